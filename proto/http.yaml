@@ -1,0 +1,17 @@
+# HTTP routes live here rather than in annotations, so the stubs import nothing of google.api.
+type: google.api.Service
+config_version: 3
+http:
+  rules:
+    - {selector: postmortem.v1.EnvironmentService.ListTasks, get: /v1/tasks}
+    - {selector: postmortem.v1.EnvironmentService.Reset, post: /v1/reset, body: "*"}
+    - {selector: postmortem.v1.EnvironmentService.Step, post: /v1/step, body: "*"}
+    - {selector: postmortem.v1.EnvironmentService.Close, post: /v1/close, body: "*"}
+    - {selector: postmortem.v1.EnvironmentService.Batch, post: /v1/batch, body: "*"}
+    - {selector: postmortem.v1.GraderService.GetAnswerKey, post: /v1/answer-key, body: "*"}
+    - {selector: postmortem.v1.GraderService.ListFiles, post: /v1/files, body: "*"}
+    - {selector: postmortem.v1.GraderService.Grade, post: /v1/grade, body: "*"}
+    - {selector: postmortem.v1.DialectService.Ping, get: /ping}
+    - {selector: postmortem.v1.DialectService.Reset, post: /reset, body: "*"}
+    - {selector: postmortem.v1.DialectService.Step, post: /step, body: "*"}
+    - {selector: postmortem.v1.DialectService.State, get: /state}
