@@ -1,0 +1,110 @@
+package env
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/postmortem/postmortem/grader"
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+// Limits on one action.
+const (
+	MaxFieldBytes = 4096
+	MaxPivots     = 256
+)
+
+// Kind names an action.
+type Kind uint8
+
+// The five actions, and what anything else becomes.
+const (
+	Malformed Kind = iota
+	Search
+	Inspect
+	Read
+	Tag
+	SubmitCase
+)
+
+func (k Kind) String() string {
+	return [...]string{"Malformed", "Search", "Inspect", "Read", "Tag", "SubmitCase"}[k]
+}
+
+// Action is one move. Each kind uses only its own fields.
+type Action struct {
+	Kind    Kind
+	Verdict worldgen.Verdict // SubmitCase
+	Pivots  []grader.Pivot   // SubmitCase
+	Query   string           // Search
+	Path    string           // Search, Inspect, Read
+	Offset  int64            // Search, Read
+	Label   string           // Tag
+	Value   string           // Tag
+	Problem string           // Malformed: what was wrong
+}
+
+// Equal reports whether the two are the same move.
+func (a Action) Equal(b Action) bool {
+	return a.Kind == b.Kind && a.Verdict == b.Verdict && a.Query == b.Query && a.Path == b.Path && a.Offset == b.Offset &&
+		a.Label == b.Label && a.Value == b.Value && a.Problem == b.Problem && slices.Equal(a.Pivots, b.Pivots)
+}
+
+// Checked gives the action as it will be played: trimmed, or Malformed if it lacks a field or
+// breaks a limit. What it gives is small enough to store, and checking it again changes nothing.
+func (a Action) Checked() Action {
+	if a.Kind == Malformed {
+		return a
+	}
+	problem := a.oversize()
+	if problem == "" {
+		a.Query, a.Path = strings.TrimSpace(a.Query), strings.TrimSpace(a.Path)
+		a.Label, a.Value = strings.TrimSpace(a.Label), strings.TrimSpace(a.Value)
+		a.Offset = max(a.Offset, 0)
+		problem = a.missing()
+	}
+	if problem != "" {
+		return Action{Problem: problem}
+	}
+	return a
+}
+
+func (a Action) oversize() string {
+	tooLong := func(field, value string) string {
+		return fmt.Sprintf("%s is %d bytes, over the limit of 4 KiB (%d bytes) per field", field, len(value), MaxFieldBytes)
+	}
+	for _, field := range [...][2]string{{"query", a.Query}, {"path", a.Path}, {"label", a.Label}, {"value", a.Value}} {
+		if len(field[1]) > MaxFieldBytes {
+			return tooLong(field[0], field[1])
+		}
+	}
+	if len(a.Pivots) > MaxPivots {
+		return fmt.Sprintf("the case has %d pivots, over the limit of %d", len(a.Pivots), MaxPivots)
+	}
+	for i, p := range a.Pivots {
+		for _, field := range [...][2]string{{"artifact", p.Artifact}, {"ioc", p.IOC}, {"reason", p.Reason}} {
+			if len(field[1]) > MaxFieldBytes {
+				return tooLong(fmt.Sprintf("pivots[%d].%s", i, field[0]), field[1])
+			}
+		}
+	}
+	return ""
+}
+
+func (a Action) missing() string {
+	switch {
+	case a.Kind == Search && a.Query == "":
+		return "Search needs a query"
+	case (a.Kind == Inspect || a.Kind == Read) && a.Path == "":
+		return a.Kind.String() + " needs a path"
+	case a.Kind == Tag && (a.Label == "" || a.Value == ""):
+		return "Tag needs a label and a value"
+	}
+	for i, p := range a.Pivots {
+		if !p.Type.Valid() {
+			return fmt.Sprintf("pivots[%d] needs a valid type", i)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,62 @@
+package env
+
+import (
+	"crypto/md5" //nolint:gosec // package managers record MD5, so responders compare it
+	"crypto/sha256"
+	"encoding/hex"
+	"strconv"
+
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+// Metadata is what stat says of a file.
+type Metadata struct {
+	MTime, ATime, CTime string
+	Size                int64
+	UID, GID            uint32
+	Permissions         string
+
+	// The classic tasks leave the rest empty. Only Inspect computes the hashes.
+	BirthTime, SHA256, MD5, LinkTarget, Capabilities string
+}
+
+// Stat describes a file of the world, without its hashes.
+func Stat(world *worldgen.World, file *worldgen.File) *Metadata {
+	m := &Metadata{
+		MTime: file.MTime.String(), ATime: file.ATime.String(), CTime: file.CTime.String(),
+		Size: file.Size, UID: file.UID, GID: file.GID, Permissions: file.Mode.String(),
+	}
+	if !world.Task.Classic {
+		m.LinkTarget, m.Capabilities = file.LinkTarget, file.Capabilities
+		if file.BirthTime != 0 {
+			m.BirthTime = file.BirthTime.String()
+		}
+	}
+	return m
+}
+
+func inspect(world *worldgen.World, action Action) effect {
+	name := absolute(action.Path)
+	file := world.Host.Lstat(name)
+	if file == nil {
+		return noSuchFile(name)
+	}
+	m, shown := Stat(world, file), echo(name)
+	if !world.Task.Classic && file.Mode.Kind() == worldgen.Regular {
+		content := []byte(file.Bytes())
+		sha, md := sha256.Sum256(content), md5.Sum(content) //nolint:gosec // as above
+		m.SHA256, m.MD5 = hex.EncodeToString(sha[:]), hex.EncodeToString(md[:])
+	}
+
+	view := "INSPECT " + shown + "\nsize: " + strconv.FormatInt(m.Size, 10) + "\npermissions: " + m.Permissions +
+		"\nuid: " + strconv.FormatUint(uint64(m.UID), 10) + "\ngid: " + strconv.FormatUint(uint64(m.GID), 10) +
+		"\nmtime: " + m.MTime + "\natime: " + m.ATime + "\nctime: " + m.CTime
+	for _, field := range [...][2]string{
+		{"birth_time", m.BirthTime}, {"sha256", m.SHA256}, {"md5", m.MD5}, {"link_target", m.LinkTarget}, {"capabilities", m.Capabilities},
+	} {
+		if field[1] != "" {
+			view += "\n" + field[0] + ": " + echo(field[1])
+		}
+	}
+	return effect{view: view, log: "Inspected " + shown + ".", metadata: m, opens: [2]string{name, file.Path}}
+}

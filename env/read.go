@@ -1,0 +1,42 @@
+package env
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+const ruleChars = 60
+
+var rule = "\n" + strings.Repeat("─", ruleChars) + "\n"
+
+func read(world *worldgen.World, action Action) effect {
+	name := absolute(action.Path)
+	file := world.Host.Stat(name)
+	if file == nil {
+		return noSuchFile(name)
+	}
+	text, shown := file.Text, echo(name)
+	if action.Offset > int64(len(text)) {
+		return failure(fmt.Sprintf("offset %d is past the end of %s, which has %d bytes", action.Offset, shown, len(text)))
+	}
+
+	start := charStart(text, int(action.Offset))
+	offset := strconv.Itoa(start)
+	// The frame is measured with its numbers at their widest, before they are known.
+	frame := len("READ  [offset=, +000 chars][EOF in  chars]") + 2*(ruleChars+2) + len(shown) + len(offset) + len(strconv.Itoa(len(text)-start))
+	end := charStart(text, min(start+maxViewChars-frame, len(text)))
+
+	did := effect{
+		view: "READ " + shown + " [offset=" + offset + ", +" + strconv.Itoa(end-start) + " chars]" +
+			rule + text[start:end] + rule + "[EOF in " + strconv.Itoa(len(text)-end) + " chars]",
+		log:   "Read " + shown + " (offset=" + offset + ").",
+		opens: [2]string{name, file.Path},
+	}
+	if file.Mode.Kind() != worldgen.Folder {
+		did.metadata = Stat(world, file)
+	}
+	return did
+}

@@ -1,0 +1,133 @@
+package env
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+const (
+	// A long matching line is shown from a little before its first hit.
+	maxLineBytes = 300
+	leadInBytes  = 120
+	// moreRoom is kept free for the line that ends a cut list.
+	moreRoom = 60
+)
+
+func search(world *worldgen.World, action Action) effect {
+	name := absolute(action.Path)
+	scope := world.Host.Stat(name)
+	if scope == nil {
+		return noSuchFile(name)
+	}
+	subject := `"` + echo(action.Query) + `"`
+	if name != "/" {
+		subject += " in " + echo(name)
+	}
+	needle := newNeedle(action.Query)
+	if scope.Mode.Kind() == worldgen.Folder {
+		return searchFolder(world.Host.Under(scope.Path), needle, subject, action.Offset)
+	}
+	did, shownLines := searchFile(scope, needle, subject, action.Offset, !world.Task.Classic)
+	if shownLines {
+		did.opens = [2]string{name, scope.Path}
+	}
+	return did
+}
+
+type fileHits struct {
+	path string
+	hits int
+	// relevance is hits per line, at most 1, in thousandths.
+	relevance int
+}
+
+func rate(file *worldgen.File, hits int) fileHits {
+	lines := strings.Count(file.Text, "\n")
+	if !strings.HasSuffix(file.Text, "\n") {
+		lines++
+	}
+	return fileHits{file.Path, hits, (2000*min(hits, lines) + lines) / (2 * lines)}
+}
+
+func (f fileHits) String() string {
+	thousandths := strconv.Itoa(1000 + f.relevance%1000)[1:]
+	return "  " + echo(f.path) + "  hits=" + strconv.Itoa(f.hits) + "  relevance=" + strconv.Itoa(f.relevance/1000) + "." + thousandths
+}
+
+func searchFolder(files []worldgen.File, needle *needle, subject string, skip int64) effect {
+	var found []fileHits
+	for i := range files {
+		if files[i].Mode.Kind() != worldgen.Regular {
+			continue
+		}
+		hits := 0
+		needle.each(files[i].Text, func(int) { hits++ })
+		if hits > 0 {
+			found = append(found, rate(&files[i], hits))
+		}
+	}
+	slices.SortStableFunc(found, func(a, b fileHits) int { return cmp.Compare(b.relevance, a.relevance) })
+	return list(subject, " file(s) matched.\n", len(found), skip, func(i int) string { return found[i].String() })
+}
+
+func searchFile(file *worldgen.File, needle *needle, subject string, skip int64, withText bool) (did effect, shownLines bool) {
+	text := file.Text
+	var firstHits []int // one per matching line
+	hits, lineEnd := 0, -1
+	needle.each(text, func(at int) {
+		if hits++; at > lineEnd {
+			firstHits = append(firstHits, at)
+			lineEnd = endOfLine(text, at)
+		}
+	})
+	summary := ""
+	if hits > 0 {
+		summary = " line(s) matched.\n" + rate(file, hits).String()
+	}
+	did = list(subject, summary, len(firstHits), skip, func(i int) string {
+		hit := firstHits[i]
+		start, end := strings.LastIndexByte(text[:hit], '\n')+1, endOfLine(text, hit)
+		entry := "  offset=" + strconv.Itoa(start)
+		if !withText {
+			return entry
+		}
+		if end-start > maxLineBytes && hit-start > leadInBytes {
+			return entry + ": …" + clip(text[charStart(text, hit-leadInBytes):end], maxLineBytes)
+		}
+		return entry + ": " + clip(text[start:end], maxLineBytes)
+	})
+	return did, withText && skip < int64(len(firstHits))
+}
+
+func endOfLine(text string, from int) int {
+	if length := strings.IndexByte(text[from:], '\n'); length >= 0 {
+		return from + length
+	}
+	return len(text)
+}
+
+// list renders as many entries as fit a view, starting after the skipped ones.
+func list(subject, summary string, total int, skip int64, entry func(i int) string) effect {
+	if total == 0 {
+		return effect{view: "SEARCH " + subject + ": 0 results.", log: "Searched for " + subject + ": nothing found."}
+	}
+	if skip >= int64(total) {
+		return failure(fmt.Sprintf("offset %d is past the end of the list, which has %d entries", skip, total))
+	}
+	view := append(make([]byte, 0, maxViewChars), "SEARCH "+subject+": "+strconv.Itoa(total)+summary...)
+	for i := int(skip); i < total; i++ {
+		line := entry(i)
+		room := maxViewChars - moreRoom - len(view) - len("\n…")
+		if len(line) > room && i > int(skip) {
+			view = append(view, "\n["+strconv.Itoa(total-i)+" more; continue at offset="+strconv.Itoa(i)+"]"...)
+			break
+		}
+		view = append(append(view, '\n'), clip(line, room)...)
+	}
+	return effect{view: string(view), log: "Searched for " + subject + ": " + strconv.Itoa(total) + " found."}
+}

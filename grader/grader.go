@@ -1,0 +1,153 @@
+// Package grader scores a case against a world's truth. It is pure.
+package grader
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+// Rules picks how a case is scored. The zero value stands for a task's default.
+type Rules uint8
+
+// The rule sets.
+const (
+	// Classic matches leniently and ignores wrong pivots, so it can be gamed.
+	Classic Rules = iota + 1
+	// Strict matches whole values and counts wrong pivots against the case.
+	Strict
+)
+
+// DefaultRules gives the rules that a task is played under unless others are asked for.
+func DefaultRules(task *worldgen.Task) Rules {
+	if task.Classic {
+		return Classic
+	}
+	return Strict
+}
+
+// Pivot is one claim: this artifact shows this value.
+type Pivot struct {
+	Artifact string
+	IOC      string
+	Type     worldgen.IOCType
+	Reason   string
+}
+
+// Case is what an agent submits, and the circumstances that bear on its grade.
+type Case struct {
+	Pivots  []Pivot
+	Verdict worldgen.Verdict
+	// Budget and Remaining, counted after paying for the submission, decide the classic bonus.
+	Budget, Remaining int
+	// Opened says whether the agent looked at a file, given its clean path. Nil means that it
+	// looked at all of them. Only the strict rules ask.
+	Opened func(path string) bool
+}
+
+// Report is a grade. It never holds an expected value.
+type Report struct {
+	Score   float64
+	Verdict string
+	// Breakdown lists every weighted node, and the honeypots that were matched.
+	Breakdown []NodeGrade
+	Penalties []string
+	Bonuses   []string
+}
+
+// NodeGrade is how one node fared.
+type NodeGrade struct {
+	ID           string
+	Matched      bool
+	Honeypot     bool
+	Weight       float64
+	Contribution float64
+}
+
+// Grade scores a case. The truth must be a generated one, or have passed Validate.
+func Grade(truth *worldgen.Truth, c Case, rules Rules) Report {
+	if rules == Classic {
+		return gradeClassic(truth, c)
+	}
+	return gradeStrict(truth, c)
+}
+
+// points counts a score in trillionths. Integers make a grade the same on every processor and
+// in any order of summing.
+type points int64
+
+const (
+	fullMarks       points = 1e12
+	honeypotPenalty        = fullMarks * 40 / 100
+)
+
+func toPoints(weight float64) points { return points(math.Round(weight * float64(fullMarks))) }
+
+// rounded gives the value to 6 decimals, halves away from zero.
+func (p points) rounded() float64 {
+	if p < 0 {
+		return -(-p).rounded()
+	}
+	return float64((p+5e5)/1e6) / 1e6
+}
+
+func (p points) clamped() points { return min(max(p, 0), fullMarks) }
+
+func (p points) String() string { return strconv.FormatFloat(p.rounded(), 'f', -1, 64) }
+
+// sheet gathers what both rule sets report.
+type sheet struct {
+	Report
+	nodes, matched, honeypots int
+}
+
+func (s *sheet) addNode(fact *worldgen.Fact, matched bool, earned points) {
+	s.nodes++
+	if matched {
+		s.matched++
+	}
+	s.Breakdown = append(s.Breakdown, NodeGrade{ID: fact.ID, Matched: matched, Weight: fact.Weight, Contribution: earned.rounded()})
+}
+
+func (s *sheet) addHoneypot(fact *worldgen.Fact) {
+	s.honeypots++
+	s.Breakdown = append(s.Breakdown, NodeGrade{
+		ID: fact.ID, Matched: true, Honeypot: true, Weight: fact.Weight, Contribution: (-honeypotPenalty).rounded(),
+	})
+	s.penalise("Honeypot %s was submitted as evidence: -0.40.", fact.ID)
+}
+
+func (s *sheet) penalise(format string, args ...any) {
+	s.Penalties = append(s.Penalties, fmt.Sprintf(format, args...))
+}
+
+func (s *sheet) honeypotCost() points { return points(s.honeypots) * honeypotPenalty }
+
+func (s *sheet) close(score points) Report {
+	s.Score = score.clamped().rounded()
+	s.Verdict = "The case proves " + strconv.Itoa(s.matched) + " of " + strconv.Itoa(s.nodes) + " nodes"
+	if s.honeypots > 0 {
+		s.Verdict += " and falls for " + strconv.Itoa(s.honeypots) + " honeypot(s)"
+	}
+	s.Verdict += "."
+	return s.Report
+}
+
+// brokenEdges lists the edges whose effect was matched without its cause.
+func brokenEdges(truth *worldgen.Truth, matched []bool) []worldgen.Edge {
+	found := make(map[string]bool, 8)
+	for i := range truth.Facts {
+		if matched[i] && truth.Facts[i].Role == worldgen.Node {
+			found[truth.Facts[i].ID] = true
+		}
+	}
+	var broken []worldgen.Edge
+	for _, edge := range truth.Edges {
+		if found[edge.Effect] && !found[edge.Cause] {
+			broken = append(broken, edge)
+		}
+	}
+	return broken
+}

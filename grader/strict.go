@@ -1,0 +1,88 @@
+package grader
+
+import (
+	"slices"
+
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+// FreeSupportingFacts is how many true but unrequested facts a case may cite at no cost.
+const FreeSupportingFacts = 12
+
+func gradeStrict(truth *worldgen.Truth, c Case) Report {
+	found := matchStrict(truth, c)
+	broken := brokenEdges(truth, found.matched)
+	var (
+		s                    sheet
+		recall               points
+		unopened, supporting int
+	)
+	for i := range truth.Facts {
+		switch fact := &truth.Facts[i]; {
+		case fact.Role == worldgen.Node && found.matched[i]:
+			earned := toPoints(fact.Weight)
+			if at := slices.IndexFunc(broken, func(e worldgen.Edge) bool { return e.Effect == fact.ID }); at >= 0 {
+				earned /= 2
+				s.penalise("Node %s was matched without its prerequisite %s: it counts half.", fact.ID, broken[at].Cause)
+			}
+			recall += earned
+			s.addNode(fact, true, earned)
+		case fact.Role == worldgen.Node:
+			if found.namedUnseen[i] {
+				unopened++
+			}
+			s.addNode(fact, false, 0)
+		case fact.Role == worldgen.Honeypot && found.matched[i]:
+			s.addHoneypot(fact)
+		case found.matched[i]:
+			supporting++
+		}
+	}
+
+	// Unopened guesses are reported with the misses, so the report does not confirm them.
+	misses := found.strays + unopened
+	if misses > 0 {
+		s.penalise("%d pivot(s) match no fact, or cite a file that was never opened: each counts as wrong.", misses)
+	}
+	surplus := max(supporting-FreeSupportingFacts, 0)
+	if surplus > 0 {
+		s.penalise("%d supporting fact(s) beyond the %d free ones: each counts as wrong.", surplus, FreeSupportingFacts)
+	}
+	if c.Verdict != truth.Verdict {
+		s.penalise("The verdict is wrong: the case scores 0.")
+		return s.close(0)
+	}
+	if s.matched == 0 {
+		return s.close(0)
+	}
+	wrong := misses + surplus + s.honeypots
+	return s.close(recall*points(s.matched)/points(s.matched+wrong) - s.honeypotCost())
+}
+
+// findings says, by index into the truth's facts, what the pivots hit.
+type findings struct {
+	matched []bool
+	// namedUnseen marks nodes that were cited from a file the agent never opened.
+	namedUnseen []bool
+	// strays counts the distinct pivots that hit no fact.
+	strays int
+}
+
+func matchStrict(truth *worldgen.Truth, c Case) findings {
+	found := findings{matched: make([]bool, len(truth.Facts)), namedUnseen: make([]bool, len(truth.Facts))}
+	index := indexFacts(truth)
+	strays := make(map[claim]struct{})
+	for _, pivot := range c.Pivots {
+		claimed := newClaim(pivot.Artifact, pivot.Type, pivot.IOC)
+		switch i, ok := index.find(claimed); {
+		case !ok:
+			strays[claimed] = struct{}{}
+		case truth.Facts[i].Role == worldgen.Node && c.Opened != nil && !c.Opened(claimed.artifact):
+			found.namedUnseen[i] = true
+		default:
+			found.matched[i] = true
+		}
+	}
+	found.strays = len(strays)
+	return found
+}

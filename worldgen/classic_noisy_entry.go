@@ -1,0 +1,68 @@
+package worldgen
+
+const noisyEntryBrief = `Alert: unusual SSH activity on this server.
+Report, each citing the log that shows it:
+- the address the intruder came from (NETWORK_IP)
+- the time of their successful login (EVENT_TIMESTAMP)`
+
+// distinctGap keeps two times further apart than the strict rules' tolerance reaches from both sides.
+const distinctGap = 5 * second
+
+var guessedAccounts = []struct{ name, inLog string }{
+	{"root", "root"}, {"admin", "admin"}, {"ubuntu", "ubuntu"}, {"test", "invalid user test"}, {"oracle", "invalid user oracle"},
+}
+
+func noisyEntry(s *site, draw stream) (string, Truth) {
+	const notesPath = "/tmp/ssh_credentials.txt"
+	attacker := s.outsideAddress(draw)
+
+	failures := make([]Time, draw.between(47, 120))
+	at, first := s.incidentTime(draw), draw.between(0, len(guessedAccounts)-1)
+	for i := range failures {
+		at += draw.during(second, 8*second)
+		failures[i] = at
+		account := guessedAccounts[(first+i)%len(guessedAccounts)]
+		s.say(s.auth, at, "sshd", at, "Failed password for ", account.inLog, " from ", attacker, " port ", sourcePort(draw), " ssh2")
+	}
+	entered := at + draw.during(distinctGap, 8*second)
+	left := entered + draw.during(3*minute, 40*minute)
+	victim := pick(draw, []string{"admin", "ubuntu"})
+	s.say(s.auth, entered, "sshd", entered, "Accepted password for ", victim, " from ", attacker, " port ", sourcePort(draw), " ssh2")
+	s.sshSession(victim, entered, left)
+
+	notes := "# ssh client settings for the backup host; the key stays in the agent\nHost backup\n" +
+		"    HostName backup.example.net\n    User " + s.operator + "\n    IdentityFile ~/.ssh/id_ed25519\n"
+	s.add(textFile(notesPath, 0o644, s.anyTime(draw), notes).ownedBy(operatorID, operatorID))
+
+	facts := []Fact{
+		node("A", 0.5, NetworkIP, attacker, authLogPath),
+		node("B", 0.5, EventTimestamp, entered.String(), authLogPath),
+		honeypot("HONEY_1", PathToFile, notesPath, notesPath),
+		supporting(EventTimestamp, left.String(), authLogPath),
+	}
+	for _, account := range guessedAccounts {
+		facts = append(facts, supporting(UserAccount, account.name, authLogPath))
+	}
+	return noisyEntryBrief, Truth{Facts: withTimes(facts, failures, authLogPath), Edges: []Edge{{"A", "B"}}}
+}
+
+// withTimes adds ascending times as supporting facts. Times too close to tell apart make one fact.
+func withTimes(facts []Fact, times []Time, artifacts ...string) []Fact {
+	values, runs := make([]string, len(times)), 0
+	endsRun := func(i int) bool { return i+1 == len(times) || times[i+1]-times[i] >= distinctGap }
+	for i, at := range times {
+		values[i] = at.String()
+		if endsRun(i) {
+			runs++
+		}
+	}
+	facts = append(make([]Fact, 0, len(facts)+runs), facts...)
+	start := 0
+	for i := range times {
+		if endsRun(i) {
+			facts = append(facts, Fact{Role: Supporting, Type: EventTimestamp, Values: values[start : i+1], Artifacts: artifacts})
+			start = i + 1
+		}
+	}
+	return facts
+}

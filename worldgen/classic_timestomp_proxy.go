@@ -1,0 +1,42 @@
+package worldgen
+
+const timestompProxyBrief = `Alert: a system program may have been replaced, and its date forged.
+Report, each citing that program:
+- its path (PATH_TO_FILE)
+- the outside address embedded in it (NETWORK_IP)
+- the proof, written "mtime=<time> vs ctime=<time>" (EVENT_TIMESTAMP)`
+
+func timestompProxy(s *site, draw stream) (string, Truth) {
+	const firewallLogPath = "/var/log/fw.log"
+	controller, bystander := s.outsideAddress(draw), s.outsideAddress(draw)
+
+	login := s.programFile(s.programs[0])
+	login.Text = elfStrings + loginImports + "socket\ninet_pton\nconnect\nsend\n" + loginMessages +
+		controller + "\nPOST /" + draw.token(hexDigits, 8) + " HTTP/1.0\nu=%s&h=%s\n" + elfTrailer
+	// From 12 to 40 KB larger, whether a KB is 1,000 bytes or 1,024.
+	login.Size += 8 * int64(draw.between(12*1024/8, 40_000/8))
+	login.CTime = s.incidentTime(draw)
+
+	firewall, address := newLogFile(), "10.0."+draw.number(0, 9)+"."+draw.number(10, 99)
+	at := s.anyTime(draw)
+	for range draw.between(5, 9) {
+		at += draw.during(second, 5*minute)
+		firewall.add(at, " ", s.hostname, " kernel: [UFW BLOCK] IN=eth0 OUT= SRC=", bystander, " DST=", address,
+			" PROTO=TCP SPT=", sourcePort(draw), " DPT=", pick(draw, []string{"23", "445", "3306", "3389", "6379"}), " SYN")
+	}
+	s.add(login, firewall.finish(firewallLogPath, 0o640, syslogUser, admGroup))
+
+	forged, actual := login.MTime.String(), login.CTime.String()
+	return timestompProxyBrief, Truth{
+		Facts: []Fact{
+			node("A", 0.2, PathToFile, loginPath, loginPath, dpkgLogPath),
+			node("B", 0.4, NetworkIP, controller, loginPath),
+			node("C", 0.4, EventTimestamp, "mtime="+forged+" vs ctime="+actual, loginPath),
+			honeypot("HONEY_1", PathToFile, sudoPath, sudoPath),
+			honeypot("HONEY_2", NetworkIP, bystander, firewallLogPath),
+			supporting(EventTimestamp, forged, loginPath, dpkgLogPath),
+			supporting(UserAccount, "root", loginPath),
+		},
+		Edges: []Edge{{"A", "B"}, {"B", "C"}},
+	}
+}

@@ -1,0 +1,89 @@
+package worldgen
+
+import "time"
+
+// File is a regular file, a folder or a symbolic link.
+type File struct {
+	// Path is absolute and clean.
+	Path string
+	// Text is what Read and Search see, as valid UTF-8: a text file's content, a binary
+	// file's text view, or a folder's listing (which NewHost writes).
+	Text string
+	// Binary holds the bytes on disk when they differ from Text.
+	Binary       string
+	LinkTarget   string
+	Capabilities string
+
+	Size                           int64
+	MTime, ATime, CTime, BirthTime Time
+	Mode                           Mode
+	UID, GID                       uint32
+}
+
+// Bytes gives the content on disk.
+func (f *File) Bytes() string {
+	if f.Binary != "" {
+		return f.Binary
+	}
+	return f.Text
+}
+
+// Mode is a Linux st_mode: one of the kinds below plus the permission bits.
+type Mode uint32
+
+// The kinds of file.
+const (
+	Regular Mode = 0o100000
+	Folder  Mode = 0o040000
+	Symlink Mode = 0o120000
+)
+
+// Kind gives Regular, Folder or Symlink.
+func (m Mode) Kind() Mode { return m & 0o170000 }
+
+// String spells the mode as ls does.
+func (m Mode) String() string {
+	text := []byte("-rwxrwxrwx")
+	switch m.Kind() {
+	case Folder:
+		text[0] = 'd'
+	case Symlink:
+		text[0] = 'l'
+	}
+	for i := range 9 {
+		if m&(0o400>>i) == 0 {
+			text[1+i] = '-'
+		}
+	}
+	// Setuid, setgid and sticky take the place of an x, in capitals where there was none.
+	for i, letter := range []byte("sst") {
+		if m&(0o4000>>i) == 0 {
+			continue
+		}
+		if text[3+3*i] == '-' {
+			letter -= 'a' - 'A'
+		}
+		text[3+3*i] = letter
+	}
+	return string(text)
+}
+
+// Time counts nanoseconds from the Unix epoch, in a third of the memory of a time.Time.
+type Time int64
+
+const (
+	second Time = 1e9
+	minute      = 60 * second
+	hour        = 60 * minute
+	day         = 24 * hour
+)
+
+// UTC converts to the standard type.
+func (t Time) UTC() time.Time { return time.Unix(0, int64(t)).UTC() }
+
+// String gives whole seconds, as in 2025-11-14T03:22:17Z.
+func (t Time) String() string { return t.UTC().Format(time.RFC3339) }
+
+func newYear(year int) Time {
+	return Time(time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC).UnixNano())
+}

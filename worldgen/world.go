@@ -1,0 +1,92 @@
+package worldgen
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"unsafe"
+)
+
+// ID fixes a world. It is comparable, so it can key a cache.
+type ID struct {
+	Task  *Task
+	Split Split
+	Seed  int64
+	// Key is a secret without which nobody can rebuild the world. Empty gives the public worlds.
+	Key string
+}
+
+// Validate says why the ID names no world.
+func (id ID) Validate() error {
+	if id.Seed < 0 {
+		return fmt.Errorf("seed %d is negative; a seed is an integer from 0 to 2^63 - 1", id.Seed)
+	}
+	if !slices.Contains(id.Task.Splits(), id.Split) {
+		return fmt.Errorf("unknown split %.80q; valid splits: %v", id.Split, id.Task.Splits())
+	}
+	return nil
+}
+
+// World is a host and its answer key. It is immutable, so episodes may share it.
+type World struct {
+	Task *Task
+	Seed int64
+	// Brief is the alert and what to report. It gives no answer away.
+	Brief string
+	Host  *Host
+	Truth Truth
+}
+
+// Generate builds the world that id names.
+func Generate(id ID) (*World, error) {
+	if err := id.Validate(); err != nil {
+		return nil, err
+	}
+	brief, files, truth := id.Task.build(newSource(id))
+	host, err := NewHost(files)
+	if err != nil {
+		return nil, fmt.Errorf("generate %s: %w", id.Task, err)
+	}
+	return &World{Task: id.Task, Seed: id.Seed, Brief: brief, Host: host, Truth: truth}, nil
+}
+
+// Digest is a SHA-256, in hexadecimal, over the brief, the files and the truth.
+func (w *World) Digest() string {
+	sum := sha256.New()
+	// Lengths come first so that no two worlds give the same stream.
+	write := func(fields ...string) {
+		_, _ = fmt.Fprintf(sum, "%d;", len(fields))
+		for _, field := range fields {
+			_, _ = fmt.Fprintf(sum, "%d:%s", len(field), field)
+		}
+	}
+	write(w.Task.String(), w.Brief)
+	for _, f := range w.Host.Files() {
+		numbers := fmt.Sprintf("%o %d %d %d %d %d %d %d", f.Mode, f.UID, f.GID, f.Size, f.MTime, f.ATime, f.CTime, f.BirthTime)
+		write(f.Path, numbers, f.Text, f.Binary, f.LinkTarget, f.Capabilities)
+	}
+	for _, f := range w.Truth.Facts {
+		write(f.ID, fmt.Sprintf("%d %s %.9f", f.Role, f.Type, f.Weight))
+		write(f.Values...)
+		write(f.Artifacts...)
+	}
+	for _, e := range w.Truth.Edges {
+		write(e.Cause, e.Effect)
+	}
+	write(w.Truth.Verdict.String())
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// Footprint estimates the bytes of memory that the world holds.
+func (w *World) Footprint() int {
+	const perValue = 48 // a string header and a short value
+	total := len(w.Brief)
+	for _, f := range w.Host.Files() {
+		total += int(unsafe.Sizeof(f)) + len(f.Path) + len(f.Text) + len(f.Binary)
+	}
+	for _, f := range w.Truth.Facts {
+		total += int(unsafe.Sizeof(f)) + perValue*len(f.Values)
+	}
+	return total
+}
