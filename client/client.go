@@ -1,0 +1,117 @@
+// Package client plays episodes on a postmortem server.
+//
+// Errors are gRPC statuses: status.Code(err) tells them apart. An action that the episode
+// refused is not an error; it is a charged step whose result has Error set.
+package client
+
+import (
+	"context"
+	"crypto/rand"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/rpc"
+)
+
+// Client is safe for concurrent use, and one is enough for thousands of episodes.
+type Client struct {
+	// Environment and Grader are the generated stubs, for what the methods here do not cover.
+	Environment pb.EnvironmentServiceClient
+	Grader      pb.GraderServiceClient
+
+	owned *grpc.ClientConn
+}
+
+// Dial makes a client for a gRPC address such as "127.0.0.1:7861". It connects on first use,
+// in plain text unless an option gives credentials.
+func Dial(address string, options ...grpc.DialOption) (*Client, error) {
+	conn, err := grpc.NewClient(address, append([]grpc.DialOption{
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(2 * rpc.MaxBatchReplyBytes)),
+	}, options...)...)
+	if err != nil {
+		return nil, err
+	}
+	c := New(conn)
+	c.owned = conn
+	return c, nil
+}
+
+// New makes a client on a connection that stays the caller's, such as an embedded server's Conn.
+func New(conn grpc.ClientConnInterface) *Client {
+	return &Client{Environment: pb.NewEnvironmentServiceClient(conn), Grader: pb.NewGraderServiceClient(conn)}
+}
+
+// Close ends the connection that Dial made. Episodes stay on the server until they are closed or expire.
+func (c *Client) Close() error {
+	if c.owned == nil {
+		return nil
+	}
+	return c.owned.Close()
+}
+
+// WithGraderToken lets calls made with the context read the answer key.
+func WithGraderToken(ctx context.Context, token string) context.Context {
+	return metadata.AppendToOutgoingContext(ctx, rpc.GraderTokenHeader, token)
+}
+
+// Tasks lists every playable task version.
+func (c *Client) Tasks(ctx context.Context) ([]*pb.Task, error) {
+	reply, err := c.Environment.ListTasks(ctx, &pb.ListTasksRequest{})
+	return reply.GetTasks(), err
+}
+
+// Reset starts an episode.
+func (c *Client) Reset(ctx context.Context, request *pb.ResetRequest) (*Episode, error) {
+	reply, err := c.Environment.Reset(ctx, withRequestID(request))
+	if err != nil {
+		return nil, err
+	}
+	return c.newEpisode(reply), nil
+}
+
+// withRequestID makes the call safe for a proxy or a gRPC retry policy to repeat.
+func withRequestID(request *pb.ResetRequest) *pb.ResetRequest {
+	identified := &pb.ResetRequest{RequestId: rand.Text()}
+	proto.Merge(identified, request)
+	return identified
+}
+
+func (c *Client) newEpisode(start *pb.ResetResponse) *Episode {
+	return &Episode{Start: start, Last: start.GetResult(), client: c}
+}
+
+// Episode is one pass through one world. It is for one goroutine at a time.
+type Episode struct {
+	// Start holds the episode's id, task version, rules and first observation.
+	Start *pb.ResetResponse
+	// Last is the latest result.
+	Last *pb.StepResult
+
+	client *Client
+}
+
+// Step takes an action. If the call is lost, calling it again with the same action is safe:
+// the step is charged once.
+func (e *Episode) Step(ctx context.Context, action *pb.ForensicAction) (*pb.StepResult, error) {
+	reply, err := e.client.Environment.Step(ctx, e.request(action))
+	if err != nil {
+		return nil, err
+	}
+	e.Last = reply.GetResult()
+	return e.Last, nil
+}
+
+func (e *Episode) request(action *pb.ForensicAction) *pb.StepRequest {
+	return &pb.StepRequest{EpisodeId: e.Start.GetEpisodeId(), Action: action, StepIndex: new(e.Last.GetStepCount())}
+}
+
+// Close frees the episode on the server. One that is done already counts against no limit.
+func (e *Episode) Close(ctx context.Context) error {
+	_, err := e.client.Environment.Close(ctx, &pb.CloseRequest{EpisodeId: e.Start.GetEpisodeId()})
+	return err
+}

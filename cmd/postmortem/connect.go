@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+
+	"github.com/postmortem/postmortem/client"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/daemon"
+	"github.com/postmortem/postmortem/server"
+)
+
+const connectTimeout = 10 * time.Second
+
+// target is the server that a command talks to: the user's, or one of its own.
+type target struct{ address, worldKey string }
+
+func (t *target) addServerFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&t.address, "server", "", "a running server's gRPC `ADDR` (default: start one in this process)")
+}
+
+func (t *target) addFlags(cmd *cobra.Command) {
+	t.addServerFlag(cmd)
+	cmd.Flags().StringVar(&t.worldKey, "world-key", "", "the embedded server's world `KEY` (default: $POSTMORTEM_WORLD_KEY)")
+	cmd.MarkFlagsMutuallyExclusive("server", "world-key")
+}
+
+// session is a client of a server that has answered.
+type session struct {
+	*client.Client
+	tasks    []*pb.Task
+	embedded *daemon.Daemon
+}
+
+func (t *target) connect(ctx context.Context) (_ *session, err error) {
+	s, address := new(session), t.address
+	if address == "" {
+		config := server.Config{WorldKey: cmp.Or(t.worldKey, os.Getenv("POSTMORTEM_WORLD_KEY"))}
+		if s.embedded, err = daemon.Start(server.New(config), daemon.Addresses{GRPC: daemon.AnyLocalPort}); err != nil {
+			return nil, err
+		}
+		address = s.embedded.GRPC
+	} else if _, _, err := net.SplitHostPort(address); err != nil || strings.HasPrefix(address, "http") && strings.Contains(address, "//") {
+		return nil, badInput(fmt.Errorf("--server takes the gRPC address as HOST:PORT, such as %s, not %q", defaultGRPC, address))
+	}
+	if s.Client, err = client.Dial(address); err != nil {
+		return nil, badInput(err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if s.tasks, err = s.Tasks(ctx); err != nil {
+		s.close()
+		return nil, fmt.Errorf("no gRPC server answers at %s (a server's default is %s): %s", address, defaultGRPC, status.Convert(err).Message())
+	}
+	return s, nil
+}
+
+func (s *session) close() {
+	_ = s.Close()
+	if s.embedded != nil {
+		s.embedded.Stop(time.Second)
+	}
+}

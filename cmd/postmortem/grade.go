@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/server"
+)
+
+// maxInputBytes leaves room for a saved /state reply, which holds a whole host.
+const maxInputBytes = 64 << 20
+
+func newGrade() *cobra.Command {
+	var (
+		request                              pb.GradeRequest
+		truthFile, pivotFile, rules, verdict string
+		minScore                             float64
+	)
+	cmd := &cobra.Command{
+		Use:   "grade --truth FILE --pivots FILE",
+		Short: "Grade a case made outside an episode, and print the report as JSON",
+		Args:  cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, _ []string) error {
+			var truthErr, caseErr, rulesErr error
+			request.TruthDag, truthErr = readInput(cmd, truthFile, dialect.DecodeTruth)
+			request.Submission, caseErr = readInput(cmd, pivotFile, dialect.DecodeCase)
+			request.Rules, rulesErr = dialect.Parse[pb.Rules]("rules", rules)
+			override, verdictErr := dialect.Parse[pb.Verdict]("verdict", verdict)
+			if err := errors.Join(truthErr, caseErr, rulesErr, verdictErr, checkMinScore(minScore)); err != nil {
+				return badInput(err)
+			}
+			if verdict != "" {
+				request.Submission.Verdict = override
+			}
+
+			embedded := server.New(server.Config{})
+			defer embedded.Shutdown(cmd.Context())
+			graded, err := pb.NewGraderServiceClient(embedded.Conn()).Grade(cmd.Context(), &request)
+			if err != nil {
+				return badInput(errors.New(status.Convert(err).Message()))
+			}
+			if err := printJSON(cmd.OutOrStdout(), dialect.NewReport(graded.Report)); err != nil {
+				return err
+			}
+			if graded.Report.Score < minScore {
+				return gateFailed("the score %v is below --min-score %v", graded.Report.Score, minScore)
+			}
+			return nil
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&truthFile, "truth", "", "a JSON `FILE` with a TruthDAG, or a saved reply of /state or /v1/answer-key")
+	flags.StringVar(&pivotFile, "pivots", "", "a JSON `FILE` with a list of pivots or a SubmitCase action; - reads stdin")
+	flags.StringVar(&rules, "rules", "", "classic or strict (default: classic for a classic task's truth, else strict)")
+	flags.StringVar(&verdict, "verdict", "", "compromised or clean (default: the file's, else compromised)")
+	flags.Int32Var(&request.RemainingBudget, "remaining-budget", 0, "actions left after submitting, for the classic efficiency bonus")
+	flags.Int32Var(&request.Budget, "budget", 50, "actions at the start")
+	flags.Float64Var(&minScore, "min-score", 0, "exit 1 if the score is below `X`")
+	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("truth"), cmd.MarkFlagRequired("pivots")))
+	return cmd
+}
+
+func checkMinScore(score float64) error {
+	if score >= 0 && score <= 1 {
+		return nil
+	}
+	return fmt.Errorf("--min-score is %v; scores run from 0 to 1", score)
+}
+
+// readInput decodes a file, or stdin for "-". A byte order mark says how its text is encoded.
+func readInput[T any](cmd *cobra.Command, name string, decode func([]byte) (T, error)) (value T, err error) {
+	source := cmd.InOrStdin()
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return value, err
+		}
+		defer file.Close()
+		source = file
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxInputBytes+1))
+	switch {
+	case err != nil:
+		return value, err
+	case len(text) > maxInputBytes:
+		return value, fmt.Errorf("%s is over the limit of %d MiB", name, maxInputBytes>>20)
+	}
+	if value, err = decode(text); err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return value, err
+}

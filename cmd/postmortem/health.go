@@ -1,0 +1,42 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
+)
+
+func newHealth() *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "health",
+		Short: "Exit 0 if a server is serving, and 1 if not",
+		Args:  cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, _ []string) error {
+			address = cmp.Or(address, os.Getenv("POSTMORTEM_GRPC"), defaultGRPC)
+			conn, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+			if err != nil {
+				return badInput(err)
+			}
+			defer conn.Close()
+			ctx, cancel := context.WithTimeout(cmd.Context(), 3*time.Second)
+			defer cancel()
+			reply, err := grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
+			if reply.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
+				return gateFailed("%s is not serving: %s", address, cmp.Or(status.Convert(err).Message(), reply.GetStatus().String()))
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "serving")
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&address, "server", "", "the gRPC `ADDR` (default: $POSTMORTEM_GRPC, or "+defaultGRPC+")")
+	return cmd
+}

@@ -1,0 +1,82 @@
+// Command postmortem serves, plays and grades forensic investigations of generated Linux hosts.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// Exit codes. Scripts depend on them.
+const (
+	exitGateFailed = 1
+	exitBadInput   = 2
+	exitUnfinished = 3
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // so a second signal ends the process at once
+	if err := newRoot().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "postmortem:", err)
+		code := exitBadInput // cobra's own errors are all about usage
+		if exit, ok := errors.AsType[*exitError](err); ok {
+			code = exit.code
+		}
+		os.Exit(code)
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "postmortem",
+		Short: "A proving ground for agents that investigate compromised Linux hosts",
+		Long: "A proving ground for agents that investigate compromised Linux hosts.\n\n" +
+			"Exit codes: 0 done, 1 a gate or check failed, 2 bad usage or input, 3 could not finish.",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(newServe(), newTasks(), newEval(), newGrade(), newHealth(), newBench())
+	return root
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
+
+type exitError struct {
+	code int
+	error
+}
+
+func badInput(err error) error { return &exitError{exitBadInput, err} }
+
+func gateFailed(format string, args ...any) error {
+	return &exitError{exitGateFailed, fmt.Errorf(format, args...)}
+}
+
+// run gives a command's errors their exit codes. Those that have none mean "could not finish".
+func run(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := do(cmd, args)
+		if _, coded := errors.AsType[*exitError](err); coded || err == nil {
+			return err
+		}
+		if status.Code(err) == codes.InvalidArgument {
+			return badInput(errors.New(status.Convert(err).Message()))
+		}
+		return &exitError{exitUnfinished, err}
+	}
+}

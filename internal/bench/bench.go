@@ -1,0 +1,251 @@
+// Package bench is the load generator behind the documented figures.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/postmortem/postmortem/client"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+const (
+	batchSize = 256
+	// residentEpisodes is few enough that every episode's world stays in the default cache.
+	residentEpisodes = 6000
+)
+
+// Config sizes a run.
+type Config struct {
+	Callers, Episodes, Rounds, LiveEpisodes int
+	// ChildCommand, followed by one argument, must run ServeChild with that argument.
+	ChildCommand []string
+	Progress     io.Writer
+}
+
+// Report holds a run's figures.
+type Report struct {
+	Machine string   `json:"machine"`
+	Costs   []Cost   `json:"costs"`
+	Memory  []Memory `json:"memory"`
+}
+
+// Cost is what one unit of work takes of the server, and of the empty handler where that applies.
+type Cost struct {
+	Name string `json:"name"`
+	Rate
+	Empty *Rate `json:"empty_handler,omitzero"`
+}
+
+// Rate is the server's CPU time per unit, and the units done per second of wall time.
+type Rate struct {
+	CPUMicros float64 `json:"cpu_us"`
+	PerSecond float64 `json:"per_second"`
+}
+
+// Memory is what live episodes, each in a world of its own, take in bytes.
+type Memory struct {
+	Episodes         int     `json:"episodes"`
+	HeapPerEpisode   float64 `json:"heap_bytes_per_episode"`
+	MappedPerEpisode float64 `json:"process_bytes_per_episode"`
+}
+
+// Run measures everything.
+func Run(ctx context.Context, config Config) (*Report, error) {
+	report := &Report{Machine: fmt.Sprintf("%s, %s/%s, %d cores, %d callers", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), config.Callers)}
+	var err error
+	if report.Costs, err = config.costs(ctx); err != nil {
+		return nil, err
+	}
+	for _, episodes := range slices.Compact([]int{min(residentEpisodes, config.LiveEpisodes), config.LiveEpisodes}) {
+		config.say(fmt.Sprintf("memory of %d live episodes", episodes))
+		memory, err := config.memory(ctx, episodes)
+		if err != nil {
+			return nil, err
+		}
+		report.Memory = append(report.Memory, memory)
+	}
+	return report, nil
+}
+
+func (c Config) say(what string) { _, _ = fmt.Fprintln(c.Progress, "measuring", what) }
+
+func (c Config) costs(ctx context.Context) ([]Cost, error) {
+	scripts, err := record(ctx, c.Episodes)
+	if err != nil {
+		return nil, err
+	}
+	served, err := startChild(ctx, c.ChildCommand, realServer)
+	if err != nil {
+		return nil, err
+	}
+	defer served.stop()
+	empty, err := startChild(ctx, c.ChildCommand, emptyHandler)
+	if err != nil {
+		return nil, err
+	}
+	defer empty.stop()
+
+	few := scripts[:max(len(scripts)/4, 1)]
+	steps := func(scripts []script, over transport) roundFunc {
+		return func(target *child, _ int) (Rate, error) { return c.stepRound(ctx, target, scripts, over) }
+	}
+	var costs []Cost
+	for _, m := range []struct {
+		name    string
+		round   roundFunc
+		targets []*child
+	}{
+		{"make a classic world", func(_ *child, n int) (Rate, error) { return worldRound(n, len(few)) }, []*child{nil}},
+		{"JSON step", steps(few, overJSON), []*child{served, empty}},
+		{"unary step", steps(few, overUnary), []*child{served, empty}},
+		{"streamed step", steps(few, overStream), []*child{served, empty}},
+		{"step in a batch of 256", steps(scripts, overBatch), []*child{served, empty}},
+		{"ten-step episode, batched", func(t *child, n int) (Rate, error) { return c.episodeRound(ctx, t, n) }, []*child{served}},
+	} {
+		c.say(m.name)
+		rates, err := c.medians(m.round, m.targets)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", m.name, err)
+		}
+		cost := Cost{Name: m.name, Rate: rates[0]}
+		if len(rates) > 1 {
+			cost.Empty = &rates[1]
+		}
+		costs = append(costs, cost)
+	}
+	return costs, nil
+}
+
+type roundFunc func(target *child, round int) (Rate, error)
+
+// medians lets the targets take turns, so that they meet the same noise.
+func (c Config) medians(round roundFunc, targets []*child) ([]Rate, error) {
+	rounds := make([][]Rate, len(targets))
+	for n := range c.Rounds {
+		for i, target := range targets {
+			rate, err := round(target, n)
+			if err != nil {
+				return nil, err
+			}
+			rounds[i] = append(rounds[i], rate)
+		}
+	}
+	medians := make([]Rate, len(targets))
+	for i, rates := range rounds {
+		slices.SortFunc(rates, func(a, b Rate) int { return cmp.Compare(a.CPUMicros, b.CPUMicros) })
+		medians[i] = rates[len(rates)/2]
+	}
+	return medians, nil
+}
+
+// measure times work that does a number of units, by the wall and by a CPU clock.
+func measure(units int, cpu func() (time.Duration, error), work func() error) (Rate, error) {
+	before, beforeErr := cpu()
+	started := time.Now()
+	workErr := work()
+	wall := time.Since(started)
+	after, afterErr := cpu()
+	rate := Rate{CPUMicros: (after - before).Seconds() * 1e6 / float64(units), PerSecond: float64(units) / wall.Seconds()}
+	return rate, cmp.Or(workErr, beforeErr, afterErr)
+}
+
+func worldRound(round, count int) (Rate, error) {
+	return measure(count, processCPU, func() error {
+		for i := range count {
+			task := classicTasks[i%len(classicTasks)]
+			if _, err := worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Train, Seed: int64(round*count + i)}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// stepRound replays the scripts. Their resets are not measured.
+func (c Config) stepRound(ctx context.Context, target *child, scripts []script, over transport) (Rate, error) {
+	episodes, err := target.client.ResetMany(ctx, resets(0, len(scripts)))
+	if err != nil {
+		return Rate{}, err
+	}
+	// Each caller takes turns among its episodes, as a trainer does.
+	queues, steps := make([][]*pb.StepRequest, c.Callers), 0
+	for turn, more := 0, true; more; turn++ {
+		more = false
+		for i, script := range scripts {
+			if turn < len(script) {
+				request := &pb.StepRequest{EpisodeId: episodes[i].Start.EpisodeId, Action: script[turn].Action, StepIndex: new(int32(turn))}
+				queues[i%c.Callers], steps, more = append(queues[i%c.Callers], request), steps+1, true
+			}
+		}
+	}
+	rate, err := measure(steps, target.cpu, func() error {
+		var callers errgroup.Group
+		for _, queue := range queues {
+			callers.Go(func() error { return over(ctx, target, queue) })
+		}
+		return callers.Wait()
+	})
+	return rate, cmp.Or(err, target.client.CloseMany(ctx, episodes))
+}
+
+// episodeRound plays whole episodes, from reset to close, each in a world not made before.
+func (c Config) episodeRound(ctx context.Context, target *child, round int) (Rate, error) {
+	return measure(c.Episodes, target.cpu, func() error {
+		return c.inBatches(resets((round+1)*c.Episodes, c.Episodes), func(batch []*pb.ResetRequest) error {
+			episodes, err := playAll(ctx, target.client, batch, tenSteps)
+			if err != nil {
+				return err
+			}
+			return target.client.CloseMany(ctx, episodes)
+		})
+	})
+}
+
+func (c Config) memory(ctx context.Context, episodes int) (Memory, error) {
+	target, err := startChild(ctx, c.ChildCommand, realServer)
+	if err != nil {
+		return Memory{}, err
+	}
+	defer target.stop()
+	before, beforeErr := target.ask(askMemory)
+	playErr := c.inBatches(resets(0, episodes), func(batch []*pb.ResetRequest) error {
+		_, err := playAll(ctx, target.client, batch, tenSteps[:len(tenSteps)-1])
+		return err
+	})
+	after, afterErr := target.ask(askMemory)
+	each := float64(episodes)
+	return Memory{episodes, (after.Heap - before.Heap) / each, (after.Mapped - before.Mapped) / each}, cmp.Or(playErr, beforeErr, afterErr)
+}
+
+func (c Config) inBatches(requests []*pb.ResetRequest, play func([]*pb.ResetRequest) error) error {
+	var callers errgroup.Group
+	callers.SetLimit(c.Callers)
+	for batch := range slices.Chunk(requests, batchSize) {
+		callers.Go(func() error { return play(batch) })
+	}
+	return callers.Wait()
+}
+
+func playAll(ctx context.Context, c *client.Client, requests []*pb.ResetRequest, actions []*pb.ForensicAction) ([]*client.Episode, error) {
+	episodes, err := c.ResetMany(ctx, requests)
+	moves := make([]client.Move, len(episodes))
+	for _, action := range actions {
+		if err != nil {
+			break
+		}
+		for i, episode := range episodes {
+			moves[i] = client.Move{Episode: episode, Action: action}
+		}
+		_, err = c.StepMany(ctx, moves)
+	}
+	return episodes, err
+}

@@ -1,0 +1,107 @@
+// Package daemon puts the services and their gateway on sockets, and takes them off in order.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/postmortem/postmortem/gateway"
+)
+
+// AnyLocalPort asks the system for a free port on loopback.
+const AnyLocalPort = "127.0.0.1:0"
+
+// Services is what a daemon serves.
+type Services interface {
+	Serve(net.Listener) error
+	Conn() grpc.ClientConnInterface
+	Shutdown(context.Context)
+}
+
+// Addresses says where to listen or, on a running daemon, where it does.
+type Addresses struct {
+	GRPC string   `json:"grpc"`
+	HTTP []string `json:"http"`
+}
+
+// Daemon is a running server.
+type Daemon struct {
+	Addresses
+	services Services
+	http     *http.Server
+	serving  sync.WaitGroup
+	failed   chan error
+}
+
+// Start listens on every address or on none. It owns the services from here on, even if it fails.
+func Start(services Services, addresses Addresses) (*Daemon, error) {
+	handler, err := gateway.New(services.Conn())
+	var listeners []net.Listener
+	if err == nil {
+		listeners, err = listen(append([]string{addresses.GRPC}, addresses.HTTP...))
+	}
+	if err != nil {
+		services.Shutdown(context.Background())
+		return nil, err
+	}
+
+	d := &Daemon{
+		services: services,
+		failed:   make(chan error, len(listeners)),
+		http: &http.Server{
+			Handler: handler, MaxHeaderBytes: 64 << 10,
+			ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute, IdleTimeout: 10 * time.Minute,
+		},
+	}
+	d.GRPC = d.serve(services.Serve, listeners[0])
+	for _, listener := range listeners[1:] {
+		d.HTTP = append(d.HTTP, d.serve(d.http.Serve, listener))
+	}
+	return d, nil
+}
+
+func listen(addresses []string) (listeners []net.Listener, err error) {
+	for _, address := range addresses {
+		listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
+		if err != nil {
+			for _, opened := range listeners {
+				_ = opened.Close()
+			}
+			return nil, fmt.Errorf("cannot listen on %s: %w", address, err)
+		}
+		listeners = append(listeners, listener)
+	}
+	return listeners, nil
+}
+
+func (d *Daemon) serve(serve func(net.Listener) error, listener net.Listener) (address string) {
+	d.serving.Go(func() {
+		if err := serve(listener); err != nil && !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, grpc.ErrServerStopped) {
+			d.failed <- err
+		}
+	})
+	return listener.Addr().String()
+}
+
+// Failed delivers the error of a listener that broke.
+func (d *Daemon) Failed() <-chan error { return d.failed }
+
+// Stop gives the calls under way the grace period to finish, and then cuts them off.
+func (d *Daemon) Stop(grace time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	d.serving.Go(func() {
+		if d.http.Shutdown(ctx) != nil {
+			_ = d.http.Close()
+		}
+	})
+	d.services.Shutdown(ctx)
+	d.serving.Wait()
+}

@@ -1,0 +1,126 @@
+package dialect
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+)
+
+const actionNames = "Search, Inspect, Read, Tag or SubmitCase"
+
+type action struct {
+	Action  string  `json:"action"`
+	Query   string  `json:"query,omitzero"`
+	Path    string  `json:"path,omitzero"`
+	Offset  integer `json:"offset,omitzero"`
+	Label   string  `json:"label,omitzero"`
+	Value   string  `json:"value,omitzero"`
+	Pivots  []pivot `json:"pivots,omitzero"`
+	Verdict string  `json:"verdict,omitzero"`
+}
+
+// An empty artifact or ioc is valid, and a missing one is not.
+type pivot struct {
+	Artifact *string `json:"artifact"`
+	IOC      *string `json:"ioc"`
+	Type     string  `json:"type"`
+	Reason   string  `json:"reason"`
+}
+
+// DecodeAction reads an action such as {"action":"Read","path":"/etc/passwd"}. What it gives
+// is never raw JSON. The episode checks the required fields and the limits.
+func DecodeAction(text []byte) (*pb.ForensicAction, error) {
+	var a action
+	if err := decode(text, &a); err != nil {
+		return nil, err
+	}
+	decoded := new(pb.ForensicAction)
+	switch a.Action {
+	case "Search":
+		decoded.Kind = &pb.ForensicAction_Search{Search: &pb.SearchAction{Query: a.Query, Path: a.Path, Offset: int64(a.Offset)}}
+	case "Inspect":
+		decoded.Kind = &pb.ForensicAction_Inspect{Inspect: &pb.InspectAction{Path: a.Path}}
+	case "Read":
+		decoded.Kind = &pb.ForensicAction_Read{Read: &pb.ReadAction{Path: a.Path, Offset: int64(a.Offset)}}
+	case "Tag":
+		decoded.Kind = &pb.ForensicAction_Tag{Tag: &pb.TagAction{Label: a.Label, Value: a.Value}}
+	case "SubmitCase":
+		submission, err := a.submission()
+		if err != nil {
+			return nil, err
+		}
+		decoded.Kind = &pb.ForensicAction_SubmitCase{SubmitCase: submission}
+	case "":
+		return nil, errors.New(`the key "action" is missing; set it to ` + actionNames)
+	default:
+		return nil, fmt.Errorf("unknown action %.80q; use %s", a.Action, actionNames)
+	}
+	return decoded, nil
+}
+
+// DecodeCase reads a list of pivots, or an object with "pivots" and perhaps "verdict".
+func DecodeCase(text []byte) (*pb.SubmitCaseAction, error) {
+	var a action
+	var into any = &a
+	if jsontext.Value(text).Kind() == '[' {
+		into = &a.Pivots
+	}
+	if err := decode(text, into); err != nil {
+		return nil, err
+	}
+	if a.Pivots == nil {
+		return nil, errors.New(`expected a list of pivots, or an object with the key "pivots"`)
+	}
+	return a.submission()
+}
+
+func (a *action) submission() (*pb.SubmitCaseAction, error) {
+	verdict, err := Parse[pb.Verdict]("verdict", a.Verdict)
+	if err != nil {
+		return nil, err
+	}
+	submission := &pb.SubmitCaseAction{Verdict: verdict, Pivots: make([]*pb.ForensicPivot, len(a.Pivots))}
+	for i, p := range a.Pivots {
+		if p.Artifact == nil || p.IOC == nil || p.Type == "" {
+			return nil, fmt.Errorf("pivots[%d] needs an artifact, an ioc and a type", i)
+		}
+		kind, err := Parse[pb.IOCType]("type", p.Type)
+		if err != nil {
+			return nil, fmt.Errorf("pivots[%d]: %w", i, err)
+		}
+		submission.Pivots[i] = &pb.ForensicPivot{Artifact: *p.Artifact, Ioc: *p.IOC, Type: kind, Reason: p.Reason}
+	}
+	return submission, nil
+}
+
+// EncodeAction writes an action as the dialect spells it. Raw JSON is given back as it is,
+// valid or not.
+func EncodeAction(typed *pb.ForensicAction) ([]byte, error) {
+	if raw, ok := typed.GetKind().(*pb.ForensicAction_RawJson); ok {
+		return []byte(raw.RawJson), nil
+	}
+	return Marshal(spellAction(typed))
+}
+
+func spellAction(typed *pb.ForensicAction) action {
+	switch kind := typed.GetKind().(type) {
+	case *pb.ForensicAction_Search:
+		return action{Action: "Search", Query: kind.Search.GetQuery(), Path: kind.Search.GetPath(), Offset: integer(kind.Search.GetOffset())}
+	case *pb.ForensicAction_Inspect:
+		return action{Action: "Inspect", Path: kind.Inspect.GetPath()}
+	case *pb.ForensicAction_Read:
+		return action{Action: "Read", Path: kind.Read.GetPath(), Offset: integer(kind.Read.GetOffset())}
+	case *pb.ForensicAction_Tag:
+		return action{Action: "Tag", Label: kind.Tag.GetLabel(), Value: kind.Tag.GetValue()}
+	case *pb.ForensicAction_SubmitCase:
+		spelled := action{Action: "SubmitCase", Verdict: Name(kind.SubmitCase.GetVerdict()), Pivots: []pivot{}}
+		for _, p := range kind.SubmitCase.GetPivots() {
+			spelled.Pivots = append(spelled.Pivots, pivot{new(p.GetArtifact()), new(p.GetIoc()), Name(p.GetType()), p.GetReason()})
+		}
+		return spelled
+	}
+	return action{}
+}

@@ -1,0 +1,110 @@
+package dialect
+
+import (
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+)
+
+// Result is the reply to a reset or a step.
+type Result struct {
+	Observation Observation `json:"observation"`
+	Reward      decimal     `json:"reward"`
+	Done        bool        `json:"done"`
+	Info        Info        `json:"info"`
+	EpisodeID   string      `json:"episode_id,omitzero"`
+}
+
+// Observation is a ForensicObs.
+type Observation struct {
+	CurrentView      string            `json:"current_view"`
+	WorkingDirectory string            `json:"working_directory"`
+	ArtifactMetadata *fileMetadata     `json:"artifact_metadata"`
+	TaggedEvidence   map[string]string `json:"tagged_evidence"`
+	RemainingBudget  int32             `json:"remaining_budget"`
+	LastActionLog    string            `json:"last_action_log"`
+}
+
+type fileMetadata struct {
+	MTime        string `json:"mtime"`
+	ATime        string `json:"atime"`
+	CTime        string `json:"ctime"`
+	UID          uint32 `json:"uid"`
+	GID          uint32 `json:"gid"`
+	Size         int64  `json:"size"`
+	Permissions  string `json:"permissions"`
+	BirthTime    string `json:"birth_time,omitzero"`
+	SHA256       string `json:"sha256,omitzero"`
+	MD5          string `json:"md5,omitzero"`
+	LinkTarget   string `json:"link_target,omitzero"`
+	Capabilities string `json:"capabilities,omitzero"`
+}
+
+// Info is empty after a reset. The last three come with the end of the episode.
+type Info struct {
+	EpisodeReward *decimal `json:"episode_reward_so_far,omitzero"`
+	StepCount     int32    `json:"step_count,omitzero"`
+	Error         string   `json:"error,omitzero"`
+	Score         *decimal `json:"score,omitzero"`
+	Truncated     *bool    `json:"truncated,omitzero"`
+	GraderReport  *Report  `json:"grader_report,omitzero"`
+}
+
+// Report is a GraderReport.
+type Report struct {
+	Score     decimal              `json:"score"`
+	Verdict   string               `json:"verdict"`
+	Breakdown map[string]nodeGrade `json:"breakdown"`
+	Penalties []string             `json:"penalties"`
+	Bonuses   []string             `json:"bonuses"`
+}
+
+type nodeGrade struct {
+	Matched      bool    `json:"matched"`
+	IsHoneypot   bool    `json:"is_honeypot"`
+	Weight       decimal `json:"weight"`
+	Contribution decimal `json:"contribution"`
+}
+
+// NewResult spells a result.
+func NewResult(r *pb.StepResult) *Result {
+	seen := r.GetObservation()
+	result := &Result{
+		Observation: Observation{
+			CurrentView: seen.GetCurrentView(), WorkingDirectory: seen.GetWorkingDirectory(),
+			ArtifactMetadata: newFileMetadata(seen.GetArtifactMetadata()), TaggedEvidence: seen.GetTaggedEvidence(),
+			RemainingBudget: seen.GetRemainingBudget(), LastActionLog: seen.GetLastActionLog(),
+		},
+		Reward: decimal(r.GetReward()),
+		Done:   r.GetDone(),
+		Info:   Info{StepCount: r.GetStepCount(), Error: r.GetError()},
+	}
+	if r.GetStepCount() > 0 {
+		result.Info.EpisodeReward = new(decimal(r.GetEpisodeReward()))
+	}
+	if r.GetReport() != nil {
+		report := NewReport(r.GetReport())
+		result.Info.Score, result.Info.Truncated, result.Info.GraderReport = &report.Score, new(r.GetTruncated()), report
+	}
+	return result
+}
+
+func newFileMetadata(m *pb.FileMetadata) *fileMetadata {
+	if m == nil {
+		return nil
+	}
+	return &fileMetadata{
+		MTime: m.Mtime, ATime: m.Atime, CTime: m.Ctime, UID: m.Uid, GID: m.Gid, Size: m.Size, Permissions: m.Permissions,
+		BirthTime: m.BirthTime, SHA256: m.Sha256, MD5: m.Md5, LinkTarget: m.LinkTarget, Capabilities: m.Capabilities,
+	}
+}
+
+// NewReport spells a grade.
+func NewReport(r *pb.GraderReport) *Report {
+	report := &Report{
+		Score: decimal(r.GetScore()), Verdict: r.GetVerdict(), Penalties: r.GetPenalties(), Bonuses: r.GetBonuses(),
+		Breakdown: make(map[string]nodeGrade, len(r.GetBreakdown())),
+	}
+	for id, g := range r.GetBreakdown() {
+		report.Breakdown[id] = nodeGrade{g.GetMatched(), g.GetIsHoneypot(), decimal(g.GetWeight()), decimal(g.GetContribution())}
+	}
+	return report
+}

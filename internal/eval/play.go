@@ -1,0 +1,85 @@
+// Package eval plays a policy through many episodes, as an ordinary client, and sums up the scores.
+package eval
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/postmortem/postmortem/client"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/eval/policy"
+)
+
+// callTimeout is far above any call's cost. It keeps a silent server from hanging a run.
+const callTimeout = time.Minute
+
+// Step is an action and what came of it.
+type Step struct {
+	Action *pb.ForensicAction
+	Result *pb.StepResult
+}
+
+// Episode is the record of one job.
+type Episode struct {
+	Job
+	First *pb.StepResult
+	Steps []Step
+	// Err says why the episode could not be played. It then has no score.
+	Err error
+}
+
+// Report gives the grade, or nil if the policy stopped short of the end, which scores 0.
+func (e *Episode) Report() *pb.GraderReport {
+	if len(e.Steps) == 0 {
+		return nil
+	}
+	return e.Steps[len(e.Steps)-1].Result.GetReport()
+}
+
+// Play plays one job.
+func Play(ctx context.Context, c *client.Client, plan *Plan, job Job, player policy.Policy) *Episode {
+	record := &Episode{Job: job}
+	call, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	live, err := c.Reset(call, plan.Request(job))
+	if err != nil {
+		record.Err = err
+		return record
+	}
+	defer func() {
+		call, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = live.Close(call) // it expires anyway
+	}()
+
+	record.First = live.Last
+	if err := player(ctx, &terminal{live, record}); !errors.Is(err, policy.ErrOver) {
+		record.Err = err
+	}
+	return record
+}
+
+type terminal struct {
+	live   *client.Episode
+	record *Episode
+}
+
+func (t *terminal) Brief() string { return t.record.First.GetObservation().GetCurrentView() }
+
+func (t *terminal) Do(ctx context.Context, action *pb.ForensicAction) (string, error) {
+	if t.live.Last.GetDone() {
+		return "", policy.ErrOver
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	result, err := t.live.Step(ctx, action)
+	if err != nil {
+		return "", err
+	}
+	t.record.Steps = append(t.record.Steps, Step{action, result})
+	if result.GetDone() {
+		return "", policy.ErrOver
+	}
+	return result.GetObservation().GetCurrentView(), nil
+}

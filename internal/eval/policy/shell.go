@@ -1,0 +1,97 @@
+package policy
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/postmortem/postmortem/client"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+)
+
+// shell turns views back into data for scripted policies. After an error it does nothing and
+// finds nothing, so a script reads as straight-line code and checks err at its end.
+type shell struct {
+	ctx      context.Context
+	terminal Terminal
+	err      error
+}
+
+var (
+	readView   = regexp.MustCompile(`(?s)^READ [^\n]*\[offset=(\d+), \+\d+ chars\]\n─+\n(.*)\n─+\n\[EOF in (\d+) chars\]$`)
+	listedFile = regexp.MustCompile(`(?m)^  (/.*)  hits=\d+  relevance=`)
+	listedLine = regexp.MustCompile(`(?m)^  offset=(\d+)`)
+)
+
+func (s *shell) do(action *pb.ForensicAction) (view string) {
+	if s.err == nil {
+		view, s.err = s.terminal.Do(s.ctx, action)
+	}
+	return view
+}
+
+func number(digits string) int64 {
+	n, _ := strconv.ParseInt(digits, 10, 64) // the patterns match digits only
+	return n
+}
+
+// window reads once, and gives the offset to go on from, or 0 at the end of the file.
+func (s *shell) window(file string, offset int64) (text string, next int64) {
+	parts := readView.FindStringSubmatch(s.do(client.Read(file, offset)))
+	if parts == nil {
+		return "", 0
+	}
+	if number(parts[3]) == 0 {
+		return parts[2], 0
+	}
+	return parts[2], number(parts[1]) + int64(len(parts[2]))
+}
+
+func (s *shell) cat(file string) string {
+	whole, next := s.window(file, 0)
+	for next > 0 {
+		var text string
+		text, next = s.window(file, next)
+		whole += text
+	}
+	return whole
+}
+
+// ls gives the paths of a folder's regular files.
+func (s *shell) ls(folder string) (files []string) {
+	for entry := range strings.Lines(s.cat(folder)) {
+		if name := strings.TrimSuffix(entry, "\n"); !strings.HasSuffix(name, "/") && !strings.Contains(name, " -> ") {
+			files = append(files, path.Join(folder, name))
+		}
+	}
+	return files
+}
+
+// stat gives the fields of an Inspect view by name.
+func (s *shell) stat(file string) map[string]string {
+	fields := map[string]string{}
+	for line := range strings.Lines(s.do(client.Inspect(file))) {
+		if name, value, ok := strings.Cut(line, ": "); ok {
+			fields[name] = strings.TrimSpace(value)
+		}
+	}
+	return fields
+}
+
+// filesWith gives the first page of files that hold the text, best first.
+func (s *shell) filesWith(text string) (files []string) {
+	for _, match := range listedFile.FindAllStringSubmatch(s.do(client.Search(text)), -1) {
+		files = append(files, match[1])
+	}
+	return files
+}
+
+// linesWith gives the first page of offsets of a file's lines that hold the text.
+func (s *shell) linesWith(file, text string) (offsets []int64) {
+	for _, match := range listedLine.FindAllStringSubmatch(s.do(client.SearchIn(file, text, 0)), -1) {
+		offsets = append(offsets, number(match[1]))
+	}
+	return offsets
+}

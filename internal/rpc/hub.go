@@ -1,0 +1,75 @@
+// Package rpc serves gRPC services over the network and within the process, through the same
+// interceptors.
+package rpc
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+)
+
+const (
+	// Workers keep their grown stacks, which a goroutine per call would grow anew each time.
+	streamWorkers = 64
+	// A fixed window turns off gRPC's bandwidth probes, which cost a ping per request.
+	windowBytes = 4 << 20
+	// Calls beyond this on one connection wait for a place.
+	maxStreamsPerConnection = 16_384
+)
+
+// Hub is a gRPC server with standard health and reflection, and an in-process connection to it.
+type Hub struct {
+	network *grpc.Server
+	health  *health.Server
+	local   *localConn
+}
+
+// NewHub makes a hub whose every call passes through the given interceptors.
+func NewHub(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerInterceptor) *Hub {
+	h := &Hub{
+		network: grpc.NewServer(
+			grpc.UnaryInterceptor(unary),
+			grpc.StreamInterceptor(stream),
+			grpc.MaxRecvMsgSize(MaxBatchBytes),
+			grpc.MaxConcurrentStreams(maxStreamsPerConnection),
+			grpc.NumStreamWorkers(streamWorkers),
+			grpc.StaticStreamWindowSize(windowBytes),
+			grpc.StaticConnWindowSize(windowBytes),
+			grpc.ConnectionTimeout(10*time.Second),
+			grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * time.Minute}),
+			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+		),
+		health: health.NewServer(),
+		local:  newLocalConn(unary, stream),
+	}
+	grpc_health_v1.RegisterHealthServer(h, h.health)
+	reflection.Register(h.network)
+	return h
+}
+
+// RegisterService implements grpc.ServiceRegistrar. Call it before serving.
+func (h *Hub) RegisterService(desc *grpc.ServiceDesc, impl any) {
+	h.network.RegisterService(desc, impl)
+	h.local.register(desc, impl)
+	h.health.SetServingStatus(desc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+}
+
+// Conn reaches the services with no socket and no encoding.
+func (h *Hub) Conn() grpc.ClientConnInterface { return h.local }
+
+// Serve accepts connections until Shutdown.
+func (h *Hub) Serve(listener net.Listener) error { return h.network.Serve(listener) }
+
+// Shutdown lets the network calls under way finish, and cuts them off when ctx ends.
+func (h *Hub) Shutdown(ctx context.Context) {
+	h.health.Shutdown()
+	stop := context.AfterFunc(ctx, h.network.Stop)
+	defer stop()
+	h.network.GracefulStop()
+}

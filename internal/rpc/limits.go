@@ -1,0 +1,13 @@
+package rpc
+
+// Limits that the server, the gateway and the clients must agree on.
+const (
+	MaxRequestBytes    = 1 << 20
+	MaxBatchBytes      = 8 << 20
+	MaxBatchOperations = 4096
+	// MaxBatchReplyBytes bounds what a small batch can make the server write.
+	MaxBatchReplyBytes = 64 << 20
+)
+
+// GraderTokenHeader carries the token that opens the answer key.
+const GraderTokenHeader = "x-grader-token" //nolint:gosec // a header's name

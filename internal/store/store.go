@@ -1,0 +1,60 @@
+// Package store keeps episodes. An episode is its world's identity plus its actions; replay
+// rebuilds the rest.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/postmortem/postmortem/env"
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+// What a store's methods fail with, apart from faults of its own.
+var (
+	ErrNotFound = errors.New("no such episode")
+	ErrConflict = errors.New("another step was stored first")
+	ErrFull     = errors.New("too many live episodes")
+)
+
+// World names a world, but for the key, which stays with the server.
+type World struct {
+	// Task is NAME@VERSION.
+	Task  string
+	Split worldgen.Split
+	Seed  int64
+}
+
+// Episode is all that is kept of an episode. Callers must not change its Actions.
+type Episode struct {
+	ID string
+	// RequestID is the id of the reset that made it, if that had one.
+	RequestID string
+	World     World
+	Options   env.Options
+	Actions   []env.Action
+}
+
+// Episodes is safe for concurrent use. An episode is live until it is finished or deleted.
+type Episodes interface {
+	// Create stores a new episode and returns it. If a stored episode has the same RequestID,
+	// that one is returned instead. At the cap on live episodes it fails with ErrFull.
+	Create(ctx context.Context, episode Episode) (Episode, error)
+	// Get returns an episode and counts that as use, or fails with ErrNotFound.
+	Get(ctx context.Context, id string) (Episode, error)
+	// Append stores an episode's next action. Unless exactly index actions are stored it fails
+	// with ErrConflict, so of two racing steps one wins. A finished episode stays readable for
+	// retries, but a store may drop the least recently used ones to make room.
+	Append(ctx context.Context, id string, index int, action env.Action, finished bool) error
+	// Delete forgets an episode. An unknown id is no error.
+	Delete(ctx context.Context, id string) error
+	// Expire forgets the episodes that were last used before the given time, and lists them.
+	Expire(ctx context.Context, usedBefore time.Time) ([]string, error)
+
+	// SetDefault makes an episode the default. If the previous default was ever asked for, its
+	// player knows no id and cannot come back, so it stops counting as live.
+	SetDefault(ctx context.Context, id string) error
+	// Default gives the default episode's id, or fails with ErrNotFound.
+	Default(ctx context.Context) (string, error)
+}

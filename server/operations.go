@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/rpc"
+)
+
+var errShuttingDown = status.Error(codes.Unavailable, "the server is shutting down")
+
+func (s *environmentService) Batch(ctx context.Context, request *pb.BatchRequest) (*pb.BatchResponse, error) {
+	if count := len(request.Operations); count > rpc.MaxBatchOperations {
+		return nil, status.Errorf(codes.ResourceExhausted, "the batch has %d operations, over the limit of %d", count, rpc.MaxBatchOperations)
+	}
+	outcomes, replyBytes := make([]*pb.Outcome, len(request.Operations)), 0
+	for i, operation := range request.Operations {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if replyBytes > rpc.MaxBatchReplyBytes {
+			outcomes[i] = failed(status.Error(codes.ResourceExhausted, "not run: the batch's reply reached the limit of 64 MiB"))
+			continue
+		}
+		outcomes[i] = s.outcome(ctx, operation)
+		replyBytes += roughSize(outcomes[i])
+	}
+	return &pb.BatchResponse{Outcomes: outcomes}, nil
+}
+
+// roughSize counts the tags exactly, since only they can make an outcome large.
+func roughSize(outcome *pb.Outcome) int {
+	size := 4096
+	for label, value := range outcome.GetStep().GetResult().GetObservation().GetTaggedEvidence() {
+		size += len(label) + len(value)
+	}
+	return size
+}
+
+func (s *environmentService) Play(stream pb.EnvironmentService_PlayServer) error {
+	// Only returning can interrupt Recv, so the loop runs aside. It holds busy from an
+	// operation's start until its answer is sent, so that no step is charged and left unanswered.
+	var (
+		busy    sync.Mutex
+		stopped bool
+	)
+	answer := func(request *pb.PlayRequest) error {
+		busy.Lock()
+		defer busy.Unlock()
+		if stopped {
+			return errShuttingDown
+		}
+		return stream.Send(&pb.PlayResponse{Outcome: s.outcome(stream.Context(), request.Operation)})
+	}
+	ended := make(chan error, 1)
+	go func() {
+		for {
+			request, err := stream.Recv()
+			if err == nil {
+				err = answer(request)
+			}
+			if err != nil {
+				ended <- err
+				return
+			}
+		}
+	}()
+
+	select {
+	case err := <-ended:
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		return err
+	case <-s.draining:
+		busy.Lock()
+		defer busy.Unlock()
+		stopped = true
+		return errShuttingDown
+	}
+}
+
+func (s *environmentService) outcome(ctx context.Context, operation *pb.Operation) *pb.Outcome {
+	outcome, err := s.run(ctx, operation)
+	if err != nil {
+		return failed(err)
+	}
+	return outcome
+}
+
+func (s *environmentService) run(ctx context.Context, operation *pb.Operation) (_ *pb.Outcome, err error) {
+	defer s.guard.contain(&err)
+	if err := checkSize(operation); err != nil {
+		return nil, err
+	}
+	switch kind := operation.GetKind().(type) {
+	case *pb.Operation_Reset_:
+		reply, err := s.Reset(ctx, kind.Reset_)
+		return &pb.Outcome{Kind: &pb.Outcome_Reset_{Reset_: reply}}, err
+	case *pb.Operation_Step:
+		reply, err := s.Step(ctx, kind.Step)
+		return &pb.Outcome{Kind: &pb.Outcome_Step{Step: reply}}, err
+	case *pb.Operation_Close:
+		reply, err := s.Close(ctx, kind.Close)
+		return &pb.Outcome{Kind: &pb.Outcome_Close{Close: reply}}, err
+	}
+	return nil, invalid(errors.New("the operation is empty; set reset, step or close"))
+}
+
+func failed(err error) *pb.Outcome {
+	failure := status.Convert(err)
+	return &pb.Outcome{Kind: &pb.Outcome_Error{Error: &pb.OperationError{Code: int32(failure.Code()), Message: failure.Message()}}}
+}
