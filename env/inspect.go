@@ -22,9 +22,10 @@ type Metadata struct {
 
 // Stat describes a file of the world, without its hashes.
 func Stat(world *worldgen.World, file *worldgen.File) *Metadata {
-	m := &Metadata{
-		MTime: file.MTime.String(), ATime: file.ATime.String(), CTime: file.CTime.String(),
-		Size: file.Size, UID: file.UID, GID: file.GID, Permissions: file.Mode.String(),
+	m := &Metadata{MTime: file.MTime.String(), Size: file.Size, UID: file.UID, GID: file.GID, Permissions: file.Mode.String()}
+	m.ATime, m.CTime = m.MTime, m.MTime
+	if file.ATime != file.MTime || file.CTime != file.MTime {
+		m.ATime, m.CTime = file.ATime.String(), file.CTime.String()
 	}
 	if !world.Task.Classic {
 		m.LinkTarget, m.Capabilities = file.LinkTarget, file.Capabilities

@@ -12,7 +12,7 @@ import (
 
 const (
 	// A long matching line is shown from a little before its first hit.
-	maxLineBytes = 300
+	maxLineBytes = 280
 	leadInBytes  = 120
 	// moreRoom is kept free for the line that ends a cut list.
 	moreRoom = 60
@@ -54,9 +54,10 @@ func rate(file *worldgen.File, hits int) fileHits {
 	return fileHits{file.Path, hits, (2000*min(hits, lines) + lines) / (2 * lines)}
 }
 
-func (f fileHits) String() string {
-	thousandths := strconv.Itoa(1000 + f.relevance%1000)[1:]
-	return "  " + echo(f.path) + "  hits=" + strconv.Itoa(f.hits) + "  relevance=" + strconv.Itoa(f.relevance/1000) + "." + thousandths
+func (f fileHits) appendTo(entry []byte) []byte {
+	entry = strconv.AppendInt(append(entry, "  "+echo(f.path)+"  hits="...), int64(f.hits), 10)
+	digit := func(place int) byte { return byte('0' + f.relevance/place%10) }
+	return append(append(entry, "  relevance="...), digit(1000), '.', digit(100), digit(10), digit(1))
 }
 
 func searchFolder(files []worldgen.File, needle *needle, subject string, skip int64) effect {
@@ -72,7 +73,7 @@ func searchFolder(files []worldgen.File, needle *needle, subject string, skip in
 		}
 	}
 	slices.SortStableFunc(found, func(a, b fileHits) int { return cmp.Compare(b.relevance, a.relevance) })
-	return list(subject, " file(s) matched.\n", len(found), skip, func(i int) string { return found[i].String() })
+	return list(subject, " file(s) matched.\n", len(found), skip, func(i int, entry []byte) []byte { return found[i].appendTo(entry) })
 }
 
 func searchFile(file *worldgen.File, needle *needle, subject string, skip int64, withText bool) (did effect, shownLines bool) {
@@ -87,19 +88,21 @@ func searchFile(file *worldgen.File, needle *needle, subject string, skip int64,
 	})
 	summary := ""
 	if hits > 0 {
-		summary = " line(s) matched.\n" + rate(file, hits).String()
+		summary = " line(s) matched.\n" + string(rate(file, hits).appendTo(nil))
 	}
-	did = list(subject, summary, len(firstHits), skip, func(i int) string {
+	did = list(subject, summary, len(firstHits), skip, func(i int, entry []byte) []byte {
 		hit := firstHits[i]
-		start, end := strings.LastIndexByte(text[:hit], '\n')+1, endOfLine(text, hit)
-		entry := "  offset=" + strconv.Itoa(start)
+		start := strings.LastIndexByte(text[:hit], '\n') + 1
+		entry = strconv.AppendInt(append(entry, "  offset="...), int64(start), 10)
 		if !withText {
 			return entry
 		}
+		entry = append(entry, ": "...)
+		end := endOfLine(text, hit)
 		if end-start > maxLineBytes && hit-start > leadInBytes {
-			return entry + ": …" + clip(text[charStart(text, hit-leadInBytes):end], maxLineBytes)
+			entry, start = append(entry, "…"...), charStart(text, hit-leadInBytes)
 		}
-		return entry + ": " + clip(text[start:end], maxLineBytes)
+		return append(entry, clip(text[start:end], maxLineBytes)...)
 	})
 	return did, withText && skip < int64(len(firstHits))
 }
@@ -111,23 +114,23 @@ func endOfLine(text string, from int) int {
 	return len(text)
 }
 
-// list renders as many entries as fit a view, starting after the skipped ones.
-func list(subject, summary string, total int, skip int64, entry func(i int) string) effect {
+// list renders as many entries as fit a view, starting after the skipped ones. Echoes and lines
+// are clipped short enough that the first entry always fits.
+func list(subject, summary string, total int, skip int64, appendEntry func(i int, view []byte) []byte) effect {
 	if total == 0 {
 		return effect{view: "SEARCH " + subject + ": 0 results.", log: "Searched for " + subject + ": nothing found."}
 	}
 	if skip >= int64(total) {
 		return failure(fmt.Sprintf("offset %d is past the end of the list, which has %d entries", skip, total))
 	}
-	view := append(make([]byte, 0, maxViewChars), "SEARCH "+subject+": "+strconv.Itoa(total)+summary...)
+	view := append(make([]byte, 0, min(maxViewChars, 128+48*total)), "SEARCH "+subject+": "+strconv.Itoa(total)+summary...)
 	for i := int(skip); i < total; i++ {
-		line := entry(i)
-		room := maxViewChars - moreRoom - len(view) - len("\n…")
-		if len(line) > room && i > int(skip) {
+		longer := appendEntry(i, append(view, '\n'))
+		if len(longer) > maxViewChars-moreRoom && i > int(skip) {
 			view = append(view, "\n["+strconv.Itoa(total-i)+" more; continue at offset="+strconv.Itoa(i)+"]"...)
 			break
 		}
-		view = append(append(view, '\n'), clip(line, room)...)
+		view = longer
 	}
 	return effect{view: string(view), log: "Searched for " + subject + ": " + strconv.Itoa(total) + " found."}
 }

@@ -12,7 +12,7 @@ import (
 const (
 	maxViewChars = 1000
 	// maxEchoBytes leaves room for the answer when a view repeats a path or a query.
-	maxEchoBytes = 200
+	maxEchoBytes = 160
 )
 
 const actionGuide = `

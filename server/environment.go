@@ -61,5 +61,5 @@ func (s *environmentService) Step(ctx context.Context, request *pb.StepRequest) 
 }
 
 func (s *environmentService) Close(ctx context.Context, request *pb.CloseRequest) (*pb.CloseResponse, error) {
-	return &pb.CloseResponse{}, s.episodes.close(ctx, request.EpisodeId)
+	return &pb.CloseResponse{}, s.episodes.stored.Delete(ctx, request.EpisodeId)
 }

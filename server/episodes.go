@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -21,13 +20,12 @@ import (
 type episodes struct {
 	stored store.Episodes
 	worlds *worldCache
-	// states spares a live episode the replay of its actions on every step.
-	states *lru.Cache[string, env.Episode]
 }
 
-func newEpisodes(stored store.Episodes, worlds *worldCache, maxLive int) *episodes {
-	states, _ := lru.New[string, env.Episode](max(maxLive, 1)) // it fails only for a size below 1
-	return &episodes{stored: stored, worlds: worlds, states: states}
+// progress is a live episode's memo in the store.
+type progress struct {
+	state env.Episode
+	world *cachedWorld
 }
 
 func (e *episodes) start(ctx context.Context, name store.World, options env.Options, requestID string) (id string, first env.Result, err error) {
@@ -46,16 +44,11 @@ func (e *episodes) start(ctx context.Context, name store.World, options env.Opti
 	return record.ID, first, nil
 }
 
-func (e *episodes) load(ctx context.Context, id string) (store.Episode, *worldgen.World, error) {
+func (e *episodes) load(ctx context.Context, id string) (store.Episode, error) {
 	if id == "" {
-		return store.Episode{}, nil, status.Error(codes.FailedPrecondition, "no episode_id was given; reset first, and pass the id it returns")
+		return store.Episode{}, status.Error(codes.FailedPrecondition, "no episode_id was given; reset first, and pass the id it returns")
 	}
-	record, err := e.stored.Get(ctx, id)
-	if err != nil {
-		return record, nil, err
-	}
-	world, err := e.worlds.get(record.World)
-	return record, world, err
+	return e.stored.Get(ctx, id)
 }
 
 func (e *episodes) step(ctx context.Context, id string, action env.Action, index *int32) (env.Result, error) {
@@ -69,7 +62,15 @@ func (e *episodes) step(ctx context.Context, id string, action env.Action, index
 }
 
 func (e *episodes) tryStep(ctx context.Context, id string, action env.Action, index *int32) (env.Result, error) {
-	record, world, err := e.load(ctx, id)
+	record, err := e.load(ctx, id)
+	if err != nil {
+		return env.Result{}, err
+	}
+	var now progress
+	if memo, ok := record.Memo.(*progress); ok {
+		now = *memo
+	}
+	world, err := e.worlds.getAgain(record.World, &now.world)
 	if err != nil {
 		return env.Result{}, err
 	}
@@ -77,24 +78,19 @@ func (e *episodes) tryStep(ctx context.Context, id string, action env.Action, in
 	if index != nil && int(*index) != taken {
 		return repeatLast(record, world, action, int(*index))
 	}
-
-	state, cached := e.states.Get(id)
-	if !cached || state.Steps() != taken {
-		state = env.Resume(world, record.Options, record.Actions)
+	if record.Memo == nil {
+		now.state = env.Resume(world, record.Options, record.Actions)
 	}
-	next, result := state.Step(world, action)
-	if state.Done() {
+
+	next, result := now.state.Step(world, action)
+	if now.state.Done() {
 		return result, nil
 	}
-	if err := e.stored.Append(ctx, id, taken, action, next.Done()); err != nil {
-		return env.Result{}, err
+	step := store.Step{Index: taken, Action: action, Finished: next.Done()}
+	if !step.Finished {
+		step.Memo = &progress{next, now.world}
 	}
-	if next.Done() {
-		e.states.Remove(id)
-	} else {
-		e.states.Add(record.ID, next)
-	}
-	return result, nil
+	return result, e.stored.Append(ctx, id, step)
 }
 
 // repeatLast answers a retry of the last step, and refuses any other index.
@@ -110,11 +106,6 @@ func repeatLast(record store.Episode, world *worldgen.World, action env.Action, 
 	return result, nil
 }
 
-func (e *episodes) close(ctx context.Context, id string) error {
-	e.states.Remove(id)
-	return e.stored.Delete(ctx, id)
-}
-
 // expireIdle forgets idle episodes until ctx ends. One may outstay its time by a tenth.
 func (e *episodes) expireIdle(ctx context.Context, idle time.Duration, logger *slog.Logger) {
 	ticker := time.NewTicker(max(idle/10, time.Millisecond))
@@ -124,12 +115,8 @@ func (e *episodes) expireIdle(ctx context.Context, idle time.Duration, logger *s
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
-			expired, err := e.stored.Expire(ctx, now.Add(-idle))
-			if err != nil {
+			if err := e.stored.Expire(ctx, now.Add(-idle)); err != nil {
 				logger.Error("cannot expire idle episodes", "cause", err)
-			}
-			for _, id := range expired {
-				e.states.Remove(id)
 			}
 		}
 	}

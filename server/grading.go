@@ -16,6 +16,7 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -46,19 +47,23 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 	if err := s.authorize(ctx); err != nil {
 		return nil, nil, err
 	}
+	var (
+		record store.Episode
+		err    error
+	)
 	switch byEpisode := ref.GetEpisodeId() != ""; {
 	case byEpisode && ref.Task == "" && ref.Seed == nil && ref.Split == "":
-		record, world, err := s.episodes.load(ctx, ref.EpisodeId)
-		return world, record.Actions, err
-	case byEpisode || ref.GetTask() == "":
-		return nil, nil, invalid(errors.New("name the world either by episode_id, or by task, seed and split"))
+		record, err = s.episodes.load(ctx, ref.EpisodeId)
+	case !byEpisode && ref.GetTask() != "":
+		record.World, _, err = nameWorld(ref.Task, ref.Seed, ref.Split)
+	default:
+		err = invalid(errors.New("name the world either by episode_id, or by task, seed and split"))
 	}
-	name, _, err := nameWorld(ref.Task, ref.Seed, ref.Split)
 	if err != nil {
 		return nil, nil, err
 	}
-	world, err := s.episodes.worlds.get(name)
-	return world, nil, err
+	world, err := s.episodes.worlds.get(record.World)
+	return world, record.Actions, err
 }
 
 func (s *graderService) GetAnswerKey(ctx context.Context, request *pb.GetAnswerKeyRequest) (*pb.GetAnswerKeyResponse, error) {

@@ -50,8 +50,7 @@ type Server struct {
 
 // New makes a server that keeps its episodes in memory.
 func New(config Config) *Server {
-	config.MaxEpisodes = cmp.Or(config.MaxEpisodes, DefaultMaxEpisodes)
-	return newServer(config, store.NewMemory(config.MaxEpisodes, maxFinishedEpisodes))
+	return newServer(config, store.NewMemory(cmp.Or(config.MaxEpisodes, DefaultMaxEpisodes), maxFinishedEpisodes))
 }
 
 func newServer(config Config, stored store.Episodes) *Server {
@@ -60,7 +59,7 @@ func newServer(config Config, stored store.Episodes) *Server {
 	s := &Server{hub: rpc.NewHub(guard.unary, guard.stream), drain: drain}
 
 	worlds := newWorldCache(config.WorldKey, cmp.Or(config.WorldCacheBytes, DefaultWorldCacheBytes))
-	episodes := newEpisodes(stored, worlds, cmp.Or(config.MaxEpisodes, DefaultMaxEpisodes))
+	episodes := &episodes{stored: stored, worlds: worlds}
 	environment := &environmentService{episodes: episodes, guard: guard, draining: draining.Done()}
 	grading := &graderService{episodes: episodes, token: config.GraderToken}
 	pb.RegisterEnvironmentServiceServer(s.hub, environment)

@@ -2,10 +2,8 @@ package server
 
 import (
 	"cmp"
-	"math"
 	"sync"
-
-	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"sync/atomic"
 
 	"github.com/postmortem/postmortem/internal/store"
 	"github.com/postmortem/postmortem/worldgen"
@@ -14,6 +12,8 @@ import (
 const (
 	defaultTask = "noisy_entry"
 	defaultSeed = 42
+	// maxSecondChances bounds the time that one eviction holds the lock.
+	maxSecondChances = 1024
 )
 
 // nameWorld checks a caller's choice of world and fills in the defaults.
@@ -32,65 +32,97 @@ func nameWorld(taskRef string, seed *int64, split string) (store.World, *worldge
 	return store.World{Task: task.String(), Split: id.Split, Seed: id.Seed}, task, nil
 }
 
-// worldCache shares worlds between episodes, within a bound in bytes.
+// worldCache shares worlds between episodes, within a bound in bytes. It evicts by second
+// chance, so that using a cached world takes no lock.
 type worldCache struct {
 	key      string
 	maxBytes int
 
 	mu     sync.Mutex
 	bytes  int
-	recent *simplelru.LRU[store.World, *cachedWorld]
+	byName map[store.World]*cachedWorld
+	// queue holds the generated worlds, next to be considered for eviction first.
+	queue []*cachedWorld
 }
 
+// cachedWorld is a handle that an episode may keep. It holds no world once evicted.
 type cachedWorld struct {
-	// load generates on first use, so simultaneous resets of one world wait for one generation.
-	load  func() (*worldgen.World, error)
-	bytes int
+	world    atomic.Pointer[worldgen.World]
+	used     atomic.Bool
+	name     store.World
+	bytes    int
+	building sync.Mutex
 }
 
 func newWorldCache(key string, maxBytes int) *worldCache {
-	c := &worldCache{key: key, maxBytes: maxBytes}
-	// It fails only for a size below 1.
-	c.recent, _ = simplelru.NewLRU(math.MaxInt, func(_ store.World, evicted *cachedWorld) { c.bytes -= evicted.bytes })
-	return c
+	return &worldCache{key: key, maxBytes: maxBytes, byName: map[store.World]*cachedWorld{}}
 }
 
 func (c *worldCache) get(name store.World) (*worldgen.World, error) {
+	return c.getAgain(name, new(*cachedWorld))
+}
+
+// getAgain tries the handle first, which may be nil, and leaves a current one in its place.
+func (c *worldCache) getAgain(name store.World, handle **cachedWorld) (*worldgen.World, error) {
+	if world := (*handle).use(); world != nil {
+		return world, nil
+	}
 	c.mu.Lock()
-	cached, ok := c.recent.Get(name)
-	if !ok {
-		cached = c.reserve(name)
+	cached := c.byName[name]
+	if cached == nil {
+		cached = &cachedWorld{name: name}
+		c.byName[name] = cached
 	}
 	c.mu.Unlock()
-	return cached.load()
+	*handle = cached
+
+	// Simultaneous resets of one world wait for one generation.
+	cached.building.Lock()
+	defer cached.building.Unlock()
+	if world := cached.use(); world != nil {
+		return world, nil
+	}
+	task, err := worldgen.FindTask(name.Task)
+	if err != nil {
+		return nil, err
+	}
+	world, err := worldgen.Generate(worldgen.ID{Task: task, Split: name.Split, Seed: name.Seed, Key: c.key})
+	if err == nil {
+		c.admit(cached, world)
+	}
+	return world, err
 }
 
-func (c *worldCache) reserve(name store.World) *cachedWorld {
-	cached := new(cachedWorld)
-	cached.load = sync.OnceValues(func() (*worldgen.World, error) {
-		task, err := worldgen.FindTask(name.Task)
-		if err != nil {
-			return nil, err
-		}
-		world, err := worldgen.Generate(worldgen.ID{Task: task, Split: name.Split, Seed: name.Seed, Key: c.key})
-		if err == nil {
-			c.account(name, cached, world.Footprint())
-		}
-		return world, err
-	})
-	c.recent.Add(name, cached)
-	return cached
+func (w *cachedWorld) use() *worldgen.World {
+	if w == nil {
+		return nil
+	}
+	if !w.used.Load() {
+		w.used.Store(true)
+	}
+	return w.world.Load()
 }
 
-func (c *worldCache) account(name store.World, cached *cachedWorld, bytes int) {
+func (c *worldCache) admit(cached *cachedWorld, world *worldgen.World) {
+	bytes := world.Footprint()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if current, _ := c.recent.Peek(name); current != cached {
-		return // evicted while it was being generated
+	if c.byName[cached.name] != cached {
+		return // evicted while this caller waited for it
 	}
 	cached.bytes = bytes
-	c.bytes += bytes
-	for c.bytes > c.maxBytes {
-		c.recent.RemoveOldest()
+	cached.world.Store(world)
+	c.queue, c.bytes = append(c.queue, cached), c.bytes+bytes
+
+	for chances := maxSecondChances; c.bytes > c.maxBytes; {
+		oldest := c.queue[0]
+		c.queue = c.queue[1:]
+		if oldest.used.Swap(false) && chances > 0 {
+			c.queue, chances = append(c.queue, oldest), chances-1
+			continue
+		}
+		oldest.world.Store(nil)
+		delete(c.byName, oldest.name)
+		c.bytes -= oldest.bytes
 	}
 }

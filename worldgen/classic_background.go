@@ -63,14 +63,14 @@ func (s *site) addAuthLog(draw stream) {
 	office, key := s.outsideAddress(draw), draw.token(base64Digits, 43)
 	for range draw.between(2, 3) {
 		at := s.anyTime(draw)
-		s.say(s.auth, at, "sshd", at, "Accepted publickey for ", s.operator, " from ", office, " port ", sourcePort(draw), " ssh2: ED25519 SHA256:", key)
+		s.say(s.auth, at, "sshd", at, "Accepted publickey for ", s.operator, " from ", office, " port ").number(sourcePort(draw)).words(" ssh2: ED25519 SHA256:", key)
 		s.sshSession(s.operator, at, at+draw.during(5*minute, 50*minute))
 		sudo := at + draw.during(10*second, 4*minute)
 		s.say(s.auth, sudo, "sudo", sudo, s.operator, " : TTY=pts/0 ; USER=root ; COMMAND=/usr/bin/systemctl reload nginx")
 	}
 	for range draw.between(3, 5) {
 		at := s.anyTime(draw)
-		s.say(s.auth, at, "sshd", at, "Connection closed by ", s.outsideAddress(draw), " port ", sourcePort(draw), " [preauth]")
+		s.say(s.auth, at, "sshd", at, "Connection closed by ", s.outsideAddress(draw), " port ").number(sourcePort(draw)).words(" [preauth]")
 	}
 	for at := s.firstTick(4 * hour); at <= s.now; at += 4 * hour {
 		s.say(s.auth, at, "CRON", at, "pam_unix(cron:session): session opened for user root by (uid=0)")
@@ -112,13 +112,13 @@ var (
 func (s *site) addAccessLog(draw stream) {
 	log := newLogFile()
 	for at := s.firstTick(4 * hour); at <= s.now; at += 4 * hour {
-		log.addAfter("127.0.0.1 - - [", at, `] "GET /healthz HTTP/1.1" 200 2 "-" "curl/7.64.0"`)
+		log.line(at).words("127.0.0.1 - - [").time(at).words(`] "GET /healthz HTTP/1.1" 200 2 "-" "curl/7.64.0"`)
 	}
 	for range draw.between(3, 5) {
-		visitor, agent, at := s.outsideAddress(draw)+" - - [", pick(draw, userAgents), s.anyTime(draw)
+		visitor, agent, at := s.outsideAddress(draw), pick(draw, userAgents), s.anyTime(draw)
 		for range draw.between(1, 4) {
 			at += draw.during(second, minute)
-			log.addAfter(visitor, at, `] "`, pick(draw, webRequests), " ", draw.number(150, 9000), ` "-" "`, agent, `"`)
+			log.line(at).words(visitor, " - - [").time(at).words(`] "`, pick(draw, webRequests), " ").number(draw.between(150, 9000)).words(` "-" "`, agent, `"`)
 		}
 	}
 	s.add(log.finish("/var/log/nginx/access.log", 0o640, wwwData, admGroup))

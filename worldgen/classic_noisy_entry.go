@@ -22,12 +22,12 @@ func noisyEntry(s *site, draw stream) (string, Truth) {
 		at += draw.during(second, 8*second)
 		failures[i] = at
 		account := guessedAccounts[(first+i)%len(guessedAccounts)]
-		s.say(s.auth, at, "sshd", at, "Failed password for ", account.inLog, " from ", attacker, " port ", sourcePort(draw), " ssh2")
+		s.say(s.auth, at, "sshd", at, "Failed password for ", account.inLog, " from ", attacker, " port ").number(sourcePort(draw)).words(" ssh2")
 	}
 	entered := at + draw.during(distinctGap, 8*second)
 	left := entered + draw.during(3*minute, 40*minute)
 	victim := pick(draw, []string{"admin", "ubuntu"})
-	s.say(s.auth, entered, "sshd", entered, "Accepted password for ", victim, " from ", attacker, " port ", sourcePort(draw), " ssh2")
+	s.say(s.auth, entered, "sshd", entered, "Accepted password for ", victim, " from ", attacker, " port ").number(sourcePort(draw)).words(" ssh2")
 	s.sshSession(victim, entered, left)
 
 	notes := "# ssh client settings for the backup host; the key stays in the agent\nHost backup\n" +
@@ -48,19 +48,20 @@ func noisyEntry(s *site, draw stream) (string, Truth) {
 
 // withTimes adds ascending times as supporting facts. Times too close to tell apart make one fact.
 func withTimes(facts []Fact, times []Time, artifacts ...string) []Fact {
-	values, runs := make([]string, len(times)), 0
 	endsRun := func(i int) bool { return i+1 == len(times) || times[i+1]-times[i] >= distinctGap }
+	buffer, runs := make([]byte, 0, timeBytes*len(times)), 0
 	for i, at := range times {
-		values[i] = at.String()
+		buffer = at.appendTo(buffer)
 		if endsRun(i) {
 			runs++
 		}
 	}
+	text, values, start := string(buffer), make([]string, len(times)), 0
 	facts = append(make([]Fact, 0, len(facts)+runs), facts...)
-	start := 0
 	for i := range times {
+		values[i] = text[i*timeBytes:][:timeBytes]
 		if endsRun(i) {
-			facts = append(facts, Fact{Role: Supporting, Type: EventTimestamp, Values: values[start : i+1], Artifacts: artifacts})
+			facts = append(facts, Fact{Role: Supporting, Type: EventTimestamp, Values: values[start : i+1 : i+1], Artifacts: artifacts})
 			start = i + 1
 		}
 	}

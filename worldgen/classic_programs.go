@@ -1,7 +1,5 @@
 package worldgen
 
-import "strconv"
-
 // program is a packaged binary, which agents read as its strings.
 type program struct {
 	path, pkg, version string
@@ -73,7 +71,7 @@ func (s *site) addPrograms() {
 	for _, p := range s.programs {
 		s.add(s.programFile(p))
 		log.add(p.installed, " install ", p.pkg, ":amd64 <none> ", p.version)
-		log.add(p.installed, " status installed ", p.pkg, ":amd64 ", p.version, " ", p.path, " size=", strconv.FormatInt(p.size, 10))
+		log.add(p.installed, " status installed ", p.pkg, ":amd64 ", p.version, " ", p.path, " size=").number(int(p.size))
 	}
 	s.add(log.finish(dpkgLogPath, 0o644, 0, 0))
 }

@@ -1,9 +1,6 @@
 package worldgen
 
-import (
-	"slices"
-	"strconv"
-)
+import "slices"
 
 const (
 	authLogPath = "/var/log/auth.log"
@@ -69,10 +66,14 @@ func newSite(draw stream) *site {
 
 // add keeps the first file given for a path, so background never replaces a planted file.
 func (s *site) add(files ...File) {
-	for _, file := range files {
-		if !slices.ContainsFunc(s.files, func(f File) bool { return f.Path == file.Path }) {
-			s.files = append(s.files, file)
+next:
+	for i := range files {
+		for j := range s.files {
+			if s.files[j].Path == files[i].Path {
+				continue next
+			}
 		}
+		s.files = append(s.files, files[i])
 	}
 }
 
@@ -99,16 +100,15 @@ func (s *site) outsideAddress(draw stream) string {
 }
 
 // pidAt rises with time and wraps, as a busy host's process ids do.
-func pidAt(at Time) string { return strconv.Itoa(1000 + int(at/second%64000)) }
+func pidAt(at Time) int { return 1000 + int(at/second%64000) }
 
-// say logs a line in syslog's layout, from a process that started at the given time.
-func (s *site) say(log *logFile, at Time, process string, started Time, message ...string) {
-	var parts [16]string
-	log.add(at, append(append(parts[:0], " ", s.hostname, " ", process, "[", pidAt(started), "]: "), message...)...)
+// say begins a line in syslog's layout, from a process that started at the given time.
+func (s *site) say(log *logFile, at Time, process string, started Time, message ...string) *logFile {
+	return log.add(at, " ", s.hostname, " ", process, "[").number(pidAt(started)).words("]: ").words(message...)
 }
 
 func (s *site) cronRan(at Time, user, command string) {
 	s.say(s.syslog, at, "CRON", at, "(", user, ") CMD (", command, ")")
 }
 
-func sourcePort(draw stream) string { return draw.number(32768, 60999) }
+func sourcePort(draw stream) int { return draw.between(32768, 60999) }

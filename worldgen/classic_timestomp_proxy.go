@@ -22,7 +22,7 @@ func timestompProxy(s *site, draw stream) (string, Truth) {
 	for range draw.between(5, 9) {
 		at += draw.during(second, 5*minute)
 		firewall.add(at, " ", s.hostname, " kernel: [UFW BLOCK] IN=eth0 OUT= SRC=", bystander, " DST=", address,
-			" PROTO=TCP SPT=", sourcePort(draw), " DPT=", pick(draw, []string{"23", "445", "3306", "3389", "6379"}), " SYN")
+			" PROTO=TCP SPT=").number(sourcePort(draw)).words(" DPT=", pick(draw, []string{"23", "445", "3306", "3389", "6379"}), " SYN")
 	}
 	s.add(login, firewall.finish(firewallLogPath, 0o640, syslogUser, admGroup))
 

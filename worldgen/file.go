@@ -82,7 +82,21 @@ const (
 func (t Time) UTC() time.Time { return time.Unix(0, int64(t)).UTC() }
 
 // String gives whole seconds, as in 2025-11-14T03:22:17Z.
-func (t Time) String() string { return t.UTC().Format(time.RFC3339) }
+func (t Time) String() string { return string(t.appendTo(make([]byte, 0, timeBytes))) }
+
+const timeBytes = len("2025-11-14T03:22:17Z")
+
+func (t Time) appendTo(text []byte) []byte {
+	year, month, date := t.UTC().Date()
+	text = appendPair(appendPair(text, year/100), year%100)
+	text = appendPair(append(appendPair(append(text, '-'), int(month)), '-'), date)
+	seconds := int((t%day + day) % day / second)
+	text = appendPair(append(text, 'T'), seconds/3600)
+	text = appendPair(append(text, ':'), seconds/60%60)
+	return append(appendPair(append(text, ':'), seconds%60), 'Z')
+}
+
+func appendPair(text []byte, n int) []byte { return append(text, byte('0'+n/10), byte('0'+n%10)) }
 
 func newYear(year int) Time {
 	return Time(time.Date(year, time.January, 1, 0, 0, 0, 0, time.UTC).UnixNano())

@@ -7,7 +7,6 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -22,7 +21,7 @@ type Host struct {
 // NewHost builds a file system from files in any order. It adds each missing parent as a
 // folder of root's, dated by its newest entry, and writes every folder's listing.
 func NewHost(files []File) (*Host, error) {
-	byPath := make(map[string]*File, 2*len(files))
+	entries := make([]*File, len(files))
 	for i := range files {
 		f := &files[i]
 		switch {
@@ -30,83 +29,107 @@ func NewHost(files []File) (*Host, error) {
 			return nil, fmt.Errorf("path %q is not absolute and clean", f.Path)
 		case !utf8.ValidString(f.Path) || !utf8.ValidString(f.Text) || !utf8.ValidString(f.LinkTarget):
 			return nil, fmt.Errorf("%q: the path, text and link target must be UTF-8", f.Path)
-		case byPath[f.Path] != nil:
-			return nil, fmt.Errorf("%q is given twice", f.Path)
 		}
-		byPath[f.Path] = f
+		entries[i] = f
 	}
-	implied, err := impliedFolders(files, byPath)
+	slices.SortFunc(entries, func(a, b *File) int { return strings.Compare(a.Path, b.Path) })
+	missing, err := missingFolders(entries)
 	if err != nil {
 		return nil, err
 	}
 
-	paths := make([]string, 0, len(byPath))
-	for name := range byPath {
-		paths = append(paths, name)
-	}
-	slices.Sort(paths)
-	host := &Host{files: make([]File, len(paths))}
-	for i, name := range paths {
-		host.files[i] = *byPath[name]
+	host := &Host{files: make([]File, 0, len(entries)+len(missing))}
+	for _, entry := range entries {
+		for ; len(missing) > 0 && missing[0] < entry.Path; missing = missing[1:] {
+			host.files = append(host.files, File{Path: missing[0], Mode: Folder | 0o755, Size: 4096})
+		}
+		host.files = append(host.files, *entry)
 	}
 	// Backwards, so that a folder's entries are dated before it is.
-	for i := len(paths) - 1; i >= 0; i-- {
+	var scratch []byte
+	for i := len(host.files) - 1; i >= 0; i-- {
 		if folder := &host.files[i]; folder.Mode.Kind() == Folder {
-			host.describe(folder, implied[folder.Path])
+			scratch = describe(folder, below(host.files[i+1:], folder.Path), scratch[:0])
 		}
 	}
 	return host, nil
 }
 
-// impliedFolders adds the missing parents to byPath and returns their paths.
-func impliedFolders(files []File, byPath map[string]*File) (map[string]bool, error) {
-	implied := make(map[string]bool, len(files))
-	for i := range files {
-		for name := files[i].Path; name != "/"; {
-			name = parentOf(name)
-			if parent := byPath[name]; parent != nil {
-				if parent.Mode.Kind() != Folder {
-					return nil, fmt.Errorf("%q lies under %q, which is not a folder", files[i].Path, name)
-				}
-				break
-			}
-			byPath[name] = &File{Path: name, Mode: Folder | 0o755, Size: 4096}
-			implied[name] = true
+// missingFolders lists, in path order, the parents that sorted entries need and do not hold.
+func missingFolders(entries []*File) ([]string, error) {
+	missing, previous := make([]string, 0, 2*len(entries)), ""
+	for i, entry := range entries {
+		if entry.Path == previous {
+			return nil, fmt.Errorf("%q is given twice", previous)
 		}
+		// A folder's contents are adjacent, so the folders that the last entry lay in are settled.
+		for name := entry.Path; name != "/" && !inside(previous, parentOf(name)); {
+			name = parentOf(name)
+			at, given := slices.BinarySearchFunc(entries[:i], name, func(f *File, name string) int { return strings.Compare(f.Path, name) })
+			if !given {
+				missing = append(missing, name)
+			} else if entries[at].Mode.Kind() != Folder {
+				return nil, fmt.Errorf("%q lies under %q, which is not a folder", entry.Path, name)
+			}
+		}
+		previous = entry.Path
 	}
-	return implied, nil
+	slices.Sort(missing)
+	return missing, nil
 }
 
 func parentOf(name string) string { return name[:max(strings.LastIndexByte(name, '/'), 1)] }
 
-func (h *Host) describe(folder *File, undated bool) {
-	var listing strings.Builder
-	below := h.Under(folder.Path)
-	for i := range below {
-		entry := &below[i]
-		if parentOf(entry.Path) != folder.Path {
+func inside(name, folder string) bool {
+	return len(name) > len(folder) && (folder == "/" || name[len(folder)] == '/' && name[:len(folder)] == folder)
+}
+
+// below picks a folder's contents out of sorted files that start at or right after it.
+func below(following []File, folder string) []File {
+	start := 0
+	// Names such as "cron.d" sort between "cron" and "cron/".
+	for start < len(following) && strings.HasPrefix(following[start].Path, folder) && !inside(following[start].Path, folder) {
+		start++
+	}
+	end := start
+	for end < len(following) && inside(following[end].Path, folder) {
+		end++
+	}
+	return following[start:end]
+}
+
+// describe writes a folder's listing, and dates the folder by its entries if it has no date.
+func describe(folder *File, contents []File, listing []byte) []byte {
+	undated := folder.CTime == 0
+	for i := range contents {
+		entry := &contents[i]
+		name := strings.TrimPrefix(entry.Path[len(folder.Path):], "/")
+		if strings.IndexByte(name, '/') >= 0 {
 			continue
 		}
-		listing.WriteString(Printable(path.Base(entry.Path)))
+		listing = append(listing, Printable(name)...)
 		switch entry.Mode.Kind() {
 		case Folder:
-			listing.WriteByte('/')
+			listing = append(listing, '/')
 		case Symlink:
-			listing.WriteString(" -> " + Printable(entry.LinkTarget))
+			listing = append(listing, " -> "+Printable(entry.LinkTarget)...)
 		}
-		listing.WriteByte('\n')
+		listing = append(listing, '\n')
 		if undated {
 			changed := max(folder.CTime, entry.CTime)
 			folder.MTime, folder.ATime, folder.CTime = changed, changed, changed
 		}
 	}
-	folder.Text = listing.String()
+	folder.Text = string(listing)
+	return listing
 }
 
 // Printable quotes text that holds a control character, so that it stays on one line.
 func Printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] == 0x7f {
+			return strconv.Quote(text)
+		}
 	}
 	return text
 }
@@ -116,10 +139,7 @@ func (h *Host) Files() []File { return h.files }
 
 // Under lists everything below a folder, at any depth, in path order.
 func (h *Host) Under(folder string) []File {
-	if folder == "/" {
-		return h.files[min(1, len(h.files)):]
-	}
-	return h.files[h.position(folder+"/"):h.position(folder+"0")] // '0' sorts right after '/'
+	return below(h.files[h.position(folder):], folder)
 }
 
 func (h *Host) position(name string) int {

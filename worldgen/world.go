@@ -82,8 +82,9 @@ func (w *World) Digest() string {
 func (w *World) Footprint() int {
 	const perValue = 48 // a string header and a short value
 	total := len(w.Brief)
-	for _, f := range w.Host.Files() {
-		total += int(unsafe.Sizeof(f)) + len(f.Path) + len(f.Text) + len(f.Binary)
+	for i := range w.Host.files {
+		f := &w.Host.files[i]
+		total += int(unsafe.Sizeof(*f)) + len(f.Path) + len(f.Text) + len(f.Binary)
 	}
 	for _, f := range w.Truth.Facts {
 		total += int(unsafe.Sizeof(f)) + perValue*len(f.Values)

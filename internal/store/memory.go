@@ -17,8 +17,8 @@ type Memory struct {
 	mu        sync.Mutex
 	byID      map[string]*entry
 	byRequest map[string]*entry
-	// Both queues hold entries, least recently used first.
-	live, finished list.List
+	// finished holds the entries that are not live, oldest first.
+	finished list.List
 
 	defaultID    string
 	defaultAsked bool
@@ -26,8 +26,8 @@ type Memory struct {
 
 type entry struct {
 	Episode
-	used  time.Time
-	queue *list.List
+	used time.Time
+	// place is the entry's element of finished, or nil while it is live.
 	place *list.Element
 }
 
@@ -43,11 +43,10 @@ func (m *Memory) Create(_ context.Context, episode Episode) (Episode, error) {
 	if earlier := m.byRequest[episode.RequestID]; earlier != nil {
 		return earlier.use(), nil
 	}
-	if m.live.Len() >= m.maxLive {
+	if len(m.byID)-m.finished.Len() >= m.maxLive {
 		return Episode{}, ErrFull
 	}
-	e := &entry{Episode: episode, queue: &m.live}
-	e.place = m.live.PushBack(e)
+	e := &entry{Episode: episode}
 	m.byID[e.ID] = e
 	if e.RequestID != "" {
 		m.byRequest[e.RequestID] = e
@@ -57,7 +56,6 @@ func (m *Memory) Create(_ context.Context, episode Episode) (Episode, error) {
 
 func (e *entry) use() Episode {
 	e.used = time.Now()
-	e.queue.MoveToBack(e.place)
 	episode := e.Episode
 	episode.Actions = slices.Clip(episode.Actions)
 	return episode
@@ -75,33 +73,39 @@ func (m *Memory) Get(_ context.Context, id string) (Episode, error) {
 }
 
 // Append implements Episodes.
-func (m *Memory) Append(_ context.Context, id string, index int, action env.Action, finished bool) error {
+func (m *Memory) Append(_ context.Context, id string, step Step) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	e := m.byID[id]
 	switch {
 	case e == nil:
 		return ErrNotFound
-	case index != len(e.Actions):
+	case step.Index != len(e.Actions):
 		return ErrConflict
 	}
-	e.Actions = append(e.Actions, action)
-	if finished {
+	if e.Actions == nil {
+		e.Actions = make([]env.Action, 0, 8) // most episodes then never regrow it
+	}
+	e.Actions, e.Memo = append(e.Actions, step.Action), step.Memo
+	if step.Finished {
 		m.finish(e)
 	}
 	return nil
 }
 
 func (m *Memory) finish(e *entry) {
-	e.queue.Remove(e.place)
-	e.queue, e.place, e.used = &m.finished, m.finished.PushBack(e), time.Now()
+	if e.place == nil {
+		e.place = m.finished.PushBack(e)
+	}
 	if m.finished.Len() > m.maxFinished {
 		m.remove(m.finished.Front().Value.(*entry))
 	}
 }
 
 func (m *Memory) remove(e *entry) {
-	e.queue.Remove(e.place)
+	if e.place != nil {
+		m.finished.Remove(e.place)
+	}
 	delete(m.byID, e.ID)
 	delete(m.byRequest, e.RequestID)
 }
@@ -117,21 +121,15 @@ func (m *Memory) Delete(_ context.Context, id string) error {
 }
 
 // Expire implements Episodes.
-func (m *Memory) Expire(_ context.Context, usedBefore time.Time) ([]string, error) {
+func (m *Memory) Expire(_ context.Context, usedBefore time.Time) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var expired []string
-	for _, queue := range []*list.List{&m.live, &m.finished} {
-		for queue.Len() > 0 {
-			oldest := queue.Front().Value.(*entry)
-			if !oldest.used.Before(usedBefore) {
-				break
-			}
-			m.remove(oldest)
-			expired = append(expired, oldest.ID)
+	for _, e := range m.byID {
+		if e.used.Before(usedBefore) {
+			m.remove(e)
 		}
 	}
-	return expired, nil
+	return nil
 }
 
 // SetDefault implements Episodes.

@@ -34,6 +34,20 @@ type Episode struct {
 	World     World
 	Options   env.Options
 	Actions   []env.Action
+	// Memo is what came with the last action, or nil: a store may drop it at any time.
+	Memo any
+}
+
+// Step is an episode's next action.
+type Step struct {
+	// Index is the number of actions before it.
+	Index  int
+	Action env.Action
+	// Finished means that the episode is over. It stays readable for retries, but a store may
+	// drop the oldest finished episodes to make room.
+	Finished bool
+	// Memo spares the next step a replay, if the store can keep it.
+	Memo any
 }
 
 // Episodes is safe for concurrent use. An episode is live until it is finished or deleted.
@@ -43,14 +57,13 @@ type Episodes interface {
 	Create(ctx context.Context, episode Episode) (Episode, error)
 	// Get returns an episode and counts that as use, or fails with ErrNotFound.
 	Get(ctx context.Context, id string) (Episode, error)
-	// Append stores an episode's next action. Unless exactly index actions are stored it fails
-	// with ErrConflict, so of two racing steps one wins. A finished episode stays readable for
-	// retries, but a store may drop the least recently used ones to make room.
-	Append(ctx context.Context, id string, index int, action env.Action, finished bool) error
+	// Append stores a step. Unless exactly step.Index actions are stored it fails with
+	// ErrConflict, so of two racing steps one wins.
+	Append(ctx context.Context, id string, step Step) error
 	// Delete forgets an episode. An unknown id is no error.
 	Delete(ctx context.Context, id string) error
-	// Expire forgets the episodes that were last used before the given time, and lists them.
-	Expire(ctx context.Context, usedBefore time.Time) ([]string, error)
+	// Expire forgets the episodes that were last used before the given time.
+	Expire(ctx context.Context, usedBefore time.Time) error
 
 	// SetDefault makes an episode the default. If the previous default was ever asked for, its
 	// player knows no id and cannot come back, so it stops counting as live.
