@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,8 +32,7 @@ func newClaim(artifact string, kind worldgen.IOCType, value string) claim {
 	case worldgen.NetworkIP:
 		c.text = canonicalAddress(c.text)
 	case worldgen.DomainName:
-		name, _, _ := strings.Cut(refanged.Replace(c.text), ":")
-		c.text = strings.TrimSuffix(strings.ToLower(name), ".")
+		c.text = strings.ToLower(rootDotAndPort.ReplaceAllString(refanged.Replace(c.text), ""))
 	case worldgen.PathToFile:
 		c.text = cleanPath(c.text)
 	case worldgen.CommandString:
@@ -65,7 +65,10 @@ func cleanPath(name string) string {
 	return path.Join("/", name)
 }
 
-var refanged = strings.NewReplacer("[.]", ".", "(.)", ".", "[:]", ":")
+var (
+	refanged       = strings.NewReplacer("[.]", ".", "(.)", ".", "[:]", ":")
+	rootDotAndPort = regexp.MustCompile(`\.?(:\d+)?$`)
+)
 
 func canonicalAddress(text string) string {
 	plain := refanged.Replace(text)

@@ -97,10 +97,11 @@ func (w *cachedWorld) use() *worldgen.World {
 	if w == nil {
 		return nil
 	}
-	if !w.used.Load() {
+	world := w.world.Load()
+	if world != nil && !w.used.Load() {
 		w.used.Store(true)
 	}
-	return w.world.Load()
+	return world
 }
 
 func (c *worldCache) admit(cached *cachedWorld, world *worldgen.World) {

@@ -1,0 +1,66 @@
+PYTHON ?= python3
+GOLANGCI_LINT_VERSION := v2.15.0
+
+VENV := .venv/bin
+TOOLS := .tools/bin
+GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+# The race detector needs a C compiler, which nothing else here does.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.PHONY: build test test-go test-python lint lint-go lint-proto lint-python generate check-generated bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/postmortem ./cmd/postmortem
+
+test: test-go test-python
+
+test-go:
+	$(if $(RACE),,@echo "No C compiler: the Go tests run WITHOUT the race detector.")
+	go test $(RACE) ./...
+
+test-python: .venv/ready
+	$(VENV)/pytest
+
+lint: lint-go lint-proto lint-python
+
+lint-go: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run
+
+lint-proto: $(TOOLS)/buf
+	$(TOOLS)/buf lint
+	$(TOOLS)/buf format --diff --exit-code
+
+lint-python: .venv/ready
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+
+generate: $(TOOLS)/buf .tools/protoc/ready
+	$(TOOLS)/buf generate
+
+check-generated: $(TOOLS)/buf .tools/protoc/ready
+	rm -rf .tools/fresh
+	$(TOOLS)/buf generate --output .tools/fresh
+	diff -r -x __pycache__ -x openapi.go gen .tools/fresh/gen
+
+bench: build
+	bin/postmortem bench
+	go test -run '^$$' -bench . ./...
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(VENV)/python -m pip install --quiet uv
+	$(VENV)/uv pip install --quiet --python $(VENV)/python --editable . --group dev
+	touch $@
+
+$(TOOLS)/buf: tools/go.mod
+	GOBIN=$(CURDIR)/$(TOOLS) go -C tools install tool
+	touch $@
+
+.tools/protoc/ready: tools/requirements.txt
+	$(PYTHON) -m venv .tools/protoc
+	.tools/protoc/bin/python -m pip install --quiet -r tools/requirements.txt
+	touch $@
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -1,0 +1,54 @@
+package store_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/postmortem/postmortem/internal/store"
+)
+
+func create(t *testing.T, s store.Episodes, ids ...string) {
+	for _, id := range ids {
+		_, err := s.Create(t.Context(), store.Episode{ID: id, RequestID: "request " + id})
+		require.NoError(t, err)
+	}
+}
+
+func kept(t *testing.T, s store.Episodes, ids ...string) (found []string) {
+	for _, id := range ids {
+		if _, err := s.Get(t.Context(), id); err == nil {
+			found = append(found, id)
+		}
+	}
+	return found
+}
+
+func TestUseKeepsAnEpisodeFromExpiring(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := store.NewMemory(10, 10)
+		create(t, s, "idle", "busy", "finished")
+		require.NoError(t, s.Append(t.Context(), "finished", store.Step{Finished: true}))
+		time.Sleep(time.Hour)
+		kept(t, s, "busy")
+		require.NoError(t, s.Expire(t.Context(), time.Now().Add(-time.Minute)))
+		assert.Equal(t, []string{"busy"}, kept(t, s, "idle", "busy", "finished"))
+
+		again, err := s.Create(t.Context(), store.Episode{ID: "new", RequestID: "request idle"})
+		require.NoError(t, err)
+		assert.Equal(t, "new", again.ID, "a request id goes with its episode")
+	})
+}
+
+func TestTheOldestFinishedEpisodesMakeRoom(t *testing.T) {
+	s := store.NewMemory(2, 2)
+	create(t, s, "live")
+	for _, id := range []string{"a", "b", "c"} {
+		create(t, s, id)
+		require.NoError(t, s.Append(t.Context(), id, store.Step{Finished: true}))
+	}
+	assert.Equal(t, []string{"live", "b", "c"}, kept(t, s, "live", "a", "b", "c"))
+}

@@ -1,0 +1,72 @@
+"""Builds actions."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias
+
+from postmortem.v1 import action_pb2
+from postmortem.v1.action_pb2 import ForensicAction, ForensicPivot
+
+Action: TypeAlias = ForensicAction | str | Mapping[str, Any]
+"""A typed action, a model's raw JSON text, or a dict such as {"action": "Read", "path": "/etc/passwd"}."""
+
+IOCType: TypeAlias = Literal[
+    "NETWORK_IP", "EVENT_TIMESTAMP", "PATH_TO_FILE", "COMMAND_STRING", "USER_ACCOUNT", "FILE_HASH", "DOMAIN_NAME"
+]
+Verdict: TypeAlias = Literal["compromised", "clean"]
+
+
+def search(query: str, path: str = "", offset: int = 0) -> ForensicAction:
+    """Look for text on the whole host, or in one folder or file."""
+    return ForensicAction(search=action_pb2.SearchAction(query=query, path=path, offset=offset))
+
+
+def inspect(path: str) -> ForensicAction:
+    """Show a file's metadata."""
+    return ForensicAction(inspect=action_pb2.InspectAction(path=path))
+
+
+def read(path: str, offset: int = 0) -> ForensicAction:
+    """Show a window of a file, or of a folder's listing, from a byte offset."""
+    return ForensicAction(read=action_pb2.ReadAction(path=path, offset=offset))
+
+
+def tag(label: str, value: str) -> ForensicAction:
+    """Note a piece of evidence."""
+    return ForensicAction(tag=action_pb2.TagAction(label=label, value=value))
+
+
+def pivot(artifact: str, ioc: str, type: IOCType, reason: str = "") -> ForensicPivot:
+    """Claim that a file shows a value."""
+    return ForensicPivot(artifact=artifact, ioc=ioc, type=enum_value(action_pb2.IOCType, type), reason=reason)
+
+
+def submit_case(pivots: Iterable[ForensicPivot] = (), verdict: Verdict = "compromised") -> ForensicAction:
+    """End the episode and have it graded."""
+    case = action_pb2.SubmitCaseAction(pivots=pivots, verdict=enum_value(action_pb2.Verdict, verdict))
+    return ForensicAction(submit_case=case)
+
+
+def enum_value(enum: Any, name: str | None) -> Any:
+    """Turn a short name such as "strict" into its number. None is the unspecified value."""
+    if name is None:
+        return 0
+    unspecified, *full_names = enum.keys()
+    prefix = unspecified.removesuffix("UNSPECIFIED")
+    if prefix + name.upper() not in full_names:
+        valid = ", ".join(full.removeprefix(prefix) for full in full_names)
+        raise ValueError(f"unknown {enum.DESCRIPTOR.name} {name!r}; use one of {valid}")
+    return enum.Value(prefix + name.upper())
+
+
+def fill_action(target: ForensicAction, action: Action) -> None:
+    if isinstance(action, str):
+        try:
+            target.raw_json = action
+        except ValueError:
+            # Protobuf cannot carry a lone surrogate. As a JSON escape it arrives, and is charged.
+            target.raw_json = action.encode(errors="backslashreplace").decode()
+    elif isinstance(action, ForensicAction):
+        target.CopyFrom(action)
+    else:
+        target.raw_json = json.dumps(dict(action))

@@ -1,0 +1,47 @@
+"""What calls fail with. An action that the episode refuses is no failure: see StepResult.error."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import grpc
+
+_CODES = {code.value[0]: code for code in grpc.StatusCode}
+
+
+class PostmortemError(Exception):
+    """A call failed. `code` says how."""
+
+    def __init__(self, code: grpc.StatusCode, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.code.name}: {self.message}"
+
+
+class BatchError(PostmortemError):
+    """Some items of a batch failed; the others took effect.
+
+    `results` has an entry for every item, None where it failed, and `errors` has those failures by position.
+    """
+
+    def __init__(self, results: Sequence[Any], errors: dict[int, PostmortemError]) -> None:
+        position, first = next(iter(errors.items()))
+        super().__init__(first.code, f"{len(errors)} of {len(results)} items failed; item {position}: {first.message}")
+        self.args = (results, errors)  # what pickle rebuilds it from
+        self.results = results
+        self.errors = errors
+
+
+def item_error(code: int, message: str) -> PostmortemError:
+    return PostmortemError(_CODES.get(code, grpc.StatusCode.UNKNOWN), message)
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except grpc.RpcError as error:
+        raise PostmortemError(error.code(), error.details() or "") from None

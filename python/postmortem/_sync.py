@@ -1,0 +1,153 @@
+"""The blocking client."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import grpc
+
+from postmortem import _wire
+from postmortem._actions import Action, Verdict
+from postmortem._errors import PostmortemError, translated
+from postmortem._wire import BaseEpisode, Feedback, Rules, Split, World
+from postmortem.v1 import environment_pb2 as pb
+from postmortem.v1 import grader_pb2
+from postmortem.v1.action_pb2 import ForensicPivot
+from postmortem.v1.environment_pb2_grpc import EnvironmentServiceStub
+from postmortem.v1.grader_pb2_grpc import GraderServiceStub
+from postmortem.v1.observation_pb2 import StepResult
+from postmortem.v1.truth_pb2 import GraderReport, TruthDAG
+
+
+class Client:
+    """A connection to a server. Threads may share it, but not an episode."""
+
+    def __init__(
+        self,
+        address: str = _wire.DEFAULT_ADDRESS,
+        *,
+        grader_token: str | None = None,
+        timeout: float | None = _wire.DEFAULT_TIMEOUT,
+        credentials: grpc.ChannelCredentials | None = None,
+    ) -> None:
+        address = _wire.check_address(address)
+        if credentials is None:
+            self._channel = grpc.insecure_channel(address, _wire.CHANNEL_OPTIONS)
+        else:
+            self._channel = grpc.secure_channel(address, credentials, _wire.CHANNEL_OPTIONS)
+        self._call: dict[str, Any] = {"timeout": timeout, "metadata": _wire.grader_metadata(grader_token)}
+        self.environment = EnvironmentServiceStub(self._channel)
+        """The generated stub, for what the methods here do not cover."""
+        self.grader = GraderServiceStub(self._channel)
+
+    def tasks(self) -> list[pb.Task]:
+        with translated():
+            return list(self.environment.ListTasks(pb.ListTasksRequest(), **self._call).tasks)
+
+    def reset(
+        self,
+        task: str = "noisy_entry",
+        seed: int = 42,
+        *,
+        split: Split = "train",
+        rules: Rules | None = None,
+        feedback: Feedback | None = None,
+    ) -> Episode:
+        """Start an episode. Its first observation says what to report."""
+        request = _wire.fill_reset(pb.ResetRequest(), World(task, seed, split, rules, feedback))
+        with translated():
+            return Episode(self, self.environment.Reset(request, **self._call))
+
+    def reset_many(self, worlds: Iterable[World]) -> list[Episode]:
+        """Start episodes in as few calls as the limits allow. Raises BatchError if any fails."""
+        outcomes = self._batch(_wire.reset_batch(worlds))
+        return _wire.checked([Episode(self, outcome.reset) for outcome in outcomes], outcomes)
+
+    def step_many(self, episodes: Sequence[Episode], actions: Iterable[Action]) -> list[StepResult]:
+        """Take one action in each episode. Raises BatchError if any call fails."""
+        return _wire.advance(episodes, self._batch(_wire.step_batch(episodes, actions)))
+
+    def close_many(self, episodes: Iterable[Episode]) -> None:
+        outcomes = self._batch(_wire.close_batch(episodes))
+        _wire.checked(outcomes, outcomes)
+
+    def _batch(self, batch: pb.BatchRequest) -> list[pb.Outcome]:
+        outcomes: list[pb.Outcome] = []
+        for part in _wire.within_limits(batch):
+            try:
+                with translated():
+                    outcomes.extend(self.environment.Batch(part, **self._call).outcomes)
+            except PostmortemError as error:
+                outcomes.extend(_wire.failed_outcomes(part, error))
+        return outcomes
+
+    def answer_key(self, of: Episode | World) -> grader_pb2.GetAnswerKeyResponse:
+        """Reveal the truth, the world's digest and an episode's history. Needs the grader token."""
+        with translated():
+            return self.grader.GetAnswerKey(grader_pb2.GetAnswerKeyRequest(world=_wire.world_ref(of)), **self._call)
+
+    def files(self, of: Episode | World) -> list[grader_pb2.WorldFile]:
+        """Reveal every file and folder. Needs the grader token."""
+        request = grader_pb2.ListFilesRequest(world=_wire.world_ref(of))
+        files: list[grader_pb2.WorldFile] = []
+        while request.page_token or not files:
+            with translated():
+                page = self.grader.ListFiles(request, **self._call)
+            files.extend(page.files)
+            request.page_token = page.next_page_token
+        return files
+
+    def grade(
+        self,
+        truth: TruthDAG,
+        pivots: Iterable[ForensicPivot],
+        *,
+        verdict: Verdict = "compromised",
+        rules: Rules | None = None,
+        remaining_budget: int = 0,
+    ) -> GraderReport:
+        """Grade a case made outside an episode."""
+        request = _wire.grade_request(truth, pivots, verdict, rules, remaining_budget)
+        with translated():
+            return self.grader.Grade(request, **self._call).report
+
+    def close(self) -> None:
+        """End the connection. Episodes stay on the server until they are closed or expire."""
+        self._channel.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Episode(BaseEpisode):
+    """One pass through one world. As a context manager it closes itself."""
+
+    __slots__ = ("_client",)
+
+    def __init__(self, client: Client, start: pb.ResetResponse) -> None:
+        super().__init__(start)
+        self._client = client
+
+    def step(self, action: Action) -> StepResult:
+        """Take an action. If the call is lost, repeating it is safe: the step is charged once."""
+        request = _wire.fill_step(pb.StepRequest(), self, action)
+        with translated():
+            self.last = self._client.environment.Step(request, **self._client._call).result
+        return self.last
+
+    def close(self) -> None:
+        """Free the episode on the server. One that is done already counts against no limit."""
+        with translated():
+            self._client.environment.Close(pb.CloseRequest(episode_id=self.id), **self._client._call)
+
+    def __enter__(self) -> Episode:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(PostmortemError):  # it expires anyway, and the block's own error matters more
+            self.close()

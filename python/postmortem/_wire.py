@@ -1,0 +1,173 @@
+"""Builds requests and reads replies, for the blocking and the asyncio client alike."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from postmortem._actions import Action, Verdict, enum_value, fill_action, submit_case
+from postmortem._errors import BatchError, PostmortemError, item_error
+from postmortem.v1 import environment_pb2, truth_pb2
+from postmortem.v1.action_pb2 import ForensicPivot
+from postmortem.v1.environment_pb2 import BatchRequest, Outcome, ResetRequest, ResetResponse, StepRequest
+from postmortem.v1.grader_pb2 import GradeRequest, WorldRef
+from postmortem.v1.observation_pb2 import ForensicObs, StepResult
+from postmortem.v1.truth_pb2 import TruthDAG
+
+DEFAULT_ADDRESS = "127.0.0.1:7861"
+DEFAULT_TIMEOUT = 60.0
+CHANNEL_OPTIONS = [("grpc.max_receive_message_length", 128 << 20)]
+
+_MAX_BATCH_OPERATIONS = 4096
+_MAX_BATCH_BYTES = 8 << 20
+
+Rules: TypeAlias = Literal["classic", "strict"]
+Feedback: TypeAlias = Literal["dense", "terminal"]
+Split: TypeAlias = Literal["train", "validation", "test"]
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class World:
+    """Picks a world and how it is played. None leaves a choice to the task."""
+
+    task: str = "noisy_entry"
+    seed: int = 42
+    split: Split = "train"
+    rules: Rules | None = None
+    feedback: Feedback | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.seed < 1 << 63:
+            raise ValueError(f"seed {self.seed} is out of range; a seed is an integer from 0 to 2^63 - 1")
+
+
+class BaseEpisode:
+    """What is known of an episode without asking the server."""
+
+    __slots__ = ("id", "last", "start")
+
+    def __init__(self, start: ResetResponse) -> None:
+        self.id: str = start.episode_id
+        self.start = start
+        """The task version, the rules and the first observation."""
+        self.last: StepResult = start.result
+        """The latest result."""
+
+    @property
+    def observation(self) -> ForensicObs:
+        return self.last.observation
+
+    @property
+    def done(self) -> bool:
+        return self.last.done
+
+    @property
+    def score(self) -> float | None:
+        """The grader's score, or None until the episode is over."""
+        return self.last.report.score if self.last.done else None
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.start.task} steps={self.last.step_count} score={self.score}>"
+
+
+def check_address(address: str) -> str:
+    if address.startswith(("http://", "https://")):
+        raise ValueError(f"give the gRPC address as HOST:PORT, such as {DEFAULT_ADDRESS}, not {address}")
+    return address
+
+
+def grader_metadata(token: str | None) -> tuple[tuple[str, str], ...]:
+    return (("x-grader-token", token),) if token else ()
+
+
+def fill_reset(request: ResetRequest, world: World) -> ResetRequest:
+    request.task = world.task
+    request.seed = world.seed
+    request.split = world.split
+    request.rules = enum_value(truth_pb2.Rules, world.rules)
+    request.feedback = enum_value(environment_pb2.Feedback, world.feedback)
+    request.request_id = secrets.token_hex(16)
+    return request
+
+
+def fill_step(request: StepRequest, episode: BaseEpisode, action: Action) -> StepRequest:
+    request.episode_id = episode.id
+    request.step_index = episode.last.step_count
+    fill_action(request.action, action)
+    return request
+
+
+def world_ref(of: BaseEpisode | World) -> WorldRef:
+    if isinstance(of, World):
+        return WorldRef(task=of.task, seed=of.seed, split=of.split)
+    return WorldRef(episode_id=of.id)
+
+
+def grade_request(
+    truth: TruthDAG, pivots: Iterable[ForensicPivot], verdict: Verdict, rules: Rules | None, remaining_budget: int
+) -> GradeRequest:
+    return GradeRequest(
+        truth_dag=truth,
+        submission=submit_case(pivots, verdict).submit_case,
+        rules=enum_value(truth_pb2.Rules, rules),
+        remaining_budget=remaining_budget,
+    )
+
+
+def reset_batch(worlds: Iterable[World]) -> BatchRequest:
+    batch = BatchRequest()
+    for world in worlds:
+        fill_reset(batch.operations.add().reset, world)
+    return batch
+
+
+def step_batch(episodes: Sequence[BaseEpisode], actions: Iterable[Action]) -> BatchRequest:
+    if len(set(episodes)) < len(episodes):
+        raise ValueError("step_many takes each episode once")
+    batch = BatchRequest()
+    add = batch.operations.add
+    for episode, action in zip(episodes, actions, strict=True):
+        fill_step(add().step, episode, action)
+    return batch
+
+
+def close_batch(episodes: Iterable[BaseEpisode]) -> BatchRequest:
+    batch = BatchRequest()
+    for episode in episodes:
+        batch.operations.add().close.episode_id = episode.id
+    return batch
+
+
+def within_limits(batch: BatchRequest) -> Iterator[BatchRequest]:
+    """Halve a batch until each part fits one call. An oversized operation ends up alone, and fails alone."""
+    count = len(batch.operations)
+    if count > _MAX_BATCH_OPERATIONS or (count > 1 and batch.ByteSize() > _MAX_BATCH_BYTES):
+        yield from within_limits(BatchRequest(operations=batch.operations[: count // 2]))
+        yield from within_limits(BatchRequest(operations=batch.operations[count // 2 :]))
+    elif count:
+        yield batch
+
+
+def failed_outcomes(batch: BatchRequest, error: PostmortemError) -> list[Outcome]:
+    failure = environment_pb2.OperationError(code=error.code.value[0], message=error.message)
+    return [Outcome(error=failure)] * len(batch.operations)
+
+
+def advance(episodes: Sequence[BaseEpisode], outcomes: Sequence[Outcome]) -> list[StepResult]:
+    results = []
+    for episode, outcome in zip(episodes, outcomes, strict=True):
+        if outcome.HasField("step"):
+            episode.last = outcome.step.result
+        results.append(episode.last)
+    return checked(results, outcomes)
+
+
+def checked(results: list[T], outcomes: Sequence[Outcome]) -> list[T]:
+    """Give the results, unless any outcome is an error."""
+    errors = {i: item_error(o.error.code, o.error.message) for i, o in enumerate(outcomes) if o.HasField("error")}
+    if errors:
+        partial: list[Any] = [None if i in errors else result for i, result in enumerate(results)]
+        raise BatchError(partial, errors)
+    return results

@@ -1,0 +1,62 @@
+package tests
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/postmortem/postmortem/"
+
+// mayImport is the architecture: which of this module's packages each one may use.
+var mayImport = map[string]string{
+	"worldgen":             "",
+	"grader":               "worldgen",
+	"env":                  "grader worldgen",
+	"internal/rpc":         "",
+	"internal/dialect":     "gen",
+	"internal/store":       "env worldgen",
+	"server":               "env grader worldgen gen internal/store internal/dialect internal/rpc",
+	"gateway":              "gen internal/dialect internal/rpc",
+	"client":               "gen internal/rpc",
+	"internal/daemon":      "gateway",
+	"internal/eval/policy": "client gen",
+	"internal/eval":        "client gen internal/eval/policy",
+}
+
+var (
+	wiring = []string{"cmd/postmortem", "internal/bench", "tests"}
+	pure   = []string{"worldgen", "grader", "env"}
+)
+
+func TestImportsPointOneWay(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../...").Output()
+	require.NoError(t, err)
+	for line := range strings.Lines(string(listing)) {
+		fields := strings.Fields(line)
+		name := strings.TrimPrefix(fields[0], module)
+		if slices.Contains(wiring, name) || strings.HasPrefix(name, "gen") {
+			continue
+		}
+		require.Contains(t, mayImport, name, "a new package needs a row")
+		for _, imported := range fields[1:] {
+			if own, ok := strings.CutPrefix(imported, module); ok {
+				assert.Contains(t, strings.Fields(mayImport[name]), strings.TrimSuffix(own, "/go/postmortem/v1"), "imported by "+name)
+			} else if slices.Contains(pure, name) {
+				assert.NotRegexp(t, `\.|^(os|io/fs|net|net/http|syscall|crypto/rand|math/rand)$`, imported, name+" must stay pure")
+			}
+		}
+	}
+}
+
+func readFile(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(name)
+	require.NoError(t, err)
+	return string(content)
+}

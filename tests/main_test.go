@@ -1,0 +1,79 @@
+// Package tests holds the end-to-end suites: the rules of an episode on every transport, and
+// the real binary.
+package tests
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/postmortem/postmortem/client"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/daemon"
+	"github.com/postmortem/postmortem/server"
+)
+
+const graderToken = "grader-secret"
+
+var classicTasks = []string{"noisy_entry", "stealthy_persistence", "timestomp_proxy"}
+
+// binary is the program as `go install` leaves it.
+var binary string
+
+func TestMain(m *testing.M) {
+	folder, err := os.MkdirTemp("", "postmortem-tests")
+	if err != nil {
+		panic(err)
+	}
+	install := exec.Command("go", "install", "../cmd/postmortem")
+	install.Env = append(os.Environ(), "GOBIN="+folder)
+	if output, err := install.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v\n%s", err, output))
+	}
+	binary = filepath.Join(folder, "postmortem")
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		_ = os.RemoveAll(folder)
+		os.Exit(code)
+	}))
+}
+
+// site is a server in this process, on real sockets.
+type site struct {
+	*daemon.Daemon
+	*client.Client
+	services *server.Server
+	url      string
+}
+
+func startSite(t *testing.T, config server.Config) *site {
+	t.Helper()
+	services := server.New(config)
+	running, err := daemon.Start(services, daemon.Addresses{GRPC: daemon.AnyLocalPort, HTTP: []string{daemon.AnyLocalPort}})
+	require.NoError(t, err)
+	t.Cleanup(func() { running.Stop(5 * time.Second) })
+	return &site{running, dial(t, running.GRPC), services, "http://" + running.HTTP[0]}
+}
+
+func dial(t *testing.T, address string) *client.Client {
+	t.Helper()
+	c, err := client.Dial(address)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func asGrader(t *testing.T) context.Context { return client.WithGraderToken(t.Context(), graderToken) }
+
+func (s *site) answerKey(t *testing.T, episodeID string) *pb.GetAnswerKeyResponse {
+	t.Helper()
+	key, err := s.Grader.GetAnswerKey(asGrader(t), &pb.GetAnswerKeyRequest{World: &pb.WorldRef{EpisodeId: episodeID}})
+	require.NoError(t, err)
+	return key
+}
