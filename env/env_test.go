@@ -32,10 +32,10 @@ func text(path, content string) w.File {
 }
 
 func play(world *w.World, options env.Options, actions ...env.Action) (results []env.Result) {
-	episode, result := env.Start(world, options)
-	for _, action := range actions {
-		episode, result = episode.Step(world, action)
-		results = append(results, result)
+	episode, _ := env.Start(world, options)
+	results = make([]env.Result, len(actions))
+	for i, action := range actions {
+		episode, results[i] = episode.Step(world, action)
 	}
 	return results
 }

@@ -49,15 +49,24 @@ func inspect(world *worldgen.World, action Action) effect {
 		m.SHA256, m.MD5 = hex.EncodeToString(sha[:]), hex.EncodeToString(md[:])
 	}
 
-	view := "INSPECT " + shown + "\nsize: " + strconv.FormatInt(m.Size, 10) + "\npermissions: " + m.Permissions +
-		"\nuid: " + strconv.FormatUint(uint64(m.UID), 10) + "\ngid: " + strconv.FormatUint(uint64(m.GID), 10) +
-		"\nmtime: " + m.MTime + "\natime: " + m.ATime + "\nctime: " + m.CTime
+	view := append(make([]byte, 0, 256), "INSPECT "+shown...)
 	for _, field := range [...][2]string{
-		{"birth_time", m.BirthTime}, {"sha256", m.SHA256}, {"md5", m.MD5}, {"link_target", m.LinkTarget}, {"capabilities", m.Capabilities},
+		{"size", strconv.FormatInt(m.Size, 10)},
+		{"permissions", m.Permissions},
+		{"uid", strconv.FormatUint(uint64(m.UID), 10)},
+		{"gid", strconv.FormatUint(uint64(m.GID), 10)},
+		{"mtime", m.MTime},
+		{"atime", m.ATime},
+		{"ctime", m.CTime},
+		{"birth_time", m.BirthTime},
+		{"sha256", m.SHA256},
+		{"md5", m.MD5},
+		{"link_target", echo(m.LinkTarget)},
+		{"capabilities", echo(m.Capabilities)},
 	} {
 		if field[1] != "" {
-			view += "\n" + field[0] + ": " + echo(field[1])
+			view = append(append(view, "\n"+field[0]+": "...), field[1]...)
 		}
 	}
-	return effect{view: view, log: "Inspected " + shown + ".", metadata: m, opens: [2]string{name, file.Path}}
+	return effect{view: string(view), log: "Inspected " + shown + ".", metadata: m, opens: [2]string{name, file.Path}}
 }

@@ -248,3 +248,12 @@ func TestBenchMeasuresEveryTransportBesideTheEmptyHandler(t *testing.T) {
 	assert.Equal(t, 4, compared)
 	assert.Positive(t, at(report["memory"].([]any)[0], "heap_bytes_per_episode"))
 }
+
+func TestTheDocumentedDefaultsOfServeAreTheRealOnes(t *testing.T) {
+	page := readFile(t, "../docs/cli.md")
+	flags := regexp.MustCompile(`(?m)^ +(--[a-z-]+) .*?(?:\(default \[?"?([^"\])]+)"?\]?\))?$`).FindAllStringSubmatch(postmortem(t, "serve", "--help").stdout, -1)
+	require.NotEmpty(t, flags)
+	for _, flag := range flags {
+		assert.Regexp(t, "\\| `"+flag[1]+"` \\| `?"+regexp.QuoteMeta(flag[2]), page)
+	}
+}

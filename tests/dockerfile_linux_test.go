@@ -56,7 +56,8 @@ func TestTheDockerfilesCommandsBuildAndServe(t *testing.T) {
 		var args []string
 		for _, list := range lists {
 			var more []string
-			require.NoError(t, json.Unmarshal([]byte(list[strings.Index(list, "["):]), &more))
+			_, items, _ := strings.Cut(list, "[")
+			require.NoError(t, json.Unmarshal([]byte("["+items), &more))
 			args = append(args, more...)
 		}
 		cmd := exec.Command(filepath.Join(image, args[0]), args[1:]...)

@@ -66,15 +66,20 @@ func newSite(draw stream) *site {
 
 // add keeps the first file given for a path, so background never replaces a planted file.
 func (s *site) add(files ...File) {
-next:
-	for i := range files {
-		for j := range s.files {
-			if s.files[j].Path == files[i].Path {
-				continue next
-			}
+	for _, file := range files {
+		if !s.has(file.Path) {
+			s.files = append(s.files, file)
 		}
-		s.files = append(s.files, files[i])
 	}
+}
+
+func (s *site) has(path string) bool {
+	for i := range s.files {
+		if s.files[i].Path == path {
+			return true
+		}
+	}
+	return false
 }
 
 // incidentTime leaves ordinary life in the logs on both sides of the intrusion.

@@ -105,7 +105,7 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) error {
 	if err := eval.Run(cmd.Context(), session.Client, &o.plan, policy.Baseline, o.parallel, func(episode *eval.Episode) error {
 		outcomes = append(outcomes, episode.Outcome())
 		if failure == nil && episode.Err != nil {
-			failure = fmt.Errorf("some episodes could not be played; the first was %s, seed %d: %v", episode.Task, episode.Seed, episode.Err)
+			failure = fmt.Errorf("some episodes could not be played; the first was %s, seed %d: %w", episode.Task, episode.Seed, episode.Err)
 		}
 		return nil
 	}); err != nil {

@@ -6,11 +6,13 @@
 package dialect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -52,19 +54,11 @@ func decode(text []byte, into any, options ...json.Options) error {
 
 // fieldName spells /pivots/0/ioc as pivots[0].ioc.
 func fieldName(pointer jsontext.Pointer) string {
-	name := ""
-	for token := range pointer.Tokens() {
-		if _, err := strconv.Atoi(token); err == nil {
-			name += "[" + token + "]"
-		} else {
-			name += "." + token
-		}
-	}
-	if name == "" {
-		return "the JSON"
-	}
-	return fmt.Sprintf("%.120s", strings.TrimPrefix(name, "."))
+	name := strings.ReplaceAll(listIndex.ReplaceAllString(string(pointer), "[$1]"), "/", ".")
+	return fmt.Sprintf("%.120s", cmp.Or(strings.TrimPrefix(name, "."), "the JSON"))
 }
+
+var listIndex = regexp.MustCompile(`/(\d+)\b`)
 
 func describe(goType reflect.Type) string {
 	switch goType.Kind() {

@@ -10,4 +10,4 @@ const (
 )
 
 // GraderTokenHeader carries the token that opens the answer key.
-const GraderTokenHeader = "x-grader-token" //nolint:gosec // a header's name
+const GraderTokenHeader = "x-grader-token"
