@@ -35,10 +35,10 @@ lint-python: .venv/ready
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
 
-generate: $(TOOLS)/buf .tools/protoc/ready
+generate: $(TOOLS)/buf .venv/protoc/ready
 	$(TOOLS)/buf generate
 
-check-generated: $(TOOLS)/buf .tools/protoc/ready
+check-generated: $(TOOLS)/buf .venv/protoc/ready
 	rm -rf .tools/fresh
 	$(TOOLS)/buf generate --output .tools/fresh
 	diff -r -x __pycache__ -x openapi.go gen .tools/fresh/gen
@@ -57,9 +57,9 @@ $(TOOLS)/buf: tools/go.mod
 	GOBIN=$(CURDIR)/$(TOOLS) go -C tools install tool
 	touch $@
 
-.tools/protoc/ready: tools/requirements.txt
-	$(PYTHON) -m venv .tools/protoc
-	.tools/protoc/bin/python -m pip install --quiet -r tools/requirements.txt
+.venv/protoc/ready: tools/requirements.txt
+	$(PYTHON) -m venv .venv/protoc
+	.venv/protoc/bin/python -m pip install --quiet -r tools/requirements.txt
 	touch $@
 
 $(GOLANGCI_LINT):

@@ -23,13 +23,13 @@ plugins:
       - merge_file_name=postmortem
       - json_names_for_fields=false
   - protoc_builtin: python
-    protoc_path: [.tools/protoc/bin/python, -m, grpc_tools.protoc]
+    protoc_path: [.venv/protoc/bin/python, -m, grpc_tools.protoc]
     out: gen/python
-  - local: [.tools/protoc/bin/python, tools/grpc_python_plugin.py]
+  - local: [.venv/protoc/bin/python, tools/grpc_python_plugin.py]
     out: gen/python
-  - local: .tools/protoc/bin/protoc-gen-mypy
+  - local: .venv/protoc/bin/protoc-gen-mypy
     out: gen/python
     opt: quiet
-  - local: .tools/protoc/bin/protoc-gen-mypy_grpc
+  - local: .venv/protoc/bin/protoc-gen-mypy_grpc
     out: gen/python
     opt: quiet

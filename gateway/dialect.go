@@ -25,7 +25,11 @@ func (dialectCodec) Marshal(message any) ([]byte, error) {
 		result.EpisodeID = m.GetResponse().GetEpisodeId()
 		return dialect.Marshal(result)
 	case *pb.DialectServiceStepResponse:
-		return dialect.Marshal(dialect.NewResult(m.GetResult()))
+		result := dialect.NewResult(m.GetResult())
+		if result.Done {
+			result.WithMetadata()
+		}
+		return dialect.Marshal(result)
 	case *pb.DialectServiceStateResponse:
 		return dialect.Marshal(dialect.NewState(m.GetAnswerKey(), m.GetFiles()))
 	}

@@ -8,22 +8,22 @@ import (
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-
-	"github.com/postmortem/postmortem/internal/dialect"
 )
 
 // writeError answers {"detail": ...} in the dialect, and gRPC's code and message under /v1.
 func writeError(w http.ResponseWriter, r *http.Request, httpCode int, code codes.Code, cause string) {
-	cause = strings.ToValidUTF8(cause, "\uFFFD")
 	fields := map[string]any{"detail": cause}
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
 		fields = map[string]any{"code": int(code), "message": cause}
 	}
-	body, _ := dialect.Marshal(fields) // valid text and a number always encode
-	writeJSON(w, httpCode, body)
+	writeJSON(w, httpCode, encode(fields))
 }
 
 func writeCallError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
+	writeStatus(w, r, err)
+}
+
+func writeStatus(w http.ResponseWriter, r *http.Request, err error) {
 	failure := status.Convert(err)
 	writeError(w, r, runtime.HTTPStatusFromCode(failure.Code()), failure.Code(), failure.Message())
 }

@@ -1,47 +1,82 @@
-// Package gateway serves the gRPC services over HTTP: the JSON dialect at the root, and the
-// typed API under /v1. It is a client of the services and holds no episode itself.
+// Package gateway serves the gRPC services over HTTP: the JSON dialect, the typed API under /v1,
+// OpenEnv and MCP. It is a client of the services and holds no episode itself.
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/postmortem/postmortem/gen"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/rpc"
 )
 
-const index = `{"name":"postmortem","status":"ok","routes":["/ping","/reset","/step","/state","/v1/openapi.json"]}`
+// DefaultMaxSessions is the default of Config.MaxSessions.
+const DefaultMaxSessions = 16_384
 
-// New makes the handler for every HTTP route.
-func New(conn grpc.ClientConnInterface) (http.Handler, error) {
-	dialect := newMux(dialectCodec{})
+// Config sets up a gateway. Its zero value works.
+type Config struct {
+	// MaxSessions caps the open WebSockets and MCP sessions together.
+	MaxSessions int
+	// IdleTimeout is how long a silent one is kept. The default is the server's for episodes.
+	IdleTimeout time.Duration
+}
+
+// Gateway handles every HTTP route. End it with Shutdown.
+type Gateway struct {
+	http.Handler
+	sessions *sessions
+}
+
+// New makes a gateway to the services behind conn.
+func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
+	environment := pb.NewEnvironmentServiceClient(conn)
+	plain := newMux(dialectCodec{})
 	// Unknown names are refused: dropping a misspelt field or enum would change a request unseen.
 	typed := newMux(&runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{UseProtoNames: true, EmitUnpopulated: true}})
+	sessions := newSessions(environment, cmp.Or(config.MaxSessions, DefaultMaxSessions), cmp.Or(config.IdleTimeout, rpc.DefaultIdleTimeout))
 
 	ctx := context.Background()
 	if err := errors.Join(
-		pb.RegisterDialectServiceHandlerClient(ctx, dialect, pb.NewDialectServiceClient(conn)),
-		pb.RegisterEnvironmentServiceHandlerClient(ctx, typed, pb.NewEnvironmentServiceClient(conn)),
+		pb.RegisterDialectServiceHandlerClient(ctx, plain, pb.NewDialectServiceClient(conn)),
+		pb.RegisterEnvironmentServiceHandlerClient(ctx, typed, environment),
 		pb.RegisterGraderServiceHandlerClient(ctx, typed, pb.NewGraderServiceClient(conn)),
+		registerTaskAPI(plain, environment),
+		registerDiscovery(plain),
 	); err != nil {
 		return nil, err
 	}
 
 	routes := http.NewServeMux()
-	routes.Handle("/", limitBody(rpc.MaxRequestBytes, dialect))
+	routes.Handle("/", limitBody(rpc.MaxRequestBytes, plain))
 	routes.Handle("/v1/", limitBody(rpc.MaxRequestBytes, typed))
 	routes.Handle("/v1/batch", limitBody(rpc.MaxBatchBytes, typed))
 	routes.Handle("GET /v1/openapi.json", document(gen.OpenAPI))
 	routes.Handle("GET /{$}", document([]byte(index)))
-	return routes, nil
+	routes.HandleFunc("GET /ws", sessions.serveOpenEnv)
+	routes.Handle("/mcp", limitBody(rpc.MaxRequestBytes, http.HandlerFunc(sessions.serveMCP)))
+
+	// MCP requires it, and no page on another site has business with the other routes either.
+	sameOrigin := http.NewCrossOriginProtection()
+	sameOrigin.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		writeError(w, r, http.StatusForbidden, codes.PermissionDenied, "a browser's cross-site request is refused")
+	}))
+	return &Gateway{Handler: sameOrigin.Handler(routes), sessions: sessions}, nil
 }
+
+// Shutdown ends every session and closes its socket, which http.Server.Shutdown does not do.
+// When ctx ends, it stops waiting for the other side to agree.
+func (g *Gateway) Shutdown(ctx context.Context) { g.sessions.shutdown(ctx) }
 
 func newMux(codec runtime.Marshaler) *runtime.ServeMux {
 	return runtime.NewServeMux(
@@ -58,6 +93,18 @@ func newMux(codec runtime.Marshaler) *runtime.ServeMux {
 
 func document(body []byte) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, body) }
+}
+
+// writeValue answers 200 with a value made of plain data.
+func writeValue(w http.ResponseWriter, value any) { writeJSON(w, http.StatusOK, encode(value)) }
+
+// encode is for values made of plain data and finite numbers, which always encode.
+func encode(value any) []byte {
+	text, err := dialect.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
 }
 
 func writeJSON(w http.ResponseWriter, code int, body []byte) {

@@ -19,8 +19,8 @@ type environmentService struct {
 	draining <-chan struct{}
 }
 
-func (*environmentService) ListTasks(context.Context, *pb.ListTasksRequest) (*pb.ListTasksResponse, error) {
-	reply := new(pb.ListTasksResponse)
+func (s *environmentService) ListTasks(context.Context, *pb.ListTasksRequest) (*pb.ListTasksResponse, error) {
+	reply := &pb.ListTasksResponse{WorldKeyId: s.episodes.worlds.keyID()}
 	for _, task := range worldgen.Tasks() {
 		reply.Tasks = append(reply.Tasks, taskToProto(task))
 	}

@@ -19,7 +19,7 @@ import (
 // The defaults of Config.
 const (
 	DefaultMaxEpisodes     = 200_000
-	DefaultIdleTimeout     = 30 * time.Minute
+	DefaultIdleTimeout     = rpc.DefaultIdleTimeout
 	DefaultWorldCacheBytes = 256 << 20
 )
 

@@ -2,6 +2,9 @@ package server
 
 import (
 	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"sync"
 	"sync/atomic"
 
@@ -56,6 +59,15 @@ type cachedWorld struct {
 
 func newWorldCache(key string, maxBytes int) *worldCache {
 	return &worldCache{key: key, maxBytes: maxBytes, byName: map[store.World]*cachedWorld{}}
+}
+
+func (c *worldCache) keyID() string {
+	if c.key == "" {
+		return ""
+	}
+	mac := hmac.New(sha256.New, []byte(c.key))
+	mac.Write([]byte("postmortem key id"))
+	return hex.EncodeToString(mac.Sum(nil)[:8])
 }
 
 func (c *worldCache) get(name store.World) (*worldgen.World, error) {

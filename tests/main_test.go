@@ -15,6 +15,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/postmortem/postmortem/client"
+	"github.com/postmortem/postmortem/gateway"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/daemon"
 	"github.com/postmortem/postmortem/server"
@@ -54,8 +55,13 @@ type site struct {
 
 func startSite(t *testing.T, config server.Config) *site {
 	t.Helper()
+	return startSiteWith(t, config, gateway.Config{})
+}
+
+func startSiteWith(t *testing.T, config server.Config, front gateway.Config) *site {
+	t.Helper()
 	services := server.New(config)
-	running, err := daemon.Start(services, daemon.Addresses{GRPC: daemon.AnyLocalPort, HTTP: []string{daemon.AnyLocalPort}})
+	running, err := daemon.Start(services, daemon.Addresses{GRPC: daemon.AnyLocalPort, HTTP: []string{daemon.AnyLocalPort}}, front)
 	require.NoError(t, err)
 	t.Cleanup(func() { running.Stop(5 * time.Second) })
 	return &site{running, dial(t, running.GRPC), services, "http://" + running.HTTP[0]}

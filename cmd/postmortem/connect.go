@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/postmortem/postmortem/client"
+	"github.com/postmortem/postmortem/gateway"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/daemon"
 	"github.com/postmortem/postmortem/server"
@@ -44,7 +45,7 @@ func (t *target) connect(ctx context.Context) (_ *session, err error) {
 	s, address := new(session), t.address
 	if address == "" {
 		config := server.Config{WorldKey: cmp.Or(t.worldKey, os.Getenv("POSTMORTEM_WORLD_KEY"))}
-		if s.embedded, err = daemon.Start(server.New(config), daemon.Addresses{GRPC: daemon.AnyLocalPort}); err != nil {
+		if s.embedded, err = daemon.Start(server.New(config), daemon.Addresses{GRPC: daemon.AnyLocalPort}, gateway.Config{}); err != nil {
 			return nil, err
 		}
 		address = s.embedded.GRPC

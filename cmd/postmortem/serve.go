@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/postmortem/postmortem/gateway"
 	"github.com/postmortem/postmortem/internal/daemon"
 	"github.com/postmortem/postmortem/server"
 )
@@ -29,6 +30,7 @@ const (
 type serveOptions struct {
 	addresses     daemon.Addresses
 	config        server.Config
+	maxSessions   int
 	worldCacheMiB int
 	grace         time.Duration
 	exitWithStdin bool
@@ -56,7 +58,8 @@ func newServe() *cobra.Command {
 	flags.StringVar(&o.config.WorldKey, "world-key", "", "a secret `KEY` without which nobody can rebuild the worlds")
 	flags.StringVar(&o.config.GraderToken, "grader-token", "", "the `TOKEN` that opens the answer key (default: closed)")
 	flags.IntVar(&o.config.MaxEpisodes, "max-episodes", server.DefaultMaxEpisodes, "the cap on live episodes")
-	flags.DurationVar(&o.config.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long an unused episode is kept")
+	flags.IntVar(&o.maxSessions, "max-sessions", gateway.DefaultMaxSessions, "the cap on open WebSockets and MCP sessions")
+	flags.DurationVar(&o.config.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long an unused episode or session is kept")
 	flags.IntVar(&o.worldCacheMiB, "world-cache-mib", server.DefaultWorldCacheBytes>>20, "memory for worlds; an evicted one is rebuilt when needed")
 	flags.DurationVar(&o.grace, "shutdown-grace", 10*time.Second, "how long calls under way get to finish on SIGTERM")
 	flags.BoolVar(&o.exitWithStdin, "exit-with-stdin", false, "stop when standard input closes, as it does when the parent process dies")
@@ -89,8 +92,8 @@ func (o *serveOptions) complete(flags *pflag.FlagSet) error {
 			problems = append(problems, fmt.Errorf("%q is not an address; write HOST:PORT, such as %s", address, defaultHTTP))
 		}
 	}
-	if len(problems) == 0 && (o.config.MaxEpisodes < 1 || o.config.IdleTimeout <= 0 || o.config.WorldCacheBytes < 1) {
-		problems = append(problems, errors.New("--max-episodes, --idle-timeout and --world-cache-mib must be above 0"))
+	if len(problems) == 0 && (min(o.config.MaxEpisodes, o.maxSessions, o.config.WorldCacheBytes) < 1 || o.config.IdleTimeout <= 0) {
+		problems = append(problems, errors.New("--max-episodes, --max-sessions, --idle-timeout and --world-cache-mib must be above 0"))
 	}
 	if strings.ContainsFunc(o.config.GraderToken, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		problems = append(problems, errors.New("the grader token travels in a header, so it must be printable ASCII without spaces"))
@@ -106,7 +109,7 @@ func validPort(port string) bool {
 func (o *serveOptions) serve(cmd *cobra.Command) error {
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	o.config.Logger = logger
-	running, err := daemon.Start(server.New(o.config), o.addresses)
+	running, err := daemon.Start(server.New(o.config), o.addresses, gateway.Config{MaxSessions: o.maxSessions, IdleTimeout: o.config.IdleTimeout})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/postmortem/postmortem/client"
+	"github.com/postmortem/postmortem/gateway"
 	"github.com/postmortem/postmortem/internal/daemon"
 	"github.com/postmortem/postmortem/server"
 )
@@ -41,7 +42,7 @@ func ServeChild(ctx context.Context, kind string, in io.Reader, out io.Writer) (
 	} else if services, err = newEmptyServices(ctx); err != nil {
 		return err
 	}
-	running, err := daemon.Start(services, daemon.Addresses{GRPC: daemon.AnyLocalPort, HTTP: []string{daemon.AnyLocalPort}})
+	running, err := daemon.Start(services, daemon.Addresses{GRPC: daemon.AnyLocalPort, HTTP: []string{daemon.AnyLocalPort}}, gateway.Config{})
 	if err != nil {
 		return err
 	}

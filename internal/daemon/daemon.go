@@ -35,14 +35,15 @@ type Addresses struct {
 type Daemon struct {
 	Addresses
 	services Services
+	gateway  *gateway.Gateway
 	http     *http.Server
 	serving  sync.WaitGroup
 	failed   chan error
 }
 
 // Start listens on every address or on none. It owns the services from here on, even if it fails.
-func Start(services Services, addresses Addresses) (*Daemon, error) {
-	handler, err := gateway.New(services.Conn())
+func Start(services Services, addresses Addresses, config gateway.Config) (*Daemon, error) {
+	handler, err := gateway.New(services.Conn(), config)
 	var listeners []net.Listener
 	if err == nil {
 		listeners, err = listen(append([]string{addresses.GRPC}, addresses.HTTP...))
@@ -54,6 +55,7 @@ func Start(services Services, addresses Addresses) (*Daemon, error) {
 
 	d := &Daemon{
 		services: services,
+		gateway:  handler,
 		failed:   make(chan error, len(listeners)),
 		http: &http.Server{
 			Handler: handler, MaxHeaderBytes: 64 << 10,
@@ -102,6 +104,7 @@ func (d *Daemon) Stop(grace time.Duration) {
 			_ = d.http.Close()
 		}
 	})
+	d.serving.Go(func() { d.gateway.Shutdown(ctx) })
 	d.services.Shutdown(ctx)
 	d.serving.Wait()
 }

@@ -33,8 +33,8 @@ type pivot struct {
 // DecodeAction reads an action such as {"action":"Read","path":"/etc/passwd"}. What it gives
 // is never raw JSON. The episode checks the required fields and the limits.
 func DecodeAction(text []byte) (*pb.ForensicAction, error) {
-	var a action
-	if err := decode(text, &a); err != nil {
+	a, err := decodeFields(text)
+	if err != nil {
 		return nil, err
 	}
 	decoded := new(pb.ForensicAction)
@@ -59,6 +59,30 @@ func DecodeAction(text []byte) (*pb.ForensicAction, error) {
 		return nil, fmt.Errorf("unknown action %.80q; use %s", a.Action, actionNames)
 	}
 	return decoded, nil
+}
+
+// decodeFields also reads an action that is spelt as a call of one of the Tools.
+func decodeFields(text []byte) (*action, error) {
+	var either struct {
+		action
+		ToolName  string         `json:"tool_name"`
+		Arguments jsontext.Value `json:"arguments"`
+	}
+	if err := decode(text, &either); err != nil || either.Action != "" || either.ToolName == "" {
+		return &either.action, err
+	}
+	tool, err := FindTool(either.ToolName)
+	if err != nil {
+		return nil, err
+	}
+	var called action
+	if kind := either.Arguments.Kind(); kind == '{' {
+		err = decode(either.Arguments, &called)
+	} else if kind != 0 && kind != 'n' {
+		err = errors.New("a tool's arguments must be an object")
+	}
+	called.Action = tool.action
+	return &called, err
 }
 
 // DecodeCase reads a list of pivots, or an object with "pivots" and perhaps "verdict".
@@ -104,6 +128,9 @@ func EncodeAction(typed *pb.ForensicAction) ([]byte, error) {
 	}
 	return Marshal(spellAction(typed))
 }
+
+// ActionName gives "Search", "Inspect", "Read", "Tag" or "SubmitCase", and "" for anything else.
+func ActionName(typed *pb.ForensicAction) string { return spellAction(typed).Action }
 
 func spellAction(typed *pb.ForensicAction) action {
 	switch kind := typed.GetKind().(type) {

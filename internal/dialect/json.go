@@ -23,13 +23,16 @@ import (
 
 var (
 	reading = jsontext.AllowDuplicateNames(true)
-	// anyText lets an envelope through so that the action inside it can be charged for its text.
 	anyText = jsontext.AllowInvalidUTF8(true)
 	writing = json.Deterministic(true)
 )
 
-// Marshal writes one of this package's shapes, the same way every time.
-func Marshal(value any) ([]byte, error) { return json.Marshal(value, writing) }
+// Marshal writes a value the same way every time. Text that is not Unicode becomes U+FFFD.
+func Marshal(value any) ([]byte, error) { return json.Marshal(value, writing, anyText) }
+
+// DecodeEnvelope reads JSON that carries an action as a jsontext.Value. Text in it that is not
+// Unicode is let through, so that the episode can charge for it.
+func DecodeEnvelope(text []byte, into any) error { return decode(text, into, anyText) }
 
 // decode reads JSON, ignoring unknown keys and taking null for absent.
 func decode(text []byte, into any, options ...json.Options) error {

@@ -20,6 +20,7 @@ func DecodeReset(text []byte) (*pb.ResetRequest, error) {
 		ID        string   `json:"id"`
 		Seed      *integer `json:"seed"`
 		Split     string   `json:"split"`
+		Index     *integer `json:"index"`
 		Rules     string   `json:"rules"`
 		Feedback  string   `json:"feedback"`
 		RequestID string   `json:"request_id"`
@@ -34,10 +35,27 @@ func DecodeReset(text []byte) (*pb.ResetRequest, error) {
 	if err := cmp.Or(rulesErr, feedbackErr); err != nil {
 		return nil, err
 	}
-	return &pb.ResetRequest{
-		Task: cmp.Or(body.TaskID, body.Task, body.ID), Seed: (*int64)(body.Seed), Split: body.Split,
+	request := &pb.ResetRequest{
+		Task: cmp.Or(body.TaskID, body.Task, body.ID), Seed: (*int64)(cmp.Or(body.Index, body.Seed)),
 		Rules: rules, Feedback: feedback, RequestId: body.RequestID,
-	}, nil
+	}
+	splitsTask, split := ResolveSplit(body.Split, (*int64)(body.Index))
+	request.Task, request.Split = cmp.Or(request.Task, splitsTask), split
+	return request, nil
+}
+
+// mixedTasks take turns in a split that names no task. Changing them would renumber its worlds.
+var mixedTasks = []string{"noisy_entry", "stealthy_persistence", "timestomp_proxy"}
+
+// ResolveSplit reads "TASK/SPLIT", or a plain "SPLIT" in which an index picks the task.
+func ResolveSplit(name string, index *int64) (task, split string) {
+	if task, split, ok := strings.Cut(name, "/"); ok {
+		return task, split
+	}
+	if index != nil && *index >= 0 {
+		task = mixedTasks[*index%int64(len(mixedTasks))]
+	}
+	return task, name
 }
 
 // DecodeStep reads a step's envelope. The action stays text, for the episode to decode and charge.
@@ -47,7 +65,7 @@ func DecodeStep(text []byte) (*pb.StepRequest, error) {
 		EpisodeID string         `json:"episode_id"`
 		StepIndex *integer       `json:"step_index"`
 	}
-	if err := decode(text, &body, anyText); err != nil {
+	if err := DecodeEnvelope(text, &body); err != nil {
 		return nil, err
 	}
 	request := &pb.StepRequest{

@@ -10,6 +10,7 @@ type Result struct {
 	Reward      decimal     `json:"reward"`
 	Done        bool        `json:"done"`
 	Info        Info        `json:"info"`
+	Metadata    *Outcome    `json:"metadata,omitzero"`
 	EpisodeID   string      `json:"episode_id,omitzero"`
 }
 
@@ -21,6 +22,7 @@ type Observation struct {
 	TaggedEvidence   map[string]string `json:"tagged_evidence"`
 	RemainingBudget  int32             `json:"remaining_budget"`
 	LastActionLog    string            `json:"last_action_log"`
+	Metadata         *Outcome          `json:"metadata,omitzero"`
 }
 
 type fileMetadata struct {
@@ -38,14 +40,25 @@ type fileMetadata struct {
 	Capabilities string `json:"capabilities,omitzero"`
 }
 
-// Info is empty after a reset. The last three come with the end of the episode.
+// Info is empty after a reset.
 type Info struct {
 	EpisodeReward *decimal `json:"episode_reward_so_far,omitzero"`
 	StepCount     int32    `json:"step_count,omitzero"`
-	Error         string   `json:"error,omitzero"`
-	Score         *decimal `json:"score,omitzero"`
-	Truncated     *bool    `json:"truncated,omitzero"`
-	GraderReport  *Report  `json:"grader_report,omitzero"`
+	Outcome
+}
+
+// Outcome says why an action did nothing and, at the end, how the episode went.
+type Outcome struct {
+	Error        string   `json:"error,omitzero"`
+	Score        *decimal `json:"score,omitzero"`
+	Truncated    *bool    `json:"truncated,omitzero"`
+	GraderReport *Report  `json:"grader_report,omitzero"`
+}
+
+// WithMetadata repeats the outcome in the two places where OpenEnv's clients, which drop info, look.
+func (r *Result) WithMetadata() *Result {
+	r.Metadata, r.Observation.Metadata = &r.Info.Outcome, &r.Info.Outcome
+	return r
 }
 
 // Report is a GraderReport.
@@ -75,7 +88,7 @@ func NewResult(r *pb.StepResult) *Result {
 		},
 		Reward: decimal(r.GetReward()),
 		Done:   r.GetDone(),
-		Info:   Info{StepCount: r.GetStepCount(), Error: r.GetError()},
+		Info:   Info{StepCount: r.GetStepCount(), Outcome: Outcome{Error: r.GetError()}},
 	}
 	if r.GetStepCount() > 0 {
 		result.Info.EpisodeReward = new(decimal(r.GetEpisodeReward()))

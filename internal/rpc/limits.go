@@ -1,5 +1,7 @@
 package rpc
 
+import "time"
+
 // Limits that the server, the gateway and the clients must agree on.
 const (
 	MaxRequestBytes    = 1 << 20
@@ -8,6 +10,9 @@ const (
 	// MaxBatchReplyBytes bounds what a small batch can make the server write.
 	MaxBatchReplyBytes = 64 << 20
 )
+
+// DefaultIdleTimeout leaves a model ample time to think between two steps.
+const DefaultIdleTimeout = 30 * time.Minute
 
 // GraderTokenHeader carries the token that opens the answer key.
 const GraderTokenHeader = "x-grader-token"

@@ -215,7 +215,10 @@ func (*ListTasksRequest) Descriptor() ([]byte, []int) {
 type ListTasksResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A task's versions are adjacent, oldest first.
-	Tasks         []*Task `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	Tasks []*Task `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	// Equal on servers that make the same worlds, and empty on one without a world
+	// key. The key cannot be recovered from it, except by guessing.
+	WorldKeyId    string `protobuf:"bytes,2,opt,name=world_key_id,json=worldKeyId,proto3" json:"world_key_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -255,6 +258,13 @@ func (x *ListTasksResponse) GetTasks() []*Task {
 		return x.Tasks
 	}
 	return nil
+}
+
+func (x *ListTasksResponse) GetWorldKeyId() string {
+	if x != nil {
+		return x.WorldKeyId
+	}
+	return ""
 }
 
 // Picks a world and how it is played.
@@ -1114,9 +1124,11 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\x05rules\x18\x05 \x01(\x0e2\x14.postmortem.v1.RulesR\x05rules\x123\n" +
 	"\bfeedback\x18\x06 \x01(\x0e2\x17.postmortem.v1.FeedbackR\bfeedback\x12\x16\n" +
 	"\x06splits\x18\a \x03(\tR\x06splits\"\x12\n" +
-	"\x10ListTasksRequest\">\n" +
+	"\x10ListTasksRequest\"`\n" +
 	"\x11ListTasksResponse\x12)\n" +
-	"\x05tasks\x18\x01 \x03(\v2\x13.postmortem.v1.TaskR\x05tasks\"\xda\x01\n" +
+	"\x05tasks\x18\x01 \x03(\v2\x13.postmortem.v1.TaskR\x05tasks\x12 \n" +
+	"\fworld_key_id\x18\x02 \x01(\tR\n" +
+	"worldKeyId\"\xda\x01\n" +
 	"\fResetRequest\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x17\n" +
 	"\x04seed\x18\x02 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n" +

@@ -109,6 +109,11 @@ class ListTasksResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     TASKS_FIELD_NUMBER: builtins.int
+    WORLD_KEY_ID_FIELD_NUMBER: builtins.int
+    world_key_id: builtins.str
+    """Equal on servers that make the same worlds, and empty on one without a world
+    key. The key cannot be recovered from it, except by guessing.
+    """
     @property
     def tasks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Task]:
         """A task's versions are adjacent, oldest first."""
@@ -117,8 +122,9 @@ class ListTasksResponse(google.protobuf.message.Message):
         self,
         *,
         tasks: collections.abc.Iterable[global___Task] | None = ...,
+        world_key_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["tasks", b"tasks"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["tasks", b"tasks", "world_key_id", b"world_key_id"]) -> None: ...
 
 global___ListTasksResponse = ListTasksResponse
 

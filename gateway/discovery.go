@@ -1,0 +1,48 @@
+package gateway
+
+import (
+	_ "embed"
+	"errors"
+	"net/http"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+
+	"github.com/postmortem/postmortem/internal/dialect"
+)
+
+const (
+	environmentName = "postmortem"
+	apiVersion      = "1.0.0"
+	description     = "Investigate a generated, compromised Linux host under a budget, and submit a case that is graded against its answer key."
+
+	index = `{"name":"postmortem","status":"ok","openapi":["/openapi.json","/v1/openapi.json"],"websocket":"/ws","mcp":"/mcp"}`
+)
+
+// openAPI describes the routes outside /v1. The action's schema is added from the tools'.
+//
+//go:embed openapi.json
+var openAPI []byte
+
+// registerDiscovery adds the fixed documents that OpenEnv's tools ask for.
+func registerDiscovery(mux *runtime.ServeMux) error {
+	var described map[string]any
+	if err := dialect.DecodeEnvelope(openAPI, &described); err != nil {
+		return err
+	}
+	described["info"] = map[string]string{"title": environmentName, "version": apiVersion, "description": description}
+	schemas := described["components"].(map[string]any)["schemas"].(map[string]any)
+	schemas["Action"] = dialect.ActionSchema()
+
+	var err error
+	for path, value := range map[string]any{
+		"/health":            map[string]string{"status": "healthy"},
+		"/metadata":          map[string]string{"name": environmentName, "description": description, "version": apiVersion},
+		"/schema":            map[string]any{"action": schemas["Action"], "observation": schemas["Observation"], "state": schemas["SessionState"]},
+		"/openapi.json":      described,
+		"/list_environments": []string{environmentName},
+	} {
+		serve := document(encode(value))
+		err = errors.Join(err, mux.HandlePath(http.MethodGet, path, func(w http.ResponseWriter, r *http.Request, _ map[string]string) { serve(w, r) }))
+	}
+	return err
+}

@@ -1,0 +1,229 @@
+package gateway
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/dialect"
+)
+
+// JSON-RPC error codes.
+const (
+	parseError     = -32700
+	invalidRequest = -32600
+	methodNotFound = -32601
+	invalidParams  = -32602
+	internalError  = -32603
+	atCapacity     = -32000
+)
+
+// mcpVersions, newest first, are those with sessions, which an episode needs.
+var mcpVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
+
+type rpcRequest struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Method  string         `json:"method"`
+	Params  struct {
+		SessionID       string         `json:"session_id"`
+		Name            string         `json:"name"`
+		Arguments       jsontext.Value `json:"arguments"`
+		ProtocolVersion string         `json:"protocolVersion"`
+	} `json:"params"`
+}
+
+// rpcReply has a result or an error and never both keys: OpenEnv's client tests for the key.
+type rpcReply struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Result  any            `json:"result,omitzero"`
+	Error   *rpcError      `json:"error,omitzero"`
+}
+
+type rpcError struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *rpcError) Error() string { return e.Message }
+
+func newReply(id jsontext.Value, result any, err error) *rpcReply {
+	reply := &rpcReply{Version: "2.0", ID: id}
+	if id == nil {
+		reply.ID = jsontext.Value("null")
+	}
+	if err == nil {
+		reply.Result = result
+		return reply
+	}
+	if coded, ok := errors.AsType[*rpcError](err); ok {
+		reply.Error = coded
+		return reply
+	}
+	reply.Error = &rpcError{internalError, status.Convert(err).Message()}
+	if _, full := errors.AsType[fullError](err); full || status.Code(err) == codes.ResourceExhausted {
+		reply.Error.Code = atCapacity
+	} else if status.Code(err) == codes.InvalidArgument {
+		reply.Error.Code = invalidParams
+	}
+	return reply
+}
+
+// exchange is one JSON-RPC request, from a standard MCP client or from OpenEnv's, whose dialect
+// has no handshake and names its session in the parameters.
+type exchange struct {
+	pool *sessions
+	// session is the socket's own, or the one that the Mcp-Session-Id header names, or nil.
+	session  *session
+	onSocket bool
+	// world holds the URL's query, which picks the episode that initialize starts.
+	world url.Values
+}
+
+// answer gives nil for a notification.
+func (x *exchange) answer(message []byte) *rpcReply {
+	var request rpcRequest
+	err := dialect.DecodeEnvelope(message, &request)
+	if request.ID != nil && !slices.Contains([]jsontext.Kind{'"', '0', 'n'}, request.ID.Kind()) || !request.ID.IsValid() {
+		request.ID = nil
+	}
+	switch {
+	case err != nil && (jsontext.Value(message).Kind() != '{' || dialect.DecodeEnvelope(message, new(jsontext.Value)) != nil):
+		return newReply(nil, nil, &rpcError{parseError, err.Error()})
+	case err != nil:
+		return newReply(request.ID, nil, &rpcError{invalidParams, err.Error()})
+	case request.Version != "2.0" || request.Method == "":
+		return newReply(request.ID, nil, &rpcError{invalidRequest, `a request needs "jsonrpc": "2.0" and a method`})
+	case request.ID == nil && strings.HasPrefix(request.Method, "notifications/"):
+		return nil
+	}
+	result, err := x.run(&request)
+	return newReply(request.ID, result, err)
+}
+
+func (x *exchange) run(request *rpcRequest) (_ any, err error) {
+	own := x.session
+	if id := request.Params.SessionID; id != "" {
+		if x.session, err = x.pool.find(id); err != nil {
+			return nil, &rpcError{invalidParams, err.Error()}
+		}
+	}
+	switch request.Method {
+	case "initialize":
+		return x.initialize(request.Params.ProtocolVersion)
+	case "ping":
+		return map[string]any{}, nil
+	case "tools/list":
+		brief := ""
+		if x.session != nil {
+			_, brief = x.session.look()
+		}
+		return map[string]any{"tools": listTools(brief, "inputSchema")}, nil
+	case "tools/call":
+		return x.callTool(request.Params.Name, string(request.Params.Arguments))
+	case "openenv/session/create":
+		if !x.onSocket {
+			if x.session, err = x.pool.open(); err != nil {
+				return nil, err
+			}
+		}
+		return map[string]any{"session_id": x.session.id}, nil
+	case "openenv/session/close":
+		switch {
+		case request.Params.SessionID == "":
+			return nil, &rpcError{invalidParams, "session_id is missing"}
+		case x.onSocket && x.session == own:
+			return nil, &rpcError{invalidRequest, "a socket's own session ends when the socket is closed"}
+		}
+		x.session.end(errClosed)
+		return map[string]any{"session_id": x.session.id, "closed": true}, nil
+	}
+	return nil, &rpcError{methodNotFound, fmt.Sprintf("unknown method %.80q", request.Method)}
+}
+
+// startEpisode plays the world that the URL names, in a new session unless this is a socket.
+func (x *exchange) startEpisode() (brief string, err error) {
+	// The caller is the agent itself, so rewards would only be hints.
+	arguments := map[string]string{"feedback": "terminal"}
+	for name := range x.world {
+		arguments[name] = x.world.Get(name)
+	}
+	request, err := dialect.DecodeReset(encode(arguments))
+	if err != nil {
+		return "", &rpcError{invalidParams, "in the URL: " + err.Error()}
+	}
+	if !x.onSocket {
+		if x.session, err = x.pool.open(); err != nil {
+			return "", err
+		}
+	}
+	first, err := x.session.reset(request, nil)
+	if err != nil && !x.onSocket {
+		x.session.end(errClosed)
+		x.session = nil
+	}
+	return first.GetObservation().GetCurrentView(), err
+}
+
+func (x *exchange) initialize(wanted string) (any, error) {
+	brief, err := x.startEpisode()
+	return map[string]any{
+		"protocolVersion": mcpVersions[max(slices.Index(mcpVersions, wanted), 0)],
+		"capabilities":    map[string]any{"tools": map[string]any{}},
+		"serverInfo":      map[string]string{"name": environmentName, "version": apiVersion},
+		"instructions":    brief,
+	}, err
+}
+
+func (x *exchange) callTool(name, arguments string) (any, error) {
+	if name == "" {
+		return nil, &rpcError{invalidParams, "the tool's name is missing"}
+	}
+	if _, err := dialect.FindTool(name); err != nil {
+		return nil, err
+	}
+	if x.session == nil {
+		// As in OpenEnv, a call outside any session gets an episode that lasts for that call.
+		if _, err := x.startEpisode(); err != nil {
+			return nil, err
+		}
+		defer x.session.end(errClosed)
+	}
+	result, err := x.session.step(dialect.ToolCall(name, arguments))
+	return toolResult(result), err
+}
+
+// listTools repeats the brief in the last tool, since not every client shows a server's instructions.
+func listTools(brief, schemaKey string) []map[string]any {
+	tools := make([]map[string]any, len(dialect.Tools))
+	for i, tool := range dialect.Tools {
+		if i == len(tools)-1 && brief != "" {
+			tool.Description += " The case is:\n" + brief
+		}
+		tools[i] = map[string]any{"name": tool.Name, "description": tool.Description, schemaKey: tool.Schema()}
+	}
+	return tools
+}
+
+// toolResult has MCP's keys and OpenEnv's spelling of them.
+func toolResult(stepped *pb.StepResult) map[string]any {
+	result := dialect.NewResult(stepped).WithMetadata()
+	text, failed := dialect.ForModel(result.Observation.CurrentView, int(result.Observation.RemainingBudget)), stepped.GetError() != ""
+	if result.Done {
+		text = result.Observation.CurrentView + "\n(" + cmp.Or(stepped.GetError(), "the episode is over") + ")"
+	}
+	structured := map[string]any{"result": text, "done": result.Done, "metadata": result.Metadata}
+	return map[string]any{
+		"content": []map[string]string{{"type": "text", "text": text}}, "data": text,
+		"structuredContent": structured, "structured_content": structured, "isError": failed, "is_error": failed,
+	}
+}

@@ -1,0 +1,83 @@
+package gateway
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+)
+
+const sessionHeader = "Mcp-Session-Id"
+
+// serveMCP speaks MCP's streamable HTTP without its optional event stream, and OpenEnv's WebSocket.
+func (p *sessions) serveMCP(w http.ResponseWriter, r *http.Request) {
+	if strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+		p.serveMCPSocket(w, r)
+		return
+	}
+	x := &exchange{pool: p, world: r.URL.Query()}
+	if id := r.Header.Get(sessionHeader); id != "" {
+		var err error
+		if x.session, err = p.find(id); err != nil {
+			writeJSON(w, http.StatusNotFound, encode(newReply(nil, nil, &rpcError{invalidRequest, err.Error()})))
+			return
+		}
+	}
+
+	switch {
+	case r.Method == http.MethodPost:
+		x.servePost(w, r)
+	case r.Method == http.MethodDelete && x.session != nil:
+		x.session.end(errClosed)
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		w.Header().Set("Allow", "POST, DELETE")
+		writeError(w, r, http.StatusMethodNotAllowed, codes.Unimplemented, http.StatusText(http.StatusMethodNotAllowed))
+	}
+}
+
+func (x *exchange) servePost(w http.ResponseWriter, r *http.Request) {
+	message, err := io.ReadAll(r.Body)
+	if err != nil {
+		writeValue(w, newReply(nil, nil, &rpcError{parseError, "the request's body was cut short"}))
+		return
+	}
+	reply := x.answer(message)
+	if reply == nil {
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	if x.session != nil && x.session.ctx.Err() == nil {
+		w.Header().Set(sessionHeader, x.session.id)
+	}
+	writeValue(w, reply)
+}
+
+func (p *sessions) serveMCPSocket(w http.ResponseWriter, r *http.Request) {
+	world := r.URL.Query()
+	p.serveSocket(w, r, protocol{
+		answer: func(s *session, message []byte) (any, bool) {
+			x := &exchange{pool: p, session: s, onSocket: true, world: world}
+			// This socket has no reset message, so it plays the world that its URL names.
+			if _, brief := s.look(); brief == "" {
+				if _, err := x.startEpisode(); err != nil {
+					return newReply(nil, nil, err), true
+				}
+			}
+			if reply := x.answer(message); reply != nil {
+				return reply, false
+			}
+			return nil, false
+		},
+		refuse: func(err error) any { return newReply(nil, nil, err) },
+	})
+}
+
+// answerRPCOnSocket serves the "mcp" message of /ws, where even a notification gets a reply.
+func answerRPCOnSocket(s *session, message []byte) *rpcReply {
+	if reply := (&exchange{pool: s.pool, session: s, onSocket: true}).answer(message); reply != nil {
+		return reply
+	}
+	return newReply(nil, map[string]any{}, nil)
+}

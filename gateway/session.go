@@ -1,0 +1,226 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+)
+
+var (
+	errNotReset     = errors.New("no episode is active; reset first")
+	errShuttingDown = errors.New("the server is shutting down")
+	errIdle         = errors.New("the session was idle for too long")
+	errClosed       = errors.New("the session is closed")
+)
+
+// fullError says that every session's slot is taken.
+type fullError struct{ max int }
+
+func (e fullError) Error() string {
+	return fmt.Sprintf("the server is at its limit of %d sessions (--max-sessions); try again later", e.max)
+}
+
+// sessions hands out the slots of WebSockets and MCP connections.
+type sessions struct {
+	environment pb.EnvironmentServiceClient
+	max         int
+	idle        time.Duration
+
+	mu      sync.Mutex
+	byID    map[string]*session
+	closing bool
+	// sockets counts the handlers of open WebSockets, which end at once when cutOff does.
+	sockets   sync.WaitGroup
+	cutOff    context.Context
+	cutAllOff context.CancelFunc
+}
+
+func newSessions(environment pb.EnvironmentServiceClient, maxSessions int, idle time.Duration) *sessions {
+	p := &sessions{environment: environment, max: maxSessions, idle: idle, byID: map[string]*session{}}
+	p.cutOff, p.cutAllOff = context.WithCancel(context.Background())
+	return p
+}
+
+func (p *sessions) open() (*session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.closing:
+		return nil, errShuttingDown
+	case len(p.byID) >= p.max:
+		return nil, fullError{p.max}
+	}
+	s := &session{id: rand.Text(), pool: p}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.mu.Lock() // the timer may fire before it is assigned
+	defer s.mu.Unlock()
+	s.expiry = time.AfterFunc(p.idle, func() { s.end(errIdle) })
+	p.byID[s.id] = s
+	return s, nil
+}
+
+func (p *sessions) find(id string) (*session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s := p.byID[id]; s != nil {
+		return s, nil
+	}
+	return nil, errors.New("unknown session_id: it was closed, has expired or never existed")
+}
+
+func (p *sessions) shutdown(ctx context.Context) {
+	p.mu.Lock()
+	p.closing = true
+	open := slices.Collect(maps.Values(p.byID))
+	p.mu.Unlock()
+	defer context.AfterFunc(ctx, p.cutAllOff)()
+	for _, s := range open {
+		s.end(errShuttingDown)
+	}
+	p.sockets.Wait()
+}
+
+// session plays one episode after another, over a stream of its own.
+type session struct {
+	id   string
+	pool *sessions
+	// ctx ends with the session, and its cause says why.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	mu       sync.Mutex
+	expiry   *time.Timer
+	stream   pb.EnvironmentService_PlayClient
+	episode  *pb.ResetResponse
+	state    publicState
+	attached bool
+}
+
+// publicState holds nothing random, since OpenEnv's validator compares replays.
+type publicState struct {
+	// Label is the episode_id that the client chose, and has no other use.
+	Label     *string `json:"episode_id"`
+	StepCount int     `json:"step_count"`
+}
+
+// use locks the session and puts off its expiry. The caller unlocks it.
+func (s *session) use() {
+	s.mu.Lock()
+	if s.ctx.Err() == nil {
+		s.expiry.Reset(s.pool.idle)
+	}
+}
+
+func (s *session) call(operation *pb.Operation) (_ *pb.Outcome, err error) {
+	if s.ctx.Err() != nil {
+		return nil, context.Cause(s.ctx)
+	}
+	if s.stream == nil {
+		if s.stream, err = s.pool.environment.Play(s.ctx); err != nil {
+			return nil, err
+		}
+	}
+	var reply *pb.PlayResponse
+	// After io.EOF from Send, Recv tells why the stream ended.
+	if err = s.stream.Send(&pb.PlayRequest{Operation: operation}); err == nil || errors.Is(err, io.EOF) {
+		reply, err = s.stream.Recv()
+	}
+	if err != nil {
+		s.stream = nil
+		return nil, err
+	}
+	if failure := reply.GetOutcome().GetError(); failure != nil {
+		return nil, status.Error(codes.Code(failure.Code), failure.Message)
+	}
+	return reply.GetOutcome(), nil
+}
+
+// reset keeps the episode under way if the request is a bad one.
+func (s *session) reset(request *pb.ResetRequest, label *string) (*pb.StepResult, error) {
+	s.use()
+	defer s.mu.Unlock()
+	request.RequestId = "" // a session's episode is its own, and must not be reachable by a retry
+	operation := &pb.Operation{Kind: &pb.Operation_Reset_{Reset_: request}}
+	outcome, err := s.call(operation)
+	if status.Code(err) == codes.ResourceExhausted && s.episode != nil {
+		s.closeEpisode() // it may hold the last place itself
+		outcome, err = s.call(operation)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.closeEpisode()
+	s.episode, s.state = outcome.GetReset_(), publicState{Label: label}
+	return s.episode.GetResult(), nil
+}
+
+func (s *session) step(rawJSON string) (*pb.StepResult, error) {
+	s.use()
+	defer s.mu.Unlock()
+	if s.episode == nil {
+		return nil, errNotReset
+	}
+	action := &pb.ForensicAction{Kind: &pb.ForensicAction_RawJson{RawJson: rawJSON}}
+	outcome, err := s.call(&pb.Operation{Kind: &pb.Operation_Step{Step: &pb.StepRequest{EpisodeId: s.episode.EpisodeId, Action: action}}})
+	if err == nil {
+		s.state.StepCount++
+	}
+	return outcome.GetStep().GetResult(), err
+}
+
+// look gives the counters, and the first view if there is an episode.
+func (s *session) look() (state publicState, brief string) {
+	s.use()
+	defer s.mu.Unlock()
+	return s.state, s.episode.GetResult().GetObservation().GetCurrentView()
+}
+
+// attach gives the session to a socket, unless it has one. The socket calls detach when it ends.
+func (s *session) attach() (detach func(), err error) {
+	s.use()
+	defer s.mu.Unlock()
+	if s.attached {
+		return nil, errors.New("this session already has a socket")
+	}
+	s.attached = true
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.attached = false
+	}, nil
+}
+
+func (s *session) closeEpisode() {
+	if s.episode == nil {
+		return
+	}
+	// Not on the stream, which may have ended. If this fails, the episode expires.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), 5*time.Second)
+	defer cancel()
+	_, _ = s.pool.environment.Close(ctx, &pb.CloseRequest{EpisodeId: s.episode.EpisodeId})
+	s.episode = nil
+}
+
+// end frees the session's episode and its slot. It may be called again.
+func (s *session) end(cause error) {
+	s.mu.Lock()
+	s.cancel(cause)
+	s.expiry.Stop()
+	s.closeEpisode()
+	s.mu.Unlock()
+
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	delete(s.pool.byID, s.id)
+}

@@ -1,0 +1,134 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/postmortem/postmortem/internal/rpc"
+)
+
+// refusalWait is how long a refused socket gets to send the request that the refusal answers.
+const refusalWait = 2 * time.Second
+
+var (
+	errFrameTooLarge = errors.New("the message is over the limit of 1 MiB")
+	errBinaryFrame   = errors.New("messages must be text frames")
+)
+
+// protocol is what is spoken on a WebSocket: one reply, at most, to each message.
+type protocol struct {
+	// answer gives a nil reply for none, and says whether the socket ends after it.
+	answer func(s *session, message []byte) (reply any, last bool)
+	// refuse explains a message that was not read, or a session that was not granted.
+	refuse func(err error) any
+}
+
+// serveSocket gives the socket a session of its own, or the one that ?session_id= names.
+func (p *sessions) serveSocket(w http.ResponseWriter, r *http.Request, speak protocol) {
+	p.mu.Lock()
+	if p.closing {
+		p.mu.Unlock()
+		http.Error(w, errShuttingDown.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	p.sockets.Add(1)
+	p.mu.Unlock()
+	defer p.sockets.Done()
+
+	conn, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return // Accept has answered
+	}
+	defer conn.CloseNow()                                               //nolint:errcheck // it is closed either way
+	defer context.AfterFunc(p.cutOff, func() { _ = conn.CloseNow() })() // a peer that does not answer a close
+	conn.SetReadLimit(maxDiscardBytes)
+
+	s, release, err := p.grant(r.URL.Query().Get("session_id"))
+	if err != nil {
+		refuseSocket(conn, speak.refuse(err))
+		return
+	}
+	// Reads and writes take no context, which would cost each a registration. The session's
+	// expiry bounds them instead.
+	stop := context.AfterFunc(s.ctx, func() { _ = conn.Close(websocket.StatusGoingAway, context.Cause(s.ctx).Error()) })
+	func() {
+		defer release() // before the closing handshake, so that a client that has closed can reconnect at once
+		defer stop()
+		converse(conn, s, speak)
+	}()
+	_ = conn.Close(websocket.StatusNormalClosure, "")
+}
+
+func (p *sessions) grant(id string) (s *session, release func(), err error) {
+	if id == "" {
+		s, err = p.open()
+		return s, func() { s.end(errClosed) }, err
+	}
+	if s, err = p.find(id); err != nil {
+		return nil, nil, err
+	}
+	release, err = s.attach()
+	return s, release, err
+}
+
+// refuseSocket waits for a request first: a client that has sent none sees only the close.
+func refuseSocket(conn *websocket.Conn, refusal any) {
+	asked := make(chan struct{})
+	go func() {
+		defer close(asked)
+		_, _ = readMessage(conn)
+	}()
+	select {
+	case <-asked:
+	case <-time.After(refusalWait):
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), refusalWait)
+	defer cancel()
+	_ = conn.Write(ctx, websocket.MessageText, encode(refusal))
+	_ = conn.Close(websocket.StatusNormalClosure, "")
+}
+
+// converse reads again as soon as it has answered, which is also what answers pings.
+func converse(conn *websocket.Conn, s *session, speak protocol) {
+	for last := false; !last; {
+		var reply any
+		switch message, err := readMessage(conn); {
+		case err == nil:
+			reply, last = speak.answer(s, message)
+		case errors.Is(err, errFrameTooLarge), errors.Is(err, errBinaryFrame):
+			reply, last = speak.refuse(err), errors.Is(err, errBinaryFrame)
+		default:
+			return
+		}
+		if reply != nil && conn.Write(context.Background(), websocket.MessageText, encode(reply)) != nil {
+			return
+		}
+	}
+}
+
+func readMessage(conn *websocket.Conn) ([]byte, error) {
+	kind, reader, err := conn.Reader(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	var message bytes.Buffer
+	if _, err := message.ReadFrom(io.LimitReader(reader, rpc.MaxRequestBytes+1)); err != nil {
+		return nil, err
+	}
+	switch {
+	case message.Len() > rpc.MaxRequestBytes:
+		if _, err := io.Copy(io.Discard, reader); err != nil {
+			return nil, err
+		}
+		return nil, errFrameTooLarge
+	case kind != websocket.MessageText:
+		return nil, errBinaryFrame
+	}
+	return message.Bytes(), nil
+}
