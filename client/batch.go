@@ -32,44 +32,60 @@ func (e *ItemError) Unwrap() error { return e.Err }
 func (c *Client) ResetMany(ctx context.Context, requests []*pb.ResetRequest) ([]*Episode, error) {
 	operations, episodes := make([]*pb.Operation, len(requests)), make([]*Episode, len(requests))
 	for i, request := range requests {
-		operations[i] = &pb.Operation{Kind: &pb.Operation_Reset_{Reset_: withRequestID(request)}}
+		operations[i] = &pb.Operation{Kind: &pb.Operation_ResetEpisode{ResetEpisode: withRequestID(request)}}
 	}
-	return episodes, c.batch(ctx, operations, func(i int, outcome *pb.Outcome) { episodes[i] = c.newEpisode(outcome.GetReset_()) })
+	return episodes, c.batch(ctx, operations, func(i int, outcome *pb.Outcome, err error) {
+		if err == nil {
+			episodes[i] = c.newEpisode(outcome.GetResetEpisode())
+		}
+	})
 }
 
 // StepMany takes one action in each of several different episodes. An item that failed is nil.
 func (c *Client) StepMany(ctx context.Context, moves []Move) ([]*pb.StepResult, error) {
+	seen := make(map[*Episode]bool, len(moves))
+	for i, move := range moves {
+		if move.Episode == nil || seen[move.Episode] {
+			return nil, status.Errorf(codes.InvalidArgument, "move %d has no episode, or one that an earlier move has", i)
+		}
+		seen[move.Episode] = true
+	}
 	operations, results := make([]*pb.Operation, len(moves)), make([]*pb.StepResult, len(moves))
 	for i, move := range moves {
 		operations[i] = &pb.Operation{Kind: &pb.Operation_Step{Step: move.Episode.request(move.Action)}}
 	}
-	return results, c.batch(ctx, operations, func(i int, outcome *pb.Outcome) {
-		results[i] = outcome.GetStep().GetResult()
-		moves[i].Episode.Last = results[i]
+	return results, c.batch(ctx, operations, func(i int, outcome *pb.Outcome, err error) {
+		results[i] = moves[i].Episode.settle(outcome.GetStep(), err)
 	})
 }
 
-// CloseMany frees episodes.
+// CloseMany frees episodes, and skips those that are nil.
 func (c *Client) CloseMany(ctx context.Context, episodes []*Episode) error {
 	operations := make([]*pb.Operation, len(episodes))
 	for i, episode := range episodes {
-		operations[i] = &pb.Operation{Kind: &pb.Operation_Close{Close: &pb.CloseRequest{EpisodeId: episode.Start.GetEpisodeId()}}}
+		request := new(pb.CloseRequest)
+		if episode != nil {
+			request.EpisodeId = episode.Start.GetEpisodeId()
+		}
+		operations[i] = &pb.Operation{Kind: &pb.Operation_Close{Close: request}}
 	}
-	return c.batch(ctx, operations, func(int, *pb.Outcome) {})
+	return c.batch(ctx, operations, func(int, *pb.Outcome, error) {})
 }
 
-func (c *Client) batch(ctx context.Context, operations []*pb.Operation, succeeded func(int, *pb.Outcome)) error {
+func (c *Client) batch(ctx context.Context, operations []*pb.Operation, answered func(int, *pb.Outcome, error)) error {
 	var failures []error
 	for start, end := 0, 0; start < len(operations); start = end {
 		end = start + fitting(operations[start:])
 		reply, callErr := c.Environment.Batch(ctx, &pb.BatchRequest{Operations: operations[start:end]})
 		for i := start; i < end; i++ {
-			if callErr != nil {
-				failures = append(failures, &ItemError{i, callErr})
-			} else if failure := reply.Outcomes[i-start].GetError(); failure != nil {
-				failures = append(failures, &ItemError{i, status.Error(codes.Code(failure.Code), failure.Message)})
-			} else {
-				succeeded(i, reply.Outcomes[i-start])
+			var outcome *pb.Outcome
+			err := callErr
+			if err == nil {
+				outcome = reply.Outcomes[i-start]
+				err = status.Error(codes.Code(outcome.GetError().GetCode()), outcome.GetError().GetMessage()) // nil for code 0
+			}
+			if answered(i, outcome, err); err != nil {
+				failures = append(failures, &ItemError{i, err})
 			}
 		}
 	}

@@ -9,8 +9,10 @@ import (
 	"crypto/rand"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -93,21 +95,37 @@ type Episode struct {
 	Last *pb.StepResult
 
 	client *Client
+	// unanswered is the last action sent, if its call failed. The server may have taken it.
+	unanswered *pb.ForensicAction
 }
 
-// Step takes an action. If the call is lost, calling it again with the same action is safe:
-// the step is charged once.
+// Step takes an action. If the call is lost, calling it again with the same action is safe: the
+// step is charged once. A different action goes on from wherever the episode stands.
 func (e *Episode) Step(ctx context.Context, action *pb.ForensicAction) (*pb.StepResult, error) {
 	reply, err := e.client.Environment.Step(ctx, e.request(action))
-	if err != nil {
-		return nil, err
-	}
-	e.Last = reply.GetResult()
-	return e.Last, nil
+	return e.settle(reply, err), err
 }
 
 func (e *Episode) request(action *pb.ForensicAction) *pb.StepRequest {
-	return &pb.StepRequest{EpisodeId: e.Start.GetEpisodeId(), Action: action, StepIndex: new(e.Last.GetStepCount())}
+	request := &pb.StepRequest{EpisodeId: e.Start.GetEpisodeId(), Action: action}
+	if e.unanswered == nil || proto.Equal(e.unanswered, action) {
+		request.StepIndex = new(e.Last.GetStepCount())
+	}
+	e.unanswered = action
+	return request
+}
+
+// someoneElses equals no action that a caller would send.
+var someoneElses = RawJSON("\x00")
+
+func (e *Episode) settle(reply *pb.StepResponse, err error) *pb.StepResult {
+	switch {
+	case err == nil:
+		e.Last, e.unanswered = reply.GetResult(), nil
+	case status.Code(err) == codes.Aborted:
+		e.unanswered = someoneElses
+	}
+	return reply.GetResult()
 }
 
 // Close frees the episode on the server. One that is done already counts against no limit.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/worldgen"
@@ -11,8 +12,8 @@ import (
 
 // Limits on one action.
 const (
-	MaxFieldBytes = 4096
-	MaxPivots     = 256
+	maxFieldBytes = 4096
+	maxPivots     = 256
 )
 
 // Kind names an action.
@@ -29,6 +30,9 @@ const (
 )
 
 func (k Kind) String() string {
+	if k > SubmitCase {
+		k = Malformed
+	}
 	return [...]string{"Malformed", "Search", "Inspect", "Read", "Tag", "SubmitCase"}[k]
 }
 
@@ -51,7 +55,16 @@ func (a Action) Equal(b Action) bool {
 		a.Label == b.Label && a.Value == b.Value && a.Problem == b.Problem && slices.Equal(a.Pivots, b.Pivots)
 }
 
-// Checked gives the action as it will be played: trimmed, or Malformed if it lacks a field or
+// Bytes counts the text that the action holds.
+func (a Action) Bytes() int {
+	total := len(a.Query) + len(a.Path) + len(a.Label) + len(a.Value) + len(a.Problem)
+	for _, p := range a.Pivots {
+		total += int(unsafe.Sizeof(p)) + len(p.Artifact) + len(p.IOC) + len(p.Reason)
+	}
+	return total
+}
+
+// Checked gives the action as it will be played, which is Malformed if it lacks a field or
 // breaks a limit. What it gives is small enough to store, and checking it again changes nothing.
 func (a Action) Checked() Action {
 	if a.Kind == Malformed {
@@ -59,7 +72,6 @@ func (a Action) Checked() Action {
 	}
 	problem := a.oversize()
 	if problem == "" {
-		a.Query, a.Path = strings.TrimSpace(a.Query), strings.TrimSpace(a.Path)
 		a.Label, a.Value = strings.TrimSpace(a.Label), strings.TrimSpace(a.Value)
 		a.Offset = max(a.Offset, 0)
 		problem = a.missing()
@@ -72,19 +84,19 @@ func (a Action) Checked() Action {
 
 func (a Action) oversize() string {
 	tooLong := func(field, value string) string {
-		return fmt.Sprintf("%s is %d bytes, over the limit of 4 KiB (%d bytes) per field", field, len(value), MaxFieldBytes)
+		return fmt.Sprintf("%s is %d bytes, over the limit of 4 KiB (%d bytes) per field", field, len(value), maxFieldBytes)
 	}
 	for _, field := range [...][2]string{{"query", a.Query}, {"path", a.Path}, {"label", a.Label}, {"value", a.Value}} {
-		if len(field[1]) > MaxFieldBytes {
+		if len(field[1]) > maxFieldBytes {
 			return tooLong(field[0], field[1])
 		}
 	}
-	if len(a.Pivots) > MaxPivots {
-		return fmt.Sprintf("the case has %d pivots, over the limit of %d", len(a.Pivots), MaxPivots)
+	if len(a.Pivots) > maxPivots {
+		return fmt.Sprintf("the case has %d pivots, over the limit of %d", len(a.Pivots), maxPivots)
 	}
 	for i, p := range a.Pivots {
 		for _, field := range [...][2]string{{"artifact", p.Artifact}, {"ioc", p.IOC}, {"reason", p.Reason}} {
-			if len(field[1]) > MaxFieldBytes {
+			if len(field[1]) > maxFieldBytes {
 				return tooLong(fmt.Sprintf("pivots[%d].%s", i, field[0]), field[1])
 			}
 		}
@@ -94,9 +106,9 @@ func (a Action) oversize() string {
 
 func (a Action) missing() string {
 	switch {
-	case a.Kind == Search && a.Query == "":
+	case a.Kind == Search && strings.TrimSpace(a.Query) == "":
 		return "Search needs a query"
-	case (a.Kind == Inspect || a.Kind == Read) && a.Path == "":
+	case (a.Kind == Inspect || a.Kind == Read) && strings.TrimSpace(a.Path) == "":
 		return a.Kind.String() + " needs a path"
 	case a.Kind == Tag && (a.Label == "" || a.Value == ""):
 		return "Tag needs a label and a value"

@@ -1,6 +1,7 @@
 package env_test
 
 import (
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"regexp"
@@ -84,7 +85,7 @@ func TestSearchFindsWhatALowerCaseCopyWould(t *testing.T) {
 	entry := regexp.MustCompile(`(?m)^  offset=(\d+): `)
 	rapid.Check(t, func(t *rapid.T) {
 		content, path := awkwardText.Draw(t, "content"), awkwardPath.Draw(t, "path")
-		query := rapid.SampledFrom([]string{"a", "AB", "aa", "ba", "a b", "É", "aé", "😀", "eof", strings.Repeat("A", 170)}).Draw(t, "query")
+		query := rapid.SampledFrom([]string{"a", "AB", "aa", "ba", "a b", "a ", "É", "aé", "😀", "eof", strings.Repeat("A", 170)}).Draw(t, "query")
 		world := handMade(t, text(path, content))
 		var expected, listed []string
 		offset := 0
@@ -106,6 +107,69 @@ func TestSearchFindsWhatALowerCaseCopyWould(t *testing.T) {
 			require.Contains(t, once(t, world, env.Action{Kind: env.Search, Query: query}).View, fmt.Sprintf("  hits=%d  ", hits))
 		}
 	})
+}
+
+func TestSearchKnowsEveryCaseOfALetter(t *testing.T) {
+	world := handMade(t, text("/f", "ΟΔΟΣ οδος οδοσ Привет\n"))
+	for query, hits := range map[string]string{"σ": "hits=3", "οδος": "hits=3", "пРИВЕТ": "hits=1"} {
+		assert.Contains(t, once(t, world, env.Action{Kind: env.Search, Query: query}).View, hits)
+	}
+}
+
+func TestAFileIsOpenedAndCitedByAnyOfItsNames(t *testing.T) {
+	world := handMade(t, text("/usr/bin/tool", "x"), text("/tmp/.. /hidden ", "eve"), w.File{Path: "/bin", Mode: w.Symlink, LinkTarget: "usr/bin"})
+	world.Truth.Facts = []w.Fact{
+		{ID: "A", Weight: 0.5, Type: w.PathToFile, Values: []string{"/usr/bin/tool"}, Artifacts: []string{"/usr/bin/tool"}},
+		{ID: "B", Weight: 0.5, Type: w.UserAccount, Values: []string{"eve"}, Artifacts: []string{"/tmp/.. /hidden "}},
+	}
+	results := play(world, env.Defaults(world.Task),
+		env.Action{Kind: env.Read, Path: " /bin/tool\n"},
+		env.Action{Kind: env.Read, Path: "/tmp/.. /hidden "},
+		env.Action{Kind: env.SubmitCase, Pivots: []grader.Pivot{
+			{Artifact: "/bin/tool", IOC: "/bin/tool", Type: w.PathToFile}, {Artifact: "/tmp/.. /hidden ", IOC: "eve", Type: w.UserAccount},
+		}},
+	)
+	assert.InDelta(t, 1, results[2].Report.Score, 0)
+}
+
+// A failure here means that a released task's views, rewards or scores changed. Add a task version instead.
+func TestGoldenTranscripts(t *testing.T) {
+	golden := map[string]string{
+		"noisy_entry@1":          "d15879eee99d26faaefaba30883598e41a648e55a69027033b19186a6ce5a040",
+		"stealthy_persistence@1": "fa9d923586f62eaf8471fdaad9e9e6d51fd610b094db135f4843d381750fd298",
+		"timestomp_proxy@1":      "3f6663352fc4c350002152eeec75f770d7d70093c5b5d5e3d4d02253e934474f",
+	}
+	for _, task := range w.Tasks() {
+		world, err := w.Generate(w.ID{Task: task, Split: w.Train})
+		require.NoError(t, err)
+		transcript := sha256.New()
+		for _, options := range []env.Options{{}, {Rules: grader.Strict, Feedback: env.Dense}, {Feedback: env.Terminal}} {
+			options, err := options.For(task)
+			require.NoError(t, err)
+			_, first := env.Start(world, options)
+			require.LessOrEqual(t, utf8.RuneCountInString(first.View), 1000)
+			results := []env.Result{first}
+			// Every subset of the first facts is looked at and submitted.
+			for subset := range 1 << 6 {
+				actions := []env.Action{{Kind: env.Search, Query: "ssh"}, {Kind: env.Read, Path: "/"}, {}}
+				submission := env.Action{Kind: env.SubmitCase}
+				for i, fact := range world.Truth.Facts[:6] {
+					if value, file := fact.Values[0], fact.Artifacts[0]; subset>>i&1 == 1 {
+						actions = append(actions, env.Action{Kind: env.Search + env.Kind(i%3), Query: value, Path: file}, env.Action{Kind: env.Tag, Label: "l", Value: value})
+						submission.Pivots = append(submission.Pivots, grader.Pivot{Artifact: file, IOC: value, Type: fact.Type})
+					}
+				}
+				results = append(results, play(world, options, append(actions, submission)...)...)
+			}
+			for _, r := range results {
+				fmt.Fprintln(transcript, r.View, r.Log, r.Error, r.Reward, r.Remaining)
+				if r.Report != nil {
+					fmt.Fprintln(transcript, r.Report.Score, r.Report.Penalties, r.Report.Bonuses)
+				}
+			}
+		}
+		assert.Equal(t, golden[task.String()], fmt.Sprintf("%x", transcript.Sum(nil)), task)
+	}
 }
 
 func TestALongMatchingLineIsShownAroundItsHit(t *testing.T) {

@@ -105,9 +105,6 @@ func Resume(world *worldgen.World, options Options, actions []Action) Episode {
 	return episode
 }
 
-// Steps counts the actions charged so far.
-func (e Episode) Steps() int { return e.steps }
-
 // Done reports whether the episode is over.
 func (e Episode) Done() bool { return e.final != nil }
 
@@ -205,6 +202,12 @@ func (e *Episode) submit(world *worldgen.World, action Action, remaining int) (e
 	report := grader.Grade(&world.Truth, grader.Case{
 		Pivots: action.Pivots, Verdict: action.Verdict, Budget: world.Task.Budget, Remaining: remaining,
 		Opened: func(path string) bool { return slices.Contains(opened, path) },
+		Resolve: func(path string) string {
+			if _, file := locate(world.Host.Lstat, path); file != nil && path != "" {
+				return file.Path
+			}
+			return path
+		},
 	}, e.options.Rules)
 	filed := "Case filed with " + strconv.Itoa(len(action.Pivots)) + " pivot(s)."
 	score := strconv.FormatFloat(report.Score, 'f', 4, 64)

@@ -37,8 +37,7 @@ func Stat(world *worldgen.World, file *worldgen.File) *Metadata {
 }
 
 func inspect(world *worldgen.World, action Action) effect {
-	name := absolute(action.Path)
-	file := world.Host.Lstat(name)
+	name, file := locate(world.Host.Lstat, action.Path)
 	if file == nil {
 		return noSuchFile(name)
 	}

@@ -1,95 +1,70 @@
 package env
 
 import (
-	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
-// commonFirst orders bytes by how often logs hold them. Bytes that are not listed are rarest.
+// commonFirst orders characters by how often logs hold them. Those not listed are rarest.
 const commonFirst = " e0s1o2rt:nia.5-3dl/49p876cumfh\nzg[]w=b()\"vyk_xjq"
 
+// maxCases is the most that one character has.
+const maxCases = 4
+
 // needle finds a literal regardless of case, without a lower-case copy of the host: it jumps
-// between occurrences of the query's rarest byte, which the processor finds 32 at a time.
+// between occurrences of the query's rarest character, which the processor finds 32 bytes at a
+// time. The few cases that differ in length, such as k and the Kelvin sign, do not match.
 type needle struct {
 	query string
-	// anchor is the position in the query of its rarest byte, whose cases are lower and upper.
-	anchor       int
-	lower, upper byte
-	// unicode serves queries beyond ASCII, where two cases may differ in length.
-	unicode *regexp.Regexp
+	// anchor is the position in the query of the rarest character's last byte, and endings holds
+	// that byte in each of the character's cases.
+	anchor  int
+	endings []byte
 }
 
 func newNeedle(query string) *needle {
-	if strings.ContainsFunc(query, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return &needle{unicode: regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(query, "\uFFFD")))}
-	}
-	n := &needle{query: strings.ToLower(query)}
-	rarest := -1
-	for i := range len(n.query) {
-		rarity := strings.IndexByte(commonFirst, n.query[i])
+	n := &needle{query: strings.ToValidUTF8(query, "\uFFFD")}
+	rarest, highest := rune(0), -1
+	for i, char := range n.query {
+		rarity := strings.IndexRune(commonFirst, unicode.ToLower(char))
 		if rarity < 0 {
-			rarity = len(commonFirst)
+			rarity = len(commonFirst) + utf8.RuneLen(char)
 		}
-		if rarity > rarest {
-			rarest, n.anchor = rarity, i
+		if rarity > highest {
+			rarest, highest, n.anchor = char, rarity, i+utf8.RuneLen(char)-1
 		}
 	}
-	n.lower, n.upper = n.query[n.anchor], n.query[n.anchor]
-	if 'a' <= n.lower && n.lower <= 'z' {
-		n.upper -= 'a' - 'A'
+	for char := rarest; n.endings == nil || char != rarest; char = unicode.SimpleFold(char) {
+		if spelt := string(char); len(spelt) == utf8.RuneLen(rarest) {
+			n.endings = append(n.endings, spelt[len(spelt)-1])
+		}
 	}
 	return n
 }
 
 // each reports where every hit starts, in order. Hits do not overlap.
 func (n *needle) each(text string, hit func(at int)) {
-	if n.unicode != nil {
-		for _, span := range n.unicode.FindAllStringIndex(text, -1) {
-			hit(span[0])
-		}
-		return
-	}
-	next := func(b byte, from int) int {
-		if from < len(text) {
-			if distance := strings.IndexByte(text[from:], b); distance >= 0 {
-				return from + distance
-			}
-		}
-		return len(text)
-	}
-	nextLower, nextUpper := -1, -1
-	if n.lower == n.upper {
-		nextUpper = len(text)
-	}
+	next := [maxCases]int{-1, -1, -1, -1}
 	for from := n.anchor; from < len(text); {
-		if nextLower < from {
-			nextLower = next(n.lower, from)
+		nearest := len(text)
+		for i, ending := range n.endings {
+			if next[i] < from {
+				next[i] = len(text)
+				if distance := strings.IndexByte(text[from:], ending); distance >= 0 {
+					next[i] = from + distance
+				}
+			}
+			nearest = min(nearest, next[i])
 		}
-		if nextUpper < from {
-			nextUpper = next(n.upper, from)
-		}
-		start := min(nextLower, nextUpper) - n.anchor
+		start := nearest - n.anchor
 		if start+len(n.query) > len(text) {
 			return
 		}
-		from = start + n.anchor + 1
-		if n.matches(text[start : start+len(n.query)]) {
+		from = nearest + 1
+		if strings.EqualFold(text[start:start+len(n.query)], n.query) {
 			hit(start)
 			from += len(n.query) - 1
 		}
 	}
-}
-
-func (n *needle) matches(candidate string) bool {
-	for i := range len(n.query) {
-		b := candidate[i]
-		if 'A' <= b && b <= 'Z' {
-			b += 'a' - 'A'
-		}
-		if b != n.query[i] {
-			return false
-		}
-	}
-	return true
 }

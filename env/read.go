@@ -13,8 +13,7 @@ const ruleChars = 60
 var rule = "\n" + strings.Repeat("─", ruleChars) + "\n"
 
 func read(world *worldgen.World, action Action) effect {
-	name := absolute(action.Path)
-	file := world.Host.Stat(name)
+	name, file := locate(world.Host.Stat, action.Path)
 	if file == nil {
 		return noSuchFile(name)
 	}

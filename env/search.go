@@ -19,16 +19,22 @@ const (
 )
 
 func search(world *worldgen.World, action Action) effect {
-	name := absolute(action.Path)
-	scope := world.Host.Stat(name)
+	name, scope := locate(world.Host.Stat, action.Path)
 	if scope == nil {
 		return noSuchFile(name)
 	}
-	subject := `"` + echo(action.Query) + `"`
+	query := action.Query
+	if world.Task.Classic {
+		query = strings.TrimSpace(query)
+	}
+	subject := echo(query)
+	if worldgen.Printable(query) == query {
+		subject = `"` + subject + `"`
+	}
 	if name != "/" {
 		subject += " in " + echo(name)
 	}
-	needle := newNeedle(action.Query)
+	needle := newNeedle(query)
 	if scope.Mode.Kind() == worldgen.Folder {
 		return searchFolder(world.Host.Under(scope.Path), needle, subject, action.Offset)
 	}

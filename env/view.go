@@ -3,6 +3,7 @@ package env
 import (
 	"path"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/postmortem/postmortem/grader"
@@ -16,8 +17,8 @@ const (
 )
 
 const actionGuide = `
-Actions: Search(query, path?, offset?), Inspect(path), Read(path, offset?), Tag(label, value), SubmitCase(pivots). Read on a folder lists it.
-A pivot is {artifact, ioc, type, reason}: the file, the value it shows, the value's type, and why. Harmless look-alikes cost points.`
+Actions: Search(query, path?, offset?), Inspect(path), Read(path, offset?), Tag(label, value), SubmitCase(pivots). Search looks inside files, not at names. Read on a folder lists it.
+A pivot is {artifact: a file's path, ioc: the bare value it shows, type, reason}. Harmless look-alikes cost points.`
 
 var strictGuide = `
 Cite only files you opened, and give whole values. Wrong pivots lower the score; up to ` +
@@ -51,12 +52,17 @@ func charStart(text string, at int) int {
 // echo makes text from an agent or a host safe to repeat on one line of a view.
 func echo(text string) string { return clip(worldgen.Printable(text), maxEchoBytes) }
 
-// absolute resolves an agent's path against the working directory, which is always the root.
-func absolute(name string) string {
-	if path.IsAbs(name) {
-		return path.Clean(name)
+// locate finds an agent's path with Stat or Lstat, and gives its clean form. The working
+// directory is always the root. Space around the path is dropped unless a file's name has it.
+func locate(stat func(string) *worldgen.File, given string) (name string, file *worldgen.File) {
+	if name = given; !path.IsAbs(name) {
+		name = "/" + name
 	}
-	return path.Clean("/" + name)
+	name = path.Clean(name)
+	if file = stat(name); file == nil && given != strings.TrimSpace(given) {
+		return locate(stat, strings.TrimSpace(given))
+	}
+	return name, file
 }
 
 func noSuchFile(name string) effect { return failure("no such file: " + echo(name)) }

@@ -29,5 +29,9 @@ func writeStatus(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 func writeRoutingError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, r *http.Request, httpCode int) {
-	writeError(w, r, httpCode, codes.Unimplemented, http.StatusText(httpCode))
+	code := codes.Unimplemented
+	if httpCode == http.StatusNotFound {
+		code = codes.NotFound
+	}
+	writeError(w, r, httpCode, code, http.StatusText(httpCode))
 }

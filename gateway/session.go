@@ -151,7 +151,7 @@ func (s *session) reset(request *pb.ResetRequest, label *string) (*pb.StepResult
 	s.use()
 	defer s.mu.Unlock()
 	request.RequestId = "" // a session's episode is its own, and must not be reachable by a retry
-	operation := &pb.Operation{Kind: &pb.Operation_Reset_{Reset_: request}}
+	operation := &pb.Operation{Kind: &pb.Operation_ResetEpisode{ResetEpisode: request}}
 	outcome, err := s.call(operation)
 	if status.Code(err) == codes.ResourceExhausted && s.episode != nil {
 		s.closeEpisode() // it may hold the last place itself
@@ -161,7 +161,7 @@ func (s *session) reset(request *pb.ResetRequest, label *string) (*pb.StepResult
 		return nil, err
 	}
 	s.closeEpisode()
-	s.episode, s.state = outcome.GetReset_(), publicState{Label: label}
+	s.episode, s.state = outcome.GetResetEpisode(), publicState{Label: label}
 	return s.episode.GetResult(), nil
 }
 

@@ -104,11 +104,15 @@ type acceptedClaim struct {
 
 func indexFacts(truth *worldgen.Truth) factIndex {
 	index := make(factIndex, 0, countClaims(truth))
+	var artifacts []string
 	for i, fact := range truth.Facts {
+		artifacts = artifacts[:0]
+		for _, artifact := range fact.Artifacts {
+			artifacts = append(artifacts, cleanPath(artifact))
+		}
 		for _, value := range fact.Values {
 			accepted := newClaim("", fact.Type, value)
-			for _, artifact := range fact.Artifacts {
-				accepted.artifact = cleanPath(artifact)
+			for _, accepted.artifact = range artifacts {
 				index = append(index, acceptedClaim{accepted, i})
 			}
 		}

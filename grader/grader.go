@@ -45,6 +45,9 @@ type Case struct {
 	// Opened says whether the agent looked at a file, given its clean path. Nil means that it
 	// looked at all of them. Only the strict rules ask.
 	Opened func(path string) bool
+	// Resolve gives the host's own name for a path, such as /usr/bin/sh for /bin/sh, or the path
+	// itself. It may be nil. Only the strict rules ask.
+	Resolve func(path string) string
 }
 
 // Report is a grade. It never holds an expected value.

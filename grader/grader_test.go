@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,7 +65,7 @@ func TestValuesCompareAsEachRuleSetSays(t *testing.T) {
 			w.EventTimestamp, proof,
 			[]string{proof, instant, "ctime=" + instant},
 			[]string{"2020-01-02T03:04:05Z", "mtime=2020-01-"},
-			[]string{"mtime=2020-01-02 03:04:05 vs ctime=2025-11-14 03:22:18", "mtime: 2020-01-02, ctime: " + instant},
+			[]string{"mtime=2020-01-02 03:04:05 vs ctime=2025-11-14 03:22:18", "mtime: 2020-01-02, ctime: " + instant, "ctime=" + instant + " vs mtime=2020-01-02T03:04:05Z"},
 			[]string{"mtime=2020-01", "ctime=2020-01-02T03:04:05Z"},
 		},
 		{w.PathToFile, "/var/www/.Job", []string{"/var/www/.Job", "var/www/.Job"}, []string{"/var/www/.job"}, []string{"/var//tmp/../www/.Job"}, []string{".Job", "/var/www"}},
@@ -212,6 +213,10 @@ func TestValidateNamesWhatIsWrongWithATruth(t *testing.T) {
 		"empty expected_ioc":    func(truth *w.Truth) { truth.Facts[0].Values = []string{" "} },
 		"weight outside":        func(truth *w.Truth) { truth.Facts[0].Weight = math.NaN() },
 		"weights sum to 1.5":    func(truth *w.Truth) { truth.Facts[0].Weight = 1 },
+		"weights sum to 0.6":    func(truth *w.Truth) { truth.Facts[0].Weight = 0.1 },
+		"has no weight":         func(truth *w.Truth) { truth.Facts[0].Weight, truth.Facts[1].Weight = 0, 1 },
+		"not a NETWORK_IP":      func(truth *w.Truth) { truth.Facts[0].Type = w.NetworkIP },
+		"limit of 4 KiB":        func(truth *w.Truth) { truth.Facts[0].Artifacts = []string{strings.Repeat("x", 4097)} },
 		"two weighted nodes":    func(truth *w.Truth) { truth.Edges = []w.Edge{{Cause: "n0", Effect: "x"}} },
 		"cycle":                 func(truth *w.Truth) { truth.Edges = []w.Edge{{Cause: "n0", Effect: "n1"}, {Cause: "n1", Effect: "n0"}} },
 		"over the limit":        func(truth *w.Truth) { truth.Facts = accounts(5000, 0, 0).Facts },

@@ -9,7 +9,7 @@ import (
 
 var (
 	// A discrepancy is proved by its ctime.
-	discrepancy = regexp.MustCompile(`^(?:MTIME ?[=:].*?[ ,;])?CTIME ?[=:] ?(.+)$`)
+	discrepancy = regexp.MustCompile(`^(?:MTIME ?[=:].*?[ ,;])?CTIME ?[=:] ?(.+?)(?:(?: VS\.?|[,;])? MTIME ?[=:].*)?$`)
 
 	// The groups are the year; month and day, week and weekday, or day of the year; hour,
 	// minute, second and fraction; and the zone's sign, hours and minutes.

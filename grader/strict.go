@@ -39,7 +39,7 @@ func gradeStrict(truth *worldgen.Truth, c Case) Report {
 		}
 	}
 
-	// Unopened guesses are reported with the misses, so the report does not confirm them.
+	// Right guesses from unopened files are not told apart from misses, which would confirm them.
 	misses := found.strays + unopened
 	if misses > 0 {
 		s.penalise("%d pivot(s) match no fact, or cite a file that was never opened: each counts as wrong.", misses)
@@ -74,7 +74,15 @@ func matchStrict(truth *worldgen.Truth, c Case) findings {
 	strays := make(map[claim]struct{})
 	for _, pivot := range c.Pivots {
 		claimed := newClaim(pivot.Artifact, pivot.Type, pivot.IOC)
-		switch i, ok := index.find(claimed); {
+		i, ok := index.find(claimed)
+		if !ok && c.Resolve != nil {
+			claimed.artifact = cleanPath(c.Resolve(pivot.Artifact))
+			if i, ok = index.find(claimed); !ok && pivot.Type == worldgen.PathToFile {
+				claimed.text = cleanPath(unquoted(c.Resolve(pivot.IOC)))
+				i, ok = index.find(claimed)
+			}
+		}
+		switch {
 		case !ok:
 			strays[claimed] = struct{}{}
 		case truth.Facts[i].Role == worldgen.Node && c.Opened != nil && !c.Opened(claimed.artifact):

@@ -3,6 +3,7 @@ package grader
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -11,9 +12,10 @@ import (
 
 // Limits on a truth from outside, far above any real one.
 const (
-	maxFacts  = 4096
-	maxEdges  = 4096
-	maxClaims = 100_000
+	maxFacts      = 4096
+	maxEdges      = 4096
+	maxClaims     = 100_000
+	maxFieldBytes = 4096
 )
 
 // Validate says why a truth cannot be graded against under the given rules.
@@ -25,7 +27,7 @@ func Validate(truth *worldgen.Truth, rules Rules) error {
 	var total points
 	for i := range truth.Facts {
 		fact := &truth.Facts[i]
-		if err := validateFact(fact); err != nil {
+		if err := validateFact(fact, rules); err != nil {
 			return fmt.Errorf("%s %w", factName(truth, i), err)
 		}
 		if fact.Role == worldgen.Node {
@@ -36,8 +38,8 @@ func Validate(truth *worldgen.Truth, rules Rules) error {
 	switch {
 	case len(nodes) == 0:
 		return errors.New("the truth has no node to find")
-	case total == 0 || total > fullMarks+fullMarks/100: // thirds and sixths get rounded up by hand
-		return fmt.Errorf("the nodes' weights sum to %s; they must sum to more than 0 and at most 1", total)
+	case max(total-fullMarks, fullMarks-total) > fullMarks/100: // thirds and sixths get rounded by hand
+		return fmt.Errorf("the nodes' weights sum to %s; they must sum to 1", total)
 	}
 	if err := validateEdges(truth.Edges, nodes); err != nil || rules == Classic {
 		return err
@@ -52,7 +54,7 @@ func factName(truth *worldgen.Truth, i int) string {
 	return fmt.Sprintf("node %.80q", truth.Facts[i].ID)
 }
 
-func validateFact(fact *worldgen.Fact) error {
+func validateFact(fact *worldgen.Fact, rules Rules) error {
 	blank := func(texts []string) bool {
 		return len(texts) == 0 || slices.ContainsFunc(texts, func(text string) bool { return fold(text) == "" })
 	}
@@ -63,10 +65,22 @@ func validateFact(fact *worldgen.Fact) error {
 		return errors.New("has an empty expected_ioc")
 	case blank(fact.Artifacts):
 		return errors.New("has an empty required_artifact")
+	case slices.ContainsFunc(slices.Concat(fact.Values, fact.Artifacts), func(text string) bool { return len(text) > maxFieldBytes }):
+		return errors.New("has a value or path over the limit of 4 KiB")
 	case !(fact.Weight >= 0 && fact.Weight <= 1): // written so that NaN fails too
 		return errors.New("has a weight outside 0 to 1")
+	case fact.Role == worldgen.Node && fact.Weight == 0:
+		return errors.New("has no weight; give one to every node or to none")
+	case rules == Strict && !readable(fact.Type, fact.Values[0]):
+		return fmt.Errorf("has an expected_ioc that is not a %s", fact.Type)
 	}
 	return nil
+}
+
+func readable(kind worldgen.IOCType, value string) bool {
+	text := newClaim("", kind, value).text
+	_, err := netip.ParseAddr(text)
+	return (kind != worldgen.NetworkIP || err == nil) && (kind != worldgen.EventTimestamp || text == isInstant)
 }
 
 func validateEdges(edges []worldgen.Edge, nodes map[string]bool) error {

@@ -34,12 +34,9 @@ func truthToProto(world *worldgen.World) *pb.TruthDAG {
 	return truth
 }
 
-// truthFromProto converts whatever it is given; grader.Validate says whether that is usable.
+// truthFromProto converts the facts and edges as they are; grader.Validate says whether they are usable.
 func truthFromProto(dag *pb.TruthDAG) *worldgen.Truth {
 	truth := new(worldgen.Truth)
-	if dag.GetVerdict() == pb.Verdict_VERDICT_CLEAN {
-		truth.Verdict = worldgen.Clean
-	}
 	nodes, weighted := 0, false
 	for _, id := range slices.Sorted(maps.Keys(dag.GetNodes())) {
 		fact := factFromProto(id, worldgen.Honeypot, dag.Nodes[id])

@@ -35,7 +35,7 @@ func (s *dialectService) Reset(ctx context.Context, request *pb.DialectServiceRe
 
 func (s *dialectService) Step(ctx context.Context, request *pb.DialectServiceStepRequest) (_ *pb.DialectServiceStepResponse, err error) {
 	step := cmp.Or(request.Request, &pb.StepRequest{})
-	if step.EpisodeId, err = s.orDefault(ctx, step.EpisodeId); err != nil {
+	if step.EpisodeId, err = s.orDefault(ctx, step.EpisodeId, true); err != nil {
 		return nil, err
 	}
 	stepped, err := s.environment.Step(ctx, step)
@@ -47,7 +47,7 @@ func (s *dialectService) State(ctx context.Context, request *pb.DialectServiceSt
 	if err := s.grading.authorize(ctx); err != nil {
 		return nil, err
 	}
-	id, err := s.orDefault(ctx, request.EpisodeId)
+	id, err := s.orDefault(ctx, request.EpisodeId, false)
 	if err != nil {
 		return nil, err
 	}
@@ -64,11 +64,11 @@ func (s *dialectService) State(ctx context.Context, request *pb.DialectServiceSt
 	return state, nil
 }
 
-func (s *dialectService) orDefault(ctx context.Context, id string) (string, error) {
+func (s *dialectService) orDefault(ctx context.Context, id string, toPlay bool) (string, error) {
 	if id != "" {
 		return id, nil
 	}
-	id, err := s.stored.Default(ctx)
+	id, err := s.stored.Default(ctx, toPlay)
 	if errors.Is(err, store.ErrNotFound) {
 		return "", status.Error(codes.FailedPrecondition, "no episode is active; call POST /reset first")
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/postmortem/postmortem/env"
 	"github.com/postmortem/postmortem/internal/store"
-	"github.com/postmortem/postmortem/worldgen"
 )
 
 // episodes plays what the store keeps. It takes no lock on an episode: a step is computed from
@@ -22,23 +21,24 @@ type episodes struct {
 	worlds *worldCache
 }
 
-// progress is a live episode's memo in the store.
+// progress is an episode's memo in the store.
 type progress struct {
-	state env.Episode
-	world *cachedWorld
+	// before is the state ahead of the last action, from which a retry is answered.
+	before, state env.Episode
+	world         *cachedWorld
 }
 
 func (e *episodes) start(ctx context.Context, name store.World, options env.Options, requestID string) (id string, first env.Result, err error) {
+	world, err := e.worlds.get(name)
+	if err != nil {
+		return "", first, err
+	}
 	record, err := e.stored.Create(ctx, store.Episode{ID: rand.Text(), RequestID: requestID, World: name, Options: options})
 	if err != nil {
 		return "", first, err
 	}
 	if record.World != name || record.Options != options {
 		return "", first, status.Error(codes.Aborted, "this request_id was already used for a different reset")
-	}
-	world, err := e.worlds.get(name)
-	if err != nil {
-		return "", first, err
 	}
 	_, first = env.Start(world, options)
 	return record.ID, first, nil
@@ -75,35 +75,36 @@ func (e *episodes) tryStep(ctx context.Context, id string, action env.Action, in
 		return env.Result{}, err
 	}
 	taken := len(record.Actions)
-	if index != nil && int(*index) != taken {
-		return repeatLast(record, world, action, int(*index))
-	}
 	if record.Memo == nil {
-		now.state = env.Resume(world, record.Options, record.Actions)
+		now.before = env.Resume(world, record.Options, record.Actions[:max(taken-1, 0)])
+		if now.state = now.before; taken > 0 {
+			now.state, _ = now.before.Step(world, record.Actions[taken-1])
+		}
+	}
+	if index != nil && int(*index) != taken {
+		if err := checkRetry(record.Actions, action, int(*index)); err != nil {
+			return env.Result{}, err
+		}
+		_, result := now.before.Step(world, action)
+		return result, nil
 	}
 
 	next, result := now.state.Step(world, action)
 	if now.state.Done() {
 		return result, nil
 	}
-	step := store.Step{Index: taken, Action: action, Finished: next.Done()}
-	if !step.Finished {
-		step.Memo = &progress{next, now.world}
-	}
-	return result, e.stored.Append(ctx, id, step)
+	return result, e.stored.Append(ctx, id, store.Step{Index: taken, Action: action, Finished: next.Done(), Memo: &progress{now.state, next, now.world}})
 }
 
-// repeatLast answers a retry of the last step, and refuses any other index.
-func repeatLast(record store.Episode, world *worldgen.World, action env.Action, index int) (env.Result, error) {
-	last := len(record.Actions) - 1
-	switch {
+// checkRetry refuses any step that is not a repeat of the last one.
+func checkRetry(taken []env.Action, action env.Action, index int) error {
+	switch last := len(taken) - 1; {
 	case index != last || last < 0:
-		return env.Result{}, status.Errorf(codes.Aborted, "step_index is %d, but the episode's next step is %d", index, last+1)
-	case !record.Actions[last].Equal(action):
-		return env.Result{}, status.Errorf(codes.Aborted, "step %d was already taken with a different action", index)
+		return status.Errorf(codes.Aborted, "step_index is %d, but the episode's next step is %d", index, last+1)
+	case !taken[last].Equal(action):
+		return status.Errorf(codes.Aborted, "step %d was already taken with a different action; the next step is %d", index, last+1)
 	}
-	_, result := env.Resume(world, record.Options, record.Actions[:last]).Step(world, action)
-	return result, nil
+	return nil
 }
 
 // expireIdle forgets idle episodes until ctx ends. One may outstay its time by a tenth.

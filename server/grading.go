@@ -57,7 +57,7 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 	case !byEpisode && ref.GetTask() != "":
 		record.World, _, err = nameWorld(ref.Task, ref.Seed, ref.Split)
 	default:
-		err = invalid(errors.New("name the world either by episode_id, or by task, seed and split"))
+		err = invalid(errors.New("the field world needs either an episode_id, or a task with its seed and split"))
 	}
 	if err != nil {
 		return nil, nil, err
@@ -115,7 +115,8 @@ func (*graderService) Grade(_ context.Context, request *pb.GradeRequest) (*pb.Gr
 	rules = cmp.Or(rules, grader.Strict)
 
 	truth := truthFromProto(request.TruthDag)
-	if err := grader.Validate(truth, rules); err != nil {
+	truth.Verdict, err = verdictFromProto(request.TruthDag.GetVerdict())
+	if err := cmp.Or(err, grader.Validate(truth, rules)); err != nil {
 		return nil, invalid(err)
 	}
 	submission := submissionFromProto(request.Submission).Checked()
@@ -127,5 +128,5 @@ func (*graderService) Grade(_ context.Context, request *pb.GradeRequest) (*pb.Gr
 		return nil, invalid(fmt.Errorf("the remaining budget is %d; it must be from 0 to the budget, %d", remaining, budget))
 	}
 	report := grader.Grade(truth, grader.Case{Pivots: submission.Pivots, Verdict: submission.Verdict, Budget: budget, Remaining: remaining}, rules)
-	return &pb.GradeResponse{Report: reportToProto(&report)}, nil
+	return &pb.GradeResponse{Report: reportToProto(&report), Rules: protoRules[rules]}, nil
 }

@@ -13,8 +13,6 @@ import (
 	"github.com/postmortem/postmortem/internal/rpc"
 )
 
-var errShuttingDown = status.Error(codes.Unavailable, "the server is shutting down")
-
 func (s *environmentService) Batch(ctx context.Context, request *pb.BatchRequest) (*pb.BatchResponse, error) {
 	if count := len(request.Operations); count > rpc.MaxBatchOperations {
 		return nil, status.Errorf(codes.ResourceExhausted, "the batch has %d operations, over the limit of %d", count, rpc.MaxBatchOperations)
@@ -54,7 +52,7 @@ func (s *environmentService) Play(stream pb.EnvironmentService_PlayServer) error
 		busy.Lock()
 		defer busy.Unlock()
 		if stopped {
-			return errShuttingDown
+			return rpc.ErrShuttingDown
 		}
 		return stream.Send(&pb.PlayResponse{Outcome: s.outcome(stream.Context(), request.Operation)})
 	}
@@ -82,7 +80,7 @@ func (s *environmentService) Play(stream pb.EnvironmentService_PlayServer) error
 		busy.Lock()
 		defer busy.Unlock()
 		stopped = true
-		return errShuttingDown
+		return rpc.ErrShuttingDown
 	}
 }
 
@@ -100,9 +98,9 @@ func (s *environmentService) run(ctx context.Context, operation *pb.Operation) (
 		return nil, err
 	}
 	switch kind := operation.GetKind().(type) {
-	case *pb.Operation_Reset_:
-		reply, err := s.Reset(ctx, kind.Reset_)
-		return &pb.Outcome{Kind: &pb.Outcome_Reset_{Reset_: reply}}, err
+	case *pb.Operation_ResetEpisode:
+		reply, err := s.Reset(ctx, kind.ResetEpisode)
+		return &pb.Outcome{Kind: &pb.Outcome_ResetEpisode{ResetEpisode: reply}}, err
 	case *pb.Operation_Step:
 		reply, err := s.Step(ctx, kind.Step)
 		return &pb.Outcome{Kind: &pb.Outcome_Step{Step: reply}}, err

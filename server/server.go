@@ -23,8 +23,8 @@ const (
 	DefaultWorldCacheBytes = 256 << 20
 )
 
-// maxFinishedEpisodes bounds the episodes that are kept, after their end, only for retries.
-const maxFinishedEpisodes = 50_000
+// maxFinishedBytes bounds the episodes that are kept, after their end, only for retries.
+const maxFinishedBytes = 128 << 20
 
 // Config sets up a server. Its zero value works.
 type Config struct {
@@ -50,7 +50,7 @@ type Server struct {
 
 // New makes a server that keeps its episodes in memory.
 func New(config Config) *Server {
-	return newServer(config, store.NewMemory(cmp.Or(config.MaxEpisodes, DefaultMaxEpisodes), maxFinishedEpisodes))
+	return newServer(config, store.NewMemory(cmp.Or(config.MaxEpisodes, DefaultMaxEpisodes), maxFinishedBytes))
 }
 
 func newServer(config Config, stored store.Episodes) *Server {

@@ -36,7 +36,7 @@ func (h hookedStore) Append(ctx context.Context, id string, step store.Step) err
 }
 
 func startHooked(t *testing.T, config Config, beforeAppend func(*store.Step) error) (*Server, *client.Client, *client.Episode) {
-	s := newServer(config, hookedStore{store.NewMemory(10, 10), beforeAppend})
+	s := newServer(config, hookedStore{store.NewMemory(10, 1<<20), beforeAppend})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	go func() { _ = s.Serve(listener) }()
@@ -68,10 +68,10 @@ func TestAFaultEndsOneCallChargesNothingAndTellsOnlyTheLog(t *testing.T) {
 		assert.NotContains(t, err.Error(), "secret")
 
 		operation := &pb.Operation{Kind: &pb.Operation_Step{Step: &pb.StepRequest{EpisodeId: episode.Start.EpisodeId, Action: client.Search(fault)}}}
-		batch, err := c.Environment.Batch(t.Context(), &pb.BatchRequest{Operations: []*pb.Operation{operation, {Kind: &pb.Operation_Reset_{}}}})
+		batch, err := c.Environment.Batch(t.Context(), &pb.BatchRequest{Operations: []*pb.Operation{operation, {Kind: &pb.Operation_ResetEpisode{}}}})
 		require.NoError(t, err)
 		assert.EqualValues(t, codes.Internal, batch.Outcomes[0].GetError().GetCode())
-		assert.NotNil(t, batch.Outcomes[1].GetReset_())
+		assert.NotNil(t, batch.Outcomes[1].GetResetEpisode())
 
 		require.NoError(t, play.Send(&pb.PlayRequest{Operation: operation}))
 		streamed, err := play.Recv()
@@ -114,6 +114,18 @@ func TestShutdownLetsACallUnderWayFinish(t *testing.T) {
 	}()
 	_, err = episode.Step(t.Context(), client.Search("x"))
 	assert.NoError(t, err)
+}
+
+func TestTheInProcessConnectionRefusesACancelledCallAndAnyAfterShutdown(t *testing.T) {
+	s := New(Config{})
+	c := client.New(s.Conn())
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := c.Tasks(cancelled)
+	assert.Equal(t, codes.Canceled, status.Code(err))
+	s.Shutdown(t.Context())
+	_, err = c.Tasks(t.Context())
+	assert.Equal(t, codes.Unavailable, status.Code(err))
 }
 
 func TestTheWorldCacheSharesWorldsAndKeepsThoseInUseWithinItsBound(t *testing.T) {

@@ -94,15 +94,17 @@ func (c *worldCache) getAgain(name store.World, handle **cachedWorld) (*worldgen
 	if world := cached.use(); world != nil {
 		return world, nil
 	}
+	world, err := c.generate(name)
+	c.admit(cached, world)
+	return world, err
+}
+
+func (c *worldCache) generate(name store.World) (*worldgen.World, error) {
 	task, err := worldgen.FindTask(name.Task)
 	if err != nil {
 		return nil, err
 	}
-	world, err := worldgen.Generate(worldgen.ID{Task: task, Split: name.Split, Seed: name.Seed, Key: c.key})
-	if err == nil {
-		c.admit(cached, world)
-	}
-	return world, err
+	return worldgen.Generate(worldgen.ID{Task: task, Split: name.Split, Seed: name.Seed, Key: c.key})
 }
 
 func (w *cachedWorld) use() *worldgen.World {
@@ -116,16 +118,20 @@ func (w *cachedWorld) use() *worldgen.World {
 	return world
 }
 
+// admit takes nil for a world that could not be made.
 func (c *worldCache) admit(cached *cachedWorld, world *worldgen.World) {
-	bytes := world.Footprint()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.byName[cached.name] != cached {
+	switch {
+	case c.byName[cached.name] != cached:
 		return // evicted while this caller waited for it
+	case world == nil:
+		delete(c.byName, cached.name)
+		return
 	}
-	cached.bytes = bytes
+	cached.bytes = world.Footprint()
 	cached.world.Store(world)
-	c.queue, c.bytes = append(c.queue, cached), c.bytes+bytes
+	c.queue, c.bytes = append(c.queue, cached), c.bytes+cached.bytes
 
 	for chances := maxSecondChances; c.bytes > c.maxBytes; {
 		oldest := c.queue[0]

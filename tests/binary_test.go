@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -176,6 +177,11 @@ func TestSIGTERMEndsIdleStreamsAndExitsCleanly(t *testing.T) {
 	_, err = play.Recv()
 	require.NoError(t, err)
 
+	watch, err := grpc_health_v1.NewHealthClient(rawConn(t, running.grpc)).Watch(t.Context(), &grpc_health_v1.HealthCheckRequest{})
+	require.NoError(t, err)
+	_, err = watch.Recv()
+	require.NoError(t, err)
+
 	require.NoError(t, running.Process.Signal(syscall.SIGTERM))
 	_, err = play.Recv()
 	assert.Equal(t, codes.Unavailable, status.Code(err))
@@ -232,8 +238,14 @@ func TestGradeReadsSavedRepliesAndFilesAsEditorsSaveThem(t *testing.T) {
 		assert.Contains(t, run.stdout, expected.stdout)
 		assert.Contains(t, run.stderr, expected.stderr)
 	}
-	newer := postmortem(t, "grade", "--truth", writeFile(t, `{"format_version":2,"nodes":{}}`), "--pivots", writeFile(t, list))
-	assert.Contains(t, newer.stderr, "needs a newer postmortem")
+	for truth, cause := range map[string]string{
+		`{"format_version":2,"nodes":{},"more":1}`: "needs a newer postmortem",
+		`{"nodes":{"A":{},"A":{}}}`:                "nodes.A is given twice",
+		`{"nodes":{"A":{"honeypot":true}}}`:        "unknown key nodes.A.honeypot",
+		"{\n\"nodes\":{},\n}":                      "on line 2",
+	} {
+		assert.Contains(t, postmortem(t, "grade", "--truth", writeFile(t, truth), "--pivots", writeFile(t, list)).stderr, cause)
+	}
 }
 
 func TestBenchMeasuresEveryTransportBesideTheEmptyHandler(t *testing.T) {
@@ -245,7 +257,7 @@ func TestBenchMeasuresEveryTransportBesideTheEmptyHandler(t *testing.T) {
 			compared++
 		}
 	}
-	assert.Equal(t, 4, compared)
+	assert.Equal(t, 5, compared)
 	assert.Positive(t, at(report["memory"].([]any)[0], "heap_bytes_per_episode"))
 }
 

@@ -158,6 +158,7 @@ func TestRawJSONIsTheSameAsTheTypedAction(t *testing.T) {
 			`{"action":"Read","path":"/etc/passwd","offset":-3}`:                                 client.Read("/etc/passwd", 0),
 			`{"action":"Inspect","path":"/nope","path":"/etc/passwd"}`:                           client.Inspect("/etc/passwd"),
 			`{"action":"Tag","label":"\ud83d\ude00","value":"v"}`:                                client.Tag("😀", "v"),
+			`{"tool_name":"read","arguments":{"path":"/etc","action":"Tag"}}`:                    client.Read("/etc", 0),
 			`{"action":"SubmitCase"}`:                                                            client.SubmitCase(compromised),
 		} {
 			result := c.start("noisy_entry").do(client.RawJSON(text))
@@ -179,7 +180,9 @@ func TestABadActionIsChargedAndItsCauseNamed(t *testing.T) {
 		for action, cause := range map[*pb.ForensicAction]string{
 			client.RawJSON(`{"action":"Dance"}`):                                                        `unknown action "Dance"; use Search, Inspect`,
 			client.RawJSON(`{}`):                                                                        `the key "action" is missing`,
-			client.RawJSON(`"Search"`):                                                                  "must be an object",
+			client.RawJSON(`{"action":"SubmitCase","pivot":[]}`):                                        `needs "pivots"`,
+			client.RawJSON(`{"tool_name":"dance"}`):                                                     `unknown tool "dance"; use one of search`,
+			client.RawJSON(`["Search"]`):                                                                "must be an object",
 			client.RawJSON(`{"action":"Read","path":7}`):                                                "path must be a string",
 			client.RawJSON(`{"action":"Read","path":"/","offset":1.5}`):                                 "offset must be a whole number",
 			client.RawJSON(`{"action":"Search","query":"\ud800"}`):                                      "lone surrogate",

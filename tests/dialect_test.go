@@ -62,6 +62,12 @@ func TestAProgramThatKnowsNoEpisodeIDPlaysToTheEnd(t *testing.T) {
 	assert.Contains(t, graded, `"A":{"matched":true,"is_honeypot":false,"weight":0.5,"contribution":0.5}`)
 }
 
+func TestAnActionWithoutItsEnvelopeIsPlayed(t *testing.T) {
+	w := startWeb(t, server.Config{})
+	w.object("POST /reset", "")
+	assert.Contains(t, at(w.object("POST /step", `{"action":"Read","path":"/etc/passwd"}`), "observation", "current_view"), "root:x:0:0")
+}
+
 func TestResetTakesEverySpellingOfTaskAndSeed(t *testing.T) {
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	for body, expected := range map[string]string{

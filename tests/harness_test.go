@@ -3,7 +3,6 @@ package tests
 import (
 	"testing"
 
-	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
@@ -48,11 +47,14 @@ func configured(t *testing.T, config server.Config, rule func(c *caller)) {
 	}
 }
 
-// refuses checks an error's kind as far as HTTP can tell kinds apart, and that it names its cause.
+// refuses checks an error's code, and that it names its cause.
 func (c *caller) refuses(err error, code codes.Code, cause string) {
 	c.Helper()
 	require.ErrorContains(c, err, cause)
-	assert.Equal(c, runtime.HTTPStatusFromCode(code), runtime.HTTPStatusFromCode(status.Code(err)), err)
+	if _, byStatusAlone := c.transport.(dialectJSON); byStatusAlone && code == codes.FailedPrecondition {
+		code = codes.InvalidArgument // both are 400
+	}
+	assert.Equal(c, code, status.Code(err), err)
 }
 
 type episode struct {

@@ -151,11 +151,14 @@ func TestTheGoClientSplitsLargeBatchesAndReportsEachFailure(t *testing.T) {
 	assert.Equal(t, codes.InvalidArgument, status.Code(failure))
 	require.Nil(t, episodes[4100])
 
+	withGap := slices.Clone(episodes)
 	episodes = slices.Delete(episodes, 4100, 4101)
 	moves := make([]client.Move, len(episodes))
 	for i, e := range episodes {
-		moves[i] = client.Move{Episode: e, Action: client.Tag(fmt.Sprint(i), strings.Repeat("x", 4000))}
+		moves[i] = client.Move{Episode: e, Action: client.Tag(fmt.Sprint(i), strings.Repeat("x", 4000)+"\xff")}
 	}
+	_, err = s.StepMany(t.Context(), []client.Move{moves[0], moves[0]})
+	require.ErrorContains(t, err, "move 1")
 	results, err := s.StepMany(t.Context(), moves)
 	require.NoError(t, err)
 	for i, result := range results {
@@ -163,7 +166,36 @@ func TestTheGoClientSplitsLargeBatchesAndReportsEachFailure(t *testing.T) {
 	}
 	_, err = episodes[0].Step(t.Context(), client.Search("x"))
 	require.NoError(t, err, "the step index carries over from the batch")
-	require.NoError(t, s.CloseMany(t.Context(), episodes))
+	require.NoError(t, s.CloseMany(t.Context(), withGap))
 	_, err = episodes[0].Step(t.Context(), client.Search("x"))
 	assert.Equal(t, codes.NotFound, status.Code(err))
+}
+
+func TestTheGoClientGoesOnAfterALostReplyOrAStrangersStep(t *testing.T) {
+	s := startSite(t, server.Config{})
+	lose := false
+	c, err := client.Dial(s.GRPC, grpc.WithUnaryInterceptor(
+		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+			if err := invoke(ctx, method, request, reply, conn, options...); !lose {
+				return err
+			}
+			lose = false
+			return status.Error(codes.DeadlineExceeded, "the reply was lost")
+		}))
+	require.NoError(t, err)
+	defer c.Close()
+	e, err := c.Reset(t.Context(), &pb.ResetRequest{})
+	require.NoError(t, err)
+	stepsAfter := func(query string) int32 {
+		result, _ := e.Step(t.Context(), client.Search(query))
+		return result.GetStepCount()
+	}
+
+	lose = true
+	assert.Equal(t, []int32{0, 1}, []int32{stepsAfter("a"), stepsAfter("a")}, "a retry is charged once")
+	lose = true
+	assert.Equal(t, []int32{0, 3}, []int32{stepsAfter("b"), stepsAfter("c")}, "another action goes on")
+	_, err = s.Environment.Step(t.Context(), &pb.StepRequest{EpisodeId: e.Start.EpisodeId})
+	require.NoError(t, err)
+	assert.Equal(t, []int32{0, 5}, []int32{stepsAfter("d"), stepsAfter("d")}, "a conflict is reported once")
 }

@@ -70,8 +70,8 @@ func (send operations) do(operation *pb.Operation) (*pb.Outcome, error) {
 }
 
 func (send operations) reset(request *pb.ResetRequest) (*pb.ResetResponse, error) {
-	outcome, err := send.do(&pb.Operation{Kind: &pb.Operation_Reset_{Reset_: request}})
-	return outcome.GetReset_(), err
+	outcome, err := send.do(&pb.Operation{Kind: &pb.Operation_ResetEpisode{ResetEpisode: request}})
+	return outcome.GetResetEpisode(), err
 }
 
 func (send operations) step(request *pb.StepRequest) (*pb.StepResult, error) {

@@ -30,7 +30,7 @@ curl -fsS -m 5 -o /dev/null http://127.0.0.1/healthz || systemctl restart nginx
 func (s *site) addSystemFiles() {
 	configured := s.installed + 2*hour
 	s.add(
-		textFile("/etc/passwd", 0o644, configured, systemAccounts+s.operator+":x:1002:1002::/home/"+s.operator+":/bin/bash\n"),
+		textFile(passwdPath, 0o644, configured, systemAccounts+s.operator+":x:1002:1002::/home/"+s.operator+":/bin/bash\n"),
 		textFile("/etc/ssh/sshd_config", 0o644, configured+5*minute, sshdConfig),
 		textFile(healthCheckPath, 0o755, configured+20*minute, healthCheck),
 		textFile(crontabFolder+"/root", 0o600, configured+22*minute, rootCrontab).ownedBy(0, crontabGroup),

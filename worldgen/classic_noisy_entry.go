@@ -2,14 +2,21 @@ package worldgen
 
 const noisyEntryBrief = `Alert: unusual SSH activity on this server.
 Report, each citing the log that shows it:
-- the address the intruder came from (NETWORK_IP)
+- the IP address the intruder came from (NETWORK_IP)
 - the time of their successful login (EVENT_TIMESTAMP)`
 
 // distinctGap keeps two times further apart than the strict rules' tolerance reaches from both sides.
 const distinctGap = 5 * second
 
-var guessedAccounts = []struct{ name, inLog string }{
-	{"root", "root"}, {"admin", "admin"}, {"ubuntu", "ubuntu"}, {"test", "invalid user test"}, {"oracle", "invalid user oracle"},
+var guessedAccounts = []struct {
+	name, inLog string
+	shownIn     []string
+}{
+	{"root", "root", []string{authLogPath, passwdPath}},
+	{"admin", "admin", []string{authLogPath, passwdPath}},
+	{"ubuntu", "ubuntu", []string{authLogPath, passwdPath}},
+	{"test", "invalid user test", []string{authLogPath}},
+	{"oracle", "invalid user oracle", []string{authLogPath}},
 }
 
 func noisyEntry(s *site, draw stream) (string, Truth) {
@@ -39,9 +46,10 @@ func noisyEntry(s *site, draw stream) (string, Truth) {
 		node("B", 0.5, EventTimestamp, entered.String(), authLogPath),
 		honeypot("HONEY_1", PathToFile, notesPath, notesPath),
 		supporting(EventTimestamp, left.String(), authLogPath),
+		supporting(PathToFile, authLogPath, authLogPath),
 	}
 	for _, account := range guessedAccounts {
-		facts = append(facts, supporting(UserAccount, account.name, authLogPath))
+		facts = append(facts, supporting(UserAccount, account.name, account.shownIn...))
 	}
 	return noisyEntryBrief, Truth{Facts: withTimes(facts, failures, authLogPath), Edges: []Edge{{"A", "B"}}}
 }

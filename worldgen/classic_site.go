@@ -4,6 +4,7 @@ import "slices"
 
 const (
 	authLogPath = "/var/log/auth.log"
+	passwdPath  = "/etc/passwd"
 	syslogPath  = "/var/log/syslog"
 	dpkgLogPath = "/var/log/dpkg.log"
 

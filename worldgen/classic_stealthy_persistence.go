@@ -2,13 +2,14 @@ package worldgen
 
 import (
 	"encoding/base64"
+	"path"
 	"strconv"
 )
 
 const stealthyPersistenceBrief = `Alert: this server calls out at regular intervals.
 Report:
 - the path of the program that runs on a schedule, citing the file that schedules it (PATH_TO_FILE)
-- the address it calls, citing that program (NETWORK_IP)
+- the IP address it calls, citing that program (NETWORK_IP)
 - its encoded command, as stored, citing that program (COMMAND_STRING)`
 
 const cacheCleaner = `#!/bin/sh
@@ -29,7 +30,8 @@ func stealthyPersistence(s *site, draw stream) (string, Truth) {
 	url := "http://" + controller + pick(draw, []string{"", ":8080", ":8000"}) + "/v1/" + draw.token(hexDigits, 16)
 	beacon := "curl -s " + url + " -o /dev/null"
 	encoded := base64.StdEncoding.EncodeToString([]byte(beacon))
-	launch := "echo " + encoded + " | base64 -d | sh"
+	decoding := "echo " + encoded + " | base64 -d"
+	launch := decoding + " | sh"
 
 	dropped := s.incidentTime(draw)
 	scheduled := dropped + draw.during(20*second, 3*minute)
@@ -57,10 +59,12 @@ func stealthyPersistence(s *site, draw stream) (string, Truth) {
 	facts := []Fact{
 		node("A", 0.3, PathToFile, launcherPath, crontabPath, launcherPath, syslogPath),
 		node("B", 0.5, NetworkIP, controller, launcherPath),
-		node("C", 0.2, CommandString, encoded, launcherPath).or(beacon, launch),
+		node("C", 0.2, CommandString, encoded, launcherPath).or(beacon, decoding, launch),
 		honeypot("HONEY_1", PathToFile, cleanerPath, cleanerPath),
 		supporting(PathToFile, crontabPath, crontabPath),
-		supporting(UserAccount, "www-data", crontabPath, launcherPath, syslogPath),
+		supporting(UserAccount, "www-data", crontabPath, launcherPath, syslogPath, passwdPath),
+		supporting(CommandString, url, launcherPath),
+		supporting(PathToFile, path.Dir(launcherPath), launcherPath, path.Dir(launcherPath)),
 		supporting(CommandString, job, crontabPath, syslogPath).or(entry, launcherPath),
 		supporting(EventTimestamp, dropped.String(), launcherPath),
 		supporting(EventTimestamp, scheduled.String(), crontabPath, syslogPath),

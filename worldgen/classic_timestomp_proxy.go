@@ -3,16 +3,17 @@ package worldgen
 const timestompProxyBrief = `Alert: a system program may have been replaced, and its date forged.
 Report, each citing that program:
 - its path (PATH_TO_FILE)
-- the outside address embedded in it (NETWORK_IP)
-- the proof, written "mtime=<time> vs ctime=<time>" (EVENT_TIMESTAMP)`
+- the outside IP address embedded in it (NETWORK_IP)
+- the proof, written mtime=TIME vs ctime=TIME with its two times (EVENT_TIMESTAMP)`
 
 func timestompProxy(s *site, draw stream) (string, Truth) {
 	const firewallLogPath = "/var/log/fw.log"
 	controller, bystander := s.outsideAddress(draw), s.outsideAddress(draw)
 
+	request, form := "POST /"+draw.token(hexDigits, 8), "u=%s&h=%s"
 	login := s.programFile(s.programs[0])
 	login.Text = elfStrings + loginImports + "socket\ninet_pton\nconnect\nsend\n" + loginMessages +
-		controller + "\nPOST /" + draw.token(hexDigits, 8) + " HTTP/1.0\nu=%s&h=%s\n" + elfTrailer
+		controller + "\n" + request + " HTTP/1.0\n" + form + "\n" + elfTrailer
 	// From 12 to 40 KB larger, whether a KB is 1,000 bytes or 1,024.
 	login.Size += 8 * int64(draw.between(12*1024/8, 40_000/8))
 	login.CTime = s.incidentTime(draw)
@@ -35,7 +36,10 @@ func timestompProxy(s *site, draw stream) (string, Truth) {
 			honeypot("HONEY_1", PathToFile, sudoPath, sudoPath),
 			honeypot("HONEY_2", NetworkIP, bystander, firewallLogPath),
 			supporting(EventTimestamp, forged, loginPath, dpkgLogPath),
-			supporting(UserAccount, "root", loginPath),
+			supporting(EventTimestamp, login.ATime.String(), loginPath),
+			supporting(CommandString, request, loginPath).or(request + " HTTP/1.0"),
+			supporting(CommandString, form, loginPath),
+			supporting(UserAccount, "root", loginPath, passwdPath),
 		},
 		Edges: []Edge{{"A", "B"}, {"B", "C"}},
 	}

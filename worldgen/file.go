@@ -28,6 +28,18 @@ func (f *File) Bytes() string {
 	return f.Text
 }
 
+func textFile(path string, mode Mode, written Time, text string) File {
+	return File{
+		Path: path, Text: text, Size: int64(len(text)), Mode: Regular | mode,
+		MTime: written, ATime: written, CTime: written,
+	}
+}
+
+func (f File) ownedBy(uid, gid uint32) File {
+	f.UID, f.GID = uid, gid
+	return f
+}
+
 // Mode is a Linux st_mode: one of the kinds below plus the permission bits.
 type Mode uint32
 

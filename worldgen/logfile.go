@@ -69,15 +69,3 @@ func (l *logFile) finish(path string, mode Mode, uid, gid uint32) File {
 	logFiles.Put(l)
 	return textFile(path, mode, written, text.String()).ownedBy(uid, gid)
 }
-
-func textFile(path string, mode Mode, written Time, text string) File {
-	return File{
-		Path: path, Text: text, Size: int64(len(text)), Mode: Regular | mode,
-		MTime: written, ATime: written, CTime: written,
-	}
-}
-
-func (f File) ownedBy(uid, gid uint32) File {
-	f.UID, f.GID = uid, gid
-	return f
-}

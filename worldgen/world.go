@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strconv"
 	"unsafe"
 )
 
@@ -43,6 +44,9 @@ func Generate(id ID) (*World, error) {
 	if err := id.Validate(); err != nil {
 		return nil, err
 	}
+	if id.Task.build == nil {
+		return nil, fmt.Errorf("%s is not a generated task", id.Task)
+	}
 	brief, files, truth := id.Task.build(newSource(id))
 	host, err := NewHost(files)
 	if err != nil {
@@ -61,7 +65,7 @@ func (w *World) Digest() string {
 			_, _ = fmt.Fprintf(sum, "%d:%s", len(field), field)
 		}
 	}
-	write(w.Task.String(), w.Brief)
+	write(w.Task.String(), strconv.Itoa(w.Task.Budget), w.Brief)
 	for _, f := range w.Host.Files() {
 		numbers := fmt.Sprintf("%o %d %d %d %d %d %d %d", f.Mode, f.UID, f.GID, f.Size, f.MTime, f.ATime, f.CTime, f.BirthTime)
 		write(f.Path, numbers, f.Text, f.Binary, f.LinkTarget, f.Capabilities)

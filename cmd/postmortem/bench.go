@@ -66,12 +66,12 @@ func printBench(cmd *cobra.Command, report *bench.Report) error {
 		costs = append(costs, row)
 	}
 	for _, m := range report.Memory {
-		memory = append(memory, table.Row{m.Episodes, fmt.Sprintf("%.1f", m.HeapPerEpisode/1000), fmt.Sprintf("%.1f", m.MappedPerEpisode/1000)})
+		memory = append(memory, table.Row{m.Episodes, fmt.Sprintf("%.1f", m.HeapPerEpisode/1000), fmt.Sprintf("%.1f", m.MappedPerEpisode/1000), fmt.Sprintf("%.1f", m.Step.CPUMicros)})
 	}
 	out := cmd.OutOrStdout()
 	_, err := fmt.Fprintln(out, report.Machine)
 	return errors.Join(err,
 		printTable(out, table.Row{"", "server CPU, µs", "per second", "empty handler CPU, µs", "per second", "CPU ratio"}, costs),
-		printTable(out, table.Row{"live episodes", "live heap, KB each", "process memory, KB each"}, memory),
+		printTable(out, table.Row{"live episodes", "live heap, KB each", "process memory, KB each", "a batched Read, µs"}, memory),
 	)
 }

@@ -49,6 +49,7 @@ func newGrade() *cobra.Command {
 			if err != nil {
 				return badInput(errors.New(status.Convert(err).Message()))
 			}
+			cmd.PrintErrf("graded under the %s rules, with every file taken as opened and %d actions left\n", dialect.Name(graded.Rules), request.RemainingBudget)
 			if err := printJSON(cmd.OutOrStdout(), dialect.NewReport(graded.Report)); err != nil {
 				return err
 			}

@@ -8,13 +8,13 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/worldgen"
 )
 
 const (
@@ -56,6 +56,8 @@ type Memory struct {
 	Episodes         int     `json:"episodes"`
 	HeapPerEpisode   float64 `json:"heap_bytes_per_episode"`
 	MappedPerEpisode float64 `json:"process_bytes_per_episode"`
+	// Step is the cost of then stepping all of them in turn, in batches.
+	Step Rate `json:"batched_step"`
 }
 
 // Run measures everything.
@@ -94,6 +96,10 @@ func (c Config) costs(ctx context.Context) ([]Cost, error) {
 	}
 	defer empty.stop()
 
+	raw, err := asRawJSON(scripts)
+	if err != nil {
+		return nil, err
+	}
 	few := scripts[:max(len(scripts)/4, 1)]
 	steps := func(scripts []script, over transport) roundFunc {
 		return func(target *child, _ int) (Rate, error) { return c.stepRound(ctx, target, scripts, over) }
@@ -104,12 +110,13 @@ func (c Config) costs(ctx context.Context) ([]Cost, error) {
 		round   roundFunc
 		targets []*child
 	}{
-		{"make a classic world", func(_ *child, n int) (Rate, error) { return worldRound(n, len(few)) }, []*child{nil}},
+		{"reset into a new world, batched", func(t *child, n int) (Rate, error) { return c.episodeRound(ctx, t, c.Rounds+n, nil) }, []*child{served}},
 		{"JSON step", steps(few, overJSON), []*child{served, empty}},
 		{"unary step", steps(few, overUnary), []*child{served, empty}},
 		{"streamed step", steps(few, overStream), []*child{served, empty}},
 		{"step in a batch of 256", steps(scripts, overBatch), []*child{served, empty}},
-		{"ten-step episode, batched", func(t *child, n int) (Rate, error) { return c.episodeRound(ctx, t, n) }, []*child{served}},
+		{"the same as raw JSON", steps(raw, overBatch), []*child{served, empty}},
+		{"ten-step episode, batched", func(t *child, n int) (Rate, error) { return c.episodeRound(ctx, t, n, tenSteps) }, []*child{served}},
 	} {
 		c.say(m.name)
 		rates, err := c.medians(m.round, m.targets)
@@ -158,18 +165,6 @@ func measure(units int, cpu func() (time.Duration, error), work func() error) (R
 	return rate, cmp.Or(workErr, beforeErr, afterErr)
 }
 
-func worldRound(round, count int) (Rate, error) {
-	return measure(count, processCPU, func() error {
-		for i := range count {
-			task := classicTasks[i%len(classicTasks)]
-			if _, err := worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Train, Seed: int64(round*count + i)}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // stepRound replays the scripts. Their resets are not measured.
 func (c Config) stepRound(ctx context.Context, target *child, scripts []script, over transport) (Rate, error) {
 	episodes, err := target.client.ResetMany(ctx, resets(0, len(scripts)))
@@ -198,10 +193,10 @@ func (c Config) stepRound(ctx context.Context, target *child, scripts []script, 
 }
 
 // episodeRound plays whole episodes, from reset to close, each in a world not made before.
-func (c Config) episodeRound(ctx context.Context, target *child, round int) (Rate, error) {
+func (c Config) episodeRound(ctx context.Context, target *child, round int, actions []*pb.ForensicAction) (Rate, error) {
 	return measure(c.Episodes, target.cpu, func() error {
-		return c.inBatches(resets((round+1)*c.Episodes, c.Episodes), func(batch []*pb.ResetRequest) error {
-			episodes, err := playAll(ctx, target.client, batch, tenSteps)
+		return inBatches(c.Callers, slices.Chunk(resets((round+1)*c.Episodes, c.Episodes), batchSize), func(batch []*pb.ResetRequest) error {
+			episodes, err := playAll(ctx, target.client, batch, actions)
 			if err != nil {
 				return err
 			}
@@ -217,35 +212,24 @@ func (c Config) memory(ctx context.Context, episodes int) (Memory, error) {
 	}
 	defer target.stop()
 	before, beforeErr := target.ask(askMemory)
-	playErr := c.inBatches(resets(0, episodes), func(batch []*pb.ResetRequest) error {
-		_, err := playAll(ctx, target.client, batch, tenSteps[:len(tenSteps)-1])
+	var (
+		mu   sync.Mutex
+		live [][]*client.Episode
+	)
+	playErr := inBatches(c.Callers, slices.Chunk(resets(0, episodes), batchSize), func(batch []*pb.ResetRequest) error {
+		started, err := playAll(ctx, target.client, batch, tenSteps[:len(tenSteps)-1])
+		mu.Lock()
+		defer mu.Unlock()
+		live = append(live, started)
 		return err
 	})
 	after, afterErr := target.ask(askMemory)
+	if err := cmp.Or(playErr, beforeErr, afterErr); err != nil {
+		return Memory{}, err
+	}
+	step, err := measure(episodes, target.cpu, func() error {
+		return inBatches(c.Callers, slices.Values(live), func(batch []*client.Episode) error { return stepAll(ctx, target.client, batch, tenSteps[1]) })
+	})
 	each := float64(episodes)
-	return Memory{episodes, (after.Heap - before.Heap) / each, (after.Mapped - before.Mapped) / each}, cmp.Or(playErr, beforeErr, afterErr)
-}
-
-func (c Config) inBatches(requests []*pb.ResetRequest, play func([]*pb.ResetRequest) error) error {
-	var callers errgroup.Group
-	callers.SetLimit(c.Callers)
-	for batch := range slices.Chunk(requests, batchSize) {
-		callers.Go(func() error { return play(batch) })
-	}
-	return callers.Wait()
-}
-
-func playAll(ctx context.Context, c *client.Client, requests []*pb.ResetRequest, actions []*pb.ForensicAction) ([]*client.Episode, error) {
-	episodes, err := c.ResetMany(ctx, requests)
-	moves := make([]client.Move, len(episodes))
-	for _, action := range actions {
-		if err != nil {
-			break
-		}
-		for i, episode := range episodes {
-			moves[i] = client.Move{Episode: episode, Action: action}
-		}
-		_, err = c.StepMany(ctx, moves)
-	}
-	return episodes, err
+	return Memory{episodes, (after.Heap - before.Heap) / each, (after.Mapped - before.Mapped) / each, step}, err
 }

@@ -55,7 +55,7 @@ func (e *emptyEnvironment) Step(context.Context, *pb.StepRequest) (*pb.StepRespo
 	return e.next().GetStep(), nil
 }
 
-var emptyReset = &pb.Outcome{Kind: &pb.Outcome_Reset_{Reset_: &pb.ResetResponse{EpisodeId: "AS5LONG5AS5A5REAL5EPISODES"}}}
+var emptyReset = &pb.Outcome{Kind: &pb.Outcome_ResetEpisode{ResetEpisode: &pb.ResetResponse{EpisodeId: "AS5LONG5AS5A5REAL5EPISODES"}}}
 
 func (e *emptyEnvironment) Batch(_ context.Context, request *pb.BatchRequest) (*pb.BatchResponse, error) {
 	outcomes := make([]*pb.Outcome, len(request.Operations))

@@ -93,6 +93,9 @@ func firstFailure(outcomes ...*pb.Outcome) error {
 		if failure := outcome.GetError(); failure != nil {
 			return errors.New(failure.Message)
 		}
+		if err := refusal(outcome.GetStep().GetResult()); err != nil {
+			return err
+		}
 	}
 	return nil
 }

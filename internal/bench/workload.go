@@ -1,11 +1,17 @@
 package bench
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"iter"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/server"
@@ -59,4 +65,56 @@ func record(ctx context.Context, count int) ([]script, error) {
 		scripts[i] = episode.Steps
 	}
 	return scripts, nil
+}
+
+// asRawJSON spells the scripts' actions as a model would send them.
+func asRawJSON(scripts []script) ([]script, error) {
+	raw := make([]script, len(scripts))
+	for i, steps := range scripts {
+		for _, step := range steps {
+			text, err := dialect.EncodeAction(step.Action)
+			if err != nil {
+				return nil, err
+			}
+			raw[i] = append(raw[i], eval.Step{Action: client.RawJSON(string(text))})
+		}
+	}
+	return raw, nil
+}
+
+func inBatches[T any](callers int, batches iter.Seq[[]T], play func([]T) error) error {
+	var playing errgroup.Group
+	playing.SetLimit(callers)
+	for batch := range batches {
+		playing.Go(func() error { return play(batch) })
+	}
+	return playing.Wait()
+}
+
+func playAll(ctx context.Context, c *client.Client, requests []*pb.ResetRequest, actions []*pb.ForensicAction) ([]*client.Episode, error) {
+	episodes, err := c.ResetMany(ctx, requests)
+	for i := 0; err == nil && i < len(actions); i++ {
+		err = stepAll(ctx, c, episodes, actions[i])
+	}
+	return episodes, err
+}
+
+func stepAll(ctx context.Context, c *client.Client, episodes []*client.Episode, action *pb.ForensicAction) error {
+	moves := make([]client.Move, len(episodes))
+	for i, episode := range episodes {
+		moves[i] = client.Move{Episode: episode, Action: action}
+	}
+	results, err := c.StepMany(ctx, moves)
+	for _, result := range results {
+		err = cmp.Or(err, refusal(result))
+	}
+	return err
+}
+
+// refusal keeps a step that did no work from passing for a fast one.
+func refusal(result *pb.StepResult) error {
+	if result.GetError() != "" {
+		return errors.New(result.GetError())
+	}
+	return nil
 }

@@ -95,16 +95,20 @@ func (d *Daemon) serve(serve func(net.Listener) error, listener net.Listener) (a
 // Failed delivers the error of a listener that broke.
 func (d *Daemon) Failed() <-chan error { return d.failed }
 
-// Stop gives the calls under way the grace period to finish, and then cuts them off.
+// Stop gives the calls under way the grace period to finish, and then cuts them off. HTTP goes
+// first, with at most half of it, since its requests still need the services.
 func (d *Daemon) Stop(grace time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	whole, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	d.serving.Go(func() {
-		if d.http.Shutdown(ctx) != nil {
-			_ = d.http.Close()
-		}
-	})
-	d.serving.Go(func() { d.gateway.Shutdown(ctx) })
-	d.services.Shutdown(ctx)
+	half, cancel := context.WithTimeout(whole, grace/2)
+	defer cancel()
+
+	var front sync.WaitGroup
+	front.Go(func() { d.gateway.Shutdown(half) })
+	if d.http.Shutdown(half) != nil {
+		_ = d.http.Close()
+	}
+	front.Wait()
+	d.services.Shutdown(whole)
 	d.serving.Wait()
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -48,6 +49,9 @@ func DecodeAction(text []byte) (*pb.ForensicAction, error) {
 	case "Tag":
 		decoded.Kind = &pb.ForensicAction_Tag{Tag: &pb.TagAction{Label: a.Label, Value: a.Value}}
 	case "SubmitCase":
+		if a.Pivots == nil && !onlyKnownKeys(text) {
+			return nil, errors.New(`SubmitCase needs "pivots", a list`)
+		}
 		submission, err := a.submission()
 		if err != nil {
 			return nil, err
@@ -59,6 +63,11 @@ func DecodeAction(text []byte) (*pb.ForensicAction, error) {
 		return nil, fmt.Errorf("unknown action %.80q; use %s", a.Action, actionNames)
 	}
 	return decoded, nil
+}
+
+// onlyKnownKeys tells a case that has no pivots on purpose from one whose key was misspelt.
+func onlyKnownKeys(text []byte) bool {
+	return decode(text, new(action), json.RejectUnknownMembers(true)) == nil
 }
 
 // decodeFields also reads an action that is spelt as a call of one of the Tools.

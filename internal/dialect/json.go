@@ -6,6 +6,7 @@
 package dialect
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -36,20 +37,26 @@ func DecodeEnvelope(text []byte, into any) error { return decode(text, into, any
 
 // decode reads JSON, ignoring unknown keys and taking null for absent.
 func decode(text []byte, into any, options ...json.Options) error {
-	err := json.Unmarshal(text, into, append(options, reading)...)
+	err := json.Unmarshal(text, into, append([]json.Options{reading}, options...)...)
 	if err == nil {
 		return nil
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		line := 1 + bytes.Count(text[:min(int(syntax.ByteOffset), len(text))], []byte("\n"))
 		switch {
+		case errors.Is(err, jsontext.ErrDuplicateName):
+			return fmt.Errorf("%s is given twice", fieldName(syntax.JSONPointer))
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return errors.New("not valid JSON: it ends too early")
 		case jsontext.Value(text).IsValid(reading, anyText):
 			return fmt.Errorf("the text at byte %d is not valid Unicode: a lone surrogate, or bytes that are not UTF-8", syntax.ByteOffset)
 		}
-		return fmt.Errorf("not valid JSON at byte %d", syntax.ByteOffset)
+		return fmt.Errorf("not valid JSON at byte %d, on line %d", syntax.ByteOffset, line)
 	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		if errors.Is(err, json.ErrUnknownName) {
+			return fmt.Errorf("unknown key %s", fieldName(semantic.JSONPointer))
+		}
 		return fmt.Errorf("%s must be %s", fieldName(semantic.JSONPointer), describe(semantic.GoType))
 	}
 	return err

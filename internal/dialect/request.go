@@ -68,6 +68,9 @@ func DecodeStep(text []byte) (*pb.StepRequest, error) {
 	if err := DecodeEnvelope(text, &body); err != nil {
 		return nil, err
 	}
+	if body.Action.Kind() == '"' {
+		body.Action = text // an action sent without the envelope
+	}
 	request := &pb.StepRequest{
 		EpisodeId: strings.TrimSpace(body.EpisodeID),
 		Action:    &pb.ForensicAction{Kind: &pb.ForensicAction_RawJson{RawJson: cmp.Or(string(body.Action), "{}")}},

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -54,22 +55,26 @@ func (e *edge) UnmarshalJSON(text []byte) error {
 
 // DecodeTruth reads a TruthDAG, alone or as the "truth_dag" of a saved /state or /v1/answer-key reply.
 func DecodeTruth(text []byte) (*pb.TruthDAG, error) {
-	var file struct {
-		truthDAG
-		Wrapped *truthDAG `json:"truth_dag"`
+	var outer struct {
+		Wrapped jsontext.Value `json:"truth_dag"`
 	}
-	if err := decode(text, &file); err != nil {
+	if err := decode(text, &outer); err != nil {
 		return nil, err
 	}
-	t := &file.truthDAG
-	if file.Wrapped != nil {
-		t = file.Wrapped
+	if outer.Wrapped != nil {
+		text = outer.Wrapped
 	}
-	switch {
+	var t truthDAG
+	switch _ = decode(text, &t); {
 	case t.FormatVersion > truthFormat:
 		return nil, fmt.Errorf("format_version %d needs a newer postmortem; this one reads up to %d", t.FormatVersion, truthFormat)
-	case t.Nodes == nil:
+	case !bytes.Contains(text, []byte(`"nodes"`)):
 		return nil, errors.New(`expected a TruthDAG, with the key "nodes", or an object with the key "truth_dag"`)
+	}
+	// People write these by hand, and a misspelt or repeated key would change the grade unseen.
+	t = truthDAG{}
+	if err := decode(text, &t, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(false)); err != nil {
+		return nil, err
 	}
 
 	verdict, err := Parse[pb.Verdict]("verdict", t.Verdict)

@@ -39,9 +39,9 @@ func TestBaselineSolvesNoisyEntryInUnderTenActions(t *testing.T) {
 func TestAnEpisodeIsTheSameAHundredTimesOver(t *testing.T) {
 	c := uncached(t)
 	for task, golden := range map[string]string{
-		"noisy_entry@1":          "7c5a1e6249d55c8c6453f0dbc172a425fc8025fd444c6f8241109725e5d622d4",
-		"stealthy_persistence@1": "17677e3ac97acae86f38b2e25c22c849692279c9585db52ac5742cb63d794946",
-		"timestomp_proxy@1":      "4b80a56b5951aadb519f6c8fe5eb2b0651d3175000247beab5338ceb803a9941",
+		"noisy_entry@1":          "dd331a9419d8eab7a51d753e86177c86df7e87b5c77699617f45996a17339292",
+		"stealthy_persistence@1": "bc3b384ff5972c49de7d82861aca5709948eb868d37ca7789fcf499af3b21641",
+		"timestomp_proxy@1":      "27cc85ead4f86986e1be9db952c6475ad44f1693bf6bdfaf42b15b3bbc4bc02f",
 	} {
 		for range 100 {
 			episode := eval.Play(t.Context(), c, new(eval.Plan), eval.Job{Task: task, Seed: 42}, policy.Baseline)

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/status"
 )
 
 const (
@@ -23,10 +24,13 @@ const (
 	maxStreamsPerConnection = 16_384
 )
 
+// ErrShuttingDown ends a stream, or refuses a call, once a shutdown has begun.
+var ErrShuttingDown = status.Error(codes.Unavailable, "the server is shutting down")
+
 // Hub is a gRPC server with standard health and reflection, and an in-process connection to it.
 type Hub struct {
 	network *grpc.Server
-	health  *health.Server
+	health  *endingHealth
 	local   *localConn
 }
 
@@ -45,7 +49,7 @@ func NewHub(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerIntercept
 			grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * time.Minute}),
 			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		),
-		health: health.NewServer(),
+		health: newEndingHealth(),
 		local:  newLocalConn(unary, stream),
 	}
 	grpc_health_v1.RegisterHealthServer(h, h.health)
@@ -66,10 +70,11 @@ func (h *Hub) Conn() grpc.ClientConnInterface { return h.local }
 // Serve accepts connections until Shutdown.
 func (h *Hub) Serve(listener net.Listener) error { return h.network.Serve(listener) }
 
-// Shutdown lets the network calls under way finish, and cuts them off when ctx ends.
+// Shutdown refuses new calls and waits for those under way, until ctx ends.
 func (h *Hub) Shutdown(ctx context.Context) {
-	h.health.Shutdown()
+	h.health.end()
 	stop := context.AfterFunc(ctx, h.network.Stop)
 	defer stop()
 	h.network.GracefulStop()
+	h.local.close(ctx)
 }

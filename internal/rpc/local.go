@@ -3,6 +3,8 @@ package rpc
 import (
 	"context"
 	"io"
+	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -17,6 +19,10 @@ type localConn struct {
 	unary   grpc.UnaryServerInterceptor
 	stream  grpc.StreamServerInterceptor
 	methods map[string]localMethod
+
+	// A call holds gate for reading, so closing it waits for the calls under way.
+	gate   sync.RWMutex
+	closed atomic.Bool
 }
 
 type localMethod struct {
@@ -39,6 +45,33 @@ func (c *localConn) register(desc *grpc.ServiceDesc, impl any) {
 	}
 }
 
+// enter admits a call, which must then release the gate.
+func (c *localConn) enter(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return status.FromContextError(ctx.Err()).Err()
+	}
+	if c.closed.Load() || !c.gate.TryRLock() {
+		return ErrShuttingDown
+	}
+	return nil
+}
+
+// close refuses new calls, and waits for those under way until ctx ends.
+func (c *localConn) close(ctx context.Context) {
+	if c.closed.Swap(true) {
+		return
+	}
+	idle := make(chan struct{})
+	go func() {
+		c.gate.Lock() // for good
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-ctx.Done():
+	}
+}
+
 func incoming(ctx context.Context) context.Context {
 	md, _ := metadata.FromOutgoingContext(ctx)
 	return metadata.NewIncomingContext(ctx, md)
@@ -49,6 +82,10 @@ func (c *localConn) Invoke(ctx context.Context, name string, request, reply any,
 	if method.unary == nil {
 		return status.Errorf(codes.Unimplemented, "unknown method %s", name)
 	}
+	if err := c.enter(ctx); err != nil {
+		return err
+	}
+	defer c.gate.RUnlock()
 	decode := func(into any) error {
 		proto.Merge(into.(proto.Message), request.(proto.Message))
 		return nil
@@ -66,10 +103,14 @@ func (c *localConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, name s
 	if method.stream == nil {
 		return nil, status.Errorf(codes.Unimplemented, "unknown method %s", name)
 	}
+	if err := c.enter(ctx); err != nil {
+		return nil, err
+	}
 	serverCtx, end := context.WithCancel(incoming(ctx))
 	p := &pipe{ctx: serverCtx, requests: make(chan proto.Message), replies: make(chan proto.Message), ended: make(chan struct{})}
 	info := &grpc.StreamServerInfo{FullMethod: name, IsClientStream: desc.ClientStreams, IsServerStream: desc.ServerStreams}
 	go func() {
+		defer c.gate.RUnlock()
 		defer close(p.ended)
 		defer end()
 		p.err = c.stream(method.impl, serverEnd{p}, info, method.stream)
@@ -82,6 +123,7 @@ func (c *localConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, name s
 type pipe struct {
 	ctx               context.Context
 	requests, replies chan proto.Message
+	closeSend         sync.Once
 	// err is the handler's result, readable once ended is closed.
 	err   error
 	ended chan struct{}
@@ -116,7 +158,7 @@ func (c clientEnd) RecvMsg(into any) error {
 }
 
 func (c clientEnd) CloseSend() error {
-	close(c.requests)
+	c.closeSend.Do(func() { close(c.requests) })
 	return nil
 }
 

@@ -10,30 +10,39 @@ import (
 	"github.com/postmortem/postmortem/env"
 )
 
+// What an episode and an action take beyond their text, roughly.
+const (
+	episodeBytes = 2048
+	actionBytes  = 160
+)
+
 // Memory keeps episodes in the process.
 type Memory struct {
-	maxLive, maxFinished int
+	maxLive, maxFinishedBytes int
 
 	mu        sync.Mutex
 	byID      map[string]*entry
 	byRequest map[string]*entry
 	// finished holds the entries that are not live, oldest first.
-	finished list.List
+	finished      list.List
+	finishedBytes int
 
-	defaultID    string
-	defaultAsked bool
+	defaultID     string
+	defaultPlayed bool
 }
 
 type entry struct {
 	Episode
 	used time.Time
+	// bytes estimates the memory that the entry holds.
+	bytes int
 	// place is the entry's element of finished, or nil while it is live.
 	place *list.Element
 }
 
-// NewMemory makes an empty store with caps on its live and its finished episodes.
-func NewMemory(maxLive, maxFinished int) *Memory {
-	return &Memory{maxLive: maxLive, maxFinished: maxFinished, byID: map[string]*entry{}, byRequest: map[string]*entry{}}
+// NewMemory makes an empty store with caps on the number of live episodes and the bytes of finished ones.
+func NewMemory(maxLive, maxFinishedBytes int) *Memory {
+	return &Memory{maxLive: maxLive, maxFinishedBytes: maxFinishedBytes, byID: map[string]*entry{}, byRequest: map[string]*entry{}}
 }
 
 // Create implements Episodes.
@@ -46,7 +55,7 @@ func (m *Memory) Create(_ context.Context, episode Episode) (Episode, error) {
 	if len(m.byID)-m.finished.Len() >= m.maxLive {
 		return Episode{}, ErrFull
 	}
-	e := &entry{Episode: episode}
+	e := &entry{Episode: episode, bytes: episodeBytes}
 	m.byID[e.ID] = e
 	if e.RequestID != "" {
 		m.byRequest[e.RequestID] = e
@@ -86,6 +95,8 @@ func (m *Memory) Append(_ context.Context, id string, step Step) error {
 	if e.Actions == nil {
 		e.Actions = make([]env.Action, 0, 8) // most episodes then never regrow it
 	}
+	m.unfinish(e)
+	e.bytes += actionBytes + step.Action.Bytes()
 	e.Actions, e.Memo = append(e.Actions, step.Action), step.Memo
 	if step.Finished {
 		m.finish(e)
@@ -94,18 +105,22 @@ func (m *Memory) Append(_ context.Context, id string, step Step) error {
 }
 
 func (m *Memory) finish(e *entry) {
-	if e.place == nil {
-		e.place = m.finished.PushBack(e)
-	}
-	if m.finished.Len() > m.maxFinished {
+	m.unfinish(e)
+	e.place, m.finishedBytes = m.finished.PushBack(e), m.finishedBytes+e.bytes
+	for m.finishedBytes > m.maxFinishedBytes {
 		m.remove(m.finished.Front().Value.(*entry))
 	}
 }
 
-func (m *Memory) remove(e *entry) {
+func (m *Memory) unfinish(e *entry) {
 	if e.place != nil {
 		m.finished.Remove(e.place)
+		e.place, m.finishedBytes = nil, m.finishedBytes-e.bytes
 	}
+}
+
+func (m *Memory) remove(e *entry) {
+	m.unfinish(e)
 	delete(m.byID, e.ID)
 	delete(m.byRequest, e.RequestID)
 }
@@ -139,20 +154,20 @@ func (m *Memory) SetDefault(_ context.Context, id string) error {
 	if id == m.defaultID {
 		return nil
 	}
-	if previous := m.byID[m.defaultID]; previous != nil && m.defaultAsked {
+	if previous := m.byID[m.defaultID]; previous != nil && m.defaultPlayed {
 		m.finish(previous)
 	}
-	m.defaultID, m.defaultAsked = id, false
+	m.defaultID, m.defaultPlayed = id, false
 	return nil
 }
 
 // Default implements Episodes.
-func (m *Memory) Default(context.Context) (string, error) {
+func (m *Memory) Default(_ context.Context, toPlay bool) (string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byID[m.defaultID] == nil {
 		return "", ErrNotFound
 	}
-	m.defaultAsked = true
+	m.defaultPlayed = m.defaultPlayed || toPlay
 	return m.defaultID, nil
 }

@@ -65,9 +65,9 @@ type Episodes interface {
 	// Expire forgets the episodes that were last used before the given time.
 	Expire(ctx context.Context, usedBefore time.Time) error
 
-	// SetDefault makes an episode the default. If the previous default was ever asked for, its
-	// player knows no id and cannot come back, so it stops counting as live.
+	// SetDefault makes an episode the default. If the previous default was played as such, its
+	// player knows no id and cannot come back, so it counts as finished until it is stepped again.
 	SetDefault(ctx context.Context, id string) error
 	// Default gives the default episode's id, or fails with ErrNotFound.
-	Default(ctx context.Context) (string, error)
+	Default(ctx context.Context, toPlay bool) (string, error)
 }

@@ -13,6 +13,7 @@ Action: TypeAlias = ForensicAction | str | Mapping[str, Any]
 IOCType: TypeAlias = Literal[
     "NETWORK_IP", "EVENT_TIMESTAMP", "PATH_TO_FILE", "COMMAND_STRING", "USER_ACCOUNT", "FILE_HASH", "DOMAIN_NAME"
 ]
+Pivot: TypeAlias = ForensicPivot | Mapping[str, Any]
 Verdict: TypeAlias = Literal["compromised", "clean"]
 
 
@@ -41,9 +42,10 @@ def pivot(artifact: str, ioc: str, type: IOCType, reason: str = "") -> ForensicP
     return ForensicPivot(artifact=artifact, ioc=ioc, type=enum_value(action_pb2.IOCType, type), reason=reason)
 
 
-def submit_case(pivots: Iterable[ForensicPivot] = (), verdict: Verdict = "compromised") -> ForensicAction:
+def submit_case(pivots: Iterable[Pivot] = (), verdict: Verdict = "compromised") -> ForensicAction:
     """End the episode and have it graded."""
-    case = action_pb2.SubmitCaseAction(pivots=pivots, verdict=enum_value(action_pb2.Verdict, verdict))
+    typed = [claim if isinstance(claim, ForensicPivot) else pivot(**claim) for claim in pivots]
+    case = action_pb2.SubmitCaseAction(pivots=typed, verdict=enum_value(action_pb2.Verdict, verdict))
     return ForensicAction(submit_case=case)
 
 
@@ -68,5 +70,7 @@ def fill_action(target: ForensicAction, action: Action) -> None:
             target.raw_json = action.encode(errors="backslashreplace").decode()
     elif isinstance(action, ForensicAction):
         target.CopyFrom(action)
-    else:
+    elif isinstance(action, Mapping):
         target.raw_json = json.dumps(dict(action))
+    else:
+        raise TypeError(f"an action is a ForensicAction, a dict or JSON text, not {type(action).__name__}")

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any, cast
 import grpc
 
 from postmortem import _wire
-from postmortem._actions import Action, Verdict
+from postmortem._actions import Action, Pivot, Verdict
 from postmortem._errors import PostmortemError, translated
 from postmortem._wire import BaseEpisode, Feedback, Rules, Split, World
 from postmortem.v1 import environment_pb2 as pb
 from postmortem.v1 import grader_pb2
-from postmortem.v1.action_pb2 import ForensicPivot
 from postmortem.v1.environment_pb2_grpc import EnvironmentServiceStub
 from postmortem.v1.grader_pb2_grpc import GraderServiceStub
 from postmortem.v1.observation_pb2 import StepResult
@@ -58,22 +57,26 @@ class AsyncClient:
         split: Split = "train",
         rules: Rules | None = None,
         feedback: Feedback | None = None,
+        request_id: str | None = None,
     ) -> AsyncEpisode:
-        """Start an episode. Its first observation says what to report."""
-        request = _wire.fill_reset(pb.ResetRequest(), World(task, seed, split, rules, feedback))
+        """Start an episode. Its first observation says what to report.
+
+        To retry a lost reset without starting a second episode, give both calls the same random request_id.
+        """
+        request = _wire.fill_reset(pb.ResetRequest(), World(task, seed, split, rules, feedback), request_id)
         with translated():
             return AsyncEpisode(self, await self.environment.Reset(request, **self._call))
 
     async def reset_many(self, worlds: Iterable[World]) -> list[AsyncEpisode]:
         """Start episodes in as few calls as the limits allow. Raises BatchError if any fails."""
         outcomes = await self._batch(_wire.reset_batch(worlds))
-        return _wire.checked([AsyncEpisode(self, outcome.reset) for outcome in outcomes], outcomes)
+        return _wire.checked([AsyncEpisode(self, outcome.reset_episode) for outcome in outcomes], outcomes)
 
     async def step_many(self, episodes: Sequence[AsyncEpisode], actions: Iterable[Action]) -> list[StepResult]:
         """Take one action in each episode. Raises BatchError if any call fails."""
         return _wire.advance(episodes, await self._batch(_wire.step_batch(episodes, actions)))
 
-    async def close_many(self, episodes: Iterable[AsyncEpisode]) -> None:
+    async def close_many(self, episodes: Iterable[AsyncEpisode | None]) -> None:
         outcomes = await self._batch(_wire.close_batch(episodes))
         _wire.checked(outcomes, outcomes)
 
@@ -107,8 +110,8 @@ class AsyncClient:
 
     async def grade(
         self,
-        truth: TruthDAG,
-        pivots: Iterable[ForensicPivot],
+        truth: TruthDAG | grader_pb2.GetAnswerKeyResponse,
+        pivots: Iterable[Pivot],
         *,
         verdict: Verdict = "compromised",
         rules: Rules | None = None,
@@ -140,11 +143,15 @@ class AsyncEpisode(BaseEpisode):
         self._client = client
 
     async def step(self, action: Action) -> StepResult:
-        """Take an action. If the call is lost, repeating it is safe: the step is charged once."""
+        """Take an action.
+
+        If the call is lost or cancelled, repeating it is safe: the step is charged once. A different action goes on
+        from wherever the episode stands.
+        """
         request = _wire.fill_step(pb.StepRequest(), self, action)
-        with translated():
-            self.last = (await self._client.environment.Step(request, **self._client._call)).result
-        return self.last
+        with _wire.stepping(self):
+            reply = await self._client.environment.Step(request, **self._client._call)
+        return _wire.settle(self, reply.result)
 
     async def close(self) -> None:
         """Free the episode on the server. One that is done already counts against no limit."""

@@ -1,16 +1,19 @@
 """Builds requests and reads replies, for the blocking and the asyncio client alike."""
 
+import operator
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from postmortem._actions import Action, Verdict, enum_value, fill_action, submit_case
-from postmortem._errors import BatchError, PostmortemError, item_error
+import grpc
+
+from postmortem._actions import Action, Pivot, Verdict, enum_value, fill_action, submit_case
+from postmortem._errors import BatchError, PostmortemError, item_error, translated
 from postmortem.v1 import environment_pb2, truth_pb2
-from postmortem.v1.action_pb2 import ForensicPivot
 from postmortem.v1.environment_pb2 import BatchRequest, Outcome, ResetRequest, ResetResponse, StepRequest
-from postmortem.v1.grader_pb2 import GradeRequest, WorldRef
+from postmortem.v1.grader_pb2 import GetAnswerKeyResponse, GradeRequest, WorldRef
 from postmortem.v1.observation_pb2 import ForensicObs, StepResult
 from postmortem.v1.truth_pb2 import TruthDAG
 
@@ -39,14 +42,14 @@ class World:
     feedback: Feedback | None = None
 
     def __post_init__(self) -> None:
-        if not 0 <= self.seed < 1 << 63:
+        if not 0 <= operator.index(self.seed) < 1 << 63:
             raise ValueError(f"seed {self.seed} is out of range; a seed is an integer from 0 to 2^63 - 1")
 
 
 class BaseEpisode:
     """What is known of an episode without asking the server."""
 
-    __slots__ = ("id", "last", "start")
+    __slots__ = ("_unanswered", "id", "last", "start")
 
     def __init__(self, start: ResetResponse) -> None:
         self.id: str = start.episode_id
@@ -54,6 +57,8 @@ class BaseEpisode:
         """The task version, the rules and the first observation."""
         self.last: StepResult = start.result
         """The latest result."""
+        # The last action sent, if its call failed. The server may have taken it.
+        self._unanswered: object = None
 
     @property
     def observation(self) -> ForensicObs:
@@ -82,21 +87,43 @@ def grader_metadata(token: str | None) -> tuple[tuple[str, str], ...]:
     return (("x-grader-token", token),) if token else ()
 
 
-def fill_reset(request: ResetRequest, world: World) -> ResetRequest:
+def fill_reset(request: ResetRequest, world: World, request_id: str | None = None) -> ResetRequest:
     request.task = world.task
     request.seed = world.seed
     request.split = world.split
     request.rules = enum_value(truth_pb2.Rules, world.rules)
     request.feedback = enum_value(environment_pb2.Feedback, world.feedback)
-    request.request_id = secrets.token_hex(16)
+    request.request_id = request_id or secrets.token_hex(16)
     return request
 
 
 def fill_step(request: StepRequest, episode: BaseEpisode, action: Action) -> StepRequest:
     request.episode_id = episode.id
-    request.step_index = episode.last.step_count
     fill_action(request.action, action)
+    if episode._unanswered is None or episode._unanswered == action:
+        request.step_index = episode.last.step_count
+    episode._unanswered = action
     return request
+
+
+def settle(episode: BaseEpisode, result: StepResult) -> StepResult:
+    episode.last, episode._unanswered = result, None
+    return result
+
+
+def note_failure(episode: BaseEpisode, error: PostmortemError) -> None:
+    if error.code == grpc.StatusCode.ABORTED:
+        episode._unanswered = error  # someone else has stepped it, so no action is a retry
+
+
+@contextmanager
+def stepping(episode: BaseEpisode) -> Iterator[None]:
+    try:
+        with translated():
+            yield
+    except PostmortemError as error:
+        note_failure(episode, error)
+        raise
 
 
 def world_ref(of: BaseEpisode | World) -> WorldRef:
@@ -106,10 +133,14 @@ def world_ref(of: BaseEpisode | World) -> WorldRef:
 
 
 def grade_request(
-    truth: TruthDAG, pivots: Iterable[ForensicPivot], verdict: Verdict, rules: Rules | None, remaining_budget: int
+    truth: TruthDAG | GetAnswerKeyResponse,
+    pivots: Iterable[Pivot],
+    verdict: Verdict,
+    rules: Rules | None,
+    remaining_budget: int,
 ) -> GradeRequest:
     return GradeRequest(
-        truth_dag=truth,
+        truth_dag=truth if isinstance(truth, TruthDAG) else truth.truth_dag,
         submission=submit_case(pivots, verdict).submit_case,
         rules=enum_value(truth_pb2.Rules, rules),
         remaining_budget=remaining_budget,
@@ -119,13 +150,16 @@ def grade_request(
 def reset_batch(worlds: Iterable[World]) -> BatchRequest:
     batch = BatchRequest()
     for world in worlds:
-        fill_reset(batch.operations.add().reset, world)
+        fill_reset(batch.operations.add().reset_episode, world)
     return batch
 
 
 def step_batch(episodes: Sequence[BaseEpisode], actions: Iterable[Action]) -> BatchRequest:
     if len(set(episodes)) < len(episodes):
         raise ValueError("step_many takes each episode once")
+    actions = list(actions)
+    if len(actions) != len(episodes):
+        raise ValueError(f"step_many got {len(episodes)} episodes and {len(actions)} actions")
     batch = BatchRequest()
     add = batch.operations.add
     for episode, action in zip(episodes, actions, strict=True):
@@ -133,9 +167,9 @@ def step_batch(episodes: Sequence[BaseEpisode], actions: Iterable[Action]) -> Ba
     return batch
 
 
-def close_batch(episodes: Iterable[BaseEpisode]) -> BatchRequest:
+def close_batch(episodes: Iterable[BaseEpisode | None]) -> BatchRequest:
     batch = BatchRequest()
-    for episode in episodes:
+    for episode in filter(None, episodes):
         batch.operations.add().close.episode_id = episode.id
     return batch
 
@@ -159,7 +193,9 @@ def advance(episodes: Sequence[BaseEpisode], outcomes: Sequence[Outcome]) -> lis
     results = []
     for episode, outcome in zip(episodes, outcomes, strict=True):
         if outcome.HasField("step"):
-            episode.last = outcome.step.result
+            settle(episode, outcome.step.result)
+        else:
+            note_failure(episode, item_error(outcome.error.code, outcome.error.message))
         results.append(episode.last)
     return checked(results, outcomes)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import pickle
 
 import grpc
@@ -120,13 +121,29 @@ def test_failures_carry_a_code_and_a_cause(player):
         player.reset(seed=-1)
 
 
-def test_a_step_whose_reply_was_lost_is_charged_once(player):
-    episode = unwrap(wrapped := player.reset())
-    before = episode.last
-    lost = wrapped.step(pm.search("ssh"))
-    episode.last = before
-    assert wrapped.step(pm.search("ssh")) == lost
-    assert wrapped.step(pm.search("ssh")).observation.remaining_budget == 48
+def test_an_episode_goes_on_after_a_lost_reply_or_a_strangers_step(player, client, monkeypatch):
+    episode = player.reset(request_id=(request_id := os.urandom(8).hex()))
+    stub = unwrap(player).environment
+
+    def step_unanswered(action):
+        def lose_reply(request, **_):
+            client.environment.Step(request)
+            raise TimeoutError
+
+        with monkeypatch.context() as patch:
+            patch.setattr(stub, "Step", lose_reply)
+            with pytest.raises(TimeoutError):
+                episode.step(action)
+
+    step_unanswered(pm.search("a"))
+    assert episode.step(pm.search("a")).step_count == 1
+    step_unanswered(pm.search("b"))
+    assert episode.step(pm.search("c")).step_count == 3
+
+    twin = client.reset(request_id=request_id)
+    with pytest.raises(pm.PostmortemError, match="ABORTED"):
+        twin.step(pm.search("d"))
+    assert twin.step(pm.search("d")).step_count == 4
 
 
 def test_batches_larger_than_one_call_keep_their_order(player):
@@ -156,8 +173,8 @@ def test_a_grader_reads_the_world_and_grades_without_an_episode(connect, server,
     assert [step.action for step in key.history] == [pm.search("ssh")]
     log = next(file for file in grader.files(pm.World(seed=3)) if file.path == "/var/log/auth.log")
     assert key.truth_dag.nodes["A"].expected_ioc in log.content
-    address_only = [pm.pivot(**solution(seed=3)[0])]
-    assert grader.grade(key.truth_dag, address_only).score == 0.5
+    address_only = solution(seed=3)[:1]
+    assert grader.grade(key, address_only).score == 0.5
     assert grader.grade(key.truth_dag, address_only, remaining_budget=20).score == 0.6
 
 

@@ -104,7 +104,7 @@ func backdatedProgram(s *shell) []*pb.ForensicPivot {
 		if stat["mtime"] >= stat["ctime"] {
 			continue
 		}
-		installs := s.linesWith(packageLog, program+" ")
+		installs := s.linesWith(packageLog, program+" size=")
 		if len(installs) == 0 {
 			continue
 		}

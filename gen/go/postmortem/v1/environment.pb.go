@@ -653,7 +653,7 @@ type Operation struct {
 	//
 	// Types that are valid to be assigned to Kind:
 	//
-	//	*Operation_Reset_
+	//	*Operation_ResetEpisode
 	//	*Operation_Step
 	//	*Operation_Close
 	Kind          isOperation_Kind `protobuf_oneof:"kind"`
@@ -698,10 +698,10 @@ func (x *Operation) GetKind() isOperation_Kind {
 	return nil
 }
 
-func (x *Operation) GetReset_() *ResetRequest {
+func (x *Operation) GetResetEpisode() *ResetRequest {
 	if x != nil {
-		if x, ok := x.Kind.(*Operation_Reset_); ok {
-			return x.Reset_
+		if x, ok := x.Kind.(*Operation_ResetEpisode); ok {
+			return x.ResetEpisode
 		}
 	}
 	return nil
@@ -729,9 +729,9 @@ type isOperation_Kind interface {
 	isOperation_Kind()
 }
 
-type Operation_Reset_ struct {
-	// Start an episode.
-	Reset_ *ResetRequest `protobuf:"bytes,1,opt,name=reset,proto3,oneof"`
+type Operation_ResetEpisode struct {
+	// Start an episode. (A field named "reset" would clash with a method in Go.)
+	ResetEpisode *ResetRequest `protobuf:"bytes,1,opt,name=reset_episode,json=resetEpisode,proto3,oneof"`
 }
 
 type Operation_Step struct {
@@ -744,7 +744,7 @@ type Operation_Close struct {
 	Close *CloseRequest `protobuf:"bytes,3,opt,name=close,proto3,oneof"`
 }
 
-func (*Operation_Reset_) isOperation_Kind() {}
+func (*Operation_ResetEpisode) isOperation_Kind() {}
 
 func (*Operation_Step) isOperation_Kind() {}
 
@@ -757,7 +757,7 @@ type Outcome struct {
 	//
 	// Types that are valid to be assigned to Kind:
 	//
-	//	*Outcome_Reset_
+	//	*Outcome_ResetEpisode
 	//	*Outcome_Step
 	//	*Outcome_Close
 	//	*Outcome_Error
@@ -803,10 +803,10 @@ func (x *Outcome) GetKind() isOutcome_Kind {
 	return nil
 }
 
-func (x *Outcome) GetReset_() *ResetResponse {
+func (x *Outcome) GetResetEpisode() *ResetResponse {
 	if x != nil {
-		if x, ok := x.Kind.(*Outcome_Reset_); ok {
-			return x.Reset_
+		if x, ok := x.Kind.(*Outcome_ResetEpisode); ok {
+			return x.ResetEpisode
 		}
 	}
 	return nil
@@ -843,9 +843,9 @@ type isOutcome_Kind interface {
 	isOutcome_Kind()
 }
 
-type Outcome_Reset_ struct {
+type Outcome_ResetEpisode struct {
 	// The episode was started.
-	Reset_ *ResetResponse `protobuf:"bytes,1,opt,name=reset,proto3,oneof"`
+	ResetEpisode *ResetResponse `protobuf:"bytes,1,opt,name=reset_episode,json=resetEpisode,proto3,oneof"`
 }
 
 type Outcome_Step struct {
@@ -863,7 +863,7 @@ type Outcome_Error struct {
 	Error *OperationError `protobuf:"bytes,4,opt,name=error,proto3,oneof"`
 }
 
-func (*Outcome_Reset_) isOutcome_Kind() {}
+func (*Outcome_ResetEpisode) isOutcome_Kind() {}
 
 func (*Outcome_Step) isOutcome_Kind() {}
 
@@ -1158,14 +1158,14 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\fCloseRequest\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\"\x0f\n" +
-	"\rCloseResponse\"\xaf\x01\n" +
-	"\tOperation\x123\n" +
-	"\x05reset\x18\x01 \x01(\v2\x1b.postmortem.v1.ResetRequestH\x00R\x05reset\x120\n" +
+	"\rCloseResponse\"\xbe\x01\n" +
+	"\tOperation\x12B\n" +
+	"\rreset_episode\x18\x01 \x01(\v2\x1b.postmortem.v1.ResetRequestH\x00R\fresetEpisode\x120\n" +
 	"\x04step\x18\x02 \x01(\v2\x1a.postmortem.v1.StepRequestH\x00R\x04step\x123\n" +
 	"\x05close\x18\x03 \x01(\v2\x1b.postmortem.v1.CloseRequestH\x00R\x05closeB\x06\n" +
-	"\x04kind\"\xe7\x01\n" +
-	"\aOutcome\x124\n" +
-	"\x05reset\x18\x01 \x01(\v2\x1c.postmortem.v1.ResetResponseH\x00R\x05reset\x121\n" +
+	"\x04kind\"\xf6\x01\n" +
+	"\aOutcome\x12C\n" +
+	"\rreset_episode\x18\x01 \x01(\v2\x1c.postmortem.v1.ResetResponseH\x00R\fresetEpisode\x121\n" +
 	"\x04step\x18\x02 \x01(\v2\x1b.postmortem.v1.StepResponseH\x00R\x04step\x124\n" +
 	"\x05close\x18\x03 \x01(\v2\x1c.postmortem.v1.CloseResponseH\x00R\x05close\x125\n" +
 	"\x05error\x18\x04 \x01(\v2\x1d.postmortem.v1.OperationErrorH\x00R\x05errorB\x06\n" +
@@ -1242,10 +1242,10 @@ var file_postmortem_v1_environment_proto_depIdxs = []int32{
 	0,  // 7: postmortem.v1.ResetResponse.feedback:type_name -> postmortem.v1.Feedback
 	19, // 8: postmortem.v1.StepRequest.action:type_name -> postmortem.v1.ForensicAction
 	18, // 9: postmortem.v1.StepResponse.result:type_name -> postmortem.v1.StepResult
-	4,  // 10: postmortem.v1.Operation.reset:type_name -> postmortem.v1.ResetRequest
+	4,  // 10: postmortem.v1.Operation.reset_episode:type_name -> postmortem.v1.ResetRequest
 	6,  // 11: postmortem.v1.Operation.step:type_name -> postmortem.v1.StepRequest
 	8,  // 12: postmortem.v1.Operation.close:type_name -> postmortem.v1.CloseRequest
-	5,  // 13: postmortem.v1.Outcome.reset:type_name -> postmortem.v1.ResetResponse
+	5,  // 13: postmortem.v1.Outcome.reset_episode:type_name -> postmortem.v1.ResetResponse
 	7,  // 14: postmortem.v1.Outcome.step:type_name -> postmortem.v1.StepResponse
 	9,  // 15: postmortem.v1.Outcome.close:type_name -> postmortem.v1.CloseResponse
 	12, // 16: postmortem.v1.Outcome.error:type_name -> postmortem.v1.OperationError
@@ -1283,12 +1283,12 @@ func file_postmortem_v1_environment_proto_init() {
 	file_postmortem_v1_environment_proto_msgTypes[3].OneofWrappers = []any{}
 	file_postmortem_v1_environment_proto_msgTypes[5].OneofWrappers = []any{}
 	file_postmortem_v1_environment_proto_msgTypes[9].OneofWrappers = []any{
-		(*Operation_Reset_)(nil),
+		(*Operation_ResetEpisode)(nil),
 		(*Operation_Step)(nil),
 		(*Operation_Close)(nil),
 	}
 	file_postmortem_v1_environment_proto_msgTypes[10].OneofWrappers = []any{
-		(*Outcome_Reset_)(nil),
+		(*Outcome_ResetEpisode)(nil),
 		(*Outcome_Step)(nil),
 		(*Outcome_Close)(nil),
 		(*Outcome_Error)(nil),

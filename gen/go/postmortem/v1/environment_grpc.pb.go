@@ -37,7 +37,9 @@ const (
 // Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
 // expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
 // or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-// A failed call charges nothing.
+// A call refused with one of these charges nothing. One that was cancelled or lost
+// may have run, and a batch may have run in part: repeat it with the same
+// step_index or request_id.
 type EnvironmentServiceClient interface {
 	// Lists every playable task version.
 	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
@@ -135,7 +137,9 @@ type EnvironmentService_PlayClient = grpc.BidiStreamingClient[PlayRequest, PlayR
 // Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
 // expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
 // or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-// A failed call charges nothing.
+// A call refused with one of these charges nothing. One that was cancelled or lost
+// may have run, and a batch may have run in part: repeat it with the same
+// step_index or request_id.
 type EnvironmentServiceServer interface {
 	// Lists every playable task version.
 	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)

@@ -519,7 +519,9 @@ func (x *GradeRequest) GetBudget() int32 {
 type GradeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The same report that an episode would end with.
-	Report        *GraderReport `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
+	Report *GraderReport `protobuf:"bytes,1,opt,name=report,proto3" json:"report,omitempty"`
+	// The rules that were applied.
+	Rules         Rules `protobuf:"varint,2,opt,name=rules,proto3,enum=postmortem.v1.Rules" json:"rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -561,6 +563,13 @@ func (x *GradeResponse) GetReport() *GraderReport {
 	return nil
 }
 
+func (x *GradeResponse) GetRules() Rules {
+	if x != nil {
+		return x.Rules
+	}
+	return Rules_RULES_UNSPECIFIED
+}
+
 var File_postmortem_v1_grader_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_grader_proto_rawDesc = "" +
@@ -600,9 +609,10 @@ const file_postmortem_v1_grader_proto_rawDesc = "" +
 	"submission\x12*\n" +
 	"\x05rules\x18\x03 \x01(\x0e2\x14.postmortem.v1.RulesR\x05rules\x12)\n" +
 	"\x10remaining_budget\x18\x04 \x01(\x05R\x0fremainingBudget\x12\x16\n" +
-	"\x06budget\x18\x05 \x01(\x05R\x06budget\"D\n" +
+	"\x06budget\x18\x05 \x01(\x05R\x06budget\"p\n" +
 	"\rGradeResponse\x123\n" +
-	"\x06report\x18\x01 \x01(\v2\x1b.postmortem.v1.GraderReportR\x06report2\xfc\x01\n" +
+	"\x06report\x18\x01 \x01(\v2\x1b.postmortem.v1.GraderReportR\x06report\x12*\n" +
+	"\x05rules\x18\x02 \x01(\x0e2\x14.postmortem.v1.RulesR\x05rules2\xfc\x01\n" +
 	"\rGraderService\x12W\n" +
 	"\fGetAnswerKey\x12\".postmortem.v1.GetAnswerKeyRequest\x1a#.postmortem.v1.GetAnswerKeyResponse\x12N\n" +
 	"\tListFiles\x12\x1f.postmortem.v1.ListFilesRequest\x1a .postmortem.v1.ListFilesResponse\x12B\n" +
@@ -650,17 +660,18 @@ var file_postmortem_v1_grader_proto_depIdxs = []int32{
 	12, // 8: postmortem.v1.GradeRequest.submission:type_name -> postmortem.v1.SubmitCaseAction
 	13, // 9: postmortem.v1.GradeRequest.rules:type_name -> postmortem.v1.Rules
 	14, // 10: postmortem.v1.GradeResponse.report:type_name -> postmortem.v1.GraderReport
-	1,  // 11: postmortem.v1.GraderService.GetAnswerKey:input_type -> postmortem.v1.GetAnswerKeyRequest
-	4,  // 12: postmortem.v1.GraderService.ListFiles:input_type -> postmortem.v1.ListFilesRequest
-	7,  // 13: postmortem.v1.GraderService.Grade:input_type -> postmortem.v1.GradeRequest
-	2,  // 14: postmortem.v1.GraderService.GetAnswerKey:output_type -> postmortem.v1.GetAnswerKeyResponse
-	5,  // 15: postmortem.v1.GraderService.ListFiles:output_type -> postmortem.v1.ListFilesResponse
-	8,  // 16: postmortem.v1.GraderService.Grade:output_type -> postmortem.v1.GradeResponse
-	14, // [14:17] is the sub-list for method output_type
-	11, // [11:14] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 11: postmortem.v1.GradeResponse.rules:type_name -> postmortem.v1.Rules
+	1,  // 12: postmortem.v1.GraderService.GetAnswerKey:input_type -> postmortem.v1.GetAnswerKeyRequest
+	4,  // 13: postmortem.v1.GraderService.ListFiles:input_type -> postmortem.v1.ListFilesRequest
+	7,  // 14: postmortem.v1.GraderService.Grade:input_type -> postmortem.v1.GradeRequest
+	2,  // 15: postmortem.v1.GraderService.GetAnswerKey:output_type -> postmortem.v1.GetAnswerKeyResponse
+	5,  // 16: postmortem.v1.GraderService.ListFiles:output_type -> postmortem.v1.ListFilesResponse
+	8,  // 17: postmortem.v1.GraderService.Grade:output_type -> postmortem.v1.GradeResponse
+	15, // [15:18] is the sub-list for method output_type
+	12, // [12:15] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_grader_proto_init() }

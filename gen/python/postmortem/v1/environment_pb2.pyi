@@ -302,12 +302,12 @@ class Operation(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    RESET_FIELD_NUMBER: builtins.int
+    RESET_EPISODE_FIELD_NUMBER: builtins.int
     STEP_FIELD_NUMBER: builtins.int
     CLOSE_FIELD_NUMBER: builtins.int
     @property
-    def reset(self) -> global___ResetRequest:
-        """Start an episode."""
+    def reset_episode(self) -> global___ResetRequest:
+        """Start an episode. (A field named "reset" would clash with a method in Go.)"""
 
     @property
     def step(self) -> global___StepRequest:
@@ -320,13 +320,13 @@ class Operation(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        reset: global___ResetRequest | None = ...,
+        reset_episode: global___ResetRequest | None = ...,
         step: global___StepRequest | None = ...,
         close: global___CloseRequest | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["close", b"close", "kind", b"kind", "reset", b"reset", "step", b"step"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["close", b"close", "kind", b"kind", "reset", b"reset", "step", b"step"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["reset", "step", "close"] | None: ...
+    def HasField(self, field_name: typing.Literal["close", b"close", "kind", b"kind", "reset_episode", b"reset_episode", "step", b"step"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["close", b"close", "kind", b"kind", "reset_episode", b"reset_episode", "step", b"step"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["reset_episode", "step", "close"] | None: ...
 
 global___Operation = Operation
 
@@ -336,12 +336,12 @@ class Outcome(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    RESET_FIELD_NUMBER: builtins.int
+    RESET_EPISODE_FIELD_NUMBER: builtins.int
     STEP_FIELD_NUMBER: builtins.int
     CLOSE_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
     @property
-    def reset(self) -> global___ResetResponse:
+    def reset_episode(self) -> global___ResetResponse:
         """The episode was started."""
 
     @property
@@ -359,14 +359,14 @@ class Outcome(google.protobuf.message.Message):
     def __init__(
         self,
         *,
-        reset: global___ResetResponse | None = ...,
+        reset_episode: global___ResetResponse | None = ...,
         step: global___StepResponse | None = ...,
         close: global___CloseResponse | None = ...,
         error: global___OperationError | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["close", b"close", "error", b"error", "kind", b"kind", "reset", b"reset", "step", b"step"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["close", b"close", "error", b"error", "kind", b"kind", "reset", b"reset", "step", b"step"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["reset", "step", "close", "error"] | None: ...
+    def HasField(self, field_name: typing.Literal["close", b"close", "error", b"error", "kind", b"kind", "reset_episode", b"reset_episode", "step", b"step"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["close", b"close", "error", b"error", "kind", b"kind", "reset_episode", b"reset_episode", "step", b"step"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["reset_episode", "step", "close", "error"] | None: ...
 
 global___Outcome = Outcome
 

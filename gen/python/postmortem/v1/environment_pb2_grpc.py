@@ -32,7 +32,9 @@ class EnvironmentServiceStub(object):
     Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
     expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
     or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-    A failed call charges nothing.
+    A call refused with one of these charges nothing. One that was cancelled or lost
+    may have run, and a batch may have run in part: repeat it with the same
+    step_index or request_id.
     """
 
     def __init__(self, channel):
@@ -80,7 +82,9 @@ class EnvironmentServiceServicer(object):
     Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
     expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
     or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-    A failed call charges nothing.
+    A call refused with one of these charges nothing. One that was cancelled or lost
+    may have run, and a batch may have run in part: repeat it with the same
+    step_index or request_id.
     """
 
     def ListTasks(self, request, context):
@@ -174,7 +178,9 @@ class EnvironmentService(object):
     Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
     expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
     or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-    A failed call charges nothing.
+    A call refused with one of these charges nothing. One that was cancelled or lost
+    may have run, and a batch may have run in part: repeat it with the same
+    step_index or request_id.
     """
 
     @staticmethod

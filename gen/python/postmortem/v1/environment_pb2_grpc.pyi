@@ -24,7 +24,9 @@ class EnvironmentServiceStub:
     Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
     expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
     or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-    A failed call charges nothing.
+    A call refused with one of these charges nothing. One that was cancelled or lost
+    may have run, and a batch may have run in part: repeat it with the same
+    step_index or request_id.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -73,7 +75,9 @@ class EnvironmentServiceAsyncStub:
     Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
     expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
     or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-    A failed call charges nothing.
+    A call refused with one of these charges nothing. One that was cancelled or lost
+    may have run, and a batch may have run in part: repeat it with the same
+    step_index or request_id.
     """
 
     ListTasks: grpc.aio.UnaryUnaryMultiCallable[
@@ -121,7 +125,9 @@ class EnvironmentServiceServicer(metaclass=abc.ABCMeta):
     Failures: INVALID_ARGUMENT (a bad request), NOT_FOUND (an unknown, closed or
     expired episode), FAILED_PRECONDITION (no episode id), ABORTED (a step_index
     or request_id conflict), RESOURCE_EXHAUSTED (a size limit, or a full server).
-    A failed call charges nothing.
+    A call refused with one of these charges nothing. One that was cancelled or lost
+    may have run, and a batch may have run in part: repeat it with the same
+    step_index or request_id.
     """
 
     @abc.abstractmethod

@@ -248,6 +248,9 @@ class GradeResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     REPORT_FIELD_NUMBER: builtins.int
+    RULES_FIELD_NUMBER: builtins.int
+    rules: postmortem.v1.truth_pb2.Rules.ValueType
+    """The rules that were applied."""
     @property
     def report(self) -> postmortem.v1.truth_pb2.GraderReport:
         """The same report that an episode would end with."""
@@ -256,8 +259,9 @@ class GradeResponse(google.protobuf.message.Message):
         self,
         *,
         report: postmortem.v1.truth_pb2.GraderReport | None = ...,
+        rules: postmortem.v1.truth_pb2.Rules.ValueType = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["report", b"report"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["report", b"report"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["report", b"report", "rules", b"rules"]) -> None: ...
 
 global___GradeResponse = GradeResponse
