@@ -25,8 +25,9 @@ var mayImport = map[string]string{
 	"gateway":              "gen internal/dialect internal/rpc",
 	"client":               "gen internal/rpc",
 	"internal/daemon":      "gateway",
-	"internal/eval/policy": "client gen",
-	"internal/eval":        "client gen internal/eval/policy",
+	"internal/eval/policy": "client gen internal/dialect internal/llm",
+	"internal/llm":         "",
+	"internal/eval":        "client gen internal/dialect internal/llm internal/eval/policy",
 }
 
 var (

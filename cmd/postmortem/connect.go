@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -31,18 +32,21 @@ func (t *target) addServerFlag(cmd *cobra.Command) {
 func (t *target) addFlags(cmd *cobra.Command) {
 	t.addServerFlag(cmd)
 	cmd.Flags().StringVar(&t.worldKey, "world-key", "", "the embedded server's world `KEY` (default: $POSTMORTEM_WORLD_KEY)")
-	cmd.MarkFlagsMutuallyExclusive("server", "world-key")
 }
 
 // session is a client of a server that has answered.
 type session struct {
 	*client.Client
-	tasks    []*pb.Task
-	embedded *daemon.Daemon
+	tasks      []*pb.Task
+	worldKeyID string
+	embedded   *daemon.Daemon
 }
 
 func (t *target) connect(ctx context.Context) (_ *session, err error) {
 	s, address := new(session), t.address
+	if address != "" && t.worldKey != "" {
+		return nil, badInput(errors.New("give --server or --world-key, not both: a server has its own key"))
+	}
 	if address == "" {
 		config := server.Config{WorldKey: cmp.Or(t.worldKey, os.Getenv("POSTMORTEM_WORLD_KEY"))}
 		if s.embedded, err = daemon.Start(server.New(config), daemon.Addresses{GRPC: daemon.AnyLocalPort}, gateway.Config{}); err != nil {
@@ -57,10 +61,12 @@ func (t *target) connect(ctx context.Context) (_ *session, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if s.tasks, err = s.Tasks(ctx); err != nil {
+	catalogue, err := s.Environment.ListTasks(ctx, &pb.ListTasksRequest{})
+	if err != nil {
 		s.close()
 		return nil, fmt.Errorf("no gRPC server answers at %s (a server's default is %s): %s", address, defaultGRPC, status.Convert(err).Message())
 	}
+	s.tasks, s.worldKeyID = catalogue.Tasks, catalogue.WorldKeyId
 	return s, nil
 }
 

@@ -1,27 +1,34 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 )
 
 type evalOptions struct {
-	target                         target
-	plan                           eval.Plan
-	policy, seeds, rules, feedback string
-	parallel                       int
-	minScore                       float64
-	asJSON                         bool
+	target   target
+	settings eval.Settings
+	model    modelOptions
+	output   evalOutput
+
+	seeds, out        string
+	resume, overwrite bool
+	parallel          int
+	// resumed is the run that is already in the file, if any.
+	resumed *eval.Run
 }
 
 func newEval() *cobra.Command {
@@ -29,47 +36,144 @@ func newEval() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval",
 		Short: "Play a policy through tasks and score it",
-		Args:  cobra.NoArgs,
-		RunE: run(func(cmd *cobra.Command, _ []string) error {
-			if err := o.complete(); err != nil {
-				return badInput(err)
-			}
-			return o.evaluate(cmd)
-		}),
+		Long: "Play a policy through tasks and score it.\n\n" +
+			"--policy openai reads API_BASE_URL, MODEL_NAME, and HF_TOKEN or OPENAI_API_KEY.\n" +
+			"--policy anthropic reads ANTHROPIC_BASE_URL, MODEL_NAME and ANTHROPIC_API_KEY.",
+		Args: cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, _ []string) error { return o.evaluate(cmd) }),
 	}
 	o.target.addFlags(cmd)
-	flags := cmd.Flags()
-	flags.StringVar(&o.policy, "policy", "baseline", "who plays: baseline")
-	flags.StringSliceVar(&o.plan.Tasks, "task", []string{"all"}, "`NAME`s or NAME@VERSION, separated by commas, or all")
-	flags.Int64Var(&o.plan.FirstSeed, "seed", 42, "the one seed to play")
+	flags, s := cmd.Flags(), &o.settings
+	flags.StringVar(&s.Policy, "policy", "baseline", "who plays: baseline, openai (any compatible endpoint) or anthropic")
+	flags.StringSliceVar(&s.Tasks, "task", []string{"all"}, "`NAME`s or NAME@VERSION, separated by commas, or all")
+	flags.Int64Var(&s.FirstSeed, "seed", 42, "the one seed to play")
 	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included")
-	flags.StringVar(&o.plan.Split, "split", "train", "train, validation or test")
-	flags.StringVar(&o.rules, "rules", "", "classic or strict (default: the task's)")
-	flags.StringVar(&o.feedback, "feedback", "", "dense or terminal (default: the task's)")
+	flags.StringVar(&s.Split, "split", "train", "train, validation or test")
+	flags.StringVar(&s.Rules, "rules", "", "classic or strict (default: the task's)")
+	flags.StringVar(&s.Feedback, "feedback", "", "dense or terminal (default: the task's); a policy is shown no reward either way")
+	flags.IntVar(&s.Repeats, "repeats", 1, "episodes per world, for pass@k and pass^k")
+	flags.IntVar(&s.MaxSteps, "max-steps", 0, "end an episode with a score of 0 after `N` steps (default: the budget)")
 	flags.IntVar(&o.parallel, "parallel", 8, "episodes played at once")
-	flags.Float64Var(&o.minScore, "min-score", 0, "exit 1 if a task's mean is below `X`")
-	flags.BoolVar(&o.asJSON, "json", false, "print JSON")
-	cmd.MarkFlagsMutuallyExclusive("seed", "seeds")
+	flags.StringVar(&o.out, "out", "", "write every action and observation to this JSONL `FILE`")
+	flags.BoolVar(&o.resume, "resume", false, "finish the run in --out, with its own settings; start one if there is none")
+	flags.BoolVar(&o.overwrite, "overwrite", false, "replace the run in --out")
+	o.model.addFlags(flags, s)
+	o.output.addFlags(flags)
 	return cmd
 }
 
-func (o *evalOptions) complete() error {
-	var seedsErr, rulesErr, feedbackErr error
-	o.plan.LastSeed = o.plan.FirstSeed
-	if o.seeds != "" {
-		o.plan.FirstSeed, o.plan.LastSeed, seedsErr = parseSeeds(o.seeds)
+func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
+	runner := &eval.Runner{Settings: &o.settings, Parallel: o.parallel, Script: policy.Baseline}
+	progress := &progress{w: cmd.ErrOrStderr()}
+	if err := o.complete(cmd.Flags()); err != nil {
+		return badInput(err)
 	}
-	o.plan.Rules, rulesErr = dialect.Parse[pb.Rules]("rules", o.rules)
-	o.plan.Feedback, feedbackErr = dialect.Parse[pb.Feedback]("feedback", o.feedback)
+	if runner.Model, err = o.model.connect(cmd.Flags(), &o.settings, progress); err != nil {
+		return badInput(err)
+	}
+	session, err := o.target.connect(cmd.Context())
+	if err != nil {
+		return err
+	}
+	defer session.close()
+	if err := o.pin(session); err != nil {
+		return badInput(err)
+	}
+
+	earlier := 0
+	if o.out != "" {
+		if runner.File, err = eval.OpenRunFile(o.out, &o.settings, o.resumed); err != nil {
+			return badInput(err)
+		}
+		defer func() { err = cmp.Or(runner.File.Close(), err) }()
+		earlier = len(runner.File.Earlier)
+	}
+	runner.Client, runner.Finished = session.Client, func(episode *eval.Episode) error {
+		progress.advance(episode)
+		return o.output.logSteps(cmd, &o.settings, episode)
+	}
+	progress.start(earlier, o.settings.Size())
+	outcomes, stopped := runner.Run(cmd.Context())
+	progress.finish()
+
+	if errors.Is(stopped, context.Canceled) {
+		stopped = errors.New("interrupted")
+	}
+	err = o.output.conclude(cmd, &o.settings, outcomes, stopped)
+	if _, coded := errors.AsType[*exitError](err); err != nil && !coded && o.out != "" {
+		return fmt.Errorf("%w; add --resume to play what is missing", err)
+	}
+	return err
+}
+
+// complete checks the flags, and takes those that were not given from the run being resumed.
+func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
+	s := &o.settings
+	if s.LastSeed = s.FirstSeed; o.seeds != "" {
+		if s.FirstSeed, s.LastSeed, err = parseSeeds(o.seeds); err != nil {
+			return err
+		}
+	}
+	existing, statErr := os.Stat(o.out)
+	exists := statErr == nil && existing.Mode().IsRegular() && existing.Size() > 0
 	switch {
-	case o.policy != "baseline":
-		return fmt.Errorf("unknown policy %q; use baseline", o.policy)
-	case o.plan.FirstSeed < 0:
-		return errors.New("--seed is negative; a seed is an integer from 0 to 2^63 - 1")
+	case flags.Changed("seed") && flags.Changed("seeds"):
+		return errors.New("give --seed or --seeds, not both")
 	case o.parallel < 1:
 		return errors.New("--parallel must be at least 1")
+	case o.resume && (o.out == "" || o.overwrite):
+		return errors.New("--resume needs --out FILE, and no --overwrite")
+	case exists && o.resume:
+		if o.resumed, err = eval.ReadRun(o.out); err != nil {
+			return err
+		}
+		inherit(flags, s, &o.resumed.Settings)
+	case exists && !o.overwrite:
+		return fmt.Errorf("%s exists; add --resume to finish its run, or --overwrite to replace it", o.out)
 	}
-	return errors.Join(seedsErr, rulesErr, feedbackErr, checkMinScore(o.minScore))
+	return cmp.Or(s.Validate(), o.output.check())
+}
+
+func inherit(flags *pflag.FlagSet, s, from *eval.Settings) {
+	unlessGiven(flags, &s.Policy, from.Policy, "policy")
+	unlessGiven(flags, &s.Model, from.Model, "model")
+	unlessGiven(flags, &s.Mode, from.Mode, "mode")
+	unlessGiven(flags, &s.MaxTokens, from.MaxTokens, "max-tokens")
+	unlessGiven(flags, &s.Temperature, from.Temperature, "temperature")
+	unlessGiven(flags, &s.Tasks, from.Tasks, "task")
+	unlessGiven(flags, &s.FirstSeed, from.FirstSeed, "seed", "seeds")
+	unlessGiven(flags, &s.LastSeed, from.LastSeed, "seed", "seeds")
+	unlessGiven(flags, &s.Split, from.Split, "split")
+	unlessGiven(flags, &s.Rules, from.Rules, "rules")
+	unlessGiven(flags, &s.Feedback, from.Feedback, "feedback")
+	unlessGiven(flags, &s.Repeats, from.Repeats, "repeats")
+	unlessGiven(flags, &s.MaxSteps, from.MaxSteps, "max-steps")
+}
+
+func unlessGiven[T any](flags *pflag.FlagSet, field *T, value T, names ...string) {
+	if !slices.ContainsFunc(names, flags.Changed) {
+		*field = value
+	}
+}
+
+// pin fixes what only the server knows, and holds a resumed run to its own settings.
+func (o *evalOptions) pin(session *session) (err error) {
+	s := &o.settings
+	s.WorldKeyID = session.worldKeyID
+	if s.Tasks, err = eval.PinTasks(session.tasks, s.Tasks, s.Split); err != nil {
+		return err
+	}
+	if err := s.Validate(); err != nil || o.resumed == nil {
+		return err
+	}
+	now, then := reflect.ValueOf(*s), reflect.ValueOf(o.resumed.Settings)
+	for i := range now.NumField() {
+		if !reflect.DeepEqual(now.Field(i).Interface(), then.Field(i).Interface()) {
+			name, _, _ := strings.Cut(now.Type().Field(i).Tag.Get("json"), ",")
+			return fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings", o.out, name)
+		}
+	}
+	return nil
 }
 
 func parseSeeds(text string) (first, last int64, err error) {
@@ -83,60 +187,4 @@ func parseSeeds(text string) (first, last int64, err error) {
 		return 0, 0, fmt.Errorf("--seeds takes a rising range such as 0-99, not %q", text)
 	}
 	return first, last, nil
-}
-
-func (o *evalOptions) evaluate(cmd *cobra.Command) error {
-	session, err := o.target.connect(cmd.Context())
-	if err != nil {
-		return err
-	}
-	defer session.close()
-	if o.plan.Tasks, err = eval.PinTasks(session.tasks, o.plan.Tasks, o.plan.Split); err == nil {
-		err = o.plan.Validate()
-	}
-	if err != nil {
-		return badInput(err)
-	}
-
-	var (
-		outcomes []eval.Outcome
-		failure  error
-	)
-	if err := eval.Run(cmd.Context(), session.Client, &o.plan, policy.Baseline, o.parallel, func(episode *eval.Episode) error {
-		outcomes = append(outcomes, episode.Outcome())
-		if failure == nil && episode.Err != nil {
-			failure = fmt.Errorf("some episodes could not be played; the first was %s, seed %d: %w", episode.Task, episode.Seed, episode.Err)
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-
-	summaries := eval.Summarise(&o.plan, outcomes)
-	if err := errors.Join(o.print(cmd, summaries), failure); err != nil {
-		return err
-	}
-	for _, s := range summaries {
-		if s.Mean < o.minScore {
-			return gateFailed("the mean on %s is %v, below --min-score %v", s.Task, s.Mean, o.minScore)
-		}
-	}
-	return nil
-}
-
-func (o *evalOptions) print(cmd *cobra.Command, summaries []eval.TaskSummary) error {
-	if o.asJSON {
-		return printJSON(cmd.OutOrStdout(), map[string]any{"policy": o.policy, "tasks": summaries})
-	}
-	var rows []table.Row
-	for _, s := range summaries {
-		interval := "-"
-		if s.Episodes > 1 {
-			interval = fmt.Sprintf("%.3f to %.3f", s.CI95[0], s.CI95[1])
-		}
-		rows = append(rows, table.Row{
-			s.Task, s.Episodes, s.Errors, fmt.Sprintf("%.3f", s.Mean), interval, fmt.Sprintf("%.0f%%", 100*s.SuccessRate), fmt.Sprintf("%.1f", s.MeanSteps),
-		})
-	}
-	return printTable(cmd.OutOrStdout(), table.Row{"task", "episodes", "errors", "mean", "95% interval", "success", "steps"}, rows)
 }

@@ -7,9 +7,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -78,7 +75,7 @@ func checkMinScore(score float64) error {
 	return fmt.Errorf("--min-score is %v; scores run from 0 to 1", score)
 }
 
-// readInput decodes a file, or stdin for "-". A byte order mark says how its text is encoded.
+// readInput decodes a file, or stdin for "-".
 func readInput[T any](cmd *cobra.Command, name string, decode func([]byte) (T, error)) (value T, err error) {
 	source := cmd.InOrStdin()
 	if name != "-" {
@@ -89,7 +86,7 @@ func readInput[T any](cmd *cobra.Command, name string, decode func([]byte) (T, e
 		defer file.Close()
 		source = file
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(source, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxInputBytes+1))
+	text, err := io.ReadAll(io.LimitReader(dialect.TextReader(source), maxInputBytes+1))
 	switch {
 	case err != nil:
 		return value, err

@@ -45,7 +45,7 @@ func job(n int) eval.Job {
 func resets(first, count int) []*pb.ResetRequest {
 	requests := make([]*pb.ResetRequest, count)
 	for i := range requests {
-		requests[i] = new(eval.Plan).Request(job(first + i))
+		requests[i] = new(eval.Settings).Request(job(first + i))
 	}
 	return requests
 }
@@ -58,7 +58,7 @@ func record(ctx context.Context, count int) ([]script, error) {
 	defer embedded.Shutdown(ctx)
 	scripts := make([]script, count)
 	for i := range scripts {
-		episode := eval.Play(ctx, client.New(embedded.Conn()), new(eval.Plan), job(i), policy.Baseline)
+		episode := eval.Play(ctx, client.New(embedded.Conn()), new(eval.Settings), job(i), policy.Baseline)
 		if episode.Err != nil {
 			return nil, episode.Err
 		}

@@ -19,6 +19,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
@@ -30,6 +33,11 @@ var (
 
 // Marshal writes a value the same way every time. Text that is not Unicode becomes U+FFFD.
 func Marshal(value any) ([]byte, error) { return json.Marshal(value, writing, anyText) }
+
+// TextReader reads a file that an editor or a shell may have saved with a byte order mark, or as UTF-16.
+func TextReader(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+}
 
 // DecodeEnvelope reads JSON that carries an action as a jsontext.Value. Text in it that is not
 // Unicode is let through, so that the episode can charge for it.

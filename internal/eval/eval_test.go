@@ -3,6 +3,7 @@ package eval_test
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,7 @@ import (
 	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/eval/policy"
+	"github.com/postmortem/postmortem/internal/llm"
 	"github.com/postmortem/postmortem/server"
 )
 
@@ -25,14 +27,17 @@ func uncached(t *testing.T) *client.Client {
 func TestBaselineSolvesNoisyEntryInUnderTenActions(t *testing.T) {
 	s := server.New(server.Config{})
 	defer s.Shutdown(t.Context())
-	plan, played := &eval.Plan{Tasks: []string{"noisy_entry@1"}, LastSeed: 999}, 0
-	require.NoError(t, eval.Run(t.Context(), client.New(s.Conn()), plan, policy.Baseline, 4, func(episode *eval.Episode) error {
-		played++
-		assert.InDelta(t, 1, episode.Report().GetScore(), 0)
-		assert.Less(t, len(episode.Steps), 10)
-		return episode.Err
-	}))
-	assert.Equal(t, 1000, played)
+	runner := eval.Runner{
+		Client: client.New(s.Conn()), Settings: &eval.Settings{Tasks: []string{"noisy_entry@1"}, LastSeed: 999, Repeats: 1},
+		Parallel: 4, Script: policy.Baseline, Finished: func(episode *eval.Episode) error { return episode.Err },
+	}
+	outcomes, err := runner.Run(t.Context())
+	require.NoError(t, err)
+	require.Len(t, outcomes, 1000)
+	for _, outcome := range outcomes {
+		assert.InDelta(t, 1, *outcome.Score, 0)
+		assert.Less(t, outcome.StepCount, 10)
+	}
 }
 
 // A failure here means that a released task's views, rewards or scores changed, or the baseline's moves.
@@ -44,10 +49,10 @@ func TestAnEpisodeIsTheSameAHundredTimesOver(t *testing.T) {
 		"timestomp_proxy@1":      "27cc85ead4f86986e1be9db952c6475ad44f1693bf6bdfaf42b15b3bbc4bc02f",
 	} {
 		for range 100 {
-			episode := eval.Play(t.Context(), c, new(eval.Plan), eval.Job{Task: task, Seed: 42}, policy.Baseline)
+			episode := eval.Play(t.Context(), c, new(eval.Settings), eval.Job{Task: task, Seed: 42}, policy.Baseline)
 			require.NoError(t, episode.Err)
 			shown := sha256.New()
-			fmt.Fprint(shown, episode.First.Observation.CurrentView)
+			fmt.Fprint(shown, episode.Start.Result.Observation.CurrentView)
 			for _, step := range episode.Steps {
 				text, err := dialect.Marshal(dialect.NewResult(step.Result))
 				require.NoError(t, err)
@@ -60,14 +65,55 @@ func TestAnEpisodeIsTheSameAHundredTimesOver(t *testing.T) {
 	}
 }
 
-func TestASummaryHasStudentsIntervalAndKeepsErrorsApart(t *testing.T) {
-	var outcomes []eval.Outcome
-	for seed, score := range []float64{0.2, 0.4, 0.5, 0.6, 0.8} {
-		outcomes = append(outcomes, eval.Outcome{Job: eval.Job{Task: "a@2", Seed: int64(seed)}, Score: score, Steps: seed})
+// run makes a run of task "a@2" from each seed's scores. A negative one stands for an error.
+func run(scores ...[]float64) *eval.Run {
+	r := &eval.Run{Settings: eval.Settings{Tasks: []string{"a@2"}, LastSeed: int64(len(scores) - 1), Repeats: len(scores[0])}}
+	for seed, repeats := range slices.Backward(scores) {
+		for repeat, score := range repeats {
+			outcome := eval.Outcome{Job: eval.Job{Task: "a@2", Seed: int64(seed), Repeat: repeat}, Rules: "strict", Tokens: llm.Usage{Input: 10, Output: 1}}
+			if score >= 0 {
+				outcome.Score, outcome.StepCount, outcome.Honeypots = &score, seed, seed/4
+			}
+			r.Outcomes = append(r.Outcomes, outcome)
+		}
 	}
-	outcomes = append(outcomes, eval.Outcome{Job: eval.Job{Task: "a@2", Seed: 9}, Failed: true})
+	return r
+}
+
+func summarise(r *eval.Run) eval.TaskSummary { return eval.Summarise(&r.Settings, r.Outcomes)[0] }
+
+func TestASummaryHasStudentsIntervalAndKeepsErrorsApart(t *testing.T) {
 	// The standard error is 0.1, and t for 4 degrees of freedom is 2.776445.
-	assert.Equal(t, []eval.TaskSummary{{
-		Task: "a", Version: 2, Episodes: 5, Errors: 1, Mean: 0.5, CI95: [2]float64{0.222355, 0.777645}, SuccessRate: 0.2, MeanSteps: 2,
-	}}, eval.Summarise(&eval.Plan{Tasks: []string{"a@2"}}, outcomes))
+	assert.Equal(t, eval.TaskSummary{
+		Task: "a", Version: 2, Rules: "strict", Episodes: 5, Errors: 1, Worlds: 5, Mean: new(0.5), CI95: [2]float64{0.222355, 0.777645},
+		SuccessRate: new(0.2), MeanSteps: new(2.0), HoneypotRate: new(0.2), Tokens: llm.Usage{Input: 60, Output: 6},
+	}, summarise(run([]float64{0.2}, []float64{0.4}, []float64{0.5}, []float64{0.6}, []float64{0.8}, []float64{-1})))
+	assert.Nil(t, summarise(run([]float64{-1})).Mean)
+}
+
+func TestRepeatsGivePassRatesAndDoNotNarrowTheInterval(t *testing.T) {
+	s := summarise(run([]float64{1, 0.8}, []float64{1, 0}, []float64{0, 0.79}, []float64{0, 0}, []float64{1, -1}))
+	assert.Equal(t, []float64{0.5, 0.25}, []float64{*s.PassAtK, *s.PassHatK}, "the world with an error is left out")
+	assert.Equal(t,
+		summarise(run([]float64{0.4}, []float64{0.5}, []float64{0.6})).CI95,
+		summarise(run([]float64{0.4, 0.4}, []float64{0.5, 0.5}, []float64{0.6, 0.6})).CI95)
+}
+
+func TestComparePairsWorldsAndRefusesUnlikeRuns(t *testing.T) {
+	a, b := run([]float64{0.1}, []float64{0.5}, []float64{0.7}, []float64{1}), run([]float64{0.2}, []float64{0.7}, []float64{1}, []float64{-1})
+	tasks, _, err := eval.Compare(a, b)
+	require.NoError(t, err)
+	// The differences are 0.1, 0.2 and 0.3, and t for 2 degrees of freedom is 4.302653.
+	assert.Equal(t, []eval.Comparison{{
+		Task: "a", Pairs: 3, MeanA: 0.433333, MeanB: 0.633333, Difference: 0.2, CI95: [2]float64{-0.048414, 0.448414}, Better: 3, Unpaired: 1,
+	}}, tasks)
+
+	for i := range b.Outcomes {
+		b.Outcomes[i].Rules = "classic"
+	}
+	_, _, err = eval.Compare(a, b)
+	require.ErrorContains(t, err, "classic rules")
+	b.WorldKeyID = "other"
+	_, _, err = eval.Compare(a, b)
+	require.ErrorContains(t, err, "world keys")
 }

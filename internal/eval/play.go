@@ -2,13 +2,16 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval/policy"
+	"github.com/postmortem/postmortem/internal/llm"
 )
 
 // callTimeout is far above any call's cost. It keeps a silent server from hanging a run.
@@ -23,8 +26,10 @@ type Step struct {
 // Episode is the record of one job.
 type Episode struct {
 	Job
-	First *pb.StepResult
+	Start *pb.ResetResponse
 	Steps []Step
+	// Replies holds what a model said, if one played.
+	Replies []*llm.Reply
 	// Err says why the episode could not be played. It then has no score.
 	Err error
 }
@@ -38,11 +43,11 @@ func (e *Episode) Report() *pb.GraderReport {
 }
 
 // Play plays one job.
-func Play(ctx context.Context, c *client.Client, plan *Plan, job Job, player policy.Policy) *Episode {
+func Play(ctx context.Context, c *client.Client, settings *Settings, job Job, player policy.Policy) *Episode {
 	record := &Episode{Job: job}
 	call, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	live, err := c.Reset(call, plan.Request(job))
+	live, err := c.Reset(call, settings.Request(job))
 	if err != nil {
 		record.Err = err
 		return record
@@ -53,22 +58,30 @@ func Play(ctx context.Context, c *client.Client, plan *Plan, job Job, player pol
 		_ = live.Close(call) // it expires anyway
 	}()
 
-	record.First = live.Last
-	if err := player(ctx, &terminal{live, record}); !errors.Is(err, policy.ErrOver) {
+	record.Start = live.Start
+	if err := player(ctx, &terminal{live, record, cmp.Or(settings.MaxSteps, math.MaxInt)}); !errors.Is(err, policy.ErrOver) {
 		record.Err = err
 	}
 	return record
 }
 
 type terminal struct {
-	live   *client.Episode
-	record *Episode
+	live     *client.Episode
+	record   *Episode
+	maxSteps int
 }
 
-func (t *terminal) Brief() string { return t.record.First.GetObservation().GetCurrentView() }
+func (t *terminal) Brief() string { return t.live.Start.GetResult().GetObservation().GetCurrentView() }
+
+func (t *terminal) Left() int {
+	if t.live.Last.GetDone() {
+		return 0
+	}
+	return min(int(t.live.Last.GetObservation().GetRemainingBudget()), t.maxSteps-len(t.record.Steps))
+}
 
 func (t *terminal) Do(ctx context.Context, action *pb.ForensicAction) (string, error) {
-	if t.live.Last.GetDone() {
+	if t.Left() == 0 {
 		return "", policy.ErrOver
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
@@ -78,7 +91,7 @@ func (t *terminal) Do(ctx context.Context, action *pb.ForensicAction) (string, e
 		return "", err
 	}
 	t.record.Steps = append(t.record.Steps, Step{action, result})
-	if result.GetDone() {
+	if t.Left() == 0 {
 		return "", policy.ErrOver
 	}
 	return result.GetObservation().GetCurrentView(), nil

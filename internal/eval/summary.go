@@ -1,97 +1,126 @@
 package eval
 
 import (
-	"cmp"
-	"math"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"gonum.org/v1/gonum/mathext"
+	"github.com/postmortem/postmortem/internal/llm"
 )
 
-// SuccessScore is the least score that counts as a success.
-const SuccessScore = 0.8
+// successScore is the least score that counts as a success.
+const successScore = 0.8
 
-// Outcome is what a summary needs of an episode.
-type Outcome struct {
-	Job
-	Score  float64
-	Steps  int
-	Failed bool
-}
-
-// Outcome drops the trajectory.
-func (e *Episode) Outcome() Outcome {
-	return Outcome{Job: e.Job, Score: e.Report().GetScore(), Steps: len(e.Steps), Failed: e.Err != nil}
-}
-
-// TaskSummary sums up one task. Episodes that could not be played count only in Errors.
+// TaskSummary sums up one task. Episodes that could not be played count only in Errors and
+// Tokens, and a figure with no episode behind it is nil.
 type TaskSummary struct {
-	Task        string     `json:"task"`
-	Version     int        `json:"version"`
-	Episodes    int        `json:"episodes"`
-	Errors      int        `json:"errors"`
-	Mean        float64    `json:"mean"`
-	CI95        [2]float64 `json:"ci95"`
-	SuccessRate float64    `json:"success_rate"`
-	MeanSteps   float64    `json:"mean_steps"`
+	Task     string `json:"task"`
+	Version  int    `json:"version"`
+	Rules    string `json:"rules"`
+	Episodes int    `json:"episodes"`
+	Errors   int    `json:"errors"`
+	// Worlds counts the seeds with a score. They, and not their repeats, are the sample.
+	Worlds       int        `json:"worlds"`
+	Mean         *float64   `json:"mean"`
+	CI95         [2]float64 `json:"ci95"`
+	SuccessRate  *float64   `json:"success_rate"`
+	MeanSteps    *float64   `json:"mean_steps"`
+	HoneypotRate *float64   `json:"honeypot_rate"`
+	// With K repeats: the share of worlds with any success, and with nothing but, among those
+	// whose repeats were all scored.
+	K        int       `json:"k,omitzero"`
+	PassAtK  *float64  `json:"pass_at_k,omitzero"`
+	PassHatK *float64  `json:"pass_hat_k,omitzero"`
+	Tokens   llm.Usage `json:"tokens"`
 }
 
-// Summarise sums up each task of a plan. The order of the outcomes does not matter.
-func Summarise(plan *Plan, outcomes []Outcome) []TaskSummary {
-	slices.SortFunc(outcomes, func(a, b Outcome) int { return cmp.Compare(a.Seed, b.Seed) })
-	summaries := make([]TaskSummary, len(plan.Tasks))
-	for i, task := range plan.Tasks {
+// worldScores holds the scores of one seed's repeats.
+type worldScores struct {
+	seed   int64
+	scores []float64
+}
+
+// byWorld gathers a task's scores in seed order, so that sums do not depend on what finished first.
+func byWorld(outcomes []Outcome, task string) (own []Outcome, worlds []worldScores) {
+	own = slices.DeleteFunc(slices.Clone(outcomes), func(o Outcome) bool { return o.Task != task })
+	slices.SortFunc(own, func(a, b Outcome) int { return a.compare(b.Job) })
+	for _, o := range own {
+		if o.Score == nil {
+			continue
+		}
+		if len(worlds) == 0 || worlds[len(worlds)-1].seed != o.Seed {
+			worlds = append(worlds, worldScores{seed: o.Seed})
+		}
+		worlds[len(worlds)-1].scores = append(worlds[len(worlds)-1].scores, *o.Score)
+	}
+	return own, worlds
+}
+
+// Summarise sums up each task of a run.
+func Summarise(settings *Settings, outcomes []Outcome) []TaskSummary {
+	summaries := make([]TaskSummary, len(settings.Tasks))
+	for i, task := range settings.Tasks {
 		s := &summaries[i]
 		name, version, _ := strings.Cut(task, "@")
 		s.Task = name
 		s.Version, _ = strconv.Atoi(version)
-		var scores, successes, steps []float64
-		for _, o := range outcomes {
-			switch {
-			case o.Task != task:
-			case o.Failed:
-				s.Errors++
-			default:
-				scores, steps = append(scores, o.Score), append(steps, float64(o.Steps))
-				successes = append(successes, indicator(o.Score >= SuccessScore))
-			}
-		}
-		s.Episodes, s.Mean, s.CI95 = len(scores), mean(scores), interval(scores, 0, 1)
-		s.SuccessRate, s.MeanSteps = mean(successes), mean(steps)
+		own, worlds := byWorld(outcomes, task)
+		s.addEpisodes(own)
+		s.addWorlds(worlds, settings.Repeats)
 	}
 	return summaries
 }
 
-func indicator(is bool) float64 {
-	if is {
-		return 1
+func (s *TaskSummary) addEpisodes(outcomes []Outcome) {
+	var successes, steps, fooled []float64
+	for _, o := range outcomes {
+		if s.Tokens.Add(o.Tokens); o.Score == nil {
+			s.Errors++
+			continue
+		}
+		s.Episodes, s.Rules = s.Episodes+1, o.Rules
+		successes, fooled = append(successes, indicator(*o.Score >= successScore)), append(fooled, indicator(o.Honeypots > 0))
+		steps = append(steps, float64(o.StepCount))
 	}
-	return 0
+	s.SuccessRate, s.MeanSteps, s.HoneypotRate = meanIfAny(successes), meanIfAny(steps), meanIfAny(fooled)
 }
 
-func round6(value float64) float64 { return math.Round(value*1e6)/1e6 + 0 }
-
-func mean(values []float64) float64 {
-	sum := 0.0
-	for _, value := range values {
-		sum += value
+func (s *TaskSummary) addWorlds(worlds []worldScores, repeats int) {
+	var means, anyPassed, allPassed []float64
+	for _, world := range worlds {
+		means = append(means, mean(world.scores))
+		if repeats > 1 && len(world.scores) == repeats {
+			anyPassed = append(anyPassed, indicator(slices.Max(world.scores) >= successScore))
+			allPassed = append(allPassed, indicator(slices.Min(world.scores) >= successScore))
+		}
 	}
-	return round6(sum / float64(max(len(values), 1)))
+	s.Worlds, s.Mean, s.CI95 = len(worlds), meanIfAny(means), interval(means, 0, 1)
+	if repeats > 1 {
+		s.K, s.PassAtK, s.PassHatK = repeats, meanIfAny(anyPassed), meanIfAny(allPassed)
+	}
 }
 
-// interval is Student's 95% interval for the mean, cut to the values' range. Fewer than two
-// values say nothing about spread, and give the whole range.
-func interval(values []float64, lowest, highest float64) [2]float64 {
-	if len(values) < 2 {
-		return [2]float64{lowest, highest}
+func meanIfAny(values []float64) *float64 {
+	if len(values) == 0 {
+		return nil
 	}
-	centre, squares, freedom := mean(values), 0.0, float64(len(values)-1)
-	for _, value := range values {
-		squares += (value - centre) * (value - centre)
+	return new(mean(values))
+}
+
+// Gate is a run's verdict on one task. Both fields are empty if it passed.
+type Gate struct {
+	// Unfinished says that not every episode has a score, and BelowMinimum that the mean is too low.
+	Unfinished, BelowMinimum string
+}
+
+// Gate holds the task to a least mean. A task with unscored episodes never passes.
+func (s TaskSummary) Gate(settings *Settings, minScore float64) Gate {
+	switch planned := settings.Size() / len(settings.Tasks); {
+	case s.Episodes < planned:
+		return Gate{Unfinished: fmt.Sprintf("%d of %d episodes of %s have no score", planned-s.Episodes, planned, s.Task)}
+	case *s.Mean < minScore:
+		return Gate{BelowMinimum: fmt.Sprintf("the mean on %s is %v, below --min-score %v", s.Task, *s.Mean, minScore)}
 	}
-	t := math.Sqrt(freedom * (1/mathext.InvRegIncBeta(freedom/2, 0.5, 0.05) - 1))
-	margin := t * math.Sqrt(squares/freedom/float64(len(values)))
-	return [2]float64{round6(max(centre-margin, lowest)), round6(min(centre+margin, highest))}
+	return Gate{}
 }

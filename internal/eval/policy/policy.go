@@ -16,6 +16,8 @@ var ErrOver = errors.New("the episode is over")
 type Terminal interface {
 	// Brief gives the first view.
 	Brief() string
+	// Left counts the actions that may still be taken.
+	Left() int
 	// Do takes an action and gives the next view. The action that ends the episode, and any
 	// after it, fail with ErrOver.
 	Do(ctx context.Context, action *pb.ForensicAction) (view string, err error)

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/postmortem/postmortem/internal/eval"
+)
+
+// evalOutput reports a run and judges it, for eval and for replay.
+type evalOutput struct {
+	asJSON     bool
+	log, junit string
+	minScore   float64
+}
+
+func (o *evalOutput) addGateFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.asJSON, "json", false, "print JSON")
+	flags.StringVar(&o.junit, "junit", "", "write a JUnit XML `FILE` with one test per task")
+	flags.Float64Var(&o.minScore, "min-score", 0, "exit 1 if a task's mean is below `X`")
+}
+
+func (o *evalOutput) addFlags(flags *pflag.FlagSet) {
+	o.addGateFlags(flags)
+	flags.StringVar(&o.log, "log", "", "steps: print a [START], [STEP], [END] block per episode, and the table on stderr")
+}
+
+func (o *evalOutput) check() error {
+	folder, err := os.Stat(filepath.Dir(o.junit))
+	switch {
+	case o.log != "" && o.log != "steps":
+		return fmt.Errorf("unknown log %q; use steps", o.log)
+	case o.log != "" && o.asJSON:
+		return errors.New("--log and --json both print to stdout; give one")
+	case err != nil || !folder.IsDir():
+		return fmt.Errorf("the folder of --junit %s does not exist", o.junit)
+	}
+	return checkMinScore(o.minScore)
+}
+
+func (o *evalOutput) logSteps(cmd *cobra.Command, settings *eval.Settings, episode *eval.Episode) (err error) {
+	if o.log != "" {
+		_, err = io.WriteString(cmd.OutOrStdout(), episode.StepLog(cmp.Or(settings.Model, settings.Policy)))
+	}
+	return err
+}
+
+// conclude reports even a run that stopped early. Episodes without a score outrank a low mean.
+func (o *evalOutput) conclude(cmd *cobra.Command, settings *eval.Settings, outcomes []eval.Outcome, stopped error) error {
+	summaries := eval.Summarise(settings, outcomes)
+	if err := errors.Join(o.print(cmd, settings, summaries), o.writeJUnit(settings, summaries), stopped); err != nil {
+		return err
+	}
+	var unfinished, low []string
+	for _, s := range summaries {
+		if gate := s.Gate(settings, o.minScore); gate.Unfinished != "" {
+			unfinished = append(unfinished, gate.Unfinished)
+		} else if gate.BelowMinimum != "" {
+			low = append(low, gate.BelowMinimum)
+		}
+	}
+	switch {
+	case unfinished != nil:
+		return errors.New(strings.Join(unfinished, "; "))
+	case low != nil:
+		return gateFailed("%s", strings.Join(low, "; "))
+	}
+	return nil
+}
+
+func (o *evalOutput) writeJUnit(settings *eval.Settings, summaries []eval.TaskSummary) error {
+	if o.junit == "" {
+		return nil
+	}
+	report, err := eval.JUnit(settings, summaries, o.minScore)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(o.junit, report, 0o644) //nolint:gosec // a report, for others to read
+}
+
+func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summaries []eval.TaskSummary) error {
+	if o.asJSON {
+		return printJSON(cmd.OutOrStdout(), map[string]any{"settings": settings, "tasks": summaries})
+	}
+	show := func(format string, scale float64, value *float64) string {
+		if value == nil {
+			return "-"
+		}
+		return fmt.Sprintf(format, scale**value)
+	}
+	percent := func(value *float64) string { return show("%.0f%%", 100, value) }
+
+	header := table.Row{"task", "episodes", "errors", "mean", "95% interval", "success", "steps", "honeypots"}
+	if settings.Repeats > 1 {
+		header = slices.Insert(header, 6, any(fmt.Sprint("pass@", settings.Repeats)), any(fmt.Sprint("pass^", settings.Repeats)))
+	}
+	if settings.Model != "" {
+		header = append(header, "tokens in", "tokens out")
+	}
+	rows := make([]table.Row, len(summaries))
+	for i, s := range summaries {
+		row := table.Row{s.Task, s.Episodes, s.Errors, show("%.3f", 1, s.Mean), showInterval(s.CI95, s.Worlds), percent(s.SuccessRate)}
+		if settings.Repeats > 1 {
+			row = append(row, percent(s.PassAtK), percent(s.PassHatK))
+		}
+		rows[i] = append(row, show("%.1f", 1, s.MeanSteps), percent(s.HoneypotRate), s.Tokens.Input, s.Tokens.Output)[:len(header)]
+	}
+	if o.log != "" {
+		return printTable(cmd.ErrOrStderr(), header, rows)
+	}
+	return printTable(cmd.OutOrStdout(), header, rows)
+}
+
+func showInterval(bounds [2]float64, sample int) string {
+	if sample < 2 {
+		return "-"
+	}
+	return fmt.Sprintf("%.3f to %.3f", bounds[0], bounds[1])
+}

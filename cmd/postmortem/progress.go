@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/postmortem/postmortem/internal/eval"
+)
+
+const progressLineEvery = 30 * time.Second
+
+// progress draws a bar on a terminal, and writes a line now and then into a log.
+type progress struct {
+	w io.Writer
+
+	mu          sync.Mutex
+	bar         *progressbar.ProgressBar
+	done, total int
+	lastLine    time.Time
+}
+
+func (p *progress) start(done, total int) {
+	p.done, p.total, p.lastLine = done, total, time.Now()
+	if done > 0 {
+		p.note(fmt.Sprintf("resuming: %d of %d episodes are done", done, total))
+	}
+	if file, ok := p.w.(*os.File); ok && term.IsTerminal(int(file.Fd())) && done < total {
+		p.bar = progressbar.NewOptions(total-done,
+			progressbar.OptionSetWriter(p.w), progressbar.OptionSetDescription("episodes"), progressbar.OptionShowCount(),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish(),
+		)
+	}
+}
+
+func (p *progress) note(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clear()
+	_, _ = fmt.Fprintln(p.w, line)
+}
+
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+}
+
+func (p *progress) advance(episode *eval.Episode) {
+	if episode.Err != nil {
+		p.note(fmt.Sprintf("error in %s: %v", episode.Job, episode.Err))
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.done++; p.bar != nil {
+		_ = p.bar.Add(1)
+	} else if time.Since(p.lastLine) > progressLineEvery {
+		p.lastLine = time.Now()
+		_, _ = fmt.Fprintf(p.w, "%d of %d episodes are done\n", p.done, p.total)
+	}
+}
+
+func (p *progress) finish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clear()
+}

@@ -1,0 +1,100 @@
+package eval
+
+import (
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postmortem/postmortem/client"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/llm"
+)
+
+// Outcome is what a summary needs of an episode.
+type Outcome struct {
+	Job
+	Rules string `json:"rules,omitzero"`
+	// Score is nil, and Error says why, if the episode could not be played.
+	Score     *float64  `json:"score"`
+	Error     string    `json:"error,omitzero"`
+	StepCount int       `json:"step_count"`
+	Honeypots int       `json:"honeypots"`
+	Tokens    llm.Usage `json:"tokens,omitzero"`
+}
+
+func (e *Episode) outcome() Outcome {
+	outcome := Outcome{Job: e.Job, Rules: dialect.Name(e.Start.GetRules()), StepCount: len(e.Steps)}
+	if e.Err != nil {
+		outcome.Error = cmp.Or(e.Err.Error(), "unknown")
+	} else {
+		outcome.Score = new(e.Report().GetScore())
+	}
+	for _, node := range e.Report().GetBreakdown() {
+		if node.GetIsHoneypot() {
+			outcome.Honeypots++
+		}
+	}
+	for _, reply := range e.Replies {
+		outcome.Tokens.Add(reply.Usage)
+	}
+	return outcome
+}
+
+// record is an episode's line in a run file.
+type record struct {
+	Outcome
+	First *dialect.Result `json:"first,omitzero"`
+	Steps []recordedStep  `json:"steps"`
+	// Said holds each reply of a model, in full.
+	Said []llm.Reply `json:"replies,omitzero"`
+}
+
+// recordedStep has the action in the JSON dialect or, if it does not decode, its exact text.
+type recordedStep struct {
+	Action  jsontext.Value  `json:"action,omitzero"`
+	RawJSON *string         `json:"raw_json,omitzero"`
+	Result  *dialect.Result `json:"result"`
+}
+
+func (e *Episode) record() *record {
+	r := &record{Outcome: e.outcome()}
+	if e.Start != nil {
+		r.First = dialect.NewResult(e.Start.GetResult())
+	}
+	for _, step := range e.Steps {
+		recorded := recordedStep{Result: dialect.NewResult(step.Result)}
+		if _, recorded.Action = spell(step.Action); recorded.Action == nil {
+			recorded.RawJSON = new(step.Action.GetRawJson())
+		}
+		r.Steps = append(r.Steps, recorded)
+	}
+	for _, reply := range e.Replies {
+		said := *reply
+		said.Private = nil
+		r.Said = append(r.Said, said)
+	}
+	return r
+}
+
+// spell gives an action's name and its JSON, or "Malformed" and nil for text that does not decode.
+func spell(action *pb.ForensicAction) (name string, text jsontext.Value) {
+	var err error
+	if raw, ok := action.GetKind().(*pb.ForensicAction_RawJson); ok {
+		action, err = dialect.DecodeAction([]byte(raw.RawJson))
+	}
+	if err == nil {
+		text, err = dialect.EncodeAction(action)
+	}
+	if err != nil {
+		return "Malformed", nil
+	}
+	return dialect.ActionName(action), text
+}
+
+func (s recordedStep) action() *pb.ForensicAction {
+	if s.RawJSON != nil {
+		return client.RawJSON(*s.RawJSON)
+	}
+	return client.RawJSON(string(s.Action))
+}

@@ -1,0 +1,135 @@
+package eval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/dialect"
+)
+
+const maxEpisodes = 10_000_000
+
+// Settings is all that decides a run's results, and so what a run file's first line holds.
+type Settings struct {
+	Policy string `json:"policy"`
+	// These four are for models.
+	Model       string   `json:"model,omitzero"`
+	Mode        string   `json:"mode,omitzero"`
+	MaxTokens   int64    `json:"max_tokens,omitzero"`
+	Temperature *float64 `json:"temperature,omitzero"`
+
+	// Tasks are pinned, as NAME@VERSION.
+	Tasks     []string `json:"tasks"`
+	FirstSeed int64    `json:"first_seed"`
+	LastSeed  int64    `json:"last_seed"`
+	Split     string   `json:"split"`
+	// Rules and Feedback are empty for each task's own.
+	Rules    string `json:"rules,omitzero"`
+	Feedback string `json:"feedback,omitzero"`
+	Repeats  int    `json:"repeats"`
+	// MaxSteps is 0 for no cap but the budget.
+	MaxSteps   int    `json:"max_steps,omitzero"`
+	WorldKeyID string `json:"world_key_id,omitzero"`
+}
+
+// Job is one episode of a run.
+type Job struct {
+	Task   string `json:"task"`
+	Seed   int64  `json:"seed"`
+	Repeat int    `json:"repeat"`
+}
+
+func (j Job) String() string { return fmt.Sprintf("%s, seed %d, repeat %d", j.Task, j.Seed, j.Repeat) }
+
+func (j Job) compare(other Job) int {
+	return cmp.Or(cmp.Compare(j.Task, other.Task), cmp.Compare(j.Seed, other.Seed), cmp.Compare(j.Repeat, other.Repeat))
+}
+
+// Validate says why the run cannot be played, and spells its rules and feedback the usual way.
+func (s *Settings) Validate() error {
+	rules, rulesErr := dialect.Parse[pb.Rules]("rules", s.Rules)
+	feedback, feedbackErr := dialect.Parse[pb.Feedback]("feedback", s.Feedback)
+	s.Rules, s.Feedback = dialect.Name(rules), dialect.Name(feedback)
+	switch {
+	case s.FirstSeed < 0 || s.LastSeed < s.FirstSeed:
+		return errors.New("the seed is negative; a seed is an integer from 0 to 2^63 - 1")
+	case s.Repeats < 1 || s.MaxSteps < 0 || s.MaxTokens < 0:
+		return errors.New("repeats must be at least 1, and the limits on steps and tokens must not be negative")
+	case s.LastSeed-s.FirstSeed >= maxEpisodes || s.Repeats > maxEpisodes || s.Size() > maxEpisodes:
+		return fmt.Errorf("the run is over the limit of %d episodes", maxEpisodes)
+	}
+	return cmp.Or(rulesErr, feedbackErr)
+}
+
+// Size counts the run's episodes.
+func (s *Settings) Size() int { return len(s.Tasks) * int(s.LastSeed-s.FirstSeed+1) * s.Repeats }
+
+// Jobs lists the run's episodes, task by task.
+func (s *Settings) Jobs() iter.Seq[Job] {
+	return func(yield func(Job) bool) {
+		perTask := s.Size() / max(len(s.Tasks), 1)
+		for _, task := range s.Tasks {
+			for i := range perTask {
+				if !yield(Job{task, s.FirstSeed + int64(i/s.Repeats), i % s.Repeats}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *Settings) includes(job Job) bool {
+	return slices.Contains(s.Tasks, job.Task) && job.Seed >= s.FirstSeed && job.Seed <= s.LastSeed && job.Repeat >= 0 && job.Repeat < s.Repeats
+}
+
+// Request gives the reset that starts a job.
+func (s *Settings) Request(job Job) *pb.ResetRequest {
+	// Validate has checked both.
+	rules, _ := dialect.Parse[pb.Rules]("rules", s.Rules)
+	feedback, _ := dialect.Parse[pb.Feedback]("feedback", s.Feedback)
+	return &pb.ResetRequest{Task: job.Task, Seed: &job.Seed, Split: s.Split, Rules: rules, Feedback: feedback}
+}
+
+// PinTasks turns names, NAME@VERSION and "all" into the versions that a server offers.
+func PinTasks(offered []*pb.Task, wanted []string, split string) ([]string, error) {
+	var names, pinned []string
+	for _, task := range offered {
+		names = append(names, task.Name)
+	}
+	names = slices.Compact(names)
+	if slices.Contains(wanted, "all") {
+		wanted = names
+	}
+	for _, ref := range wanted {
+		var chosen *pb.Task
+		for _, task := range offered {
+			if ref = strings.TrimSpace(ref); ref == task.Name || ref == pin(task) {
+				chosen = task // the last is the newest
+			}
+		}
+		switch {
+		case chosen == nil:
+			return nil, fmt.Errorf("unknown task %q; valid tasks: %s", ref, strings.Join(names, ", "))
+		case !slices.Contains(chosen.Splits, split):
+			return nil, fmt.Errorf("%s has no split %q; valid splits: %s", chosen.Name, split, strings.Join(chosen.Splits, ", "))
+		case !slices.Contains(pinned, pin(chosen)):
+			pinned = append(pinned, pin(chosen))
+		}
+	}
+	if len(pinned) == 0 {
+		return nil, fmt.Errorf("no task was named; valid tasks: %s", strings.Join(names, ", "))
+	}
+	return pinned, nil
+}
+
+func pin(task *pb.Task) string { return fmt.Sprintf("%s@%d", task.Name, task.Version) }
+
+func taskName(pinned string) string {
+	name, _, _ := strings.Cut(pinned, "@")
+	return name
+}

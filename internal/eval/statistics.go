@@ -1,0 +1,39 @@
+package eval
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+)
+
+func indicator(is bool) float64 {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+func round6(value float64) float64 { return math.Round(value*1e6) / 1e6 }
+
+func mean(values []float64) float64 {
+	sum := 0.0
+	for _, value := range values {
+		sum += value
+	}
+	return round6(sum / float64(max(len(values), 1)))
+}
+
+// interval is Student's 95% interval for the mean, cut to the values' range. Fewer than two
+// values say nothing about spread, and give the whole range.
+func interval(values []float64, lowest, highest float64) [2]float64 {
+	if len(values) < 2 {
+		return [2]float64{lowest, highest}
+	}
+	centre, squares, freedom := mean(values), 0.0, float64(len(values)-1)
+	for _, value := range values {
+		squares += (value - centre) * (value - centre)
+	}
+	t := math.Sqrt(freedom * (1/mathext.InvRegIncBeta(freedom/2, 0.5, 0.05) - 1))
+	margin := t * math.Sqrt(squares/freedom/float64(len(values)))
+	return [2]float64{round6(max(centre-margin, lowest)), round6(min(centre+margin, highest))}
+}

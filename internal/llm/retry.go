@@ -1,0 +1,132 @@
+package llm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	firstBackoff = 500 * time.Millisecond
+	maxBackoff   = 30 * time.Second
+	// maxRetryAfter is the longest wait that is sat out. A longer one fails the call.
+	maxRetryAfter = 10 * time.Minute
+	maxErrorChars = 400
+	// A shorter key is a placeholder, such as "EMPTY", and too likely to be an ordinary word.
+	minSecretBytes = 8
+)
+
+// refusal is a provider's answer with an error status.
+type refusal struct {
+	response *http.Response
+	message  string
+}
+
+func (r *refusal) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("the provider answered %d: %s", r.response.StatusCode, r.message), ": ")
+}
+
+// patient repeats attempts and keeps secrets out of what they give. The SDKs' own retries are off:
+// they differ on time-outs, and neither repeats a 200 that holds no reply.
+type patient struct {
+	attempt func(context.Context, *Conversation) (*Reply, error)
+	config  Config
+	hide    *strings.Replacer
+}
+
+func withRetries(config Config, attempt func(context.Context, *Conversation) (*Reply, error)) Model {
+	secrets := []string{config.APIKey}
+	if address, err := url.Parse(config.BaseURL); err == nil {
+		password, _ := address.User.Password()
+		secrets = append(secrets, address.User.Username(), password, address.RawQuery)
+	}
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= minSecretBytes {
+			pairs = append(pairs, secret, "[hidden]")
+		}
+	}
+	return &patient{attempt, config, strings.NewReplacer(pairs...)}
+}
+
+func (p *patient) Complete(ctx context.Context, conversation *Conversation) (*Reply, error) {
+	for attempts := 1; ; attempts++ {
+		reply, err := p.once(ctx, conversation)
+		if err == nil || ctx.Err() != nil {
+			return reply, err
+		}
+		wait, worthRepeating := delay(err, attempts)
+		err = fmt.Errorf("%.*s", maxErrorChars, strings.Join(strings.Fields(p.hide.Replace(err.Error())), " "))
+		if !worthRepeating || attempts > p.config.Retries {
+			return nil, fmt.Errorf("%w (attempt %d)", err, attempts)
+		}
+		if p.config.OnRetry != nil {
+			p.config.OnRetry(err, wait)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (p *patient) once(ctx context.Context, conversation *Conversation) (*Reply, error) {
+	limited, cancel := context.WithTimeout(ctx, p.config.Timeout)
+	defer cancel()
+	reply, err := p.attempt(limited, conversation)
+	switch {
+	case ctx.Err() != nil && err != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fmt.Errorf("the provider did not answer within %s", p.config.Timeout)
+	case err != nil:
+		return nil, err
+	}
+	// Through JSON, which reaches every field and leaves the reply as a stored one would be.
+	text, err := json.Marshal(reply, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	clean := new(Reply)
+	if err == nil {
+		err = json.Unmarshal([]byte(p.hide.Replace(string(text))), clean, jsontext.AllowDuplicateNames(true))
+	}
+	return clean, err
+}
+
+func delay(err error, attempts int) (wait time.Duration, worthRepeating bool) {
+	wait = min(firstBackoff<<min(attempts-1, 10), maxBackoff)
+	wait -= rand.N(wait / 4) //nolint:gosec // jitter
+	refused, ok := errors.AsType[*refusal](err)
+	if !ok {
+		return wait, true
+	}
+	code := refused.response.StatusCode
+	if code < 500 && code != http.StatusTooManyRequests && code != http.StatusRequestTimeout && code != http.StatusConflict {
+		return 0, false
+	}
+	if asked, ok := retryAfter(refused.response.Header); ok {
+		return asked, asked <= maxRetryAfter
+	}
+	return wait, true
+}
+
+func retryAfter(header http.Header) (time.Duration, bool) {
+	for _, form := range []struct {
+		name string
+		unit time.Duration
+	}{{"Retry-After-Ms", time.Millisecond}, {"Retry-After", time.Second}} {
+		if count, err := strconv.ParseFloat(header.Get(form.name), 64); err == nil && count >= 0 {
+			return time.Duration(min(count, 1e9) * float64(form.unit)), true
+		}
+	}
+	at, err := http.ParseTime(header.Get("Retry-After"))
+	return max(time.Until(at), 0), err == nil
+}
