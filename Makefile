@@ -7,12 +7,12 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-.PHONY: build test test-go test-python lint lint-go lint-proto lint-python generate check-generated bench
+.PHONY: build test test-go test-python test-verifiers test-trl lint lint-go lint-proto lint-python generate check-generated bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/postmortem ./cmd/postmortem
 
-test: test-go test-python
+test: test-go test-python test-verifiers
 
 test-go:
 	$(if $(RACE),,@echo "No C compiler: the Go tests run WITHOUT the race detector.")
@@ -20,6 +20,13 @@ test-go:
 
 test-python: .venv/ready
 	$(VENV)/pytest
+
+test-verifiers: .venv/verifiers/ready
+	.venv/verifiers/bin/pytest python/tests/apart/test_verifiers.py
+
+# Apart from `make test`, since it installs torch and downloads a small model.
+test-trl: .venv/trl/ready
+	.venv/trl/bin/pytest python/tests/apart/test_trl.py
 
 lint: lint-go lint-proto lint-python
 
@@ -43,14 +50,20 @@ check-generated: $(TOOLS)/buf .venv/protoc/ready
 	$(TOOLS)/buf generate --output .tools/fresh
 	diff -r -x __pycache__ -x openapi.go gen .tools/fresh/gen
 
-bench: build
+bench: build .venv/ready
 	bin/postmortem bench
+	PATH="$(CURDIR)/bin:$$PATH" $(VENV)/python benchmarks/beside_openenv.py
 	go test -run '^$$' -bench . ./...
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(VENV)/python -m pip install --quiet uv
 	$(VENV)/uv pip install --quiet --python $(VENV)/python --editable . --group dev
+	touch $@
+
+.venv/verifiers/ready .venv/trl/ready: .venv/%/ready: .venv/ready
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(VENV)/uv pip install --quiet --python $(@D)/bin/python --editable . --group $*
 	touch $@
 
 $(TOOLS)/buf: tools/go.mod

@@ -45,23 +45,24 @@ func (p *sessions) serveOpenEnv(w http.ResponseWriter, r *http.Request) {
 }
 
 func answerOpenEnv(s *session, message []byte) (reply any, last bool) {
-	var fields map[string]jsontext.Value
-	if err := dialect.DecodeEnvelope(message, &fields); err != nil || fields == nil {
+	var fields struct {
+		Type    any                       `json:"type"`
+		Data    jsontext.Value            `json:"data"`
+		Surplus map[string]jsontext.Value `json:",embed"`
+	}
+	if err := dialect.DecodeEnvelope(message, &fields); err != nil || jsontext.Value(message).Kind() != '{' {
 		if dialect.DecodeEnvelope(message, new(jsontext.Value)) == nil {
 			return errorFrame("SESSION_ERROR", errors.New("a message must be a JSON object")), true
 		}
 		return errorFrame("INVALID_JSON", err), false
 	}
-	var kind string
-	_ = dialect.DecodeEnvelope(fields["type"], &kind) // any other type is an unknown one
-	data := fields["data"]
-	delete(fields, "type")
-	delete(fields, "data")
+	kind, _ := fields.Type.(string)
+	data := fields.Data
 
 	switch isObject := data.Kind() == '{'; {
 	case kind != "reset" && kind != "step" && kind != "state" && kind != "mcp" && kind != "close":
 		return errorFrame("UNKNOWN_TYPE", fmt.Errorf("unknown type %.80q; use reset, step, state, mcp or close", kind)), false
-	case len(fields) > 0:
+	case len(fields.Surplus) > 0:
 		return errorFrame("VALIDATION_ERROR", errors.New(`a message has the keys "type" and "data" only`)), false
 	case kind == "close":
 		return nil, true

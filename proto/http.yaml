@@ -4,6 +4,7 @@ config_version: 3
 http:
   rules:
     - {selector: postmortem.v1.EnvironmentService.ListTasks, get: /v1/tasks}
+    - {selector: postmortem.v1.EnvironmentService.ListTools, get: /v1/tools}
     - {selector: postmortem.v1.EnvironmentService.Reset, post: /v1/reset, body: "*"}
     - {selector: postmortem.v1.EnvironmentService.Step, post: /v1/step, body: "*"}
     - {selector: postmortem.v1.EnvironmentService.Close, post: /v1/close, body: "*"}

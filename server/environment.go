@@ -7,6 +7,7 @@ import (
 
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -16,13 +17,24 @@ type environmentService struct {
 	pb.UnimplementedEnvironmentServiceServer
 	episodes *episodes
 	guard    guard
-	draining <-chan struct{}
 }
 
 func (s *environmentService) ListTasks(context.Context, *pb.ListTasksRequest) (*pb.ListTasksResponse, error) {
 	reply := &pb.ListTasksResponse{WorldKeyId: s.episodes.worlds.keyID()}
 	for _, task := range worldgen.Tasks() {
 		reply.Tasks = append(reply.Tasks, taskToProto(task))
+	}
+	return reply, nil
+}
+
+func (*environmentService) ListTools(context.Context, *pb.ListToolsRequest) (*pb.ListToolsResponse, error) {
+	reply := new(pb.ListToolsResponse)
+	for _, tool := range dialect.Tools {
+		schema, err := dialect.Marshal(tool.Schema())
+		if err != nil {
+			return nil, err
+		}
+		reply.Tools = append(reply.Tools, &pb.Tool{Name: tool.Name, Description: tool.Description, Schema: string(schema)})
 	}
 	return reply, nil
 }

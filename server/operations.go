@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -42,45 +41,17 @@ func roughSize(outcome *pb.Outcome) int {
 }
 
 func (s *environmentService) Play(stream pb.EnvironmentService_PlayServer) error {
-	// Only returning can interrupt Recv, so the loop runs aside. It holds busy from an
-	// operation's start until its answer is sent, so that no step is charged and left unanswered.
-	var (
-		busy    sync.Mutex
-		stopped bool
-	)
-	answer := func(request *pb.PlayRequest) error {
-		busy.Lock()
-		defer busy.Unlock()
-		if stopped {
-			return rpc.ErrShuttingDown
-		}
-		return stream.Send(&pb.PlayResponse{Outcome: s.outcome(stream.Context(), request.Operation)})
-	}
-	ended := make(chan error, 1)
-	go func() {
-		for {
-			request, err := stream.Recv()
-			if err == nil {
-				err = answer(request)
-			}
-			if err != nil {
-				ended <- err
-				return
-			}
-		}
-	}()
-
-	select {
-	case err := <-ended:
+	for {
+		request, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		return err
-	case <-s.draining:
-		busy.Lock()
-		defer busy.Unlock()
-		stopped = true
-		return rpc.ErrShuttingDown
+		if err == nil {
+			err = stream.Send(&pb.PlayResponse{Outcome: s.outcome(stream.Context(), request.Operation)})
+		}
+		if err != nil {
+			return err
+		}
 	}
 }
 

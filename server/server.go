@@ -44,7 +44,7 @@ type Config struct {
 // Server holds the services. End it with Shutdown, whether or not it was served.
 type Server struct {
 	hub        *rpc.Hub
-	drain      context.CancelFunc
+	stop       context.CancelFunc
 	background sync.WaitGroup
 }
 
@@ -55,18 +55,18 @@ func New(config Config) *Server {
 
 func newServer(config Config, stored store.Episodes) *Server {
 	guard := guard{logger: cmp.Or(config.Logger, slog.Default())}
-	draining, drain := context.WithCancel(context.Background())
-	s := &Server{hub: rpc.NewHub(guard.unary, guard.stream), drain: drain}
+	running, stop := context.WithCancel(context.Background())
+	s := &Server{hub: rpc.NewHub(guard.unary, guard.stream), stop: stop}
 
 	worlds := newWorldCache(config.WorldKey, cmp.Or(config.WorldCacheBytes, DefaultWorldCacheBytes))
 	episodes := &episodes{stored: stored, worlds: worlds}
-	environment := &environmentService{episodes: episodes, guard: guard, draining: draining.Done()}
+	environment := &environmentService{episodes: episodes, guard: guard}
 	grading := &graderService{episodes: episodes, token: config.GraderToken}
 	pb.RegisterEnvironmentServiceServer(s.hub, environment)
 	pb.RegisterGraderServiceServer(s.hub, grading)
 	pb.RegisterDialectServiceServer(s.hub, &dialectService{environment: environment, grading: grading, stored: stored})
 
-	s.background.Go(func() { episodes.expireIdle(draining, cmp.Or(config.IdleTimeout, DefaultIdleTimeout), guard.logger) })
+	s.background.Go(func() { episodes.expireIdle(running, cmp.Or(config.IdleTimeout, DefaultIdleTimeout), guard.logger) })
 	return s
 }
 
@@ -79,7 +79,7 @@ func (s *Server) Conn() grpc.ClientConnInterface { return s.hub.Conn() }
 // Shutdown stops taking connections, ends streams between two operations, and waits for the
 // calls under way. When ctx ends, it cuts them off.
 func (s *Server) Shutdown(ctx context.Context) {
-	s.drain()
+	s.stop()
 	s.hub.Shutdown(ctx)
 	s.background.Wait()
 }

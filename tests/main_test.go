@@ -33,8 +33,9 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	install := exec.Command("go", "install", "../cmd/postmortem")
-	install.Env = append(os.Environ(), "GOBIN="+folder)
+	// With the Dockerfile's settings, so that the two share one compilation.
+	install := exec.Command("go", "install", "-trimpath", "../cmd/postmortem")
+	install.Env = append(os.Environ(), "GOBIN="+folder, "CGO_ENABLED=0")
 	if output, err := install.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, output))
 	}

@@ -123,21 +123,25 @@ func TestABatchRunsInOrderWithinItsLimits(t *testing.T) {
 
 func TestAStreamAnswersEverythingSentBeforeItsEnd(t *testing.T) {
 	s := startSite(t, server.Config{})
-	e, err := s.Reset(t.Context(), &pb.ResetRequest{})
-	require.NoError(t, err)
-	play, err := s.Environment.Play(t.Context())
-	require.NoError(t, err)
-	for range 20 {
-		require.NoError(t, play.Send(&pb.PlayRequest{Operation: stepOperation(e, client.Search("x"))}))
-	}
-	require.NoError(t, play.CloseSend())
-	for i := range 20 {
-		reply, err := play.Recv()
+	for _, c := range []*client.Client{s.Client, client.New(s.services.Conn())} {
+		e, err := c.Reset(t.Context(), &pb.ResetRequest{})
 		require.NoError(t, err)
-		assert.EqualValues(t, i+1, reply.Outcome.GetStep().GetResult().GetStepCount())
+		play, err := c.Environment.Play(t.Context())
+		require.NoError(t, err)
+		go func() {
+			for range 20 {
+				assert.NoError(t, play.Send(&pb.PlayRequest{Operation: stepOperation(e, client.Search("x"))}))
+			}
+			assert.NoError(t, play.CloseSend())
+		}()
+		for i := range 20 {
+			reply, err := play.Recv()
+			require.NoError(t, err)
+			assert.EqualValues(t, i+1, reply.Outcome.GetStep().GetResult().GetStepCount())
+		}
+		_, err = play.Recv()
+		assert.ErrorIs(t, err, io.EOF)
 	}
-	_, err = play.Recv()
-	assert.ErrorIs(t, err, io.EOF)
 }
 
 func TestTheGoClientSplitsLargeBatchesAndReportsEachFailure(t *testing.T) {

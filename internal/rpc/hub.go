@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
@@ -24,22 +25,25 @@ const (
 	maxStreamsPerConnection = 16_384
 )
 
-// ErrShuttingDown ends a stream, or refuses a call, once a shutdown has begun.
-var ErrShuttingDown = status.Error(codes.Unavailable, "the server is shutting down")
+// errShuttingDown ends a stream, or refuses a call, once a shutdown has begun.
+var errShuttingDown = status.Error(codes.Unavailable, "the server is shutting down")
 
 // Hub is a gRPC server with standard health and reflection, and an in-process connection to it.
 type Hub struct {
 	network *grpc.Server
-	health  *endingHealth
+	health  *health.Server
 	local   *localConn
+	drain   context.CancelFunc
 }
 
 // NewHub makes a hub whose every call passes through the given interceptors.
 func NewHub(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerInterceptor) *Hub {
+	draining, drain := context.WithCancel(context.Background())
 	h := &Hub{
+		drain: drain,
 		network: grpc.NewServer(
 			grpc.UnaryInterceptor(unary),
-			grpc.StreamInterceptor(stream),
+			grpc.ChainStreamInterceptor(endWhen(draining.Done()), stream),
 			grpc.MaxRecvMsgSize(MaxBatchBytes),
 			grpc.MaxConcurrentStreams(maxStreamsPerConnection),
 			grpc.NumStreamWorkers(streamWorkers),
@@ -49,8 +53,8 @@ func NewHub(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerIntercept
 			grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * time.Minute}),
 			grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		),
-		health: newEndingHealth(),
-		local:  newLocalConn(unary, stream),
+		health: health.NewServer(),
+		local:  newLocalConn(unary, stream, draining.Done()),
 	}
 	grpc_health_v1.RegisterHealthServer(h, h.health)
 	reflection.Register(h.network)
@@ -70,11 +74,12 @@ func (h *Hub) Conn() grpc.ClientConnInterface { return h.local }
 // Serve accepts connections until Shutdown.
 func (h *Hub) Serve(listener net.Listener) error { return h.network.Serve(listener) }
 
-// Shutdown refuses new calls and waits for those under way, until ctx ends.
+// Shutdown refuses new calls, ends streams between two messages, and waits for those under way, until ctx ends.
 func (h *Hub) Shutdown(ctx context.Context) {
-	h.health.end()
+	h.health.Shutdown()
+	h.drain()
 	stop := context.AfterFunc(ctx, h.network.Stop)
 	defer stop()
 	h.network.GracefulStop()
-	h.local.close(ctx)
+	h.local.wait(ctx)
 }

@@ -2,9 +2,7 @@ package rpc
 
 import (
 	"context"
-	"io"
 	"sync"
-	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -22,7 +20,7 @@ type localConn struct {
 
 	// A call holds gate for reading, so closing it waits for the calls under way.
 	gate   sync.RWMutex
-	closed atomic.Bool
+	closed <-chan struct{}
 }
 
 type localMethod struct {
@@ -31,8 +29,8 @@ type localMethod struct {
 	stream grpc.StreamHandler
 }
 
-func newLocalConn(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerInterceptor) *localConn {
-	return &localConn{unary: unary, stream: stream, methods: map[string]localMethod{}}
+func newLocalConn(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerInterceptor, closed <-chan struct{}) *localConn {
+	return &localConn{closed: closed, unary: unary, stream: stream, methods: map[string]localMethod{}}
 }
 
 func (c *localConn) register(desc *grpc.ServiceDesc, impl any) {
@@ -50,20 +48,22 @@ func (c *localConn) enter(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return status.FromContextError(ctx.Err()).Err()
 	}
-	if c.closed.Load() || !c.gate.TryRLock() {
-		return ErrShuttingDown
+	select {
+	case <-c.closed:
+	default:
+		if c.gate.TryRLock() {
+			return nil
+		}
 	}
-	return nil
+	return errShuttingDown
 }
 
-// close refuses new calls, and waits for those under way until ctx ends.
-func (c *localConn) close(ctx context.Context) {
-	if c.closed.Swap(true) {
-		return
-	}
+// wait is for after closed. It lets the calls under way finish, until ctx ends.
+func (c *localConn) wait(ctx context.Context) {
 	idle := make(chan struct{})
 	go func() {
-		c.gate.Lock() // for good
+		c.gate.Lock()
+		defer c.gate.Unlock()
 		close(idle)
 	}()
 	select {
@@ -103,92 +103,8 @@ func (c *localConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, name s
 	if method.stream == nil {
 		return nil, status.Errorf(codes.Unimplemented, "unknown method %s", name)
 	}
-	if err := c.enter(ctx); err != nil {
-		return nil, err
-	}
-	serverCtx, end := context.WithCancel(incoming(ctx))
-	p := &pipe{ctx: serverCtx, requests: make(chan proto.Message), replies: make(chan proto.Message), ended: make(chan struct{})}
 	info := &grpc.StreamServerInfo{FullMethod: name, IsClientStream: desc.ClientStreams, IsServerStream: desc.ServerStreams}
-	go func() {
-		defer c.gate.RUnlock()
-		defer close(p.ended)
-		defer end()
-		p.err = c.stream(method.impl, serverEnd{p}, info, method.stream)
-	}()
-	return clientEnd{p}, nil
+	return newLocalStream(incoming(ctx), c, func(stream grpc.ServerStream) error {
+		return c.stream(method.impl, stream, info, method.stream)
+	}), nil
 }
-
-// pipe joins the two ends of a stream. As on a network stream, a sender must not change a
-// message once it is sent.
-type pipe struct {
-	ctx               context.Context
-	requests, replies chan proto.Message
-	closeSend         sync.Once
-	// err is the handler's result, readable once ended is closed.
-	err   error
-	ended chan struct{}
-}
-
-func (p *pipe) Context() context.Context { return p.ctx }
-
-func (p *pipe) cancelled() error { return status.FromContextError(p.ctx.Err()).Err() }
-
-type clientEnd struct{ *pipe }
-
-func (c clientEnd) SendMsg(message any) error {
-	select {
-	case c.requests <- message.(proto.Message):
-		return nil
-	case <-c.ctx.Done():
-		return io.EOF // RecvMsg tells why
-	}
-}
-
-func (c clientEnd) RecvMsg(into any) error {
-	select {
-	case message := <-c.replies:
-		proto.Merge(into.(proto.Message), message)
-		return nil
-	case <-c.ended:
-		if c.err == nil {
-			return io.EOF
-		}
-		return c.err
-	}
-}
-
-func (c clientEnd) CloseSend() error {
-	c.closeSend.Do(func() { close(c.requests) })
-	return nil
-}
-
-func (clientEnd) Header() (metadata.MD, error) { return nil, nil }
-func (clientEnd) Trailer() metadata.MD         { return nil }
-
-type serverEnd struct{ *pipe }
-
-func (s serverEnd) SendMsg(message any) error {
-	select {
-	case s.replies <- message.(proto.Message):
-		return nil
-	case <-s.ctx.Done():
-		return s.cancelled()
-	}
-}
-
-func (s serverEnd) RecvMsg(into any) error {
-	select {
-	case message, open := <-s.requests:
-		if !open {
-			return io.EOF
-		}
-		proto.Merge(into.(proto.Message), message)
-		return nil
-	case <-s.ctx.Done():
-		return s.cancelled()
-	}
-}
-
-func (serverEnd) SetHeader(metadata.MD) error  { return nil }
-func (serverEnd) SendHeader(metadata.MD) error { return nil }
-func (serverEnd) SetTrailer(metadata.MD)       {}

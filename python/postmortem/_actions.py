@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 from postmortem.v1 import action_pb2
@@ -49,6 +50,7 @@ def submit_case(pivots: Iterable[Pivot] = (), verdict: Verdict = "compromised") 
     return ForensicAction(submit_case=case)
 
 
+@cache
 def enum_value(enum: Any, name: str | None) -> Any:
     """Turn a short name such as "strict" into its number. None is the unspecified value."""
     if name is None:

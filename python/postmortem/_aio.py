@@ -49,6 +49,11 @@ class AsyncClient:
         with translated():
             return list((await self.environment.ListTasks(pb.ListTasksRequest(), **self._call)).tasks)
 
+    async def tools(self) -> list[pb.Tool]:
+        """The five actions as tools for a model. Step with {"tool_name": ..., "arguments": ...}."""
+        with translated():
+            return list((await self.environment.ListTools(pb.ListToolsRequest(), **self._call)).tools)
+
     async def reset(
         self,
         task: str = "noisy_entry",

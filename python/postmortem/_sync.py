@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -45,6 +45,11 @@ class Client:
         with translated():
             return list(self.environment.ListTasks(pb.ListTasksRequest(), **self._call).tasks)
 
+    def tools(self) -> list[pb.Tool]:
+        """The five actions as tools for a model. Step with {"tool_name": ..., "arguments": ...}."""
+        with translated():
+            return list(self.environment.ListTools(pb.ListToolsRequest(), **self._call).tools)
+
     def reset(
         self,
         task: str = "noisy_entry",
@@ -77,14 +82,23 @@ class Client:
         _wire.checked(outcomes, outcomes)
 
     def _batch(self, batch: pb.BatchRequest) -> list[pb.Outcome]:
-        outcomes: list[pb.Outcome] = []
-        for part in _wire.within_limits(batch):
-            try:
-                with translated():
-                    outcomes.extend(self.environment.Batch(part, **self._call).outcomes)
-            except PostmortemError as error:
-                outcomes.extend(_wire.failed_outcomes(part, error))
-        return outcomes
+        return self._start_batch(batch)()
+
+    def _start_batch(self, batch: pb.BatchRequest) -> Callable[[], list[pb.Outcome]]:
+        """Send a batch, and give a function that waits for its outcomes."""
+        calls = [(part, self.environment.Batch.future(part, **self._call)) for part in _wire.within_limits(batch)]
+
+        def finish() -> list[pb.Outcome]:
+            outcomes: list[pb.Outcome] = []
+            for part, call in calls:
+                try:
+                    with translated():
+                        outcomes.extend(call.result().outcomes)
+                except PostmortemError as error:
+                    outcomes.extend(_wire.failed_outcomes(part, error))
+            return outcomes
+
+        return finish
 
     def answer_key(self, of: Episode | World) -> grader_pb2.GetAnswerKeyResponse:
         """Reveal the truth, the world's digest and an episode's history. Needs the grader token."""

@@ -18,7 +18,8 @@ def root():
 def binary(tmp_path_factory):
     """Builds the real binary and puts it on PATH, in an environment without the user's settings or keys."""
     folder = tmp_path_factory.mktemp("bin")
-    subprocess.run(["go", "build", "-o", folder, "./cmd/postmortem"], cwd=ROOT, check=True)
+    build = ["go", "build", "-trimpath", "-o", folder, "./cmd/postmortem"]
+    subprocess.run(build, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
         for name in list(os.environ):

@@ -267,6 +267,154 @@ func (x *ListTasksResponse) GetWorldKeyId() string {
 	return ""
 }
 
+// An action as a model that calls tools sees it. Send a call as the raw_json
+// {"tool_name": NAME, "arguments": {...}}.
+type Tool struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "submit_case".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What it does, for the model.
+	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// A JSON Schema of its arguments, as JSON text.
+	Schema        string `protobuf:"bytes,3,opt,name=schema,proto3" json:"schema,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Tool) Reset() {
+	*x = Tool{}
+	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Tool) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Tool) ProtoMessage() {}
+
+func (x *Tool) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Tool.ProtoReflect.Descriptor instead.
+func (*Tool) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Tool) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Tool) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Tool) GetSchema() string {
+	if x != nil {
+		return x.Schema
+	}
+	return ""
+}
+
+// Takes no arguments.
+type ListToolsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListToolsRequest) Reset() {
+	*x = ListToolsRequest{}
+	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListToolsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListToolsRequest) ProtoMessage() {}
+
+func (x *ListToolsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListToolsRequest.ProtoReflect.Descriptor instead.
+func (*ListToolsRequest) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{4}
+}
+
+// The tools.
+type ListToolsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One per action.
+	Tools         []*Tool `protobuf:"bytes,1,rep,name=tools,proto3" json:"tools,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListToolsResponse) Reset() {
+	*x = ListToolsResponse{}
+	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListToolsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListToolsResponse) ProtoMessage() {}
+
+func (x *ListToolsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListToolsResponse.ProtoReflect.Descriptor instead.
+func (*ListToolsResponse) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ListToolsResponse) GetTools() []*Tool {
+	if x != nil {
+		return x.Tools
+	}
+	return nil
+}
+
 // Picks a world and how it is played.
 type ResetRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -291,7 +439,7 @@ type ResetRequest struct {
 
 func (x *ResetRequest) Reset() {
 	*x = ResetRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -303,7 +451,7 @@ func (x *ResetRequest) String() string {
 func (*ResetRequest) ProtoMessage() {}
 
 func (x *ResetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -316,7 +464,7 @@ func (x *ResetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetRequest.ProtoReflect.Descriptor instead.
 func (*ResetRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{3}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ResetRequest) GetTask() string {
@@ -382,7 +530,7 @@ type ResetResponse struct {
 
 func (x *ResetResponse) Reset() {
 	*x = ResetResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -394,7 +542,7 @@ func (x *ResetResponse) String() string {
 func (*ResetResponse) ProtoMessage() {}
 
 func (x *ResetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -407,7 +555,7 @@ func (x *ResetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetResponse.ProtoReflect.Descriptor instead.
 func (*ResetResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{4}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ResetResponse) GetEpisodeId() string {
@@ -468,7 +616,7 @@ type StepRequest struct {
 
 func (x *StepRequest) Reset() {
 	*x = StepRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +628,7 @@ func (x *StepRequest) String() string {
 func (*StepRequest) ProtoMessage() {}
 
 func (x *StepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +641,7 @@ func (x *StepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRequest.ProtoReflect.Descriptor instead.
 func (*StepRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{5}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StepRequest) GetEpisodeId() string {
@@ -528,7 +676,7 @@ type StepResponse struct {
 
 func (x *StepResponse) Reset() {
 	*x = StepResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -540,7 +688,7 @@ func (x *StepResponse) String() string {
 func (*StepResponse) ProtoMessage() {}
 
 func (x *StepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -553,7 +701,7 @@ func (x *StepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResponse.ProtoReflect.Descriptor instead.
 func (*StepResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{6}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StepResponse) GetResult() *StepResult {
@@ -574,7 +722,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +734,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +747,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{7}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CloseRequest) GetEpisodeId() string {
@@ -618,7 +766,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -630,7 +778,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -643,7 +791,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{8}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{11}
 }
 
 // One call inside a batch or a stream. At most 1 MiB, like a call of its own.
@@ -663,7 +811,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +823,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +836,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{9}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Operation) GetKind() isOperation_Kind {
@@ -768,7 +916,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -780,7 +928,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -793,7 +941,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{10}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Outcome) GetKind() isOutcome_Kind {
@@ -884,7 +1032,7 @@ type OperationError struct {
 
 func (x *OperationError) Reset() {
 	*x = OperationError{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1044,7 @@ func (x *OperationError) String() string {
 func (*OperationError) ProtoMessage() {}
 
 func (x *OperationError) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1057,7 @@ func (x *OperationError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OperationError.ProtoReflect.Descriptor instead.
 func (*OperationError) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{11}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *OperationError) GetCode() int32 {
@@ -937,7 +1085,7 @@ type BatchRequest struct {
 
 func (x *BatchRequest) Reset() {
 	*x = BatchRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1097,7 @@ func (x *BatchRequest) String() string {
 func (*BatchRequest) ProtoMessage() {}
 
 func (x *BatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1110,7 @@ func (x *BatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchRequest.ProtoReflect.Descriptor instead.
 func (*BatchRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{12}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BatchRequest) GetOperations() []*Operation {
@@ -984,7 +1132,7 @@ type BatchResponse struct {
 
 func (x *BatchResponse) Reset() {
 	*x = BatchResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1144,7 @@ func (x *BatchResponse) String() string {
 func (*BatchResponse) ProtoMessage() {}
 
 func (x *BatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1157,7 @@ func (x *BatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchResponse.ProtoReflect.Descriptor instead.
 func (*BatchResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{13}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BatchResponse) GetOutcomes() []*Outcome {
@@ -1030,7 +1178,7 @@ type PlayRequest struct {
 
 func (x *PlayRequest) Reset() {
 	*x = PlayRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1190,7 @@ func (x *PlayRequest) String() string {
 func (*PlayRequest) ProtoMessage() {}
 
 func (x *PlayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1203,7 @@ func (x *PlayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayRequest.ProtoReflect.Descriptor instead.
 func (*PlayRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{14}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *PlayRequest) GetOperation() *Operation {
@@ -1076,7 +1224,7 @@ type PlayResponse struct {
 
 func (x *PlayResponse) Reset() {
 	*x = PlayResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1236,7 @@ func (x *PlayResponse) String() string {
 func (*PlayResponse) ProtoMessage() {}
 
 func (x *PlayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1249,7 @@ func (x *PlayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayResponse.ProtoReflect.Descriptor instead.
 func (*PlayResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{15}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PlayResponse) GetOutcome() *Outcome {
@@ -1128,7 +1276,14 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\x11ListTasksResponse\x12)\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x13.postmortem.v1.TaskR\x05tasks\x12 \n" +
 	"\fworld_key_id\x18\x02 \x01(\tR\n" +
-	"worldKeyId\"\xda\x01\n" +
+	"worldKeyId\"T\n" +
+	"\x04Tool\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
+	"\x06schema\x18\x03 \x01(\tR\x06schema\"\x12\n" +
+	"\x10ListToolsRequest\">\n" +
+	"\x11ListToolsResponse\x12)\n" +
+	"\x05tools\x18\x01 \x03(\v2\x13.postmortem.v1.ToolR\x05tools\"\xda\x01\n" +
 	"\fResetRequest\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x17\n" +
 	"\x04seed\x18\x02 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n" +
@@ -1186,9 +1341,10 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\bFeedback\x12\x18\n" +
 	"\x14FEEDBACK_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eFEEDBACK_DENSE\x10\x01\x12\x15\n" +
-	"\x11FEEDBACK_TERMINAL\x10\x022\xb6\x03\n" +
+	"\x11FEEDBACK_TERMINAL\x10\x022\x86\x04\n" +
 	"\x12EnvironmentService\x12N\n" +
-	"\tListTasks\x12\x1f.postmortem.v1.ListTasksRequest\x1a .postmortem.v1.ListTasksResponse\x12B\n" +
+	"\tListTasks\x12\x1f.postmortem.v1.ListTasksRequest\x1a .postmortem.v1.ListTasksResponse\x12N\n" +
+	"\tListTools\x12\x1f.postmortem.v1.ListToolsRequest\x1a .postmortem.v1.ListToolsResponse\x12B\n" +
 	"\x05Reset\x12\x1b.postmortem.v1.ResetRequest\x1a\x1c.postmortem.v1.ResetResponse\x12?\n" +
 	"\x04Step\x12\x1a.postmortem.v1.StepRequest\x1a\x1b.postmortem.v1.StepResponse\x12B\n" +
 	"\x05Close\x12\x1b.postmortem.v1.CloseRequest\x1a\x1c.postmortem.v1.CloseResponse\x12B\n" +
@@ -1208,68 +1364,74 @@ func file_postmortem_v1_environment_proto_rawDescGZIP() []byte {
 }
 
 var file_postmortem_v1_environment_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_postmortem_v1_environment_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_postmortem_v1_environment_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_postmortem_v1_environment_proto_goTypes = []any{
 	(Feedback)(0),             // 0: postmortem.v1.Feedback
 	(*Task)(nil),              // 1: postmortem.v1.Task
 	(*ListTasksRequest)(nil),  // 2: postmortem.v1.ListTasksRequest
 	(*ListTasksResponse)(nil), // 3: postmortem.v1.ListTasksResponse
-	(*ResetRequest)(nil),      // 4: postmortem.v1.ResetRequest
-	(*ResetResponse)(nil),     // 5: postmortem.v1.ResetResponse
-	(*StepRequest)(nil),       // 6: postmortem.v1.StepRequest
-	(*StepResponse)(nil),      // 7: postmortem.v1.StepResponse
-	(*CloseRequest)(nil),      // 8: postmortem.v1.CloseRequest
-	(*CloseResponse)(nil),     // 9: postmortem.v1.CloseResponse
-	(*Operation)(nil),         // 10: postmortem.v1.Operation
-	(*Outcome)(nil),           // 11: postmortem.v1.Outcome
-	(*OperationError)(nil),    // 12: postmortem.v1.OperationError
-	(*BatchRequest)(nil),      // 13: postmortem.v1.BatchRequest
-	(*BatchResponse)(nil),     // 14: postmortem.v1.BatchResponse
-	(*PlayRequest)(nil),       // 15: postmortem.v1.PlayRequest
-	(*PlayResponse)(nil),      // 16: postmortem.v1.PlayResponse
-	(Rules)(0),                // 17: postmortem.v1.Rules
-	(*StepResult)(nil),        // 18: postmortem.v1.StepResult
-	(*ForensicAction)(nil),    // 19: postmortem.v1.ForensicAction
+	(*Tool)(nil),              // 4: postmortem.v1.Tool
+	(*ListToolsRequest)(nil),  // 5: postmortem.v1.ListToolsRequest
+	(*ListToolsResponse)(nil), // 6: postmortem.v1.ListToolsResponse
+	(*ResetRequest)(nil),      // 7: postmortem.v1.ResetRequest
+	(*ResetResponse)(nil),     // 8: postmortem.v1.ResetResponse
+	(*StepRequest)(nil),       // 9: postmortem.v1.StepRequest
+	(*StepResponse)(nil),      // 10: postmortem.v1.StepResponse
+	(*CloseRequest)(nil),      // 11: postmortem.v1.CloseRequest
+	(*CloseResponse)(nil),     // 12: postmortem.v1.CloseResponse
+	(*Operation)(nil),         // 13: postmortem.v1.Operation
+	(*Outcome)(nil),           // 14: postmortem.v1.Outcome
+	(*OperationError)(nil),    // 15: postmortem.v1.OperationError
+	(*BatchRequest)(nil),      // 16: postmortem.v1.BatchRequest
+	(*BatchResponse)(nil),     // 17: postmortem.v1.BatchResponse
+	(*PlayRequest)(nil),       // 18: postmortem.v1.PlayRequest
+	(*PlayResponse)(nil),      // 19: postmortem.v1.PlayResponse
+	(Rules)(0),                // 20: postmortem.v1.Rules
+	(*StepResult)(nil),        // 21: postmortem.v1.StepResult
+	(*ForensicAction)(nil),    // 22: postmortem.v1.ForensicAction
 }
 var file_postmortem_v1_environment_proto_depIdxs = []int32{
-	17, // 0: postmortem.v1.Task.rules:type_name -> postmortem.v1.Rules
+	20, // 0: postmortem.v1.Task.rules:type_name -> postmortem.v1.Rules
 	0,  // 1: postmortem.v1.Task.feedback:type_name -> postmortem.v1.Feedback
 	1,  // 2: postmortem.v1.ListTasksResponse.tasks:type_name -> postmortem.v1.Task
-	17, // 3: postmortem.v1.ResetRequest.rules:type_name -> postmortem.v1.Rules
-	0,  // 4: postmortem.v1.ResetRequest.feedback:type_name -> postmortem.v1.Feedback
-	18, // 5: postmortem.v1.ResetResponse.result:type_name -> postmortem.v1.StepResult
-	17, // 6: postmortem.v1.ResetResponse.rules:type_name -> postmortem.v1.Rules
-	0,  // 7: postmortem.v1.ResetResponse.feedback:type_name -> postmortem.v1.Feedback
-	19, // 8: postmortem.v1.StepRequest.action:type_name -> postmortem.v1.ForensicAction
-	18, // 9: postmortem.v1.StepResponse.result:type_name -> postmortem.v1.StepResult
-	4,  // 10: postmortem.v1.Operation.reset_episode:type_name -> postmortem.v1.ResetRequest
-	6,  // 11: postmortem.v1.Operation.step:type_name -> postmortem.v1.StepRequest
-	8,  // 12: postmortem.v1.Operation.close:type_name -> postmortem.v1.CloseRequest
-	5,  // 13: postmortem.v1.Outcome.reset_episode:type_name -> postmortem.v1.ResetResponse
-	7,  // 14: postmortem.v1.Outcome.step:type_name -> postmortem.v1.StepResponse
-	9,  // 15: postmortem.v1.Outcome.close:type_name -> postmortem.v1.CloseResponse
-	12, // 16: postmortem.v1.Outcome.error:type_name -> postmortem.v1.OperationError
-	10, // 17: postmortem.v1.BatchRequest.operations:type_name -> postmortem.v1.Operation
-	11, // 18: postmortem.v1.BatchResponse.outcomes:type_name -> postmortem.v1.Outcome
-	10, // 19: postmortem.v1.PlayRequest.operation:type_name -> postmortem.v1.Operation
-	11, // 20: postmortem.v1.PlayResponse.outcome:type_name -> postmortem.v1.Outcome
-	2,  // 21: postmortem.v1.EnvironmentService.ListTasks:input_type -> postmortem.v1.ListTasksRequest
-	4,  // 22: postmortem.v1.EnvironmentService.Reset:input_type -> postmortem.v1.ResetRequest
-	6,  // 23: postmortem.v1.EnvironmentService.Step:input_type -> postmortem.v1.StepRequest
-	8,  // 24: postmortem.v1.EnvironmentService.Close:input_type -> postmortem.v1.CloseRequest
-	13, // 25: postmortem.v1.EnvironmentService.Batch:input_type -> postmortem.v1.BatchRequest
-	15, // 26: postmortem.v1.EnvironmentService.Play:input_type -> postmortem.v1.PlayRequest
-	3,  // 27: postmortem.v1.EnvironmentService.ListTasks:output_type -> postmortem.v1.ListTasksResponse
-	5,  // 28: postmortem.v1.EnvironmentService.Reset:output_type -> postmortem.v1.ResetResponse
-	7,  // 29: postmortem.v1.EnvironmentService.Step:output_type -> postmortem.v1.StepResponse
-	9,  // 30: postmortem.v1.EnvironmentService.Close:output_type -> postmortem.v1.CloseResponse
-	14, // 31: postmortem.v1.EnvironmentService.Batch:output_type -> postmortem.v1.BatchResponse
-	16, // 32: postmortem.v1.EnvironmentService.Play:output_type -> postmortem.v1.PlayResponse
-	27, // [27:33] is the sub-list for method output_type
-	21, // [21:27] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	4,  // 3: postmortem.v1.ListToolsResponse.tools:type_name -> postmortem.v1.Tool
+	20, // 4: postmortem.v1.ResetRequest.rules:type_name -> postmortem.v1.Rules
+	0,  // 5: postmortem.v1.ResetRequest.feedback:type_name -> postmortem.v1.Feedback
+	21, // 6: postmortem.v1.ResetResponse.result:type_name -> postmortem.v1.StepResult
+	20, // 7: postmortem.v1.ResetResponse.rules:type_name -> postmortem.v1.Rules
+	0,  // 8: postmortem.v1.ResetResponse.feedback:type_name -> postmortem.v1.Feedback
+	22, // 9: postmortem.v1.StepRequest.action:type_name -> postmortem.v1.ForensicAction
+	21, // 10: postmortem.v1.StepResponse.result:type_name -> postmortem.v1.StepResult
+	7,  // 11: postmortem.v1.Operation.reset_episode:type_name -> postmortem.v1.ResetRequest
+	9,  // 12: postmortem.v1.Operation.step:type_name -> postmortem.v1.StepRequest
+	11, // 13: postmortem.v1.Operation.close:type_name -> postmortem.v1.CloseRequest
+	8,  // 14: postmortem.v1.Outcome.reset_episode:type_name -> postmortem.v1.ResetResponse
+	10, // 15: postmortem.v1.Outcome.step:type_name -> postmortem.v1.StepResponse
+	12, // 16: postmortem.v1.Outcome.close:type_name -> postmortem.v1.CloseResponse
+	15, // 17: postmortem.v1.Outcome.error:type_name -> postmortem.v1.OperationError
+	13, // 18: postmortem.v1.BatchRequest.operations:type_name -> postmortem.v1.Operation
+	14, // 19: postmortem.v1.BatchResponse.outcomes:type_name -> postmortem.v1.Outcome
+	13, // 20: postmortem.v1.PlayRequest.operation:type_name -> postmortem.v1.Operation
+	14, // 21: postmortem.v1.PlayResponse.outcome:type_name -> postmortem.v1.Outcome
+	2,  // 22: postmortem.v1.EnvironmentService.ListTasks:input_type -> postmortem.v1.ListTasksRequest
+	5,  // 23: postmortem.v1.EnvironmentService.ListTools:input_type -> postmortem.v1.ListToolsRequest
+	7,  // 24: postmortem.v1.EnvironmentService.Reset:input_type -> postmortem.v1.ResetRequest
+	9,  // 25: postmortem.v1.EnvironmentService.Step:input_type -> postmortem.v1.StepRequest
+	11, // 26: postmortem.v1.EnvironmentService.Close:input_type -> postmortem.v1.CloseRequest
+	16, // 27: postmortem.v1.EnvironmentService.Batch:input_type -> postmortem.v1.BatchRequest
+	18, // 28: postmortem.v1.EnvironmentService.Play:input_type -> postmortem.v1.PlayRequest
+	3,  // 29: postmortem.v1.EnvironmentService.ListTasks:output_type -> postmortem.v1.ListTasksResponse
+	6,  // 30: postmortem.v1.EnvironmentService.ListTools:output_type -> postmortem.v1.ListToolsResponse
+	8,  // 31: postmortem.v1.EnvironmentService.Reset:output_type -> postmortem.v1.ResetResponse
+	10, // 32: postmortem.v1.EnvironmentService.Step:output_type -> postmortem.v1.StepResponse
+	12, // 33: postmortem.v1.EnvironmentService.Close:output_type -> postmortem.v1.CloseResponse
+	17, // 34: postmortem.v1.EnvironmentService.Batch:output_type -> postmortem.v1.BatchResponse
+	19, // 35: postmortem.v1.EnvironmentService.Play:output_type -> postmortem.v1.PlayResponse
+	29, // [29:36] is the sub-list for method output_type
+	22, // [22:29] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_environment_proto_init() }
@@ -1280,14 +1442,14 @@ func file_postmortem_v1_environment_proto_init() {
 	file_postmortem_v1_action_proto_init()
 	file_postmortem_v1_observation_proto_init()
 	file_postmortem_v1_truth_proto_init()
-	file_postmortem_v1_environment_proto_msgTypes[3].OneofWrappers = []any{}
-	file_postmortem_v1_environment_proto_msgTypes[5].OneofWrappers = []any{}
-	file_postmortem_v1_environment_proto_msgTypes[9].OneofWrappers = []any{
+	file_postmortem_v1_environment_proto_msgTypes[6].OneofWrappers = []any{}
+	file_postmortem_v1_environment_proto_msgTypes[8].OneofWrappers = []any{}
+	file_postmortem_v1_environment_proto_msgTypes[12].OneofWrappers = []any{
 		(*Operation_ResetEpisode)(nil),
 		(*Operation_Step)(nil),
 		(*Operation_Close)(nil),
 	}
-	file_postmortem_v1_environment_proto_msgTypes[10].OneofWrappers = []any{
+	file_postmortem_v1_environment_proto_msgTypes[13].OneofWrappers = []any{
 		(*Outcome_ResetEpisode)(nil),
 		(*Outcome_Step)(nil),
 		(*Outcome_Close)(nil),
@@ -1299,7 +1461,7 @@ func file_postmortem_v1_environment_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_environment_proto_rawDesc), len(file_postmortem_v1_environment_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,7 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	EnvironmentService_ListTasks_FullMethodName = "/postmortem.v1.EnvironmentService/ListTasks"
+	EnvironmentService_ListTools_FullMethodName = "/postmortem.v1.EnvironmentService/ListTools"
 	EnvironmentService_Reset_FullMethodName     = "/postmortem.v1.EnvironmentService/Reset"
 	EnvironmentService_Step_FullMethodName      = "/postmortem.v1.EnvironmentService/Step"
 	EnvironmentService_Close_FullMethodName     = "/postmortem.v1.EnvironmentService/Close"
@@ -43,6 +44,8 @@ const (
 type EnvironmentServiceClient interface {
 	// Lists every playable task version.
 	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
+	// Describes the five actions as tools for a model.
+	ListTools(ctx context.Context, in *ListToolsRequest, opts ...grpc.CallOption) (*ListToolsResponse, error)
 	// Starts an episode.
 	Reset(ctx context.Context, in *ResetRequest, opts ...grpc.CallOption) (*ResetResponse, error)
 	// Takes one action.
@@ -68,6 +71,16 @@ func (c *environmentServiceClient) ListTasks(ctx context.Context, in *ListTasksR
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListTasksResponse)
 	err := c.cc.Invoke(ctx, EnvironmentService_ListTasks_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *environmentServiceClient) ListTools(ctx context.Context, in *ListToolsRequest, opts ...grpc.CallOption) (*ListToolsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListToolsResponse)
+	err := c.cc.Invoke(ctx, EnvironmentService_ListTools_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -143,6 +156,8 @@ type EnvironmentService_PlayClient = grpc.BidiStreamingClient[PlayRequest, PlayR
 type EnvironmentServiceServer interface {
 	// Lists every playable task version.
 	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)
+	// Describes the five actions as tools for a model.
+	ListTools(context.Context, *ListToolsRequest) (*ListToolsResponse, error)
 	// Starts an episode.
 	Reset(context.Context, *ResetRequest) (*ResetResponse, error)
 	// Takes one action.
@@ -166,6 +181,9 @@ type UnimplementedEnvironmentServiceServer struct{}
 
 func (UnimplementedEnvironmentServiceServer) ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTasks not implemented")
+}
+func (UnimplementedEnvironmentServiceServer) ListTools(context.Context, *ListToolsRequest) (*ListToolsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTools not implemented")
 }
 func (UnimplementedEnvironmentServiceServer) Reset(context.Context, *ResetRequest) (*ResetResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Reset not implemented")
@@ -217,6 +235,24 @@ func _EnvironmentService_ListTasks_Handler(srv interface{}, ctx context.Context,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(EnvironmentServiceServer).ListTasks(ctx, req.(*ListTasksRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _EnvironmentService_ListTools_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListToolsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(EnvironmentServiceServer).ListTools(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: EnvironmentService_ListTools_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(EnvironmentServiceServer).ListTools(ctx, req.(*ListToolsRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -310,6 +346,10 @@ var EnvironmentService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListTasks",
 			Handler:    _EnvironmentService_ListTasks_Handler,
+		},
+		{
+			MethodName: "ListTools",
+			Handler:    _EnvironmentService_ListTools_Handler,
 		},
 		{
 			MethodName: "Reset",

@@ -129,6 +129,66 @@ class ListTasksResponse(google.protobuf.message.Message):
 global___ListTasksResponse = ListTasksResponse
 
 @typing.final
+class Tool(google.protobuf.message.Message):
+    """An action as a model that calls tools sees it. Send a call as the raw_json
+    {"tool_name": NAME, "arguments": {...}}.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    SCHEMA_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Such as "submit_case"."""
+    description: builtins.str
+    """What it does, for the model."""
+    schema: builtins.str
+    """A JSON Schema of its arguments, as JSON text."""
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        description: builtins.str = ...,
+        schema: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["description", b"description", "name", b"name", "schema", b"schema"]) -> None: ...
+
+global___Tool = Tool
+
+@typing.final
+class ListToolsRequest(google.protobuf.message.Message):
+    """Takes no arguments."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___ListToolsRequest = ListToolsRequest
+
+@typing.final
+class ListToolsResponse(google.protobuf.message.Message):
+    """The tools."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOOLS_FIELD_NUMBER: builtins.int
+    @property
+    def tools(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Tool]:
+        """One per action."""
+
+    def __init__(
+        self,
+        *,
+        tools: collections.abc.Iterable[global___Tool] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["tools", b"tools"]) -> None: ...
+
+global___ListToolsResponse = ListToolsResponse
+
+@typing.final
 class ResetRequest(google.protobuf.message.Message):
     """Picks a world and how it is played."""
 

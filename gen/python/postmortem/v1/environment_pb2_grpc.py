@@ -48,6 +48,11 @@ class EnvironmentServiceStub(object):
                 request_serializer=postmortem_dot_v1_dot_environment__pb2.ListTasksRequest.SerializeToString,
                 response_deserializer=postmortem_dot_v1_dot_environment__pb2.ListTasksResponse.FromString,
                 _registered_method=True)
+        self.ListTools = channel.unary_unary(
+                '/postmortem.v1.EnvironmentService/ListTools',
+                request_serializer=postmortem_dot_v1_dot_environment__pb2.ListToolsRequest.SerializeToString,
+                response_deserializer=postmortem_dot_v1_dot_environment__pb2.ListToolsResponse.FromString,
+                _registered_method=True)
         self.Reset = channel.unary_unary(
                 '/postmortem.v1.EnvironmentService/Reset',
                 request_serializer=postmortem_dot_v1_dot_environment__pb2.ResetRequest.SerializeToString,
@@ -89,6 +94,13 @@ class EnvironmentServiceServicer(object):
 
     def ListTasks(self, request, context):
         """Lists every playable task version.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTools(self, request, context):
+        """Describes the five actions as tools for a model.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -137,6 +149,11 @@ def add_EnvironmentServiceServicer_to_server(servicer, server):
                     servicer.ListTasks,
                     request_deserializer=postmortem_dot_v1_dot_environment__pb2.ListTasksRequest.FromString,
                     response_serializer=postmortem_dot_v1_dot_environment__pb2.ListTasksResponse.SerializeToString,
+            ),
+            'ListTools': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTools,
+                    request_deserializer=postmortem_dot_v1_dot_environment__pb2.ListToolsRequest.FromString,
+                    response_serializer=postmortem_dot_v1_dot_environment__pb2.ListToolsResponse.SerializeToString,
             ),
             'Reset': grpc.unary_unary_rpc_method_handler(
                     servicer.Reset,
@@ -200,6 +217,33 @@ class EnvironmentService(object):
             '/postmortem.v1.EnvironmentService/ListTasks',
             postmortem_dot_v1_dot_environment__pb2.ListTasksRequest.SerializeToString,
             postmortem_dot_v1_dot_environment__pb2.ListTasksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTools(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/postmortem.v1.EnvironmentService/ListTools',
+            postmortem_dot_v1_dot_environment__pb2.ListToolsRequest.SerializeToString,
+            postmortem_dot_v1_dot_environment__pb2.ListToolsResponse.FromString,
             options,
             channel_credentials,
             insecure,

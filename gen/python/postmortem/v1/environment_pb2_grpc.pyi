@@ -36,6 +36,12 @@ class EnvironmentServiceStub:
     ]
     """Lists every playable task version."""
 
+    ListTools: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.environment_pb2.ListToolsRequest,
+        postmortem.v1.environment_pb2.ListToolsResponse,
+    ]
+    """Describes the five actions as tools for a model."""
+
     Reset: grpc.UnaryUnaryMultiCallable[
         postmortem.v1.environment_pb2.ResetRequest,
         postmortem.v1.environment_pb2.ResetResponse,
@@ -85,6 +91,12 @@ class EnvironmentServiceAsyncStub:
         postmortem.v1.environment_pb2.ListTasksResponse,
     ]
     """Lists every playable task version."""
+
+    ListTools: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.environment_pb2.ListToolsRequest,
+        postmortem.v1.environment_pb2.ListToolsResponse,
+    ]
+    """Describes the five actions as tools for a model."""
 
     Reset: grpc.aio.UnaryUnaryMultiCallable[
         postmortem.v1.environment_pb2.ResetRequest,
@@ -137,6 +149,14 @@ class EnvironmentServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[postmortem.v1.environment_pb2.ListTasksResponse, collections.abc.Awaitable[postmortem.v1.environment_pb2.ListTasksResponse]]:
         """Lists every playable task version."""
+
+    @abc.abstractmethod
+    def ListTools(
+        self,
+        request: postmortem.v1.environment_pb2.ListToolsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.environment_pb2.ListToolsResponse, collections.abc.Awaitable[postmortem.v1.environment_pb2.ListToolsResponse]]:
+        """Describes the five actions as tools for a model."""
 
     @abc.abstractmethod
     def Reset(

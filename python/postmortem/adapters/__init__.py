@@ -1,0 +1,1 @@
+"""Adapters for training and evaluation libraries. Each needs the extra of its name."""

@@ -1,0 +1,218 @@
+"""Gymnasium environments. Importing this registers "postmortem/Forensics-v0" for `make` and `make_vec`.
+
+An observation is the view's text. An action is JSON text, a dict or a typed action.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from postmortem import Action, Episode, PostmortemError, StepResult, World, _wire
+from postmortem._wire import Feedback, Rules, Split
+from postmortem.adapters._shared import connect
+from postmortem.v1.environment_pb2 import BatchRequest, Outcome
+
+_CHUNK = 256
+_MAX_VIEW_CHARS = 1000
+_MAX_ACTION_CHARS = 1 << 20
+
+
+class AnyText(gymnasium.spaces.Text):
+    """Text in any characters. Samples are short and alphanumeric."""
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str) and self.min_length <= len(x) <= self.max_length
+
+    def sample(self, mask: Any = None, probability: Any = None) -> str:
+        return super().sample((16, None) if mask is None and probability is None else mask, probability)
+
+
+def _draw_seeds(random: np.random.Generator, count: int) -> list[int]:
+    seeds: list[int] = random.integers(1 << 63, size=count).tolist()
+    return seeds
+
+
+def _is_terminated(result: StepResult) -> bool:
+    return result.done and not result.truncated
+
+
+class ForensicsEnv(gymnasium.Env[str, Action]):
+    """One episode at a time, on the server at `address` or on one of its own.
+
+    `reset(seed=n)` plays world n, and later resets draw their worlds from that seed. `options` may set any field
+    of `World` for one episode.
+    """
+
+    def __init__(
+        self,
+        task: str = "noisy_entry",
+        *,
+        split: Split = "train",
+        rules: Rules | None = None,
+        feedback: Feedback | None = None,
+        address: str | None = None,
+    ) -> None:
+        self.observation_space = AnyText(_MAX_VIEW_CHARS)
+        self.action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)  # type: ignore[assignment]
+        self._world = World(task, 0, split, rules, feedback)
+        self._resources = ExitStack()
+        self._client = connect(address, self._resources)
+        self._episode: Episode | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        super().reset(seed=seed)
+        chosen = {"seed": _draw_seeds(self.np_random, 1)[0] if seed is None else seed} | (options or {})
+        world = replace(self._world, **chosen)
+        self._close_episode()
+        self._episode = self._client.reset(
+            world.task, world.seed, split=world.split, rules=world.rules, feedback=world.feedback
+        )
+        return self._episode.observation.current_view, self._info(self._episode.last) | {"seed": world.seed}
+
+    def step(self, action: Action) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        if self._episode is None:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        result = self._episode.step(action)
+        view = result.observation.current_view
+        return view, result.reward, _is_terminated(result), result.truncated, self._info(result)
+
+    @staticmethod
+    def _info(result: StepResult) -> dict[str, Any]:
+        info = {"remaining_budget": result.observation.remaining_budget, "error": result.error}
+        return info | {"score": result.report.score} if result.done else info
+
+    def _close_episode(self) -> None:
+        if self._episode is not None:
+            with suppress(PostmortemError):  # it expires anyway
+                self._episode.close()
+            self._episode = None
+
+    def close(self) -> None:
+        self._close_episode()
+        self._resources.close()
+
+
+class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[Any]]):
+    """Many episodes, stepped by batch calls. One that has ended is reset by the next step, which ignores its action.
+
+    `reset(seed=n)` plays worlds n, n + 1 and so on; a list gives each its own, so several can share one.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        task: str = "noisy_entry",
+        *,
+        split: Split = "train",
+        rules: Rules | None = None,
+        feedback: Feedback | None = None,
+        address: str | None = None,
+    ) -> None:
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.num_envs = num_envs
+        self.single_observation_space = AnyText(_MAX_VIEW_CHARS)
+        self.single_action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._world = World(task, 0, split, rules, feedback)
+        self._resources = ExitStack()
+        self._client = connect(address, self._resources)
+        self._episodes: list[Episode] = []
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[tuple[str, ...], dict[str, Any]]:
+        if isinstance(seed, int):
+            seed = range(seed, seed + self.num_envs)
+        if seed is not None and len(seed) != self.num_envs:
+            raise ValueError(f"got {len(seed)} seeds for {self.num_envs} environments")
+        super().reset(seed=None if seed is None else int(seed[0]))
+        seeds = _draw_seeds(self.np_random, self.num_envs) if seed is None else seed
+        self._close_episodes()
+        self._episodes = self._client.reset_many(replace(self._world, seed=n, **options or {}) for n in seeds)
+        observations, _, _, _, infos = self._report()
+        return observations, infos
+
+    def step(
+        self, actions: Sequence[Action]
+    ) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
+        if not self._episodes:
+            raise gymnasium.error.ResetNeeded("call reset before step")
+        if len(actions) != self.num_envs:
+            raise ValueError(f"got {len(actions)} actions for {self.num_envs} environments")
+        # The server works on each chunk while the next is built, and on several at once.
+        chunks = range(0, self.num_envs, _CHUNK)
+        calls = [self._client._start_batch(self._operations(start, actions)) for start in chunks]
+        outcomes: list[Outcome] = []
+        failed = False
+        for start, finish in zip(chunks, calls, strict=True):
+            episodes = self._episodes[start : start + _CHUNK]
+            answers = finish()[: len(episodes)]
+            outcomes += answers
+            for i, (episode, outcome) in enumerate(zip(episodes, answers, strict=True), start):
+                kind = outcome.WhichOneof("kind")
+                if kind == "step":
+                    _wire.settle(episode, outcome.step.result)
+                elif kind == "reset_episode":
+                    self._episodes[i] = Episode(self._client, outcome.reset_episode)
+                else:
+                    failed = True
+        if failed:
+            _wire.checked([episode.last for episode in self._episodes], outcomes)
+        return self._report()
+
+    def _operations(self, start: int, actions: Sequence[Action]) -> BatchRequest:
+        """One step or reset per episode of a chunk, and then a close for each that is replaced."""
+        batch = BatchRequest()
+        add = batch.operations.add
+        ended, resets = [], []
+        for episode, action in zip(self._episodes[start : start + _CHUNK], actions[start : start + _CHUNK], strict=True):
+            if episode.last.done:
+                ended.append(episode)
+                resets.append(_wire.fill_reset(add().reset_episode, self._world))
+            else:
+                _wire.fill_step(add().step, episode, action)
+        for episode, reset, seed in zip(ended, resets, _draw_seeds(self.np_random, len(ended)), strict=True):
+            reset.seed = seed
+            add().close.episode_id = episode.id
+        return batch
+
+    def _report(self) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
+        results = [episode.last for episode in self._episodes]
+        seen = [result.observation for result in results]
+        done = np.array([result.done for result in results])
+        truncated, scores = np.zeros(self.num_envs, dtype=bool), np.zeros(self.num_envs)
+        for i in np.flatnonzero(done):
+            truncated[i], scores[i] = results[i].truncated, results[i].report.score
+        everywhere = np.ones(self.num_envs, dtype=bool)
+        infos = {
+            "remaining_budget": np.array([observation.remaining_budget for observation in seen]),
+            "_remaining_budget": everywhere,
+            "error": np.array([result.error for result in results], dtype=object),
+            "_error": everywhere.copy(),
+            "score": scores,
+            "_score": done,
+        }
+        views = tuple([observation.current_view for observation in seen])
+        return views, np.array([result.reward for result in results]), done & ~truncated, truncated, infos
+
+    def _close_episodes(self) -> None:
+        with suppress(PostmortemError):  # they expire anyway
+            self._client.close_many(self._episodes)
+        self._episodes = []
+
+    def close_extras(self, **_: Any) -> None:
+        self._close_episodes()
+        self._resources.close()
+
+
+gymnasium.register(
+    "postmortem/Forensics-v0", f"{__name__}:ForensicsEnv", vector_entry_point=f"{__name__}:ForensicsVectorEnv"
+)

@@ -1,0 +1,78 @@
+"""An Inspect AI task: `inspect eval postmortem/forensics --model ...`."""
+
+import json
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageTool, ChatMessageUser, get_model
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.tool import ToolInfo, ToolParams
+
+from postmortem import AsyncClient, AsyncEpisode, local_server
+from postmortem._wire import Rules, Split
+from postmortem.adapters._shared import for_model, tool_call
+
+_PROMPT = "You are a forensic analyst. Investigate this case with the tools, and submit it before your actions run out."
+
+
+@task
+def forensics(
+    tasks: str | Sequence[str] = ("noisy_entry", "stealthy_persistence", "timestomp_proxy"),
+    seeds: int = 10,
+    split: Split = "test",
+    rules: Rules | None = "strict",
+    address: str | None = None,
+) -> Task:
+    """Play seeds 0 to `seeds` - 1 of each task, on the server at `address` or on servers of its own."""
+    names = [tasks] if isinstance(tasks, str) else tasks
+    worlds = [{"task": name, "seed": seed, "split": split, "rules": rules} for name in names for seed in range(seeds)]
+    samples = [Sample(_PROMPT, id=f"{world['task']}-{world['seed']}", metadata=world) for world in worlds]
+    return Task(dataset=samples, solver=investigate(address), scorer=graded())
+
+
+@solver
+def investigate(address: str | None = None) -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        async with AsyncExitStack() as resources:
+            client = await resources.enter_async_context(
+                AsyncClient(address or resources.enter_context(local_server()).address)
+            )
+            tools = [
+                ToolInfo(name=tool.name, description=tool.description, parameters=ToolParams(**json.loads(tool.schema)))
+                for tool in await client.tools()
+            ]
+            world = {key: state.metadata[key] for key in ("task", "seed", "split", "rules")}
+            episode = await resources.enter_async_context(await client.reset(**world, feedback="terminal"))
+            state.user_prompt.text += "\n\n" + for_model(episode.last)
+            while not episode.done:
+                await _take_turn(state, episode, tools)
+            report = episode.last.report
+            state.store.set("grade", {"score": report.score, "why": " ".join([report.verdict, *report.penalties])})
+        return state
+
+    return solve
+
+
+async def _take_turn(state: TaskState, episode: AsyncEpisode, tools: list[ToolInfo]) -> None:
+    """Pass each call on unchecked, so that a bad one is charged here as it is everywhere else."""
+    state.output = await get_model().generate(state.messages, tools)
+    reply = state.output.message
+    state.messages.append(reply)
+    if not reply.tool_calls:
+        state.messages.append(ChatMessageUser(content=for_model(await episode.step(reply.text))))
+    for call in reply.tool_calls or []:
+        told = for_model(await episode.step(call.parse_error or tool_call(call.function, call.arguments)))
+        state.messages.append(ChatMessageTool(content=told, tool_call_id=call.id, function=call.function))
+
+
+@scorer(metrics=[mean(), stderr()])
+def graded() -> Scorer:
+    async def score(state: TaskState, target: Target) -> Score:
+        grade: dict[str, Any] = state.store.get("grade", {"score": 0.0, "why": "No case was submitted."})
+        return Score(value=grade["score"], explanation=grade["why"])
+
+    return score

@@ -1,0 +1,85 @@
+"""An environment for the `environment_factory` of TRL's GRPOTrainer.
+
+TRL offers every public method as a tool, and describes it to the model by its docstring.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from postmortem import Client, Episode, PostmortemError
+from postmortem._wire import Rules, Split
+from postmortem.adapters._shared import for_model, tool_call
+
+
+class ForensicsEnvironment:
+    """One rollout at a time, rewarded with the grader's score.
+
+    The dataset's `seed` column picks the world, so the rollouts of a group share one. The columns `task` and
+    `split` are optional.
+    """
+
+    def __init__(self, client: Client, *, rules: Rules | None = "strict") -> None:
+        self._client = client
+        self._rules = rules
+        self._episode: Episode | None = None
+
+    def reset(self, *, seed: int, task: str = "noisy_entry", split: Split = "train", **_: Any) -> str:
+        if self._episode is not None:
+            with suppress(PostmortemError):  # it expires anyway
+                self._episode.close()
+        self._episode = self._client.reset(task, seed, split=split, rules=self._rules, feedback="terminal")
+        return "\n\n" + for_model(self._episode.last)
+
+    def get_reward(self) -> float:
+        """The score, or 0 for a rollout that submitted no case."""
+        return (self._episode and self._episode.score) or 0.0
+
+    def _call(self, name: str, **arguments: Any) -> str:
+        if self._episode is None:
+            raise RuntimeError("call reset first")
+        return for_model(self._episode.step(tool_call(name, arguments)))
+
+    def search(self, query: str, path: str = "", offset: int = 0) -> str:
+        """Find the files that hold some text. Given one file, list the byte offsets of its matching lines.
+
+        Args:
+            query: Literal text, in any letter case.
+            path: A folder or file to search in.
+            offset: The number of results to skip.
+        """
+        return self._call("search", query=query, path=path, offset=offset)
+
+    def inspect(self, path: str) -> str:
+        """Show a file's size, owner, permissions, mtime, atime and ctime.
+
+        Args:
+            path: An absolute path.
+        """
+        return self._call("inspect", path=path)
+
+    def read(self, path: str, offset: int = 0) -> str:
+        """Show about 800 characters of a file, or of a folder's listing.
+
+        Args:
+            path: An absolute path.
+            offset: The byte to start at.
+        """
+        return self._call("read", path=path, offset=offset)
+
+    def tag(self, label: str, value: str) -> str:
+        """Note a piece of evidence. Tags are not graded.
+
+        Args:
+            label: The note's name.
+            value: The evidence.
+        """
+        return self._call("tag", label=label, value=value)
+
+    def submit_case(self, pivots: list[dict[str, str]], verdict: str = "compromised") -> str:
+        """Submit the case, which ends the investigation and is graded.
+
+        Args:
+            pivots: One claim for each thing to report, with the keys artifact, ioc, type and reason.
+            verdict: Either compromised or clean.
+        """
+        return self._call("submit_case", pivots=pivots, verdict=verdict)
