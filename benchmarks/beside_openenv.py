@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import selectors
 import socket
 import statistics
 import subprocess
@@ -99,24 +100,31 @@ def one_client(url: str, pid: int, scripts: list[Script]) -> tuple[float, float]
     return measure(pid, lambda: asyncio.run(play()))
 
 
-def many_clients(url: str, pid: int, scripts: list[Script]) -> tuple[float, float]:
-    """Each socket has one request under way. They are driven bare, or Python could not keep a server busy."""
-    queues: list[list[bytes]] = [[] for _ in range(SOCKETS)]
+def bare_clients(url: str, pid: int, scripts: list[Script], count: int) -> tuple[float, float]:
+    """Each socket has one request under way. With no client library in the way, the server sets the pace."""
+    queues: list[list[bytes]] = [[] for _ in range(count)]
     with ExitStack() as stack:
         sockets = [stack.enter_context(bare_socket(url)) for _ in queues]
         for n, (world, actions) in enumerate(scripts):
             messages = [{"type": "reset", "data": world}] + [{"type": "step", "data": action} for action in actions]
-            queues[n % SOCKETS] += [Frame(Opcode.TEXT, json.dumps(m).encode()).serialize(mask=True) for m in messages]
+            queues[n % count] += [Frame(Opcode.TEXT, json.dumps(m).encode()).serialize(mask=True) for m in messages]
 
         def work() -> int:
-            for frames in zip(*queues, strict=False):
-                for connection, frame in zip(sockets, frames, strict=True):
-                    connection.sendall(frame)
-                for connection in sockets:
+            waiting = stack.enter_context(selectors.DefaultSelector())
+            for connection, frames in zip(sockets, queues, strict=True):
+                connection.sendall(frames[0])
+                waiting.register(connection, selectors.EVENT_READ, (connection, iter(frames[1:])))
+            while waiting.get_map():
+                for key, _ in waiting.select():
+                    connection, unsent = key.data
                     # A reply this small arrives whole on loopback.
                     if b'"observation"' not in (reply := connection.recv(65536)) or b'"error"' in reply:
                         raise RuntimeError(reply)
-            return SOCKETS * min(map(len, queues))
+                    if frame := next(unsent, None):
+                        connection.sendall(frame)
+                    else:
+                        waiting.unregister(connection)
+            return sum(map(len, queues))
 
         return measure(pid, work)
 
@@ -166,15 +174,17 @@ def main() -> None:
             "OpenEnv doing nothing, one client": lambda _: one_client(*peer, scripts),
             "postmortem /ws, one client": lambda _: one_client(ours.url, ours.pid, scripts),
             f"postmortem vector env of {NUM_ENVS}": lambda n: vector_round(ours, n),
-            f"OpenEnv doing nothing, {SOCKETS} sockets": lambda _: many_clients(*peer, scripts),
-            f"postmortem /ws, {SOCKETS} sockets": lambda _: many_clients(ours.url, ours.pid, scripts),
+            f"OpenEnv doing nothing, {SOCKETS} bare sockets": lambda _: bare_clients(*peer, scripts, SOCKETS),
+            f"postmortem /ws, {SOCKETS} bare sockets": lambda _: bare_clients(ours.url, ours.pid, scripts, SOCKETS),
         }
         rounds = [{name: take(n) for name, take in measurements.items()} for n in range(ROUNDS)]
     for name in measurements:
         cpu, rate = (statistics.median(taken[name][figure] for taken in rounds) for figure in (0, 1))
         if name.startswith("OpenEnv"):
             peer_cpu, peer_rate = cpu, rate
-        print(f"{name:36}{cpu:6.1f} µs of server CPU ({cpu / peer_cpu:.2f}x){rate:8.0f} steps/s ({rate / peer_rate:.1f}x)")
+        print(
+            f"{name:36}{cpu:6.1f} µs of server CPU ({cpu / peer_cpu:.2f}x){rate:8.0f} steps/s ({rate / peer_rate:.1f}x)"
+        )
 
 
 if __name__ == "__main__":

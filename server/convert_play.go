@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -146,7 +147,7 @@ func reportToProto(r *grader.Report) *pb.GraderReport {
 		return nil
 	}
 	report := &pb.GraderReport{
-		Score: r.Score, Verdict: r.Verdict, Penalties: r.Penalties, Bonuses: r.Bonuses,
+		Score: r.Score, Verdict: r.Verdict, Penalties: slices.Clone(r.Penalties), Bonuses: slices.Clone(r.Bonuses),
 		Breakdown: make(map[string]*pb.NodeGrade, len(r.Breakdown)),
 	}
 	for _, n := range r.Breakdown {

@@ -10,13 +10,14 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // localStream runs its handler as a coroutine of RecvMsg. Handing each message to another
 // goroutine would wake another thread, which costs more than a step does.
 //
 // So the handler works only while the client waits for a reply, and must use the stream from its
-// own goroutine. As on a network stream, a sender must not change a message once it is sent.
+// own goroutine. Both ends share a message once it is sent, and neither may change it.
 type localStream struct {
 	ctx  context.Context
 	conn *localConn
@@ -48,6 +49,15 @@ func newLocalStream(ctx context.Context, conn *localConn, handle func(grpc.Serve
 		stop()
 	})
 	return s
+}
+
+// handOver shares the message's fields in place of copying them.
+func handOver(message proto.Message, into any) {
+	target := into.(proto.Message).ProtoReflect()
+	message.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		target.Set(field, value)
+		return true
+	})
 }
 
 func (s *localStream) Context() context.Context { return s.ctx }
@@ -84,7 +94,7 @@ func (s *localStream) RecvMsg(into any) error {
 			return err
 		}
 		if reply != nil {
-			proto.Merge(into.(proto.Message), reply)
+			handOver(reply, into)
 			return nil
 		}
 		select {
@@ -135,7 +145,7 @@ func (h handlerEnd) RecvMsg(into any) error {
 		h.queue.Unlock()
 		switch {
 		case request != nil:
-			proto.Merge(into.(proto.Message), request)
+			handOver(request, into)
 			return nil
 		case sentAll:
 			return io.EOF

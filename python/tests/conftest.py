@@ -1,6 +1,12 @@
+import json
 import os
+import re
 import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -63,3 +69,77 @@ def solution(client):
         ]
 
     return pivots
+
+
+def next_call(told):
+    """Solves noisy_entry in three calls, each from what the last one showed."""
+    log = "/var/log/auth.log"
+    if login := re.search(r"(\S+Z) \S+ sshd\S+ Accepted password for \S+ from (\S+)", told):
+        pivots = [
+            {"artifact": log, "ioc": login[2], "type": "NETWORK_IP"},
+            {"artifact": log, "ioc": login[1], "type": "EVENT_TIMESTAMP"},
+        ]
+        return "submit_case", {"pivots": pivots}
+    if hit := re.search(r"  offset=(\d+)", told):
+        return "read", {"path": log, "offset": int(hit[1])}
+    return "search", {"query": "Accepted password", "path": log}
+
+
+def next_action(told):
+    name, arguments = next_call(told)
+    return {"action": name.title().replace("_", ""), **arguments}
+
+
+@pytest.fixture
+def investigator():
+    return SimpleNamespace(call=next_call, action=next_action)
+
+
+class ChatHandler(BaseHTTPRequestHandler):
+    """A chat-completions endpoint whose model is the investigator, by tool calls if it is offered any."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        told = request["messages"][-1]["content"]
+        message = {"role": "assistant", "content": None}
+        if request.get("tools"):
+            name, arguments = next_call(told)
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            message["tool_calls"] = [{"id": f"call_{name}", "type": "function", "function": function}]
+        else:
+            message["content"] = json.dumps(next_action(json.loads(told)["observation"]["current_view"]))
+        reply = {
+            "id": "chatcmpl-1",
+            "object": "chat.completion",
+            "created": 0,
+            "model": request["model"],
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+        }
+        body, kind = json.dumps(reply), "application/json"
+        if request.get("stream"):
+            reply["object"], reply["choices"][0]["delta"] = "chat.completion.chunk", reply["choices"][0].pop("message")
+            body, kind = f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n", "text/event-stream"
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+
+@pytest.fixture
+def chat_url():
+    with ThreadingHTTPServer(("127.0.0.1", 0), ChatHandler) as endpoint:
+        threading.Thread(target=endpoint.serve_forever).start()
+        yield f"http://127.0.0.1:{endpoint.server_port}/v1"
+        endpoint.shutdown()
+
+
+@pytest.fixture
+def run_example(root, tmp_path):
+    def run(name, *arguments, **environment):
+        command = [sys.executable, root / "examples" / name, *arguments]
+        ended = subprocess.run(command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True)
+        assert ended.returncode == 0, ended.stderr
+        return ended.stdout
+
+    return run

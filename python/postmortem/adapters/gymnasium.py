@@ -60,7 +60,7 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
         address: str | None = None,
     ) -> None:
         self.observation_space = AnyText(_MAX_VIEW_CHARS)
-        self.action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)  # type: ignore[assignment]
+        self.action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
         self._world = World(task, 0, split, rules, feedback)
         self._resources = ExitStack()
         self._client = connect(address, self._resources)
@@ -173,7 +173,9 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         batch = BatchRequest()
         add = batch.operations.add
         ended, resets = [], []
-        for episode, action in zip(self._episodes[start : start + _CHUNK], actions[start : start + _CHUNK], strict=True):
+        for episode, action in zip(
+            self._episodes[start : start + _CHUNK], actions[start : start + _CHUNK], strict=True
+        ):
             if episode.last.done:
                 ended.append(episode)
                 resets.append(_wire.fill_reset(add().reset_episode, self._world))
