@@ -42,7 +42,7 @@ def serve_nothing(descriptor: int) -> None:
     class Nothing(env_server.Environment):  # type: ignore[misc]
         SUPPORTS_CONCURRENT_SESSIONS = True
 
-        # The awaitable forms spare the server a hop to a thread, so this is its fastest path.
+        # The awaitable forms spare the server a hop to a thread.
         async def reset_async(self, *_: Any, **__: Any) -> Any:
             return env_server.Observation()
 
@@ -52,7 +52,10 @@ def serve_nothing(descriptor: int) -> None:
         reset, step, state = reset_async, step_async, None
 
     app = env_server.create_fastapi_app(Nothing, AnyAction, env_server.Observation, max_concurrent_envs=2 * SOCKETS)
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([socket.socket(fileno=descriptor)])
+    # Without compression, since postmortem declines it too.
+    uvicorn.Server(uvicorn.Config(app, log_level="error", ws_per_message_deflate=False)).run(
+        [socket.socket(fileno=descriptor)]
+    )
 
 
 @contextmanager
@@ -66,11 +69,14 @@ def openenv_server() -> Iterator[tuple[str, int]]:
             process.wait()
 
 
-def baseline_scripts() -> list[Script]:
+def baseline_scripts(first_seed: int) -> list[Script]:
     """What the baseline does in as many worlds, a third from each classic task."""
     with tempfile.TemporaryDirectory() as folder:
         run = Path(folder, "run.jsonl")
-        tasks, seeds = "noisy_entry,stealthy_persistence,timestomp_proxy", f"1-{SOCKET_EPISODES // 3}"
+        tasks, seeds = (
+            "noisy_entry,stealthy_persistence,timestomp_proxy",
+            f"{first_seed}-{first_seed + SOCKET_EPISODES // 3 - 1}",
+        )
         command = ["postmortem", "eval", "--task", tasks, "--seeds", seeds, "--out", str(run)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         episodes = map(json.loads, run.read_text(encoding="utf-8").splitlines()[1:])
@@ -167,15 +173,16 @@ def vector_round(server: pm.LocalServer, seed: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    scripts = baseline_scripts()
+    # Every measurement of every round has worlds that the server has not made yet.
+    scripts = [baseline_scripts((1 << 32) + n * SOCKET_EPISODES) for n in range(2 * ROUNDS)]
     with openenv_server() as (peer_url, peer_pid), pm.local_server() as ours:
         peer = (peer_url, peer_pid)
         measurements: dict[str, Callable[[int], tuple[float, float]]] = {
-            "OpenEnv doing nothing, one client": lambda _: one_client(*peer, scripts),
-            "postmortem /ws, one client": lambda _: one_client(ours.url, ours.pid, scripts),
+            "OpenEnv doing nothing, one client": lambda n: one_client(*peer, scripts[n]),
+            "postmortem /ws, one client": lambda n: one_client(ours.url, ours.pid, scripts[n]),
             f"postmortem vector env of {NUM_ENVS}": lambda n: vector_round(ours, n),
-            f"OpenEnv doing nothing, {SOCKETS} bare sockets": lambda _: bare_clients(*peer, scripts, SOCKETS),
-            f"postmortem /ws, {SOCKETS} bare sockets": lambda _: bare_clients(ours.url, ours.pid, scripts, SOCKETS),
+            f"OpenEnv doing nothing, {SOCKETS} bare sockets": lambda n: bare_clients(*peer, scripts[~n], SOCKETS),
+            f"postmortem /ws, {SOCKETS} bare sockets": lambda n: bare_clients(ours.url, ours.pid, scripts[~n], SOCKETS),
         }
         rounds = [{name: take(n) for name, take in measurements.items()} for n in range(ROUNDS)]
     for name in measurements:

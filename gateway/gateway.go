@@ -64,7 +64,7 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 	routes.Handle("GET /v1/openapi.json", document(gen.OpenAPI))
 	routes.Handle("GET /{$}", document([]byte(index)))
 	routes.HandleFunc("GET /ws", sessions.serveOpenEnv)
-	routes.Handle("/mcp", limitBody(rpc.MaxRequestBytes, http.HandlerFunc(sessions.serveMCP)))
+	routes.Handle("/mcp", limitBody(maxMessageBytes, http.HandlerFunc(sessions.serveMCP)))
 
 	// MCP requires it, and no page on another site has business with the other routes either.
 	sameOrigin := http.NewCrossOriginProtection()

@@ -32,6 +32,6 @@ func limitBody(limit int64, next http.Handler) http.HandlerFunc {
 		if r.Header.Get("Expect") == "" && size <= maxDiscardBytes {
 			_, _ = io.CopyN(io.Discard, sent, maxDiscardBytes)
 		}
-		writeError(w, r, http.StatusRequestEntityTooLarge, codes.ResourceExhausted, fmt.Sprintf("the request is over the limit of %d MiB", limit>>20))
+		writeError(w, r, http.StatusRequestEntityTooLarge, codes.ResourceExhausted, fmt.Sprintf("the request is over the limit of %.0f MiB", float64(limit)/(1<<20)))
 	}
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -150,8 +149,15 @@ func (x *exchange) run(request *rpcRequest) (_ any, err error) {
 	return nil, &rpcError{methodNotFound, fmt.Sprintf("unknown method %.80q", request.Method)}
 }
 
-// startEpisode plays the world that the URL names, in a new session unless this is a socket.
-func (x *exchange) startEpisode() (brief string, err error) {
+// ensureEpisode keeps the session's episode, or starts the one that the URL names. It opens a
+// session if there is none.
+func (x *exchange) ensureEpisode() (brief string, err error) {
+	opening := x.session == nil
+	if !opening {
+		if _, brief = x.session.look(); brief != "" {
+			return brief, nil
+		}
+	}
 	// The caller is the agent itself, so rewards would only be hints.
 	arguments := map[string]string{"feedback": "terminal"}
 	for name := range x.world {
@@ -161,13 +167,13 @@ func (x *exchange) startEpisode() (brief string, err error) {
 	if err != nil {
 		return "", &rpcError{invalidParams, "in the URL: " + err.Error()}
 	}
-	if !x.onSocket {
+	if opening {
 		if x.session, err = x.pool.open(); err != nil {
 			return "", err
 		}
 	}
 	first, err := x.session.reset(request, nil)
-	if err != nil && !x.onSocket {
+	if err != nil && opening {
 		x.session.end(errClosed)
 		x.session = nil
 	}
@@ -175,7 +181,7 @@ func (x *exchange) startEpisode() (brief string, err error) {
 }
 
 func (x *exchange) initialize(wanted string) (any, error) {
-	brief, err := x.startEpisode()
+	brief, err := x.ensureEpisode()
 	return map[string]any{
 		"protocolVersion": mcpVersions[max(slices.Index(mcpVersions, wanted), 0)],
 		"capabilities":    map[string]any{"tools": map[string]any{}},
@@ -193,7 +199,7 @@ func (x *exchange) callTool(name, arguments string) (any, error) {
 	}
 	if x.session == nil {
 		// As in OpenEnv, a call outside any session gets an episode that lasts for that call.
-		if _, err := x.startEpisode(); err != nil {
+		if _, err := x.ensureEpisode(); err != nil {
 			return nil, err
 		}
 		defer x.session.end(errClosed)
@@ -219,7 +225,7 @@ func toolResult(stepped *pb.StepResult) map[string]any {
 	result := dialect.NewResult(stepped).WithMetadata()
 	text, failed := dialect.ForModel(result.Observation.CurrentView, int(result.Observation.RemainingBudget)), stepped.GetError() != ""
 	if result.Done {
-		text = result.Observation.CurrentView + "\n(" + cmp.Or(stepped.GetError(), "the episode is over") + ")"
+		text = result.Observation.CurrentView + "\n(the episode is over)"
 	}
 	structured := map[string]any{"result": text, "done": result.Done, "metadata": result.Metadata}
 	return map[string]any{

@@ -60,10 +60,8 @@ func (p *sessions) serveMCPSocket(w http.ResponseWriter, r *http.Request) {
 		answer: func(s *session, message []byte) (any, bool) {
 			x := &exchange{pool: p, session: s, onSocket: true, world: world}
 			// This socket has no reset message, so it plays the world that its URL names.
-			if _, brief := s.look(); brief == "" {
-				if _, err := x.startEpisode(); err != nil {
-					return newReply(nil, nil, err), true
-				}
+			if _, err := x.ensureEpisode(); err != nil {
+				return newReply(nil, nil, err), true
 			}
 			if reply := x.answer(message); reply != nil {
 				return reply, false

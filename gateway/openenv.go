@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/grpc/codes"
@@ -46,7 +47,7 @@ func (p *sessions) serveOpenEnv(w http.ResponseWriter, r *http.Request) {
 
 func answerOpenEnv(s *session, message []byte) (reply any, last bool) {
 	var fields struct {
-		Type    any                       `json:"type"`
+		Type    jsontext.Value            `json:"type"`
 		Data    jsontext.Value            `json:"data"`
 		Surplus map[string]jsontext.Value `json:",embed"`
 	}
@@ -56,7 +57,7 @@ func answerOpenEnv(s *session, message []byte) (reply any, last bool) {
 		}
 		return errorFrame("INVALID_JSON", err), false
 	}
-	kind, _ := fields.Type.(string)
+	kind, _ := strconv.Unquote(string(fields.Type))
 	data := fields.Data
 
 	switch isObject := data.Kind() == '{'; {
@@ -123,6 +124,7 @@ func stepOpenEnv(s *session, data jsontext.Value) (any, error) {
 	}
 	switch step.Type {
 	case "list_tools":
+		s.countStep()
 		_, brief := s.look()
 		return map[string]any{"observation": map[string]any{"tools": listTools(brief, "input_schema")}, "reward": 0.0, "done": false}, nil
 	case "call_tool":

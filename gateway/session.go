@@ -2,12 +2,8 @@ package gateway
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,79 +13,7 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
-var (
-	errNotReset     = errors.New("no episode is active; reset first")
-	errShuttingDown = errors.New("the server is shutting down")
-	errIdle         = errors.New("the session was idle for too long")
-	errClosed       = errors.New("the session is closed")
-)
-
-// fullError says that every session's slot is taken.
-type fullError struct{ max int }
-
-func (e fullError) Error() string {
-	return fmt.Sprintf("the server is at its limit of %d sessions (--max-sessions); try again later", e.max)
-}
-
-// sessions hands out the slots of WebSockets and MCP connections.
-type sessions struct {
-	environment pb.EnvironmentServiceClient
-	max         int
-	idle        time.Duration
-
-	mu      sync.Mutex
-	byID    map[string]*session
-	closing bool
-	// sockets counts the handlers of open WebSockets, which end at once when cutOff does.
-	sockets   sync.WaitGroup
-	cutOff    context.Context
-	cutAllOff context.CancelFunc
-}
-
-func newSessions(environment pb.EnvironmentServiceClient, maxSessions int, idle time.Duration) *sessions {
-	p := &sessions{environment: environment, max: maxSessions, idle: idle, byID: map[string]*session{}}
-	p.cutOff, p.cutAllOff = context.WithCancel(context.Background())
-	return p
-}
-
-func (p *sessions) open() (*session, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch {
-	case p.closing:
-		return nil, errShuttingDown
-	case len(p.byID) >= p.max:
-		return nil, fullError{p.max}
-	}
-	s := &session{id: rand.Text(), pool: p}
-	s.ctx, s.cancel = context.WithCancelCause(context.Background())
-	s.mu.Lock() // the timer may fire before it is assigned
-	defer s.mu.Unlock()
-	s.expiry = time.AfterFunc(p.idle, func() { s.end(errIdle) })
-	p.byID[s.id] = s
-	return s, nil
-}
-
-func (p *sessions) find(id string) (*session, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s := p.byID[id]; s != nil {
-		return s, nil
-	}
-	return nil, errors.New("unknown session_id: it was closed, has expired or never existed")
-}
-
-func (p *sessions) shutdown(ctx context.Context) {
-	p.mu.Lock()
-	p.closing = true
-	open := slices.Collect(maps.Values(p.byID))
-	p.mu.Unlock()
-	defer context.AfterFunc(ctx, p.cutAllOff)()
-	for _, s := range open {
-		s.end(errShuttingDown)
-	}
-	p.sockets.Wait()
-}
+var errNotReset = errors.New("no episode is active; reset first")
 
 // session plays one episode after another, over a stream of its own.
 type session struct {
@@ -184,6 +108,13 @@ func (s *session) look() (state publicState, brief string) {
 	s.use()
 	defer s.mu.Unlock()
 	return s.state, s.episode.GetResult().GetObservation().GetCurrentView()
+}
+
+// countStep notes a step that the episode has no part in.
+func (s *session) countStep() {
+	s.use()
+	defer s.mu.Unlock()
+	s.state.StepCount++
 }
 
 // attach gives the session to a socket, unless it has one. The socket calls detach when it ends.

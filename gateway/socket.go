@@ -13,6 +13,10 @@ import (
 	"github.com/postmortem/postmortem/internal/rpc"
 )
 
+// maxMessageBytes leaves room for what is added on the way, so that the server never finds a
+// message too large, which would read like a full server.
+const maxMessageBytes = rpc.MaxRequestBytes - 256
+
 // refusalWait is how long a refused socket gets to send the request that the refusal answers.
 const refusalWait = 2 * time.Second
 
@@ -118,11 +122,11 @@ func readMessage(conn *websocket.Conn) ([]byte, error) {
 		return nil, err
 	}
 	var message bytes.Buffer
-	if _, err := message.ReadFrom(io.LimitReader(reader, rpc.MaxRequestBytes+1)); err != nil {
+	if _, err := message.ReadFrom(io.LimitReader(reader, maxMessageBytes+1)); err != nil {
 		return nil, err
 	}
 	switch {
-	case message.Len() > rpc.MaxRequestBytes:
+	case message.Len() > maxMessageBytes:
 		if _, err := io.Copy(io.Discard, reader); err != nil {
 			return nil, err
 		}

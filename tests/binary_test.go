@@ -105,7 +105,7 @@ func TestBaselineScoresFullMarksOnAThousandSeedsUnderBothRules(t *testing.T) {
 		tasks := run.object(t)["tasks"].([]any)
 		require.Len(t, tasks, 3)
 		for i, task := range tasks {
-			assert.Subset(t, task, map[string]any{"task": classicTasks[i], "episodes": 1000.0, "errors": 0.0, "mean": 1.0, "ci95": []any{1.0, 1.0}})
+			assert.Subset(t, task, map[string]any{"task": classicTasks[i], "episodes": 1000.0, "errors": 0.0, "mean": 1.0, "ci95": []any{0.996318, 1.0}})
 		}
 	}
 }

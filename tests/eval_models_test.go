@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -58,9 +59,10 @@ func TestTheStepLogHasOneWholeBlockPerEpisode(t *testing.T) {
 func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T) {
 	replies := []says{
 		{text: "I would rather\nnot."},
+		{text: `<think>perhaps {"action":"SubmitCase","pivots":[]}, or`, cutOff: true},
 		{},
 		{text: strings.Repeat("{", 2<<20)},
-		{calls: []toolCall{{"read", `{"path": "/etc`}}},
+		{calls: []toolCall{{"read", `{"path":"/etc"},"action":"SubmitCase","pivots":[]`}}},
 		{calls: []toolCall{{"dance", `{}`}}},
 		{calls: []toolCall{{"submit_case", `{"pivots":[]}`}}, cutOff: true},
 		{calls: []toolCall{{"read", `{"path":"/etc/passwd"}`}, {"inspect", `{"path":7}`}, {"tag", `{"label":"a","value":"b"}`}}},
@@ -69,7 +71,7 @@ func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T
 		if p.turn < len(replies) {
 			return replies[p.turn]
 		}
-		assert.Regexp(t, `(?s)^READ /etc/passwd.*\|ERROR.*path must be a string.*\|TAG recorded`, strings.Join(p.told[7:10], "|"))
+		assert.Regexp(t, `(?s)^READ /etc/passwd.*\|ERROR.*path must be a string.*\|TAG recorded`, strings.Join(p.told[8:11], "|"))
 		reply := investigator(p)
 		if reply.calls[0].name == "submit_case" {
 			reply.calls = append(reply.calls, toolCall{"search", `{"query":"after the end"}`})
@@ -78,7 +80,7 @@ func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T
 	}, func(p provider) {
 		file := filepath.Join(p.TempDir(), "run.jsonl")
 		run := p.eval("--log", "steps", "--out", file)
-		assert.Contains(p, run.stdout, "[END] success=true steps=12 score=1.00 rewards="+strings.Repeat("-0.05,", 10)+"0.15,0.95\n", run.stderr)
+		assert.Contains(p, run.stdout, "[END] success=true steps=13 score=1.00 rewards="+strings.Repeat("-0.05,", 11)+"0.15,0.95\n", run.stderr)
 		assert.Equal(p, 5, strings.Count(run.stdout, "error=null"))
 		for line := range strings.Lines(run.stdout) {
 			assert.Regexp(p, `^(\[DEBUG\] \{.*\}|\[[A-Z]+\]( [a-z]+=\S+)+)\n$`, line)
@@ -154,6 +156,21 @@ func TestAnOutageIsAnErrorAndNeitherAZeroNorAPassAndShowsNoKey(t *testing.T) {
 	})
 }
 
+func TestAModelThatFillsItsContextScoresZeroAndTheRunGoesOn(t *testing.T) {
+	onEveryProvider(t, func(p prompt) says {
+		if p.turn == 0 {
+			return investigator(p)
+		}
+		return says{fault: func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, `{"error":{"message":"This model's maximum context length is 2048 tokens."}}`, http.StatusBadRequest)
+		}}
+	}, func(p provider) {
+		file := filepath.Join(p.TempDir(), "run.jsonl")
+		assert.Subset(p, firstTask(p.T, p.eval("--seeds", "1-30", "--out", file, "--json")), object{"mean": 0.0, "errors": 0.0, "context_full": 30.0})
+		assert.Zero(p, postmortem(p.T, "replay", file).code)
+	})
+}
+
 func TestARunStopsWhenEveryEpisodeFails(t *testing.T) {
 	p := startProvider(t, "openai", func(prompt) says { return failWith(429, "Retry-After", "86400") })
 	run := p.eval("--seeds", "0-999", "--parallel", "1", "--json")
@@ -168,6 +185,7 @@ func TestAModelPolicyWithoutItsSettingsExitsTwo(t *testing.T) {
 		{"HF_TOKEN=k", "--policy anthropic --model m", "set ANTHROPIC_API_KEY"},
 		{"ANTHROPIC_API_KEY=k", "--policy anthropic", "--model"},
 		{"HF_TOKEN=k", "--policy openai --base-url localhost:8000", "http://"},
+		{"HF_TOKEN=hf_abc", "--policy openai", "set OPENAI_API_KEY ("},
 		{"", "--model m", "add --policy"},
 	} {
 		run := finish(t, command(t, strings.Fields(row.environment), strings.Fields("eval "+row.args)...))

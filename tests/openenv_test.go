@@ -99,7 +99,7 @@ func TestABadMessageGetsItsCodeAndLeavesTheSocketAndItsEpisodeAsTheyWere(t *test
 	for message, expected := range map[string]string{
 		`{"type":`:                               "INVALID_JSON",
 		`{}`:                                     "UNKNOWN_TYPE",
-		`{"type":7}`:                             "UNKNOWN_TYPE",
+		`{"type":1e999}`:                         "UNKNOWN_TYPE",
 		`{"type":"step"}`:                        "VALIDATION_ERROR",
 		`{"type":"step","data":"Search"}`:        "VALIDATION_ERROR",
 		`{"type":"state","more":1}`:              "VALIDATION_ERROR",
@@ -174,6 +174,7 @@ func TestToolsAreAlsoStepsAndCarryTheReward(t *testing.T) {
 	assert.Contains(t, at(called, "observation", "result", "data"), "READ /var/log/auth.log")
 	unknown := s.ask(`{"type":"step","data":{"type":"call_tool","tool_name":"dance"}}`)
 	assert.Equal(t, "tool_not_found", at(unknown, "data", "observation", "error", "error_type"))
+	s.ask(`{"type":"mcp","data":{"jsonrpc":"2.0","id":1,"method":"initialize"}}`) // which must not start another episode
 	wrapped := s.ask(`{"type":"mcp","data":{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"search","arguments":{"query":"x"}}}}`)
 	assert.Contains(t, at(wrapped, "data", "result", "data"), "(47 actions left)")
 }

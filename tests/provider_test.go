@@ -63,7 +63,7 @@ var wireFormats = map[string]wireFormat{
 					assert.True(t, at(message, "tool_calls") != nil || at(message, "content") != "")
 					p.turn++
 					for _, call := range list(at(message, "tool_calls")) {
-						assert.NoError(t, json.Unmarshal([]byte(at(call, "function", "arguments").(string)), new(object)))
+						assert.True(t, json.Valid([]byte(at(call, "function", "arguments").(string))))
 						unanswered = append(unanswered, at(call, "id"))
 					}
 					continue

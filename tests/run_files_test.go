@@ -50,6 +50,7 @@ func TestAKilledRunResumesToTheSameResultsWithoutPayingTwice(t *testing.T) {
 		victim := command(t, doomed.environment, slices.Concat([]string{"eval", "--policy", policy, "--task", "noisy_entry"}, settings, []string{file})...)
 		require.NoError(t, victim.Start())
 		<-stuck
+		assert.Contains(t, doomed.eval("--out", file, "--resume").stderr, "another eval is writing")
 		require.NoError(t, victim.Process.Kill())
 		_ = victim.Wait()
 		for _, torn := range []string{file, file + ".partial"} {

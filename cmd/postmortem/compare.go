@@ -2,7 +2,7 @@ package main
 
 import (
 	"errors"
-	"fmt"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
@@ -26,6 +26,9 @@ func newCompare() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
+			if differences := a.Differences(&b.Settings); differences != nil {
+				cmd.PrintErrln("the runs differ in:", strings.Join(differences, ", "))
+			}
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), map[string]any{"tasks": tasks, "overall": overall})
 			}
@@ -35,7 +38,7 @@ func newCompare() *cobra.Command {
 			var rows []table.Row
 			for _, c := range tasks {
 				rows = append(rows, table.Row{
-					c.Task, c.Pairs, fmt.Sprintf("%.3f", c.MeanA), fmt.Sprintf("%.3f", c.MeanB), fmt.Sprintf("%+.3f", c.Difference),
+					c.Task, c.Pairs, show("%.3f", 1, c.MeanA), show("%.3f", 1, c.MeanB), show("%+.3f", 1, c.Difference),
 					showInterval(c.CI95, c.Pairs), c.Better, c.Worse, c.Unpaired,
 				})
 			}

@@ -20,7 +20,11 @@ import (
 	"github.com/postmortem/postmortem/server"
 )
 
-const connectTimeout = 10 * time.Second
+const (
+	connectTimeout = 10 * time.Second
+	// An episode must outlast any number of slow retries.
+	embeddedIdleTimeout = 365 * 24 * time.Hour
+)
 
 // target is the server that a command talks to: the user's, or one of its own.
 type target struct{ address, worldKey string }
@@ -48,7 +52,7 @@ func (t *target) connect(ctx context.Context) (_ *session, err error) {
 		return nil, badInput(errors.New("give --server or --world-key, not both: a server has its own key"))
 	}
 	if address == "" {
-		config := server.Config{WorldKey: cmp.Or(t.worldKey, os.Getenv("POSTMORTEM_WORLD_KEY"))}
+		config := server.Config{WorldKey: cmp.Or(t.worldKey, os.Getenv("POSTMORTEM_WORLD_KEY")), IdleTimeout: embeddedIdleTimeout}
 		if s.embedded, err = daemon.Start(server.New(config), daemon.Addresses{GRPC: daemon.AnyLocalPort}, gateway.Config{}); err != nil {
 			return nil, err
 		}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -65,6 +63,13 @@ func newEval() *cobra.Command {
 func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 	runner := &eval.Runner{Settings: &o.settings, Parallel: o.parallel, Script: policy.Baseline}
 	progress := &progress{w: cmd.ErrOrStderr()}
+	if o.out != "" {
+		unlock, err := eval.LockRunFile(o.out)
+		if err != nil {
+			return badInput(err)
+		}
+		defer unlock()
+	}
 	if err := o.complete(cmd.Flags()); err != nil {
 		return badInput(err)
 	}
@@ -127,33 +132,11 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 		if o.resumed, err = eval.ReadRun(o.out); err != nil {
 			return err
 		}
-		inherit(flags, s, &o.resumed.Settings)
+		s.Inherit(&o.resumed.Settings, flags.Changed)
 	case exists && !o.overwrite:
 		return fmt.Errorf("%s exists; add --resume to finish its run, or --overwrite to replace it", o.out)
 	}
 	return cmp.Or(s.Validate(), o.output.check())
-}
-
-func inherit(flags *pflag.FlagSet, s, from *eval.Settings) {
-	unlessGiven(flags, &s.Policy, from.Policy, "policy")
-	unlessGiven(flags, &s.Model, from.Model, "model")
-	unlessGiven(flags, &s.Mode, from.Mode, "mode")
-	unlessGiven(flags, &s.MaxTokens, from.MaxTokens, "max-tokens")
-	unlessGiven(flags, &s.Temperature, from.Temperature, "temperature")
-	unlessGiven(flags, &s.Tasks, from.Tasks, "task")
-	unlessGiven(flags, &s.FirstSeed, from.FirstSeed, "seed", "seeds")
-	unlessGiven(flags, &s.LastSeed, from.LastSeed, "seed", "seeds")
-	unlessGiven(flags, &s.Split, from.Split, "split")
-	unlessGiven(flags, &s.Rules, from.Rules, "rules")
-	unlessGiven(flags, &s.Feedback, from.Feedback, "feedback")
-	unlessGiven(flags, &s.Repeats, from.Repeats, "repeats")
-	unlessGiven(flags, &s.MaxSteps, from.MaxSteps, "max-steps")
-}
-
-func unlessGiven[T any](flags *pflag.FlagSet, field *T, value T, names ...string) {
-	if !slices.ContainsFunc(names, flags.Changed) {
-		*field = value
-	}
 }
 
 // pin fixes what only the server knows, and holds a resumed run to its own settings.
@@ -166,12 +149,11 @@ func (o *evalOptions) pin(session *session) (err error) {
 	if err := s.Validate(); err != nil || o.resumed == nil {
 		return err
 	}
-	now, then := reflect.ValueOf(*s), reflect.ValueOf(o.resumed.Settings)
-	for i := range now.NumField() {
-		if !reflect.DeepEqual(now.Field(i).Interface(), then.Field(i).Interface()) {
-			name, _, _ := strings.Cut(now.Type().Field(i).Tag.Get("json"), ",")
-			return fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings", o.out, name)
-		}
+	switch differences := s.Differences(&o.resumed.Settings); {
+	case o.resumed.OtherBaseURL && !s.OtherBaseURL:
+		return fmt.Errorf("%s was started with a base URL, which it does not hold; give it again", o.out)
+	case differences != nil:
+		return fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings", o.out, strings.Join(differences, ", "))
 	}
 	return nil
 }

@@ -56,12 +56,16 @@ func (o *modelOptions) connect(flags *pflag.FlagSet, s *eval.Settings, progress 
 	case "openai":
 		config.BaseURL = cmp.Or(config.BaseURL, environment("API_BASE_URL", "OPENAI_BASE_URL"))
 		s.Model, provider = cmp.Or(s.Model, environment("MODEL_NAME"), "gpt-4o"), llm.NewOpenAI
-		// With both set, each service gets its own key.
-		if keyNames = []string{"HF_TOKEN", "OPENAI_API_KEY"}; llm.IsOpenAIsOwn(config.BaseURL) {
+		// Neither service's key goes to the other if that can be helped.
+		s.OtherBaseURL, keyNames = !llm.IsOpenAIsOwn(config.BaseURL), []string{"OPENAI_API_KEY", "HF_TOKEN"}
+		if s.OtherBaseURL && (config.BaseURL == environment("API_BASE_URL") || strings.Contains(config.BaseURL, "huggingface.co")) {
 			slices.Reverse(keyNames)
+		} else if !s.OtherBaseURL && strings.HasPrefix(environment("HF_TOKEN"), "hf_") {
+			keyNames = keyNames[:1]
 		}
 	case "anthropic":
 		config.BaseURL = cmp.Or(config.BaseURL, environment("ANTHROPIC_BASE_URL"))
+		s.OtherBaseURL = config.BaseURL != ""
 		s.Model, provider, keyNames = cmp.Or(s.Model, environment("MODEL_NAME")), llm.NewAnthropic, []string{"ANTHROPIC_API_KEY"}
 	default:
 		return nil, fmt.Errorf("unknown policy %q; use baseline, openai or anthropic", s.Policy)

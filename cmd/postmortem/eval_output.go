@@ -93,12 +93,6 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	if o.asJSON {
 		return printJSON(cmd.OutOrStdout(), map[string]any{"settings": settings, "tasks": summaries})
 	}
-	show := func(format string, scale float64, value *float64) string {
-		if value == nil {
-			return "-"
-		}
-		return fmt.Sprintf(format, scale**value)
-	}
 	percent := func(value *float64) string { return show("%.0f%%", 100, value) }
 
 	header := table.Row{"task", "episodes", "errors", "mean", "95% interval", "success", "steps", "honeypots"}
@@ -120,11 +114,4 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 		return printTable(cmd.ErrOrStderr(), header, rows)
 	}
 	return printTable(cmd.OutOrStdout(), header, rows)
-}
-
-func showInterval(bounds [2]float64, sample int) string {
-	if sample < 2 {
-		return "-"
-	}
-	return fmt.Sprintf("%.3f to %.3f", bounds[0], bounds[1])
 }

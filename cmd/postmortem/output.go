@@ -27,3 +27,18 @@ func printTable(w io.Writer, header table.Row, rows []table.Row) error {
 	_, err := fmt.Fprintln(w, t.Render())
 	return err
 }
+
+// show formats a figure, or marks its absence.
+func show(format string, scale float64, value *float64) string {
+	if value == nil {
+		return "-"
+	}
+	return fmt.Sprintf(format, scale**value)
+}
+
+func showInterval(bounds [2]float64, sample int) string {
+	if sample < 2 {
+		return "-"
+	}
+	return fmt.Sprintf("%.3f to %.3f", bounds[0], bounds[1])
+}

@@ -54,6 +54,8 @@ func (p *progress) clear() {
 func (p *progress) advance(episode *eval.Episode) {
 	if episode.Err != nil {
 		p.note(fmt.Sprintf("error in %s: %v", episode.Job, episode.Err))
+	} else if episode.ContextFull {
+		p.note(fmt.Sprintf("%s scores 0: the model's context was full after %d steps", episode.Job, len(episode.Steps)))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -88,7 +88,7 @@ func decodeFields(text []byte) (*action, error) {
 	if kind := either.Arguments.Kind(); kind == '{' {
 		err = decode(either.Arguments, &called)
 	} else if kind != 0 && kind != 'n' {
-		err = errors.New("a tool's arguments must be an object")
+		err = errors.New("a tool's arguments must be one valid JSON object")
 	}
 	called.Action = tool.action
 	return &called, err

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
@@ -103,11 +105,16 @@ func ActionSchema() Schema {
 	return Schema{"title": "ForensicAction", "type": "object", "properties": properties, "required": []string{"action"}}
 }
 
-// ToolCall spells a call as the raw JSON of an action. Arguments that are not JSON make text
-// that is not either, which the episode charges for.
+// ToolCall spells a call as the raw JSON of an action. Arguments that are not JSON are passed as
+// a string, which the episode charges for.
 func ToolCall(name, arguments string) string {
-	quoted, _ := Marshal(name) // a string always encodes
-	return `{"tool_name":` + string(quoted) + `,"arguments":` + cmp.Or(strings.TrimSpace(arguments), "{}") + `}`
+	// Strings always encode.
+	quoted, _ := Marshal(name)
+	value := jsontext.Value(cmp.Or(strings.TrimSpace(arguments), "{}"))
+	if !value.IsValid(reading, anyText) {
+		value, _ = Marshal(arguments)
+	}
+	return `{"tool_name":` + string(quoted) + `,"arguments":` + string(value) + `}`
 }
 
 // ForModel gives what a model is told after a step. It has no reward or log line, which hint at

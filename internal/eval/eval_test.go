@@ -88,6 +88,7 @@ func TestASummaryHasStudentsIntervalAndKeepsErrorsApart(t *testing.T) {
 		Task: "a", Version: 2, Rules: "strict", Episodes: 5, Errors: 1, Worlds: 5, Mean: new(0.5), CI95: [2]float64{0.222355, 0.777645},
 		SuccessRate: new(0.2), MeanSteps: new(2.0), HoneypotRate: new(0.2), Tokens: llm.Usage{Input: 60, Output: 6},
 	}, summarise(run([]float64{0.2}, []float64{0.4}, []float64{0.5}, []float64{0.6}, []float64{0.8}, []float64{-1})))
+	assert.Equal(t, [2]float64{0.158114, 1}, summarise(run([]float64{1}, []float64{1})).CI95, "two successes prove little")
 	assert.Nil(t, summarise(run([]float64{-1})).Mean)
 }
 
@@ -105,8 +106,14 @@ func TestComparePairsWorldsAndRefusesUnlikeRuns(t *testing.T) {
 	require.NoError(t, err)
 	// The differences are 0.1, 0.2 and 0.3, and t for 2 degrees of freedom is 4.302653.
 	assert.Equal(t, []eval.Comparison{{
-		Task: "a", Pairs: 3, MeanA: 0.433333, MeanB: 0.633333, Difference: 0.2, CI95: [2]float64{-0.048414, 0.448414}, Better: 3, Unpaired: 1,
+		Task: "a", Pairs: 3, MeanA: new(0.433333), MeanB: new(0.633333), Difference: new(0.2), CI95: [2]float64{-0.048414, 0.448414}, Better: 3, Unpaired: 1,
 	}}, tasks)
+
+	b.Tasks, b.Outcomes[0].Task, b.Outcomes[0].Score = []string{"a@2", "b@1"}, "b@1", new(1.0)
+	tasks, overall, err := eval.Compare(a, b)
+	require.NoError(t, err)
+	assert.Equal(t, eval.Comparison{Task: "b", CI95: [2]float64{-1, 1}, Unpaired: 1}, tasks[1], "a task without pairs is not hidden")
+	assert.Equal(t, 2, overall.Unpaired)
 
 	for i := range b.Outcomes {
 		b.Outcomes[i].Rules = "classic"

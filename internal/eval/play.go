@@ -30,6 +30,8 @@ type Episode struct {
 	Steps []Step
 	// Replies holds what a model said, if one played.
 	Replies []*llm.Reply
+	// ContextFull means that the model talked itself out of room, which scores 0.
+	ContextFull bool
 	// Err says why the episode could not be played. It then has no score.
 	Err error
 }
@@ -59,7 +61,8 @@ func Play(ctx context.Context, c *client.Client, settings *Settings, job Job, pl
 	}()
 
 	record.Start = live.Start
-	if err := player(ctx, &terminal{live, record, cmp.Or(settings.MaxSteps, math.MaxInt)}); !errors.Is(err, policy.ErrOver) {
+	err = player(ctx, &terminal{live, record, cmp.Or(settings.MaxSteps, math.MaxInt)})
+	if record.ContextFull = errors.Is(err, llm.ErrContextFull); !record.ContextFull && !errors.Is(err, policy.ErrOver) {
 		record.Err = err
 	}
 	return record

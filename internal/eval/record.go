@@ -16,15 +16,16 @@ type Outcome struct {
 	Job
 	Rules string `json:"rules,omitzero"`
 	// Score is nil, and Error says why, if the episode could not be played.
-	Score     *float64  `json:"score"`
-	Error     string    `json:"error,omitzero"`
-	StepCount int       `json:"step_count"`
-	Honeypots int       `json:"honeypots"`
-	Tokens    llm.Usage `json:"tokens,omitzero"`
+	Score       *float64  `json:"score"`
+	Error       string    `json:"error,omitzero"`
+	StepCount   int       `json:"step_count"`
+	Honeypots   int       `json:"honeypots"`
+	ContextFull bool      `json:"context_full,omitzero"`
+	Tokens      llm.Usage `json:"tokens,omitzero"`
 }
 
 func (e *Episode) outcome() Outcome {
-	outcome := Outcome{Job: e.Job, Rules: dialect.Name(e.Start.GetRules()), StepCount: len(e.Steps)}
+	outcome := Outcome{Job: e.Job, Rules: dialect.Name(e.Start.GetRules()), StepCount: len(e.Steps), ContextFull: e.ContextFull}
 	if e.Err != nil {
 		outcome.Error = cmp.Or(e.Err.Error(), "unknown")
 	} else {

@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"fmt"
+	"iter"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -33,25 +34,18 @@ type Runner struct {
 func (r *Runner) Run(ctx context.Context) ([]Outcome, error) {
 	var (
 		outcomes     []Outcome
-		done         = map[Job]bool{}
 		handover     sync.Mutex
 		errorsInARow int
 	)
 	if r.File != nil {
 		outcomes = r.File.Earlier
 	}
-	for _, outcome := range outcomes {
-		done[outcome.Job] = true
-	}
 
 	group, playing := errgroup.WithContext(ctx)
 	group.SetLimit(r.Parallel)
-	for job := range r.Settings.Jobs() {
+	for job := range r.pending() {
 		if playing.Err() != nil {
 			break
-		}
-		if done[job] {
-			continue
 		}
 		group.Go(func() error {
 			episode := r.play(playing, job)
@@ -79,6 +73,26 @@ func (r *Runner) Run(ctx context.Context) ([]Outcome, error) {
 		return outcomes, err
 	}
 	return outcomes, ctx.Err()
+}
+
+// pending leaves the jobs that failed before for last, so that they cannot keep the rest from being played.
+func (r *Runner) pending() iter.Seq[Job] {
+	if r.File == nil {
+		return r.Settings.Jobs()
+	}
+	done := make(map[Job]bool, len(r.File.Earlier))
+	for _, outcome := range r.File.Earlier {
+		done[outcome.Job] = true
+	}
+	return func(yield func(Job) bool) {
+		for _, failedBefore := range []bool{false, true} {
+			for job := range r.Settings.Jobs() {
+				if !done[job] && r.File.failed[job] == failedBefore && !yield(job) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (r *Runner) play(ctx context.Context, job Job) *Episode {

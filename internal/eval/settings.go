@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,26 +16,48 @@ import (
 const maxEpisodes = 10_000_000
 
 // Settings is all that decides a run's results, and so what a run file's first line holds.
+// A flags tag names the flags that set the field.
 type Settings struct {
-	Policy string `json:"policy"`
-	// These four are for models.
-	Model       string   `json:"model,omitzero"`
-	Mode        string   `json:"mode,omitzero"`
-	MaxTokens   int64    `json:"max_tokens,omitzero"`
-	Temperature *float64 `json:"temperature,omitzero"`
+	Policy string `json:"policy" flags:"policy"`
+	// These are for models. The base URL itself is not kept, since it may hold a secret.
+	Model        string   `json:"model,omitzero" flags:"model"`
+	Mode         string   `json:"mode,omitzero" flags:"mode"`
+	MaxTokens    int64    `json:"max_tokens,omitzero" flags:"max-tokens"`
+	Temperature  *float64 `json:"temperature,omitzero" flags:"temperature"`
+	OtherBaseURL bool     `json:"other_base_url,omitzero"`
 
 	// Tasks are pinned, as NAME@VERSION.
-	Tasks     []string `json:"tasks"`
-	FirstSeed int64    `json:"first_seed"`
-	LastSeed  int64    `json:"last_seed"`
-	Split     string   `json:"split"`
+	Tasks     []string `json:"tasks" flags:"task"`
+	FirstSeed int64    `json:"first_seed" flags:"seed seeds"`
+	LastSeed  int64    `json:"last_seed" flags:"seed seeds"`
+	Split     string   `json:"split" flags:"split"`
 	// Rules and Feedback are empty for each task's own.
-	Rules    string `json:"rules,omitzero"`
-	Feedback string `json:"feedback,omitzero"`
-	Repeats  int    `json:"repeats"`
+	Rules    string `json:"rules,omitzero" flags:"rules"`
+	Feedback string `json:"feedback,omitzero" flags:"feedback"`
+	Repeats  int    `json:"repeats" flags:"repeats"`
 	// MaxSteps is 0 for no cap but the budget.
-	MaxSteps   int    `json:"max_steps,omitzero"`
+	MaxSteps   int    `json:"max_steps,omitzero" flags:"max-steps"`
 	WorldKeyID string `json:"world_key_id,omitzero"`
+}
+
+// Inherit takes from another run each setting whose flags were not given.
+func (s *Settings) Inherit(from *Settings, given func(flag string) bool) {
+	for field, value := range reflect.ValueOf(s).Elem().Fields() {
+		if flags := strings.Fields(field.Tag.Get("flags")); len(flags) > 0 && !slices.ContainsFunc(flags, given) {
+			value.Set(reflect.ValueOf(*from).FieldByIndex(field.Index))
+		}
+	}
+}
+
+// Differences names the settings in which two runs differ, as a run file spells them.
+func (s *Settings) Differences(other *Settings) (names []string) {
+	for field, value := range reflect.ValueOf(*s).Fields() {
+		if !reflect.DeepEqual(value.Interface(), reflect.ValueOf(*other).FieldByIndex(field.Index).Interface()) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Job is one episode of a run.

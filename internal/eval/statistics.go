@@ -37,3 +37,10 @@ func interval(values []float64, lowest, highest float64) [2]float64 {
 	margin := t * math.Sqrt(squares/freedom/float64(len(values)))
 	return [2]float64{round6(max(centre-margin, lowest)), round6(min(centre+margin, highest))}
 }
+
+// intervalOfEqualScores stands in for Student's, which would have no width. It allows for as
+// many worlds of another score as the sample could have missed, with a chance of 2.5% each way.
+func intervalOfEqualScores(score float64, count int) [2]float64 {
+	unseen := 1 - math.Pow(0.025, 1/float64(count))
+	return [2]float64{round6(score - unseen*score), round6(score + unseen*(1-score))}
+}

@@ -20,6 +20,8 @@ type TaskSummary struct {
 	Rules    string `json:"rules"`
 	Episodes int    `json:"episodes"`
 	Errors   int    `json:"errors"`
+	// ContextFull counts the episodes that scored 0 because the model ran out of context.
+	ContextFull int `json:"context_full"`
 	// Worlds counts the seeds with a score. They, and not their repeats, are the sample.
 	Worlds       int        `json:"worlds"`
 	Mean         *float64   `json:"mean"`
@@ -81,6 +83,7 @@ func (s *TaskSummary) addEpisodes(outcomes []Outcome) {
 		}
 		s.Episodes, s.Rules = s.Episodes+1, o.Rules
 		successes, fooled = append(successes, indicator(*o.Score >= successScore)), append(fooled, indicator(o.Honeypots > 0))
+		s.ContextFull += int(indicator(o.ContextFull))
 		steps = append(steps, float64(o.StepCount))
 	}
 	s.SuccessRate, s.MeanSteps, s.HoneypotRate = meanIfAny(successes), meanIfAny(steps), meanIfAny(fooled)
@@ -96,6 +99,9 @@ func (s *TaskSummary) addWorlds(worlds []worldScores, repeats int) {
 		}
 	}
 	s.Worlds, s.Mean, s.CI95 = len(worlds), meanIfAny(means), interval(means, 0, 1)
+	if s.Mean != nil && slices.Min(means) == slices.Max(means) {
+		s.CI95 = intervalOfEqualScores(*s.Mean, len(means))
+	}
 	if repeats > 1 {
 		s.K, s.PassAtK, s.PassHatK = repeats, meanIfAny(anyPassed), meanIfAny(allPassed)
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,9 +22,17 @@ const (
 	// maxRetryAfter is the longest wait that is sat out. A longer one fails the call.
 	maxRetryAfter = 10 * time.Minute
 	maxErrorChars = 400
-	// A shorter key is a placeholder, such as "EMPTY", and too likely to be an ordinary word.
-	minSecretBytes = 8
+	// Shorter keys are placeholders, such as "EMPTY" or "anything". Masking one where it is an
+	// ordinary word would garble an error, or change what a model does.
+	minSecretInErrors  = 8
+	minSecretInReplies = 20
 )
+
+// ErrContextFull means that the conversation has outgrown the model's context.
+var ErrContextFull = errors.New("the model's context is full")
+
+// Providers have no common code for it. These are the words of OpenAI, Anthropic, vLLM and llama.cpp.
+var contextFull = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|prompt is too long|maximum model length`)
 
 // refusal is a provider's answer with an error status.
 type refusal struct {
@@ -38,9 +47,9 @@ func (r *refusal) Error() string {
 // patient repeats attempts and keeps secrets out of what they give. The SDKs' own retries are off:
 // they differ on time-outs, and neither repeats a 200 that holds no reply.
 type patient struct {
-	attempt func(context.Context, *Conversation) (*Reply, error)
-	config  Config
-	hide    *strings.Replacer
+	attempt                     func(context.Context, *Conversation) (*Reply, error)
+	config                      Config
+	hideInErrors, hideInReplies *strings.Replacer
 }
 
 func withRetries(config Config, attempt func(context.Context, *Conversation) (*Reply, error)) Model {
@@ -49,13 +58,17 @@ func withRetries(config Config, attempt func(context.Context, *Conversation) (*R
 		password, _ := address.User.Password()
 		secrets = append(secrets, address.User.Username(), password, address.RawQuery)
 	}
+	return &patient{attempt, config, hider(secrets, minSecretInErrors), hider(secrets, minSecretInReplies)}
+}
+
+func hider(secrets []string, minBytes int) *strings.Replacer {
 	var pairs []string
 	for _, secret := range secrets {
-		if len(secret) >= minSecretBytes {
+		if len(secret) >= minBytes {
 			pairs = append(pairs, secret, "[hidden]")
 		}
 	}
-	return &patient{attempt, config, strings.NewReplacer(pairs...)}
+	return strings.NewReplacer(pairs...)
 }
 
 func (p *patient) Complete(ctx context.Context, conversation *Conversation) (*Reply, error) {
@@ -65,7 +78,11 @@ func (p *patient) Complete(ctx context.Context, conversation *Conversation) (*Re
 			return reply, err
 		}
 		wait, worthRepeating := delay(err, attempts)
-		err = fmt.Errorf("%.*s", maxErrorChars, strings.Join(strings.Fields(p.hide.Replace(err.Error())), " "))
+		err = fmt.Errorf("%.*s", maxErrorChars, strings.Join(strings.Fields(p.hideInErrors.Replace(err.Error())), " "))
+		// If even the opening does not fit, the settings are at fault and not the model.
+		if !worthRepeating && len(conversation.Turns) > 0 && contextFull.MatchString(err.Error()) {
+			return nil, ErrContextFull
+		}
 		if !worthRepeating || attempts > p.config.Retries {
 			return nil, fmt.Errorf("%w (attempt %d)", err, attempts)
 		}
@@ -96,7 +113,7 @@ func (p *patient) once(ctx context.Context, conversation *Conversation) (*Reply,
 	text, err := json.Marshal(reply, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	clean := new(Reply)
 	if err == nil {
-		err = json.Unmarshal([]byte(p.hide.Replace(string(text))), clean, jsontext.AllowDuplicateNames(true))
+		err = json.Unmarshal([]byte(p.hideInReplies.Replace(string(text))), clean, jsontext.AllowDuplicateNames(true))
 	}
 	return clean, err
 }

@@ -2,6 +2,7 @@ import warnings
 from contextlib import closing
 
 import gymnasium
+import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
@@ -68,6 +69,15 @@ def test_a_long_run_is_reproducible_and_holds_no_more_episodes_than_it_has_envs(
         first = run(server.address)
         assert first == run(server.address)
         assert len({*first[1], *first[5], *first[9]}) == 1800, "every episode had a world of its own"
+
+
+def test_a_resets_options_hold_for_the_episodes_that_follow_it(server, client):
+    with closing(ForensicsVectorEnv(1, address=server.address)) as envs:
+        envs.reset(seed=np.int64(1), options={"split": "test"})
+        for action in [pm.submit_case(), "ignored", pm.read("/var/log/syslog")]:
+            views, *_, infos = envs.step([action])
+        twin = client.reset(seed=int(infos["seed"][0]), split="test")
+        assert views[0] == twin.step(pm.read("/var/log/syslog")).observation.current_view
 
 
 def test_misuse_is_named(server):

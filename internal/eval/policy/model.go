@@ -80,6 +80,9 @@ func actionInText(text string) string {
 	if _, answer, thought := strings.Cut(text, "</think>"); thought {
 		text = answer
 	}
+	if strings.Contains(text, "<think>") {
+		return text // cut off in mid-thought, so any action in it was only being considered
+	}
 	rest := text
 	for range maxObjectsTried {
 		start := strings.IndexByte(rest, '{')

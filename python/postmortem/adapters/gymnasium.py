@@ -65,16 +65,18 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
         self._resources = ExitStack()
         self._client = connect(address, self._resources)
         self._episode: Episode | None = None
+        self._seed = 0
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         super().reset(seed=seed)
         chosen = {"seed": _draw_seeds(self.np_random, 1)[0] if seed is None else seed} | (options or {})
         world = replace(self._world, **chosen)
         self._close_episode()
+        self._seed = world.seed
         self._episode = self._client.reset(
             world.task, world.seed, split=world.split, rules=world.rules, feedback=world.feedback
         )
-        return self._episode.observation.current_view, self._info(self._episode.last) | {"seed": world.seed}
+        return self._episode.observation.current_view, self._info(self._episode.last)
 
     def step(self, action: Action) -> tuple[str, float, bool, bool, dict[str, Any]]:
         if self._episode is None:
@@ -83,9 +85,8 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
         view = result.observation.current_view
         return view, result.reward, _is_terminated(result), result.truncated, self._info(result)
 
-    @staticmethod
-    def _info(result: StepResult) -> dict[str, Any]:
-        info = {"remaining_budget": result.observation.remaining_budget, "error": result.error}
+    def _info(self, result: StepResult) -> dict[str, Any]:
+        info = {"remaining_budget": result.observation.remaining_budget, "error": result.error, "seed": self._seed}
         return info | {"score": result.report.score} if result.done else info
 
     def _close_episode(self) -> None:
@@ -103,6 +104,7 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
     """Many episodes, stepped by batch calls. One that has ended is reset by the next step, which ignores its action.
 
     `reset(seed=n)` plays worlds n, n + 1 and so on; a list gives each its own, so several can share one.
+    Its `options` hold until the next `reset`.
     """
 
     def __init__(
@@ -121,22 +123,26 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         self.single_action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._world = World(task, 0, split, rules, feedback)
+        self._defaults = self._world = World(task, 0, split, rules, feedback)
         self._resources = ExitStack()
         self._client = connect(address, self._resources)
+        self._seeds: list[int] = []
         self._episodes: list[Episode] = []
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[tuple[str, ...], dict[str, Any]]:
-        if isinstance(seed, int):
-            seed = range(seed, seed + self.num_envs)
+        chosen = dict(options or {})
+        seed = chosen.pop("seed", seed)
+        if isinstance(seed, int | np.integer):
+            seed = range(seed, int(seed) + self.num_envs)
         if seed is not None and len(seed) != self.num_envs:
             raise ValueError(f"got {len(seed)} seeds for {self.num_envs} environments")
         super().reset(seed=None if seed is None else int(seed[0]))
-        seeds = _draw_seeds(self.np_random, self.num_envs) if seed is None else seed
+        self._seeds = _draw_seeds(self.np_random, self.num_envs) if seed is None else [int(n) for n in seed]
+        self._world = replace(self._defaults, **chosen)
         self._close_episodes()
-        self._episodes = self._client.reset_many(replace(self._world, seed=n, **options or {}) for n in seeds)
+        self._episodes = self._client.reset_many(replace(self._world, seed=n) for n in self._seeds)
         observations, _, _, _, infos = self._report()
         return observations, infos
 
@@ -172,18 +178,15 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         """One step or reset per episode of a chunk, and then a close for each that is replaced."""
         batch = BatchRequest()
         add = batch.operations.add
-        ended, resets = [], []
-        for episode, action in zip(
-            self._episodes[start : start + _CHUNK], actions[start : start + _CHUNK], strict=True
-        ):
+        ended = []
+        for i, episode in enumerate(self._episodes[start : start + _CHUNK], start):
             if episode.last.done:
-                ended.append(episode)
-                resets.append(_wire.fill_reset(add().reset_episode, self._world))
+                ended.append((i, _wire.fill_reset(add().reset_episode, self._world)))
             else:
-                _wire.fill_step(add().step, episode, action)
-        for episode, reset, seed in zip(ended, resets, _draw_seeds(self.np_random, len(ended)), strict=True):
-            reset.seed = seed
-            add().close.episode_id = episode.id
+                _wire.fill_step(add().step, episode, actions[i])
+        for (i, reset), seed in zip(ended, _draw_seeds(self.np_random, len(ended)), strict=True):
+            reset.seed = self._seeds[i] = seed
+            add().close.episode_id = self._episodes[i].id
         return batch
 
     def _report(self) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
@@ -199,6 +202,8 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
             "_remaining_budget": everywhere,
             "error": np.array([result.error for result in results], dtype=object),
             "_error": everywhere.copy(),
+            "seed": np.array(self._seeds),
+            "_seed": everywhere.copy(),
             "score": scores,
             "_score": done,
         }

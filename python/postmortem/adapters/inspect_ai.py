@@ -1,8 +1,10 @@
 """An Inspect AI task: `inspect eval postmortem/forensics --model ...`."""
 
+import atexit
 import json
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
+from functools import cache
 from typing import Any
 
 from inspect_ai import Task, task
@@ -27,20 +29,26 @@ def forensics(
     rules: Rules | None = "strict",
     address: str | None = None,
 ) -> Task:
-    """Play seeds 0 to `seeds` - 1 of each task, on the server at `address` or on servers of its own."""
+    """Play seeds 0 to `seeds` - 1 of each task, on the server at `address` or on one of its own."""
     names = [tasks] if isinstance(tasks, str) else tasks
     worlds = [{"task": name, "seed": seed, "split": split, "rules": rules} for name in names for seed in range(seeds)]
     samples = [Sample(_PROMPT, id=f"{world['task']}-{world['seed']}", metadata=world) for world in worlds]
     return Task(dataset=samples, solver=investigate(address), scorer=graded())
 
 
+@cache
+def _own_server() -> str:
+    """One for every sample, until the process ends."""
+    resources = ExitStack()
+    atexit.register(resources.close)
+    return resources.enter_context(local_server()).address
+
+
 @solver
 def investigate(address: str | None = None) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         async with AsyncExitStack() as resources:
-            client = await resources.enter_async_context(
-                AsyncClient(address or resources.enter_context(local_server()).address)
-            )
+            client = await resources.enter_async_context(AsyncClient(address or _own_server()))
             tools = [
                 ToolInfo(name=tool.name, description=tool.description, parameters=ToolParams(**json.loads(tool.schema)))
                 for tool in await client.tools()
@@ -65,7 +73,11 @@ async def _take_turn(state: TaskState, episode: AsyncEpisode, tools: list[ToolIn
     if not reply.tool_calls:
         state.messages.append(ChatMessageUser(content=for_model(await episode.step(reply.text))))
     for call in reply.tool_calls or []:
-        told = for_model(await episode.step(call.parse_error or tool_call(call.function, call.arguments)))
+        action = tool_call(call.function, call.arguments)
+        cut_off = state.output.stop_reason == "max_tokens" and call is (reply.tool_calls or [])[-1]
+        if call.parse_error or cut_off:
+            action = action[:-1]  # what is left of a broken call may be valid, but is not what was meant
+        told = for_model(await episode.step(action))
         state.messages.append(ChatMessageTool(content=told, tool_call_id=call.id, function=call.function))
 
 

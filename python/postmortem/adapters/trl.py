@@ -22,22 +22,30 @@ class ForensicsEnvironment:
         self._client = client
         self._rules = rules
         self._episode: Episode | None = None
+        self._failure: PostmortemError | None = None
 
     def reset(self, *, seed: int, task: str = "noisy_entry", split: Split = "train", **_: Any) -> str:
         if self._episode is not None:
             with suppress(PostmortemError):  # it expires anyway
                 self._episode.close()
+        self._failure = None
         self._episode = self._client.reset(task, seed, split=split, rules=self._rules, feedback="terminal")
         return "\n\n" + for_model(self._episode.last)
 
     def get_reward(self) -> float:
         """The score, or 0 for a rollout that submitted no case."""
+        if self._failure is not None:
+            raise self._failure  # TRL shows a tool's exception to the model and goes on, but an outage is no score
         return (self._episode and self._episode.score) or 0.0
 
     def _call(self, name: str, **arguments: Any) -> str:
         if self._episode is None:
             raise RuntimeError("call reset first")
-        return for_model(self._episode.step(tool_call(name, arguments)))
+        try:
+            return for_model(self._episode.step(tool_call(name, arguments)))
+        except PostmortemError as error:
+            self._failure = error
+            raise
 
     def search(self, query: str, path: str = "", offset: int = 0) -> str:
         """Find the files that hold some text. Given one file, list the byte offsets of its matching lines.

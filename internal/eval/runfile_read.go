@@ -1,0 +1,82 @@
+package eval
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/go-json-experiment/json"
+)
+
+const (
+	runFormat        = "postmortem-run"
+	runFormatVersion = 1
+)
+
+type header struct {
+	Format        string `json:"format"`
+	FormatVersion int    `json:"format_version"`
+	Settings
+}
+
+// Run is a run file's contents, without the trajectories.
+type Run struct {
+	Path string
+	Settings
+	Outcomes []Outcome
+}
+
+// ReadRun checks and reads a run file. A last line that a killed run left unfinished is passed over.
+func ReadRun(path string) (*Run, error) {
+	run := &Run{Path: path}
+	return run, run.scan(func(outcome Outcome, _ []byte) error {
+		run.Outcomes = append(run.Outcomes, outcome)
+		return nil
+	})
+}
+
+// scan fills in the settings, and then hands over each episode with its line.
+func (run *Run) scan(each func(Outcome, []byte) error) error {
+	var seen map[Job]bool
+	err := eachLine(run.Path, func(number int, line []byte, ended bool) (err error) {
+		if seen == nil {
+			seen = map[Job]bool{}
+			run.Settings, err = readHeader(line)
+			return err
+		}
+		var outcome Outcome
+		switch err := json.Unmarshal(line, &outcome); {
+		case err != nil && !ended:
+			return nil
+		case err != nil:
+			return fmt.Errorf("line %d is not an episode: %w", number, err)
+		case !run.includes(outcome.Job) || seen[outcome.Job]:
+			return fmt.Errorf("line %d repeats an episode, or has one that the run does not (%s)", number, outcome.Job)
+		case (outcome.Score == nil) == (outcome.Error == ""):
+			return fmt.Errorf("line %d must have either a score or an error", number)
+		}
+		seen[outcome.Job] = true
+		return each(outcome, line)
+	})
+	if err == nil && seen == nil {
+		err = errors.New("it is empty")
+	}
+	if _, aboutTheFile := errors.AsType[*os.PathError](err); err == nil || aboutTheFile {
+		return err
+	}
+	return fmt.Errorf("%s: %w", run.Path, err)
+}
+
+func readHeader(line []byte) (Settings, error) {
+	var h header
+	err := json.Unmarshal(line, &h)
+	switch {
+	case h.Format != runFormat:
+		return Settings{}, errors.New("it is not a run file, as `eval --out` writes them")
+	case h.FormatVersion > runFormatVersion:
+		return Settings{}, fmt.Errorf("format_version %d needs a newer postmortem; this one reads up to %d", h.FormatVersion, runFormatVersion)
+	}
+	err = cmp.Or(err, h.Validate())
+	return h.Settings, err
+}
