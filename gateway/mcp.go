@@ -28,6 +28,8 @@ const (
 // mcpVersions, newest first, are those with sessions, which an episode needs.
 var mcpVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
+var urlArguments = []string{"task", "seed", "split", "index", "rules", "feedback"}
+
 type rpcRequest struct {
 	Version string         `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id"`
@@ -161,6 +163,10 @@ func (x *exchange) ensureEpisode() (brief string, err error) {
 	// The caller is the agent itself, so rewards would only be hints.
 	arguments := map[string]string{"feedback": "terminal"}
 	for name := range x.world {
+		// People type these, and a slip would play another world unseen.
+		if !slices.Contains(urlArguments, name) && name != "session_id" {
+			return "", &rpcError{invalidParams, fmt.Sprintf("unknown %.80q in the URL; use %s", name, strings.Join(urlArguments, ", "))}
+		}
 		arguments[name] = x.world.Get(name)
 	}
 	request, err := dialect.DecodeReset(encode(arguments))

@@ -103,6 +103,7 @@ func TestTheDialectsErrorsAreDetails(t *testing.T) {
 		{"POST /reset", `{"seed":true}`, 400, "seed must be a whole number"},
 		{"POST /reset", `{"seed":9223372036854775808}`, 400, "below 2^63"},
 		{"POST /reset", `{"task":"\ud800"}`, 400, "lone surrogate"},
+		{"POST /reset", `{"task":"timestomp_proxy","split":"noisy_entry/test"}`, 400, "names one task"},
 		{"POST /reset", `[]`, 400, "must be an object"},
 		{"GET /state", ``, 403, "X-Grader-Token"},
 		{"GET /nope", ``, 404, "Not Found"},

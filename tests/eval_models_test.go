@@ -72,6 +72,7 @@ func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T
 			return replies[p.turn]
 		}
 		assert.Regexp(t, `(?s)^READ /etc/passwd.*\|ERROR.*path must be a string.*\|TAG recorded`, strings.Join(p.told[8:11], "|"))
+		assert.Contains(t, p.told[1], "you called no tool")
 		reply := investigator(p)
 		if reply.calls[0].name == "submit_case" {
 			reply.calls = append(reply.calls, toolCall{"search", `{"query":"after the end"}`})
@@ -112,7 +113,7 @@ func TestAPassingFaultIsRetriedAndCostsNoStep(t *testing.T) {
 		"hang":         {hang, "did not answer within 3s"},
 		"cut-off body": {breakOff, "unexpected EOF"},
 		"garbage":      {answerWith("<html>Bad gateway</html>"), "trying again"},
-		"no message":   {answerWith(`{"error":"overloaded"}`), "holds no message"},
+		"no message":   {answerWith(`{"error":{"message":"out of\u001b\u0000 credit"}}`), "holds no message: out of credit;"},
 		"null":         {answerWith(`null`), "holds no message"},
 	} {
 		t.Run(name, func(t *testing.T) {

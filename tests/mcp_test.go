@@ -24,6 +24,8 @@ func TestTheOfficialMCPClientPlaysToFullMarksAndFreesItsSlot(t *testing.T) {
 	url := startSiteWith(t, server.Config{MaxEpisodes: 1}, gateway.Config{MaxSessions: 1}).url
 	_, err := connectMCP(t, url+"/mcp?task=nope")
 	require.ErrorContains(t, err, "valid tasks")
+	_, err = connectMCP(t, url+"/mcp?rule=strict")
+	require.ErrorContains(t, err, `unknown "rule" in the URL`)
 
 	for seed := range 2 {
 		session, err := connectMCP(t, fmt.Sprintf("%s/mcp?task=noisy_entry&seed=%d&rules=strict", url, seed))

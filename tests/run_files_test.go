@@ -101,6 +101,7 @@ func TestARunFileIsNeverLostToASlip(t *testing.T) {
 		"another world_key_id": {"--out", file, "--resume", "--world-key", "k"},
 		"unknown task":         {"--out", file, "--overwrite", "--task", "nope"},
 		"not a run file":       {"--out", notARun, "--resume"},
+		"names the run file":   {"--out", file, "--resume", "--junit", file},
 		"needs --out":          {"--resume"},
 	} {
 		run := postmortem(t, append([]string{"eval"}, args...)...)
@@ -130,7 +131,11 @@ func TestReplayFailsOnAnyChange(t *testing.T) {
 		"line 2 is not an episode": {lines[0] + "{\n" + lines[1], 2},
 		"needs a newer postmortem": {strings.Replace(text, `"format_version":1`, `"format_version":2`, 1), 2},
 	} {
-		run := postmortem(t, "replay", writeFile(t, row.text))
+		junit := filepath.Join(t.TempDir(), "junit.xml")
+		run := postmortem(t, "replay", writeFile(t, row.text), "--junit", junit)
+		if row.code == 1 {
+			assert.Contains(t, readFile(t, junit), `failures="1"`)
+		}
 		assert.Equal(t, row.code, run.code, cause)
 		assert.Contains(t, run.stderr, cause)
 	}

@@ -94,12 +94,15 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 		earlier = len(runner.File.Earlier)
 	}
 	runner.Client, runner.Finished = session.Client, func(episode *eval.Episode) error {
-		progress.advance(episode)
+		defer progress.advance(episode)
+		if o.output.log != "" {
+			progress.hide()
+		}
 		return o.output.logSteps(cmd, &o.settings, episode)
 	}
 	progress.start(earlier, o.settings.Size())
 	outcomes, stopped := runner.Run(cmd.Context())
-	progress.finish()
+	progress.hide()
 
 	if errors.Is(stopped, context.Canceled) {
 		stopped = errors.New("interrupted")
@@ -136,7 +139,7 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 	case exists && !o.overwrite:
 		return fmt.Errorf("%s exists; add --resume to finish its run, or --overwrite to replace it", o.out)
 	}
-	return cmp.Or(s.Validate(), o.output.check())
+	return cmp.Or(s.Validate(), o.output.check(o.out))
 }
 
 // pin fixes what only the server knows, and holds a resumed run to its own settings.
@@ -159,10 +162,7 @@ func (o *evalOptions) pin(session *session) (err error) {
 }
 
 func parseSeeds(text string) (first, last int64, err error) {
-	low, high, isRange := strings.Cut(text, "-")
-	if !isRange {
-		high = low
-	}
+	low, high, _ := strings.Cut(text, "-") // a lone number is refused: it could be a seed or a count
 	first, lowErr := strconv.ParseInt(strings.TrimSpace(low), 10, 64)
 	last, highErr := strconv.ParseInt(strings.TrimSpace(high), 10, 64)
 	if lowErr != nil || highErr != nil || last < first {

@@ -35,17 +35,30 @@ func (o *evalOutput) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.log, "log", "", "steps: print a [START], [STEP], [END] block per episode, and the table on stderr")
 }
 
-func (o *evalOutput) check() error {
+func (o *evalOutput) check(runFile string) error {
 	folder, err := os.Stat(filepath.Dir(o.junit))
 	switch {
 	case o.log != "" && o.log != "steps":
 		return fmt.Errorf("unknown log %q; use steps", o.log)
 	case o.log != "" && o.asJSON:
 		return errors.New("--log and --json both print to stdout; give one")
+	case o.junit != "" && runFile != "" && sameFile(o.junit, runFile):
+		return errors.New("--junit names the run file, which it would replace")
 	case err != nil || !folder.IsDir():
 		return fmt.Errorf("the folder of --junit %s does not exist", o.junit)
 	}
 	return checkMinScore(o.minScore)
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return os.SameFile(infoA, infoB)
+	}
+	a, _ = filepath.Abs(a)
+	b, _ = filepath.Abs(b)
+	return a == b
 }
 
 func (o *evalOutput) logSteps(cmd *cobra.Command, settings *eval.Settings, episode *eval.Episode) (err error) {
@@ -58,15 +71,19 @@ func (o *evalOutput) logSteps(cmd *cobra.Command, settings *eval.Settings, episo
 // conclude reports even a run that stopped early. Episodes without a score outrank a low mean.
 func (o *evalOutput) conclude(cmd *cobra.Command, settings *eval.Settings, outcomes []eval.Outcome, stopped error) error {
 	summaries := eval.Summarise(settings, outcomes)
-	if err := errors.Join(o.print(cmd, settings, summaries), o.writeJUnit(settings, summaries), stopped); err != nil {
+	gates := make([]eval.Gate, len(summaries))
+	for i, s := range summaries {
+		gates[i] = s.Gate(settings, o.minScore)
+	}
+	if err := errors.Join(o.print(cmd, settings, summaries), o.writeJUnit(settings, gates), stopped); err != nil {
 		return err
 	}
 	var unfinished, low []string
-	for _, s := range summaries {
-		if gate := s.Gate(settings, o.minScore); gate.Unfinished != "" {
+	for _, gate := range gates {
+		if gate.Unfinished != "" {
 			unfinished = append(unfinished, gate.Unfinished)
-		} else if gate.BelowMinimum != "" {
-			low = append(low, gate.BelowMinimum)
+		} else if gate.Failed != "" {
+			low = append(low, gate.Failed)
 		}
 	}
 	switch {
@@ -78,11 +95,11 @@ func (o *evalOutput) conclude(cmd *cobra.Command, settings *eval.Settings, outco
 	return nil
 }
 
-func (o *evalOutput) writeJUnit(settings *eval.Settings, summaries []eval.TaskSummary) error {
+func (o *evalOutput) writeJUnit(settings *eval.Settings, gates []eval.Gate) error {
 	if o.junit == "" {
 		return nil
 	}
-	report, err := eval.JUnit(settings, summaries, o.minScore)
+	report, err := eval.JUnit(settings, gates)
 	if err != nil {
 		return err
 	}

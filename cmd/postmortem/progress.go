@@ -67,7 +67,8 @@ func (p *progress) advance(episode *eval.Episode) {
 	}
 }
 
-func (p *progress) finish() {
+// hide takes the bar off the screen until it next advances.
+func (p *progress) hide() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()

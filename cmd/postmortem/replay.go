@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,7 @@ func newReplay() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: run(func(cmd *cobra.Command, args []string) error {
 			recorded, err := eval.ReadRun(args[0])
-			if err := cmp.Or(err, output.check()); err != nil {
+			if err := cmp.Or(err, output.check(args[0])); err != nil {
 				return badInput(err)
 			}
 			session, err := target.connect(cmd.Context())
@@ -41,11 +42,15 @@ func newReplay() *cobra.Command {
 			for _, difference := range differences[:min(len(differences), maxDifferencesShown)] {
 				cmd.PrintErrln(difference)
 			}
+			var failed string
 			switch held, planned := len(recorded.Outcomes), recorded.Size(); {
 			case len(differences) > 0:
-				return gateFailed("%d of %d episodes differ", len(differences), held)
+				failed = fmt.Sprintf("%d of %d episodes differ", len(differences), held)
 			case held < planned:
-				return gateFailed("the file holds only %d of the run's %d episodes; those replay exactly", held, planned)
+				failed = fmt.Sprintf("the file holds only %d of the run's %d episodes; those replay exactly", held, planned)
+			}
+			if failed != "" {
+				return cmp.Or(output.writeJUnit(&recorded.Settings, []eval.Gate{{Name: "replay", Failed: failed}}), gateFailed("%s", failed))
 			}
 			cmd.PrintErrf("all %d episodes replay exactly\n", len(recorded.Outcomes))
 			return output.conclude(cmd, &recorded.Settings, recorded.Outcomes, nil)

@@ -40,6 +40,9 @@ func DecodeReset(text []byte) (*pb.ResetRequest, error) {
 		Rules: rules, Feedback: feedback, RequestId: body.RequestID,
 	}
 	splitsTask, split := ResolveSplit(body.Split, (*int64)(body.Index))
+	if strings.Contains(body.Split, "/") && cmp.Or(request.Task, splitsTask) != splitsTask {
+		return nil, errors.New("the split names one task, and the key task another")
+	}
 	request.Task, request.Split = cmp.Or(request.Task, splitsTask), split
 	return request, nil
 }

@@ -26,18 +26,15 @@ type junitProblem struct {
 	Message string `xml:"message,attr"`
 }
 
-// JUnit gives a report with one test case per task, which is the unit that the gate judges.
-func JUnit(settings *Settings, summaries []TaskSummary, minScore float64) ([]byte, error) {
-	suite := junitSuite{Name: "postmortem", Tests: len(summaries)}
-	for _, s := range summaries {
-		test := junitCase{Name: s.Task, Class: "postmortem." + settings.Policy}
-		if s.Mean != nil {
-			test.Output = fmt.Sprintf("mean %v over %d episodes; 95%% interval %v to %v", *s.Mean, s.Episodes, s.CI95[0], s.CI95[1])
-		}
-		if gate := s.Gate(settings, minScore); gate.Unfinished != "" {
+// JUnit gives a report with one test case per gate.
+func JUnit(settings *Settings, gates []Gate) ([]byte, error) {
+	suite := junitSuite{Name: "postmortem", Tests: len(gates)}
+	for _, gate := range gates {
+		test := junitCase{Name: gate.Name, Class: "postmortem." + settings.Policy, Output: gate.Figures}
+		if gate.Unfinished != "" {
 			test.Error, suite.Errors = &junitProblem{gate.Unfinished}, suite.Errors+1
-		} else if gate.BelowMinimum != "" {
-			test.Failure, suite.Failures = &junitProblem{gate.BelowMinimum}, suite.Failures+1
+		} else if gate.Failed != "" {
+			test.Failure, suite.Failures = &junitProblem{gate.Failed}, suite.Failures+1
 		}
 		suite.Cases = append(suite.Cases, test)
 	}

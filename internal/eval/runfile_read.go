@@ -51,6 +51,8 @@ func (run *Run) scan(each func(Outcome, []byte) error) error {
 			return nil
 		case err != nil:
 			return fmt.Errorf("line %d is not an episode: %w", number, err)
+		case outcome.Task == "":
+			return fmt.Errorf("line %d is not an episode; a file holds one run", number)
 		case !run.includes(outcome.Job) || seen[outcome.Job]:
 			return fmt.Errorf("line %d repeats an episode, or has one that the run does not (%s)", number, outcome.Job)
 		case (outcome.Score == nil) == (outcome.Error == ""):

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,11 +16,12 @@ const successScore = 0.8
 // TaskSummary sums up one task. Episodes that could not be played count only in Errors and
 // Tokens, and a figure with no episode behind it is nil.
 type TaskSummary struct {
-	Task     string `json:"task"`
-	Version  int    `json:"version"`
-	Rules    string `json:"rules"`
-	Episodes int    `json:"episodes"`
-	Errors   int    `json:"errors"`
+	Task       string `json:"task"`
+	Version    int    `json:"version"`
+	Rules      string `json:"rules"`
+	Episodes   int    `json:"episodes"`
+	Errors     int    `json:"errors"`
+	FirstError string `json:"first_error,omitzero"`
 	// ContextFull counts the episodes that scored 0 because the model ran out of context.
 	ContextFull int `json:"context_full"`
 	// Worlds counts the seeds with a score. They, and not their repeats, are the sample.
@@ -78,7 +80,7 @@ func (s *TaskSummary) addEpisodes(outcomes []Outcome) {
 	var successes, steps, fooled []float64
 	for _, o := range outcomes {
 		if s.Tokens.Add(o.Tokens); o.Score == nil {
-			s.Errors++
+			s.Errors, s.FirstError = s.Errors+1, cmp.Or(s.FirstError, o.Error)
 			continue
 		}
 		s.Episodes, s.Rules = s.Episodes+1, o.Rules
@@ -114,19 +116,23 @@ func meanIfAny(values []float64) *float64 {
 	return new(mean(values))
 }
 
-// Gate is a run's verdict on one task. Both fields are empty if it passed.
-type Gate struct {
-	// Unfinished says that not every episode has a score, and BelowMinimum that the mean is too low.
-	Unfinished, BelowMinimum string
-}
+// Gate is a verdict, usually on one task. It passed if neither Unfinished nor Failed says why not.
+type Gate struct{ Name, Figures, Unfinished, Failed string }
 
 // Gate holds the task to a least mean. A task with unscored episodes never passes.
 func (s TaskSummary) Gate(settings *Settings, minScore float64) Gate {
+	gate := Gate{Name: s.Task}
+	if s.Mean != nil {
+		gate.Figures = fmt.Sprintf("mean %v over %d episodes; 95%% interval %v to %v", *s.Mean, s.Episodes, s.CI95[0], s.CI95[1])
+	}
+	if s.FirstError != "" {
+		gate.Figures = strings.TrimSpace(gate.Figures + "\nfirst error: " + s.FirstError)
+	}
 	switch planned := settings.Size() / len(settings.Tasks); {
 	case s.Episodes < planned:
-		return Gate{Unfinished: fmt.Sprintf("%d of %d episodes of %s have no score", planned-s.Episodes, planned, s.Task)}
+		gate.Unfinished = fmt.Sprintf("%d of %d episodes of %s have no score", planned-s.Episodes, planned, s.Task)
 	case *s.Mean < minScore:
-		return Gate{BelowMinimum: fmt.Sprintf("the mean on %s is %v, below --min-score %v", s.Task, *s.Mean, minScore)}
+		gate.Failed = fmt.Sprintf("the mean on %s is %v, below --min-score %v", s.Task, *s.Mean, minScore)
 	}
-	return Gate{}
+	return gate
 }

@@ -29,7 +29,7 @@ func NewAnthropic(config Config) Model {
 	return withRetries(config, func(ctx context.Context, conversation *Conversation) (*Reply, error) {
 		message, err := client.Messages.New(ctx, anthropicRequest(config, conversation))
 		if refused, ok := errors.AsType[*anthropic.Error](err); ok {
-			return nil, &refusal{refused.Response, refused.RawJSON()}
+			return nil, &refusal{refused.Response, errorText(refused.RawJSON())}
 		}
 		if err != nil {
 			return nil, err
@@ -39,8 +39,8 @@ func NewAnthropic(config Config) Model {
 }
 
 func anthropicReply(message *anthropic.Message) (*Reply, error) {
-	if message == nil || !message.JSON.Content.Valid() {
-		return nil, errors.New("the provider's answer holds no message")
+	if message = cmp.Or(message, new(anthropic.Message)); !message.JSON.Content.Valid() {
+		return nil, noMessage(message.RawJSON())
 	}
 	used := message.Usage
 	reply := &Reply{

@@ -33,7 +33,7 @@ func NewOpenAI(config Config) Model {
 		completion, err := client.Chat.Completions.New(ctx, openAIRequest(config, conversation))
 		if refused, ok := errors.AsType[*openai.Error](err); ok {
 			body, _ := io.ReadAll(refused.Response.Body) // compatible servers word their errors in many ways
-			return nil, &refusal{refused.Response, cmp.Or(refused.Message, string(body))}
+			return nil, &refusal{refused.Response, errorText(string(body))}
 		}
 		if err != nil {
 			return nil, err
@@ -65,8 +65,9 @@ func asFields(raw map[string]json.RawMessage) map[string]any {
 }
 
 func openAIReply(completion *openai.ChatCompletion, turn int) (*Reply, error) {
-	if completion == nil || len(completion.Choices) == 0 || !completion.Choices[0].JSON.Message.Valid() || completion.Choices[0].FinishReason == "error" {
-		return nil, errors.New("the provider's answer holds no message")
+	completion = cmp.Or(completion, new(openai.ChatCompletion))
+	if len(completion.Choices) == 0 || !completion.Choices[0].JSON.Message.Valid() || completion.Choices[0].FinishReason == "error" {
+		return nil, noMessage(completion.RawJSON())
 	}
 	choice := completion.Choices[0]
 	reply := &Reply{

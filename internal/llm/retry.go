@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -27,22 +26,6 @@ const (
 	minSecretInErrors  = 8
 	minSecretInReplies = 20
 )
-
-// ErrContextFull means that the conversation has outgrown the model's context.
-var ErrContextFull = errors.New("the model's context is full")
-
-// Providers have no common code for it. These are the words of OpenAI, Anthropic, vLLM and llama.cpp.
-var contextFull = regexp.MustCompile(`(?i)context[ _](length|window|size|limit)|prompt is too long|maximum model length`)
-
-// refusal is a provider's answer with an error status.
-type refusal struct {
-	response *http.Response
-	message  string
-}
-
-func (r *refusal) Error() string {
-	return strings.TrimSuffix(fmt.Sprintf("the provider answered %d: %s", r.response.StatusCode, r.message), ": ")
-}
 
 // patient repeats attempts and keeps secrets out of what they give. The SDKs' own retries are off:
 // they differ on time-outs, and neither repeats a 200 that holds no reply.
@@ -78,10 +61,13 @@ func (p *patient) Complete(ctx context.Context, conversation *Conversation) (*Re
 			return reply, err
 		}
 		wait, worthRepeating := delay(err, attempts)
-		err = fmt.Errorf("%.*s", maxErrorChars, strings.Join(strings.Fields(p.hideInErrors.Replace(err.Error())), " "))
+		err = fmt.Errorf("%.*s", maxErrorChars, oneLine(p.hideInErrors.Replace(err.Error())))
 		// If even the opening does not fit, the settings are at fault and not the model.
 		if !worthRepeating && len(conversation.Turns) > 0 && contextFull.MatchString(err.Error()) {
 			return nil, ErrContextFull
+		}
+		if wait > maxRetryAfter {
+			return nil, fmt.Errorf("%w (it asks for a wait of %s, over the limit of %s)", err, wait, maxRetryAfter)
 		}
 		if !worthRepeating || attempts > p.config.Retries {
 			return nil, fmt.Errorf("%w (attempt %d)", err, attempts)
@@ -107,7 +93,7 @@ func (p *patient) once(ctx context.Context, conversation *Conversation) (*Reply,
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("the provider did not answer within %s", p.config.Timeout)
 	case err != nil:
-		return nil, err
+		return nil, notJSON(err)
 	}
 	// Through JSON, which reaches every field and leaves the reply as a stored one would be.
 	text, err := json.Marshal(reply, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
@@ -130,7 +116,7 @@ func delay(err error, attempts int) (wait time.Duration, worthRepeating bool) {
 		return 0, false
 	}
 	if asked, ok := retryAfter(refused.response.Header); ok {
-		return asked, asked <= maxRetryAfter
+		return asked, true
 	}
 	return wait, true
 }

@@ -1,6 +1,7 @@
 """Builds actions."""
 
 import json
+import operator
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, Literal, TypeAlias
@@ -73,6 +74,6 @@ def fill_action(target: ForensicAction, action: Action) -> None:
     elif isinstance(action, ForensicAction):
         target.CopyFrom(action)
     elif isinstance(action, Mapping):
-        target.raw_json = json.dumps(dict(action))
+        target.raw_json = json.dumps(dict(action), default=operator.index)  # for numpy's integers
     else:
         raise TypeError(f"an action is a ForensicAction, a dict or JSON text, not {type(action).__name__}")

@@ -86,6 +86,6 @@ def test_misuse_is_named(server):
             envs.step(["", ""])
         with pytest.raises(pm.PostmortemError, match="valid tasks"):
             envs.reset(options={"task": "nope"})
-        envs.reset(seed=[5, 5])
+        envs.reset(seed=[5, None])
         with pytest.raises(ValueError, match="1 actions for 2"):
             envs.step([""])

@@ -52,6 +52,9 @@ func Model(model llm.Model, plainJSON bool) Policy {
 				if err != nil {
 					return err
 				}
+				if !plainJSON && len(reply.Calls) == 0 && strings.HasPrefix(view, "ERROR: malformed") {
+					view = "ERROR: you called no tool."
+				}
 				turn.Answers = append(turn.Answers, dialect.ForModel(view, terminal.Left()))
 			}
 			conversation.Turns = append(conversation.Turns, turn)

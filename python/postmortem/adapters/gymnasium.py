@@ -6,7 +6,7 @@ An observation is the view's text. An action is JSON text, a dict or a typed act
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
@@ -29,6 +29,9 @@ class AnyText(gymnasium.spaces.Text):
 
     def contains(self, x: Any) -> bool:
         return isinstance(x, str) and self.min_length <= len(x) <= self.max_length
+
+    def character_index(self, char: str) -> NoReturn:
+        raise TypeError("this text cannot be flattened: use make_vec's default mode, or shared_memory=False")
 
     def sample(self, mask: Any = None, probability: Any = None) -> str:
         return super().sample((16, None) if mask is None and probability is None else mask, probability)
@@ -58,6 +61,7 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
         rules: Rules | None = None,
         feedback: Feedback | None = None,
         address: str | None = None,
+        render_mode: None = None,
     ) -> None:
         self.observation_space = AnyText(_MAX_VIEW_CHARS)
         self.action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
@@ -103,8 +107,8 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
 class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[Any]]):
     """Many episodes, stepped by batch calls. One that has ended is reset by the next step, which ignores its action.
 
-    `reset(seed=n)` plays worlds n, n + 1 and so on; a list gives each its own, so several can share one.
-    Its `options` hold until the next `reset`.
+    `reset(seed=n)` plays worlds n, n + 1 and so on; a list gives each its own, so several can share one
+    until their episodes end. Its `options` hold until the next `reset`.
     """
 
     def __init__(
@@ -116,6 +120,7 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         rules: Rules | None = None,
         feedback: Feedback | None = None,
         address: str | None = None,
+        render_mode: None = None,
     ) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs
@@ -130,16 +135,20 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         self._episodes: list[Episode] = []
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[tuple[str, ...], dict[str, Any]]:
         chosen = dict(options or {})
+        if "reset_mask" in chosen:
+            raise ValueError("reset_mask is not supported: episodes that end are reset by the next step")
         seed = chosen.pop("seed", seed)
         if isinstance(seed, int | np.integer):
             seed = range(seed, int(seed) + self.num_envs)
         if seed is not None and len(seed) != self.num_envs:
             raise ValueError(f"got {len(seed)} seeds for {self.num_envs} environments")
-        super().reset(seed=None if seed is None else int(seed[0]))
-        self._seeds = _draw_seeds(self.np_random, self.num_envs) if seed is None else [int(n) for n in seed]
+        given = [None] * self.num_envs if seed is None else seed
+        super().reset(seed=None if given[0] is None else int(given[0]))
+        drawn = _draw_seeds(self.np_random, self.num_envs)
+        self._seeds = [fallback if n is None else int(n) for n, fallback in zip(given, drawn, strict=True)]
         self._world = replace(self._defaults, **chosen)
         self._close_episodes()
         self._episodes = self._client.reset_many(replace(self._world, seed=n) for n in self._seeds)

@@ -71,7 +71,10 @@ async def _take_turn(state: TaskState, episode: AsyncEpisode, tools: list[ToolIn
     reply = state.output.message
     state.messages.append(reply)
     if not reply.tool_calls:
-        state.messages.append(ChatMessageUser(content=for_model(await episode.step(reply.text))))
+        result = await episode.step(reply.text)
+        if result.error.startswith("malformed"):
+            result.observation.current_view = "ERROR: you called no tool."
+        state.messages.append(ChatMessageUser(content=for_model(result)))
     for call in reply.tool_calls or []:
         action = tool_call(call.function, call.arguments)
         cut_off = state.output.stop_reason == "max_tokens" and call is (reply.tool_calls or [])[-1]
