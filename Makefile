@@ -6,17 +6,21 @@ TOOLS := .tools/bin
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# The model SDKs take minutes to compile. The race build leaves them unoptimised, and the linter
+# shares the release build's compilation.
+QUICK_SDKS := $(foreach owner,anthropics openai,-gcflags='github.com/$(owner)/...=-N -l')
+AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 .PHONY: build test test-go test-python test-verifiers test-trl lint lint-go lint-proto lint-python generate check-generated bench
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/postmortem ./cmd/postmortem
+	$(AS_RELEASED) go build -o bin/postmortem ./cmd/postmortem
 
 test: test-go test-python test-verifiers
 
 test-go:
 	$(if $(RACE),,@echo "No C compiler: the Go tests run WITHOUT the race detector.")
-	go test $(RACE) ./...
+	go test $(RACE) $(QUICK_SDKS) -vet=off -timeout=20m ./...
 
 test-python: .venv/ready
 	$(VENV)/pytest
@@ -31,7 +35,7 @@ test-trl: .venv/trl/ready
 lint: lint-go lint-proto lint-python
 
 lint-go: $(GOLANGCI_LINT)
-	$(GOLANGCI_LINT) run
+	$(AS_RELEASED) $(GOLANGCI_LINT) run
 
 lint-proto: $(TOOLS)/buf
 	$(TOOLS)/buf lint
@@ -67,13 +71,13 @@ bench: build .venv/ready
 	touch $@
 
 $(TOOLS)/buf: tools/go.mod
-	GOBIN=$(CURDIR)/$(TOOLS) go -C tools install tool
+	$(AS_RELEASED) GOBIN=$(CURDIR)/$(TOOLS) go -C tools install tool
 	touch $@
 
-.venv/protoc/ready: tools/requirements.txt
+.venv/protoc/ready: tools/requirements.txt | .venv/ready
 	$(PYTHON) -m venv .venv/protoc
 	.venv/protoc/bin/python -m pip install --quiet -r tools/requirements.txt
 	touch $@
 
 $(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	$(AS_RELEASED) GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -23,9 +23,9 @@ from websockets.uri import parse_uri
 import postmortem as pm
 from postmortem.adapters.gymnasium import ForensicsVectorEnv
 
-ROUNDS = 5
+ROUNDS = 7
 SOCKETS = 32
-SOCKET_EPISODES = 1500
+SOCKET_EPISODES = 900  # a socket each, within the usual limit of 1,024 open files
 NUM_ENVS = 1024
 VECTOR_STEPS = 100
 
@@ -51,7 +51,9 @@ def serve_nothing(descriptor: int) -> None:
 
         reset, step, state = reset_async, step_async, None
 
-    app = env_server.create_fastapi_app(Nothing, AnyAction, env_server.Observation, max_concurrent_envs=2 * SOCKETS)
+    app = env_server.create_fastapi_app(
+        Nothing, AnyAction, env_server.Observation, max_concurrent_envs=3 * SOCKET_EPISODES
+    )
     # Without compression, since postmortem declines it too.
     uvicorn.Server(uvicorn.Config(app, log_level="error", ws_per_message_deflate=False)).run(
         [socket.socket(fileno=descriptor)]
@@ -106,31 +108,40 @@ def one_client(url: str, pid: int, scripts: list[Script]) -> tuple[float, float]
     return measure(pid, lambda: asyncio.run(play()))
 
 
-def bare_clients(url: str, pid: int, scripts: list[Script], count: int) -> tuple[float, float]:
-    """Each socket has one request under way. With no client library in the way, the server sets the pace."""
-    queues: list[list[bytes]] = [[] for _ in range(count)]
+def bare_sockets(url: str, pid: int, scripts: list[Script]) -> tuple[float, float]:
+    """Steps alone, one under way on each socket. With no client library in the way, the server sets the pace."""
+
+    def frame(kind: str, data: dict[str, Any]) -> bytes:
+        return Frame(Opcode.TEXT, json.dumps({"type": kind, "data": data}).encode()).serialize(mask=True)
+
+    def receive(connection: socket.socket) -> None:
+        # A reply this small arrives whole on loopback.
+        if b'"observation"' not in (reply := connection.recv(65536)) or b'"error"' in reply:
+            raise RuntimeError(reply)
+
     with ExitStack() as stack:
-        sockets = [stack.enter_context(bare_socket(url)) for _ in queues]
-        for n, (world, actions) in enumerate(scripts):
-            messages = [{"type": "reset", "data": world}] + [{"type": "step", "data": action} for action in actions]
-            queues[n % count] += [Frame(Opcode.TEXT, json.dumps(m).encode()).serialize(mask=True) for m in messages]
+        waiting = stack.enter_context(selectors.DefaultSelector())
+        ready = []
+        for world, actions in scripts:
+            connection = stack.enter_context(bare_socket(url))
+            connection.sendall(frame("reset", world))
+            receive(connection)
+            ready.append((connection, iter([frame("step", action) for action in actions])))
 
         def work() -> int:
-            waiting = stack.enter_context(selectors.DefaultSelector())
-            for connection, frames in zip(sockets, queues, strict=True):
-                connection.sendall(frames[0])
-                waiting.register(connection, selectors.EVENT_READ, (connection, iter(frames[1:])))
-            while waiting.get_map():
+            while ready or waiting.get_map():
+                while ready and len(waiting.get_map()) < SOCKETS:
+                    connection, unsent = ready.pop()
+                    connection.sendall(next(unsent))
+                    waiting.register(connection, selectors.EVENT_READ, (connection, unsent))
                 for key, _ in waiting.select():
                     connection, unsent = key.data
-                    # A reply this small arrives whole on loopback.
-                    if b'"observation"' not in (reply := connection.recv(65536)) or b'"error"' in reply:
-                        raise RuntimeError(reply)
-                    if frame := next(unsent, None):
-                        connection.sendall(frame)
+                    receive(connection)
+                    if message := next(unsent, None):
+                        connection.sendall(message)
                     else:
                         waiting.unregister(connection)
-            return sum(map(len, queues))
+            return sum(len(actions) for _, actions in scripts)
 
         return measure(pid, work)
 
@@ -181,8 +192,8 @@ def main() -> None:
             "OpenEnv doing nothing, one client": lambda n: one_client(*peer, scripts[n]),
             "postmortem /ws, one client": lambda n: one_client(ours.url, ours.pid, scripts[n]),
             f"postmortem vector env of {NUM_ENVS}": lambda n: vector_round(ours, n),
-            f"OpenEnv doing nothing, {SOCKETS} bare sockets": lambda n: bare_clients(*peer, scripts[~n], SOCKETS),
-            f"postmortem /ws, {SOCKETS} bare sockets": lambda n: bare_clients(ours.url, ours.pid, scripts[~n], SOCKETS),
+            f"OpenEnv doing nothing, {SOCKETS} bare sockets": lambda n: bare_sockets(*peer, scripts[~n]),
+            f"postmortem /ws, {SOCKETS} bare sockets": lambda n: bare_sockets(ours.url, ours.pid, scripts[~n]),
         }
         rounds = [{name: take(n) for name, take in measurements.items()} for n in range(ROUNDS)]
     for name in measurements:
@@ -190,7 +201,7 @@ def main() -> None:
         if name.startswith("OpenEnv"):
             peer_cpu, peer_rate = cpu, rate
         print(
-            f"{name:36}{cpu:6.1f} µs of server CPU ({cpu / peer_cpu:.2f}x){rate:8.0f} steps/s ({rate / peer_rate:.1f}x)"
+            f"{name:40}{cpu:6.1f} µs of server CPU ({cpu / peer_cpu:.2f}x){rate:8.0f} steps/s ({rate / peer_rate:.1f}x)"
         )
 
 

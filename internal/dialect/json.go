@@ -28,11 +28,12 @@ import (
 var (
 	reading = jsontext.AllowDuplicateNames(true)
 	anyText = jsontext.AllowInvalidUTF8(true)
-	writing = json.Deterministic(true)
+	// Structs and maps have no duplicate names, so looking for them is wasted.
+	writing = json.JoinOptions(json.Deterministic(true), anyText, jsontext.AllowDuplicateNames(true))
 )
 
 // Marshal writes a value the same way every time. Text that is not Unicode becomes U+FFFD.
-func Marshal(value any) ([]byte, error) { return json.Marshal(value, writing, anyText) }
+func Marshal(value any) ([]byte, error) { return json.Marshal(value, writing) }
 
 // TextReader reads a file that an editor or a shell may have saved with a byte order mark, or as UTF-16.
 func TextReader(file io.Reader) io.Reader {

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,15 +33,22 @@ def test_the_validator_passes_every_criterion_of_a_running_server(server):
     assert [criterion["passed"] for criterion in validate("--url", server.url)["criteria"]] == [True] * 6
 
 
-@pytest.mark.parametrize("level", ["static", "runtime", "semantic"])
-def test_the_validator_passes_the_package_as_far_as_it_can_without_docker(root, level):
-    results = validate(root, "--level", level, "--skip-build")["results"]
+@pytest.fixture(scope="module")
+def package(root, tmp_path_factory):
+    """The project without what was installed into it, all of which the validator would walk again and again."""
+    ignored = shutil.ignore_patterns(".*", "bin")
+    return shutil.copytree(root, tmp_path_factory.mktemp("copy") / "package", ignore=ignored)
+
+
+@pytest.mark.parametrize("level", ["static", "semantic"])
+def test_the_validator_passes_the_package_as_far_as_it_can_without_docker(package, level):
+    results = validate(package, "--level", level, "--skip-build")["results"]
     assert {result["check_id"]: result["status"] for result in results if result["status"] != "skip"} == {
         "static.manifest": "pass"
     }
 
 
-def test_the_validators_runtime_checks_pass_on_the_binary_in_place_of_the_image(root, server):
+def test_the_validators_runtime_checks_pass_on_the_binary_in_place_of_the_image(package, server):
     running = SimpleNamespace(base_url=server.url, inspect=dict, stop=lambda: None)
     provider = SimpleNamespace(
         name="local",
@@ -49,7 +57,7 @@ def test_the_validators_runtime_checks_pass_on_the_binary_in_place_of_the_image(
         build=lambda *_: "sha256:" + "0" * 64,
         start=lambda _: running,
     )
-    results = run_validation(root, max_level=Level.RUNTIME, provider=provider).results
+    results = run_validation(package, max_level=Level.RUNTIME, provider=provider).results
     assert {r.check_id: r.status.value for r in results if r.status.value != "skip"} == {
         "static.manifest": "pass",
         "runtime.startup": "pass",
