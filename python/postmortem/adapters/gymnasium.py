@@ -14,10 +14,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from postmortem import Action, Episode, PostmortemError, StepResult, World, _wire
+from postmortem import Action, BatchError, Episode, PostmortemError, StepResult, World, _wire
+from postmortem._errors import item_error
 from postmortem._wire import Feedback, Rules, Split
 from postmortem.adapters._shared import connect
-from postmortem.v1.environment_pb2 import BatchRequest, Outcome
+from postmortem.v1.environment_pb2 import BatchRequest
 
 _CHUNK = 256
 _MAX_VIEW_CHARS = 1000
@@ -42,8 +43,12 @@ def _draw_seeds(random: np.random.Generator, count: int) -> list[int]:
     return seeds
 
 
-def _is_terminated(result: StepResult) -> bool:
-    return result.done and not result.truncated
+_Row = tuple[str, float, bool, int, str]
+
+
+def _row(result: StepResult) -> _Row:
+    seen = result.observation
+    return seen.current_view, result.reward, result.done, seen.remaining_budget, result.error
 
 
 class ForensicsEnv(gymnasium.Env[str, Action]):
@@ -87,7 +92,7 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
             raise gymnasium.error.ResetNeeded("call reset before step")
         result = self._episode.step(action)
         view = result.observation.current_view
-        return view, result.reward, _is_terminated(result), result.truncated, self._info(result)
+        return view, result.reward, result.done and not result.truncated, result.truncated, self._info(result)
 
     def _info(self, result: StepResult) -> dict[str, Any]:
         info = {"remaining_budget": result.observation.remaining_budget, "error": result.error, "seed": self._seed}
@@ -152,7 +157,7 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         self._world = replace(self._defaults, **chosen)
         self._close_episodes()
         self._episodes = self._client.reset_many(replace(self._world, seed=n) for n in self._seeds)
-        observations, _, _, _, infos = self._report()
+        observations, _, _, _, infos = self._report([_row(episode.last) for episode in self._episodes])
         return observations, infos
 
     def step(
@@ -162,26 +167,24 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
             raise gymnasium.error.ResetNeeded("call reset before step")
         if len(actions) != self.num_envs:
             raise ValueError(f"got {len(actions)} actions for {self.num_envs} environments")
-        # The server works on each chunk while the next is built, and on several at once.
+        # The server works on several chunks at once, while others are being built or read.
         chunks = range(0, self.num_envs, _CHUNK)
         calls = [self._client._start_batch(self._operations(start, actions)) for start in chunks]
-        outcomes: list[Outcome] = []
-        failed = False
+        rows: list[_Row] = []
+        errors: dict[int, PostmortemError] = {}
         for start, finish in zip(chunks, calls, strict=True):
-            episodes = self._episodes[start : start + _CHUNK]
-            answers = finish()[: len(episodes)]
-            outcomes += answers
-            for i, (episode, outcome) in enumerate(zip(episodes, answers, strict=True), start):
-                kind = outcome.WhichOneof("kind")
-                if kind == "step":
+            # The outcomes of the closes come last, and are of no interest.
+            for episode, outcome in zip(self._episodes[start : start + _CHUNK], finish(), strict=False):
+                if outcome.HasField("step"):
                     _wire.settle(episode, outcome.step.result)
-                elif kind == "reset_episode":
-                    self._episodes[i] = Episode(self._client, outcome.reset_episode)
+                elif outcome.HasField("reset_episode"):
+                    episode = self._episodes[len(rows)] = Episode(self._client, outcome.reset_episode)
                 else:
-                    failed = True
-        if failed:
-            _wire.checked([episode.last for episode in self._episodes], outcomes)
-        return self._report()
+                    errors[len(rows)] = item_error(outcome.error.code, outcome.error.message)
+                rows.append(_row(episode.last))
+        if errors:
+            raise BatchError([None if i in errors else e.last for i, e in enumerate(self._episodes)], errors)
+        return self._report(rows)
 
     def _operations(self, start: int, actions: Sequence[Action]) -> BatchRequest:
         """One step or reset per episode of a chunk, and then a close for each that is replaced."""
@@ -198,26 +201,25 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
             add().close.episode_id = self._episodes[i].id
         return batch
 
-    def _report(self) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
-        results = [episode.last for episode in self._episodes]
-        seen = [result.observation for result in results]
-        done = np.array([result.done for result in results])
-        truncated, scores = np.zeros(self.num_envs, dtype=bool), np.zeros(self.num_envs)
+    def _report(
+        self, rows: list[_Row]
+    ) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any], NDArray[Any], dict[str, Any]]:
+        views, rewards, ended, budgets, errors = zip(*rows, strict=True)
+        done, truncated, scores = np.array(ended), np.zeros(self.num_envs, dtype=bool), np.zeros(self.num_envs)
         for i in np.flatnonzero(done):
-            truncated[i], scores[i] = results[i].truncated, results[i].report.score
+            truncated[i], scores[i] = self._episodes[i].last.truncated, self._episodes[i].last.report.score
         everywhere = np.ones(self.num_envs, dtype=bool)
         infos = {
-            "remaining_budget": np.array([observation.remaining_budget for observation in seen]),
+            "remaining_budget": np.array(budgets),
             "_remaining_budget": everywhere,
-            "error": np.array([result.error for result in results], dtype=object),
+            "error": np.array(errors, dtype=object),
             "_error": everywhere.copy(),
             "seed": np.array(self._seeds),
             "_seed": everywhere.copy(),
             "score": scores,
             "_score": done,
         }
-        views = tuple([observation.current_view for observation in seen])
-        return views, np.array([result.reward for result in results]), done & ~truncated, truncated, infos
+        return views, np.array(rewards), done & ~truncated, truncated, infos
 
     def _close_episodes(self) -> None:
         with suppress(PostmortemError):  # they expire anyway
