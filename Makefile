@@ -10,9 +10,8 @@ BUF := .venv/protoc/bin/buf
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-# The model SDKs and SQLite take minutes to compile. The race build leaves them unoptimised, and the linter
-# shares the release build's compilation.
-QUICK_SDKS := $(foreach owner,anthropics openai,-gcflags='github.com/$(owner)/...=-N -l') -gcflags='modernc.org/...=-N -l'
+# SQLite is slow to compile. The race build leaves it unoptimised, and the linter shares the release build's compilation.
+QUICK_SQLITE := -gcflags='modernc.org/...=-N -l'
 AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 # These generate thousands of worlds or unpack gigabytes, which the race detector would slow tenfold.
@@ -35,12 +34,12 @@ test-go: .venv/volatility/ready
 	$(if $(POSTMORTEM_DEBIAN),,@echo "SKIPPING the test on a stock Debian tree: POSTMORTEM_DEBIAN names none.")
 	$(if $(POSTGRES),,@echo "SKIPPING every test that needs PostgreSQL, the fault test among them: it is not installed.")
 	$(AS_RELEASED) go test -vet=off $(HEAVY)
-	go test $(RACE) $(QUICK_SDKS) -vet=off -timeout=20m $$(go list ./... | grep -vxF "$$(go list $(HEAVY))")
+	go test $(RACE) $(QUICK_SQLITE) -vet=off -timeout=20m $$(go list ./... | grep -vxF "$$(go list $(HEAVY))")
 
 # What `make test` does on a sample, on 1,000 seeds of each task.
 test-worlds:
 	$(AS_RELEASED) go test -v -timeout=30m ./internal/solution -seeds 1000
-	go test $(QUICK_SDKS) -v -timeout=30m ./tests -run 'TestCheats|TestBaselineOnIntrusions' -seeds 1000
+	go test $(QUICK_SQLITE) -v -timeout=30m ./tests -run 'TestCheats|TestBaselineOnIntrusions' -seeds 1000
 
 test-python: .venv/ready
 	$(VENV)/pytest

@@ -1,6 +1,6 @@
 """Score a model with Inspect AI. Needs the extra `inspect-ai`.
 
-python examples/inspect_eval.py openai/gpt-4o
+python examples/inspect_eval.py openai/gpt-6-luna
 """
 
 import sys

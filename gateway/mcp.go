@@ -25,9 +25,6 @@ const (
 	atCapacity     = -32000
 )
 
-// mcpVersions, newest first, are those with sessions, which an episode needs.
-var mcpVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
-
 var urlArguments = []string{"task", "seed", "split", "index", "rules", "feedback", "techniques"}
 
 type rpcRequest struct {
@@ -39,6 +36,7 @@ type rpcRequest struct {
 		Name            string         `json:"name"`
 		Arguments       jsontext.Value `json:"arguments"`
 		ProtocolVersion string         `json:"protocolVersion"`
+		Meta            jsontext.Value `json:"_meta"`
 	} `json:"params"`
 }
 
@@ -51,11 +49,18 @@ type rpcReply struct {
 }
 
 type rpcError struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
+	Code    int                 `json:"code"`
+	Message string              `json:"message"`
+	Data    *unsupportedVersion `json:"data,omitzero"`
+}
+
+func newRPCError(code int, message string) *rpcError {
+	return &rpcError{Code: code, Message: message}
 }
 
 func (e *rpcError) Error() string { return e.Message }
+
+func (r *rpcReply) refusesVersion() bool { return r.Error != nil && r.Error.Data != nil }
 
 func newReply(id jsontext.Value, result any, err error) *rpcReply {
 	reply := &rpcReply{Version: "2.0", ID: id}
@@ -70,7 +75,7 @@ func newReply(id jsontext.Value, result any, err error) *rpcReply {
 		reply.Error = coded
 		return reply
 	}
-	reply.Error = &rpcError{internalError, status.Convert(err).Message()}
+	reply.Error = newRPCError(internalError, status.Convert(err).Message())
 	if _, full := errors.AsType[fullError](err); full || status.Code(err) == codes.ResourceExhausted {
 		reply.Error.Code = atCapacity
 	} else if status.Code(err) == codes.InvalidArgument {
@@ -89,6 +94,8 @@ type exchange struct {
 	onSocket bool
 	// world holds the URL's query, which picks the episode that initialize starts.
 	world url.Values
+	// version is what the MCP-Protocol-Version header names, if anything.
+	version string
 }
 
 // answer gives nil for a notification.
@@ -100,12 +107,19 @@ func (x *exchange) answer(message []byte) *rpcReply {
 	}
 	switch {
 	case err != nil && (jsontext.Value(message).Kind() != '{' || dialect.DecodeEnvelope(message, new(jsontext.Value)) != nil):
-		return newReply(nil, nil, &rpcError{parseError, err.Error()})
+		return newReply(nil, nil, newRPCError(parseError, err.Error()))
 	case err != nil:
-		return newReply(request.ID, nil, &rpcError{invalidParams, err.Error()})
+		return newReply(request.ID, nil, newRPCError(invalidParams, err.Error()))
 	case request.Version != "2.0" || request.Method == "":
-		return newReply(request.ID, nil, &rpcError{invalidRequest, `a request needs "jsonrpc": "2.0" and a method`})
-	case request.ID == nil && strings.HasPrefix(request.Method, "notifications/"):
+		return newReply(request.ID, nil, newRPCError(invalidRequest, `a request needs "jsonrpc": "2.0" and a method`))
+	}
+	// The handshake settles a version in its own parameters.
+	if request.Method != "initialize" {
+		if err := checkVersions(x.version, metaVersion(request.Params.Meta)); err != nil {
+			return newReply(request.ID, nil, err)
+		}
+	}
+	if request.ID == nil && strings.HasPrefix(request.Method, "notifications/") {
 		return nil
 	}
 	result, err := x.run(&request)
@@ -116,7 +130,7 @@ func (x *exchange) run(request *rpcRequest) (_ any, err error) {
 	own := x.session
 	if id := request.Params.SessionID; id != "" {
 		if x.session, err = x.pool.find(x.sender, id); err != nil {
-			return nil, &rpcError{invalidParams, err.Error()}
+			return nil, newRPCError(invalidParams, err.Error())
 		}
 	}
 	switch request.Method {
@@ -142,14 +156,14 @@ func (x *exchange) run(request *rpcRequest) (_ any, err error) {
 	case "openenv/session/close":
 		switch {
 		case request.Params.SessionID == "":
-			return nil, &rpcError{invalidParams, "session_id is missing"}
+			return nil, newRPCError(invalidParams, "session_id is missing")
 		case x.onSocket && x.session == own:
-			return nil, &rpcError{invalidRequest, "a socket's own session ends when the socket is closed"}
+			return nil, newRPCError(invalidRequest, "a socket's own session ends when the socket is closed")
 		}
 		x.session.end(errClosed)
 		return map[string]any{"session_id": x.session.id, "closed": true}, nil
 	}
-	return nil, &rpcError{methodNotFound, fmt.Sprintf("unknown method %.80q", request.Method)}
+	return nil, newRPCError(methodNotFound, fmt.Sprintf("unknown method %.80q", request.Method))
 }
 
 // ensureEpisode keeps the session's episode, or starts the one that the URL names. It opens a
@@ -170,13 +184,13 @@ func (x *exchange) ensureEpisode() (brief string, err error) {
 	for name := range x.world {
 		// People type these, and a slip would play another world unseen.
 		if !slices.Contains(urlArguments, name) && name != "session_id" {
-			return "", &rpcError{invalidParams, fmt.Sprintf("unknown %.80q in the URL; use %s", name, strings.Join(urlArguments, ", "))}
+			return "", newRPCError(invalidParams, fmt.Sprintf("unknown %.80q in the URL; use %s", name, strings.Join(urlArguments, ", ")))
 		}
 		arguments[name] = x.world.Get(name)
 	}
 	request, err := dialect.DecodeReset(encode(arguments))
 	if err != nil {
-		return "", &rpcError{invalidParams, "in the URL: " + err.Error()}
+		return "", newRPCError(invalidParams, "in the URL: "+err.Error())
 	}
 	if opening {
 		if x.session, err = x.pool.open(x.sender); err != nil {
@@ -207,7 +221,7 @@ func (x *exchange) initialize(wanted string) (_ any, err error) {
 
 func (x *exchange) callTool(name, arguments string) (any, error) {
 	if name == "" {
-		return nil, &rpcError{invalidParams, "the tool's name is missing"}
+		return nil, newRPCError(invalidParams, "the tool's name is missing")
 	}
 	if _, err := dialect.FindTool(name); err != nil {
 		return nil, err

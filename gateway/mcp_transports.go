@@ -20,11 +20,11 @@ func (p *sessions) serveMCP(w http.ResponseWriter, r *http.Request) {
 		p.serveMCPSocket(w, r, sender)
 		return
 	}
-	x := &exchange{pool: p, sender: sender, world: r.URL.Query()}
+	x := &exchange{pool: p, sender: sender, world: r.URL.Query(), version: r.Header.Get(versionHeader)}
 	if id := r.Header.Get(sessionHeader); id != "" {
 		var err error
 		if x.session, err = p.find(sender, id); err != nil {
-			writeJSON(w, http.StatusNotFound, encode(newReply(nil, nil, &rpcError{invalidRequest, err.Error()})))
+			writeJSON(w, http.StatusNotFound, encode(newReply(nil, nil, newRPCError(invalidRequest, err.Error()))))
 			return
 		}
 	}
@@ -33,23 +33,35 @@ func (p *sessions) serveMCP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodPost:
 		x.servePost(w, r)
 	case r.Method == http.MethodDelete && x.session != nil:
-		x.session.end(errClosed)
-		w.WriteHeader(http.StatusNoContent)
+		x.serveDelete(w)
 	default:
 		w.Header().Set("Allow", "POST, DELETE")
 		writeError(w, r, http.StatusMethodNotAllowed, codes.Unimplemented, http.StatusText(http.StatusMethodNotAllowed))
 	}
 }
 
+func (x *exchange) serveDelete(w http.ResponseWriter) {
+	if err := checkVersions(x.version); err != nil {
+		writeJSON(w, http.StatusBadRequest, encode(newReply(nil, nil, err)))
+		return
+	}
+	x.session.end(errClosed)
+	w.WriteHeader(http.StatusNoContent)
+}
+
 func (x *exchange) servePost(w http.ResponseWriter, r *http.Request) {
 	message, err := io.ReadAll(r.Body)
 	if err != nil {
-		writeValue(w, newReply(nil, nil, &rpcError{parseError, "the request's body was cut short"}))
+		writeValue(w, newReply(nil, nil, newRPCError(parseError, "the request's body was cut short")))
 		return
 	}
 	reply := x.answer(message)
 	if reply == nil {
 		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	if reply.refusesVersion() {
+		writeJSON(w, http.StatusBadRequest, encode(reply))
 		return
 	}
 	if x.session != nil && x.session.ctx.Err() == nil {

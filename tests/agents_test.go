@@ -35,7 +35,7 @@ func TestAWholeInvestigationRunsOnEveryProvider(t *testing.T) {
 			"log": func(p prompt) says {
 				assert.Equal(t, "Orders leaked, said @/etc/shadow.", p.opening()["analysts_context"])
 				assert.Contains(t, p.told[0], "after 24 failed passwords", "the rules' findings are its leads")
-				assert.Regexp(t, `big.*high|high.*big`, fmt.Sprint(p.body["model"], p.body["output_config"], p.body["reasoning_effort"], p.body["args"]))
+				assert.Regexp(t, `big.*high|high.*big`, fmt.Sprint(p.body["model"], p.body["output_config"], p.body["reasoning_effort"], p.body["reasoning"], p.body["args"]))
 				return findsTheRootLogin(p)
 			},
 			"network": func(p prompt) says {

@@ -104,18 +104,22 @@ type crew struct {
 func startCrew(t *testing.T, auth string, script roles) *crew {
 	c := &crew{flags: []string{"--auth", auth}}
 	_, c.evidence, c.workspace = exampleCase(t)
-	if auth == "subscription" {
+	switch auth {
+	case "subscription":
 		var program string
 		c.provider, program = startStandIn(t, nil, script.play)
 		c.flags = append(c.flags, "--claude-bin", program)
-	} else {
-		c.provider, c.flags = startProvider(t, strings.Replace(auth, "api", "anthropic", 1), script.play), append(c.flags, "--retries", "1")
+		return c
+	case "responses":
+		c.flags = []string{"--auth", "openai", "--openai-api", "responses"}
 	}
+	c.provider = startProvider(t, strings.Replace(auth, "api", "anthropic", 1), script.play)
+	c.flags = append(c.flags, "--retries", "1")
 	return c
 }
 
 func onEveryAuth(t *testing.T, test func(t *testing.T, auth string)) {
-	for _, auth := range []string{"api", "openai", "subscription"} {
+	for _, auth := range []string{"api", "openai", "responses", "subscription"} {
 		t.Run(auth, func(t *testing.T) {
 			t.Parallel()
 			test(t, auth)

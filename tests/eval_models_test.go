@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -20,7 +21,8 @@ func TestAModelPlaysByToolCallsAndSeesItsWholeConversationButNoHint(t *testing.T
 		assert.Contains(t, p.told[0], "unusual SSH activity")
 		assert.Contains(t, p.told[p.turn], fmt.Sprintf("(%d actions left)", 50-p.turn))
 		assert.NotContains(t, fmt.Sprint(p.body), "MILESTONE")
-		assert.Subset(t, p.body, object{"model": "a model", "temperature": 0.0, "max_tokens": 99.0})
+		assert.Subset(t, p.body, object{"model": "a model", "temperature": 0.0})
+		assert.EqualValues(t, 99, cmp.Or(p.body["max_tokens"], p.body["max_output_tokens"]))
 		return investigator(p)
 	}, func(p provider) {
 		run := p.eval("--seeds", "0-3", "--repeats", "2", "--rules", "strict", "--temperature", "0", "--max-tokens", "99", "--min-score", "1", "--json")

@@ -47,7 +47,7 @@ func TestAKilledRunResumesToTheSameResultsWithoutPayingTwice(t *testing.T) {
 			}
 			return hang
 		})
-		victim := command(t, doomed.environment, slices.Concat([]string{"eval", "--policy", policy, "--task", "noisy_entry"}, settings, []string{file})...)
+		victim := command(t, doomed.environment, doomed.evalArgs(append(settings, file)...)...)
 		require.NoError(t, victim.Start())
 		<-stuck
 		assert.Contains(t, doomed.eval("--out", file, "--resume").stderr, "another eval is writing")

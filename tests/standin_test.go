@@ -31,7 +31,9 @@ type standInView struct {
 
 type standInMove struct {
 	Text, Failure string
-	Calls         [][2]string
+	// Result has fields that replace those of the last line.
+	Result object
+	Calls  [][2]string
 }
 
 func startStandIn(t *testing.T, init object, script func(prompt) says) (p provider, program string) {
@@ -50,7 +52,14 @@ func startStandIn(t *testing.T, init object, script func(prompt) says) (p provid
 		for _, call := range said.calls {
 			move.Calls = append(move.Calls, [2]string{call.name, call.arguments})
 		}
-		if said.fault != nil {
+		switch {
+		case said.refuses:
+			move.Result = object{"stop_reason": "refusal", "is_error": true, "result": refusalWords}
+		case said.outOfContext:
+			move.Result = object{"terminal_reason": "prompt_too_long", "is_error": true}
+		case said.cutOff:
+			move.Result = object{"stop_reason": "max_tokens"}
+		case said.fault != nil:
 			recorded := httptest.NewRecorder()
 			said.fault(recorded, r)
 			move.Failure = fmt.Sprint("API Error: ", recorded.Code, " ", strings.ReplaceAll(recorded.Body.String(), apiKey, ""))
@@ -64,7 +73,7 @@ func startStandIn(t *testing.T, init object, script func(prompt) says) (p provid
 	settings, _ := json.Marshal(object{"url": server.URL, "init": init})
 	require.NoError(t, os.Symlink(self, program))
 	require.NoError(t, os.WriteFile(program+".json", settings, 0o600))
-	return provider{t, "subscription", requests, []string{"ANTHROPIC_API_KEY=" + apiKey}}, program
+	return provider{t, nil, requests, []string{"ANTHROPIC_API_KEY=" + apiKey}}, program
 }
 
 func playStandIn() {
@@ -117,7 +126,9 @@ func playStandIn() {
 		}
 		if say(object{"type": "text", "text": move.Text}); len(move.Calls) == 0 {
 			usage := object{"input_tokens": 100 * (view.Turn + 1), "output_tokens": 10 * (view.Turn + 1)}
-			_ = out.Encode(object{"type": "result", "subtype": "success", "is_error": move.Failure != "", "result": move.Text + move.Failure, "usage": usage})
+			result := object{"type": "result", "subtype": "success", "is_error": move.Failure != "", "result": move.Text + move.Failure, "usage": usage}
+			maps.Copy(result, move.Result)
+			_ = out.Encode(result)
 			hear()
 		}
 		for _, call := range move.Calls {

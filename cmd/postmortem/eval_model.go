@@ -14,58 +14,95 @@ import (
 	"github.com/postmortem/postmortem/internal/llm"
 )
 
+const defaultOpenAIModel = "gpt-6-luna"
+
 type modelOptions struct {
-	config      llm.Config
+	transport   transportFlags
 	temperature float64
 }
 
 func (o *modelOptions) addFlags(flags *pflag.FlagSet, s *eval.Settings) {
-	flags.StringVar(&s.Model, "model", "", "the model's `NAME` (default: $MODEL_NAME; for openai, then gpt-4o)")
+	flags.StringVar(&s.Model, "model", "", "the model's `NAME` (default: $MODEL_NAME; for openai, then "+defaultOpenAIModel+")")
 	flags.StringVar(&s.Mode, "mode", "", "tools, for native tool calls, or json, for small models (default: tools)")
+	flags.StringVar(&s.ToolChoice, "tool-choice", "", "auto, or required to have the server force a tool call in each reply (default: auto)")
+	flags.StringVar(&s.Effort, "effort", "", effortHelp)
 	flags.Int64Var(&s.MaxTokens, "max-tokens", 0, "the most tokens in one reply (default: the provider's; 8192 for anthropic)")
 	flags.Float64Var(&o.temperature, "temperature", 0, "the sampling temperature (default: the provider's)")
-	addTransportFlags(flags, &o.config)
+	flags.StringVar(&s.OpenAIAPI, "openai-api", "", openAIAPIHelp)
+	o.transport.add(flags)
+}
+
+func isScripted(name string) bool {
+	return name == "baseline" || name == eval.TriagePolicy || slices.Contains(policy.Cheats, name)
 }
 
 // connect fills in the settings' defaults, and gives nil for a scripted policy.
 func (o *modelOptions) connect(flags *pflag.FlagSet, s *eval.Settings, progress *progress) (llm.Model, error) {
-	config := o.config
-	var (
-		keyNames []string
-		provider func(llm.Config) llm.Model
-	)
-	if s.Policy == "baseline" || s.Policy == eval.TriagePolicy || slices.Contains(policy.Cheats, s.Policy) {
-		if slices.ContainsFunc([]string{"model", "mode", "max-tokens", "temperature", "base-url"}, flags.Changed) {
+	if isScripted(s.Policy) {
+		modelFlags := []string{"model", "mode", "tool-choice", "effort", "max-tokens", "temperature", "openai-api", "base-url", "header"}
+		if slices.ContainsFunc(modelFlags, flags.Changed) {
 			return nil, fmt.Errorf("the policy %s uses no model; add --policy openai or --policy anthropic", s.Policy)
 		}
 		return nil, nil
 	}
+	s.Model = cmp.Or(s.Model, environment("MODEL_NAME"))
+	s.Mode = cmp.Or(s.Mode, "tools")
+	if s.ToolChoice == "auto" {
+		s.ToolChoice = "" // one spelling of the default, so that a resumed run's settings compare equal
+	}
+	if flags.Changed("temperature") {
+		s.Temperature = &o.temperature
+	}
+
+	var (
+		config                     = llm.Config{BaseURL: o.transport.baseURL, WantReasoning: true, Warn: progress.note}
+		keyNames, headers, efforts []string
+		provider                   func(llm.Config) llm.Model
+	)
 	switch s.Policy {
 	case "openai":
-		s.Model, provider, keyNames = cmp.Or(s.Model, environment("MODEL_NAME"), "gpt-4o"), llm.NewOpenAI, locateOpenAI(&config)
+		provider, headers, efforts = llm.NewOpenAI, openAIHeaders(), openAIEfforts
+		keyNames = locateOpenAI(&config)
+		s.Model = cmp.Or(s.Model, defaultOpenAIModel)
+		s.OpenAIAPI = cmp.Or(s.OpenAIAPI, llm.DefaultOpenAIAPI(config.BaseURL))
 		s.OtherBaseURL = !llm.IsOpenAIsOwn(config.BaseURL)
 	case "anthropic":
+		provider, headers, efforts = llm.NewAnthropic, anthropicHeaders(), anthropicEfforts
+		keyNames = []string{"ANTHROPIC_API_KEY"}
 		config.BaseURL = cmp.Or(config.BaseURL, environment("ANTHROPIC_BASE_URL"))
 		s.OtherBaseURL = config.BaseURL != ""
-		s.Model, provider, keyNames = cmp.Or(s.Model, environment("MODEL_NAME")), llm.NewAnthropic, []string{"ANTHROPIC_API_KEY"}
 	default:
 		return nil, fmt.Errorf("unknown policy %q; use baseline, openai, anthropic or triage, or a cheat: %s", s.Policy, strings.Join(policy.Cheats, ", "))
 	}
-
-	if s.Mode = cmp.Or(s.Mode, "tools"); flags.Changed("temperature") {
-		s.Temperature = &o.temperature
-	}
-	config.APIKey, config.Model, config.MaxTokens, config.Temperature = environment(keyNames...), s.Model, s.MaxTokens, s.Temperature
-	config.OnRetry = retryNote(progress.note)
-	switch {
-	case config.APIKey == "":
+	config.APIKey = environment(keyNames...)
+	if config.APIKey == "" {
 		return nil, fmt.Errorf("there is no API key; set %s (to anything, for a server that asks for none)", strings.Join(keyNames, " or "))
-	case s.Model == "":
-		return nil, errNoModel
-	case s.Mode != "tools" && s.Mode != "json":
-		return nil, fmt.Errorf("unknown mode %q; use tools or json", s.Mode)
-	case !(o.temperature >= 0 && o.temperature <= 100):
-		return nil, errors.New("--temperature must be at least 0")
 	}
-	return provider(config), checkTransport(config)
+	if err := cmp.Or(o.check(s, efforts), o.transport.apply(&config, headers)); err != nil {
+		return nil, err
+	}
+	config.Model = s.Model
+	config.OpenAIAPI = s.OpenAIAPI
+	config.Effort = s.Effort
+	config.RequireCall = s.ToolChoice == "required"
+	config.MaxTokens = s.MaxTokens
+	config.Temperature = s.Temperature
+	return provider(config), nil
+}
+
+func (o *modelOptions) check(s *eval.Settings, efforts []string) error {
+	switch {
+	case s.Model == "":
+		return errNoModel
+	case !(o.temperature >= 0 && o.temperature <= 100):
+		return errors.New("--temperature must be at least 0")
+	case s.ToolChoice == "required" && s.Mode == "json":
+		return errors.New("--tool-choice required needs --mode tools")
+	}
+	return cmp.Or(
+		checkChoice("mode", s.Mode, "tools", "json"),
+		checkChoice("tool choice", s.ToolChoice, "auto", "required"),
+		checkChoice("effort", s.Effort, efforts...),
+		checkOpenAIAPI(s.OpenAIAPI, s.Policy == "openai"),
+	)
 }

@@ -80,8 +80,8 @@ func (o *evalOutput) conclude(cmd *cobra.Command, settings *eval.Settings, outco
 }
 
 // concludeRun reports a complete scored run, as the server computed it.
-func (o *evalOutput) concludeRun(cmd *cobra.Command, run *pb.Run) error {
-	summaries := eval.SummariseResult(run)
+func (o *evalOutput) concludeRun(cmd *cobra.Command, run *pb.Run, played []eval.Outcome) error {
+	summaries := eval.SummariseResult(run, played)
 	for _, s := range summaries {
 		if s.Abandoned > 0 {
 			cmd.PrintErrf("%d episodes of %s were abandoned, and score 0\n", s.Abandoned, s.Task)
@@ -139,13 +139,24 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	if settings.Model != "" {
 		header = append(header, "tokens in", "tokens out")
 	}
+	troubles := troublesIn(summaries)
+	for _, trouble := range troubles {
+		header = append(header, trouble.heading)
+	}
 	rows := make([]table.Row, len(summaries))
 	for i, s := range summaries {
 		row := table.Row{s.Task, s.Episodes, s.Errors, show("%.3f", 1, s.Mean), showInterval(s.CI95, s.Worlds), percent(s.SuccessRate)}
 		if settings.Repeats > 1 {
 			row = append(row, percent(s.PassAtK), percent(s.PassHatK))
 		}
-		rows[i] = append(row, show("%.1f", 1, s.MeanSteps), percent(s.HoneypotRate), s.Tokens.Input, s.Tokens.Output)[:len(header)]
+		row = append(row, show("%.1f", 1, s.MeanSteps), percent(s.HoneypotRate))
+		if settings.Model != "" {
+			row = append(row, s.Tokens.Input, s.Tokens.Output)
+		}
+		for _, trouble := range troubles {
+			row = append(row, trouble.count(s))
+		}
+		rows[i] = row
 	}
 	w := cmd.OutOrStdout()
 	if o.log != "" {
@@ -156,6 +167,24 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 		err = errors.Join(err, printRecall(w, summaries, true))
 	}
 	return err
+}
+
+// troubleColumn counts the episodes that a model lost for another reason than a wrong case.
+type troubleColumn struct {
+	heading string
+	count   func(eval.TaskSummary) int
+}
+
+// troublesIn gives only the columns that have something to count.
+func troublesIn(summaries []eval.TaskSummary) []troubleColumn {
+	columns := []troubleColumn{
+		{"refusals", func(s eval.TaskSummary) int { return s.Refusals }},
+		{"context full", func(s eval.TaskSummary) int { return s.ContextFull }},
+		{"input truncated", func(s eval.TaskSummary) int { return s.InputTruncated }},
+	}
+	return slices.DeleteFunc(columns, func(column troubleColumn) bool {
+		return !slices.ContainsFunc(summaries, func(s eval.TaskSummary) bool { return column.count(s) > 0 })
+	})
 }
 
 func printTriage(w io.Writer, summaries []eval.TaskSummary) error {

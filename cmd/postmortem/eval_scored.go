@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,7 +51,7 @@ func (o *evalOptions) playScored(cmd *cobra.Command, runner *eval.Runner, progre
 	ctx, player, run := cmd.Context(), cmp.Or(o.settings.Model, o.settings.Policy), (*pb.Run)(nil)
 	if runner.Model != nil {
 		// A wrong key would otherwise use up an attempt, and be recorded as a score of 0.
-		if _, err := runner.Model.Complete(ctx, &llm.Conversation{System: "This is a connection test.", Opening: "Reply with OK."}); err != nil {
+		if err := testConnection(ctx, runner.Model, o.settings.Mode); err != nil {
 			return fmt.Errorf("the model does not answer, so no episode was taken: %w", err)
 		}
 	}
@@ -68,7 +69,7 @@ func (o *evalOptions) playScored(cmd *cobra.Command, runner *eval.Runner, progre
 	cmd.PrintErrf("run %s of the suite %s\n", run.Id, run.Suite.Name)
 
 	progress.start(int(run.Taken-run.Live), int(run.Size))
-	err = runner.Drain(ctx, run)
+	played, err := runner.Drain(ctx, run)
 	progress.hide()
 	if err != nil {
 		return fmt.Errorf("%s; episodes that were cut off score 0, and the same flags with --run %s, in place of --suite, play any that are left", causeOf(err), run.Id)
@@ -76,5 +77,18 @@ func (o *evalOptions) playScored(cmd *cobra.Command, runner *eval.Runner, progre
 	if run, err = awaitResult(cmd, runner.Client, run.Id); err != nil {
 		return err
 	}
-	return o.output.concludeRun(cmd, run)
+	return o.output.concludeRun(cmd, run, played)
+}
+
+// testConnection offers a tool if the run will, since some models refuse only requests that have one.
+func testConnection(ctx context.Context, model llm.Model, mode string) error {
+	conversation := &llm.Conversation{System: "This is a connection test.", Opening: "Reply with OK."}
+	if mode == "tools" {
+		conversation.Tools = []llm.Tool{{Name: "ok", Description: "Say OK."}}
+	}
+	reply, err := model.Complete(ctx, conversation)
+	if err != nil || reply.Stop == llm.StopMalformedCall {
+		return err
+	}
+	return reply.Err()
 }

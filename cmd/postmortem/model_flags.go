@@ -18,8 +18,9 @@ import (
 // modelFlags say which models investigate a case.
 type modelFlags struct {
 	agents.Options
-	config  llm.Config
-	prompts string
+	config    llm.Config
+	transport transportFlags
+	prompts   string
 	// own holds the flags that mean nothing without --auth.
 	own *pflag.FlagSet
 }
@@ -30,13 +31,14 @@ func (m *modelFlags) add(flags *pflag.FlagSet, auth, choices string) {
 	m.own = pflag.NewFlagSet("", pflag.ContinueOnError)
 	m.own.StringVar(&m.Model, "model", "", "the specialists' model `NAME` (default: claude-opus-5-6 for api, claude's own for subscription)")
 	m.own.StringVar(&m.AuditorModel, "auditor-model", "", "the auditor's model `NAME` (default: Haiku; for openai, --model)")
-	m.own.StringVar(&m.config.Effort, "effort", "", "how hard the model thinks, by `LEVEL`: low, medium, high, xhigh or max (default: the provider's)")
+	m.own.StringVar(&m.config.Effort, "effort", "", effortHelp)
 	m.own.IntVar(&m.MaxIterations, "max-iterations", 10, "the most times that specialists are sent to the evidence")
 	m.own.IntVar(&m.MaxTurns, "max-turns", 30, "the most replies of one specialist each time")
 	m.own.Int64Var(&m.TokenBudget, "token-budget", 10_000_000, "the tokens, in and out, after which the models are stopped; 0 for no limit")
 	m.own.Int64Var(&m.config.MaxTokens, "max-tokens", 0, "the most tokens in one reply (default: 16000 for api, else the provider's)")
 	m.own.StringVar(&m.prompts, "prompts", "", "a `DIR` of prompts to use in place of the built-in ones of the same names")
-	addTransportFlags(m.own, &m.config)
+	m.own.StringVar(&m.config.OpenAIAPI, "openai-api", "", openAIAPIHelp)
+	m.transport.add(m.own)
 	flags.AddFlagSet(m.own)
 }
 
@@ -58,55 +60,103 @@ func (m *modelFlags) options(note func(string)) (_ *agents.Options, err error) {
 	if text := environment("MAX_ITERATIONS"); text != "" && !m.own.Changed("max-iterations") {
 		m.MaxIterations, _ = strconv.Atoi(text)
 	}
-	switch {
-	case m.MaxIterations < 1 || m.MaxTurns < 1 || m.TokenBudget < 0 || m.config.MaxTokens < 0:
+	if m.MaxIterations < 1 || m.MaxTurns < 1 || m.TokenBudget < 0 || m.config.MaxTokens < 0 {
 		return nil, errors.New("--max-iterations (or MAX_ITERATIONS) and --max-turns must be at least 1, and --token-budget and --max-tokens at least 0")
-	case !slices.Contains([]string{"", "low", "medium", "high", "xhigh", "max"}, m.config.Effort):
-		return nil, fmt.Errorf("unknown effort %q; use low, medium, high, xhigh or max", m.config.Effort)
 	}
-	m.config.OnRetry = retryNote(note)
-	connect, err := m.provider()
-	if err = cmp.Or(err, checkTransport(m.config)); err != nil {
+	m.config.BaseURL = m.transport.baseURL
+	m.config.Warn = note
+	chosen, err := m.provider()
+	if err != nil {
+		return nil, err
+	}
+	err = cmp.Or(
+		checkChoice("effort", m.config.Effort, chosen.efforts...),
+		checkOpenAIAPI(m.config.OpenAIAPI, m.Auth == "openai"),
+		chosen.complete(),
+		m.transport.apply(&m.config, chosen.headers),
+	)
+	if err != nil {
 		return nil, err
 	}
 	if m.Prompts, err = agents.LoadPrompts(m.prompts); err != nil {
 		return nil, fmt.Errorf("--prompts: %w", err)
 	}
-	forAuditor := m.config
-	m.config.Model, forAuditor.Model, forAuditor.Effort = m.Model, m.AuditorModel, ""
-	m.Worker, m.Auditor, m.Model = connect(m.config), connect(forAuditor), cmp.Or(m.Model, "claude's default")
+	m.config.Model = m.Model
+	m.Worker = chosen.connect(m.config)
+	m.Auditor = chosen.connect(m.auditorConfig())
+	m.Model = cmp.Or(m.Model, "claude's default")
 	return &m.Options, nil
 }
 
-// provider also fills in that provider's defaults.
-func (m *modelFlags) provider() (connect func(llm.Config) llm.Worker, err error) {
+// auditorConfig leaves the effort to the provider, since the auditor's model may take none.
+func (m *modelFlags) auditorConfig() llm.Config {
+	config := m.config
+	config.Model = m.AuditorModel
+	config.Effort = ""
+	return config
+}
+
+// workerProvider is what differs between the choices of --auth.
+type workerProvider struct {
+	connect func(llm.Config) llm.Worker
+	// complete fills in the provider's defaults, key and address.
+	complete         func() error
+	efforts, headers []string
+}
+
+func (m *modelFlags) provider() (workerProvider, error) {
 	program := m.Program
-	switch m.Program = ""; m.Auth {
+	m.Program = ""
+	switch m.Auth {
 	case "api":
-		m.Model, m.AuditorModel, m.config.MaxTokens = cmp.Or(m.Model, "claude-opus-5-6"), cmp.Or(m.AuditorModel, "claude-haiku-5-5"), cmp.Or(m.config.MaxTokens, 16_000)
-		if m.config.BaseURL, m.config.APIKey = cmp.Or(m.config.BaseURL, environment("ANTHROPIC_BASE_URL")), environment("ANTHROPIC_API_KEY"); m.config.APIKey == "" {
-			return nil, errors.New("there is no API key; set ANTHROPIC_API_KEY")
-		}
-		return func(config llm.Config) llm.Worker { return llm.Loop(llm.NewAnthropic(config)) }, nil
+		connect := func(config llm.Config) llm.Worker { return llm.Loop(llm.NewAnthropic(config)) }
+		return workerProvider{connect, m.completeAnthropic, anthropicEfforts, anthropicHeaders()}, nil
 	case "openai":
-		m.Model = cmp.Or(m.Model, environment("MODEL_NAME"))
-		keyNames := locateOpenAI(&m.config)
-		if m.AuditorModel, m.config.APIKey = cmp.Or(m.AuditorModel, m.Model), environment(keyNames...); m.Model == "" {
-			return nil, errNoModel
-		} else if m.config.APIKey == "" && llm.IsOpenAIsOwn(m.config.BaseURL) {
-			return nil, errors.New("there is no API key; set OPENAI_API_KEY, or name a server with --base-url")
-		}
-		m.config.APIKey = cmp.Or(m.config.APIKey, "none")
-		return func(config llm.Config) llm.Worker { return llm.Loop(llm.NewOpenAI(config)) }, nil
+		connect := func(config llm.Config) llm.Worker { return llm.Loop(llm.NewOpenAI(config)) }
+		return workerProvider{connect, m.completeOpenAI, openAIEfforts, openAIHeaders()}, nil
 	case "subscription":
-		if m.Program, err = exec.LookPath(program); err != nil {
-			return nil, fmt.Errorf("%q is not a program; install Claude Code and log in to it, or give --claude-bin", program)
-		} else if slices.ContainsFunc([]string{"base-url", "retries", "max-tokens"}, m.own.Changed) {
-			return nil, errors.New("--base-url, --retries and --max-tokens do not apply to --auth subscription")
-		}
-		m.AuditorModel = cmp.Or(m.AuditorModel, "haiku")
-		m.Program, err = filepath.Abs(m.Program)
-		return func(config llm.Config) llm.Worker { return llm.NewClaudeCLI(m.Program, config) }, err
+		connect := func(config llm.Config) llm.Worker { return llm.NewClaudeCLI(m.Program, config) }
+		complete := func() error { return m.completeSubscription(program) }
+		return workerProvider{connect, complete, claudeEfforts, nil}, nil
 	}
-	return nil, fmt.Errorf("unknown provider %q; use api, openai or subscription", m.Auth)
+	return workerProvider{}, fmt.Errorf("unknown provider %q; use api, openai or subscription", m.Auth)
+}
+
+func (m *modelFlags) completeAnthropic() error {
+	m.Model = cmp.Or(m.Model, "claude-opus-5-6")
+	m.AuditorModel = cmp.Or(m.AuditorModel, "claude-haiku-5-5")
+	m.config.MaxTokens = cmp.Or(m.config.MaxTokens, 16_000)
+	m.config.BaseURL = cmp.Or(m.config.BaseURL, environment("ANTHROPIC_BASE_URL"))
+	m.config.APIKey = environment("ANTHROPIC_API_KEY")
+	if m.config.APIKey == "" {
+		return errors.New("there is no API key; set ANTHROPIC_API_KEY")
+	}
+	return nil
+}
+
+func (m *modelFlags) completeOpenAI() error {
+	m.Model = cmp.Or(m.Model, environment("MODEL_NAME"))
+	m.AuditorModel = cmp.Or(m.AuditorModel, m.Model)
+	key := environment(locateOpenAI(&m.config)...)
+	switch {
+	case m.Model == "":
+		return errNoModel
+	case key == "" && llm.IsOpenAIsOwn(m.config.BaseURL):
+		return errors.New("there is no API key; set OPENAI_API_KEY, or name a server with --base-url")
+	}
+	m.config.APIKey = cmp.Or(key, "none")
+	return nil
+}
+
+func (m *modelFlags) completeSubscription(program string) error {
+	found, err := exec.LookPath(program)
+	if err != nil {
+		return fmt.Errorf("%q is not a program; install Claude Code and log in to it, or give --claude-bin", program)
+	}
+	if slices.ContainsFunc([]string{"base-url", "header", "retries", "max-tokens"}, m.own.Changed) {
+		return errors.New("--base-url, --header, --retries and --max-tokens do not apply to --auth subscription")
+	}
+	m.AuditorModel = cmp.Or(m.AuditorModel, "haiku")
+	m.Program, err = filepath.Abs(found)
+	return err
 }

@@ -53,10 +53,13 @@ func (p *progress) clear() {
 }
 
 func (p *progress) advance(episode *eval.Episode) {
-	if episode.Err != nil {
+	switch {
+	case episode.Err != nil:
 		p.note(fmt.Sprintf("error in %s: %v", episode.Job, episode.Err))
-	} else if episode.ContextFull {
+	case episode.ContextFull:
 		p.note(fmt.Sprintf("%s scores 0: the model's context was full after %d steps", episode.Job, len(episode.Steps)))
+	case episode.Refusal != nil:
+		p.note(fmt.Sprintf("%s scores 0 after %d steps: %v", episode.Job, len(episode.Steps), episode.Refusal))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -25,21 +25,61 @@ func environment(names ...string) string {
 	return ""
 }
 
-// addTransportFlags are those of every command that reaches a model.
-func addTransportFlags(flags *pflag.FlagSet, config *llm.Config) {
-	flags.StringVar(&config.BaseURL, "base-url", "", "the provider's `URL` (default: from the environment, else the provider's own)")
-	flags.DurationVar(&config.Timeout, "request-timeout", 10*time.Minute, "how long one request to the provider may take")
-	flags.IntVar(&config.Retries, "retries", 5, "how often a failed request is repeated")
+// transportFlags are those of every command that reaches a model.
+type transportFlags struct {
+	baseURL string
+	headers []string
+	timeout time.Duration
+	retries int
 }
 
-func checkTransport(config llm.Config) error {
+func (t *transportFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&t.baseURL, "base-url", "", "the provider's `URL` (default: from the environment, else the provider's own)")
+	flags.StringArrayVar(&t.headers, "header", nil, "a `HEADER` to send to the provider, as \"Name: value\"; may repeat")
+	flags.DurationVar(&t.timeout, "request-timeout", 10*time.Minute, "how long one request to the provider may take")
+	flags.IntVar(&t.retries, "retries", 5, "how often a failed request is repeated")
+}
+
+// apply completes a config whose base URL has been settled. The flags' headers replace the environment's.
+func (t *transportFlags) apply(config *llm.Config, environmentHeaders []string) (err error) {
 	switch {
 	case config.BaseURL != "" && !isWebURL(config.BaseURL):
 		return errors.New("the base URL must start with http:// or https://, as in http://127.0.0.1:8000/v1")
-	case config.Timeout <= 0 || config.Retries < 0:
+	case t.timeout <= 0 || t.retries < 0:
 		return errors.New("--request-timeout must be above 0, and --retries at least 0")
 	}
-	return nil
+	config.Timeout = t.timeout
+	config.Retries = t.retries
+	config.Header, err = parseHeaders(environmentHeaders, t.headers)
+	return err
+}
+
+// The levels of --effort that each provider has. A model may take fewer.
+var (
+	claudeEfforts    = []string{"low", "medium", "high", "xhigh", "max"}
+	anthropicEfforts = append([]string{"none"}, claudeEfforts...)
+	openAIEfforts    = append([]string{"none", "minimal"}, claudeEfforts...)
+)
+
+const (
+	effortHelp    = "how hard the model thinks, by `LEVEL`: none, minimal (openai only), low, medium, high, xhigh or max (default: the provider's)"
+	openAIAPIHelp = "which of OpenAI's `API`s to use: responses or chat (default: responses for OpenAI's own address, else chat)"
+)
+
+// checkChoice passes a flag that was not given.
+func checkChoice(what, value string, valid ...string) error {
+	if value == "" || slices.Contains(valid, value) {
+		return nil
+	}
+	last := len(valid) - 1
+	return fmt.Errorf("unknown %s %q; use %s or %s", what, value, strings.Join(valid[:last], ", "), valid[last])
+}
+
+func checkOpenAIAPI(api string, isOpenAI bool) error {
+	if api != "" && !isOpenAI {
+		return errors.New("--openai-api applies only to the provider openai")
+	}
+	return checkChoice("OpenAI API", api, llm.ResponsesAPI, llm.ChatAPI)
 }
 
 // locateOpenAI fills in the base URL, and names the variables that may hold its key. Neither service's
@@ -52,10 +92,4 @@ func locateOpenAI(config *llm.Config) (keyNames []string) {
 		return keyNames[:1]
 	}
 	return keyNames
-}
-
-func retryNote(note func(string)) func(error, time.Duration) {
-	return func(cause error, wait time.Duration) {
-		note(fmt.Sprintf("%v; trying again in %s", cause, wait.Round(100*time.Millisecond)))
-	}
 }

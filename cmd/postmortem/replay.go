@@ -104,5 +104,5 @@ func replayScored(cmd *cobra.Command, target *target, output *evalOutput, id str
 		return cmp.Or(output.writeJUnit(eval.SettingsOf(complete), []eval.Gate{{Name: "replay", Failed: failed}}), gateFailed("%s", failed))
 	}
 	cmd.PrintErrf("all %d episodes that were played replay to their scores\n", complete.Taken)
-	return output.concludeRun(cmd, complete)
+	return output.concludeRun(cmd, complete, nil)
 }

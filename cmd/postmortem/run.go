@@ -49,7 +49,7 @@ func newRun() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return output.concludeRun(cmd, complete)
+		return output.concludeRun(cmd, complete, nil)
 	})
 	output.addGateFlags(show.Flags())
 
@@ -58,7 +58,7 @@ func newRun() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return output.concludeRun(cmd, ended.Run)
+		return output.concludeRun(cmd, ended.Run, nil)
 	})
 
 	download := onServer("download ID", "Write a run as a run file; until its suite is closed, only a grader may", cobra.ExactArgs(1),

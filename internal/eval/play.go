@@ -32,6 +32,8 @@ type Episode struct {
 	Replies []*llm.Reply
 	// ContextFull means that the model talked itself out of room, which scores 0.
 	ContextFull bool
+	// Refusal is set if the model or its provider declined to go on, which scores 0.
+	Refusal error
 	// Triaged is set if the investigator played.
 	Triaged *Triaged
 	// Err says why the episode could not be played. It then has no score.
@@ -70,7 +72,12 @@ func (e *Episode) playOn(ctx context.Context, live *client.Episode, maxSteps int
 
 	e.Start = live.Start
 	err := player(ctx, &terminal{live, e, cmp.Or(maxSteps, math.MaxInt)})
-	if e.ContextFull = errors.Is(err, llm.ErrContextFull); !e.ContextFull && !errors.Is(err, policy.ErrOver) {
+	switch {
+	case errors.Is(err, llm.ErrContextFull):
+		e.ContextFull = true
+	case errors.Is(err, llm.ErrRefused):
+		e.Refusal = err
+	case !errors.Is(err, policy.ErrOver):
 		e.Err = err
 	}
 }

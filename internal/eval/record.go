@@ -17,19 +17,25 @@ type Outcome struct {
 	Job
 	Rules string `json:"rules,omitzero"`
 	// Score is nil, and Error says why, if the episode could not be played.
-	Score       *float64  `json:"score"`
-	Error       string    `json:"error,omitzero"`
-	StepCount   int       `json:"step_count"`
-	Honeypots   int       `json:"honeypots"`
-	ContextFull bool      `json:"context_full,omitzero"`
-	Tokens      llm.Usage `json:"tokens,omitzero"`
+	Score       *float64 `json:"score"`
+	Error       string   `json:"error,omitzero"`
+	StepCount   int      `json:"step_count"`
+	Honeypots   int      `json:"honeypots"`
+	ContextFull bool     `json:"context_full,omitzero"`
+	Refused     bool     `json:"refused,omitzero"`
+	// InputTruncated means that the server seems to have cut what the model read.
+	InputTruncated bool      `json:"input_truncated,omitzero"`
+	Tokens         llm.Usage `json:"tokens,omitzero"`
 	// Found says, for each stage and technique in the world, how many of its nodes were proved.
 	Found   []stats.Tally `json:"found,omitempty"`
 	Triaged *Triaged      `json:"triage,omitzero"`
 }
 
 func (e *Episode) outcome() Outcome {
-	outcome := Outcome{Job: e.Job, Rules: dialect.Name(e.Start.GetRules()), StepCount: len(e.Steps), ContextFull: e.ContextFull, Triaged: e.Triaged}
+	outcome := Outcome{
+		Job: e.Job, Rules: dialect.Name(e.Start.GetRules()), StepCount: len(e.Steps),
+		ContextFull: e.ContextFull, Refused: e.Refusal != nil, Triaged: e.Triaged,
+	}
 	if e.Err != nil {
 		outcome.Error = cmp.Or(e.Err.Error(), "unknown")
 	} else {
@@ -43,6 +49,7 @@ func (e *Episode) outcome() Outcome {
 	outcome.Found = stats.TallyOf(e.Report())
 	for _, reply := range e.Replies {
 		outcome.Tokens.Add(reply.Usage)
+		outcome.InputTruncated = outcome.InputTruncated || reply.InputTruncated
 	}
 	return outcome
 }
@@ -52,7 +59,7 @@ type record struct {
 	Outcome
 	First *dialect.Result `json:"first,omitzero"`
 	Steps []recordedStep  `json:"steps"`
-	// Said holds each reply of a model, in full.
+	// Said holds each reply of a model with its reasoning, but not the provider's signed or encrypted form of that.
 	Said []llm.Reply `json:"replies,omitzero"`
 }
 

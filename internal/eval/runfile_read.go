@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/postmortem/postmortem/internal/llm"
 )
 
 const (
@@ -78,6 +80,10 @@ func readHeader(line []byte) (Settings, error) {
 		return Settings{}, errors.New("it is not a run file, as `eval --out` writes them")
 	case h.FormatVersion > runFormatVersion:
 		return Settings{}, fmt.Errorf("format_version %d needs a newer postmortem; this one reads up to %d", h.FormatVersion, runFormatVersion)
+	}
+	// A file that does not name the API was written when there was only this one.
+	if h.Policy == "openai" && h.Mode != "" {
+		h.OpenAIAPI = cmp.Or(h.OpenAIAPI, llm.ChatAPI)
 	}
 	err = cmp.Or(err, h.Validate())
 	return h.Settings, err

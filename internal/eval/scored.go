@@ -25,8 +25,10 @@ import (
 
 // Drain plays a scored run's episodes until the server has no more to hand out. An episode that
 // cannot be played scores 0, so after one it takes no more, and the run can be taken up again.
-func (r *Runner) Drain(ctx context.Context, run *pb.Run) error {
+// It gives the outcomes of the episodes that it played, whose scores only the server knows.
+func (r *Runner) Drain(ctx context.Context, run *pb.Run) ([]Outcome, error) {
 	var (
+		played   []Outcome
 		group    errgroup.Group
 		handover sync.Mutex
 	)
@@ -49,6 +51,7 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) error {
 				episode.playOn(ctx, live, r.Settings.MaxSteps, player)
 				episode.Replies = model.replies
 				handover.Lock()
+				played = append(played, episode.outcome())
 				err = errors.Join(episode.Err, r.Finished(episode))
 				handover.Unlock()
 				if err != nil {
@@ -59,7 +62,8 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) error {
 			return ctx.Err()
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	return played, err
 }
 
 func (r *Runner) player(job Job) (policy.Policy, *journalled) {
@@ -87,7 +91,8 @@ func SettingsOf(run *pb.Run) *Settings {
 }
 
 // SummariseResult gives what the server tells of a complete run, which is less than a run file holds.
-func SummariseResult(run *pb.Run) []TaskSummary {
+// The server does not hear why an episode was given up, so that is counted among those played here.
+func SummariseResult(run *pb.Run, played []Outcome) []TaskSummary {
 	summaries := make([]TaskSummary, len(run.Results))
 	for i, result := range run.Results {
 		name, version, _ := strings.Cut(result.Task, "@")
@@ -95,6 +100,11 @@ func SummariseResult(run *pb.Run) []TaskSummary {
 		s := TaskSummary{Task: name, Rules: "strict", Episodes: count, Worlds: count, Abandoned: int(result.Abandoned), Mean: &result.Mean}
 		s.Version, _ = strconv.Atoi(version)
 		copy(s.CI95[:], result.Ci95)
+		for _, outcome := range played {
+			if outcome.Task == result.Task {
+				s.countModelTrouble(outcome)
+			}
+		}
 		summaries[i] = s
 	}
 	return summaries

@@ -19,11 +19,14 @@ const maxEpisodes = 10_000_000
 // A flags tag names the flags that set the field.
 type Settings struct {
 	Policy string `json:"policy" flags:"policy"`
-	// These are for models. The base URL itself is not kept, since it may hold a secret.
+	// These are for models. The base URL and the headers are not kept, since they may hold secrets.
 	Model        string   `json:"model,omitzero" flags:"model"`
 	Mode         string   `json:"mode,omitzero" flags:"mode"`
 	MaxTokens    int64    `json:"max_tokens,omitzero" flags:"max-tokens"`
 	Temperature  *float64 `json:"temperature,omitzero" flags:"temperature"`
+	Effort       string   `json:"effort,omitzero" flags:"effort"`
+	ToolChoice   string   `json:"tool_choice,omitzero" flags:"tool-choice"`
+	OpenAIAPI    string   `json:"openai_api,omitzero" flags:"openai-api"`
 	OtherBaseURL bool     `json:"other_base_url,omitzero"`
 
 	// Tasks are pinned, as NAME@VERSION.

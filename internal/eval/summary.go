@@ -25,6 +25,10 @@ type TaskSummary struct {
 	FirstError string `json:"first_error,omitzero"`
 	// ContextFull counts the episodes that scored 0 because the model ran out of context.
 	ContextFull int `json:"context_full"`
+	// Refusals counts those that scored 0 because the model or its provider declined to go on.
+	Refusals int `json:"refusals"`
+	// InputTruncated counts those in which the server seems to have cut what the model read.
+	InputTruncated int `json:"input_truncated,omitzero"`
 	// Abandoned counts those of a scored run that scored 0 because they were never finished.
 	Abandoned int `json:"abandoned,omitzero"`
 	// Worlds counts the seeds with a score. They, and not their repeats, are the sample.
@@ -96,10 +100,17 @@ func (s *TaskSummary) addEpisodes(outcomes []Outcome) {
 		}
 		s.Episodes, s.Rules = s.Episodes+1, o.Rules
 		successes, fooled = append(successes, indicator(*o.Score >= successScore)), append(fooled, indicator(o.Honeypots > 0))
-		s.ContextFull += int(indicator(o.ContextFull))
+		s.countModelTrouble(o)
 		steps = append(steps, float64(o.StepCount))
 	}
 	s.SuccessRate, s.MeanSteps, s.HoneypotRate = stats.MeanIfAny(successes), stats.MeanIfAny(steps), stats.MeanIfAny(fooled)
+}
+
+// countModelTrouble counts an episode's refusal, full context or truncated input.
+func (s *TaskSummary) countModelTrouble(o Outcome) {
+	s.ContextFull += int(indicator(o.ContextFull))
+	s.Refusals += int(indicator(o.Refused))
+	s.InputTruncated += int(indicator(o.InputTruncated))
 }
 
 func (s *TaskSummary) addWorlds(worlds []worldScores, repeats int) {

@@ -114,8 +114,3 @@ func (h *head) Write(text []byte) (int, error) {
 	h.kept.Write(text[:min(len(text), max(0, 4096-h.kept.Len()))])
 	return len(text), nil
 }
-
-// inClaudesWords makes an error of text that the program wrote.
-func inClaudesWords(what, text string) error {
-	return fmt.Errorf("%s: %.*s", what, maxErrorChars, oneLine(hider([]string{os.Getenv(tokenName)}, minSecretInErrors).Replace(text)))
-}

@@ -38,18 +38,8 @@ func newStream(task *Task, to io.Writer, silence *time.Timer, timeout time.Durat
 	return &stream{task: task, to: to, silence: silence, timeout: timeout, replies: map[string]bool{}}
 }
 
-type streamUsage struct {
-	Input   int64 `json:"input_tokens"`
-	Read    int64 `json:"cache_read_input_tokens"`
-	Created int64 `json:"cache_creation_input_tokens"`
-	Output  int64 `json:"output_tokens"`
-}
-
-func (u streamUsage) total() Usage { return Usage{u.Input + u.Read + u.Created, u.Output} }
-
 // streamLine has the fields of every kind of line that is acted on.
 type streamLine struct {
-	Subtype   string `json:"subtype"`
 	RequestID string `json:"request_id"`
 	Request   struct {
 		Subtype string     `json:"subtype"`
@@ -64,18 +54,14 @@ type streamLine struct {
 	KeySource string   `json:"apiKeySource"`
 
 	Message struct {
-		ID      string      `json:"id"`
-		Usage   streamUsage `json:"usage"`
+		ID      string         `json:"id"`
+		Usage   anthropicUsage `json:"usage"`
 		Content []struct {
 			Type  string         `json:"type"`
 			Name  string         `json:"name"`
 			Input jsontext.Value `json:"input"`
 		} `json:"content"`
 	} `json:"message"`
-
-	IsError bool        `json:"is_error"`
-	Result  string      `json:"result"`
-	Usage   streamUsage `json:"usage"`
 }
 
 type mcpMessage struct {
@@ -104,7 +90,10 @@ func (s *stream) follow(ctx context.Context, from io.Reader) (string, error) {
 			Subtype string `json:"subtype"`
 		}
 		_ = json.Unmarshal(lines.Bytes(), &kind, jsontext.AllowInvalidUTF8(true))
-		if !slices.Contains([]string{"control_response", "control_request", "assistant", "result"}, kind.Type) && (kind.Type != "system" || kind.Subtype != "init") {
+		if kind.Type == "result" {
+			return s.finish(decode[claudeResult](lines.Bytes()))
+		}
+		if !slices.Contains([]string{"control_response", "control_request", "assistant"}, kind.Type) && (kind.Type != "system" || kind.Subtype != "init") {
 			continue
 		}
 		var line streamLine
@@ -118,10 +107,8 @@ func (s *stream) follow(ctx context.Context, from io.Reader) (string, error) {
 			err = s.serve(ctx, line)
 		case kind.Type == "system":
 			err = s.checkConfinement(line)
-		case kind.Type == "assistant":
-			err = s.watch(ctx, line)
 		default:
-			return s.finish(line)
+			err = s.watch(ctx, line)
 		}
 		if err != nil {
 			return "", err
@@ -185,18 +172,16 @@ func (s *stream) watch(ctx context.Context, line streamLine) error {
 	return nil
 }
 
-func (s *stream) finish(line streamLine) (string, error) {
-	total := line.Usage.total()
+func (s *stream) finish(result claudeResult) (string, error) {
+	total := result.Usage.total()
 	_ = s.task.Spend(0, Usage{max(0, total.Input-s.counted.Input), max(0, total.Output-s.counted.Output)})
-	switch {
-	case line.IsError && contextFull.MatchString(line.Result):
-		return "", ErrContextFull
-	case line.IsError || line.Subtype != "success":
-		return "", inClaudesWords("claude failed", cmp.Or(line.Result, line.Subtype))
-	case !s.confined:
+	if err := result.err(); err != nil {
+		return "", err
+	}
+	if !s.confined {
 		return "", errUnconfined
 	}
-	return line.Result, nil
+	return string(result.Result), nil
 }
 
 func (s *stream) serve(ctx context.Context, line streamLine) error {
@@ -224,7 +209,7 @@ func (s *stream) answerMCP(ctx context.Context, message mcpMessage) (object, err
 		var tools []object
 		for _, tool := range s.task.Tools {
 			tools = append(tools, object{
-				"name": tool.Name, "description": tool.Description, "inputSchema": object{"type": "object", "properties": tool.Properties, "required": tool.Required},
+				"name": tool.Name, "description": tool.Description, "inputSchema": tool.schema(),
 				// Otherwise a long result goes to a file, which the model cannot read.
 				"_meta": object{"anthropic/maxResultSizeChars": 100_000},
 			})

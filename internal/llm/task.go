@@ -2,7 +2,7 @@ package llm
 
 import (
 	"context"
-	"errors"
+	"fmt"
 )
 
 // Worker has a model carry out a task, tool calls and all. It is safe for concurrent use.
@@ -16,17 +16,13 @@ type Task struct {
 	System, Opening string
 	Tools           []Tool
 	MaxTurns        int
-	// Call is given every call that the model makes, whether or not it names one of the Tools.
+	// Call is given every whole call that the model makes, whether or not it names one of the Tools.
 	Call func(ctx context.Context, call ToolCall) (answer string, err error)
-	// Spend is told of each reply, and of tokens that are reported later with replies set to 0.
+	// Spend is told of each reply, and of tokens that come without one with replies set to 0.
 	Spend func(replies int, used Usage) error
 }
 
-// The ways in which a model can fail to finish.
-var (
-	ErrTooManyTurns = errors.New("it did not finish within its turns")
-	ErrCutOff       = errors.New("its reply was cut off at the token limit")
-)
+const cutOffCallAnswer = "ERROR: this call was cut off at the token limit, so it was not run. Make it again, shorter."
 
 // Loop makes a worker of a model.
 func Loop(model Model) Worker { return loop{model} }
@@ -35,51 +31,70 @@ type loop struct{ Model }
 
 func (l loop) Work(ctx context.Context, task *Task) (string, error) {
 	conversation := &Conversation{System: task.System, Opening: task.Opening, Tools: task.Tools}
+	var lastFault error
 	for len(conversation.Turns) < task.MaxTurns {
 		reply, err := l.Complete(ctx, conversation)
-		if errors.Is(err, ErrContextFull) && conversation.forgetLongAnswers() {
-			continue
-		} else if err != nil {
+		if err != nil {
 			return "", err
+		}
+		if reply.Stop == StopContextFull {
+			if err := makeRoom(conversation, task, reply); err != nil {
+				return "", err
+			}
+			continue
 		}
 		// What has been paid for is used, even if it was the last that could be.
 		spent := task.Spend(1, reply.Usage)
-		if len(reply.Calls) == 0 && reply.CutOff {
+		turn := Turn{Reply: reply}
+		switch {
+		case reply.Stop == StopRefusal:
+			return "", reply.Err()
+		case reply.Stop == StopMalformedCall:
+			turn.Answers = []string{MalformedCallAnswer}
+		case len(reply.Calls) > 0:
+			turn.Answers, err = runCalls(ctx, task, reply)
+		case reply.CutOff:
 			return "", ErrCutOff
-		} else if len(reply.Calls) == 0 {
+		default:
 			return reply.Text, nil
 		}
-		turn := Turn{Reply: reply}
-		for _, call := range reply.Calls {
-			answer, err := task.Call(ctx, call)
-			if err != nil {
-				return "", err
-			}
-			turn.Answers = append(turn.Answers, answer)
+		if err != nil {
+			return "", err
 		}
-		if conversation.Turns = append(conversation.Turns, turn); spent != nil {
+		if spent != nil {
 			return "", spent
 		}
+		conversation.Turns = append(conversation.Turns, turn)
+		lastFault = reply.Err()
+	}
+	if lastFault != nil {
+		return "", fmt.Errorf("%w: %w", ErrTooManyTurns, lastFault)
 	}
 	return "", ErrTooManyTurns
 }
 
-const (
-	keptOfAnswer = 600
-	forgotten    = "\n[The rest was removed to make room. Ask again, more narrowly, if you need it.]"
-)
-
-// forgetLongAnswers shortens those of earlier turns, or failing that of the last one, and reports whether there were any.
-func (c *Conversation) forgetLongAnswers() (changed bool) {
-	for number, turn := range c.Turns {
-		if changed && number == len(c.Turns)-1 {
-			break
-		}
-		for i, answer := range turn.Answers {
-			if runes := []rune(answer); len(runes) > keptOfAnswer+len(forgotten) {
-				turn.Answers[i], changed = string(runes[:keptOfAnswer])+forgotten, true
-			}
-		}
+// makeRoom lets the turn be tried again, or says why it cannot be.
+func makeRoom(conversation *Conversation, task *Task, reply *Reply) error {
+	spent := task.Spend(0, reply.Usage)
+	if !conversation.trim() {
+		return ErrContextFull
 	}
-	return changed
+	return spent
+}
+
+func runCalls(ctx context.Context, task *Task, reply *Reply) ([]string, error) {
+	var answers []string
+	for i, call := range reply.Calls {
+		if reply.IsCutOff(i) {
+			answers = append(answers, cutOffCallAnswer)
+			continue
+		}
+		call.Arguments = UnquotedArguments(task.Tools, call)
+		answer, err := task.Call(ctx, call)
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, answer)
+	}
+	return answers, nil
 }

@@ -26,6 +26,8 @@ const (
 	maxObjectsTried = 64
 )
 
+var actionProperties = dialect.ActionSchema()["properties"].(dialect.Schema)
+
 // Model lets a model play, with its whole conversation. It acts through tool calls or, with
 // plainJSON, by writing one action per reply.
 func Model(model llm.Model, plainJSON bool) Policy {
@@ -46,33 +48,51 @@ func Model(model llm.Model, plainJSON bool) Policy {
 			if err != nil {
 				return err
 			}
+			if reply.Stop == llm.StopRefusal || reply.Stop == llm.StopContextFull {
+				return reply.Err()
+			}
 			turn := llm.Turn{Reply: reply}
 			for _, text := range actionsOf(reply) {
 				view, err := terminal.Do(ctx, client.RawJSON(text[:min(len(text), maxActionBytes)]))
 				if err != nil {
 					return err
 				}
-				if !plainJSON && len(reply.Calls) == 0 && strings.HasPrefix(view, "ERROR: malformed") {
-					view = "ERROR: you called no tool."
-				}
-				turn.Answers = append(turn.Answers, dialect.ForModel(view, terminal.Left()))
+				turn.Answers = append(turn.Answers, dialect.ForModel(answerTo(reply, view, plainJSON), terminal.Left()))
 			}
 			conversation.Turns = append(conversation.Turns, turn)
 		}
 	}
 }
 
+// answerTo puts in a model's own terms what went wrong with a reply that held no call.
+func answerTo(reply *llm.Reply, view string, plainJSON bool) string {
+	switch {
+	case plainJSON || len(reply.Calls) > 0:
+		return view
+	case reply.Stop == llm.StopMalformedCall:
+		return llm.MalformedCallAnswer
+	case strings.HasPrefix(view, "ERROR: malformed"):
+		return "ERROR: you called no tool."
+	}
+	return view
+}
+
 func actionsOf(reply *llm.Reply) []string {
+	if reply.Stop == llm.StopMalformedCall {
+		// A JSON string is never an action, so this is charged whatever the model wrote.
+		quoted, _ := dialect.Marshal(reply.Err().Error())
+		return []string{string(quoted)}
+	}
 	if len(reply.Calls) == 0 {
-		return []string{actionInText(reply.Text)}
+		return []string{llm.Unquote(actionInText(reply.Text), actionProperties)}
 	}
 	actions := make([]string, len(reply.Calls))
 	for i, call := range reply.Calls {
-		actions[i] = dialect.ToolCall(call.Name, call.Arguments)
-	}
-	// A provider may close the braces of a call that was cut off. Played, half a case would end the episode.
-	if last := len(actions) - 1; reply.CutOff {
-		actions[last] = strings.TrimSuffix(actions[last], "}")
+		actions[i] = dialect.ToolCall(call.Name, llm.Unquote(call.Arguments, actionProperties))
+		if reply.IsCutOff(i) {
+			// Played, half a case would end the episode.
+			actions[i] = strings.TrimSuffix(actions[i], "}")
+		}
 	}
 	return actions
 }

@@ -3,9 +3,11 @@ package agents
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/llm"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
@@ -51,8 +53,11 @@ func askAuditor[Answer any](ctx context.Context, c *crew, prompt string, questio
 	answer, err = consult[Answer](ctx, c, auditor, c.Prompts.join(prompt), question)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.auditorFailures = append(c.auditorFailures, err); err == nil {
+	// A refusal is of one claim, and shows that the service is up.
+	if err == nil || errors.Is(err, llm.ErrRefused) {
 		c.auditorFailures = nil
+	} else {
+		c.auditorFailures = append(c.auditorFailures, err)
 	}
 	return answer, err
 }

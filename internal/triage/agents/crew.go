@@ -192,7 +192,8 @@ func cause(err error) string {
 	if errors.Is(err, context.Canceled) {
 		return "it was interrupted"
 	}
-	return finding.Text(err.Error())
+	// A model that refuses may quote the evidence.
+	return finding.Mask(finding.Text(err.Error()))
 }
 
 func first[T any](items []T, most int) []T { return items[:min(len(items), most)] }

@@ -1,0 +1,49 @@
+package llm
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Shorter keys are placeholders, such as "EMPTY" or "anything". Masking one where it is an
+// ordinary word would garble an error, or change what a model does.
+const (
+	minSecretInErrors  = 8
+	minSecretInReplies = 20
+)
+
+// secretsOf lists what a server is given that must reach neither a log nor a run file.
+func secretsOf(config Config) []string {
+	secrets := []string{config.APIKey}
+	if address, err := url.Parse(config.BaseURL); err == nil {
+		password, _ := address.User.Password()
+		secrets = append(secrets, address.User.Username(), password, address.RawQuery)
+	}
+	for name, values := range config.Header {
+		if !credentialHeader.MatchString(name) {
+			continue
+		}
+		for _, value := range values {
+			// A server may quote a token without its scheme.
+			_, token, _ := strings.Cut(value, " ")
+			secrets = append(secrets, value, token)
+		}
+	}
+	return secrets
+}
+
+// credentialHeader leaves out headers such as a beta's name, which an error must be able to quote.
+var credentialHeader = anyOf(`auth|key|token|secret|password|cookie|credential|signature|jwt`)
+
+func newMasker(secrets []string, minBytes int) *strings.Replacer {
+	longestFirst := slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range longestFirst {
+		if len(secret) >= minBytes {
+			pairs = append(pairs, secret, "[hidden]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
