@@ -268,17 +268,22 @@ func TestOneSpecialistsTroubleDoesNotStopTheOthers(t *testing.T) {
 }
 
 func TestAFullContextIsShortenedAndTheWorkGoesOn(t *testing.T) {
-	c := startCrew(t, "api", roles{"log": func(p prompt) says {
-		switch {
-		case p.turn == 0:
-			return calling(use("read_evidence_file", "path", "/var/log/auth.log"))
-		case len(p.told[1]) > 2000:
-			return contextFull
+	for _, auth := range []string{"api", "openai", "responses"} {
+		for _, full := range []says{contextFull, {outOfContext: true}} {
+			c := startCrew(t, auth, roles{"log": func(p prompt) says {
+				// Two turns come first, so that there is thinking after the answer that is shortened.
+				switch {
+				case p.turn < 2:
+					return calling(use("read_evidence_file", "path", "/var/log/auth.log"))
+				case len(p.told[1]) > 2000:
+					return full
+				}
+				p.turn -= 2
+				return findsTheRootLogin(p)
+			}})
+			assert.Contains(t, byModels(c.analyze(0)), trueTitle)
 		}
-		p.turn--
-		return findsTheRootLogin(p)
-	}})
-	assert.Contains(t, byModels(c.analyze(0)), trueTitle)
+	}
 }
 
 func TestAnOutageLeavesTheRulesReport(t *testing.T) {

@@ -190,8 +190,18 @@ func TestAModelPolicyWithoutItsSettingsExitsTwo(t *testing.T) {
 		{"HF_TOKEN=k", "--policy openai --base-url localhost:8000", "http://"},
 		{"HF_TOKEN=hf_abc", "--policy openai", "set OPENAI_API_KEY ("},
 		{"", "--model m", "add --policy"},
+		{"", "--effort low", "add --policy"},
+		{"HF_TOKEN=k", "--policy openai --effort huge", "use none, minimal, low"},
+		{"ANTHROPIC_API_KEY=k", "--policy anthropic --model m --effort minimal", "use none, low"},
+		{"ANTHROPIC_API_KEY=k", "--policy anthropic --model m --openai-api chat", "only to the provider openai"},
+		{"HF_TOKEN=k", "--policy openai --openai-api completions", "use responses or chat"},
+		{"HF_TOKEN=k", "--policy openai --tool-choice required --mode json", "needs --mode tools"},
+		{"HF_TOKEN=k", "--policy openai --header Name=value", `"Name: value"`},
+		{"HF_TOKEN=k", "--policy openai --header host:other", "Host cannot be set"},
 	} {
-		run := finish(t, command(t, strings.Fields(row.environment), strings.Fields("eval "+row.args)...))
+		// If a check were missing, the request would go to this closed port and to no provider.
+		environment := strings.Fields(row.environment + " HTTPS_PROXY=http://127.0.0.1:1")
+		run := finish(t, command(t, environment, strings.Fields("eval "+row.args)...))
 		assert.Equal(t, 2, run.code)
 		assert.Contains(t, run.stderr, row.cause)
 	}

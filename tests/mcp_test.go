@@ -79,6 +79,34 @@ func TestJSONRPCErrorsHaveTheirCodes(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, code, "which tells a client to start again")
 }
 
+func TestAnUnsupportedProtocolVersionIsRefusedWith400(t *testing.T) {
+	w := startWeb(t, server.Config{})
+	call := rpcCall("tools/call", `{"name":"search","arguments":{"query":"ssh"}}`)
+	withMeta := rpcCall("tools/call", `{"name":"search","arguments":{"query":"ssh"},"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}`)
+	for _, row := range []struct {
+		body, header string
+		status       int
+	}{
+		{call, "2026-07-28", http.StatusBadRequest},
+		{call, "latest", http.StatusBadRequest},
+		{withMeta, "", http.StatusBadRequest},
+		{withMeta, "2025-11-25", http.StatusBadRequest},
+		{rpcCall("server/discover", `{}`), "2026-07-28", http.StatusBadRequest},
+		{`{"jsonrpc":"2.0","method":"notifications/initialized"}`, "2026-07-28", http.StatusBadRequest},
+		{call, "2025-03-26", http.StatusOK},
+		{rpcCall("ping", `{"_meta":7}`), "", http.StatusOK},
+		{rpcCall("initialize", `{"protocolVersion":"2026-07-28"}`), "2026-07-28", http.StatusOK},
+	} {
+		status, reply := w.call("POST /mcp", row.body, "MCP-Protocol-Version", row.header)
+		assert.Equal(t, row.status, status, row)
+		if row.status == http.StatusOK {
+			assert.Contains(t, reply, `"result"`)
+		} else {
+			assert.Regexp(t, `"code":-32600,.*"supported":\["2025-11-25"`, reply)
+		}
+	}
+}
+
 func TestACallOutsideASessionGetsAnEpisodeThatLastsForThatCall(t *testing.T) {
 	w := newWeb(t, startSiteWith(t, server.Config{MaxEpisodes: 1}, gateway.Config{MaxSessions: 1}).url)
 	for range 3 {

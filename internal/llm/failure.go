@@ -124,9 +124,9 @@ var (
 		`unexpected tokens remaining in message header`,                                                                     // vLLM
 	)
 	refusalWords = anyOf(
-		`content (filtering|management) policy`, // Anthropic, Azure
-		`(was|been) flagged`,                    // OpenAI, OpenRouter
-		`content exists risk`,                   // DeepSeek
+		`content (filtering|management) policy`,                         // Anthropic, Azure
+		`(prompt|input|content|request|message) (was|has been) flagged`, // OpenAI, OpenRouter
+		`content exists risk`,                                           // DeepSeek
 	)
 	contextFullWords = anyOf(
 		`(exceed\w*|longer than|larger than|greater than) .{0,60}(context[ _](length|window|size|limit)|max(imum)?[ _]model[ _]len)`,
