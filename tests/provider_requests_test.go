@@ -86,7 +86,7 @@ func TestAListSentAsAStringIsDecoded(t *testing.T) {
 		reply := investigator(p)
 		if call := &reply.calls[0]; call.name == "submit_case" {
 			var arguments map[string]json.RawMessage
-			assert.NoError(t, json.Unmarshal([]byte(call.arguments), &arguments))
+			_ = json.Unmarshal([]byte(call.arguments), &arguments) // the investigator wrote them
 			call.arguments = fmt.Sprintf(`{"pivots":%q}`, arguments["pivots"])
 		}
 		return reply
@@ -104,7 +104,7 @@ func TestAServerThatCutsTheConversationDrawsOneWarning(t *testing.T) {
 		}, func(p provider) {
 			run := p.eval("--seeds", "1-2", "--max-steps", "20", "--json")
 			counted, _ := at(firstTask(p.T, run), "input_truncated").(float64)
-			assert.EqualValues(p, cutEpisodes, counted)
+			assert.Equal(p, cutEpisodes, int(counted))
 			assert.Equal(p, min(cutEpisodes, 1), strings.Count(run.stderr, "warning: the server counted only 2000 input tokens"))
 		})
 	}

@@ -84,6 +84,28 @@ func TestResumePlaysAFailedEpisodeOnFromWhereItFailed(t *testing.T) {
 	assert.Len(t, sortedLines(t, file), 2)
 }
 
+// releasedRuns copies the files that the first release wrote.
+func releasedRuns(t *testing.T) string {
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS("testdata/runs/v1")))
+	return folder
+}
+
+func TestAReleasedRunFileReplays(t *testing.T) {
+	replayed := postmortem(t, "replay", filepath.Join(releasedRuns(t), "whole.jsonl"), "--json")
+	require.Zero(t, replayed.code, replayed.stderr)
+	assert.Subset(t, firstTask(t, replayed), object{"mean": 1.0, "mean_steps": 4.0, "refusals": 0.0})
+}
+
+func TestAReleasedRunResumesOnItsOwnAPIWithoutPayingTwice(t *testing.T) {
+	p := startProvider(t, "openai", investigator)
+	resumed := finish(t, command(t, p.environment, "eval", "--out", filepath.Join(releasedRuns(t), "unfinished.jsonl"), "--resume", "--json"))
+	require.Zero(t, resumed.code, resumed.stderr)
+	assert.Subset(t, firstTask(t, resumed), object{"episodes": 2.0, "mean": 1.0, "mean_steps": 4.0})
+	assert.Equal(t, "chat", at(resumed.object(t), "settings", "openai_api"))
+	assert.EqualValues(t, 1, p.requests.Load(), "three of the second episode's four replies were kept")
+}
+
 func baselineRun(t *testing.T, args ...string) string {
 	file := filepath.Join(t.TempDir(), "run.jsonl")
 	run := postmortem(t, append([]string{"eval", "--task", strings.Join(classicTasks, ","), "--seeds", "0-4", "--out", file}, args...)...)

@@ -173,3 +173,23 @@ func TestAModelThatRefusesItsKeyCostsNoAttempt(t *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, suite.Suite.Attempts)
 }
+
+func TestAModelThatTakesNoToolsCostsNoAttemptAndRefusalsAreCounted(t *testing.T) {
+	s := startSite(t, server.Config{})
+	require.Zero(t, postmortem(t, "suite", "create", "s", "--server", s.GRPC, "--task", "intrusion_easy", "--worlds", "20").code)
+	play := func(script func(prompt) says) finished {
+		p := startProvider(t, "openai", script)
+		return finish(t, command(t, p.environment, "eval", "--server", s.GRPC, "--suite", "s", "--policy", "openai", "--json"))
+	}
+	run := play(func(p prompt) says {
+		if p.tools > 0 {
+			return errorWith(400, `{"error":{"message":"Function tools are not supported here. Use /v1/responses."}}`)
+		}
+		return says{text: "OK"}
+	})
+	assert.Regexp(t, "no episode was taken.*try --openai-api responses", run.stderr)
+
+	run = play(func(p prompt) says { return says{text: "OK", refuses: p.number > 1} })
+	require.Zero(t, run.code, run.stderr)
+	assert.Subset(t, firstTask(t, run), object{"mean": 0.0, "refusals": 20.0})
+}

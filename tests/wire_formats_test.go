@@ -42,7 +42,7 @@ func (c *openCalls) open(id, name, arguments any) {
 	assert.NotContains(c, c.seen, id)
 	assert.Regexp(c, `^[a-zA-Z0-9_-]{1,64}$`, name)
 	if text, isText := arguments.(string); isText {
-		assert.NoError(c, json.Unmarshal([]byte(text), &arguments))
+		_ = json.Unmarshal([]byte(text), &arguments) // broken ones stay a string, which fails below
 	}
 	assert.IsType(c, object{}, arguments)
 	c.seen = append(c.seen, id)
