@@ -49,9 +49,9 @@ type rpcReply struct {
 }
 
 type rpcError struct {
-	Code    int                 `json:"code"`
-	Message string              `json:"message"`
-	Data    *unsupportedVersion `json:"data,omitzero"`
+	Code        int                 `json:"code"`
+	Message     string              `json:"message"`
+	Unsupported *unsupportedVersion `json:"data,omitzero"`
 }
 
 func newRPCError(code int, message string) *rpcError {
@@ -60,7 +60,7 @@ func newRPCError(code int, message string) *rpcError {
 
 func (e *rpcError) Error() string { return e.Message }
 
-func (r *rpcReply) refusesVersion() bool { return r.Error != nil && r.Error.Data != nil }
+func (r *rpcReply) refusesVersion() bool { return r.Error != nil && r.Error.Unsupported != nil }
 
 func newReply(id jsontext.Value, result any, err error) *rpcReply {
 	reply := &rpcReply{Version: "2.0", ID: id}
@@ -113,13 +113,17 @@ func (x *exchange) answer(message []byte) *rpcReply {
 	case request.Version != "2.0" || request.Method == "":
 		return newReply(request.ID, nil, newRPCError(invalidRequest, `a request needs "jsonrpc": "2.0" and a method`))
 	}
+	isNotification := request.ID == nil && strings.HasPrefix(request.Method, "notifications/")
+	if isNotification && x.onSocket {
+		return nil // a socket has no status with which to refuse one
+	}
 	// The handshake settles a version in its own parameters.
 	if request.Method != "initialize" {
 		if err := checkVersions(x.version, metaVersion(request.Params.Meta)); err != nil {
 			return newReply(request.ID, nil, err)
 		}
 	}
-	if request.ID == nil && strings.HasPrefix(request.Method, "notifications/") {
+	if isNotification {
 		return nil
 	}
 	result, err := x.run(&request)

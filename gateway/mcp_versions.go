@@ -35,7 +35,7 @@ func checkVersions(requested ...string) error {
 		}
 		version = fmt.Sprintf("%.80s", version)
 		message := fmt.Sprintf("unsupported protocol version %q; an episode needs a session, so start with initialize and one of %s", version, strings.Join(mcpVersions, ", "))
-		return &rpcError{Code: invalidRequest, Message: message, Data: &unsupportedVersion{mcpVersions, version}}
+		return &rpcError{Code: invalidRequest, Message: message, Unsupported: &unsupportedVersion{mcpVersions, version}}
 	}
 	return nil
 }

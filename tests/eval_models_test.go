@@ -75,6 +75,8 @@ func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T
 		}
 		assert.Regexp(t, `(?s)^READ /etc/passwd.*\|ERROR.*path must be a string.*\|TAG recorded`, strings.Join(p.told[8:11], "|"))
 		assert.Contains(t, p.told[1], "you called no tool")
+		assert.Contains(t, p.told[2], "cut off at the token limit")
+		assert.Contains(t, p.told[7], "cut off at the token limit")
 		reply := investigator(p)
 		if reply.calls[0].name == "submit_case" {
 			reply.calls = append(reply.calls, toolCall{"search", `{"query":"after the end"}`})

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -36,16 +37,29 @@ func TestEffortAndToolChoiceReachEachProviderInItsOwnWords(t *testing.T) {
 	}
 }
 
-func TestARunGoesOnWithoutSummariesIfTheProviderRefusesThem(t *testing.T) {
+func TestReasoningIsCarriedFromTurnToTurn(t *testing.T) {
+	onEveryProvider(t, func(p prompt) says {
+		sent, _ := json.Marshal(p.body)
+		assert.Len(t, regexp.MustCompile(`"(reasoning_content|encrypted_content|signature)":`).FindAll(sent, -1), p.turn)
+		return investigator(p)
+	}, func(p provider) {
+		assert.Zero(p, p.eval("--min-score", "1").code)
+	})
+}
+
+func TestAModelThatDoesNotReasonPlaysOnResponses(t *testing.T) {
 	p := startProvider(t, "responses", func(p prompt) says {
-		if p.body["reasoning"] != nil {
-			return errorWith(400, `{"error":{"message":"Your organization must be verified to generate reasoning summaries.","code":"unsupported_value"}}`)
+		switch {
+		case p.body["include"] != nil:
+			return errorWith(400, `{"error":{"message":"Encrypted content is not supported with this model.","param":"include"}}`)
+		case p.body["reasoning"] != nil:
+			return errorWith(400, `{"error":{"message":"Unsupported parameter: 'reasoning.summary' is not supported with this model."}}`)
 		}
 		return investigator(p)
 	})
 	run := p.eval("--min-score", "1")
 	assert.Zero(t, run.code, run.stderr)
-	assert.EqualValues(t, 4, p.requests.Load())
+	assert.EqualValues(t, 5, p.requests.Load(), "each option is refused once")
 	assert.Equal(t, 1, strings.Count(run.stderr, "no summaries"))
 }
 
@@ -108,6 +122,18 @@ func TestAServerThatCutsTheConversationDrawsOneWarning(t *testing.T) {
 			assert.Equal(p, min(cutEpisodes, 1), strings.Count(run.stderr, "warning: the server counted only 2000 input tokens"))
 		})
 	}
+}
+
+func TestAReportSaysThatTheServerCutTheConversation(t *testing.T) {
+	c := startCrew(t, "openai", roles{"log": func(p prompt) says {
+		reply := says{text: "Nothing.", inputTokens: 4096}
+		if p.turn == 0 {
+			reply.calls = []toolCall{use("read_evidence_file", "path", "/var/log/auth.log")}
+		}
+		return reply
+	}})
+	assert.Contains(t, fmt.Sprint(c.analyze(0).Assumptions), "server cut their conversations")
+	assert.Contains(t, readFile(t, c.workspace+"/report.html"), "server cut their conversations")
 }
 
 func TestARunFileKeepsTheReasoningAndNotItsSignedForm(t *testing.T) {

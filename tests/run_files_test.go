@@ -101,9 +101,9 @@ func TestAReleasedRunResumesOnItsOwnAPIWithoutPayingTwice(t *testing.T) {
 	p := startProvider(t, "openai", investigator)
 	resumed := finish(t, command(t, p.environment, "eval", "--out", filepath.Join(releasedRuns(t), "unfinished.jsonl"), "--resume", "--json"))
 	require.Zero(t, resumed.code, resumed.stderr)
-	assert.Subset(t, firstTask(t, resumed), object{"episodes": 2.0, "mean": 1.0, "mean_steps": 4.0})
+	assert.Subset(t, firstTask(t, resumed), object{"episodes": 2.0, "mean": 1.0, "mean_steps": 3.5})
 	assert.Equal(t, "chat", at(resumed.object(t), "settings", "openai_api"))
-	assert.EqualValues(t, 1, p.requests.Load(), "three of the second episode's four replies were kept")
+	assert.EqualValues(t, 1, p.requests.Load(), "two of the second episode's three replies were kept")
 }
 
 func baselineRun(t *testing.T, args ...string) string {

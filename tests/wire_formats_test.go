@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,7 +112,7 @@ func (s says) callID(prefix string, p prompt, number int) string {
 }
 
 func readResponses(t *testing.T, p *prompt) {
-	assert.Subset(t, p.body, object{"store": false, "include": []any{"reasoning.encrypted_content"}})
+	assert.Equal(t, false, p.body["store"])
 	for _, tool := range list(p.body["tools"]) {
 		assert.Equal(t, false, at(tool, "strict"))
 	}
@@ -155,8 +156,12 @@ func writeResponses(s says, p prompt) any {
 	if s.refuses {
 		said = object{"type": "refusal", "refusal": refusalWords}
 	}
+	reasoning := object{"type": "reasoning", "id": s.callID("rs_", p, 0), "summary": []any{object{"type": "summary_text", "text": thought}}}
+	if slices.Contains(list(p.body["include"]), "reasoning.encrypted_content") {
+		reasoning["encrypted_content"] = "encrypted"
+	}
 	output := []any{
-		object{"type": "reasoning", "id": s.callID("rs_", p, 0), "summary": []any{object{"type": "summary_text", "text": thought}}, "encrypted_content": "encrypted"},
+		reasoning,
 		object{"type": "message", "id": s.callID("msg_", p, 0), "role": "assistant", "status": "completed", "content": []any{said}},
 	}
 	for i, call := range s.calls {

@@ -53,13 +53,10 @@ func (p *progress) clear() {
 }
 
 func (p *progress) advance(episode *eval.Episode) {
-	switch {
-	case episode.Err != nil:
+	if episode.Err != nil {
 		p.note(fmt.Sprintf("error in %s: %v", episode.Job, episode.Err))
-	case episode.ContextFull:
-		p.note(fmt.Sprintf("%s scores 0: the model's context was full after %d steps", episode.Job, len(episode.Steps)))
-	case episode.Refusal != nil:
-		p.note(fmt.Sprintf("%s scores 0 after %d steps: %v", episode.Job, len(episode.Steps), episode.Refusal))
+	} else if episode.Forfeit != nil {
+		p.note(fmt.Sprintf("%s scores 0 after %d steps: %v", episode.Job, len(episode.Steps), episode.Forfeit))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -30,10 +30,8 @@ type Episode struct {
 	Steps []Step
 	// Replies holds what a model said, if one played.
 	Replies []*llm.Reply
-	// ContextFull means that the model talked itself out of room, which scores 0.
-	ContextFull bool
-	// Refusal is set if the model or its provider declined to go on, which scores 0.
-	Refusal error
+	// Forfeit says why the model could not go on, which scores 0. It wraps llm.ErrRefused or llm.ErrContextFull.
+	Forfeit error
 	// Triaged is set if the investigator played.
 	Triaged *Triaged
 	// Err says why the episode could not be played. It then has no score.
@@ -73,10 +71,8 @@ func (e *Episode) playOn(ctx context.Context, live *client.Episode, maxSteps int
 	e.Start = live.Start
 	err := player(ctx, &terminal{live, e, cmp.Or(maxSteps, math.MaxInt)})
 	switch {
-	case errors.Is(err, llm.ErrContextFull):
-		e.ContextFull = true
-	case errors.Is(err, llm.ErrRefused):
-		e.Refusal = err
+	case errors.Is(err, llm.ErrContextFull) || errors.Is(err, llm.ErrRefused):
+		e.Forfeit = err
 	case !errors.Is(err, policy.ErrOver):
 		e.Err = err
 	}

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -34,7 +35,7 @@ type Outcome struct {
 func (e *Episode) outcome() Outcome {
 	outcome := Outcome{
 		Job: e.Job, Rules: dialect.Name(e.Start.GetRules()), StepCount: len(e.Steps),
-		ContextFull: e.ContextFull, Refused: e.Refusal != nil, Triaged: e.Triaged,
+		ContextFull: errors.Is(e.Forfeit, llm.ErrContextFull), Refused: errors.Is(e.Forfeit, llm.ErrRefused), Triaged: e.Triaged,
 	}
 	if e.Err != nil {
 		outcome.Error = cmp.Or(e.Err.Error(), "unknown")

@@ -242,6 +242,7 @@ func readAnthropicReply(body []byte) (*Reply, error) {
 			reply.Calls = append(reply.Calls, ToolCall{string(block.ID), string(block.Name), string(block.Input)})
 		}
 	}
+	reply.checkCalls(answer.StopReason == "tool_use")
 	reply.Text = text.String()
 	reply.Reasoning = paragraphs(thoughts...)
 	return reply, nil

@@ -116,7 +116,7 @@ func readAnswer(response *http.Response) ([]byte, error) {
 	case status >= 300:
 		return nil, &failure{status: status, message: "a redirect to " + response.Header.Get("Location") + ", which is not followed; check the base URL"}
 	case !jsontext.Value(body).IsValid(anyJSON):
-		return nil, notJSON(response.Header.Get("Content-Type"))
+		return nil, notJSON(response.Header.Get("Content-Type"), body)
 	}
 	return body, nil
 }
@@ -131,9 +131,9 @@ func hasTooManyTokens(body []byte) bool {
 	return true
 }
 
-func notJSON(contentType string) error {
+func notJSON(contentType string, body []byte) error {
 	if strings.Contains(contentType, "json") {
-		return errors.New("the provider's answer is not valid JSON")
+		return fmt.Errorf("the provider's answer is not valid JSON: %s", body)
 	}
 	return fmt.Errorf("the provider answered with %s and not JSON; check the base URL", cmp.Or(contentType, "no Content-Type header"))
 }

@@ -41,6 +41,12 @@ func (c *Conversation) history() []sentTurn {
 	return turns
 }
 
+// typedText is a piece of text in a request, in any of the APIs.
+type typedText struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // idSet holds the ids of one request.
@@ -61,12 +67,30 @@ func validName(name string) string {
 	return cmp.Or(notInAName.ReplaceAllString(fmt.Sprintf("%.64s", name), "_"), "unnamed")
 }
 
-// validArguments hides broken ones, for which a server would refuse the whole request.
+// OpenAI lets a model write longer arguments than it takes back, and JSON readers limit nesting.
+const (
+	maxSentArgumentBytes = 512 << 10
+	maxSentArgumentDepth = 32
+)
+
+// validArguments hides those for which a server would refuse the whole request.
 func validArguments(arguments string) string {
-	if value := jsontext.Value(arguments); value.Kind() != '{' || !value.IsValid() {
+	value := jsontext.Value(arguments)
+	isValidObject := value.Kind() == '{' && value.IsValid()
+	if !isValidObject || len(arguments) > maxSentArgumentBytes || isTooDeep(arguments) {
 		return "{}"
 	}
 	return arguments
+}
+
+func isTooDeep(arguments string) bool {
+	decoder := jsontext.NewDecoder(strings.NewReader(arguments))
+	for decoder.StackDepth() <= maxSentArgumentDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 const (

@@ -56,6 +56,7 @@ type chatReasoning struct {
 	ReasoningContent *string           `json:"reasoning_content,omitzero"`
 	Reasoning        *string           `json:"reasoning,omitzero"`         // vLLM, Ollama
 	ReasoningDetails []json.RawMessage `json:"reasoning_details,omitzero"` // OpenRouter
+	ThinkingBlocks   []json.RawMessage `json:"thinking_blocks,omitzero"`   // LiteLLM
 }
 
 // chatSignature is Gemini's, which comes with a call.
@@ -122,7 +123,7 @@ func chatAssistant(turn sentTurn) chatMessage {
 		message.Content = &turn.text
 	}
 	// A router hands these on to Anthropic, which checks them as it does its own thinking blocks.
-	if turn.beforeTrim && slices.ContainsFunc(message.ReasoningDetails, isAnthropics) {
+	if turn.beforeTrim && message.isSignedByAnthropic() {
 		message.chatReasoning = chatReasoning{}
 	}
 	for i, call := range turn.calls {
@@ -137,8 +138,11 @@ func chatAssistant(turn sentTurn) chatMessage {
 	return message
 }
 
-func isAnthropics(detail json.RawMessage) bool {
-	return strings.HasPrefix(decode[reasoningDetail](detail).Format, "anthropic")
+func (r chatReasoning) isSignedByAnthropic() bool {
+	isAnthropics := func(detail json.RawMessage) bool {
+		return strings.HasPrefix(decode[reasoningDetail](detail).Format, "anthropic")
+	}
+	return len(r.ThinkingBlocks) > 0 || slices.ContainsFunc(r.ReasoningDetails, isAnthropics)
 }
 
 type chatAnswer struct {
@@ -148,6 +152,7 @@ type chatAnswer struct {
 		NativeFinishReason looseText       `json:"native_finish_reason"` // OpenRouter
 		Error              json.RawMessage `json:"error"`
 	}] `json:"choices"`
+	Error json.RawMessage `json:"error"`
 	Usage struct {
 		Input  tokenCount `json:"prompt_tokens"`
 		Output tokenCount `json:"completion_tokens"`
@@ -168,7 +173,11 @@ type chatAnswerMessage struct {
 	ReasoningContent *content          `json:"reasoning_content"`
 	Reasoning        *content          `json:"reasoning"`
 	ReasoningDetails []json.RawMessage `json:"reasoning_details"`
+	ThinkingBlocks   []json.RawMessage `json:"thinking_blocks"`
 }
+
+// serverFaults are the finish reasons of a server that gave up.
+var serverFaults = []looseText{"error", "abort", "aborted", "insufficient_system_resource", "network_error"}
 
 func readChatReply(body []byte) (*Reply, error) {
 	answer := decode[chatAnswer](body)
@@ -189,24 +198,28 @@ func readChatReply(body []byte) (*Reply, error) {
 		reply.Stop = StopRefusal
 		reply.StopDetail = refusal
 	}
-	failed := choice.FinishReason == "error" || choice.FinishReason == "abort" || !isObject(choice.Message)
-	if failed && reply.Stop == "" {
-		if isObject(choice.Error) {
-			return nil, noMessage(choice.Error)
-		}
+	failed := slices.Contains(serverFaults, choice.FinishReason) || !isObject(choice.Message)
+	switch {
+	case !failed || reply.Stop != "":
+	case isObject(choice.Error):
+		return nil, noMessage(choice.Error)
+	case isObject(answer.Error):
+		return nil, noMessage(answer.Error)
+	default:
 		return nil, brokenReply(string(choice.FinishReason))
 	}
 	for _, call := range message.ToolCalls {
 		reply.Calls = append(reply.Calls, ToolCall{string(call.ID), string(call.Function.Name), string(call.Function.Arguments)})
 		private.Calls = append(private.Calls, call.chatSignature)
 	}
+	reply.checkCalls(choice.FinishReason == "tool_calls")
 	var err error
 	reply.Private, err = json.Marshal(private)
 	return reply, err
 }
 
 func (m chatAnswerMessage) reasoning() chatReasoning {
-	kept := chatReasoning{ReasoningDetails: m.ReasoningDetails}
+	kept := chatReasoning{ReasoningDetails: m.ReasoningDetails, ThinkingBlocks: m.ThinkingBlocks}
 	if m.ReasoningContent != nil {
 		kept.ReasoningContent = new(m.ReasoningContent.whole())
 	}

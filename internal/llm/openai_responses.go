@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"sync/atomic"
 )
 
@@ -16,8 +15,8 @@ import (
 type responses struct {
 	config   Config
 	endpoint *endpoint
-	// noSummary is set once the provider has refused to summarise reasoning.
-	noSummary atomic.Bool
+	// These are set once the provider has refused that option, which a run can do without.
+	noSummary, noEncryption atomic.Bool
 }
 
 type responsesRequest struct {
@@ -33,7 +32,7 @@ type responsesRequest struct {
 		Summary string `json:"summary,omitzero"`
 	} `json:"reasoning,omitzero"`
 	Store   bool     `json:"store"`
-	Include []string `json:"include"`
+	Include []string `json:"include,omitzero"`
 }
 
 type responsesTool struct {
@@ -49,6 +48,7 @@ type (
 		Type    string `json:"type"`
 		Role    string `json:"role"`
 		Content string `json:"content"`
+		Phase   string `json:"phase,omitzero"`
 	}
 	messageItem struct {
 		Type    string       `json:"type"`
@@ -83,11 +83,6 @@ type (
 	}
 )
 
-type typedText struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
-
 // outputItem has the fields of every kind of item that is read from an answer.
 type outputItem struct {
 	Type             string          `json:"type"`
@@ -102,38 +97,53 @@ type outputItem struct {
 }
 
 func (r *responses) attempt(ctx context.Context, conversation *Conversation) (*Reply, error) {
-	request := r.request(conversation)
-	body, err := r.endpoint.post(ctx, request)
-	if request.Reasoning.Summary != "" && isSummaryRefused(err) {
+	for {
+		request := r.request(conversation)
+		body, err := r.endpoint.post(ctx, request)
+		if err == nil {
+			return readResponse(body)
+		}
+		if !r.dropRefusedOption(request, err) {
+			return nil, err
+		}
+	}
+}
+
+// A model that does not reason refuses both options. OpenAI also refuses summaries to an organisation that it has not verified.
+var (
+	summaryRefused    = anyOf(`reasoning.summar|unsupported parameter: 'reasoning'`)
+	encryptionRefused = anyOf(`encrypted.content.{0,20}(not supported|unsupported)|(unsupported|unknown) .{0,20}\binclude\b`)
+)
+
+// dropRefusedOption reports whether the request had an option that later ones will go without.
+func (r *responses) dropRefusedOption(request responsesRequest, err error) bool {
+	failed, ok := errors.AsType[*failure](err)
+	switch {
+	case !ok || failed.status != http.StatusBadRequest || failed.stop() != "":
+		return false
+	case request.Include != nil && encryptionRefused.MatchString(failed.message):
+		r.noEncryption.Store(true)
+		return true
+	case request.Reasoning.Summary != "" && summaryRefused.MatchString(failed.message):
 		if r.noSummary.CompareAndSwap(false, true) {
 			r.config.Warn("the provider gives no summaries of this model's reasoning, so the run goes on without them")
 		}
-		body, err = r.endpoint.post(ctx, r.request(conversation))
+		return true
 	}
-	if err != nil {
-		return nil, err
-	}
-	return readResponse(body)
-}
-
-// isSummaryRefused is so for a model that does not reason, and for an organisation that OpenAI has not verified.
-func isSummaryRefused(err error) bool {
-	failed, ok := errors.AsType[*failure](err)
-	if !ok || failed.status != http.StatusBadRequest || failed.stop() != "" {
-		return false
-	}
-	return strings.Contains(failed.message, "reasoning") && strings.Contains(failed.message, "summar")
+	return false
 }
 
 func (r *responses) request(conversation *Conversation) responsesRequest {
 	request := responsesRequest{
 		Model:           r.config.Model,
 		Instructions:    conversation.System,
-		Input:           []any{plainItem{"message", "user", conversation.Opening}},
+		Input:           []any{userItem(conversation.Opening)},
 		ToolChoice:      openAIToolChoice(r.config, conversation),
 		MaxOutputTokens: r.config.MaxTokens,
 		Temperature:     r.config.Temperature,
-		Include:         []string{"reasoning.encrypted_content"},
+	}
+	if !r.noEncryption.Load() {
+		request.Include = []string{"reasoning.encrypted_content"}
 	}
 	request.Reasoning.Effort = r.config.Effort
 	if r.config.WantReasoning && r.config.Effort != "none" && !r.noSummary.Load() {
@@ -146,7 +156,7 @@ func (r *responses) request(conversation *Conversation) responsesRequest {
 	for _, turn := range conversation.history() {
 		request.Input = append(request.Input, responsesAssistant(turn, itemIDs)...)
 		if len(turn.calls) == 0 {
-			request.Input = append(request.Input, plainItem{"message", "user", turn.answers[0]})
+			request.Input = append(request.Input, userItem(turn.answers[0]))
 		}
 		for i, call := range turn.calls {
 			request.Input = append(request.Input, callOutputItem{"function_call_output", call.ID, turn.answers[i]})
@@ -155,18 +165,21 @@ func (r *responses) request(conversation *Conversation) responsesRequest {
 	return request
 }
 
-// responsesAssistant repeats a reply's items in their order. The provider refuses reasoning
-// without the item that it led to, and reasoning that it would have to look up by its id.
+func userItem(text string) plainItem { return plainItem{Type: "message", Role: "user", Content: text} }
+
+// responsesAssistant repeats a reply's items in their order. The provider refuses reasoning that it would have
+// to look up, reasoning without the item that it led to, and an item's id without the reasoning that led to it.
 func responsesAssistant(turn sentTurn, ids idSet) (items []any) {
-	var reasoning []any
+	var pending []any
 	add := func(item any) {
-		items = append(append(items, reasoning...), item)
-		reasoning = nil
+		items = append(append(items, pending...), item)
+		pending = nil
 	}
-	calls := turn.calls
+	calls, keepIDs := turn.calls, false
 	for _, item := range decode[oneOrMany[outputItem]](turn.private) {
-		switch item.Type {
-		case "reasoning":
+		text := decode[content](item.Content).text
+		switch {
+		case item.Type == "reasoning":
 			sent := reasoningItem{
 				Type:             item.Type,
 				ID:               ids.distinct(item.ID, "rs_"),
@@ -174,23 +187,27 @@ func responsesAssistant(turn sentTurn, ids idSet) (items []any) {
 				Content:          textsAs("reasoning_text", item.Content),
 				EncryptedContent: item.EncryptedContent,
 			}
-			if sent.EncryptedContent != "" || len(sent.Content) > 0 {
-				reasoning = append(reasoning, sent)
+			keepIDs = sent.EncryptedContent != "" || len(sent.Content) > 0
+			if keepIDs {
+				pending = append(pending, sent)
 			}
-		case "message":
-			if text := decode[content](item.Content).text; !isBlank(text) {
-				said := []outputText{{typedText: typedText{"output_text", text}}}
-				add(messageItem{item.Type, ids.distinct(item.ID, "msg_"), "assistant", "completed", item.Phase, said})
+		case item.Type == "function_call" && len(calls) > 0:
+			sent := callItem{Type: item.Type, CallID: calls[0].ID, Name: calls[0].Name, Arguments: calls[0].Arguments}
+			if keepIDs {
+				sent.ID = ids.distinct(item.ID, "fc_")
 			}
-		case "function_call":
-			if len(calls) > 0 {
-				add(callItem{item.Type, ids.distinct(item.ID, "fc_"), calls[0].ID, calls[0].Name, calls[0].Arguments})
-				calls = calls[1:]
-			}
+			add(sent)
+			calls = calls[1:]
+		case item.Type != "message" || isBlank(text):
+		case keepIDs:
+			said := []outputText{{typedText: typedText{"output_text", text}}}
+			add(messageItem{item.Type, ids.distinct(item.ID, "msg_"), "assistant", "completed", item.Phase, said})
+		default:
+			add(plainItem{item.Type, "assistant", text, item.Phase})
 		}
 	}
 	if len(items) == 0 {
-		return []any{plainItem{"message", "assistant", turn.text}}
+		return []any{plainItem{Type: "message", Role: "assistant", Content: turn.text}}
 	}
 	return items
 }

@@ -32,9 +32,9 @@ func TestWhateverWasReadCanBeSentBackWithEachCallOnce(t *testing.T) {
 		read    func([]byte) (*Reply, error)
 		request func(*Conversation) any
 	}{
-		`"type":"function"`:      {readChatReply, func(c *Conversation) any { return new(chat).request(c) }},
-		`"type":"function_call"`: {readResponse, func(c *Conversation) any { return new(responses).request(c) }},
-		`"type":"tool_use"`:      {readAnthropicReply, func(c *Conversation) any { return new(anthropic).request(c) }},
+		`"type":"function","function"`: {readChatReply, func(c *Conversation) any { return new(chat).request(c) }},
+		`"type":"function_call",`:      {readResponse, func(c *Conversation) any { return new(responses).request(c) }},
+		`"type":"tool_use",`:           {readAnthropicReply, func(c *Conversation) any { return new(anthropic).request(c) }},
 	} {
 		rapid.Check(t, func(t *rapid.T) {
 			conversation, calls := &Conversation{}, 0
@@ -61,7 +61,7 @@ func TestWhateverWasReadCanBeSentBackWithEachCallOnce(t *testing.T) {
 
 			request, err := json.Marshal(format.request(conversation))
 			require.NoError(t, err)
-			assert.GreaterOrEqual(t, strings.Count(string(request), callMark), calls)
+			assert.Equal(t, calls, strings.Count(string(request), callMark))
 		})
 	}
 }

@@ -63,6 +63,8 @@ func TestRepliesAreReadAsServersReallySendThem(t *testing.T) {
 		{"chat", `{"choices":[{"finish_reason":"error","error":{"code":"tool_use_failed","message":"m"}}]}`, Reply{Stop: StopMalformedCall, StopDetail: "m"}},
 		{"chat", `{"created":"today","choices":[{"message":{"content":"a"}}],"usage":{"prompt_tokens":"12","completion_tokens":3.0}}`, Reply{Text: "a", Usage: Usage{12, 3}}},
 		{"chat", `{"choices":[{"message":{"content":"a"}}],"usage":{"prompt_tokens":-1,"completion_tokens":1e99}}`, Reply{Text: "a"}},
+		{"chat", `{"choices":[{"finish_reason":"error"}],"error":{"code":"context_length_exceeded","message":"m"}}`, Reply{Stop: StopContextFull, StopDetail: "m"}},
+		{"chat", `{"choices":[{"message":{},"finish_reason":"tool_calls"}]}`, Reply{Stop: StopMalformedCall, StopDetail: "it announced a call and sent none"}},
 		{"responses", `{"output":[{"type":"reasoning","content":[{"type":"reasoning_text","text":"hm"}]},{"type":"new"},{"type":"message","content":"a"}]}`, Reply{Text: "a", Reasoning: "hm"}},
 		{"responses", `{"output":[{"type":"function_call","call_id":"1","name":"search","arguments":{"query":"x"}}]}`, Reply{Calls: search}},
 		{"responses", `{"status":"incomplete","incomplete_details":{"reason":"content_filter"},"output":[]}`, Reply{Stop: StopRefusal, StopDetail: "content_filter"}},
@@ -96,12 +98,23 @@ func TestAnErrorIsKnownByItsCodeFirstAndItsWordingSecond(t *testing.T) {
 		{400, `{"detail":"Input is too long for requested model."}`, StopContextFull},
 		{400, `{"statusCode":400,"error":"Bad Request","message":"Over the context window"}`, StopContextFull},
 		{500, `the input length exceeds the context length`, StopContextFull},
+		{400, `{"message":"Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens)."}`, StopContextFull},
+		{400, `{"error":{"message":"max_tokens must be at least 1, got -53."}}`, StopContextFull},
+		{400, `{"error":{"message":"Invalid request: Your request exceeded model token limit: 262144"}}`, StopContextFull},
+		{400, `{"error":{"message":"prompt token count of 130000 exceeds the limit of 128000"}}`, StopContextFull},
+		{400, `{"error":{"code":"1261","message":"Prompt exceeds max length"}}`, StopContextFull},
+		{400, `{"message":"too many tokens: the prompt cannot exceed 128000"}`, StopContextFull},
+		{500, `{"error":{"message":"context shift is disabled"}}`, StopContextFull},
 
+		{500, `{"error":{"message":"XML syntax error on line 8: element <function> closed by </parameter>"}}`, StopMalformedCall},
+		{400, `{"error":{"message":"1 validation error for list[function-wrap[__log_extra_fields__()]]\n  Invalid JSON: EOF while parsing"}}`, StopMalformedCall},
 		{400, `{"error":{"code":"tool_use_failed","message":"the context length is fine"}}`, StopMalformedCall},
 		{400, `{"error":{"message":"m","failed_generation":"{"}}`, StopMalformedCall},
 		{500, `{"error":{"code":500,"message":"Failed to parse tool call arguments as JSON: parse error","type":"server_error"}}`, StopMalformedCall},
 		{500, `{"error":{"message":"Failed to parse input at pos 12: maximum context length was flagged"}}`, StopMalformedCall},
 
+		{403, `{"code":"The caller does not have permission","error":"Content violates usage guidelines."}`, StopRefusal},
+		{400, `{"error":{"code":"invalid_prompt","message":"Invalid prompt: we've limited access to this content for safety reasons."}}`, StopRefusal},
 		{400, `{"error":{"code":"cyber_policy","message":"m"}}`, StopRefusal},
 		{400, `{"error":{"code":"invalid_prompt","message":"Invalid prompt: your prompt was flagged as potentially violating our usage policy."}}`, StopRefusal},
 		{403, `{"error":{"code":403,"message":"This model requires moderation. Your input was flagged for violence."}}`, StopRefusal},
@@ -112,6 +125,8 @@ func TestAnErrorIsKnownByItsCodeFirstAndItsWordingSecond(t *testing.T) {
 		{500, `{"error":{"message":"could not allocate a cache for context size 8192"}}`, outage},
 		{400, `{"error":{"message":"Invalid schema for function 'search'"}}`, outage},
 		{400, `{"error":{"message":"Unknown field in ` + strings.Repeat("x ", 300) + `prompt is too long"}}`, outage},
+		{422, `{"message":{"detail":[{"msg":"Extra inputs are not permitted","input":"prompt is too long"}]}}`, outage},
+		{400, `{"error":{"message":"Could not determine the context length of this model"}}`, outage},
 		{404, `{"error":{"code":"model_not_found"}}`, outage},
 	} {
 		for name, connect := range protocols {
@@ -124,6 +139,39 @@ func TestAnErrorIsKnownByItsCodeFirstAndItsWordingSecond(t *testing.T) {
 			assert.Equal(t, row.want, reply.Stop, "%s: %s", name, row.body)
 		}
 	}
+}
+
+func TestAServerThatGaveUpIsAnOutageWhateverTheModelHadWritten(t *testing.T) {
+	for _, reason := range []string{"error", "aborted", "insufficient_system_resource", "network_error"} {
+		body := `{"choices":[{"finish_reason":"` + reason + `","message":{"content":"prompt is too long"}}]}`
+		_, err := NewOpenAI(configFor(t, answering(200, body))).Complete(t.Context(), underWay())
+		assert.ErrorContains(t, err, reason)
+	}
+}
+
+func TestAKeyIsMaskedHoweverItIsQuoted(t *testing.T) {
+	for _, body := range []string{`{"key":"Zq9\/secret+VALUE="}`, `bad Zq9%2Fsecret%2BVALUE%3D`} {
+		config := configFor(t, answering(401, body))
+		config.APIKey = "Zq9/secret+VALUE="
+		_, err := NewOpenAI(config).Complete(t.Context(), underWay())
+		assert.ErrorContains(t, err, "[hidden]")
+	}
+}
+
+func TestArgumentsThatAServerWouldRefuseDoNotGoBack(t *testing.T) {
+	assert.JSONEq(t, `{"a":[1]}`, validArguments(`{"a":[1]}`))
+	assert.Equal(t, "{}", validArguments(`{"a":1`+strings.Repeat(" ", 1<<20)+`}`))
+	assert.Equal(t, "{}", validArguments(`{"a":`+strings.Repeat("[", 9000)+strings.Repeat("]", 9000)+`}`))
+}
+
+func TestItemsLoseTheirIDsWithTheReasoningThatCannotGoBack(t *testing.T) {
+	reply, err := readResponse([]byte(`{"output":[{"type":"reasoning","id":"rs_1"},{"type":"message","id":"msg_1","content":"a"},
+		{"type":"function_call","id":"fc_1","call_id":"c","name":"n","arguments":"{}"}]}`))
+	require.NoError(t, err)
+	request := new(responses).request(&Conversation{Turns: []Turn{{reply, []string{"b"}}}})
+	assert.Equal(t, []any{
+		plainItem{Type: "message", Role: "assistant", Content: "a"}, callItem{Type: "function_call", CallID: "c", Name: "n", Arguments: "{}"},
+	}, request.Input[1:3])
 }
 
 func TestAnOversizedReplyIsRefusedWithoutBeingReadOrAskedForAgain(t *testing.T) {
@@ -200,7 +248,7 @@ func TestOnlyOpenAIsOwnAddressGetsResponsesByDefault(t *testing.T) {
 
 func TestReasoningGoesBackUnderTheNameThatItCameBy(t *testing.T) {
 	for _, fields := range []string{
-		`"reasoning":"hm"`, `"reasoning_content":""`, `"reasoning":"a","reasoning_content":"b"`, `"reasoning_details":[{"data":"x"}]`,
+		`"reasoning":"hm"`, `"reasoning_content":""`, `"reasoning":"a","reasoning_content":"b"`, `"reasoning_details":[{"data":"x"}]`, `"thinking_blocks":[{"signature":"s"}]`,
 		`"tool_calls":[{"id":"1","type":"function","function":{"name":"n","arguments":"{}"},"extra_content":{"google":{"thought_signature":"s"}}}]`,
 	} {
 		message := `{"role":"assistant","content":"a",` + fields + `}`

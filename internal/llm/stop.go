@@ -27,8 +27,11 @@ var (
 	ErrTooManyTurns  = errors.New("it did not finish within its turns")
 )
 
-// MalformedCallAnswer is what a model is told after StopMalformedCall.
-const MalformedCallAnswer = "ERROR: your tool call could not be parsed. Call one of the tools, with a JSON object that fits its schema."
+// What a model is told when a call of its own was not run.
+const (
+	MalformedCallAnswer = "ERROR: your tool call could not be parsed. Call one of the tools, with a JSON object that fits its schema."
+	CutOffAnswer        = "ERROR: your reply was cut off at the token limit, so its last action was not run. Be shorter."
+)
 
 // stopsByCode holds the providers' stop reasons and error codes, which do not clash.
 var stopsByCode = map[string]Stop{
@@ -48,14 +51,16 @@ var stopsByCode = map[string]Stop{
 	"data_inspection_failed":       StopRefusal, // Alibaba
 	"sensitive":                    StopRefusal, // Z.ai
 
-	"context_length_exceeded":       StopContextFull, // OpenAI and many others
-	"context_window_exceeded":       StopContextFull,
-	"model_context_window_exceeded": StopContextFull, // Anthropic
-	"request_too_large":             StopContextFull,
-	"prompt_too_long":               StopContextFull, // the claude program
-	"blocking_limit":                StopContextFull,
-	"exceed_context_size_error":     StopContextFull, // llama.cpp
-	"model_length":                  StopContextFull, // Mistral
+	"context_length_exceeded":          StopContextFull, // OpenAI and many others
+	"string_above_max_length":          StopContextFull,
+	"model_max_prompt_tokens_exceeded": StopContextFull,
+	"context_window_exceeded":          StopContextFull,
+	"model_context_window_exceeded":    StopContextFull, // Anthropic
+	"request_too_large":                StopContextFull,
+	"prompt_too_long":                  StopContextFull, // the claude program
+	"blocking_limit":                   StopContextFull,
+	"exceed_context_size_error":        StopContextFull, // llama.cpp
+	"model_length":                     StopContextFull, // Mistral
 
 	"tool_use_failed":              StopMalformedCall, // Groq
 	"output_parse_failed":          StopMalformedCall,
@@ -86,11 +91,19 @@ func (r *Reply) Err() error {
 	case StopRefusal:
 		return fmt.Errorf("%w (%s)", ErrRefused, r.StopDetail)
 	case StopContextFull:
-		return ErrContextFull
+		return fmt.Errorf("%w (%s)", ErrContextFull, r.StopDetail)
 	case StopMalformedCall:
 		return fmt.Errorf("%w (%s)", ErrMalformedCall, r.StopDetail)
 	}
 	return nil
+}
+
+// checkCalls notes a call that the stop reason announced and the provider then dropped.
+func (r *Reply) checkCalls(announced bool) {
+	if announced && len(r.Calls) == 0 && r.Stop == "" {
+		r.Stop = StopMalformedCall
+		r.StopDetail = "it announced a call and sent none"
+	}
 }
 
 // IsCutOff reports whether a call was still being written at the token limit. A provider may

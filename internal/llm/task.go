@@ -20,9 +20,9 @@ type Task struct {
 	Call func(ctx context.Context, call ToolCall) (answer string, err error)
 	// Spend is told of each reply, and of tokens that come without one with replies set to 0.
 	Spend func(replies int, used Usage) error
+	// InputTruncated is called when the server seems to have cut what the model read.
+	InputTruncated func()
 }
-
-const cutOffCallAnswer = "ERROR: this call was cut off at the token limit, so it was not run. Make it again, shorter."
 
 // Loop makes a worker of a model.
 func Loop(model Model) Worker { return loop{model} }
@@ -36,6 +36,9 @@ func (l loop) Work(ctx context.Context, task *Task) (string, error) {
 		reply, err := l.Complete(ctx, conversation)
 		if err != nil {
 			return "", err
+		}
+		if reply.InputTruncated {
+			task.InputTruncated()
 		}
 		if reply.Stop == StopContextFull {
 			if err := makeRoom(conversation, task, reply); err != nil {
@@ -66,6 +69,9 @@ func (l loop) Work(ctx context.Context, task *Task) (string, error) {
 		}
 		conversation.Turns = append(conversation.Turns, turn)
 		lastFault = reply.Err()
+		if reply.CutOff {
+			lastFault = ErrCutOff
+		}
 	}
 	if lastFault != nil {
 		return "", fmt.Errorf("%w: %w", ErrTooManyTurns, lastFault)
@@ -77,7 +83,7 @@ func (l loop) Work(ctx context.Context, task *Task) (string, error) {
 func makeRoom(conversation *Conversation, task *Task, reply *Reply) error {
 	spent := task.Spend(0, reply.Usage)
 	if !conversation.trim() {
-		return ErrContextFull
+		return reply.Err()
 	}
 	return spent
 }
@@ -86,7 +92,7 @@ func runCalls(ctx context.Context, task *Task, reply *Reply) ([]string, error) {
 	var answers []string
 	for i, call := range reply.Calls {
 		if reply.IsCutOff(i) {
-			answers = append(answers, cutOffCallAnswer)
+			answers = append(answers, CutOffAnswer)
 			continue
 		}
 		call.Arguments = UnquotedArguments(task.Tools, call)

@@ -52,26 +52,31 @@ func Model(model llm.Model, plainJSON bool) Policy {
 				return reply.Err()
 			}
 			turn := llm.Turn{Reply: reply}
-			for _, text := range actionsOf(reply) {
+			for i, text := range actionsOf(reply) {
 				view, err := terminal.Do(ctx, client.RawJSON(text[:min(len(text), maxActionBytes)]))
 				if err != nil {
 					return err
 				}
-				turn.Answers = append(turn.Answers, dialect.ForModel(answerTo(reply, view, plainJSON), terminal.Left()))
+				turn.Answers = append(turn.Answers, dialect.ForModel(answerTo(reply, i, view, plainJSON), terminal.Left()))
 			}
 			conversation.Turns = append(conversation.Turns, turn)
 		}
 	}
 }
 
-// answerTo puts in a model's own terms what went wrong with a reply that held no call.
-func answerTo(reply *llm.Reply, view string, plainJSON bool) string {
+// answerTo says in the model's own terms why a reply's action was no action.
+func answerTo(reply *llm.Reply, action int, view string, plainJSON bool) string {
+	hasCalls := len(reply.Calls) > 0
 	switch {
-	case plainJSON || len(reply.Calls) > 0:
+	case !strings.HasPrefix(view, "ERROR: malformed"):
 		return view
+	case reply.Stop == llm.StopMalformedCall && plainJSON:
+		return "ERROR: there are no tools to call. Write the action as plain JSON."
 	case reply.Stop == llm.StopMalformedCall:
 		return llm.MalformedCallAnswer
-	case strings.HasPrefix(view, "ERROR: malformed"):
+	case reply.IsCutOff(action) || reply.CutOff && !hasCalls:
+		return llm.CutOffAnswer
+	case !plainJSON && !hasCalls:
 		return "ERROR: you called no tool."
 	}
 	return view

@@ -64,6 +64,9 @@ func Investigate(ctx context.Context, options Options, c Case) error {
 	if ctx.Err() != nil {
 		in.troubles = append([]string{"The run was interrupted."}, in.troubles...)
 	}
+	if in.inputTruncated.Load() {
+		c.Assumptions = append(c.Assumptions, "By its token counts, the models' server cut their conversations, so the models may not have seen all that they read. The rules are not affected.")
+	}
 	in.models.Usage = in.usageByAgent()
 	c.Models, c.Partial = in.models, strings.Join(in.troubles, " ")
 	return in.logBroken

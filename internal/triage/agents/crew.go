@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,6 +59,8 @@ type crew struct {
 	spent int64
 	// auditorFailures are the latest in a row.
 	auditorFailures []error
+	// inputTruncated means that some model seems not to have been shown all that it was sent.
+	inputTruncated atomic.Bool
 	// logBroken ends the run, since nothing may be done off the record.
 	logBroken error
 }
@@ -111,6 +114,10 @@ func (c *crew) work(ctx context.Context, agent string, task *llm.Task, turns *in
 	task.Spend = func(replies int, used llm.Usage) error {
 		*turns += replies
 		return c.spend(agent, len(task.Tools) > 0, replies, used)
+	}
+	task.InputTruncated = func() {
+		c.inputTruncated.Store(true)
+		c.note("input_truncated", object{"agent": agent})
 	}
 	if err := cmp.Or(ctx.Err(), task.Spend(0, llm.Usage{})); err != nil {
 		return "", err

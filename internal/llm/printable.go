@@ -2,9 +2,11 @@ package llm
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Shorter keys are placeholders, such as "EMPTY" or "anything". Masking one where it is an
@@ -42,8 +44,21 @@ func newMasker(secrets []string, minBytes int) *strings.Replacer {
 	var pairs []string
 	for _, secret := range longestFirst {
 		if len(secret) >= minBytes {
-			pairs = append(pairs, secret, "[hidden]")
+			// A server may quote it as in JSON or in a URL.
+			for _, form := range []string{secret, strings.ReplaceAll(secret, "/", `\/`), url.QueryEscape(secret)} {
+				pairs = append(pairs, form, "[hidden]")
+			}
 		}
 	}
 	return strings.NewReplacer(pairs...)
+}
+
+const maxErrorChars = 400
+
+// oneLine makes a provider's text fit for a terminal or a log.
+func oneLine(text string) string {
+	isGap := func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }
+	// Only the start is kept, so the rest is not worth splitting into words.
+	start := strings.ToValidUTF8(fmt.Sprintf("%.*s", 16*maxErrorChars, text), " ")
+	return fmt.Sprintf("%.*s", maxErrorChars, strings.Join(strings.FieldsFunc(start, isGap), " "))
 }
