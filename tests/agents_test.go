@@ -236,10 +236,7 @@ func TestSpecialistsOverlapAndHaveOnlyTheirOwnTools(t *testing.T) {
 	})
 }
 
-var contextFull = says{fault: func(w http.ResponseWriter, _ *http.Request) {
-	w.WriteHeader(http.StatusBadRequest)
-	fmt.Fprint(w, `{"error":{"message":"prompt is too long"}}`)
-}}
+var contextFull = errorWith(http.StatusBadRequest, `{"error":{"message":"prompt is too long"}}`)
 
 func TestOneSpecialistsTroubleDoesNotStopTheOthers(t *testing.T) {
 	for cause, script := range map[string]func(prompt) says{

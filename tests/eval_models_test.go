@@ -166,9 +166,7 @@ func TestAModelThatFillsItsContextScoresZeroAndTheRunGoesOn(t *testing.T) {
 		if p.turn == 0 {
 			return investigator(p)
 		}
-		return says{fault: func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, `{"error":{"message":"This model's maximum context length is 2048 tokens."}}`, http.StatusBadRequest)
-		}}
+		return errorWith(http.StatusBadRequest, `{"error":{"message":"This model's maximum context length is 2048 tokens."}}`)
 	}, func(p provider) {
 		file := filepath.Join(p.TempDir(), "run.jsonl")
 		assert.Subset(p, firstTask(p.T, p.eval("--seeds", "1-30", "--out", file, "--json")), object{"mean": 0.0, "errors": 0.0, "context_full": 30.0})

@@ -142,9 +142,7 @@ func errorWith(status int, body string) says {
 	}}
 }
 
-func answerWith(body string) says {
-	return says{fault: func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }}
-}
+func answerWith(body string) says { return errorWith(http.StatusOK, body) }
 
 var (
 	hang     = says{fault: func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }}

@@ -17,7 +17,7 @@ import (
 const defaultOpenAIModel = "gpt-6-luna"
 
 type modelOptions struct {
-	transport   transportFlags
+	transportFlags
 	temperature float64
 }
 
@@ -29,7 +29,7 @@ func (o *modelOptions) addFlags(flags *pflag.FlagSet, s *eval.Settings) {
 	flags.Int64Var(&s.MaxTokens, "max-tokens", 0, "the most tokens in one reply (default: the provider's; 8192 for anthropic)")
 	flags.Float64Var(&o.temperature, "temperature", 0, "the sampling temperature (default: the provider's)")
 	flags.StringVar(&s.OpenAIAPI, "openai-api", "", openAIAPIHelp)
-	o.transport.add(flags)
+	o.addTransport(flags)
 }
 
 func isScripted(name string) bool {
@@ -55,21 +55,20 @@ func (o *modelOptions) connect(flags *pflag.FlagSet, s *eval.Settings, progress 
 	}
 
 	var (
-		config                     = llm.Config{BaseURL: o.transport.baseURL, WantReasoning: true, Warn: progress.note}
+		config                     = &o.config
 		keyNames, headers, efforts []string
 		provider                   func(llm.Config) llm.Model
 	)
 	switch s.Policy {
 	case "openai":
 		provider, headers, efforts = llm.NewOpenAI, openAIHeaders(), openAIEfforts
-		keyNames = locateOpenAI(&config)
+		keyNames = locateOpenAI(config)
 		s.Model = cmp.Or(s.Model, defaultOpenAIModel)
 		s.OpenAIAPI = cmp.Or(s.OpenAIAPI, llm.DefaultOpenAIAPI(config.BaseURL))
 		s.OtherBaseURL = !llm.IsOpenAIsOwn(config.BaseURL)
 	case "anthropic":
 		provider, headers, efforts = llm.NewAnthropic, anthropicHeaders(), anthropicEfforts
-		keyNames = []string{"ANTHROPIC_API_KEY"}
-		config.BaseURL = cmp.Or(config.BaseURL, environment("ANTHROPIC_BASE_URL"))
+		keyNames = locateAnthropic(config)
 		s.OtherBaseURL = config.BaseURL != ""
 	default:
 		return nil, fmt.Errorf("unknown policy %q; use baseline, openai, anthropic or triage, or a cheat: %s", s.Policy, strings.Join(policy.Cheats, ", "))
@@ -78,7 +77,7 @@ func (o *modelOptions) connect(flags *pflag.FlagSet, s *eval.Settings, progress 
 	if config.APIKey == "" {
 		return nil, fmt.Errorf("there is no API key; set %s (to anything, for a server that asks for none)", strings.Join(keyNames, " or "))
 	}
-	if err := cmp.Or(o.check(s, efforts), o.transport.apply(&config, headers)); err != nil {
+	if err := cmp.Or(o.check(s, efforts), o.completeTransport(headers)); err != nil {
 		return nil, err
 	}
 	config.Model = s.Model
@@ -87,7 +86,9 @@ func (o *modelOptions) connect(flags *pflag.FlagSet, s *eval.Settings, progress 
 	config.RequireCall = s.ToolChoice == "required"
 	config.MaxTokens = s.MaxTokens
 	config.Temperature = s.Temperature
-	return provider(config), nil
+	config.WantReasoning = true
+	config.Warn = progress.note
+	return provider(*config), nil
 }
 
 func (o *modelOptions) check(s *eval.Settings, efforts []string) error {

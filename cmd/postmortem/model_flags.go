@@ -18,9 +18,8 @@ import (
 // modelFlags say which models investigate a case.
 type modelFlags struct {
 	agents.Options
-	config    llm.Config
-	transport transportFlags
-	prompts   string
+	transportFlags
+	prompts string
 	// own holds the flags that mean nothing without --auth.
 	own *pflag.FlagSet
 }
@@ -38,7 +37,7 @@ func (m *modelFlags) add(flags *pflag.FlagSet, auth, choices string) {
 	m.own.Int64Var(&m.config.MaxTokens, "max-tokens", 0, "the most tokens in one reply (default: 16000 for api, else the provider's)")
 	m.own.StringVar(&m.prompts, "prompts", "", "a `DIR` of prompts to use in place of the built-in ones of the same names")
 	m.own.StringVar(&m.config.OpenAIAPI, "openai-api", "", openAIAPIHelp)
-	m.transport.add(m.own)
+	m.addTransport(m.own)
 	flags.AddFlagSet(m.own)
 }
 
@@ -63,7 +62,6 @@ func (m *modelFlags) options(note func(string)) (_ *agents.Options, err error) {
 	if m.MaxIterations < 1 || m.MaxTurns < 1 || m.TokenBudget < 0 || m.config.MaxTokens < 0 {
 		return nil, errors.New("--max-iterations (or MAX_ITERATIONS) and --max-turns must be at least 1, and --token-budget and --max-tokens at least 0")
 	}
-	m.config.BaseURL = m.transport.baseURL
 	m.config.Warn = note
 	chosen, err := m.provider()
 	if err != nil {
@@ -73,7 +71,7 @@ func (m *modelFlags) options(note func(string)) (_ *agents.Options, err error) {
 		checkChoice("effort", m.config.Effort, chosen.efforts...),
 		checkOpenAIAPI(m.config.OpenAIAPI, m.Auth == "openai"),
 		chosen.complete(),
-		m.transport.apply(&m.config, chosen.headers),
+		m.completeTransport(chosen.headers),
 	)
 	if err != nil {
 		return nil, err
@@ -126,8 +124,7 @@ func (m *modelFlags) completeAnthropic() error {
 	m.Model = cmp.Or(m.Model, "claude-opus-5-6")
 	m.AuditorModel = cmp.Or(m.AuditorModel, "claude-haiku-5-5")
 	m.config.MaxTokens = cmp.Or(m.config.MaxTokens, 16_000)
-	m.config.BaseURL = cmp.Or(m.config.BaseURL, environment("ANTHROPIC_BASE_URL"))
-	m.config.APIKey = environment("ANTHROPIC_API_KEY")
+	m.config.APIKey = environment(locateAnthropic(&m.config)...)
 	if m.config.APIKey == "" {
 		return errors.New("there is no API key; set ANTHROPIC_API_KEY")
 	}

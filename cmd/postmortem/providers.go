@@ -25,32 +25,28 @@ func environment(names ...string) string {
 	return ""
 }
 
-// transportFlags are those of every command that reaches a model.
+// transportFlags are those of every command that reaches a model. They fill in a config.
 type transportFlags struct {
-	baseURL string
+	config  llm.Config
 	headers []string
-	timeout time.Duration
-	retries int
 }
 
-func (t *transportFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&t.baseURL, "base-url", "", "the provider's `URL` (default: from the environment, else the provider's own)")
+func (t *transportFlags) addTransport(flags *pflag.FlagSet) {
+	flags.StringVar(&t.config.BaseURL, "base-url", "", "the provider's `URL` (default: from the environment, else the provider's own)")
 	flags.StringArrayVar(&t.headers, "header", nil, "a `HEADER` to send to the provider, as \"Name: value\"; may repeat")
-	flags.DurationVar(&t.timeout, "request-timeout", 10*time.Minute, "how long one request to the provider may take")
-	flags.IntVar(&t.retries, "retries", 5, "how often a failed request is repeated")
+	flags.DurationVar(&t.config.Timeout, "request-timeout", 10*time.Minute, "how long one request to the provider may take")
+	flags.IntVar(&t.config.Retries, "retries", 5, "how often a failed request is repeated")
 }
 
-// apply completes a config whose base URL has been settled. The flags' headers replace the environment's.
-func (t *transportFlags) apply(config *llm.Config, environmentHeaders []string) (err error) {
+// completeTransport needs the base URL to be settled. The flags' headers replace the environment's.
+func (t *transportFlags) completeTransport(environmentHeaders []string) (err error) {
 	switch {
-	case config.BaseURL != "" && !isWebURL(config.BaseURL):
+	case t.config.BaseURL != "" && !isWebURL(t.config.BaseURL):
 		return errors.New("the base URL must start with http:// or https://, as in http://127.0.0.1:8000/v1")
-	case t.timeout <= 0 || t.retries < 0:
+	case t.config.Timeout <= 0 || t.config.Retries < 0:
 		return errors.New("--request-timeout must be above 0, and --retries at least 0")
 	}
-	config.Timeout = t.timeout
-	config.Retries = t.retries
-	config.Header, err = parseHeaders(environmentHeaders, t.headers)
+	t.config.Header, err = parseHeaders(environmentHeaders, t.headers)
 	return err
 }
 
@@ -92,4 +88,10 @@ func locateOpenAI(config *llm.Config) (keyNames []string) {
 		return keyNames[:1]
 	}
 	return keyNames
+}
+
+// locateAnthropic fills in the base URL, and names the variable that holds its key.
+func locateAnthropic(config *llm.Config) (keyNames []string) {
+	config.BaseURL = cmp.Or(config.BaseURL, environment("ANTHROPIC_BASE_URL"))
+	return []string{"ANTHROPIC_API_KEY"}
 }

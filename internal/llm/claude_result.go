@@ -31,7 +31,7 @@ func (r claudeResult) err() error {
 	}
 	switch {
 	case stop != "":
-		return (&Reply{Stop: stop, StopDetail: claudesWords(cmp.Or(said, code))}).Err()
+		return stop.err(claudesWords(cmp.Or(said, code)))
 	case failed:
 		return inClaudesWords("claude failed", cmp.Or(said, r.Subtype))
 	case r.StopReason == "max_tokens":

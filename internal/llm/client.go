@@ -67,8 +67,10 @@ func (c *client) attempt(ctx context.Context, conversation *Conversation) (*Repl
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the provider did not answer within %s", c.config.Timeout)
 	}
-	if failed, ok := errors.AsType[*failure](err); ok && failed.stop() != "" {
-		return &Reply{Text: failed.generation, Stop: failed.stop(), StopDetail: failed.message}, nil
+	if failed, ok := errors.AsType[*failure](err); ok {
+		if stop := failed.stop(); stop != "" {
+			return &Reply{Text: failed.generation, Stop: stop, StopDetail: failed.message}, nil
+		}
 	}
 	return reply, err
 }

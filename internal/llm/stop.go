@@ -85,18 +85,17 @@ func stopOf(codes ...looseText) (Stop, string) {
 	return "", ""
 }
 
-// Err gives the error for the reply's Stop, or nil if it has none.
-func (r *Reply) Err() error {
-	switch r.Stop {
-	case StopRefusal:
-		return fmt.Errorf("%w (%s)", ErrRefused, r.StopDetail)
-	case StopContextFull:
-		return fmt.Errorf("%w (%s)", ErrContextFull, r.StopDetail)
-	case StopMalformedCall:
-		return fmt.Errorf("%w (%s)", ErrMalformedCall, r.StopDetail)
+var errorsByStop = map[Stop]error{StopRefusal: ErrRefused, StopContextFull: ErrContextFull, StopMalformedCall: ErrMalformedCall}
+
+func (s Stop) err(detail string) error {
+	if kind := errorsByStop[s]; kind != nil {
+		return fmt.Errorf("%w (%s)", kind, detail)
 	}
 	return nil
 }
+
+// Err gives the error for the reply's Stop, or nil if it has none.
+func (r *Reply) Err() error { return r.Stop.err(r.StopDetail) }
 
 // checkCalls notes a call that the stop reason announced and the provider then dropped.
 func (r *Reply) checkCalls(announced bool) {

@@ -95,7 +95,7 @@ func runCalls(ctx context.Context, task *Task, reply *Reply) ([]string, error) {
 			answers = append(answers, CutOffAnswer)
 			continue
 		}
-		call.Arguments = UnquotedArguments(task.Tools, call)
+		call.Arguments = unquotedArguments(task.Tools, call)
 		answer, err := task.Call(ctx, call)
 		if err != nil {
 			return nil, err

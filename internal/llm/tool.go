@@ -23,8 +23,8 @@ type objectSchema struct {
 
 func (t Tool) schema() objectSchema { return objectSchema{"object", t.Properties, t.Required} }
 
-// UnquotedArguments gives a call's arguments after Unquote, if it names one of the tools.
-func UnquotedArguments(tools []Tool, call ToolCall) string {
+// unquotedArguments gives a call's arguments after Unquote, if it names one of the tools.
+func unquotedArguments(tools []Tool, call ToolCall) string {
 	at := slices.IndexFunc(tools, func(tool Tool) bool { return tool.Name == call.Name })
 	if at < 0 {
 		return call.Arguments
