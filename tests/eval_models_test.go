@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -21,8 +20,11 @@ func TestAModelPlaysByToolCallsAndSeesItsWholeConversationButNoHint(t *testing.T
 		assert.Contains(t, p.told[0], "unusual SSH activity")
 		assert.Contains(t, p.told[p.turn], fmt.Sprintf("(%d actions left)", 50-p.turn))
 		assert.NotContains(t, fmt.Sprint(p.body), "MILESTONE")
-		assert.Subset(t, p.body, object{"model": "a model", "temperature": 0.0})
-		assert.EqualValues(t, 99, cmp.Or(p.body["max_tokens"], p.body["max_output_tokens"]))
+		limit := "max_tokens"
+		if p.isResponses() {
+			limit = "max_output_tokens"
+		}
+		assert.Subset(t, p.body, object{"model": "a model", "temperature": 0.0, limit: 99.0})
 		return investigator(p)
 	}, func(p provider) {
 		run := p.eval("--seeds", "0-3", "--repeats", "2", "--rules", "strict", "--temperature", "0", "--max-tokens", "99", "--min-score", "1", "--json")
@@ -70,6 +72,10 @@ func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T
 		{calls: []toolCall{{"read", `{"path":"/etc/passwd"}`}, {"inspect", `{"path":7}`}, {"tag", `{"label":"a","value":"b"}`}}},
 	}
 	onEveryProvider(t, func(p prompt) says {
+		// The Responses API takes no reasoning back from a reply that held nothing else.
+		if !p.isResponses() {
+			assert.Equal(t, p.turn, p.reasoningSentBack())
+		}
 		if p.turn < len(replies) {
 			return replies[p.turn]
 		}

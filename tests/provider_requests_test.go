@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,8 +38,7 @@ func TestEffortAndToolChoiceReachEachProviderInItsOwnWords(t *testing.T) {
 
 func TestReasoningIsCarriedFromTurnToTurn(t *testing.T) {
 	onEveryProvider(t, func(p prompt) says {
-		sent, _ := json.Marshal(p.body)
-		assert.Len(t, regexp.MustCompile(`"(reasoning_content|encrypted_content|signature)":`).FindAll(sent, -1), p.turn)
+		assert.Equal(t, p.turn, p.reasoningSentBack())
 		return investigator(p)
 	}, func(p provider) {
 		assert.Zero(p, p.eval("--min-score", "1").code)

@@ -29,6 +29,16 @@ type prompt struct {
 	header http.Header
 }
 
+func (p prompt) isResponses() bool { return p.body["input"] != nil }
+
+var reasoningField = regexp.MustCompile(`"reasoning_content":"` + thought + `"|"(encrypted_content|signature)":`)
+
+// reasoningSentBack counts the earlier replies whose reasoning is in the request.
+func (p prompt) reasoningSentBack() int {
+	sent, _ := json.Marshal(p.body)
+	return len(reasoningField.FindAll(sent, -1))
+}
+
 type toolCall struct{ name, arguments string }
 
 // says is a scripted reply, or a fault in its place.
