@@ -112,6 +112,23 @@ func TestACaseIsCancelledAndRunAgainInTheBrowser(t *testing.T) {
 	b.look("case-lost")
 }
 
+func TestAnAnswerThatBreaksOffIsShownAsALostServer(t *testing.T) {
+	b := openTab(t)
+	target, err := url.Parse(serve(t).url(""))
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/status") {
+			breakOff.fault(w, r)
+		} else {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(front.Close)
+	b.visit(front.URL + "/#/cases/any")
+	b.sees("The server cannot be reached")
+}
+
 func TestALongTimelineIsPaged(t *testing.T) {
 	b, root := openTab(t), t.TempDir()
 	log := strings.Repeat("2026-03-06T02:00:00Z h sshd[1]: Failed password for ana from 203.0.113.9 port 1 ssh2\n", 99_990) +
@@ -213,7 +230,17 @@ func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
 	b.press("baseline")
 	b.sees("What it misses", "A longer bar is worse")
 	b.look("run")
+	b.sees("intrusion_medium@1, world")
+	episodes := list(b.eval(`[...document.querySelectorAll("a")].filter(a => a.textContent.includes("intrusion_medium@1, world")).map(a => a.href)`))
 	b.press("intrusion_medium@1, world")
+	// A suite's worlds are random, and the worst may have lost its points to honeypots alone.
+	for _, next := range episodes[1:] {
+		b.sees("Node by node")
+		if strings.Contains(b.text(), "Missed") {
+			break
+		}
+		b.visit(next.(string))
+	}
 	b.sees("CASE intrusion_medium", "The answer key", "Missed")
 	b.press("Brief")
 	b.do(chromedp.KeyEvent(kb.End))

@@ -15,13 +15,23 @@ export const token = {
   set: (value) => sessionStorage.setItem("token", value.trim()),
 };
 
+function lostServer() {
+  return new Refusal(0, "The server cannot be reached.");
+}
+
+/** A body that breaks off is a TypeError, and one that is not JSON a SyntaxError. @param {Response} response */
+const readJSON = (response) =>
+  response.json().catch((error) => {
+    throw error instanceof TypeError ? lostServer() : error;
+  });
+
 /** @type {(path: string, options: RequestInit) => Promise<Response>} */
 async function send(path, options) {
   /** @type {Record<string, string>} */
   const headers = token.get() ? { "Authorization": "Bearer " + token.get(), "X-Grader-Token": token.get() } : {};
   for (let tries = 1;; tries++) {
     const response = await fetch(path, { ...options, headers, cache: "no-store" }).catch(() => {
-      throw new Refusal(0, "The server cannot be reached.");
+      throw lostServer();
     });
     if (response.ok) return response;
     if (response.status === 429 && !options.method && tries < 4) {
@@ -40,10 +50,10 @@ export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resol
 export const path = (...parts) => parts.map(encodeURIComponent).join("/");
 
 /** @type {<T>(path: string, signal?: AbortSignal, query?: Record<string, string>) => Promise<T>} */
-export const get = async (path, signal, query) => (await send(query ? `${path}?${new URLSearchParams(query)}` : path, { signal })).json();
+export const get = async (path, signal, query) => readJSON(await send(query ? `${path}?${new URLSearchParams(query)}` : path, { signal }));
 
 /** @type {<T>(path: string, body?: object) => Promise<T>} */
-export const post = async (path, body) => (await send(path, { method: "POST", body: body && JSON.stringify(body) })).json();
+export const post = async (path, body) => readJSON(await send(path, { method: "POST", body: body && JSON.stringify(body) }));
 
 /** @type {<T>(path: string, signal: AbortSignal, size?: number) => AsyncGenerator<T>} */
 export async function* pages(path, signal, size) {
