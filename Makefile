@@ -1,13 +1,17 @@
 PYTHON ?= python3
-GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT_VERSION := 2.12.2
 
 # Property tests draw the same cases every time. Give another seed to explore.
 export RAPID_SEED ?= 1
 
+MODULE := github.com/postmortem/postmortem
+RELEASE := $(shell cat RELEASE)
+RELEASED_API := tests/release/api
+
 VENV := .venv/bin
 TOOLS := .tools/bin
 BUF := .venv/protoc/bin/buf
-GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 # The race detector needs a C compiler, which nothing else here does.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # SQLite is slow to compile. The race build leaves it unoptimised, and the linter shares the release build's compilation.
@@ -19,7 +23,7 @@ HEAVY := ./worldgen/... ./env ./internal/solution ./internal/archive ./internal/
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 ewfacquire sfdisk zip xz zstd bzip2 chromium,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
-.PHONY: bench-cluster bench-triage fuzz build test test-go test-worlds test-python test-verifiers test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking bench
+.PHONY: bench-cluster bench-triage fuzz build test test-go test-worlds test-python test-verifiers test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench
 
 build:
 	$(AS_RELEASED) go build -o bin/postmortem ./cmd/postmortem
@@ -60,17 +64,37 @@ lint-proto: .venv/protoc/ready
 	$(BUF) lint
 	$(BUF) format --diff --exit-code
 
+check-breaking: check-proto-breaking check-go-breaking
+
 # On main itself, with nothing uncommitted, the last change to the contract is what gets checked.
 BREAKING_BASE ?= $(shell base=$$(git rev-parse -q --verify origin/main || git rev-parse -q --verify main || echo HEAD); \
 	if git diff --quiet $$base -- proto; then git log --format=%H -2 $$base -- proto | tail -1; else git rev-parse $$base; fi)
-check-breaking: .venv/protoc/ready
+check-proto-breaking: .venv/protoc/ready
 ifeq ($(wildcard .git),)
 	@echo "SKIPPING buf breaking: this is not a git checkout."
 else
-	rm -rf .tools/released && mkdir -p .tools/released
-	git archive $(BREAKING_BASE) buf.yaml proto | tar -x -C .tools/released
-	$(BUF) breaking --against .tools/released
+	set -e; for base in $(RELEASE) $(BREAKING_BASE); do \
+		rm -rf .tools/released; mkdir -p .tools/released; \
+		git archive $$base buf.yaml proto | tar -x -C .tools/released; \
+		$(BUF) breaking --against .tools/released; done
 endif
+
+# The release's Go API is kept as compiler export data, which spares compiling the release.
+check-go-breaking: $(TOOLS)/ready
+	set -e; for kept in $(RELEASED_API)/*.gz; do \
+		gzip -dc $$kept > .tools/api.export; \
+		$(AS_RELEASED) $(TOOLS)/apidiff -incompatible .tools/api.export ./$$(basename $$kept .gz | tr - /); done > .tools/api-changes.txt
+	grep -v '^#' $(RELEASED_API)/exceptions.txt | diff - .tools/api-changes.txt
+
+# Run this on a commit that is released, then commit what it writes.
+pin-release: check-breaking
+	git diff --quiet HEAD
+	git rev-parse --short HEAD > RELEASE
+	set -e; for package in $$(go list ./... | sed 's|^$(MODULE)/||' | grep -Ev '^(cmd|tests)|(^|/)internal/'); do \
+		$(AS_RELEASED) $(TOOLS)/apidiff -w .tools/api.export ./$$package; \
+		gzip -9nc .tools/api.export > $(RELEASED_API)/$$(echo $$package | tr / -).gz; done
+	: > $(RELEASED_API)/exceptions.txt
+	$(AS_RELEASED) go test ./cmd/postmortem -run Released -record
 
 lint-python: .venv/ready
 	$(VENV)/ruff check
@@ -132,5 +156,10 @@ $(TOOLS)/ready: tools/go.mod
 	.venv/protoc/bin/python -m pip install --quiet -r tools/requirements.txt
 	touch $@
 
+# Compiling the linter takes minutes, so that is left for a machine without micromamba.
 $(GOLANGCI_LINT):
-	$(AS_RELEASED) GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --no-deps --override-channels --channel conda-forge --prefix $(abspath $(@D)/..) golangci-lint=$(GOLANGCI_LINT_VERSION)
+else
+	$(AS_RELEASED) GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+endif

@@ -57,7 +57,7 @@ func answerOpenEnv(s *session, message []byte) (reply any, last bool) {
 	var fields struct {
 		Type    jsontext.Value            `json:"type"`
 		Data    jsontext.Value            `json:"data"`
-		Surplus map[string]jsontext.Value `json:",embed"`
+		Surplus map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // an option of this JSON library
 	}
 	if err := dialect.DecodeEnvelope(message, &fields); err != nil || jsontext.Value(message).Kind() != '{' {
 		if dialect.DecodeEnvelope(message, new(jsontext.Value)) == nil {

@@ -62,6 +62,7 @@ func (q *taskQuery) bound(given *int64, otherwise int64) int64 {
 	return min(*given, q.size)
 }
 
+//nolint:unparam // one of them can fail
 var taskQueries = map[string]func(*taskQuery) (any, error){
 	"num_tasks": func(q *taskQuery) (any, error) { return map[string]any{"num_tasks": q.size}, nil },
 	"tasks": func(q *taskQuery) (any, error) {

@@ -18,7 +18,7 @@ var update = flag.Bool("update", false, "rewrite the table in docs/techniques.md
 
 func TestTheDocsListEveryTechnique(t *testing.T) {
 	const page, heading = "../docs/techniques.md", "| Stage | Name | ATT&CK | Variations | Benign twin |\n"
-	table := heading + "|---|---|---|---|---|\n"
+	var rows strings.Builder
 	for _, technique := range worldgen.Techniques() {
 		var ids, variations []string
 		for _, v := range technique.Variations {
@@ -30,8 +30,9 @@ func TestTheDocsListEveryTechnique(t *testing.T) {
 			}
 			variations = append(variations, v.Summary)
 		}
-		table += fmt.Sprintf("| %s | `%s` | %s | %s | %s |\n", technique.Stage, technique.Name, strings.Join(ids, ", "), strings.Join(variations, "; "), technique.Twin)
+		fmt.Fprintf(&rows, "| %s | `%s` | %s | %s | %s |\n", technique.Stage, technique.Name, strings.Join(ids, ", "), strings.Join(variations, "; "), technique.Twin)
 	}
+	table := heading + "|---|---|---|---|---|\n" + rows.String()
 	text, err := os.ReadFile(page)
 	require.NoError(t, err)
 	prose, _, _ := strings.Cut(string(text), heading)

@@ -47,7 +47,7 @@ func NewHost(files []File) (*Host, error) {
 	}
 	// Backwards, so that a folder's entries are dated before it is.
 	var scratch []byte
-	for i := len(host.files) - 1; i >= 0; i-- {
+	for i := range slices.Backward(host.files) {
 		if folder := &host.files[i]; folder.Mode.Kind() == Folder {
 			scratch = describe(folder, below(host.files[i+1:], folder.Path), scratch[:0])
 		}

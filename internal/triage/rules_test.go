@@ -100,15 +100,17 @@ func checkShape(t *testing.T, result *finding.Result) {
 
 func TestDocsListEveryRuleAndBehaviour(t *testing.T) {
 	const page = "../../docs/rules.md"
-	tables := "## The rules\n\n| Rule | ATT&CK | Looks for |\n|---|---|---|\n"
+	var rows strings.Builder
+	rows.WriteString("## The rules\n\n| Rule | ATT&CK | Looks for |\n|---|---|---|\n")
 	for _, rule := range rules.All {
-		tables += fmt.Sprintf("| `%s` | %s | %s |\n", rule.Name, rule.Technique, rule.Looks)
+		fmt.Fprintf(&rows, "| `%s` | %s | %s |\n", rule.Name, rule.Technique, rule.Looks)
 	}
-	tables += "\n## Behaviours of commands\n\n| A command that | ATT&CK | Weight |\n|---|---|---|\n"
+	rows.WriteString("\n## Behaviours of commands\n\n| A command that | ATT&CK | Weight |\n|---|---|---|\n")
 	for _, behaviour := range shell.Behaviours() {
 		assert.NotEmpty(t, finding.Techniques[behaviour.Technique].Name, behaviour.Technique)
-		tables += fmt.Sprintf("| %s | %s | %s |\n", behaviour.Does, behaviour.Technique, []string{"trivial", "routine", "odd", "grave"}[behaviour.Weight])
+		fmt.Fprintf(&rows, "| %s | %s | %s |\n", behaviour.Does, behaviour.Technique, []string{"trivial", "routine", "odd", "grave"}[behaviour.Weight])
 	}
+	tables := rows.String()
 	text, err := os.ReadFile(page)
 	require.NoError(t, err)
 	want := regexp.MustCompile(`(?s)## The rules\n.*`).ReplaceAllLiteralString(string(text), tables)

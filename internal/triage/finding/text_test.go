@@ -59,14 +59,15 @@ var ordinary = []string{
 
 func TestMaskHidesSecretsAndNothingElse(t *testing.T) {
 	for _, marked := range withSecrets {
-		want := ""
+		var want strings.Builder
 		for piece := range strings.SplitSeq(marked, "»") {
 			before, _, secret := strings.Cut(piece, "«")
-			if want += before; secret {
-				want += Masked
+			want.WriteString(before)
+			if secret {
+				want.WriteString(Masked)
 			}
 		}
-		assert.Equal(t, want, Mask(strings.NewReplacer("«", "", "»", "").Replace(marked)))
+		assert.Equal(t, want.String(), Mask(strings.NewReplacer("«", "", "»", "").Replace(marked)))
 	}
 	for _, line := range ordinary {
 		assert.Equal(t, line, Mask(line))

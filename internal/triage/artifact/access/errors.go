@@ -46,8 +46,8 @@ func readError(r *artifact.Record, line string, zone *time.Location) bool {
 	}
 	level, rest, ok := cutBracketed(strings.TrimPrefix(rest, "]"))
 	module := ""
-	if colon := strings.IndexByte(level, ':'); colon >= 0 {
-		module, level = level[:colon], level[colon+1:]
+	if before, after, found := strings.Cut(level, ":"); found {
+		module, level = before, after
 	}
 	if !ok || !slices.Contains(levels, strings.TrimRight(level, "12345678")) {
 		return false
