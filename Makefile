@@ -10,6 +10,7 @@ RELEASED_API := tests/release/api
 
 VENV := .venv/bin
 TOOLS := .tools/bin
+DENO := $(CURDIR)/$(VENV)/deno
 BUF := .venv/protoc/bin/buf
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 # The race detector needs a C compiler, which nothing else here does.
@@ -19,7 +20,7 @@ QUICK_SQLITE := -gcflags='modernc.org/...=-N -l'
 AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 # These generate thousands of worlds or unpack gigabytes, which the race detector would slow tenfold.
-HEAVY := ./worldgen/... ./env ./internal/solution ./internal/archive ./internal/triage/evidence ./internal/triage/artifact/...
+HEAVY := ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/triage/evidence ./internal/triage/artifact/...
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 ewfacquire sfdisk zip xz zstd bzip2 chromium,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
@@ -42,7 +43,7 @@ test-go: .venv/volatility/ready
 
 # What `make test` does on a sample, on 1,000 seeds of each task.
 test-worlds:
-	$(AS_RELEASED) go test -v -timeout=30m ./internal/solution -seeds 1000
+	$(AS_RELEASED) go test -v -timeout=30m ./internal/proving/solution -seeds 1000
 	go test $(QUICK_SQLITE) -v -timeout=30m ./tests -run 'TestCheats|TestBaselineOnIntrusions' -seeds 1000
 
 test-python: .venv/ready
@@ -103,7 +104,7 @@ lint-python: .venv/ready
 
 lint-web: export DENO_NO_UPDATE_CHECK := 1
 lint-web: .venv/ready
-	cd internal/web && ../../$(VENV)/deno fmt --check && ../../$(VENV)/deno lint && ../../$(VENV)/deno check static/*.js
+	cd internal/serving/web && $(DENO) fmt --check && $(DENO) lint && $(DENO) check static/*.js
 
 generate: $(TOOLS)/ready .venv/protoc/ready
 	$(BUF) generate

@@ -20,7 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // Client is safe for concurrent use, and one is enough for thousands of episodes.

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // writeCaseError answers 422 for bad input, as the clients of these routes expect.

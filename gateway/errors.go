@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // writeError answers {"detail": ...} in the dialect, and gRPC's code and message under /v1.

@@ -16,8 +16,8 @@ import (
 
 	"github.com/postmortem/postmortem/gen"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
-	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // DefaultMaxSessions is the default of Config.MaxSessions.

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 var errNotReset = errors.New("no episode is active; reset first")

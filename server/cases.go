@@ -4,7 +4,7 @@ import (
 	"context"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/cases"
+	"github.com/postmortem/postmortem/internal/triage/cases"
 )
 
 // caseService gives the desk each caller's tenant.

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/stats"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/stats"
+	"github.com/postmortem/postmortem/internal/proving/store"
 )
 
 func (s *runService) TallyRun(ctx context.Context, request *pb.TallyRunRequest) (*pb.TallyRunResponse, error) {

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/postmortem/postmortem/env"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/grader"
-	"github.com/postmortem/postmortem/internal/archive"
-	"github.com/postmortem/postmortem/internal/solution"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/archive"
+	"github.com/postmortem/postmortem/internal/proving/solution"
+	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
 

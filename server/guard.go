@@ -18,8 +18,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/rpc"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // guard stands around every call: it says who may make it, counts it, and contains its faults.

@@ -6,7 +6,7 @@ import (
 	oldreflection "google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/store"
 )
 
 // permission is the least role that may make a call, and its cost against the tenant's rate.

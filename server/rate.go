@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc/codes"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/rpc"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // What calls cost, in steps.

@@ -15,9 +15,9 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/cases"
-	"github.com/postmortem/postmortem/internal/rpc"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/triage/cases"
 	"github.com/postmortem/postmortem/worldgen"
 )
 

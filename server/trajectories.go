@@ -11,7 +11,7 @@ import (
 
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/store"
 )
 
 const regradePage = 100

@@ -18,7 +18,7 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/pgtest"
+	"github.com/postmortem/postmortem/internal/proving/pgtest"
 )
 
 var soak = flag.Duration("soak", 10*time.Minute, "how long BenchmarkSoak runs")

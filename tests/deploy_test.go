@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/postmortem/postmortem/internal/pgtest"
+	"github.com/postmortem/postmortem/internal/proving/pgtest"
 )
 
 func TestTheDeploymentFilesSettingsStartAServer(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/pgtest"
+	"github.com/postmortem/postmortem/internal/proving/pgtest"
 	"github.com/postmortem/postmortem/server"
 )
 

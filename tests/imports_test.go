@@ -20,29 +20,29 @@ var mayImport = map[string]string{
 	"worldgen/internal/technique": "worldgen/internal/draw worldgen/internal/sim",
 	"worldgen/internal/story":     "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique",
 	"worldgen":                    "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique worldgen/internal/story",
-	"internal/archive":            "worldgen",
-	"internal/solution":           "env grader worldgen",
+	"internal/proving/archive":    "worldgen",
+	"internal/proving/solution":   "env grader worldgen",
 	"grader":                      "worldgen",
 	"env":                         "grader worldgen",
-	"internal/rpc":                "",
-	"internal/dialect":            "gen",
-	"internal/store":              "env grader worldgen",
-	"server":                      "env grader worldgen gen internal/archive internal/solution internal/store internal/dialect internal/rpc internal/stats internal/cases",
-	"gateway":                     "gen internal/dialect internal/rpc",
-	"client":                      "gen internal/rpc",
-	"internal/daemon":             "gateway internal/web",
+	"internal/serving/rpc":        "",
+	"internal/proving/dialect":    "gen",
+	"internal/proving/store":      "env grader worldgen",
+	"server":                      "env grader worldgen gen internal/proving/archive internal/proving/solution internal/proving/store internal/proving/dialect internal/serving/rpc internal/proving/stats internal/triage/cases",
+	"gateway":                     "gen internal/proving/dialect internal/serving/rpc",
+	"client":                      "gen internal/serving/rpc",
+	"internal/serving/daemon":     "gateway internal/serving/web",
 	"internal/taskpack":           "grader worldgen internal/triage internal/triage/finding",
-	"internal/web":                "",
-	"internal/stats":              "gen",
-	"internal/cases":              "gen internal/triage internal/triage/evidence internal/triage/finding internal/triage/report internal/triage/artifact/formats",
-	"internal/eval/policy":        "client gen internal/dialect internal/llm",
-	"internal/pgtest":             "",
+	"internal/serving/web":        "",
+	"internal/proving/stats":      "gen",
+	"internal/triage/cases":       "gen internal/triage internal/triage/evidence internal/triage/finding internal/triage/report internal/triage/artifact/formats",
+	"internal/eval/policy":        "client gen internal/proving/dialect internal/llm",
+	"internal/proving/pgtest":     "",
 	"internal/llm":                "",
-	"internal/eval":               "client gen internal/dialect internal/llm internal/stats internal/eval/policy internal/triage internal/triage/finding",
+	"internal/eval":               "client gen internal/proving/dialect internal/llm internal/proving/stats internal/eval/policy internal/triage internal/triage/finding",
 }
 
 var (
-	wiring = []string{"cmd/postmortem", "internal/bench", "tests"}
+	wiring = []string{"cmd/postmortem", "internal/proving/bench", "tests"}
 	pure   = []string{"worldgen", "grader", "env"}
 )
 

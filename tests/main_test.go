@@ -18,7 +18,7 @@ import (
 	"github.com/postmortem/postmortem/client"
 	"github.com/postmortem/postmortem/gateway"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/daemon"
+	"github.com/postmortem/postmortem/internal/serving/daemon"
 	"github.com/postmortem/postmortem/server"
 )
 

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/postmortem/postmortem/gateway"
-	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/eval/policy"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/server"
 )
 

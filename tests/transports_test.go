@@ -18,7 +18,7 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // transport is one caller's way to the server. Its errors are gRPC statuses.

@@ -8,7 +8,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
-	"github.com/postmortem/postmortem/internal/bench"
+	"github.com/postmortem/postmortem/internal/proving/bench"
 )
 
 func newBench() *cobra.Command {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/daemon"
+	"github.com/postmortem/postmortem/internal/serving/daemon"
 	"github.com/postmortem/postmortem/server"
 	"github.com/postmortem/postmortem/worldgen"
 )

@@ -14,8 +14,8 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/eval/policy"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 const techniquesHelp = "a curriculum for the intrusion tasks: `NAME`s or ATT&CK ids, separated by commas"

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // maxInputBytes leaves room for a saved /state reply, which holds a whole host.

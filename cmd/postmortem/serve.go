@@ -20,7 +20,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/postmortem/postmortem/gateway"
-	"github.com/postmortem/postmortem/internal/daemon"
+	"github.com/postmortem/postmortem/internal/serving/daemon"
 	"github.com/postmortem/postmortem/server"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/postmortem/postmortem/internal/cases"
 	"github.com/postmortem/postmortem/internal/triage"
+	"github.com/postmortem/postmortem/internal/triage/cases"
 	"github.com/postmortem/postmortem/server"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
-	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 type taskJSON struct {

@@ -13,9 +13,9 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/daemon"
 	"github.com/postmortem/postmortem/internal/eval"
-	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/serving/daemon"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 func newView() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/postmortem/postmortem/internal/stats"
+	"github.com/postmortem/postmortem/internal/proving/stats"
 )
 
 // Compare gives a comparison for each task of either run, and one over all the pairs.

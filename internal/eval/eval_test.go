@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/postmortem/postmortem/client"
-	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/llm"
-	"github.com/postmortem/postmortem/internal/stats"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
+	"github.com/postmortem/postmortem/internal/proving/stats"
 	"github.com/postmortem/postmortem/server"
 )
 

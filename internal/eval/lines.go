@@ -6,7 +6,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // maxLineBytes is above an episode that spends its whole budget on the largest replies.

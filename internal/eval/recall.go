@@ -1,6 +1,6 @@
 package eval
 
-import "github.com/postmortem/postmortem/internal/stats"
+import "github.com/postmortem/postmortem/internal/proving/stats"
 
 // Recall is a tally over a task's episodes.
 type Recall struct {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/llm"
-	"github.com/postmortem/postmortem/internal/stats"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
+	"github.com/postmortem/postmortem/internal/proving/stats"
 )
 
 // Outcome is what a summary needs of an episode.

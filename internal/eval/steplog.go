@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // StepLog gives an episode's block of the [START], [STEP] and [END] log.

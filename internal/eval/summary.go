@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/llm"
-	"github.com/postmortem/postmortem/internal/stats"
+	"github.com/postmortem/postmortem/internal/proving/stats"
 )
 
 // successScore is the least score that counts as a success.

@@ -10,7 +10,7 @@ import (
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval/policy"
-	"github.com/postmortem/postmortem/internal/stats"
+	"github.com/postmortem/postmortem/internal/proving/stats"
 	"github.com/postmortem/postmortem/internal/triage"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )

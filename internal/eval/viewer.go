@@ -19,8 +19,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
-	"github.com/postmortem/postmortem/internal/stats"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
+	"github.com/postmortem/postmortem/internal/proving/stats"
 )
 
 // Viewer is the reading half of RunService, over run files.

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // Chat is one example for fine-tuning, in the shape of OpenAI's chat format.

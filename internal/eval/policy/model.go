@@ -8,8 +8,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postmortem/postmortem/client"
-	"github.com/postmortem/postmortem/internal/dialect"
 	"github.com/postmortem/postmortem/internal/llm"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 var (

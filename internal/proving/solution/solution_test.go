@@ -17,7 +17,7 @@ import (
 
 	"github.com/postmortem/postmortem/env"
 	"github.com/postmortem/postmortem/grader"
-	"github.com/postmortem/postmortem/internal/solution"
+	"github.com/postmortem/postmortem/internal/proving/solution"
 	"github.com/postmortem/postmortem/worldgen"
 )
 

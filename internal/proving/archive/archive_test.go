@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/postmortem/postmortem/internal/archive"
+	"github.com/postmortem/postmortem/internal/proving/archive"
 	"github.com/postmortem/postmortem/worldgen"
 )
 

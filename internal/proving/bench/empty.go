@@ -7,7 +7,7 @@ import (
 	"google.golang.org/grpc"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/rpc"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // emptyEnvironment does no work. It answers with recorded results in turn, so that it moves as

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/dialect"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // A transport sends one caller's steps, each after the last was answered.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/postmortem/postmortem/client"
-	"github.com/postmortem/postmortem/internal/daemon"
+	"github.com/postmortem/postmortem/internal/serving/daemon"
 	"github.com/postmortem/postmortem/server"
 )
 

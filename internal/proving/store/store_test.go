@@ -14,8 +14,8 @@ import (
 
 	"github.com/postmortem/postmortem/env"
 	"github.com/postmortem/postmortem/grader"
-	"github.com/postmortem/postmortem/internal/pgtest"
-	"github.com/postmortem/postmortem/internal/store"
+	"github.com/postmortem/postmortem/internal/proving/pgtest"
+	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
 

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/postmortem/postmortem/gateway"
-	"github.com/postmortem/postmortem/internal/web"
+	"github.com/postmortem/postmortem/internal/serving/web"
 )
 
 // AnyLocalPort asks the system for a free port on loopback.
