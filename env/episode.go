@@ -3,48 +3,13 @@
 package env
 
 import (
-	"cmp"
-	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/worldgen"
 )
-
-// Feedback picks how steps are rewarded. The zero value stands for a task's default.
-type Feedback uint8
-
-// The feedback modes.
-const (
-	// Dense pays along the way, and so reveals which files and values are right.
-	Dense Feedback = iota + 1
-	// Terminal pays the score on the last step and nothing before.
-	Terminal
-)
-
-// Options says how a world is played.
-type Options struct {
-	Rules    grader.Rules
-	Feedback Feedback
-}
-
-// Defaults gives the options that a task is played with unless others are asked for.
-func Defaults(task *worldgen.Task) Options {
-	if task.Classic {
-		return Options{Rules: grader.DefaultRules(task), Feedback: Dense}
-	}
-	return Options{Rules: grader.DefaultRules(task), Feedback: Terminal}
-}
-
-// For fills in the task's defaults, and refuses options that it does not offer.
-func (o Options) For(task *worldgen.Task) (Options, error) {
-	if o.Rules == grader.Classic && !task.Classic {
-		return o, errors.New("the classic rules apply to the classic tasks only")
-	}
-	defaults := Defaults(task)
-	return Options{Rules: cmp.Or(o.Rules, defaults.Rules), Feedback: cmp.Or(o.Feedback, defaults.Feedback)}, nil
-}
 
 // Evidence is a tagged pair.
 type Evidence struct{ Label, Value string }
@@ -74,6 +39,8 @@ type Result struct {
 	Truncated bool
 	// Report is nil until the episode is over.
 	Report *grader.Report
+	// Withheld means that Report is a notice and not the grade, as Options.WithholdGrade asks.
+	Withheld bool
 }
 
 // Episode is one agent's progress through one world. It is an immutable value, so a step that
@@ -87,8 +54,16 @@ type Episode struct {
 	opened  []string
 	// confirmed lists the values that a Tag has already been paid for.
 	confirmed []string
-	final     *Result
+	final     *ending
 }
+
+// ending is how an episode finished.
+type ending struct {
+	last  Result
+	grade *grader.Report
+}
+
+const withheldNotice = "The grade is kept by the server."
 
 // Start begins an episode. The options must come from Defaults or Options.For.
 func Start(world *worldgen.World, options Options) (Episode, Result) {
@@ -108,22 +83,32 @@ func Resume(world *worldgen.World, options Options, actions []Action) Episode {
 // Done reports whether the episode is over.
 func (e Episode) Done() bool { return e.final != nil }
 
+// Grade is nil until the episode is over. It is never withheld.
+func (e Episode) Grade() *grader.Report {
+	if !e.Done() {
+		return nil
+	}
+	return e.final.grade
+}
+
 // effect is what an action shows, before it is paid for.
 type effect struct {
-	view, log, err string
-	metadata       *Metadata
+	view, log string
+	// err takes the place of the view.
+	err      string
+	metadata *Metadata
+	// grade is that of a submitted case.
+	grade *grader.Report
 	// opens is the file that the agent got to see, under the path it asked for and its real one.
 	opens [2]string
 }
 
-func failure(problem string) effect {
-	return effect{view: "ERROR: " + clip(problem, maxViewChars/2), log: "The action failed.", err: problem}
-}
+func failure(problem string) effect { return effect{log: "The action failed.", err: problem} }
 
 // Step plays one action in the world that the episode was started in.
 func (e Episode) Step(world *worldgen.World, action Action) (Episode, Result) {
 	if e.Done() {
-		over := *e.final
+		over := e.final.last
 		over.Reward, over.Error = 0, "the episode is over; reset to start another"
 		return e, over
 	}
@@ -132,42 +117,56 @@ func (e Episode) Step(world *worldgen.World, action Action) (Episode, Result) {
 	result := Result{Steps: e.steps}
 	result.Remaining = world.Task.Budget - e.steps
 
-	var did effect
-	switch action.Kind {
-	case Search:
-		did = search(world, action)
-	case Inspect:
-		did = inspect(world, action)
-	case Read:
-		did = read(world, action)
-	case Tag:
-		did = e.tag(action)
-	case SubmitCase:
-		did, result.Report = e.submit(world, action, result.Remaining)
-	default:
-		did = failure("malformed action: " + action.Problem)
+	did := e.act(world, action, result.Remaining)
+	if did.err != "" {
+		did.view = "ERROR: " + clip(did.err, world.Task.Behaviour().ViewChars/2)
 	}
 
 	reward, note := e.denseReward(world, action, did)
 	e.open(did.opens)
 	result.View, result.Metadata, result.Log, result.Error, result.Tags = did.view, did.metadata, did.log+note, did.err, e.tags
 
-	if result.Report == nil && result.Remaining == 0 {
-		report := grader.Grade(&world.Truth, grader.Case{Verdict: world.Truth.Verdict}, e.options.Rules)
-		report.Verdict = "The budget ran out before a case was submitted."
-		result.Report, result.Truncated = &report, true
-		result.Log += " " + report.Verdict
+	grade := did.grade
+	if grade == nil && result.Remaining == 0 {
+		grade = new(grader.Grade(&world.Truth, grader.Case{Verdict: world.Truth.Verdict}, e.options.Rules))
+		grade.Verdict = "The budget ran out before a case was submitted."
+		result.Truncated = true
+		result.Log += " " + grade.Verdict
 	}
-	if result.Report != nil {
-		reward += toMicros(result.Report.Score)
+	switch {
+	case grade == nil:
+	case e.options.WithholdGrade:
+		result.Report, result.Withheld = &grader.Report{Verdict: withheldNotice}, true
+	default:
+		result.Report = grade
+		reward += toMicros(grade.Score)
 	}
 	e.earned += reward
 	result.Reward, result.Return = reward.float(), e.earned.float()
-	if result.Report != nil {
-		final := result
-		e.final = &final
+	if grade != nil {
+		e.final = &ending{result, grade}
 	}
 	return e, result
+}
+
+func (e *Episode) act(world *worldgen.World, action Action, remaining int) effect {
+	offered := world.Task.Behaviour().Actions
+	if action.Kind != Malformed && !slices.Contains(offered, action.Kind.String()) {
+		return failure("this task has no " + action.Kind.String() + "; its actions are " + strings.Join(offered, ", "))
+	}
+	switch action.Kind {
+	case Search:
+		return search(world, action)
+	case Inspect:
+		return inspect(world, action)
+	case Read:
+		return read(world, action)
+	case Tag:
+		return e.tag(action)
+	case SubmitCase:
+		return e.submit(world, action, remaining)
+	}
+	return failure("malformed action: " + action.Problem)
 }
 
 // with appends to a copy, since earlier episodes share the list.
@@ -197,7 +196,7 @@ func (e *Episode) tag(action Action) effect {
 	}
 }
 
-func (e *Episode) submit(world *worldgen.World, action Action, remaining int) (effect, *grader.Report) {
+func (e *Episode) submit(world *worldgen.World, action Action, remaining int) effect {
 	opened := e.opened
 	report := grader.Grade(&world.Truth, grader.Case{
 		Pivots: action.Pivots, Verdict: action.Verdict, Budget: world.Task.Budget, Remaining: remaining,
@@ -210,6 +209,9 @@ func (e *Episode) submit(world *worldgen.World, action Action, remaining int) (e
 		},
 	}, e.options.Rules)
 	filed := "Case filed with " + strconv.Itoa(len(action.Pivots)) + " pivot(s)."
-	score := strconv.FormatFloat(report.Score, 'f', 4, 64)
-	return effect{view: "SUBMIT: " + filed + "\nGrader score: " + score + " | " + report.Verdict, log: filed}, &report
+	outcome := withheldNotice
+	if !e.options.WithholdGrade {
+		outcome = "Grader score: " + strconv.FormatFloat(report.Score, 'f', 4, 64) + " | " + report.Verdict
+	}
+	return effect{view: "SUBMIT: " + filed + "\n" + outcome, log: filed, grade: &report}
 }

@@ -16,7 +16,7 @@ type Metadata struct {
 	UID, GID            uint32
 	Permissions         string
 
-	// The classic tasks leave the rest empty. Only Inspect computes the hashes.
+	// The rest is empty unless the task has FullMetadata. Only Inspect computes the hashes.
 	BirthTime, SHA256, MD5, LinkTarget, Capabilities string
 }
 
@@ -27,7 +27,7 @@ func Stat(world *worldgen.World, file *worldgen.File) *Metadata {
 	if file.ATime != file.MTime || file.CTime != file.MTime {
 		m.ATime, m.CTime = file.ATime.String(), file.CTime.String()
 	}
-	if !world.Task.Classic {
+	if world.Task.Behaviour().FullMetadata {
 		m.LinkTarget, m.Capabilities = file.LinkTarget, file.Capabilities
 		if file.BirthTime != 0 {
 			m.BirthTime = file.BirthTime.String()
@@ -42,7 +42,7 @@ func inspect(world *worldgen.World, action Action) effect {
 		return noSuchFile(name)
 	}
 	m, shown := Stat(world, file), echo(name)
-	if !world.Task.Classic && file.Mode.Kind() == worldgen.Regular {
+	if world.Task.Behaviour().FullMetadata && file.Mode.Kind() == worldgen.Regular {
 		content := []byte(file.Bytes())
 		sha, md := sha256.Sum256(content), md5.Sum(content) //nolint:gosec // as above
 		m.SHA256, m.MD5 = hex.EncodeToString(sha[:]), hex.EncodeToString(md[:])

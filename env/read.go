@@ -25,8 +25,10 @@ func read(world *worldgen.World, action Action) effect {
 	start := charStart(text, int(action.Offset))
 	offset := strconv.Itoa(start)
 	// The frame is measured with its numbers at their widest, before they are known.
-	frame := len("READ  [offset=, +000 chars][EOF in  chars]") + 2*(ruleChars+2) + len(shown) + len(offset) + len(strconv.Itoa(len(text)-start))
-	end := charStart(text, min(start+maxViewChars-frame, len(text)))
+	viewChars := world.Task.Behaviour().ViewChars
+	numbers := len(offset) + len(strconv.Itoa(viewChars-1)) + len(strconv.Itoa(len(text)-start))
+	frame := len("READ  [offset=, + chars][EOF in  chars]") + 2*(ruleChars+2) + len(shown) + numbers
+	end := charStart(text, min(start+viewChars-frame, len(text)))
 
 	did := effect{
 		view: "READ " + shown + " [offset=" + offset + ", +" + strconv.Itoa(end-start) + " chars]" +

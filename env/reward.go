@@ -25,10 +25,9 @@ func (m micros) float() float64 { return float64(m) / 1e6 }
 // It runs before the step's file is marked as opened.
 func (e *Episode) denseReward(world *worldgen.World, action Action, did effect) (micros, string) {
 	switch {
-	case e.options.Feedback != Dense:
+	case e.options.Feedback != Dense, e.options.WithholdGrade:
 		return 0, ""
-	case !world.Task.Classic:
-		// These episodes are long enough that a step cost would reward giving up.
+	case world.Task.Behaviour().Shaping == worldgen.Discoveries:
 		return e.discoveryReward(world, did.opens[1]), ""
 	case action.Kind == Tag:
 		reward, note := e.tagReward(world, action.Value)

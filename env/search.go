@@ -23,8 +23,8 @@ func search(world *worldgen.World, action Action) effect {
 	if scope == nil {
 		return noSuchFile(name)
 	}
-	query := action.Query
-	if world.Task.Classic {
+	query, behaviour := action.Query, world.Task.Behaviour()
+	if behaviour.TrimsQueries {
 		query = strings.TrimSpace(query)
 	}
 	subject := echo(query)
@@ -34,11 +34,11 @@ func search(world *worldgen.World, action Action) effect {
 	if name != "/" {
 		subject += " in " + echo(name)
 	}
-	needle := newNeedle(query)
+	needle, wanted := newNeedle(query), page{subject, action.Offset, behaviour.ViewChars}
 	if scope.Mode.Kind() == worldgen.Folder {
-		return searchFolder(world.Host.Under(scope.Path), needle, subject, action.Offset)
+		return searchFolder(world.Host.Under(scope.Path), needle, wanted)
 	}
-	did, shownLines := searchFile(scope, needle, subject, action.Offset, !world.Task.Classic)
+	did, shownLines := searchFile(scope, needle, wanted, behaviour.ShowsMatches)
 	if shownLines {
 		did.opens = [2]string{name, scope.Path}
 	}
@@ -66,7 +66,7 @@ func (f fileHits) appendTo(entry []byte) []byte {
 	return append(append(entry, "  relevance="...), digit(1000), '.', digit(100), digit(10), digit(1))
 }
 
-func searchFolder(files []worldgen.File, needle *needle, subject string, skip int64) effect {
+func searchFolder(files []worldgen.File, needle *needle, wanted page) effect {
 	var found []fileHits
 	for i := range files {
 		if files[i].Mode.Kind() != worldgen.Regular {
@@ -79,10 +79,10 @@ func searchFolder(files []worldgen.File, needle *needle, subject string, skip in
 		}
 	}
 	slices.SortStableFunc(found, func(a, b fileHits) int { return cmp.Compare(b.relevance, a.relevance) })
-	return list(subject, " file(s) matched.\n", len(found), skip, func(i int, entry []byte) []byte { return found[i].appendTo(entry) })
+	return wanted.list(" file(s) matched.\n", len(found), func(i int, entry []byte) []byte { return found[i].appendTo(entry) })
 }
 
-func searchFile(file *worldgen.File, needle *needle, subject string, skip int64, withText bool) (did effect, shownLines bool) {
+func searchFile(file *worldgen.File, needle *needle, wanted page, withText bool) (did effect, shownLines bool) {
 	text := file.Text
 	var firstHits []int // one per matching line
 	hits, lineEnd := 0, -1
@@ -96,7 +96,7 @@ func searchFile(file *worldgen.File, needle *needle, subject string, skip int64,
 	if hits > 0 {
 		summary = " line(s) matched.\n" + string(rate(file, hits).appendTo(nil))
 	}
-	did = list(subject, summary, len(firstHits), skip, func(i int, entry []byte) []byte {
+	did = wanted.list(summary, len(firstHits), func(i int, entry []byte) []byte {
 		hit := firstHits[i]
 		start := strings.LastIndexByte(text[:hit], '\n') + 1
 		entry = strconv.AppendInt(append(entry, "  offset="...), int64(start), 10)
@@ -110,7 +110,7 @@ func searchFile(file *worldgen.File, needle *needle, subject string, skip int64,
 		}
 		return append(entry, clip(text[start:end], maxLineBytes)...)
 	})
-	return did, withText && skip < int64(len(firstHits))
+	return did, withText && wanted.skip < int64(len(firstHits))
 }
 
 func endOfLine(text string, from int) int {
@@ -120,19 +120,27 @@ func endOfLine(text string, from int) int {
 	return len(text)
 }
 
+// page is the part of a search's results that one view shows.
+type page struct {
+	subject   string
+	skip      int64
+	viewChars int
+}
+
 // list renders as many entries as fit a view, starting after the skipped ones. Echoes and lines
 // are clipped short enough that the first entry always fits.
-func list(subject, summary string, total int, skip int64, appendEntry func(i int, view []byte) []byte) effect {
+func (p page) list(summary string, total int, appendEntry func(i int, view []byte) []byte) effect {
+	subject, skip := p.subject, p.skip
 	if total == 0 {
 		return effect{view: "SEARCH " + subject + ": 0 results.", log: "Searched for " + subject + ": nothing found."}
 	}
 	if skip >= int64(total) {
 		return failure(fmt.Sprintf("offset %d is past the end of the list, which has %d entries", skip, total))
 	}
-	view := append(make([]byte, 0, min(maxViewChars, 128+48*total)), "SEARCH "+subject+": "+strconv.Itoa(total)+summary...)
+	view := append(make([]byte, 0, min(p.viewChars, 128+48*total)), "SEARCH "+subject+": "+strconv.Itoa(total)+summary...)
 	for i := int(skip); i < total; i++ {
 		longer := appendEntry(i, append(view, '\n'))
-		if len(longer) > maxViewChars-moreRoom && i > int(skip) {
+		if len(longer) > p.viewChars-moreRoom && i > int(skip) {
 			view = append(view, "\n["+strconv.Itoa(total-i)+" more; continue at offset="+strconv.Itoa(i)+"]"...)
 			break
 		}

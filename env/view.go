@@ -10,14 +10,19 @@ import (
 	"github.com/postmortem/postmortem/worldgen"
 )
 
-const (
-	maxViewChars = 1000
-	// maxEchoBytes leaves room for the answer when a view repeats a path or a query.
-	maxEchoBytes = 160
-)
+// maxEchoBytes leaves room for the answer when a view repeats a path or a query.
+const maxEchoBytes = 160
 
-const actionGuide = `
-Actions: Search(query, path?, offset?), Inspect(path), Read(path, offset?), Tag(label, value), SubmitCase(pivots). Search looks inside files, not at names. Read on a folder lists it.
+// actionHelp is what the first view says of each action.
+var actionHelp = map[string]struct{ fields, hint string }{
+	"Search":     {"query, path?, offset?", " Search looks inside files, not at names."},
+	"Inspect":    {"path", ""},
+	"Read":       {"path, offset?", " Read on a folder lists it."},
+	"Tag":        {"label, value", ""},
+	"SubmitCase": {"pivots", ""},
+}
+
+const pivotGuide = `
 A pivot is {artifact: a file's path, ioc: the bare value it shows, type, reason}. Harmless look-alikes cost points.`
 
 const strictGuide = `
@@ -27,17 +32,40 @@ Cite only files you opened, and give whole values. Wrong pivots lower the score`
 var freeFacts = "; up to " + strconv.Itoa(grader.FreeSupportingFacts) + " further true facts about the intrusion are free."
 
 func firstView(world *worldgen.World, options Options) string {
-	actions, rules := actionGuide, ""
-	if !world.Task.Classic {
-		actions = strings.Replace(actions, "(pivots)", "(pivots, verdict?)", 1)
-	}
+	var view strings.Builder
+	view.Grow(world.Task.Behaviour().ViewChars)
+	view.WriteString("CASE " + world.Task.Name + "\n")
+	view.WriteString(world.Brief)
+	writeActions(&view, world.Task.Behaviour())
+	view.WriteString(pivotGuide)
 	if options.Rules == grader.Strict {
-		if rules = strictGuide + freeFacts; !world.Task.Generated() {
-			rules = strictGuide + ", as may anything that the brief does not ask for."
+		view.WriteString(strictGuide)
+		if world.Task.Generated() {
+			view.WriteString(freeFacts)
+		} else {
+			view.WriteString(", as may anything that the brief does not ask for.")
 		}
 	}
-	return "CASE " + world.Task.Name + "\n" + world.Brief + actions + rules +
-		"\nBudget: " + strconv.Itoa(world.Task.Budget) + " actions, SubmitCase included. Running out scores 0."
+	view.WriteString("\nBudget: " + strconv.Itoa(world.Task.Budget))
+	view.WriteString(" actions, SubmitCase included. Running out scores 0.")
+	return view.String()
+}
+
+func writeActions(view *strings.Builder, behaviour *worldgen.Behaviour) {
+	before := "\nActions: "
+	for _, name := range behaviour.Actions {
+		view.WriteString(before + name + "(")
+		view.WriteString(actionHelp[name].fields)
+		if name == SubmitCase.String() && behaviour.AsksVerdict {
+			view.WriteString(", verdict?")
+		}
+		view.WriteString(")")
+		before = ", "
+	}
+	view.WriteString(".")
+	for _, name := range behaviour.Actions {
+		view.WriteString(actionHelp[name].hint)
+	}
 }
 
 // clip shortens text to about limit bytes, on a character boundary, and marks the cut.

@@ -15,18 +15,13 @@ type Rules uint8
 // The rule sets.
 const (
 	// Classic matches leniently and ignores wrong pivots, so it can be gamed.
-	Classic Rules = iota + 1
+	Classic = Rules(worldgen.ClassicRules)
 	// Strict matches whole values and counts wrong pivots against the case.
-	Strict
+	Strict = Rules(worldgen.StrictRules)
 )
 
 // DefaultRules gives the rules that a task is played under unless others are asked for.
-func DefaultRules(task *worldgen.Task) Rules {
-	if task.Classic {
-		return Classic
-	}
-	return Strict
-}
+func DefaultRules(task *worldgen.Task) Rules { return Rules(task.Behaviour().Rules[0]) }
 
 // Pivot is one claim: this artifact shows this value.
 type Pivot struct {

@@ -28,7 +28,7 @@ func (s *runService) TallyRun(ctx context.Context, request *pb.TallyRunRequest) 
 			tallies = stats.AddTally(tallies, tally)
 		}
 	}
-	return &pb.TallyRunResponse{Tallies: stats.TallyProtos(tallies), Episodes: int32(len(seated)), NextPageToken: next}, err
+	return stats.TallyReply(tallies, len(seated), next), err
 }
 
 func (s *runService) CompareRuns(ctx context.Context, request *pb.CompareRunsRequest) (*pb.CompareRunsResponse, error) {

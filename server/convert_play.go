@@ -126,9 +126,13 @@ func resultToProto(r *env.Result) *pb.StepResult {
 			observation.TaggedEvidence[tag.Label] = tag.Value
 		}
 	}
+	report := reportToProto(r.Report)
+	if r.Withheld {
+		report.Withheld = true
+	}
 	return &pb.StepResult{
 		Observation: observation, Reward: r.Reward, Done: r.Report != nil, Truncated: r.Truncated, Error: r.Error,
-		EpisodeReward: r.Return, StepCount: int32(r.Steps), Report: reportToProto(r.Report),
+		EpisodeReward: r.Return, StepCount: int32(r.Steps), Report: report,
 	}
 }
 

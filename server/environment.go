@@ -63,7 +63,7 @@ func (s *environmentService) Step(ctx context.Context, request *pb.StepRequest) 
 	if err := s.playOne(ctx, m, m.readStep(request)); err != nil {
 		return nil, err
 	}
-	return m.stepped(), nil
+	return &pb.StepResponse{Result: resultToProto(&m.result)}, nil
 }
 
 func (s *environmentService) Close(ctx context.Context, request *pb.CloseRequest) (*pb.CloseResponse, error) {
@@ -98,6 +98,7 @@ func (m *move) readReset(who *caller, worlds *worldCache, request *pb.ResetReque
 		return invalid(err)
 	}
 	m.Kind, m.RequestID, m.asked = store.Create, request.RequestId, store.Episode{ID: store.NewEpisodeID(false), World: name, Options: options}
+	m.task = task
 	return nil
 }
 
@@ -119,12 +120,4 @@ func started(task *worldgen.Task, episode *store.Episode, first *env.Result) *pb
 		EpisodeId: episode.ID, Result: resultToProto(first), Task: task.Name, TaskVersion: int32(task.Version),
 		Rules: protoRules[episode.Options.Rules], Feedback: protoFeedback[episode.Options.Feedback],
 	}
-}
-
-func (m *move) stepped() *pb.StepResponse {
-	result := resultToProto(&m.result)
-	if m.Episode.Seat != nil {
-		withhold(result)
-	}
-	return &pb.StepResponse{Result: result}
 }

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/postmortem/postmortem/env"
+	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
@@ -122,7 +123,6 @@ func (e *episodes) plan(who *caller, m *move) (write bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		m.task = world.Task
 		_, m.result = env.Start(world, m.asked.Options)
 		if m.Episode = m.asked; e.stored.KeepsEpisodes() {
 			m.Episode.Digest = cached.digestOf(world)
@@ -155,7 +155,7 @@ func (e *episodes) planStep(who *caller, m *move) (write bool, err error) {
 	m.task = world.Task
 	taken := len(record.Actions)
 	if record.Memo == nil {
-		now.before = env.Resume(world, record.Options, record.Actions[:max(taken-1, 0)])
+		now.before = env.Resume(world, playerOptions(record), record.Actions[:max(taken-1, 0)])
 		if now.state = now.before; taken > 0 {
 			now.state, _ = now.before.Step(world, record.Actions[taken-1])
 		}
@@ -170,15 +170,15 @@ func (e *episodes) planStep(who *caller, m *move) (write bool, err error) {
 
 	var next env.Episode
 	next, m.result = now.state.Step(world, m.Action)
-	m.Finished, m.Memo, m.Score = next.Done(), &progress{now.state, next, now.world}, millionths(m.result)
+	m.Finished, m.Memo, m.Score = next.Done(), &progress{now.state, next, now.world}, millionths(next.Grade())
 	return !now.state.Done(), nil
 }
 
-func millionths(result env.Result) int64 {
-	if result.Report == nil {
+func millionths(grade *grader.Report) int64 {
+	if grade == nil {
 		return 0
 	}
-	return int64(math.Round(result.Report.Score * 1e6))
+	return int64(math.Round(grade.Score * 1e6))
 }
 
 // checkRetry refuses any step that is not a repeat of the last one.

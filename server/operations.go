@@ -13,7 +13,6 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
-	"github.com/postmortem/postmortem/worldgen"
 )
 
 func (s *environmentService) Batch(ctx context.Context, request *pb.BatchRequest) (*pb.BatchResponse, error) {
@@ -112,7 +111,7 @@ func (s *environmentService) run(ctx context.Context, who *caller, operations []
 		case m.Kind == store.Create:
 			outcomes[i] = &pb.Outcome{Kind: &pb.Outcome_ResetEpisode{ResetEpisode: started(m.task, &m.Episode, &m.result)}}
 		case m.Kind == store.Append:
-			outcomes[i] = &pb.Outcome{Kind: &pb.Outcome_Step{Step: m.stepped()}}
+			outcomes[i] = &pb.Outcome{Kind: &pb.Outcome_Step{Step: &pb.StepResponse{Result: resultToProto(&m.result)}}}
 		default:
 			outcomes[i] = &pb.Outcome{Kind: &pb.Outcome_Close{Close: &pb.CloseResponse{}}}
 		}
@@ -146,7 +145,7 @@ func (e *episodes) prepareWorlds(who *caller, moves []*move, current int) {
 		return
 	}
 	for _, m := range moves[current+1 : min(current+cores, len(moves))] {
-		if task, err := worldgen.FindTask(m.asked.World.Task); m.Kind == store.Create && err == nil && !task.Classic {
+		if m.Kind == store.Create && m.task.Large() {
 			go func(name keyedWorld) {
 				var err error // the reset itself reports it
 				defer e.guard.contain(&err)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -23,6 +22,14 @@ const maxPolicyBytes = 255
 
 // runOptions are the only ones that cannot be gamed.
 var runOptions = env.Options{Rules: grader.Strict, Feedback: env.Terminal}
+
+// playerOptions are those that an episode is played with. Runs of a suite share worlds, so a grade
+// would be a hint for the next.
+func playerOptions(episode *store.Episode) env.Options {
+	options := episode.Options
+	options.WithholdGrade = episode.Seat != nil
+	return options
+}
 
 type runService struct {
 	pb.UnimplementedRunServiceServer
@@ -164,17 +171,4 @@ func (s *runService) describe(ctx context.Context, run *store.Run) (*pb.Run, err
 		result.Ci95, described.Results = interval[:], append(described.Results, result)
 	}
 	return described, err
-}
-
-// withhold takes the grade out of a result in a run. Runs of a suite share worlds, so a grade would
-// be a hint for the next.
-func withhold(result *pb.StepResult) {
-	if result.Report == nil {
-		return
-	}
-	const notice = "The grade is kept by the server."
-	result.Reward, result.EpisodeReward, result.Report = 0, 0, &pb.GraderReport{Withheld: true, Verdict: notice}
-	if filed, _, graded := strings.Cut(result.Observation.CurrentView, "\n"); graded && !result.Truncated {
-		result.Observation.CurrentView = filed + "\n" + notice
-	}
 }

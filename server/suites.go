@@ -23,6 +23,9 @@ const (
 	defaultPageSize, maxPageSize = 100, 1000
 )
 
+// defaultSuiteTasks are pinned, since a script may create the same suite again after an upgrade.
+var defaultSuiteTasks = []string{"intrusion_easy@1", "intrusion_medium@1", "intrusion_hard@1"}
+
 func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, error) {
 	suite := store.Suite{
 		Name: given.GetName(), Worlds: int(cmp.Or(given.GetWorlds(), defaultWorlds)),
@@ -30,11 +33,7 @@ func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, e
 	}
 	refs := given.GetTasks()
 	if len(refs) == 0 {
-		for _, task := range worldgen.Tasks() {
-			if !task.Classic {
-				refs = append(refs, task.Name)
-			}
-		}
+		refs = defaultSuiteTasks
 	}
 	for _, ref := range refs {
 		task, err := offered.Find(ref)

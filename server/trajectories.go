@@ -113,7 +113,7 @@ func (s *runService) RegradeRun(ctx context.Context, request *pb.RegradeRunReque
 		if err != nil && !errors.Is(err, errAnotherWorld) {
 			return nil, err
 		}
-		if err != nil || millionths(results[len(results)-1]) != record.Seat.Score || record.World != run.Suite.WorldAt(record.Seat.Position) {
+		if err != nil || millionths(results[len(results)-1].Report) != record.Seat.Score || record.World != run.Suite.WorldAt(record.Seat.Position) {
 			reply.Differing = append(reply.Differing, int32(record.Seat.Position))
 		}
 	}

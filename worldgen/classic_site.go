@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
+	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
 const (
@@ -36,19 +37,21 @@ type site struct {
 // A classicStory plants its traces on the site, and says what they prove and how to find them.
 type classicStory func(s *site, dice draw.Stream) draft
 
-func classic(tell classicStory) func(ID, draw.Source) draft {
-	return func(_ ID, src draw.Source) draft {
-		s := newSite(src.Stream("site"))
-		told := tell(s, src.Stream("story"))
-		s.addSystemFiles()
-		s.addPrograms()
-		s.addOperatorFiles(src.Stream("operator"))
-		s.addAuthLog(src.Stream("auth.log"))
-		s.addSyslog(src.Stream("syslog"))
-		s.addAccessLog(src.Stream("access.log"))
-		told.files = s.files
-		return told
-	}
+func (classicStory) techniques() technique.Catalogue { return nil }
+
+func (classicStory) large() bool { return false }
+
+func (tell classicStory) generate(_ ID, src draw.Source) draft {
+	s := newSite(src.Stream("site"))
+	told := tell(s, src.Stream("story"))
+	s.addSystemFiles()
+	s.addPrograms()
+	s.addOperatorFiles(src.Stream("operator"))
+	s.addAuthLog(src.Stream("auth.log"))
+	s.addSyslog(src.Stream("syslog"))
+	s.addAccessLog(src.Stream("access.log"))
+	told.files = s.files
+	return told
 }
 
 var (

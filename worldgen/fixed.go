@@ -18,7 +18,7 @@ func Fixed(task Task, brief string, host *Host, truth Truth) (*Task, error) {
 	case slices.ContainsFunc(tasks, func(own *Task) bool { return own.Name == task.Name }):
 		return nil, fmt.Errorf("%s is the name of a built-in task", task.Name)
 	}
-	made := &Task{Name: task.Name, Version: task.Version, Summary: task.Summary, Budget: task.Budget}
+	made := &Task{Name: task.Name, Version: task.Version, Summary: task.Summary, Budget: task.Budget, behaviour: intrusionBehaviourV1}
 	made.fixed = &World{Task: made, Brief: brief, Host: host, Truth: truth}
 	made.fixed.digest = made.fixed.Digest()
 	return made, nil

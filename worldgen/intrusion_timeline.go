@@ -19,7 +19,7 @@ type timeline struct {
 type timelineEntry struct {
 	at         sim.Time
 	file       *sim.File
-	start, end int32
+	start, end int
 }
 
 func timesOf(f *sim.File) [4]sim.Time {
@@ -28,7 +28,7 @@ func timesOf(f *sim.File) [4]sim.Time {
 
 func newTimeline(s *story.Story) timeline {
 	// A key is a second, then the file's place in path order, because plain integers sort fastest.
-	const placeBits = 20
+	const placeBits = 30 // the seconds of any sim.Time fit in the other 33
 	keys := make([]int64, 0, 2*len(s.Files))
 	for place, f := range s.Files {
 		times := timesOf(f)
@@ -56,7 +56,7 @@ func newTimeline(s *story.Story) timeline {
 			text = strconv.AppendInt(text, int64(f.UID), 10)
 		}
 		text = append(append(append(text, ' '), f.Path...), '\n')
-		entries[i] = timelineEntry{at, f, int32(start), int32(len(text))}
+		entries[i] = timelineEntry{at, f, start, len(text)}
 	}
 	return timeline{string(text), entries}
 }

@@ -6,12 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
-
-// explanationStage is the stage of a clean host's nodes.
-const explanationStage = "explanation"
 
 // ledger gathers facts. Each value belongs to the first fact that claims it, so nodes are
 // entered first, then supporting facts, then honeypots.
@@ -114,8 +112,8 @@ func (f *Fact) comesFrom(act *technique.Act) {
 // place makes a fact one of an act's nodes, following from a cause if it has one.
 func (l *ledger) place(fact *Fact, act *technique.Act, what string, cause *Fact) *Fact {
 	if l.Clean {
-		l.name(fact, explanationStage, what)
-		fact.Stage = explanationStage
+		l.name(fact, string(stage.Explanation), what)
+		fact.Stage = string(stage.Explanation)
 	} else {
 		l.name(fact, act.Name, what)
 		fact.comesFrom(act)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
+	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
 // Task is one version of a named family of worlds.
@@ -18,11 +19,21 @@ type Task struct {
 	Version int
 	Summary string
 	Budget  int
-	// Classic tasks keep the views, rewards and default rules that their scores are known by.
+	// Classic marks the three fixed stories. Behaviour says how a task is played.
 	Classic bool
 
-	build func(ID, draw.Source) draft
-	fixed *World
+	behaviour *Behaviour
+	// A task has a generator, or else one fixed world.
+	generator generator
+	fixed     *World
+}
+
+// generator makes the worlds of one task version.
+type generator interface {
+	generate(ID, draw.Source) draft
+	// techniques is nil if the version's stories are not made of any.
+	techniques() technique.Catalogue
+	large() bool
 }
 
 // draft is a world before its file system is checked.
@@ -31,34 +42,6 @@ type draft struct {
 	files []File
 	truth Truth
 	leads []Lead
-}
-
-// A task's versions are adjacent, oldest first. A released entry never changes.
-var tasks = []*Task{
-	{
-		Name: "noisy_entry", Version: 1, Budget: 50, Classic: true, build: classic(noisyEntry),
-		Summary: "Find who guessed an SSH password, and when they got in.",
-	},
-	{
-		Name: "stealthy_persistence", Version: 1, Budget: 50, Classic: true, build: classic(stealthyPersistence),
-		Summary: "Follow a disguised scheduled job to the address it calls.",
-	},
-	{
-		Name: "timestomp_proxy", Version: 1, Budget: 50, Classic: true, build: classic(timestompProxy),
-		Summary: "Expose a replaced system program whose date was forged.",
-	},
-	{
-		Name: "intrusion_easy", Version: 1, Budget: 50, build: intrusion(easy),
-		Summary: "Work out a short intrusion on a small host, or clear the host.",
-	},
-	{
-		Name: "intrusion_medium", Version: 1, Budget: 75, build: intrusion(medium),
-		Summary: "Four or five stages in a week of logs, each with a look-alike.",
-	},
-	{
-		Name: "intrusion_hard", Version: 1, Budget: 100, build: intrusion(hard),
-		Summary: "Six to eight stages over several visits, with tracks covered.",
-	},
 }
 
 // Tasks lists every task version; a task's versions are adjacent, oldest first.
@@ -88,6 +71,9 @@ func (tasks Catalogue) Find(ref string) (*Task, error) {
 	}
 	return nil, fmt.Errorf("unknown task %.80q; valid tasks: %s", ref, strings.Join(slices.Compact(valid), ", "))
 }
+
+// Large reports whether making one of the task's worlds takes a millisecond or more.
+func (t *Task) Large() bool { return t.generator != nil && t.generator.large() }
 
 // String gives NAME@VERSION.
 func (t *Task) String() string { return t.Name + "@" + strconv.Itoa(t.Version) }

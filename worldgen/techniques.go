@@ -1,9 +1,9 @@
 package worldgen
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/story"
@@ -28,10 +28,22 @@ type Variation struct {
 	TestOnly bool
 }
 
-// Techniques lists them, stage by stage in the order of a story.
-func Techniques() []Technique {
-	list := make([]Technique, len(technique.All))
-	for i, t := range technique.All {
+// Techniques lists those of version 1 of the intrusion tasks, stage by stage in the order of a story.
+func Techniques() []Technique { return describeTechniques(technique.CatalogueV1) }
+
+// Techniques lists those that the task draws from. Only a task that has some takes a curriculum.
+func (t *Task) Techniques() []Technique { return describeTechniques(t.techniques()) }
+
+func (t *Task) techniques() technique.Catalogue {
+	if t.generator == nil {
+		return nil
+	}
+	return t.generator.techniques()
+}
+
+func describeTechniques(catalogue technique.Catalogue) []Technique {
+	list := make([]Technique, len(catalogue))
+	for i, t := range catalogue {
 		list[i] = Technique{Name: t.Name, Stage: string(t.Stage), Twin: t.Twin}
 		for _, v := range t.Variations {
 			list[i].Variations = append(list[i].Variations, Variation{v.Is, technique.Step{Technique: t, Variation: &v}.ATTACK(), v.TestOnly})
@@ -46,24 +58,50 @@ type Curriculum string
 
 const maxCurriculum = 256
 
-// NewCurriculum takes techniques' names and ATT&CK ids, in any order and letter case.
+// NewCurriculum takes techniques' names and ATT&CK ids, in any order and letter case. Each must be
+// in some built-in task; ID.Validate says whether all are in a given one.
 func NewCurriculum(techniques []string) (Curriculum, error) {
-	if len(techniques) > maxCurriculum {
+	switch {
+	case len(techniques) == 0:
+		return "", nil
+	case len(techniques) > maxCurriculum:
 		return "", fmt.Errorf("%d techniques are named, over the limit of %d", len(techniques), maxCurriculum)
 	}
-	parsed, err := story.ParseCurriculum(techniques)
+	return parseCurriculum(techniques, builtInTechniques())
+}
+
+// builtInTechniques may hold a name twice, if two versions differ in that technique.
+func builtInTechniques() (all technique.Catalogue) {
+	for _, task := range tasks {
+		for _, t := range task.techniques() {
+			if !slices.Contains(all, t) {
+				all = append(all, t)
+			}
+		}
+	}
+	return all
+}
+
+func parseCurriculum(techniques []string, catalogue technique.Catalogue) (Curriculum, error) {
+	parsed, err := story.ParseCurriculum(techniques, catalogue)
 	return Curriculum(strings.Join(parsed, " ")), err
 }
 
+func (c Curriculum) items() []string { return strings.Fields(string(c)) }
+
 func (c Curriculum) validate(task *Task) error {
-	if c == "" {
+	switch {
+	case c == "":
 		return nil
-	}
-	if task.Classic || !task.Generated() {
+	case task.techniques() == nil:
 		return errors.New("techniques can be chosen on the intrusion tasks only")
 	}
-	if made, err := NewCurriculum(strings.Fields(string(c))); made != c {
-		return cmp.Or(err, errors.New("a curriculum must come from NewCurriculum"))
+	made, err := parseCurriculum(c.items(), task.techniques())
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", task, err)
+	case made != c:
+		return errors.New("a curriculum must come from NewCurriculum")
 	}
 	return nil
 }

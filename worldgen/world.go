@@ -66,15 +66,31 @@ func Generate(id ID) (*World, error) {
 		world.Seed = id.Seed
 		return &world, nil
 	}
-	if id.Task.build == nil {
+	if id.Task.generator == nil {
 		return nil, fmt.Errorf("%s is not a generated task", id.Task)
 	}
-	drafted := id.Task.build(id, id.source())
+	drafted, err := id.draft()
+	if err != nil {
+		return nil, fmt.Errorf("generate %s: %w", id.Task, err)
+	}
 	host, err := NewHost(drafted.files)
 	if err != nil {
 		return nil, fmt.Errorf("generate %s: %w", id.Task, err)
 	}
 	return &World{Task: id.Task, Seed: id.Seed, Brief: drafted.brief, Host: host, Truth: drafted.truth, Leads: drafted.leads}, nil
+}
+
+func (id ID) draft() (_ draft, err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case draw.Impossible:
+			err = cause
+		default:
+			panic(cause)
+		}
+	}()
+	return id.Task.generator.generate(id, id.source()), nil
 }
 
 // Digest is a SHA-256, in hexadecimal, over the brief, the files and the truth.

@@ -108,7 +108,7 @@ func (v *Viewer) TallyRun(_ context.Context, request *pb.TallyRunRequest) (*pb.T
 	for _, r := range recall(run.Outcomes, func(t stats.Tally) (stats.Tally, bool) { return t, true }) {
 		tallies = append(tallies, r.Tally)
 	}
-	return &pb.TallyRunResponse{Tallies: stats.TallyProtos(tallies), Episodes: int32(len(run.Outcomes))}, nil
+	return stats.TallyReply(tallies, len(run.Outcomes), ""), nil
 }
 
 // CompareRuns implements the service.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,10 +14,9 @@ import (
 	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/server"
-	"github.com/postmortem/postmortem/worldgen"
 )
 
-var classicTasks = slices.DeleteFunc(worldgen.Tasks(), func(task *worldgen.Task) bool { return !task.Classic })
+var classicTasks = []string{"noisy_entry@1", "stealthy_persistence@1", "timestomp_proxy@1"}
 
 // tenSteps is valid in every classic world.
 var tenSteps = []*pb.ForensicAction{
@@ -39,7 +37,7 @@ var tenSteps = []*pb.ForensicAction{
 
 // job takes the classic tasks in turn, each time with a new seed.
 func job(n int) eval.Job {
-	return eval.Job{Task: classicTasks[n%len(classicTasks)].String(), Seed: int64(n)}
+	return eval.Job{Task: classicTasks[n%len(classicTasks)], Seed: int64(n)}
 }
 
 func resets(first, count int) []*pb.ResetRequest {

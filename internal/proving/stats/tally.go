@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/proving/stage"
 )
 
 // Tally counts the nodes of one stage, or of one technique in it, and those that were found.
@@ -18,12 +19,13 @@ type Tally struct {
 	Found     int    `json:"found"`
 }
 
-var storyOrder = strings.Fields("access escalation control persistence credentials lateral exfiltration impact evasion explanation")
-
 // Compare orders by stage, as in a story, then by technique.
 func (t Tally) Compare(other Tally) int {
-	return cmp.Or(cmp.Compare(slices.Index(storyOrder, t.Stage), slices.Index(storyOrder, other.Stage)),
-		cmp.Compare(t.Stage, other.Stage), cmp.Compare(t.Technique, other.Technique), cmp.Compare(t.Name, other.Name))
+	return cmp.Or(
+		stage.Compare(stage.Stage(t.Stage), stage.Stage(other.Stage)),
+		cmp.Compare(t.Technique, other.Technique),
+		cmp.Compare(t.Name, other.Name),
+	)
 }
 
 // AddTally keeps a list in order, with each stage and technique once.
@@ -54,10 +56,14 @@ func TallyOf(report *pb.GraderReport) (tallies []Tally) {
 	return tallies
 }
 
-// TallyProtos converts a list.
-func TallyProtos(tallies []Tally) (list []*pb.Tally) {
+// TallyReply is a page of a run's tallies.
+func TallyReply(tallies []Tally, episodes int, nextPageToken string) *pb.TallyRunResponse {
+	reply := &pb.TallyRunResponse{Episodes: int32(episodes), NextPageToken: nextPageToken}
 	for _, t := range tallies {
-		list = append(list, &pb.Tally{Stage: t.Stage, Technique: t.Technique, Name: t.Name, Nodes: int32(t.Nodes), Found: int32(t.Found)})
+		reply.Tallies = append(reply.Tallies, &pb.Tally{Stage: t.Stage, Technique: t.Technique, Name: t.Name, Nodes: int32(t.Nodes), Found: int32(t.Found)})
 	}
-	return list
+	for _, name := range stage.Order {
+		reply.StageOrder = append(reply.StageOrder, string(name))
+	}
+	return reply
 }

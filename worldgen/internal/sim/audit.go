@@ -104,7 +104,8 @@ func (m *Machine) auditCommand(s *Session, c Command) {
 		"CWD", `cwd="`+s.Account.Home+`"`)
 }
 
-func (m *Machine) renderAudit() {
+// RenderAudit writes auditd's log, on a host that has one.
+func (m *Machine) RenderAudit() {
 	if m.Distro.Debian {
 		return
 	}

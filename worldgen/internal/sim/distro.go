@@ -18,17 +18,17 @@ type Distro struct {
 	packagesRendered []*Package
 }
 
-// Distros lists the distributions.
-var Distros = []*Distro{
-	debianLike(&Distro{
+// The distributions.
+var (
+	Ubuntu2204 = debianLike(&Distro{
 		Title: "Ubuntu 22.04", column: 0, Kernel: "5.15.0-119-generic", PythonPackages: "/usr/local/lib/python3.10/dist-packages",
 		release: "PRETTY_NAME=\"Ubuntu 22.04.5 LTS\"\nNAME=\"Ubuntu\"\nVERSION_ID=\"22.04\"\nVERSION_CODENAME=jammy\nID=ubuntu\nID_LIKE=debian\n",
-	}),
-	debianLike(&Distro{
+	})
+	Debian12 = debianLike(&Distro{
 		Title: "Debian 12", column: 1, rfc3339: true, Kernel: "6.1.0-25-amd64", PythonPackages: "/usr/local/lib/python3.11/dist-packages",
 		release: "PRETTY_NAME=\"Debian GNU/Linux 12 (bookworm)\"\nNAME=\"Debian GNU/Linux\"\nVERSION_ID=\"12\"\nVERSION_CODENAME=bookworm\nID=debian\n",
-	}),
-	{
+	})
+	Rocky9 = &Distro{
 		Title: "Rocky Linux 9", column: 2, Kernel: "5.14.0-427.13.1.el9_4.x86_64", AdminGroup: "wheel",
 		Crontabs: "/var/spool/cron", AtJobs: "/var/spool/at", Libraries: "/usr/lib64", RCLocal: "/etc/rc.d/rc.local",
 		PythonPackages: "/usr/local/lib/python3.9/site-packages",
@@ -36,8 +36,8 @@ var Distros = []*Distro{
 		Checksums: "/var/lib/pkgsums",
 		authLog:   "/var/log/secure", syslog: "/var/log/messages",
 		release: "NAME=\"Rocky Linux\"\nVERSION=\"9.4 (Blue Onyx)\"\nID=\"rocky\"\nID_LIKE=\"rhel centos fedora\"\nVERSION_ID=\"9.4\"\nPRETTY_NAME=\"Rocky Linux 9.4 (Blue Onyx)\"\n",
-	},
-}
+	}
+)
 
 func debianLike(d *Distro) *Distro {
 	d.Debian, d.AdminGroup, d.RCLocal = true, "sudo", "/etc/rc.local"

@@ -41,7 +41,8 @@ func (m *Machine) HistoryHolding(s *Session, c Command) *Account {
 	return shell
 }
 
-func (m *Machine) renderHistories() {
+// RenderHistories writes each account's shell history.
+func (m *Machine) RenderHistories() {
 	type written struct {
 		text       strings.Builder
 		times      []Time

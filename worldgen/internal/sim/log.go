@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,22 +18,26 @@ type Log struct {
 	erasures  []erasure
 	// replaced is when a new file took the place of the one in use, if ever.
 	replaced Time
-	// order holds each line's microsecond, its number and whether it is notable, packed from high
-	// bits to low, because plain integers sort fastest.
-	order []int64
+	lines    []logLine
 	*draft
+}
+
+// logLine places one line of a draft in time.
+type logLine struct {
+	// at is to the microsecond, as the logs show it.
+	at     Time
+	number int
+	weight Weight
 }
 
 // draft holds the lines of all of a host's logs, as they were written.
 type draft struct {
 	text []byte
 	// starts holds where each line begins in text.
-	starts []int32
-	// orders keeps each log's room for the next host.
-	orders [16][]int64
+	starts []int
+	// room keeps each log's list of lines for the next host.
+	room [][]logLine
 }
-
-const lineNumberBits = 20
 
 // Drafts are most of what a world would allocate, so a few are kept. A sync.Pool loses them
 // too often, since a world's garbage alone may start a collection.
@@ -61,7 +66,10 @@ type erasure struct {
 }
 
 func (m *Machine) newLog(path string, permissions uint32, period Time) *Log {
-	l := &Log{machine: m, path: path, permissions: permissions, draft: m.draft, order: m.draft.orders[len(m.logs)][:0]}
+	l := &Log{machine: m, path: path, permissions: permissions, draft: m.draft}
+	if len(m.logs) < len(m.draft.room) {
+		l.lines = m.draft.room[len(m.logs)][:0]
+	}
 	if m.Scale.Rotates && period > 0 {
 		// The same weekday serves every weekly log.
 		first := m.Zone.Midnight(m.Start) + min(period, Time(2+m.firstPID%4)*Day)
@@ -98,9 +106,8 @@ const (
 
 // line begins a line, which the methods below extend.
 func (l *Log) line(at Time, weight Weight) *Log {
-	since := int64((at - l.machine.Start) / Microsecond)
-	l.order = append(l.order, (since<<lineNumberBits|int64(len(l.starts)))<<1|int64(weight))
-	l.starts = append(l.starts, int32(len(l.text)))
+	l.lines = append(l.lines, logLine{at - (at-l.machine.Start)%Microsecond, len(l.starts), weight})
+	l.starts = append(l.starts, len(l.text))
 	return l
 }
 
@@ -201,52 +208,55 @@ func (l *Log) erased(at Time, line []byte) bool {
 	return slices.ContainsFunc(l.erasures, func(e erasure) bool { return at >= e.from && at <= e.to && bytes.Contains(line, e.holding) })
 }
 
-func (l *Log) decode(key int64) (at Time, text []byte) {
-	n := key >> 1 & (1<<lineNumberBits - 1)
-	return l.machine.Start + Time(key>>(lineNumberBits+1))*Microsecond, l.text[l.starts[n]:l.starts[n+1]]
+func (d *draft) textOf(line logLine) []byte {
+	return d.text[d.starts[line.number]:d.starts[line.number+1]]
 }
 
 func (m *Machine) renderLogs() {
 	d := m.draft
-	d.starts = append(d.starts, int32(len(d.text)))
-	for i, log := range m.logs {
+	d.starts = append(d.starts, len(d.text))
+	d.room = d.room[:0]
+	for _, log := range m.logs {
 		log.render()
-		d.orders[i], log.order, log.draft = log.order, nil, nil
+		d.room = append(d.room, log.lines)
+		log.lines, log.draft = nil, nil
 	}
 	m.draft = nil
 	d.release()
 }
 
 func (l *Log) render() {
-	slices.Sort(l.order)
-	rest, begun := l.order, l.machine.Start
+	slices.SortFunc(l.lines, func(a, b logLine) int {
+		if a.at != b.at {
+			return cmp.Compare(a.at, b.at)
+		}
+		return a.number - b.number
+	})
+	rest, begun := l.lines, l.machine.Start
 	for generation, ended := range append(l.rotations, l.machine.End) {
 		count, sizes := 0, [2]int{}
-		for ; count < len(rest); count++ {
-			at, text := l.decode(rest[count])
-			if at >= ended {
-				break
-			}
-			sizes[rest[count]&1] += len(text) + 1
+		for ; count < len(rest) && rest[count].at < ended; count++ {
+			sizes[rest[count].weight] += len(l.textOf(rest[count])) + 1
 		}
 		l.renderFile(generation, begun, rest[:count], sizes)
 		rest, begun = rest[count:], ended
 	}
 }
 
-func (l *Log) renderFile(generation int, begun Time, keys []int64, bytesByWeight [2]int) {
+func (l *Log) renderFile(generation int, begun Time, lines []logLine, bytesByWeight [2]int) {
 	var text, notable strings.Builder
 	text.Grow(bytesByWeight[Noise] + bytesByWeight[Notable])
 	notable.Grow(bytesByWeight[Notable])
 	records, written := new(Records), begun
-	for _, key := range keys {
-		at, line := l.decode(key)
+	for _, entry := range lines {
+		at, line := entry.at, l.textOf(entry)
 		if l.erasures != nil && l.erased(at, line) {
 			continue
 		}
 		text.Write(line)
 		text.WriteByte('\n')
-		if written = at; Weight(key&1) == Notable {
+		written = at
+		if entry.weight == Notable {
 			notable.Write(line)
 			notable.WriteByte('\n')
 			records.Times = append(records.Times, at)

@@ -103,13 +103,15 @@ func (m *Machine) AnyTime(dice draw.Stream) Time {
 // PID gives the id of a process that started at the time.
 func (m *Machine) PID(at Time) int { return m.firstPID + int((at-m.Start)/(700*Millisecond)) }
 
-// Finish renders the history, and gives every file, link and folder in path order.
-// The machine must not be used again.
-func (m *Machine) Finish() []*File {
-	m.renderSessions()
-	m.renderHistories()
-	m.renderLoginRecords()
-	m.renderAudit()
+// Renderer turns one part of a machine's history into files or log lines.
+type Renderer func(*Machine)
+
+// Finish runs the renderers in order, writes out the logs, and gives every file, link and folder
+// in path order. The machine must not be used again.
+func (m *Machine) Finish(renderers []Renderer) []*File {
+	for _, render := range renderers {
+		render(m)
+	}
 	m.renderLogs()
 	return m.sortedFiles()
 }

@@ -29,12 +29,12 @@ var (
 
 // unique draws until it has a value that this host has not seen.
 func (m *Machine) unique(next func() string) string {
-	for {
-		if value := next(); !m.used[value] {
-			m.used[value] = true
-			return value
-		}
-	}
+	value := draw.Until("another unused name", func() (string, bool) {
+		drawn := next()
+		return drawn, !m.used[drawn]
+	})
+	m.used[value] = true
+	return value
 }
 
 // NewName gives a name for a program, job or unit.
@@ -70,7 +70,7 @@ func (m *Machine) NewDomain(dice draw.Stream) string {
 
 // NewAddress gives an outside address from the documentation and benchmarking ranges.
 func (m *Machine) NewAddress(dice draw.Stream) string {
-	for {
+	return draw.Until("another unused address", func() (string, bool) {
 		// The range is kept across a clash, so that late draws are spread like early ones.
 		network := dice.Of("192.0.2.", "198.51.100.", "203.0.113.")
 		if !dice.OneIn(4) {
@@ -80,8 +80,9 @@ func (m *Machine) NewAddress(dice draw.Stream) string {
 			// Three digits, so that a search for one address never finds another.
 			if address := network + dice.Number(100, 254); !m.used[address] {
 				m.used[address] = true
-				return address
+				return address, true
 			}
 		}
-	}
+		return "", false
+	})
 }

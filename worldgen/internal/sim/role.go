@@ -13,9 +13,6 @@ const (
 	Bastion
 )
 
-// Roles lists them.
-var Roles = []Role{Web, Database, CIRunner, Bastion}
-
 func (r Role) String() string { return roles[r].title }
 
 type role struct {

@@ -140,7 +140,8 @@ func (s *Session) method() string {
 	return "publickey"
 }
 
-func (m *Machine) renderSessions() {
+// RenderSessions writes the log lines of each login and of its commands.
+func (m *Machine) RenderSessions() {
 	slices.SortStableFunc(m.sessions, func(a, b *Session) int { return cmp.Compare(a.Start, b.Start) })
 	var terminalsFreeAt []Time
 	logins := 0

@@ -66,7 +66,8 @@ func encodeUtmp(records []loginRecord) string {
 	return file.String()
 }
 
-func (m *Machine) renderLoginRecords() {
+// RenderLoginRecords writes wtmp, btmp and lastlog.
+func (m *Machine) RenderLoginRecords() {
 	logins := slices.DeleteFunc(slices.Clone(m.sessions), func(s *Session) bool { return s.NoLogin })
 	m.renderWtmp(logins)
 	m.renderLastlog(logins)

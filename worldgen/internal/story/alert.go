@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
@@ -29,7 +30,7 @@ func (t *teller) chooseAlert() Alert {
 func (t *teller) alertAmong(acts []*technique.Act) Alert {
 	var direct, indirect []Alert
 	for _, act := range acts[1:] {
-		if act.Stage == technique.Evasion && direct != nil {
+		if act.Stage == stage.Evasion && direct != nil {
 			break
 		}
 		for _, trace := range act.Traces {

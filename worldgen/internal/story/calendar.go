@@ -19,14 +19,14 @@ func (t *teller) elapsed(percent sim.Time) sim.Time {
 // freeSlot draws a start for a session at any hour, late enough that the staff's habits show
 // before it. It spans neither a local nor a UTC midnight, so it lies in one rotated file and one date.
 func (t *teller) freeSlot() sim.Time {
-	for {
+	start := draw.Until("a free time for another session", func() (sim.Time, bool) {
 		at := sim.During(t.dice, t.elapsed(45), t.Host.End-3*sim.Hour)
 		from, to := at-15*sim.Minute, at+longestSession
-		if t.Host.Zone.Midnight(to) <= from && to.Floor(sim.Day) <= from && !t.nearBusy(at) {
-			t.busy = append(t.busy, at)
-			return at
-		}
-	}
+		inOneDay := t.Host.Zone.Midnight(to) <= from && to.Floor(sim.Day) <= from
+		return at, inOneDay && !t.nearBusy(at)
+	})
+	t.busy = append(t.busy, start)
+	return start
 }
 
 func (t *teller) nearBusy(at sim.Time) bool {

@@ -2,7 +2,9 @@ package story
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
@@ -30,13 +32,15 @@ type planner struct {
 }
 
 func newPlan(dice draw.Stream, options Options) plan {
-	// Most outlines work. A curriculum's may need a certain role and foothold, which take some tries.
-	for {
-		p := &planner{Options: options, dice: dice}
-		if outline, ok := p.outline(); ok {
-			return outline
-		}
+	wanted := "a story that these techniques and hosts allow"
+	if len(options.Curriculum) > 0 {
+		wanted += ", with " + strings.Join(options.Curriculum, " or ")
 	}
+	// Most outlines work. A curriculum's may need a certain role and foothold, which take some tries.
+	return draw.Until(wanted, func() (plan, bool) {
+		p := &planner{Options: options, dice: dice}
+		return p.outline()
+	})
 }
 
 func hostHas(distro *sim.Distro, role sim.Role) technique.Need {
@@ -44,11 +48,13 @@ func hostHas(distro *sim.Distro, role sim.Role) technique.Need {
 	if distro.Debian {
 		has = technique.OnDebian
 	}
-	return has | [...]technique.Need{sim.Web: technique.OnWeb, sim.Database: technique.OnDatabase, sim.CIRunner: technique.OnCI, sim.Bastion: 0}[role]
+	return has | roleHas[role]
 }
 
+var roleHas = map[sim.Role]technique.Need{sim.Web: technique.OnWeb, sim.Database: technique.OnDatabase, sim.CIRunner: technique.OnCI}
+
 func (p *planner) outline() (outline plan, ok bool) {
-	outline = plan{distro: draw.Pick(p.dice, sim.Distros), role: draw.Pick(p.dice, sim.Roles), admin: !p.dice.OneIn(3)}
+	outline = plan{distro: draw.Pick(p.dice, p.Distros), role: draw.Pick(p.dice, p.Roles), admin: !p.dice.OneIn(3)}
 	has := hostHas(outline.distro, outline.role) | technique.Login
 	if has&(technique.OnWeb|technique.OnCI) != 0 && p.dice.OneIn(2) {
 		has ^= technique.Login | technique.Service
@@ -57,11 +63,14 @@ func (p *planner) outline() (outline plan, ok bool) {
 		has ^= technique.NoRoot | technique.Root
 	}
 
-	lessons := p.Curriculum.stages(p.dice)
-	for _, stage := range p.stages(lessons, has) {
-		step, found := p.choose(has, func(s technique.Step) bool { return s.Stage == stage && p.Curriculum.includes(s) })
-		if !found && (len(lessons) == 0 || stage != lessons[0]) {
-			step, found = p.choose(has, func(s technique.Step) bool { return s.Stage == stage })
+	lessons := p.Curriculum.stages(p.dice, p.Techniques)
+	if len(p.Curriculum) > 0 && len(lessons) == 0 {
+		return outline, false
+	}
+	for _, next := range p.stages(lessons, has) {
+		step, found := p.choose(has, func(s technique.Step) bool { return s.Stage == next && p.Curriculum.includes(s) })
+		if !found && (len(lessons) == 0 || next != lessons[0]) {
+			step, found = p.choose(has, func(s technique.Step) bool { return s.Stage == next })
 		}
 		if !found {
 			return outline, false
@@ -82,34 +91,38 @@ func (p *planner) outline() (outline plan, ok bool) {
 }
 
 // stages gives the chain's stages in story order: the wanted ones as far as there is room, then any.
-func (p *planner) stages(lessons []technique.Stage, has technique.Need) []technique.Stage {
-	wanted, length := []technique.Stage{technique.Access}, p.dice.Between(p.Stages[0], p.Stages[1])
+func (p *planner) stages(lessons []stage.Stage, has technique.Need) []stage.Stage {
+	wanted, length := []stage.Stage{stage.Access}, p.dice.Between(p.Stages[0], p.Stages[1])
 	if p.AntiForensic {
-		wanted = append(wanted, technique.Evasion)
+		wanted = append(wanted, stage.Evasion)
 	}
 	wanted = append(wanted, lessons...)
 	if !p.dice.OneIn(3) {
-		wanted = append(wanted, technique.Persistence)
+		wanted = append(wanted, stage.Persistence)
 	}
 	if has&technique.NoRoot != 0 && !p.dice.OneIn(3) {
-		wanted = append(wanted, technique.Escalation)
+		wanted = append(wanted, stage.Escalation)
 	}
-	var chosen []technique.Stage
-	for _, stage := range append(wanted, draw.Sample(p.dice, technique.Stages, len(technique.Stages))...) {
-		if len(chosen) < length && !slices.Contains(chosen, stage) {
+	var chosen []stage.Stage
+	possible := p.Techniques.Stages()
+	for _, next := range append(wanted, draw.Sample(p.dice, possible, len(possible))...) {
+		if len(chosen) == length || slices.Contains(chosen, next) {
+			continue
+		}
+		chosen = append(chosen, next)
+		if next == stage.Evasion {
 			// Covering tracks takes some to cover.
-			if chosen = append(chosen, stage); stage == technique.Evasion {
-				length = max(length, 3)
-			}
+			length = max(length, 3)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(technique.Stages), func(s technique.Stage) bool { return !slices.Contains(chosen, s) })
+	slices.SortFunc(chosen, stage.Compare)
+	return chosen
 }
 
 // choose draws a technique that has a variation to suit, then one such variation.
 func (p *planner) choose(has technique.Need, suits func(technique.Step) bool) (planned, bool) {
 	var options [][]technique.Step
-	for _, t := range technique.All {
+	for _, t := range p.Techniques {
 		var steps []technique.Step
 		for i := range t.Variations {
 			step := technique.Step{Technique: t, Variation: &t.Variations[i]}
@@ -147,8 +160,6 @@ func (p *planner) lookAlikes(chain []planned) (twins []planned) {
 			twins = append(twins, twin)
 		}
 	}
-	slices.SortStableFunc(twins, func(a, b planned) int {
-		return slices.Index(technique.Stages, a.Stage) - slices.Index(technique.Stages, b.Stage)
-	})
+	slices.SortStableFunc(twins, func(a, b planned) int { return stage.Compare(a.Stage, b.Stage) })
 	return twins
 }

@@ -5,10 +5,19 @@ package story
 import (
 	"slices"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
+
+// Material is what a task version makes its worlds of. The order of each list decides its worlds.
+type Material struct {
+	Techniques technique.Catalogue
+	Distros    []*sim.Distro
+	Roles      []sim.Role
+	Renderers  []sim.Renderer
+}
 
 // Difficulty shapes a task's worlds. A pair is a least and a most, and a field named OneIn is
 // never true at 0.
@@ -17,6 +26,8 @@ type Difficulty struct {
 	Stages, Visits [2]int
 	LookAlikes     int
 	AntiForensic   bool
+	// CleanOneIn is how often an administrator, and no intruder, carries out the chain.
+	CleanOneIn int
 	// OverlapOneIn is how often an administrator works during one of the chain's sessions.
 	OverlapOneIn int
 	// NoHistoryOneIn is how often a shell, whoever's, dies before it writes its history.
@@ -33,13 +44,12 @@ type Difficulty struct {
 
 // Options says which stories may be told.
 type Options struct {
+	Material
 	Difficulty
 	// HeldOut allows the variations that only the test split shows.
 	HeldOut    bool
 	Curriculum Curriculum
 }
-
-const cleanOneIn = 6
 
 // Story is what happened on a host.
 type Story struct {
@@ -68,7 +78,7 @@ type teller struct {
 func Tell(source draw.Source, options Options) *Story {
 	outline := newPlan(source.Stream("plan"), options)
 	host := sim.New(source, outline.distro, outline.role, options.Scale)
-	t := &teller{Story: &Story{Host: host, Clean: source.Stream("verdict").OneIn(cleanOneIn)}, Options: options, dice: source.Stream("story")}
+	t := &teller{Story: &Story{Host: host, Clean: source.Stream("verdict").OneIn(options.CleanOneIn)}, Options: options, dice: source.Stream("story")}
 
 	admins := draw.Sample(t.dice, host.Staff[:options.Admins], options.Admins)
 	protagonist := admins[0]
@@ -81,7 +91,7 @@ func Tell(source draw.Source, options Options) *Story {
 	t.addVisits(protagonist)
 	t.addBystanders()
 	host.Live(source)
-	t.Files = host.Finish()
+	t.Files = host.Finish(options.Renderers)
 	t.Alert = t.chooseAlert()
 	return t.Story
 }
@@ -164,7 +174,7 @@ func (t *teller) perform(campaign *technique.Campaign, s *sim.Session, person *s
 		} else if campaign.Hostile {
 			campaign.Owner = s.Account
 		}
-		if step.Stage != technique.Access && (i == 0 || steps[i-1].Stage == technique.Access) {
+		if step.Stage != stage.Access && (i == 0 || steps[i-1].Stage == stage.Access) {
 			s.LookAround(1, 3)
 		}
 		act := &technique.Act{Step: step.Step, Campaign: campaign, Stream: t.dice, Host: t.Host, Session: s}

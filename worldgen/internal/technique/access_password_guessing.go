@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var passwordGuessing = &Technique{
-	Name: "password_guessing", Stage: Access, ID: "T1110.001", Needs: Login,
+	Name: "password_guessing", Stage: stage.Access, ID: "T1110.001", Needs: Login,
 	Twin: "A scanner that never gets in; an administrator who mistypes, then succeeds",
 	Variations: []Variation{
 		{Is: "a burst against one account", Do: func(a *Act) {

@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var passwordSpray = &Technique{
-	Name: "password_spray", Stage: Access, ID: "T1110.003", Needs: Login,
+	Name: "password_spray", Stage: stage.Access, ID: "T1110.003", Needs: Login,
 	Twin: "A spray that finds nothing; an administrator who mistypes, then succeeds",
 	Variations: []Variation{
 		{Is: "one source, a try per account", Do: func(a *Act) { spray(a, 1, 2, 20*sim.Minute) }},

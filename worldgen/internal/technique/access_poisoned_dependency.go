@@ -3,12 +3,13 @@ package technique
 import (
 	"path"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var poisonedDependency = &Technique{
-	Name: "poisoned_dependency", Stage: Access, ID: "T1195.001", Needs: Service | OnCI,
+	Name: "poisoned_dependency", Stage: stage.Access, ID: "T1195.001", Needs: Service | OnCI,
 	Twin: "A native module, added by an administrator, that downloads its binary",
 	Variations: []Variation{
 		{Is: "a near-miss name", Do: func(a *Act) {

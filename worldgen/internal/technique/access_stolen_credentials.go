@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var stolenCredentials = &Technique{
-	Name: "stolen_credentials", Stage: Access, ID: "T1078.003", Needs: Login,
+	Name: "stolen_credentials", Stage: stage.Access, ID: "T1078.003", Needs: Login,
 	Twin: "An administrator on call from a hotel, who said so beforehand",
 	Variations: []Variation{
 		{Is: "a stolen key", Do: func(a *Act) { comeFromElsewhere(a, a.Session.Account.Key) }},

@@ -199,11 +199,10 @@ func (a *Act) name() string { return a.Host.NewName(a.Stream) }
 
 // freePath draws a path at which there is nothing yet.
 func (a *Act) freePath(next func(name string) string) string {
-	for {
-		if name := next(a.name()); a.Host.Free(name) {
-			return name
-		}
-	}
+	return draw.Until("a free path", func() (string, bool) {
+		name := next(a.name())
+		return name, a.Host.Free(name)
+	})
 }
 
 // programPath draws a place for a program, where the acting account can write.

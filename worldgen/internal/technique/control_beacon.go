@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var beacon = &Technique{
-	Name: "beacon", Stage: Control, ID: "T1071.001",
+	Name: "beacon", Stage: stage.Control, ID: "T1071.001",
 	Twin: "A metrics agent or an update check",
 	Variations: []Variation{
 		{Is: "a shell loop", Do: func(a *Act) {

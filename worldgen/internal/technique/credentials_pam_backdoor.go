@@ -1,9 +1,13 @@
 package technique
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/proving/stage"
+)
 
 var pamBackdoor = &Technique{
-	Name: "pam_backdoor", Stage: Credentials, ID: "T1556.003", Needs: Root,
+	Name: "pam_backdoor", Stage: stage.Credentials, ID: "T1556.003", Needs: Root,
 	Twin: "A second-factor module; a login notifier; an upgrade",
 	Variations: []Variation{
 		{Is: "pam_unix.so, replaced", Touches: "pam_unix", Do: func(a *Act) { a.replacePackaged(a.Host.Distro.Libraries + "/security/pam_unix.so") }},

@@ -3,11 +3,12 @@ package technique
 import (
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var secretHarvest = &Technique{
-	Name: "secret_harvest", Stage: Credentials, ID: "T1552.001",
+	Name: "secret_harvest", Stage: stage.Credentials, ID: "T1552.001",
 	Twin: "An audit or a backup of the same kind of files",
 	Variations: []Variation{
 		{Is: "a search for passwords", Needs: Root, Do: func(a *Act) {

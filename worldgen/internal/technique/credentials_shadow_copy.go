@@ -3,11 +3,12 @@ package technique
 import (
 	"encoding/base64"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var shadowCopy = &Technique{
-	Name: "shadow_copy", Stage: Credentials, ID: "T1003.008", Needs: Root,
+	Name: "shadow_copy", Stage: stage.Credentials, ID: "T1003.008", Needs: Root,
 	Twin: "A backup before a change",
 	Variations: []Variation{
 		{Is: "a plain copy", Do: func(a *Act) {

@@ -1,12 +1,13 @@
 package technique
 
 import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var sniffing = &Technique{
-	Name: "sniffing", Stage: Credentials, ID: "T1040", Needs: Root,
+	Name: "sniffing", Stage: stage.Credentials, ID: "T1040", Needs: Root,
 	Twin: "An administrator's packet capture",
 	Variations: []Variation{
 		{Is: "a short capture", Do: func(a *Act) {

@@ -3,12 +3,13 @@ package technique
 import (
 	"strconv"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var containerEscape = &Technique{
-	Name: "container_escape", Stage: Escalation, ID: "T1611", Needs: NoRoot | OnCI,
+	Name: "container_escape", Stage: stage.Escalation, ID: "T1611", Needs: NoRoot | OnCI,
 	Twin: "A monitoring agent with a read-only mount",
 	Variations: []Variation{
 		{Is: "the host's root, mounted", Do: func(a *Act) { runContainer(a, "/:/host", false) }},

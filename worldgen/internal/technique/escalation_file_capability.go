@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var fileCapability = &Technique{
-	Name: "file_capability", Stage: Escalation, ID: "T1548", Needs: Root,
+	Name: "file_capability", Stage: stage.Escalation, ID: "T1548", Needs: Root,
 	Twin: "A program that may bind a low port or open raw sockets",
 	Variations: []Variation{
 		{Is: "cap_setuid on a packaged interpreter", Touches: "perl", Do: func(a *Act) {

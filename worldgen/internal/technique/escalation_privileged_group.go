@@ -4,11 +4,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var privilegedGroup = &Technique{
-	Name: "privileged_group", Stage: Escalation, ID: "T1098.007", Needs: Root,
+	Name: "privileged_group", Stage: stage.Escalation, ID: "T1098.007", Needs: Root,
 	Twin: "An administrator who grants the same",
 	Variations: []Variation{
 		{Is: "usermod, to the docker group", Touches: "accounts", Do: func(a *Act) { addToGroup(a, "docker", "usermod -aG docker ") }},

@@ -3,11 +3,12 @@ package technique
 import (
 	"path"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var setuidShell = &Technique{
-	Name: "setuid_shell", Stage: Escalation, ID: "T1548.001", Needs: Root,
+	Name: "setuid_shell", Stage: stage.Escalation, ID: "T1548.001", Needs: Root,
 	Twin: "A setuid helper that an administrator built",
 	Variations: []Variation{
 		{Is: "a copy of bash among programs", Do: func(a *Act) { a.copySetuid(a.programPath(), "/usr/bin/bash") }},

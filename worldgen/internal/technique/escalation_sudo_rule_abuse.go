@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var sudoRuleAbuse = &Technique{
-	Name: "sudo_rule_abuse", Stage: Escalation, ID: "T1548.003", Needs: NoRoot,
+	Name: "sudo_rule_abuse", Stage: stage.Escalation, ID: "T1548.003", Needs: NoRoot,
 	Twin: "An administrator who uses the same program through sudo",
 	Variations: []Variation{
 		{Is: "an editor", Do: func(a *Act) { useSudoRule(a, "vi /etc/hosts", "") }},

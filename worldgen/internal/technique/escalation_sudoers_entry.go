@@ -1,9 +1,13 @@
 package technique
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/proving/stage"
+)
 
 var sudoersEntry = &Technique{
-	Name: "sudoers_entry", Stage: Escalation, ID: "T1548.003", Needs: Root,
+	Name: "sudoers_entry", Stage: stage.Escalation, ID: "T1548.003", Needs: Root,
 	Twin: "A rule for a deploy account",
 	Variations: []Variation{
 		{Is: "a new file for a service's account", Do: func(a *Act) {

@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var defencesOff = &Technique{
-	Name: "defences_off", Stage: Evasion, ID: "T1685", Needs: Root, AntiForensic: true,
+	Name: "defences_off", Stage: stage.Evasion, ID: "T1685", Needs: Root, AntiForensic: true,
 	Twin: "A planned change to the same settings",
 	Variations: []Variation{
 		{Is: "auditing disabled", ID: "T1685.004", Needs: OnRocky, Touches: "audit", Do: func(a *Act) {

@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var deletedProgram = &Technique{
-	Name: "deleted_program", Stage: Evasion, ID: "T1070.004", AntiForensic: true,
+	Name: "deleted_program", Stage: stage.Evasion, ID: "T1070.004", AntiForensic: true,
 	Twin: "An installer that is removed after use",
 	Variations: []Variation{
 		{Is: "run, then removed, leaving its output", Do: func(a *Act) {

@@ -3,10 +3,12 @@ package technique
 import (
 	"encoding/base64"
 	"encoding/hex"
+
+	"github.com/postmortem/postmortem/internal/proving/stage"
 )
 
 var encodedCommand = &Technique{
-	Name: "encoded_command", Stage: Evasion, ID: "T1027.010",
+	Name: "encoded_command", Stage: stage.Evasion, ID: "T1027.010",
 	Twin: "A provisioning line, encoded to survive quoting",
 	Variations: []Variation{
 		{Is: "base64 in a cron job", Needs: Root, Do: func(a *Act) {

@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var historyClearing = &Technique{
-	Name: "history_clearing", Stage: Evasion, ID: "T1690", AntiForensic: true,
+	Name: "history_clearing", Stage: stage.Evasion, ID: "T1690", AntiForensic: true,
 	Twin: "No history in an editor's shells; no history for a service's account",
 	Variations: []Variation{
 		{Is: "the file linked to /dev/null", ID: "T1070.003", Needs: Login | Root, Touches: "history", Do: func(a *Act) {

@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var logEditing = &Technique{
-	Name: "log_editing", Stage: Evasion, ID: "T1685.006", Needs: Root, AntiForensic: true,
+	Name: "log_editing", Stage: stage.Evasion, ID: "T1685.006", Needs: Root, AntiForensic: true,
 	Twin: "Noise pruned from a log; a log put back with the right owner",
 	Variations: []Variation{
 		{Is: "an address removed from the login log", Needs: Login, Touches: "auth log", Do: func(a *Act) {

@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var mimicry = &Technique{
-	Name: "mimicry", Stage: Evasion, ID: "T1036.005",
+	Name: "mimicry", Stage: stage.Evasion, ID: "T1036.005",
 	Twin: "A second build of a daemon; a tool in a dot folder",
 	Variations: []Variation{
 		{Is: "a daemon's name in the wrong folder", Do: func(a *Act) {

@@ -3,11 +3,12 @@ package technique
 import (
 	"path"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var timestomping = &Technique{
-	Name: "timestomping", Stage: Evasion, ID: "T1070.006", AntiForensic: true,
+	Name: "timestomping", Stage: stage.Evasion, ID: "T1070.006", AntiForensic: true,
 	Twin: "A copy that keeps its dates, as cp -p, rsync and tar make",
 	Variations: []Variation{
 		{Is: "a neighbour's mtime", Needs: Root, Do: func(a *Act) {

@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/draw"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
+)
 
 var cloudUpload = &Technique{
-	Name: "cloud_upload", Stage: Exfiltration, ID: "T1567.002",
+	Name: "cloud_upload", Stage: stage.Exfiltration, ID: "T1567.002",
 	Twin: "An off-site backup with the same tool",
 	Variations: []Variation{
 		{Is: "a new rclone remote", Do: func(a *Act) {

@@ -1,12 +1,13 @@
 package technique
 
 import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var dnsExfiltration = &Technique{
-	Name: "dns_exfiltration", Stage: Exfiltration, ID: "T1048.003",
+	Name: "dns_exfiltration", Stage: stage.Exfiltration, ID: "T1048.003",
 	Twin: "Reputation look-ups by a scanner",
 	Variations: []Variation{
 		{Is: "hexadecimal labels from a shell loop", Do: func(a *Act) {

@@ -1,12 +1,13 @@
 package technique
 
 import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var stagedArchive = &Technique{
-	Name: "staged_archive", Stage: Exfiltration, ID: "T1560.001",
+	Name: "staged_archive", Stage: stage.Exfiltration, ID: "T1560.001",
 	Twin: "A snapshot before a migration",
 	Variations: []Variation{
 		{Is: "an archive in a temporary folder", Do: func(a *Act) { a.archive() }},

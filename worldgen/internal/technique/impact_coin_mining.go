@@ -4,12 +4,13 @@ import (
 	"path"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var coinMining = &Technique{
-	Name: "coin_mining", Stage: Impact, ID: "T1496.001",
+	Name: "coin_mining", Stage: stage.Impact, ID: "T1496.001",
 	Twin: "A batch worker that takes jobs from a pool",
 	Variations: []Variation{
 		{Is: "a miner and its settings", Do: func(a *Act) { a.launch(addWorker(a)) }},

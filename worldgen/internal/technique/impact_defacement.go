@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/draw"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
+)
 
 var defacement = &Technique{
-	Name: "defacement", Stage: Impact, ID: "T1491.002", Needs: OnWeb,
+	Name: "defacement", Stage: stage.Impact, ID: "T1491.002", Needs: OnWeb,
 	Twin: "A maintenance page; a hot fix",
 	Variations: []Variation{
 		{Is: "the front page, replaced", Needs: Service, Touches: "index.php", Do: func(a *Act) {

@@ -1,12 +1,13 @@
 package technique
 
 import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var encryption = &Technique{
-	Name: "encryption", Stage: Impact, ID: "T1486",
+	Name: "encryption", Stage: stage.Impact, ID: "T1486",
 	Twin: "Old records encrypted for keeping; backups pruned",
 	Variations: []Variation{
 		{Is: "a program renames and encrypts a folder", Do: func(a *Act) {

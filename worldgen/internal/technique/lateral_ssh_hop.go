@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var sshHop = &Technique{
-	Name: "ssh_hop", Stage: Lateral, ID: "T1021.004",
+	Name: "ssh_hop", Stage: stage.Lateral, ID: "T1021.004",
 	Twin: "An administrator who goes on to another host",
 	Variations: []Variation{
 		{Is: "a login", Touches: "known_hosts", Do: func(a *Act) {

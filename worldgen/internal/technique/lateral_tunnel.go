@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var tunnel = &Technique{
-	Name: "tunnel", Stage: Lateral, ID: "T1572",
+	Name: "tunnel", Stage: stage.Lateral, ID: "T1572",
 	Twin: "A support tunnel; a database port forward",
 	Variations: []Variation{
 		{Is: "a reverse tunnel as a service", Needs: Root, Do: func(a *Act) {

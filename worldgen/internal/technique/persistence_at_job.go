@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var atJob = &Technique{
-	Name: "at_job", Stage: Persistence, ID: "T1053.002",
+	Name: "at_job", Stage: stage.Persistence, ID: "T1053.002",
 	Twin: "A timed rollback or a delayed update",
 	Variations: []Variation{
 		{Is: "a line that calls out", Do: func(a *Act) { queueJob(a, a.callout()) }},

@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var bootScript = &Technique{
-	Name: "boot_script", Stage: Persistence, ID: "T1037.004", Needs: Root,
+	Name: "boot_script", Stage: stage.Persistence, ID: "T1037.004", Needs: Root,
 	Twin: "A legacy start-up script",
 	Variations: []Variation{
 		{Is: "rc.local", Touches: "rc.local", Do: func(a *Act) {

@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var cronJob = &Technique{
-	Name: "cron_job", Stage: Persistence, ID: "T1053.003",
+	Name: "cron_job", Stage: stage.Persistence, ID: "T1053.003",
 	Twin: "A health check or an updater",
 	Variations: []Variation{
 		{Is: "a user's crontab", Touches: "crontab", Do: func(a *Act) { a.crontab(a.job()) }},

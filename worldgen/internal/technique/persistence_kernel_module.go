@@ -3,11 +3,12 @@ package technique
 import (
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var kernelModule = &Technique{
-	Name: "kernel_module", Stage: Persistence, ID: "T1547.006", Needs: Root,
+	Name: "kernel_module", Stage: stage.Persistence, ID: "T1547.006", Needs: Root,
 	Twin: "A vendor's driver or sensor",
 	Variations: []Variation{
 		{Is: "listed in modules-load.d", Do: func(a *Act) {

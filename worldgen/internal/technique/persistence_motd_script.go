@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var motdScript = &Technique{
-	Name: "motd_script", Stage: Persistence, ID: "T1037", Needs: Root | OnDebian,
+	Name: "motd_script", Stage: stage.Persistence, ID: "T1037", Needs: Root | OnDebian,
 	Twin: "A script that fetches news for the login banner",
 	Variations: []Variation{
 		{Is: "a new script", Do: func(a *Act) { a.write(newMotdScript(a), 0o755, a.script(inBackground(a.callout()))) }},

@@ -4,11 +4,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var newAccount = &Technique{
-	Name: "new_account", Stage: Persistence, ID: "T1136.001", Needs: Root,
+	Name: "new_account", Stage: stage.Persistence, ID: "T1136.001", Needs: Root,
 	Twin: "An account for a new colleague or a job",
 	Variations: []Variation{
 		{Is: "useradd, with sudo, and used later", Touches: "accounts", Do: addUser},

@@ -3,11 +3,12 @@ package technique
 import (
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var packageHook = &Technique{
-	Name: "package_hook", Stage: Persistence, ID: "T1546.016", Needs: Root,
+	Name: "package_hook", Stage: stage.Persistence, ID: "T1546.016", Needs: Root,
 	Twin: "A hook that reports upgrades; a vendor's package",
 	Variations: []Variation{
 		{Is: "an apt hook", Needs: OnDebian, Do: func(a *Act) {

@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var preloadedLibrary = &Technique{
-	Name: "preloaded_library", Stage: Persistence, ID: "T1574.006",
+	Name: "preloaded_library", Stage: stage.Persistence, ID: "T1574.006",
 	Twin: "An allocator, or a command logger",
 	Variations: []Variation{
 		{Is: "ld.so.preload", Needs: Root, Touches: "ld.so.preload", Do: func(a *Act) {

@@ -3,10 +3,12 @@ package technique
 import (
 	"path"
 	"strings"
+
+	"github.com/postmortem/postmortem/internal/proving/stage"
 )
 
 var pythonHook = &Technique{
-	Name: "python_hook", Stage: Persistence, ID: "T1546.018",
+	Name: "python_hook", Stage: stage.Persistence, ID: "T1546.018",
 	Twin: "An editable install; a tracing agent's start-up hook",
 	Variations: []Variation{
 		{Is: "a .pth file with an import line", Needs: Root, Do: func(a *Act) {

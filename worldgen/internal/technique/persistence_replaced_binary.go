@@ -3,11 +3,12 @@ package technique
 import (
 	"path"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var replacedBinary = &Technique{
-	Name: "replaced_binary", Stage: Persistence, ID: "T1554", Needs: Root,
+	Name: "replaced_binary", Stage: stage.Persistence, ID: "T1554", Needs: Root,
 	Twin: "An upgrade, or a wrapper, by an administrator",
 	Variations: []Variation{
 		{Is: "the SSH server", Touches: "sshd", Do: func(a *Act) { a.replacePackaged("/usr/sbin/sshd") }},

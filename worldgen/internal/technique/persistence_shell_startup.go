@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var shellStartup = &Technique{
-	Name: "shell_startup", Stage: Persistence, ID: "T1546.004",
+	Name: "shell_startup", Stage: stage.Persistence, ID: "T1546.004",
 	Twin: "A version manager's line; a site's profile script",
 	Variations: []Variation{
 		{Is: "a line in .bashrc", Needs: Login, Touches: "bashrc", Do: func(a *Act) {

@@ -1,9 +1,12 @@
 package technique
 
-import "github.com/postmortem/postmortem/worldgen/internal/sim"
+import (
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
 
 var sshKey = &Technique{
-	Name: "ssh_key", Stage: Persistence, ID: "T1098.004",
+	Name: "ssh_key", Stage: stage.Persistence, ID: "T1098.004",
 	Twin: "A rotated key; a backup key with a forced command",
 	Variations: []Variation{
 		{Is: "in the account's own file, and used later", Needs: Login, Touches: "own keys", Do: func(a *Act) {

@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var systemdGenerator = &Technique{
-	Name: "systemd_generator", Stage: Persistence, ID: "T1543.002", Needs: Root,
+	Name: "systemd_generator", Stage: stage.Persistence, ID: "T1543.002", Needs: Root,
 	Twin: "A site's own generator",
 	Variations: []Variation{
 		{Is: "a script that writes a unit", Do: func(a *Act) {

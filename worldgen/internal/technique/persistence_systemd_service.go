@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var systemdService = &Technique{
-	Name: "systemd_service", Stage: Persistence, ID: "T1543.002",
+	Name: "systemd_service", Stage: stage.Persistence, ID: "T1543.002",
 	Twin: "An exporter installed by hand; an override",
 	Variations: []Variation{
 		{Is: "a new system unit", Needs: Root, Do: func(a *Act) { a.service("ExecStart=" + a.payload() + "\n") }},

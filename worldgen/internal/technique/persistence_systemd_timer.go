@@ -3,10 +3,12 @@ package technique
 import (
 	"fmt"
 	"path"
+
+	"github.com/postmortem/postmortem/internal/proving/stage"
 )
 
 var systemdTimer = &Technique{
-	Name: "systemd_timer", Stage: Persistence, ID: "T1053.006",
+	Name: "systemd_timer", Stage: stage.Persistence, ID: "T1053.006",
 	Twin: "A timer for a routine job",
 	Variations: []Variation{
 		{Is: "a system timer for a planted program", Needs: Root, Do: func(a *Act) { addTimer(a, systemUnits+"/"+a.name(), a.payload()) }},

@@ -1,7 +1,9 @@
 package technique
 
+import "github.com/postmortem/postmortem/internal/proving/stage"
+
 var udevRule = &Technique{
-	Name: "udev_rule", Stage: Persistence, ID: "T1546.017", Needs: Root,
+	Name: "udev_rule", Stage: stage.Persistence, ID: "T1546.017", Needs: Root,
 	Twin: "A rule that names disks or tunes a network card",
 	Variations: []Variation{
 		{Is: "run when a network card appears", Do: func(a *Act) { addRule(a, "/etc", `SUBSYSTEM=="net", RUN+="`+a.payload()+`"`) }},

@@ -3,12 +3,13 @@ package technique
 import (
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
 var webShell = &Technique{
-	Name: "web_shell", Stage: Persistence, ID: "T1505.003", Needs: OnWeb,
+	Name: "web_shell", Stage: stage.Persistence, ID: "T1505.003", Needs: OnWeb,
 	Twin: "An administrator's database page; a vendor's encoded code",
 	Variations: []Variation{
 		{Is: "a page among the uploads", Do: func(a *Act) {

@@ -3,26 +3,11 @@
 // from the same pools.
 package technique
 
-import "cmp"
+import (
+	"cmp"
 
-// Stage is a technique's part in a story.
-type Stage string
-
-// The stages.
-const (
-	Access       Stage = "access"
-	Escalation   Stage = "escalation"
-	Control      Stage = "control"
-	Persistence  Stage = "persistence"
-	Credentials  Stage = "credentials"
-	Lateral      Stage = "lateral"
-	Exfiltration Stage = "exfiltration"
-	Impact       Stage = "impact"
-	Evasion      Stage = "evasion"
+	"github.com/postmortem/postmortem/internal/proving/stage"
 )
-
-// Stages lists them in the order of a story.
-var Stages = []Stage{Access, Escalation, Control, Persistence, Credentials, Lateral, Exfiltration, Impact, Evasion}
 
 // Need is a set of conditions.
 type Need uint
@@ -46,7 +31,7 @@ const (
 // Technique is one way of carrying out a stage.
 type Technique struct {
 	Name  string
-	Stage Stage
+	Stage stage.Stage
 	// ID is in ATT&CK Enterprise v19.
 	ID string
 	// Twin says what the benign look-alike is.
@@ -80,20 +65,6 @@ func (s Step) ATTACK() string { return cmp.Or(s.Variation.ID, s.ID) }
 
 // Requires reports whether the step needs any of the conditions.
 func (s Step) Requires(need Need) bool { return (s.Needs|s.Variation.Needs)&need != 0 }
-
-// All lists the techniques. A released task version draws from this list, so it never changes.
-var All = []*Technique{
-	passwordGuessing, passwordSpray, stolenCredentials, webExploit, poisonedDependency,
-	sudoRuleAbuse, localExploit, containerEscape, sudoersEntry, setuidShell, fileCapability, privilegedGroup,
-	beacon,
-	cronJob, atJob, systemdService, systemdTimer, systemdGenerator, sshKey, newAccount, webShell, shellStartup, bootScript,
-	motdScript, udevRule, packageHook, pythonHook, kernelModule, replacedBinary, preloadedLibrary,
-	pamBackdoor, shadowCopy, secretHarvest, sniffing,
-	sshHop, tunnel,
-	stagedArchive, cloudUpload, dnsExfiltration,
-	coinMining, encryption, defacement,
-	timestomping, logEditing, historyClearing, defencesOff, mimicry, encodedCommand, deletedProgram,
-}
 
 // RevokedIDs maps ids that ATT&CK v19 revoked to their successors.
 var RevokedIDs = map[string]string{

@@ -1806,6 +1806,8 @@ type TallyRunResponse struct {
 	Episodes int32 `protobuf:"varint,2,opt,name=episodes,proto3" json:"episodes,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Every stage of the generated tasks in the order of a story, for merging pages or runs.
+	StageOrder    []string `protobuf:"bytes,4,rep,name=stage_order,json=stageOrder,proto3" json:"stage_order,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1859,6 +1861,13 @@ func (x *TallyRunResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *TallyRunResponse) GetStageOrder() []string {
+	if x != nil {
+		return x.StageOrder
+	}
+	return nil
 }
 
 // The nodes of one technique, or of no technique, in one stage.
@@ -2284,11 +2293,13 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x0fTallyRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"\x86\x01\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"\xa7\x01\n" +
 	"\x10TallyRunResponse\x12.\n" +
 	"\atallies\x18\x01 \x03(\v2\x14.postmortem.v1.TallyR\atallies\x12\x1a\n" +
 	"\bepisodes\x18\x02 \x01(\x05R\bepisodes\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"{\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12\x1f\n" +
+	"\vstage_order\x18\x04 \x03(\tR\n" +
+	"stageOrder\"{\n" +
 	"\x05Tally\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\tR\x05stage\x12\x1c\n" +
 	"\ttechnique\x18\x02 \x01(\tR\ttechnique\x12\x12\n" +

@@ -794,6 +794,7 @@ class TallyRunResponse(google.protobuf.message.Message):
     TALLIES_FIELD_NUMBER: builtins.int
     EPISODES_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    STAGE_ORDER_FIELD_NUMBER: builtins.int
     episodes: builtins.int
     """The episodes on this page. One without a grade adds nothing."""
     next_page_token: builtins.str
@@ -802,14 +803,19 @@ class TallyRunResponse(google.protobuf.message.Message):
     def tallies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Tally]:
         """By stage, in the order of a story."""
 
+    @property
+    def stage_order(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Every stage of the generated tasks in the order of a story, for merging pages or runs."""
+
     def __init__(
         self,
         *,
         tallies: collections.abc.Iterable[global___Tally] | None = ...,
         episodes: builtins.int = ...,
         next_page_token: builtins.str = ...,
+        stage_order: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["episodes", b"episodes", "next_page_token", b"next_page_token", "tallies", b"tallies"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["episodes", b"episodes", "next_page_token", b"next_page_token", "stage_order", b"stage_order", "tallies", b"tallies"]) -> None: ...
 
 global___TallyRunResponse = TallyRunResponse
 

@@ -21,14 +21,13 @@ export function interval(mean, [low, high], lowest = 0) {
 // Each episode is replayed for this, so a very long run is sampled from its start.
 const mostTallied = 3000;
 
-const storyOrder = "access escalation control persistence credentials lateral exfiltration impact evasion explanation".split(" ");
-
-/** @type {(run: Run, signal: AbortSignal) => Promise<{episodes: number, byName: Map<string, Tally>}>} */
+/** @type {(run: Run, signal: AbortSignal) => Promise<{episodes: number, byName: Map<string, Tally>, stageOrder: string[]}>} */
 async function tallyOf(run, signal) {
-  const total = { episodes: 0, byName: new Map() };
-  /** @type {AsyncGenerator<{tallies: Tally[], episodes: number}>} */
+  const total = { episodes: 0, byName: new Map(), stageOrder: /** @type {string[]} */ ([]) };
+  /** @type {AsyncGenerator<{tallies: Tally[], episodes: number, stage_order: string[]}>} */
   const all = pages(path("v1", "runs", run.id, "tally"), signal);
   for await (const page of all) {
+    total.stageOrder = page.stage_order;
     for (const tally of page.tallies) {
       const key = `${tally.stage} ${tally.name}`, before = total.byName.get(key) ?? { nodes: 0, found: 0, technique: tally.technique };
       const technique = before.technique.includes(tally.technique) ? before.technique : `${before.technique} ${tally.technique}`;
@@ -66,7 +65,8 @@ export async function misses(runs, signal) {
       h("span", {}, words(name || "other facts"), " ", h("small", {}, technique)),
       h("div", {}, totals.map((total, i) => bar(total.byName.get(key), i))),
     );
-  const stages = [...Map.groupBy(known, ([, tally]) => tally.stage)].sort(([a], [b]) => storyOrder.indexOf(a) - storyOrder.indexOf(b));
+  const { stageOrder } = totals[0];
+  const stages = [...Map.groupBy(known, ([, tally]) => tally.stage)].sort(([a], [b]) => stageOrder.indexOf(a) - stageOrder.indexOf(b));
   const scope = totals[0].episodes < runs[0].taken
     ? `the first ${count(totals[0].episodes, "episode")}`
     : count(totals[0].episodes, "episode");

@@ -1,0 +1,53 @@
+package env
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/postmortem/postmortem/grader"
+	"github.com/postmortem/postmortem/worldgen"
+)
+
+// Feedback picks how steps are rewarded. The zero value stands for a task's default.
+type Feedback uint8
+
+// The feedback modes.
+const (
+	// Dense pays along the way, and so reveals which files and values are right.
+	Dense Feedback = iota + 1
+	// Terminal pays the score on the last step and nothing before.
+	Terminal
+)
+
+// Options says how a world is played.
+type Options struct {
+	Rules    grader.Rules
+	Feedback Feedback
+	// WithholdGrade keeps the grade, and every reward, out of the results. Episode.Grade still gives it.
+	WithholdGrade bool
+}
+
+// Defaults gives the options that a task is played with unless others are asked for.
+func Defaults(task *worldgen.Task) Options {
+	options := Options{Rules: grader.DefaultRules(task), Feedback: Terminal}
+	if task.Behaviour().DenseByDefault {
+		options.Feedback = Dense
+	}
+	return options
+}
+
+// For fills in the task's defaults, and refuses options that it does not offer.
+func (o Options) For(task *worldgen.Task) (Options, error) {
+	defaults, filled := Defaults(task), o
+	filled.Rules = cmp.Or(o.Rules, defaults.Rules)
+	filled.Feedback = cmp.Or(o.Feedback, defaults.Feedback)
+	switch {
+	case slices.Contains(task.Behaviour().Rules, worldgen.RuleSet(filled.Rules)):
+		return filled, nil
+	case o.Rules == grader.Classic:
+		return o, errors.New("the classic rules apply to the classic tasks only")
+	}
+	return o, fmt.Errorf("%s cannot be graded under these rules", task)
+}

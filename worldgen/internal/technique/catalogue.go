@@ -1,0 +1,49 @@
+package technique
+
+import (
+	"slices"
+
+	"github.com/postmortem/postmortem/internal/proving/stage"
+)
+
+// Catalogue is the techniques that a task version draws from. Their order decides its worlds.
+type Catalogue []*Technique
+
+// CatalogueV1 is released, so neither the list nor a technique in it ever changes.
+var CatalogueV1 = Catalogue{
+	passwordGuessing, passwordSpray, stolenCredentials, webExploit, poisonedDependency,
+	sudoRuleAbuse, localExploit, containerEscape, sudoersEntry, setuidShell, fileCapability, privilegedGroup,
+	beacon,
+	cronJob, atJob, systemdService, systemdTimer, systemdGenerator, sshKey, newAccount, webShell, shellStartup, bootScript,
+	motdScript, udevRule, packageHook, pythonHook, kernelModule, replacedBinary, preloadedLibrary,
+	pamBackdoor, shadowCopy, secretHarvest, sniffing,
+	sshHop, tunnel,
+	stagedArchive, cloudUpload, dnsExfiltration,
+	coinMining, encryption, defacement,
+	timestomping, logEditing, historyClearing, defencesOff, mimicry, encodedCommand, deletedProgram,
+}
+
+// With gives a copy that has these techniques too, each in place of any of the same name.
+func (c Catalogue) With(techniques ...*Technique) Catalogue {
+	longer := slices.Clone(c)
+	for _, added := range techniques {
+		if at := slices.IndexFunc(longer, func(t *Technique) bool { return t.Name == added.Name }); at >= 0 {
+			longer[at] = added
+		} else {
+			longer = append(longer, added)
+		}
+	}
+	slices.SortStableFunc(longer, func(a, b *Technique) int { return stage.Compare(a.Stage, b.Stage) })
+	return longer
+}
+
+// Stages lists those that have a technique, in the order of a story.
+func (c Catalogue) Stages() (stages []stage.Stage) {
+	for _, t := range c {
+		if !slices.Contains(stages, t.Stage) {
+			stages = append(stages, t.Stage)
+		}
+	}
+	slices.SortFunc(stages, stage.Compare)
+	return stages
+}
