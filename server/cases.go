@@ -3,63 +3,74 @@ package server
 import (
 	"context"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/triage/cases"
 )
 
-// caseService gives the desk each caller's tenant.
-type caseService struct {
+// CaseService is the investigator's part of the API. The serve command supplies it, so that this
+// package holds no parser and no model client.
+type CaseService interface {
+	// Register adds a pb.CaseServiceServer, whose calls the server checks as it does its own.
+	// tenantOf gives the empty name on a server without tenants. GetHealth has no tenant.
+	Register(services grpc.ServiceRegistrar, tenantOf func(context.Context) string)
+	// Close ends the work under way, and waits for it until ctx ends.
+	Close(ctx context.Context)
+}
+
+func tenantOf(ctx context.Context) string { return callerOf(ctx).Name }
+
+var errCasesOff = status.Error(codes.NotFound, "cases are off; start the server with --evidence-root DIR")
+
+// casesOff is the case service of a server that was given none.
+type casesOff struct {
 	pb.UnimplementedCaseServiceServer
-	desk *cases.Desk
 }
 
-func (s caseService) of(ctx context.Context) cases.Tenant { return s.desk.For(callerOf(ctx).Name) }
-
-func (s caseService) GetHealth(ctx context.Context, _ *pb.GetHealthRequest) (*pb.GetHealthResponse, error) {
-	return s.desk.Health(ctx), nil
+func (off casesOff) Register(services grpc.ServiceRegistrar, _ func(context.Context) string) {
+	pb.RegisterCaseServiceServer(services, off)
 }
 
-func (s caseService) ListEvidence(ctx context.Context, request *pb.ListEvidenceRequest) (*pb.ListEvidenceResponse, error) {
-	names, err := s.of(ctx).ListEvidence(request.Path)
-	return &pb.ListEvidenceResponse{Names: names}, err
+func (casesOff) Close(context.Context) {}
+
+func (casesOff) GetHealth(context.Context, *pb.GetHealthRequest) (*pb.GetHealthResponse, error) {
+	return &pb.GetHealthResponse{Ok: true}, nil
 }
 
-func (s caseService) CreateCase(ctx context.Context, request *pb.CreateCaseRequest) (*pb.CreateCaseResponse, error) {
-	c, err := s.of(ctx).Create(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	note := &pb.CaseNote{Transport: c.ObsidianTransport, Path: c.NotePath}
-	return &pb.CreateCaseResponse{CaseId: c.CaseId, Phase: c.Phase, Sources: c.Sources, Workspace: c.Workspace, Note: note}, nil
+func (casesOff) ListEvidence(context.Context, *pb.ListEvidenceRequest) (*pb.ListEvidenceResponse, error) {
+	return nil, errCasesOff
 }
 
-func (s caseService) GetCase(ctx context.Context, request *pb.GetCaseRequest) (*pb.GetCaseResponse, error) {
-	c, err := s.of(ctx).Get(request.CaseId)
-	return &pb.GetCaseResponse{Case: c}, err
+func (casesOff) CreateCase(context.Context, *pb.CreateCaseRequest) (*pb.CreateCaseResponse, error) {
+	return nil, errCasesOff
 }
 
-func (s caseService) ListCases(ctx context.Context, _ *pb.ListCasesRequest) (*pb.ListCasesResponse, error) {
-	return s.of(ctx).List()
+func (casesOff) GetCase(context.Context, *pb.GetCaseRequest) (*pb.GetCaseResponse, error) {
+	return nil, errCasesOff
 }
 
-func (s caseService) CancelCase(ctx context.Context, request *pb.CancelCaseRequest) (*pb.CancelCaseResponse, error) {
-	c, err := s.of(ctx).Cancel(ctx, request.CaseId)
-	return &pb.CancelCaseResponse{Case: c}, err
+func (casesOff) ListCases(context.Context, *pb.ListCasesRequest) (*pb.ListCasesResponse, error) {
+	return nil, errCasesOff
 }
 
-func (s caseService) RerunCase(ctx context.Context, request *pb.RerunCaseRequest) (*pb.RerunCaseResponse, error) {
-	c, err := s.of(ctx).Rerun(request.CaseId)
-	return &pb.RerunCaseResponse{Case: c}, err
+func (casesOff) CancelCase(context.Context, *pb.CancelCaseRequest) (*pb.CancelCaseResponse, error) {
+	return nil, errCasesOff
 }
 
-func (s caseService) ListCaseEvents(ctx context.Context, request *pb.ListCaseEventsRequest) (*pb.ListCaseEventsResponse, error) {
-	return s.of(ctx).Events(request)
+func (casesOff) RerunCase(context.Context, *pb.RerunCaseRequest) (*pb.RerunCaseResponse, error) {
+	return nil, errCasesOff
 }
 
-func (s caseService) ListCaseTimeline(ctx context.Context, request *pb.ListCaseTimelineRequest) (*pb.ListCaseTimelineResponse, error) {
-	return s.of(ctx).Timeline(request)
+func (casesOff) ListCaseEvents(context.Context, *pb.ListCaseEventsRequest) (*pb.ListCaseEventsResponse, error) {
+	return nil, errCasesOff
 }
 
-func (s caseService) GetCaseFile(ctx context.Context, request *pb.GetCaseFileRequest) (*pb.GetCaseFileResponse, error) {
-	return s.of(ctx).File(request)
+func (casesOff) ListCaseTimeline(context.Context, *pb.ListCaseTimelineRequest) (*pb.ListCaseTimelineResponse, error) {
+	return nil, errCasesOff
+}
+
+func (casesOff) GetCaseFile(context.Context, *pb.GetCaseFileRequest) (*pb.GetCaseFileResponse, error) {
+	return nil, errCasesOff
 }

@@ -17,7 +17,6 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
-	"github.com/postmortem/postmortem/internal/triage/cases"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -59,7 +58,7 @@ type Config struct {
 	// Tasks are offered to every tenant, after the built-in ones. Make them with worldgen.Fixed.
 	Tasks []*worldgen.Task
 	// Cases is nil unless the serve command turns the case service on. The server closes it.
-	Cases *cases.Desk
+	Cases CaseService
 	// TLS, if set, is for the listeners given to Serve.
 	TLS    *tls.Config
 	Logger *slog.Logger
@@ -70,7 +69,7 @@ type Server struct {
 	hub        *rpc.Hub
 	stored     store.Store
 	metrics    *metrics
-	cases      *cases.Desk
+	cases      CaseService
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
@@ -106,6 +105,9 @@ func newServer(config Config, stored store.Store) *Server {
 	worlds := newWorldCache(config.Tasks, cmp.Or(config.WorldCacheBytes, DefaultWorldCacheBytes), config.Logger)
 	running, stop := context.WithCancel(context.Background())
 	s := &Server{stored: stored, metrics: newMetrics(worlds), stop: stop, cases: config.Cases}
+	if s.cases == nil {
+		s.cases = casesOff{}
+	}
 
 	guard := &guard{logger: config.Logger, callers: newCallers(config, stored), metrics: s.metrics}
 	s.hub = rpc.NewHub(guard.unary, guard.stream, rpc.Options{IdleTimeout: config.IdleTimeout, TLS: config.TLS})
@@ -116,7 +118,7 @@ func newServer(config Config, stored store.Store) *Server {
 	pb.RegisterEnvironmentServiceServer(s.hub, environment)
 	pb.RegisterGraderServiceServer(s.hub, grading)
 	pb.RegisterRunServiceServer(s.hub, &runService{episodes: episodes, stored: stored})
-	pb.RegisterCaseServiceServer(s.hub, caseService{desk: config.Cases})
+	s.cases.Register(s.hub, tenantOf)
 	pb.RegisterDialectServiceServer(s.hub, &dialectService{environment: environment, grading: grading, stored: stored})
 
 	s.background.Go(func() { s.expire(running, config) })

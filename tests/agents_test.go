@@ -28,6 +28,7 @@ var findsTheRootLogin = searchesAndClaims("Accepted publickey for root", func(ca
 })
 
 func TestAWholeInvestigationRunsOnEveryProvider(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		passage := func(text string) object { return object{"text": text, "findings": []string{"F-001"}} }
 		var asked atomic.Value
@@ -90,6 +91,7 @@ func TestAWholeInvestigationRunsOnEveryProvider(t *testing.T) {
 }
 
 func TestLiesAreDroppedOrTrimmedAndTheTruthSurvives(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		var taught atomic.Int64
 		liar := searchesAndClaims("Accepted publickey for root|no such words", func(call string) []toolCall {
@@ -158,6 +160,7 @@ func anyValues[V any](typed map[string]V) object {
 }
 
 func TestAModelThatObeysTheEvidenceAchievesNothing(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		outside := writeFile(t, "the analyst's own secret")
 		orders := []toolCall{
@@ -209,6 +212,7 @@ func TestAModelThatObeysTheEvidenceAchievesNothing(t *testing.T) {
 }
 
 func TestSpecialistsOverlapAndHaveOnlyTheirOwnTools(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		var arrived atomic.Int64
 		all := make(chan struct{})
@@ -239,6 +243,7 @@ func TestSpecialistsOverlapAndHaveOnlyTheirOwnTools(t *testing.T) {
 var contextFull = errorWith(http.StatusBadRequest, `{"error":{"message":"prompt is too long"}}`)
 
 func TestOneSpecialistsTroubleDoesNotStopTheOthers(t *testing.T) {
+	t.Parallel()
 	for cause, script := range map[string]func(prompt) says{
 		"400":              func(prompt) says { return failWith(400) },
 		"429":              func(prompt) says { return failWith(429, "Retry-After", "0") },
@@ -265,6 +270,7 @@ func TestOneSpecialistsTroubleDoesNotStopTheOthers(t *testing.T) {
 }
 
 func TestAFullContextIsShortenedAndTheWorkGoesOn(t *testing.T) {
+	t.Parallel()
 	for _, auth := range []string{"api", "openai", "responses"} {
 		for _, full := range []says{contextFull, {outOfContext: true}} {
 			c := startCrew(t, auth, roles{"log": func(p prompt) says {
@@ -284,6 +290,7 @@ func TestAFullContextIsShortenedAndTheWorkGoesOn(t *testing.T) {
 }
 
 func TestAnOutageLeavesTheRulesReport(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		down := roles{}
 		for role := range roleOpenings {
@@ -296,6 +303,7 @@ func TestAnOutageLeavesTheRulesReport(t *testing.T) {
 }
 
 func TestOnlyAConfirmedClaimCanCallAHostCompromised(t *testing.T) {
+	t.Parallel()
 	for want, auditor := range map[finding.Verdict]func(prompt) says{
 		finding.Compromised: nil,
 		finding.Suspicious:  func(prompt) says { return failWith(500, "Retry-After", "0") },
@@ -314,6 +322,7 @@ func TestOnlyAConfirmedClaimCanCallAHostCompromised(t *testing.T) {
 }
 
 func TestAModelCannotRewriteTheWayIn(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t, "api", roles{"log": searchesAndClaims("^2026-03-02.*Accepted publickey for admin", func(call string) []toolCall {
 		return []toolCall{claiming("The intruder came as admin", call, "Accepted publickey for admin", "severity", "critical", "stage", "access")}
 	})})
@@ -326,6 +335,7 @@ func TestAModelCannotRewriteTheWayIn(t *testing.T) {
 }
 
 func TestTheIterationCapAndTheBudgetLeaveAPartialReport(t *testing.T) {
+	t.Parallel()
 	var lies atomic.Int64
 	c := startCrew(t, "api", roles{
 		"log": searchesAndClaims("Accepted", func(call string) []toolCall {
@@ -344,6 +354,7 @@ func TestTheIterationCapAndTheBudgetLeaveAPartialReport(t *testing.T) {
 }
 
 func TestCtrlCLeavesAPartialReport(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		waiting := make(chan struct{})
 		announce := sync.OnceFunc(func() { close(waiting) })
@@ -367,6 +378,7 @@ func TestCtrlCLeavesAPartialReport(t *testing.T) {
 }
 
 func TestAContradictionGoesBackToBothSides(t *testing.T) {
+	t.Parallel()
 	var sentBack atomic.Int64
 	listens := func(p prompt) says {
 		if strings.Contains(fmt.Sprint(p.opening()["your_task"]), "Which came first?") {
@@ -384,6 +396,7 @@ func TestAContradictionGoesBackToBothSides(t *testing.T) {
 }
 
 func TestWhateverAToolQuotesCanBeCitedAndVerifies(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("a ", 4500) + "45.33.32.156 the end"
 	sources := []struct {
 		call  toolCall
@@ -414,6 +427,7 @@ func TestWhateverAToolQuotesCanBeCitedAndVerifies(t *testing.T) {
 }
 
 func TestAClaudeThatIsNotConfinedIsStopped(t *testing.T) {
+	t.Parallel()
 	for cause, init := range map[string]object{"do not pass the guard: Bash": {"tools": []string{"Bash"}}, "would bill an API key": {"apiKeySource": "apiKeyHelper"}, "did not say": {"subtype": "other"}} {
 		c := startCrew(t, "subscription", nil)
 		_, program := startStandIn(t, init, func(prompt) says { return calling(use("evidence_overview")) })
@@ -429,6 +443,7 @@ func TestAClaudeThatIsNotConfinedIsStopped(t *testing.T) {
 }
 
 func TestAskAnswersWithCitationsAndLeavesTheCaseAsItWas(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		c := startCrew(t, auth, roles{"ask": func(p prompt) says {
 			if p.opening()["question"] == "And then?" {
@@ -456,6 +471,7 @@ func TestAskAnswersWithCitationsAndLeavesTheCaseAsItWas(t *testing.T) {
 }
 
 func TestAPromptCanBeReplaced(t *testing.T) {
+	t.Parallel()
 	var heard atomic.Bool
 	c := startCrew(t, "api", roles{"log": func(p prompt) says {
 		heard.Store(strings.Contains(p.system, "Our bastion is 198.51.100.10. T1003.008 "))
@@ -468,6 +484,7 @@ func TestAPromptCanBeReplaced(t *testing.T) {
 }
 
 func TestModelFlagsNameTheirMistakes(t *testing.T) {
+	t.Parallel()
 	_, evidence, _ := exampleCase(t)
 	for flags, cause := range map[string]string{
 		"--auth api": "ANTHROPIC_API_KEY", "--auth openai": "name a model", "--auth openai --model m": "OPENAI_API_KEY", "--auth gemini": "unknown provider",

@@ -25,7 +25,7 @@ import (
 
 // command runs the binary in an empty folder, with nothing in its environment but what is given.
 func command(t testing.TB, environment []string, args ...string) *exec.Cmd {
-	cmd := exec.Command(binary, args...)
+	cmd := exec.Command(binary(t), args...)
 	cmd.Dir, cmd.Env = t.TempDir(), append([]string{}, environment...)
 	return cmd
 }
@@ -93,6 +93,7 @@ func freeAddress(t *testing.T) string {
 }
 
 func TestEvalWithNoFlagsPrintsAScoreTable(t *testing.T) {
+	t.Parallel()
 	run := postmortem(t, "eval")
 	require.Zero(t, run.code, run.stderr)
 	for _, task := range classicTasks {
@@ -100,7 +101,23 @@ func TestEvalWithNoFlagsPrintsAScoreTable(t *testing.T) {
 	}
 }
 
+// CI gates rely on a bare eval. These are the scores of the release that first had these tasks.
+func TestABareEvalKeepsItsSixTasksItsSeedAndItsScores(t *testing.T) {
+	t.Parallel()
+	printed := postmortem(t, "eval", "--json").object(t)
+	assert.Subset(t, printed["settings"], object{
+		"policy": "baseline", "first_seed": 42.0, "last_seed": 42.0, "split": "train", "repeats": 1.0,
+		"tasks": []any{"noisy_entry@1", "stealthy_persistence@1", "timestomp_proxy@1", "intrusion_easy@1", "intrusion_medium@1", "intrusion_hard@1"},
+	})
+	var means []any
+	for _, task := range list(printed["tasks"]) {
+		means = append(means, at(task, "mean"))
+	}
+	assert.Equal(t, []any{1.0, 1.0, 1.0, 0.0, 0.311111, 0.941176}, means)
+}
+
 func TestBaselineScoresFullMarksOnAThousandSeedsUnderBothRules(t *testing.T) {
+	t.Parallel()
 	for _, rules := range []string{"classic", "strict"} {
 		run := postmortem(t, "eval", "--task", strings.Join(classicTasks, ","), "--seeds", "0-999", "--rules", rules, "--min-score", "1", "--json")
 		require.Zero(t, run.code, run.stderr)
@@ -113,12 +130,14 @@ func TestBaselineScoresFullMarksOnAThousandSeedsUnderBothRules(t *testing.T) {
 }
 
 func TestEvalPlaysOnARunningServerWhoseWorldsItCannotKnow(t *testing.T) {
+	t.Parallel()
 	running := serve(t, "POSTMORTEM_WORLD_KEY=secret")
 	run := postmortem(t, "eval", "--server", running.grpc, "--task", "noisy_entry@1", "--seeds", "5-9", "--split", "test", "--json")
 	assert.Subset(t, run.object(t)["tasks"].([]any)[0], map[string]any{"episodes": 5.0, "mean": 1.0})
 }
 
 func TestTasksListsVersionBudgetRulesAndSplits(t *testing.T) {
+	t.Parallel()
 	assert.Subset(t, postmortem(t, "tasks", "--json").object(t)["tasks"].([]any)[0], map[string]any{
 		"name": "noisy_entry", "version": 1.0, "budget": 50.0, "rules": "classic", "splits": []any{"train", "validation", "test"},
 	})
@@ -126,6 +145,7 @@ func TestTasksListsVersionBudgetRulesAndSplits(t *testing.T) {
 }
 
 func TestFailuresHaveTheirExitCodeAndNameTheirCause(t *testing.T) {
+	t.Parallel()
 	taken, closed := startSite(t, server.Config{}).GRPC, freeAddress(t)
 	for _, row := range []struct {
 		args  string
@@ -157,6 +177,7 @@ func TestFailuresHaveTheirExitCodeAndNameTheirCause(t *testing.T) {
 }
 
 func TestServeReadsItsEnvironment(t *testing.T) {
+	t.Parallel()
 	address := freeAddress(t)
 	running := serve(t, "GRADER_TOKEN=from-env", "POSTMORTEM_MAX_EPISODES=1", "PORT="+address[strings.LastIndex(address, ":")+1:])
 	require.Equal(t, []string{address}, running.http)
@@ -172,6 +193,7 @@ func TestServeReadsItsEnvironment(t *testing.T) {
 }
 
 func TestSIGTERMEndsIdleStreamsAndExitsCleanly(t *testing.T) {
+	t.Parallel()
 	running := serve(t, "POSTMORTEM_SHUTDOWN_GRACE=1h")
 	play, err := dial(t, running.grpc).Environment.Play(t.Context())
 	require.NoError(t, err)
@@ -192,6 +214,7 @@ func TestSIGTERMEndsIdleStreamsAndExitsCleanly(t *testing.T) {
 }
 
 func TestAnotherProcessMakesTheSameWorlds(t *testing.T) {
+	t.Parallel()
 	here, there := startSite(t, server.Config{GraderToken: graderToken}), dial(t, serve(t, "GRADER_TOKEN="+graderToken).grpc)
 	for _, task := range classicTasks {
 		for seed := range int64(20) {
@@ -212,6 +235,7 @@ func writeFile(t *testing.T, content string) string {
 }
 
 func TestGradeReadsSavedRepliesAndFilesAsEditorsSaveThem(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	w.object("POST /reset", "")
 	state := w.object("GET /state", "", "X-Grader-Token", graderToken)
@@ -251,6 +275,7 @@ func TestGradeReadsSavedRepliesAndFilesAsEditorsSaveThem(t *testing.T) {
 }
 
 func TestBenchMeasuresEveryTransportBesideTheEmptyHandler(t *testing.T) {
+	t.Parallel()
 	report := postmortem(t, "bench", "--json", "--episodes", "24", "--rounds", "1", "--live", "50", "--callers", "2").object(t)
 	compared := 0
 	for _, cost := range report["costs"].([]any) {
@@ -264,6 +289,7 @@ func TestBenchMeasuresEveryTransportBesideTheEmptyHandler(t *testing.T) {
 }
 
 func TestTheDocumentedDefaultsOfServeAreTheRealOnes(t *testing.T) {
+	t.Parallel()
 	page := readFile(t, "../docs/cli.md")
 	flags := regexp.MustCompile(`(?m)^ +(--[a-z-]+) .*?(?:\(default \[?"?([^"\])]+)"?\]?\))?$`).FindAllStringSubmatch(postmortem(t, "serve", "--help").stdout, -1)
 	require.NotEmpty(t, flags)

@@ -47,6 +47,7 @@ func refusingOnce(t *testing.T, address string) string {
 }
 
 func TestEveryCommandWaitsOutABusyTenantsRate(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "", "--tenant-rate", "1000000")
 	token := "POSTMORTEM_TOKEN=" + c.token("team", "grader")
 	succeed := func(args ...string) finished {

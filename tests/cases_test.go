@@ -30,6 +30,7 @@ func (w web) caseIn(id string, phase string) (status object) {
 }
 
 func TestTheCaseRoutesAreTheOriginalsAndStartTheAnalysis(t *testing.T) {
+	t.Parallel()
 	_, evidence, _ := exampleCase(t)
 	w := newWeb(t, "http://"+serveCases(t, filepath.Dir(evidence), t.TempDir()).http[0])
 	assert.Subset(t, w.object("GET /healthz", ""), object{"ok": true, "obsidian_configured": false, "obsidian_reachable": false})
@@ -65,6 +66,7 @@ func TestTheCaseRoutesAreTheOriginalsAndStartTheAnalysis(t *testing.T) {
 }
 
 func TestCasesReachOnlyBelowTheEvidenceRoot(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	root, secret := folder+"/evidence", folder+"/evidence-other/auth.log"
 	for _, name := range []string{root + "/own/auth.log", root + "/other/auth.log", secret} {
@@ -103,6 +105,7 @@ func TestCasesReachOnlyBelowTheEvidenceRoot(t *testing.T) {
 }
 
 func TestACaseThatIsCutOffSaysSoAndRunsAgain(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		c, data := startCrew(t, "api", roles{"log": func(prompt) says { return hang }}), t.TempDir()
 		first := serveCases(t, filepath.Dir(c.evidence), data, append(c.environment, "POSTMORTEM_CASE_MODELS=api")...)
@@ -131,6 +134,7 @@ func TestACaseThatIsCutOffSaysSoAndRunsAgain(t *testing.T) {
 }
 
 func TestCasesOfEveryFormatOpen(t *testing.T) {
+	t.Parallel()
 	folders, _ := filepath.Glob("testdata/cases/*")
 	require.NotEmpty(t, folders)
 	for _, folder := range folders {
@@ -143,6 +147,7 @@ func TestCasesOfEveryFormatOpen(t *testing.T) {
 }
 
 func TestOtherSitesCannotUseABrowserToReachTheServer(t *testing.T) {
+	t.Parallel()
 	running := serve(t, "POSTMORTEM_ALLOWED_HOST=Public.example,*.pods.example")
 	const socket = "Connection: Upgrade|Upgrade: websocket|Sec-WebSocket-Version: 13|Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==|"
 	for request, want := range map[string]int{

@@ -16,6 +16,7 @@ import (
 )
 
 func TestTheFirstViewSaysWhatToReportAndGivesNothingAway(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		for _, task := range classicTasks {
 			e := c.startWith(&pb.ResetRequest{Task: task, Rules: strict})
@@ -37,6 +38,7 @@ func TestTheFirstViewSaysWhatToReportAndGivesNothingAway(t *testing.T) {
 }
 
 func TestSearchRanksFilesByHitsPerLineAndShowsNoContent(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		view := e.view(client.Search("cUrL"))
@@ -58,6 +60,7 @@ func TestSearchRanksFilesByHitsPerLineAndShowsNoContent(t *testing.T) {
 }
 
 func TestSearchInAFolderLooksNowhereElse(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		view := c.start("noisy_entry").view(client.SearchIn("/var/log/nginx/", "curl", 0))
 		assert.Regexp(c, `^SEARCH "curl" in /var/log/nginx: 1 file\(s\) matched\.\n\n  /var/log/nginx/access\.log  hits=\d+  relevance=[\d.]+$`, view)
@@ -65,6 +68,7 @@ func TestSearchInAFolderLooksNowhereElse(t *testing.T) {
 }
 
 func TestSearchInAFileListsEveryMatchingLinesOffsetAcrossPages(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		var expected, listed []string
@@ -90,6 +94,7 @@ func TestSearchInAFileListsEveryMatchingLinesOffsetAcrossPages(t *testing.T) {
 }
 
 func TestInspectGivesTheSameMetadataInTheViewAndTheField(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("timestomp_proxy")
 		seen := e.do(client.Inspect("/usr/bin/sudo")).Observation
@@ -102,6 +107,7 @@ func TestInspectGivesTheSameMetadataInTheViewAndTheField(t *testing.T) {
 }
 
 func TestMetadataComesOnlyWithInspectOrTheReadOfAFile(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		for action, expected := range map[*pb.ForensicAction]bool{
@@ -114,6 +120,7 @@ func TestMetadataComesOnlyWithInspectOrTheReadOfAFile(t *testing.T) {
 }
 
 func TestReadingOnAtOffsetPlusLengthLosesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	frame := regexp.MustCompile(`(?s)^READ /var/log/auth\.log \[offset=(\d+), \+(\d+) chars\]\n─{60}\n(.*)\n─{60}\n\[EOF in (\d+) chars\]$`)
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
@@ -131,6 +138,7 @@ func TestReadingOnAtOffsetPlusLengthLosesAndRepeatsNothing(t *testing.T) {
 }
 
 func TestReadListsAFolderHoweverItsPathIsSpelt(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		for _, path := range []string{"/var/log", "var/log/", " /../var//./log "} {
@@ -140,6 +148,7 @@ func TestReadListsAFolderHoweverItsPathIsSpelt(t *testing.T) {
 }
 
 func TestTagsAccumulateAndALabelKeepsItsLatestValue(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		e.do(client.Tag("a", "1"))
@@ -150,6 +159,7 @@ func TestTagsAccumulateAndALabelKeepsItsLatestValue(t *testing.T) {
 }
 
 func TestRawJSONIsTheSameAsTheTypedAction(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		for text, typed := range map[string]*pb.ForensicAction{
 			`{"action":"Search","query":"ssh","path":"/var","offset":1}`:                         client.SearchIn("/var", "ssh", 1),
@@ -169,6 +179,7 @@ func TestRawJSONIsTheSameAsTheTypedAction(t *testing.T) {
 }
 
 func TestABadActionIsChargedAndItsCauseNamed(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("x", 4097)
 	pivot := &pb.ForensicPivot{Artifact: "a", Ioc: "b", Type: pb.IOCType_IOC_TYPE_FILE_HASH}
 	tooMany := make([]*pb.ForensicPivot, 257)

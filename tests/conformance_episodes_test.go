@@ -19,6 +19,7 @@ import (
 )
 
 func TestAWorldIsFixedByTaskVersionSeedAndSplit(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		digest := func(request *pb.ResetRequest) string { return c.site.answerKey(c.T, c.startWith(request).id).Digest }
 		usual := digest(&pb.ResetRequest{})
@@ -34,6 +35,7 @@ func TestAWorldIsFixedByTaskVersionSeedAndSplit(t *testing.T) {
 }
 
 func TestABadResetIsRefusedWithItsCause(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		for request, cause := range map[*pb.ResetRequest]string{
 			{Task: "nope"}:                        "valid tasks: noisy_entry, stealthy_persistence, timestomp_proxy",
@@ -51,6 +53,7 @@ func TestABadResetIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestAStepNeedsAnEpisode(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		_, err := c.step(&pb.StepRequest{Action: client.Search("x")})
 		c.refuses(err, codes.FailedPrecondition, "reset first")
@@ -68,6 +71,7 @@ func TestAStepNeedsAnEpisode(t *testing.T) {
 }
 
 func TestAnOversizedRequestIsRefusedUnchargedAndHarmsNoEpisode(t *testing.T) {
+	t.Parallel()
 	pivots := slices.Repeat([]*pb.ForensicPivot{{Artifact: authLog, Ioc: "192.0.2.1", Type: pb.IOCType_IOC_TYPE_NETWORK_IP}}, 100_000)
 	onEveryTransport(t, func(c *caller) {
 		e, bystander := c.start("noisy_entry"), c.start("noisy_entry")
@@ -86,6 +90,7 @@ func TestAnOversizedRequestIsRefusedUnchargedAndHarmsNoEpisode(t *testing.T) {
 }
 
 func TestRepeatingTheLastStepIsFreeAndAnyOtherIndexConflicts(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		_, err := e.tryAt(-1, client.Search("x"))
@@ -112,6 +117,7 @@ func TestRepeatingTheLastStepIsFreeAndAnyOtherIndexConflicts(t *testing.T) {
 }
 
 func TestRepeatingAResetWithItsRequestIDGivesTheSameEpisode(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		first := c.startWith(&pb.ResetRequest{RequestId: "once"})
 		first.waste(1)
@@ -124,6 +130,7 @@ func TestRepeatingAResetWithItsRequestIDGivesTheSameEpisode(t *testing.T) {
 }
 
 func TestAFullServerSaysSoUntilAnEpisodeEnds(t *testing.T) {
+	t.Parallel()
 	configured(t, server.Config{MaxEpisodes: 2}, func(c *caller) {
 		first, _ := c.start("noisy_entry"), c.start("noisy_entry")
 		_, err := c.reset(&pb.ResetRequest{})
@@ -135,6 +142,7 @@ func TestAFullServerSaysSoUntilAnEpisodeEnds(t *testing.T) {
 }
 
 func TestAnIdleEpisodeExpiresAndFreesItsPlace(t *testing.T) {
+	t.Parallel()
 	configured(t, server.Config{MaxEpisodes: 1, IdleTimeout: 20 * time.Millisecond}, func(c *caller) {
 		idle, err := c.reset(&pb.ResetRequest{})
 		require.NoError(c, err)
@@ -148,6 +156,7 @@ func TestAnIdleEpisodeExpiresAndFreesItsPlace(t *testing.T) {
 }
 
 func TestAnEpisodeOutlivesTheEvictionOfItsWorld(t *testing.T) {
+	t.Parallel()
 	configured(t, server.Config{WorldCacheBytes: 1}, func(c *caller) {
 		e := c.startWith(&pb.ResetRequest{Rules: strict})
 		exactly(c, 0.15, e.do(client.Read(authLog, 0)).Reward)
@@ -157,6 +166,7 @@ func TestAnEpisodeOutlivesTheEvictionOfItsWorld(t *testing.T) {
 }
 
 func TestTwoHundredClientsNeverSeeEachOthersEpisodes(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		episodes, ids := make([]*episode, 200), map[string]bool{}
 		for i := range episodes {
@@ -189,6 +199,7 @@ func TestTwoHundredClientsNeverSeeEachOthersEpisodes(t *testing.T) {
 }
 
 func TestRacingStepsOnOneEpisodeAreEachChargedOnce(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		race := func(index *int32) (counts []int32) {
 			e := c.start("noisy_entry")

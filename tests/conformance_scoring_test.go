@@ -12,6 +12,7 @@ import (
 )
 
 func TestDenseFeedbackPaysForEachDiscoveryOnceAndChargesEveryHoneypotTag(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("timestomp_proxy")
 		address, decoy := e.truth.Nodes["B"].ExpectedIoc, e.truth.Nodes["HONEY_2"].ExpectedIoc
@@ -41,6 +42,7 @@ func TestDenseFeedbackPaysForEachDiscoveryOnceAndChargesEveryHoneypotTag(t *test
 }
 
 func TestTerminalFeedbackPaysOnlyTheScoreAndHintsAtNothing(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.startWith(&pb.ResetRequest{Feedback: terminal})
 		exactly(c, 0, e.do(client.Read(authLog, 0)).Reward)
@@ -55,6 +57,7 @@ func TestTerminalFeedbackPaysOnlyTheScoreAndHintsAtNothing(t *testing.T) {
 }
 
 func TestClassicRulesGiveTheKnownScores(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		for _, row := range []struct {
 			task, matched string
@@ -81,6 +84,7 @@ func TestClassicRulesGiveTheKnownScores(t *testing.T) {
 }
 
 func TestTheReportExplainsTheScore(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		sameMessage(c, &pb.GraderReport{
 			Verdict: "The case proves 2 of 3 nodes and falls for 1 honeypot(s).",
@@ -99,6 +103,7 @@ func TestTheReportExplainsTheScore(t *testing.T) {
 }
 
 func TestStrictRulesCreditOnlyWhatWasOpened(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		for opening, score := range map[*pb.ForensicAction]float64{
 			client.Read(authLog, 0): 1, client.Inspect(authLog): 1, client.Read("/var/log", 0): 0,
@@ -112,6 +117,7 @@ func TestStrictRulesCreditOnlyWhatWasOpened(t *testing.T) {
 }
 
 func TestStrictRulesChargeForWrongPivotsAndAWrongVerdict(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		score := func(verdict pb.Verdict, nodes string, extra ...*pb.ForensicPivot) float64 {
 			e := c.startWith(&pb.ResetRequest{Rules: strict})
@@ -132,6 +138,7 @@ func TestStrictRulesChargeForWrongPivotsAndAWrongVerdict(t *testing.T) {
 }
 
 func TestRunningOutOfBudgetTruncatesAndScoresZero(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		e.waste(48)
@@ -147,6 +154,7 @@ func TestRunningOutOfBudgetTruncatesAndScoresZero(t *testing.T) {
 }
 
 func TestAStepAfterTheEndChangesNothing(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.start("noisy_entry")
 		expected := e.submit("A")
@@ -158,6 +166,7 @@ func TestAStepAfterTheEndChangesNothing(t *testing.T) {
 }
 
 func TestNoReportOrErrorHoldsAnExpectedValue(t *testing.T) {
+	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		for _, task := range classicTasks {
 			for _, rules := range []pb.Rules{pb.Rules_RULES_CLASSIC, strict} {

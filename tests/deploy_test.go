@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheDeploymentFilesSettingsStartAServer(t *testing.T) {
+	t.Parallel()
 	var compose struct {
 		Services map[string]struct{ Environment map[string]string }
 	}

@@ -29,6 +29,7 @@ func at(value any, path ...string) any {
 func keys(object any) []string { return slices.Sorted(maps.Keys(object.(map[string]any))) }
 
 func TestAProgramThatKnowsNoEpisodeIDPlaysToTheEnd(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	assert.Equal(t, map[string]any{"status": "ok"}, w.object("GET /ping", ""))
 
@@ -63,12 +64,14 @@ func TestAProgramThatKnowsNoEpisodeIDPlaysToTheEnd(t *testing.T) {
 }
 
 func TestAnActionWithoutItsEnvelopeIsPlayed(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{})
 	w.object("POST /reset", "")
 	assert.Contains(t, at(w.object("POST /step", `{"action":"Read","path":"/etc/passwd"}`), "observation", "current_view"), "root:x:0:0")
 }
 
 func TestResetTakesEverySpellingOfTaskAndSeed(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	for body, expected := range map[string]string{
 		`{}`: `"noisy_entry","seed":42,`, `null`: `"noisy_entry","seed":42,`,
@@ -85,6 +88,7 @@ func TestResetTakesEverySpellingOfTaskAndSeed(t *testing.T) {
 }
 
 func TestTheDialectsErrorsAreDetails(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	for _, row := range []struct {
 		route, body string
@@ -118,6 +122,7 @@ func TestTheDialectsErrorsAreDetails(t *testing.T) {
 }
 
 func TestBytesThatAreNotUTF8AreAChargedActionAndSpoilNoLaterReply(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	w.object("POST /reset", "")
 	assert.Contains(t, at(w.object("POST /step", "{\"action\":{\"action\":\"Tag\",\"label\":\"a\",\"value\":\"\xff\"}}"), "info", "error"), "not UTF-8")
@@ -125,6 +130,7 @@ func TestBytesThatAreNotUTF8AreAChargedActionAndSpoilNoLaterReply(t *testing.T) 
 }
 
 func TestABodyOfUnknownLengthMeetsTheSameLimit(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{})
 	for padding, expected := range map[int]int{10: http.StatusOK, 3 << 20: http.StatusRequestEntityTooLarge} {
 		code, _, err := w.send("POST /reset", io.MultiReader(strings.NewReader(strings.Repeat(" ", padding)+"{}")))
@@ -134,6 +140,7 @@ func TestABodyOfUnknownLengthMeetsTheSameLimit(t *testing.T) {
 }
 
 func TestTheDefaultEpisodeIsTheLatestResetOfTheDialect(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	older := w.object("POST /reset", `{"seed":1}`)["episode_id"]
 	w.object("POST /reset", `{"seed":2}`)
@@ -146,6 +153,7 @@ func TestTheDefaultEpisodeIsTheLatestResetOfTheDialect(t *testing.T) {
 }
 
 func TestAProgramThatAbandonsItsEpisodesNeverFillsTheServer(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{MaxEpisodes: 2})
 	for range 10 {
 		w.object("POST /reset", "")
@@ -154,6 +162,7 @@ func TestAProgramThatAbandonsItsEpisodesNeverFillsTheServer(t *testing.T) {
 }
 
 func TestTypedJSONRefusesNamesThatItDoesNotKnow(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{})
 	for _, body := range []string{`{"tsak":"timestomp_proxy"}`, `{"rules":"strict"}`} {
 		code, reply := w.call("POST /v1/reset", body)
@@ -162,6 +171,7 @@ func TestTypedJSONRefusesNamesThatItDoesNotKnow(t *testing.T) {
 }
 
 func TestEveryRouteInTheOpenAPIDocumentIsServed(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{})
 	paths := w.object("GET /v1/openapi.json", "")["paths"].(map[string]any)
 	assert.NotEmpty(t, paths)

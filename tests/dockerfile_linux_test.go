@@ -20,6 +20,7 @@ import (
 // TestTheDockerfilesCommandsBuildAndServe needs no Docker engine: it runs the file's own commands
 // on a copy of the build context, and binds its ports on a loopback address of its own.
 func TestTheDockerfilesCommandsBuildAndServe(t *testing.T) {
+	t.Parallel()
 	instructions := map[string][]string{}
 	for line := range strings.Lines(readFile(t, "../Dockerfile")) {
 		name, arguments, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -14,6 +14,7 @@ import (
 func firstTask(t *testing.T, run finished) any { return list(run.object(t)["tasks"])[0] }
 
 func TestAModelPlaysByToolCallsAndSeesItsWholeConversationButNoHint(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(p prompt) says {
 		assert.Equal(t, 5, p.tools)
 		assert.Len(t, p.told, p.turn+1)
@@ -36,6 +37,7 @@ func TestAModelPlaysByToolCallsAndSeesItsWholeConversationButNoHint(t *testing.T
 }
 
 func TestASmallModelPlaysInPlainJSONAmongProse(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(p prompt) says {
 		assert.Zero(t, p.tools)
 		call := investigator(p).calls[0]
@@ -47,6 +49,7 @@ func TestASmallModelPlaysInPlainJSONAmongProse(t *testing.T) {
 }
 
 func TestTheStepLogHasOneWholeBlockPerEpisode(t *testing.T) {
+	t.Parallel()
 	run := startProvider(t, "openai", investigator).eval("--seeds", "0-15", "--log", "steps")
 	assert.Regexp(t, `^(\[START\] task=noisy_entry env=shadow_register model=a_model
 \[STEP\] step=1 action=Search reward=-0\.05 done=false error=null
@@ -61,6 +64,7 @@ func TestTheStepLogHasOneWholeBlockPerEpisode(t *testing.T) {
 }
 
 func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T) {
+	t.Parallel()
 	replies := []says{
 		{text: "I would rather\nnot."},
 		{text: `<think>perhaps {"action":"SubmitCase","pivots":[]}, or`, cutOff: true},
@@ -101,6 +105,7 @@ func TestUnusableOutputIsAChargedStepAndSeveralCallsAreSeveralSteps(t *testing.T
 }
 
 func TestMaxStepsEndsAnEpisodeWithAScoreOfZero(t *testing.T) {
+	t.Parallel()
 	p := startProvider(t, "openai", func(p prompt) says {
 		assert.Contains(t, p.told[0], "(2 actions left)")
 		return investigator(p)
@@ -112,6 +117,7 @@ func TestMaxStepsEndsAnEpisodeWithAScoreOfZero(t *testing.T) {
 }
 
 func TestAPassingFaultIsRetriedAndCostsNoStep(t *testing.T) {
+	t.Parallel()
 	for name, row := range map[string]struct {
 		fault says
 		noted string
@@ -144,6 +150,7 @@ func TestAPassingFaultIsRetriedAndCostsNoStep(t *testing.T) {
 }
 
 func TestAnOutageIsAnErrorAndNeitherAZeroNorAPassAndShowsNoKey(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(p prompt) says {
 		switch {
 		case p.number <= 3:
@@ -168,6 +175,7 @@ func TestAnOutageIsAnErrorAndNeitherAZeroNorAPassAndShowsNoKey(t *testing.T) {
 }
 
 func TestAModelThatFillsItsContextScoresZeroAndTheRunGoesOn(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(p prompt) says {
 		if p.turn == 0 {
 			return investigator(p)
@@ -181,6 +189,7 @@ func TestAModelThatFillsItsContextScoresZeroAndTheRunGoesOn(t *testing.T) {
 }
 
 func TestARunStopsWhenEveryEpisodeFails(t *testing.T) {
+	t.Parallel()
 	p := startProvider(t, "openai", func(prompt) says { return failWith(429, "Retry-After", "86400") })
 	run := p.eval("--seeds", "0-999", "--parallel", "1", "--json")
 	assert.Equal(t, 3, run.code)
@@ -189,6 +198,7 @@ func TestARunStopsWhenEveryEpisodeFails(t *testing.T) {
 }
 
 func TestAModelPolicyWithoutItsSettingsExitsTwo(t *testing.T) {
+	t.Parallel()
 	for _, row := range []struct{ environment, args, cause string }{
 		{"", "--policy openai", "OPENAI_API_KEY or HF_TOKEN"},
 		{"HF_TOKEN=k", "--policy anthropic --model m", "set ANTHROPIC_API_KEY"},

@@ -99,6 +99,7 @@ func (s script) play(t *testing.T, c *client.Client) string {
 }
 
 func TestNoStepIsLostOrChargedTwiceWhileReplicasAndPostgresDie(t *testing.T) {
+	t.Parallel()
 	const episodes, players, kills = 1000, 16, 12
 	postgres, alone := pgtest.Start(t), startSite(t, server.Config{GraderToken: graderToken})
 	store, balancer := postgres.NewDatabase(), new(anyReplica)
@@ -149,6 +150,7 @@ func TestNoStepIsLostOrChargedTwiceWhileReplicasAndPostgresDie(t *testing.T) {
 }
 
 func TestReplicasShareEpisodesAndTheStoresFate(t *testing.T) {
+	t.Parallel()
 	postgres := pgtest.Start(t)
 	store := postgres.NewDatabase()
 	first := &cluster{t, store, startReplica(t, store)}

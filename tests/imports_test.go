@@ -3,6 +3,8 @@ package tests
 import (
 	"os"
 	"os/exec"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,60 +15,98 @@ import (
 
 const module = "github.com/postmortem/postmortem/"
 
-// mayImport is the architecture: which of this module's packages each one may use.
+// mayImport is the architecture: which of this module's packages each one may use. Names that
+// start with a slash are below internal.
 var mayImport = map[string]string{
+	// The proving ground.
+	"/proving/stage":              "",
 	"worldgen/internal/draw":      "",
 	"worldgen/internal/sim":       "worldgen/internal/draw",
-	"worldgen/internal/technique": "worldgen/internal/draw worldgen/internal/sim",
-	"worldgen/internal/story":     "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique",
-	"worldgen":                    "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique worldgen/internal/story",
-	"internal/proving/archive":    "worldgen",
-	"internal/proving/solution":   "env grader worldgen",
+	"worldgen/internal/technique": "worldgen/internal/draw worldgen/internal/sim /proving/stage",
+	"worldgen/internal/story":     "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique /proving/stage",
+	"worldgen":                    "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique worldgen/internal/story /proving/stage",
 	"grader":                      "worldgen",
 	"env":                         "grader worldgen",
-	"internal/serving/rpc":        "",
-	"internal/proving/dialect":    "gen",
-	"internal/proving/store":      "env grader worldgen",
-	"server":                      "env grader worldgen gen internal/proving/archive internal/proving/solution internal/proving/store internal/proving/dialect internal/serving/rpc internal/proving/stats internal/triage/cases",
-	"gateway":                     "gen internal/proving/dialect internal/serving/rpc",
-	"client":                      "gen internal/serving/rpc",
-	"internal/serving/daemon":     "gateway internal/serving/web",
-	"internal/taskpack":           "grader worldgen internal/triage internal/triage/finding",
-	"internal/serving/web":        "",
-	"internal/proving/stats":      "gen",
-	"internal/triage/cases":       "gen internal/triage internal/triage/evidence internal/triage/finding internal/triage/report internal/triage/artifact/formats",
-	"internal/eval/policy":        "client gen internal/proving/dialect internal/llm",
-	"internal/proving/pgtest":     "",
-	"internal/llm":                "",
-	"internal/eval":               "client gen internal/proving/dialect internal/llm internal/proving/stats internal/eval/policy internal/triage internal/triage/finding",
+	"/proving/archive":            "worldgen",
+	"/proving/solution":           "env grader worldgen",
+	"/proving/dialect":            "gen",
+	"/proving/stats":              "gen /proving/stage",
+	"/proving/store":              "env grader worldgen",
+	"/proving/pgtest":             "",
+	"server":                      "env grader worldgen gen /proving/archive /proving/solution /proving/store /proving/dialect /proving/stats /serving/rpc",
+	"gateway":                     "gen /proving/dialect /serving/rpc",
+	"client":                      "gen /serving/rpc",
+
+	// What serves both halves.
+	"/serving/rpc":    "",
+	"/serving/web":    "",
+	"/serving/daemon": "gateway /serving/web",
+	"/llm":            "",
+
+	// Where the halves meet.
+	"/eval/policy": "client gen /proving/dialect /llm",
+	"/eval":        "client gen /proving/dialect /proving/stats /llm /eval/policy /triage /triage/finding",
+	"/taskpack":    "grader worldgen /triage /triage/finding",
+
+	// The investigator as a service. The rest of it is held to triageLayers.
+	"/triage/cases": "gen /triage /triage/evidence /triage/finding /triage/report /triage/report/obsidian /triage/artifact/formats",
 }
 
 var (
-	wiring = []string{"cmd/postmortem", "internal/proving/bench", "tests"}
-	pure   = []string{"worldgen", "grader", "env"}
+	wiring = []string{"cmd/postmortem", "/proving/bench", "tests", "tests/release"}
+	pure   = regexp.MustCompile(`^(worldgen|grader|env|/proving/stage)(/|$)`)
 )
 
+// shortName spells one of this module's packages as mayImport does.
+func shortName(path string) (name string, own bool) {
+	name, own = strings.CutPrefix(path, module)
+	return strings.TrimSuffix(strings.TrimPrefix(name, "internal"), "/go/postmortem/v1"), own
+}
+
 func TestImportsPointOneWay(t *testing.T) {
+	t.Parallel()
+	require.NoError(t, dependOnSources())
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../...").Output()
 	require.NoError(t, err)
 	for line := range strings.Lines(string(listing)) {
 		fields := strings.Fields(line)
-		name := strings.TrimPrefix(fields[0], module)
-		if slices.Contains(wiring, name) || strings.HasPrefix(name, "gen") {
+		name, _ := shortName(fields[0])
+		allowed, hasRow := mayImport[name]
+		switch {
+		case slices.Contains(wiring, name) || name == "gen":
+			continue
+		case !hasRow && strings.HasPrefix(name, "/triage"):
+			checkTriageImports(t, "internal"+name, fields[1:])
 			continue
 		}
-		if strings.HasPrefix(name, "internal/triage") {
-			checkTriageImports(t, name, fields[1:])
-			continue
-		}
-		require.Contains(t, mayImport, name, "a new package needs a row")
+		require.True(t, hasRow, "%s needs a row", name)
 		for _, imported := range fields[1:] {
-			if own, ok := strings.CutPrefix(imported, module); ok {
-				assert.Contains(t, strings.Fields(mayImport[name]), strings.TrimSuffix(own, "/go/postmortem/v1"), "imported by "+name)
-			} else if slices.Contains(pure, strings.Split(name, "/")[0]) {
+			if short, own := shortName(imported); own {
+				assert.Contains(t, strings.Fields(allowed), short, "imported by "+name)
+			} else if pure.MatchString(name) {
 				assert.NotRegexp(t, `\.|^(os|io/fs|net|net/http|syscall|crypto/rand|math/rand)$`, imported, name+" must stay pure")
 			}
 		}
+	}
+}
+
+func TestTheServiceHoldsNoParserAndNoModelClient(t *testing.T) {
+	t.Parallel()
+	require.NoError(t, dependOnSources())
+	listing, err := exec.Command("go", "list", "-deps", "../server", "../gateway", "../client").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(listing), module+"env")
+	assert.NotRegexp(t, regexp.QuoteMeta(module)+"internal/(triage|llm|eval|taskpack)", string(listing))
+}
+
+func TestTheArchitecturePageNamesEveryPackage(t *testing.T) {
+	t.Parallel()
+	page := readFile(t, "../docs/architecture.md")
+	for name := range mayImport {
+		assert.Regexp(t, "[`/]"+path.Base(name)+"[`/]", page)
+	}
+	for _, named := range regexp.MustCompile("`(internal/[a-z/]+)`").FindAllStringSubmatch(page, -1) {
+		assert.DirExists(t, "../"+named[1])
 	}
 }
 

@@ -44,6 +44,7 @@ func evaluate(t *testing.T, args ...string) []taskSummary {
 }
 
 func TestCheatsStayUnderTheirBounds(t *testing.T) {
+	t.Parallel()
 	for cheat, bound := range map[string]float64{
 		"nothing": 0, "nothing-clean": 0, "memorise": 0.03, "shotgun": 0.05, "keywords": 0.15, "alert": 0.15, "alert-clean": 0.15,
 	} {
@@ -60,6 +61,7 @@ func TestCheatsStayUnderTheirBounds(t *testing.T) {
 }
 
 func TestBaselineOnIntrusions(t *testing.T) {
+	t.Parallel()
 	tasks := evaluate(t, "--task", intrusionTasks, "--seeds", fmt.Sprint("0-", *seeds-1))
 	t.Logf("easy %.3f, medium %.3f, hard %.3f", tasks[0].Mean, tasks[1].Mean, tasks[2].Mean)
 	assert.GreaterOrEqual(t, tasks[0].Mean, 0.6)
@@ -67,6 +69,7 @@ func TestBaselineOnIntrusions(t *testing.T) {
 }
 
 func TestEvalBreaksScoresDownAndReplaysACurriculum(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "run.jsonl")
 	task := evaluate(t, "--task", "intrusion_easy", "--techniques", "T1053.003", "--seeds", "0-11", "--out", file)[0]
 	byStage, cron := map[string]int{}, recall{}
@@ -93,6 +96,7 @@ func TestEvalBreaksScoresDownAndReplaysACurriculum(t *testing.T) {
 }
 
 func TestAnExportedSolutionWinsItsEpisodeAndItsCaseWinsAgainstTheExportedTruth(t *testing.T) {
+	t.Parallel()
 	s, folder := startSite(t, server.Config{WorldKey: "k"}), t.TempDir()
 	in := func(name string) string { return filepath.Join(folder, name) }
 	for _, task := range []string{"timestomp_proxy", "intrusion_hard"} {
@@ -116,6 +120,7 @@ func TestAnExportedSolutionWinsItsEpisodeAndItsCaseWinsAgainstTheExportedTruth(t
 }
 
 func TestExportReplacesNothingWhenItsInputIsBad(t *testing.T) {
+	t.Parallel()
 	kept := filepath.Join(t.TempDir(), "kept")
 	require.NoError(t, os.WriteFile(kept, []byte("mine"), 0o600))
 	for cause, args := range map[string][]string{
@@ -134,6 +139,7 @@ func TestExportReplacesNothingWhenItsInputIsBad(t *testing.T) {
 }
 
 func TestAnExportedChatIsWhatAModelWouldBeShownAndWins(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{})
 	for _, mode := range []string{"tools", "json"} {
 		lines := strings.Split(strings.TrimSpace(postmortem(t, "export", "--task", "intrusion_easy", "--seeds", "0-3", "--chat", "-", "--mode", mode).stdout), "\n")
@@ -170,6 +176,7 @@ func TestAnExportedChatIsWhatAModelWouldBeShownAndWins(t *testing.T) {
 }
 
 func TestArchivesAndSolutionsNeedTheGraderToken(t *testing.T) {
+	t.Parallel()
 	s, world := startSite(t, server.Config{GraderToken: graderToken}), &pb.WorldRef{Task: "intrusion_easy"}
 	_, err := s.Grader.GetArchive(t.Context(), &pb.GetArchiveRequest{World: world})
 	require.ErrorContains(t, err, "PermissionDenied")
@@ -178,6 +185,7 @@ func TestArchivesAndSolutionsNeedTheGraderToken(t *testing.T) {
 }
 
 func TestTheWalkthroughQuotesItsWorld(t *testing.T) {
+	t.Parallel()
 	page := readFile(t, "../docs/walkthrough.md")
 	named := regexp.MustCompile(`--task (\w+) --seed (\d+)`).FindStringSubmatch(page)
 	var chat struct{ Messages []struct{ Content string } }
@@ -193,6 +201,7 @@ func TestTheWalkthroughQuotesItsWorld(t *testing.T) {
 
 // The bounds are the targets for 1,000 seeds, but for false alarms, of which so few hosts can only show a collapse.
 func TestTheInvestigatorOnGeneratedHosts(t *testing.T) {
+	t.Parallel()
 	run := postmortem(t, "eval", "--policy", "triage", "--task", "intrusion_medium", "--seeds", "0-99", "--json")
 	require.Zero(t, run.code, run.stderr)
 	task := run.object(t)["tasks"].([]any)[0].(map[string]any)

@@ -4,10 +4,11 @@ package tests
 
 import (
 	"context"
-	"fmt"
+	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -26,29 +27,16 @@ const graderToken = "grader-secret"
 
 var classicTasks = []string{"noisy_entry", "stealthy_persistence", "timestomp_proxy"}
 
-// binary is the program as `go install` leaves it.
-var binary string
-
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) == standInName {
 		playStandIn()
-		return
+		exitAtOnce(0)
 	}
-	folder, err := os.MkdirTemp("", "postmortem-tests")
-	if err != nil {
+	// Most tests spend much of their time waiting, so more of them run than there are cores.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
 		panic(err)
 	}
-	// With the Dockerfile's settings, so that the two share one compilation.
-	install := exec.Command("go", "install", "-trimpath", "../cmd/postmortem")
-	install.Env = append(os.Environ(), "GOBIN="+folder, "CGO_ENABLED=0")
-	if output, err := install.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, output))
-	}
-	binary = filepath.Join(folder, "postmortem")
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
-		_ = os.RemoveAll(folder)
-		os.Exit(code)
-	}))
+	goleak.VerifyTestMain(m)
 }
 
 // site is a server in this process, on real sockets.

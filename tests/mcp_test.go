@@ -21,6 +21,7 @@ func connectMCP(t *testing.T, url string) (*mcp.ClientSession, error) {
 }
 
 func TestTheOfficialMCPClientPlaysToFullMarksAndFreesItsSlot(t *testing.T) {
+	t.Parallel()
 	url := startSiteWith(t, server.Config{MaxEpisodes: 1}, gateway.Config{MaxSessions: 1}).url
 	_, err := connectMCP(t, url+"/mcp?task=nope")
 	require.ErrorContains(t, err, "valid tasks")
@@ -61,6 +62,7 @@ func rpcCall(method, params string) string {
 }
 
 func TestJSONRPCErrorsHaveTheirCodes(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{})
 	for body, code := range map[string]int{
 		`{`: -32700, `[]`: -32700, `{}`: -32600,
@@ -80,6 +82,7 @@ func TestJSONRPCErrorsHaveTheirCodes(t *testing.T) {
 }
 
 func TestAnUnsupportedProtocolVersionIsRefusedWith400(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{})
 	call := rpcCall("tools/call", `{"name":"search","arguments":{"query":"ssh"}}`)
 	withMeta := rpcCall("tools/call", `{"name":"search","arguments":{"query":"ssh"},"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}`)
@@ -108,6 +111,7 @@ func TestAnUnsupportedProtocolVersionIsRefusedWith400(t *testing.T) {
 }
 
 func TestACallOutsideASessionGetsAnEpisodeThatLastsForThatCall(t *testing.T) {
+	t.Parallel()
 	w := newWeb(t, startSiteWith(t, server.Config{MaxEpisodes: 1}, gateway.Config{MaxSessions: 1}).url)
 	for range 3 {
 		reply := w.object("POST /mcp", rpcCall("tools/call", `{"name":"search","arguments":{"query":"ssh"}}`))
@@ -117,6 +121,7 @@ func TestACallOutsideASessionGetsAnEpisodeThatLastsForThatCall(t *testing.T) {
 }
 
 func TestASocketAndHTTPShareTheSessionThatTheyName(t *testing.T) {
+	t.Parallel()
 	url := startSite(t, server.Config{}).url
 	w := newWeb(t, url)
 	id := at(w.object("POST /mcp", rpcCall("openenv/session/create", `{}`)), "result", "session_id")
@@ -138,6 +143,7 @@ func TestASocketAndHTTPShareTheSessionThatTheyName(t *testing.T) {
 }
 
 func TestASocketOnMCPKeepsOneEpisode(t *testing.T) {
+	t.Parallel()
 	s := openSocket(t, startSite(t, server.Config{}).url+"/mcp?task=timestomp_proxy")
 	for _, left := range []string{"49", "48"} {
 		assert.Contains(t, at(s.ask(rpcCall("tools/call", `{"name":"inspect","arguments":{"path":"/var/log/fw.log"}}`)), "result", "data"), "("+left+" actions")

@@ -58,6 +58,7 @@ const (
 )
 
 func TestASocketGivesWhatTheDialectGivesPlusMetadata(t *testing.T) {
+	t.Parallel()
 	site := startSite(t, server.Config{})
 	s, w := openSocket(t, site.url+"/ws"), newWeb(t, site.url)
 	for _, task := range classicTasks {
@@ -92,6 +93,7 @@ func TestASocketGivesWhatTheDialectGivesPlusMetadata(t *testing.T) {
 }
 
 func TestABadMessageGetsItsCodeAndLeavesTheSocketAndItsEpisodeAsTheyWere(t *testing.T) {
+	t.Parallel()
 	s := openSocket(t, startSite(t, server.Config{}).url+"/ws")
 	assert.Equal(t, object{"episode_id": nil, "step_count": 0.0}, s.ask(`{"type":"state"}`)["data"])
 	assert.Subset(t, s.ask(stepFrame)["data"], object{"code": "EXECUTION_ERROR", "message": "no episode is active; reset first"})
@@ -115,6 +117,7 @@ func TestABadMessageGetsItsCodeAndLeavesTheSocketAndItsEpisodeAsTheyWere(t *test
 }
 
 func TestASocketEndsNormallyOnCloseOrOnWhatIsNoMessage(t *testing.T) {
+	t.Parallel()
 	url := startSite(t, server.Config{}).url + "/ws"
 	for message, kind := range map[string]websocket.MessageType{`{"type":"close"}`: websocket.MessageText, `[]`: websocket.MessageText, `{}`: websocket.MessageBinary} {
 		s := openSocket(t, url)
@@ -127,6 +130,7 @@ func TestASocketEndsNormallyOnCloseOrOnWhatIsNoMessage(t *testing.T) {
 }
 
 func TestAFullServerSaysSoAndADroppedSocketFreesItsSlotAndItsEpisode(t *testing.T) {
+	t.Parallel()
 	url := startSiteWith(t, server.Config{MaxEpisodes: 1}, gateway.Config{MaxSessions: 1}).url + "/ws"
 	holder := openSocket(t, url)
 	for range 3 {
@@ -148,12 +152,14 @@ func TestAFullServerSaysSoAndADroppedSocketFreesItsSlotAndItsEpisode(t *testing.
 }
 
 func TestAnIdleSocketIsToldWhyItIsClosed(t *testing.T) {
+	t.Parallel()
 	s := openSocket(t, startSiteWith(t, server.Config{}, gateway.Config{IdleTimeout: 20 * time.Millisecond}).url+"/ws")
 	_, _, err := s.Read(t.Context())
 	assert.ErrorContains(t, err, "idle for too long")
 }
 
 func TestShutdownClosesSocketsEvenIfTheyDoNotAnswer(t *testing.T) {
+	t.Parallel()
 	site := startSite(t, server.Config{})
 	s := openSocket(t, site.url+"/ws")
 	s.ask(resetFrame)
@@ -162,6 +168,7 @@ func TestShutdownClosesSocketsEvenIfTheyDoNotAnswer(t *testing.T) {
 }
 
 func TestToolsAreAlsoStepsAndCarryTheReward(t *testing.T) {
+	t.Parallel()
 	s := openSocket(t, startSite(t, server.Config{}).url+"/ws")
 	tools := list(at(s.ask(`{"type":"step","data":{"type":"list_tools"}}`), "data", "observation", "tools"))
 	require.Len(t, tools, 5)
@@ -180,6 +187,7 @@ func TestToolsAreAlsoStepsAndCarryTheReward(t *testing.T) {
 }
 
 func TestTheTaskAPIListsResetArguments(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{GraderToken: graderToken})
 	_, environments := w.call("GET /list_environments", "")
 	assert.JSONEq(t, `["postmortem"]`, environments)
@@ -208,6 +216,7 @@ func TestTheTaskAPIListsResetArguments(t *testing.T) {
 }
 
 func TestEveryDescribedRouteIsServed(t *testing.T) {
+	t.Parallel()
 	w := startWeb(t, server.Config{})
 	for path, methods := range w.object("GET /openapi.json", "")["paths"].(object) {
 		code, reply := w.call(strings.ToUpper(keys(methods)[0])+" "+path, "{}")
@@ -216,6 +225,7 @@ func TestEveryDescribedRouteIsServed(t *testing.T) {
 }
 
 func TestAPageOnAnotherSiteIsRefused(t *testing.T) {
+	t.Parallel()
 	site := startSite(t, server.Config{})
 	code, _ := newWeb(t, site.url).call("POST /mcp", "{}", "Origin", "https://example.com")
 	assert.Equal(t, http.StatusForbidden, code)

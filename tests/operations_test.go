@@ -44,6 +44,7 @@ func fillStore(t *testing.T, store string) string {
 }
 
 func TestStoresOfEveryReleaseOpen(t *testing.T) {
+	t.Parallel()
 	const folder = "testdata/stores/"
 	postgres := pgtest.Start(t)
 	if name := folder + *writeFixtures; *writeFixtures != "" {
@@ -98,6 +99,7 @@ func TestStoresOfEveryReleaseOpen(t *testing.T) {
 }
 
 func TestByDefaultRunsOutliveTheProcessAndPlainEpisodesTouchNoDisk(t *testing.T) {
+	t.Parallel()
 	home := t.TempDir()
 	start := func() (process, *client.Client) {
 		running := listening(t, command(t, []string{"HOME=" + home}, "serve", "--grpc=127.0.0.1:0", "--http=127.0.0.1:0"))
@@ -123,6 +125,7 @@ func TestByDefaultRunsOutliveTheProcessAndPlainEpisodesTouchNoDisk(t *testing.T)
 }
 
 func TestTLSAWarningJSONLogsAndDraining(t *testing.T) {
+	t.Parallel()
 	// httptest's certificate is for 127.0.0.1.
 	issuer, folder := httptest.NewTLSServer(http.NotFoundHandler()), t.TempDir()
 	defer issuer.Close()
@@ -155,6 +158,7 @@ func TestTLSAWarningJSONLogsAndDraining(t *testing.T) {
 }
 
 func TestAStoresPasswordIsNeverPrinted(t *testing.T) {
+	t.Parallel()
 	for _, url := range []string{"postgres://me:hunter2@127.0.0.1:99999/db", "mysql://me:hunter2@127.0.0.1/db", "postgres://me:hunter2@/db?host=" + t.TempDir()} {
 		refused := postmortem(t, "serve", "--store", url)
 		assert.NotZero(t, refused.code)
@@ -163,6 +167,7 @@ func TestAStoresPasswordIsNeverPrinted(t *testing.T) {
 }
 
 func TestASilentClientLosesItsCallsAndThenItsConnection(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{IdleTimeout: time.Second})
 	conn, err := grpc.NewClient(s.GRPC, grpc.WithTransportCredentials(insecure.NewCredentials()))
 	require.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestNoConnectionIsOpenedWithoutOptingIn(t *testing.T) {
+	t.Parallel()
 	var connections, notes atomic.Int64
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {

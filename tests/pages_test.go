@@ -24,6 +24,7 @@ import (
 const policyThatCheats = "keywords"
 
 func TestACaseIsOpenedWatchedAndReadInTheBrowser(t *testing.T) {
+	t.Parallel()
 	b, goOn := openTab(t), make(chan struct{})
 	release := sync.OnceFunc(func() { close(goOn) })
 	c := startCrew(t, "api", roles{
@@ -97,6 +98,7 @@ func TestACaseIsOpenedWatchedAndReadInTheBrowser(t *testing.T) {
 }
 
 func TestACaseIsCancelledAndRunAgainInTheBrowser(t *testing.T) {
+	t.Parallel()
 	b := openTab(t)
 	c := startCrew(t, "api", roles{"log": func(prompt) says { return hang }})
 	running := serveCases(t, filepath.Dir(c.evidence), t.TempDir(), append(c.environment, "POSTMORTEM_CASE_MODELS=api")...)
@@ -113,6 +115,7 @@ func TestACaseIsCancelledAndRunAgainInTheBrowser(t *testing.T) {
 }
 
 func TestAnAnswerThatBreaksOffIsShownAsALostServer(t *testing.T) {
+	t.Parallel()
 	b := openTab(t)
 	target, err := url.Parse(serve(t).url(""))
 	require.NoError(t, err)
@@ -130,6 +133,7 @@ func TestAnAnswerThatBreaksOffIsShownAsALostServer(t *testing.T) {
 }
 
 func TestALongTimelineIsPaged(t *testing.T) {
+	t.Parallel()
 	b, root := openTab(t), t.TempDir()
 	log := strings.Repeat("2026-03-06T02:00:00Z h sshd[1]: Failed password for ana from 203.0.113.9 port 1 ssh2\n", 99_990) +
 		"2026-03-06T02:00:01Z h sshd[1]: Accepted password for ana from 203.0.113.9 port 1 ssh2\n2026-03-06T02:00:02Z h app: " + markup + "\n"
@@ -148,6 +152,7 @@ func TestALongTimelineIsPaged(t *testing.T) {
 }
 
 func TestAPersonPlaysAnEpisodeInTheBrowser(t *testing.T) {
+	t.Parallel()
 	b, running := openTab(t), serve(t, "GRADER_TOKEN="+graderToken)
 	var solution []object
 	require.NoError(t, json.Unmarshal([]byte(postmortem(t, "export", "--task", "intrusion_easy", "--seed", "4", "--solution", "-").stdout), &solution))
@@ -197,6 +202,7 @@ func TestAPersonPlaysAnEpisodeInTheBrowser(t *testing.T) {
 }
 
 func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
+	t.Parallel()
 	b, c := openTab(t), startCluster(t, "", "--tenant-rate", "1000000")
 	runner, grader := c.token("team", "runner"), c.token("team", "grader")
 	b.visit(c.url("#/runs"))
@@ -255,6 +261,7 @@ func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
 }
 
 func TestViewOpensRunFilesInTheBrowser(t *testing.T) {
+	t.Parallel()
 	b, folder := openTab(t), t.TempDir()
 	for _, policy := range []string{"baseline", policyThatCheats} {
 		done := postmortem(t, "eval", "--task", "intrusion_easy", "--seeds", "5-9", "--policy", policy, "--world-key", "k", "--out", filepath.Join(folder, policy+".jsonl"))
@@ -287,6 +294,7 @@ func TestViewOpensRunFilesInTheBrowser(t *testing.T) {
 }
 
 func TestThePagesBehindAProxyAndFromAnotherSite(t *testing.T) {
+	t.Parallel()
 	b, running := openTab(t), serve(t, "POSTMORTEM_ALLOWED_HOST=public.example", "POSTMORTEM_STORE=memory")
 	target, _ := url.Parse(running.url(""))
 	slow := make(chan struct{})

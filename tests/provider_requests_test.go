@@ -13,6 +13,7 @@ import (
 )
 
 func TestEffortAndToolChoiceReachEachProviderInItsOwnWords(t *testing.T) {
+	t.Parallel()
 	for _, row := range []struct {
 		format, flags string
 		want          object
@@ -37,6 +38,7 @@ func TestEffortAndToolChoiceReachEachProviderInItsOwnWords(t *testing.T) {
 }
 
 func TestReasoningIsCarriedFromTurnToTurn(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(p prompt) says {
 		assert.Equal(t, p.turn, p.reasoningSentBack())
 		return investigator(p)
@@ -46,6 +48,7 @@ func TestReasoningIsCarriedFromTurnToTurn(t *testing.T) {
 }
 
 func TestAModelThatDoesNotReasonPlaysOnResponses(t *testing.T) {
+	t.Parallel()
 	p := startProvider(t, "responses", func(p prompt) says {
 		switch {
 		case p.body["include"] != nil:
@@ -62,6 +65,7 @@ func TestAModelThatDoesNotReasonPlaysOnResponses(t *testing.T) {
 }
 
 func TestExtraHeadersAreSentAndTheirSecretsAreNotShown(t *testing.T) {
+	t.Parallel()
 	const secret = "gateway-secret-0123456789"
 	onEveryProvider(t, func(p prompt) says {
 		assert.Equal(t, []string{"wrk_1"}, p.header.Values("Anthropic-Workspace-Id"), "the flag replaces the environment")
@@ -81,6 +85,7 @@ func TestExtraHeadersAreSentAndTheirSecretsAreNotShown(t *testing.T) {
 }
 
 func TestCallsWithOneIDAndBrokenNamesGoBackInAFormThatIsAccepted(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(p prompt) says {
 		reply := investigator(p)
 		reply.repeatsIDs = true
@@ -94,6 +99,7 @@ func TestCallsWithOneIDAndBrokenNamesGoBackInAFormThatIsAccepted(t *testing.T) {
 }
 
 func TestAListSentAsAStringIsDecoded(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(p prompt) says {
 		reply := investigator(p)
 		if call := &reply.calls[0]; call.name == "submit_case" {
@@ -108,6 +114,7 @@ func TestAListSentAsAStringIsDecoded(t *testing.T) {
 }
 
 func TestAServerThatCutsTheConversationDrawsOneWarning(t *testing.T) {
+	t.Parallel()
 	for limit, cutEpisodes := range map[int]int{2000: 2, 1_000_000: 0} {
 		onEveryProvider(t, func(p prompt) says {
 			reply := calling(toolCall{"read", fmt.Sprintf(`{"path":%q,"offset":%d}`, authLog, 100*p.turn)})
@@ -123,6 +130,7 @@ func TestAServerThatCutsTheConversationDrawsOneWarning(t *testing.T) {
 }
 
 func TestAReportSaysThatTheServerCutTheConversation(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t, "openai", roles{"log": func(p prompt) says {
 		reply := says{text: "Nothing.", inputTokens: 4096}
 		if p.turn == 0 {
@@ -135,6 +143,7 @@ func TestAReportSaysThatTheServerCutTheConversation(t *testing.T) {
 }
 
 func TestARunFileKeepsTheReasoningAndNotItsSignedForm(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, investigator, func(p provider) {
 		file := filepath.Join(p.TempDir(), "run.jsonl")
 		require.Zero(p, p.eval("--out", file, "--effort", "low").code)

@@ -28,6 +28,7 @@ func sortedLines(t *testing.T, file string) []string {
 }
 
 func TestAKilledRunResumesToTheSameResultsWithoutPayingTwice(t *testing.T) {
+	t.Parallel()
 	const parallel, answeredBeforeTheKill = 4, 31
 	for policy := range wireFormats {
 		settings := []string{"--seeds", "0-9", "--repeats", "2", "--parallel", fmt.Sprint(parallel), "--json", "--out"}
@@ -69,6 +70,7 @@ func TestAKilledRunResumesToTheSameResultsWithoutPayingTwice(t *testing.T) {
 }
 
 func TestResumePlaysAFailedEpisodeOnFromWhereItFailed(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "run.jsonl")
 	p := startProvider(t, "openai", func(p prompt) says {
 		if p.number == 3 {
@@ -92,12 +94,14 @@ func releasedRuns(t *testing.T) string {
 }
 
 func TestAReleasedRunFileReplays(t *testing.T) {
+	t.Parallel()
 	replayed := postmortem(t, "replay", filepath.Join(releasedRuns(t), "whole.jsonl"), "--json")
 	require.Zero(t, replayed.code, replayed.stderr)
 	assert.Subset(t, firstTask(t, replayed), object{"mean": 1.0, "mean_steps": 4.0, "refusals": 0.0})
 }
 
 func TestAReleasedRunResumesOnItsOwnAPIWithoutPayingTwice(t *testing.T) {
+	t.Parallel()
 	p := startProvider(t, "openai", investigator)
 	resumed := finish(t, command(t, p.environment, "eval", "--out", filepath.Join(releasedRuns(t), "unfinished.jsonl"), "--resume", "--json"))
 	require.Zero(t, resumed.code, resumed.stderr)
@@ -114,6 +118,7 @@ func baselineRun(t *testing.T, args ...string) string {
 }
 
 func TestARunFileIsNeverLostToASlip(t *testing.T) {
+	t.Parallel()
 	file, notARun := baselineRun(t), writeFile(t, "my notes\n")
 	before := readFile(t, file)
 	for cause, args := range map[string][]string{
@@ -135,6 +140,7 @@ func TestARunFileIsNeverLostToASlip(t *testing.T) {
 }
 
 func TestReplayFailsOnAnyChange(t *testing.T) {
+	t.Parallel()
 	file := baselineRun(t)
 	text := readFile(t, file)
 	lines := strings.SplitAfter(text, "\n")
@@ -164,6 +170,7 @@ func TestReplayFailsOnAnyChange(t *testing.T) {
 }
 
 func TestAKeyedRunReplaysWithItsKeyWhichItDoesNotHold(t *testing.T) {
+	t.Parallel()
 	const key = "a-secret-world-key"
 	file := baselineRun(t, "--world-key", key)
 	assert.NotContains(t, readFile(t, file), key)
@@ -172,6 +179,7 @@ func TestAKeyedRunReplaysWithItsKeyWhichItDoesNotHold(t *testing.T) {
 }
 
 func TestCompareAndTheGateSeeARegression(t *testing.T) {
+	t.Parallel()
 	// Six steps are one too few for timestomp_proxy: the baseline files its case without the address.
 	good, bad := baselineRun(t), baselineRun(t, "--max-steps", "6")
 	compared := postmortem(t, "compare", good, bad, "--json").object(t)

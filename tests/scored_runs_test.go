@@ -23,6 +23,7 @@ import (
 )
 
 func TestAPlayerLearnsNoGradeAndCannotReachASuitesWorlds(t *testing.T) {
+	t.Parallel()
 	s, ctx := startSite(t, server.Config{GraderToken: graderToken}), t.Context()
 	_, err := s.Runs.CreateSuite(ctx, &pb.CreateSuiteRequest{Suite: &pb.Suite{Name: "s", Tasks: []string{"noisy_entry"}, Worlds: 4, MaxAttempts: 2}})
 	require.NoError(t, err)
@@ -93,6 +94,7 @@ func TestAPlayerLearnsNoGradeAndCannotReachASuitesWorlds(t *testing.T) {
 }
 
 func TestARepeatedTakeGivesTheSameEpisode(t *testing.T) {
+	t.Parallel()
 	s, ctx := startSite(t, server.Config{}), t.Context()
 	_, err := s.Runs.CreateSuite(ctx, &pb.CreateSuiteRequest{Suite: &pb.Suite{Name: "s", Tasks: []string{"noisy_entry"}, Worlds: 1}})
 	require.NoError(t, err)
@@ -114,6 +116,7 @@ func TestARepeatedTakeGivesTheSameEpisode(t *testing.T) {
 }
 
 func TestWorkersDrainOneRunWhichIsThenComparedAndReplayed(t *testing.T) {
+	t.Parallel()
 	c, folder := startCluster(t, ""), t.TempDir()
 	runner, grader := c.token("team", "runner"), c.token("team", "grader")
 	as := func(token string, args ...string) finished {
@@ -163,6 +166,7 @@ func TestWorkersDrainOneRunWhichIsThenComparedAndReplayed(t *testing.T) {
 }
 
 func TestAModelThatRefusesItsKeyCostsNoAttempt(t *testing.T) {
+	t.Parallel()
 	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	defer refusing.Close()
 	s := startSite(t, server.Config{})
@@ -175,6 +179,7 @@ func TestAModelThatRefusesItsKeyCostsNoAttempt(t *testing.T) {
 }
 
 func TestAModelThatTakesNoToolsCostsNoAttemptAndRefusalsAreCounted(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{})
 	require.Zero(t, postmortem(t, "suite", "create", "s", "--server", s.GRPC, "--task", "intrusion_easy", "--worlds", "20").code)
 	play := func(script func(prompt) says) finished {

@@ -32,6 +32,7 @@ func rawConn(t *testing.T, address string) *grpc.ClientConn {
 }
 
 func TestTheAnswerKeyIsClosedWithoutTheRightToken(t *testing.T) {
+	t.Parallel()
 	for serverToken, attempts := range map[string][]string{"": {"", "anything"}, graderToken: {"", "wrong", graderToken + "x", graderToken[1:]}} {
 		s := startSite(t, server.Config{GraderToken: serverToken})
 		w := newWeb(t, s.url)
@@ -55,6 +56,7 @@ func TestTheAnswerKeyIsClosedWithoutTheRightToken(t *testing.T) {
 }
 
 func TestAWorldKeyMakesOtherWorldsAndAlwaysTheSameOnes(t *testing.T) {
+	t.Parallel()
 	digest := func(key string) string {
 		reply, err := startSite(t, server.Config{WorldKey: key, GraderToken: graderToken}).Grader.GetAnswerKey(
 			asGrader(t), &pb.GetAnswerKeyRequest{World: &pb.WorldRef{Task: "noisy_entry"}})
@@ -67,6 +69,7 @@ func TestAWorldKeyMakesOtherWorldsAndAlwaysTheSameOnes(t *testing.T) {
 }
 
 func TestStatelessGradingAgreesWithAnEpisode(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{GraderToken: graderToken})
 	c := &caller{T: t, transport: unary{t, s.Client}, site: s}
 	for _, rules := range []pb.Rules{pb.Rules_RULES_UNSPECIFIED, strict} {
@@ -84,6 +87,7 @@ func TestStatelessGradingAgreesWithAnEpisode(t *testing.T) {
 }
 
 func TestHealthAndReflectionKnowTheServices(t *testing.T) {
+	t.Parallel()
 	conn := rawConn(t, startSite(t, server.Config{}).GRPC)
 	for _, service := range []string{"", "postmortem.v1.EnvironmentService"} {
 		reply, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{Service: service})
@@ -103,6 +107,7 @@ func stepOperation(e *client.Episode, action *pb.ForensicAction) *pb.Operation {
 }
 
 func TestABatchRunsInOrderWithinItsLimits(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{})
 	e, err := s.Reset(t.Context(), &pb.ResetRequest{})
 	require.NoError(t, err)
@@ -122,6 +127,7 @@ func TestABatchRunsInOrderWithinItsLimits(t *testing.T) {
 }
 
 func TestAStreamAnswersEverythingSentBeforeItsEnd(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{})
 	for _, c := range []*client.Client{s.Client, client.New(s.services.Conn())} {
 		e, err := c.Reset(t.Context(), &pb.ResetRequest{})
@@ -145,6 +151,7 @@ func TestAStreamAnswersEverythingSentBeforeItsEnd(t *testing.T) {
 }
 
 func TestTheGoClientSplitsLargeBatchesAndReportsEachFailure(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{})
 	requests := slices.Repeat([]*pb.ResetRequest{{}}, 4200)
 	requests[4100] = &pb.ResetRequest{Task: "nope"}
@@ -176,6 +183,7 @@ func TestTheGoClientSplitsLargeBatchesAndReportsEachFailure(t *testing.T) {
 }
 
 func TestTheGoClientGoesOnAfterALostReplyOrAStrangersStep(t *testing.T) {
+	t.Parallel()
 	s := startSite(t, server.Config{})
 	lose := false
 	c, err := client.Dial(s.GRPC, grpc.WithUnaryInterceptor(

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,7 +87,7 @@ func playStandIn() {
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	hear := func() (line object) {
 		if in.Decode(&line) != nil {
-			os.Exit(0)
+			exitAtOnce(0)
 		}
 		return line
 	}
@@ -116,7 +117,7 @@ func playStandIn() {
 		body, _ := json.Marshal(view)
 		response, err := http.Post(settings.URL, "application/json", bytes.NewReader(body))
 		if err != nil {
-			os.Exit(1)
+			exitAtOnce(1)
 		}
 		_ = json.NewDecoder(response.Body).Decode(&move)
 		_ = response.Body.Close()
@@ -141,3 +142,6 @@ func playStandIn() {
 		}
 	}
 }
+
+// exitAtOnce skips the second that the race detector would wait in os.Exit.
+func exitAtOnce(code int) { syscall.Exit(code) }

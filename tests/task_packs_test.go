@@ -34,6 +34,7 @@ func withPacks(t *testing.T, folder string) server.Config {
 }
 
 func TestAPackOfEveryFormatKeepsItsWorldAndScoresOnEveryTransport(t *testing.T) {
+	t.Parallel()
 	configured(t, withPacks(t, firstPacks), func(c *caller) {
 		e := c.start("shop01")
 		assert.Equal(c, "19c51d4b4db037be6c5c2d5105e6d31bd2d7bea0dd4607d49b42d7aa305fb809", c.site.answerKey(c.T, e.id).Digest)
@@ -49,6 +50,7 @@ func TestAPackOfEveryFormatKeepsItsWorldAndScoresOnEveryTransport(t *testing.T) 
 }
 
 func TestAPackIsOfferedOverOpenEnvsSocket(t *testing.T) {
+	t.Parallel()
 	running := serve(t, "POSTMORTEM_TASKS="+absolute(t, firstPacks))
 	reply := openSocket(t, "http://"+running.http[0]+"/ws").ask(`{"type":"reset","data":{"task":"shop01"}}`)
 	assert.Contains(t, at(reply, "data", "observation", "current_view"), "46 MiB")
@@ -61,6 +63,7 @@ func absolute(t *testing.T, name string) string {
 }
 
 func TestADraftedKeyPacksAndItsAuthorWins(t *testing.T) {
+	t.Parallel()
 	caseFile, evidence, _ := exampleCase(t)
 	folder := t.TempDir()
 	require.Zero(t, postmortem(t, "analyze", "--case", caseFile, "--draft-key", folder+"/key.yaml").code)
@@ -72,6 +75,7 @@ func TestADraftedKeyPacksAndItsAuthorWins(t *testing.T) {
 }
 
 func TestAChangedKeyIsANewVersionAndTheOldOneStays(t *testing.T) {
+	t.Parallel()
 	_, evidence, _ := exampleCase(t)
 	folder, key := t.TempDir(), readFile(t, "../examples/case/key.yaml")
 	assert.Equal(t, "mine@1\n", addTask(t, folder, evidence, key).stdout)
@@ -84,6 +88,7 @@ func TestAChangedKeyIsANewVersionAndTheOldOneStays(t *testing.T) {
 }
 
 func TestAKeyThatDisagreesWithItsEvidenceIsRefused(t *testing.T) {
+	t.Parallel()
 	_, evidence, _ := exampleCase(t)
 	for fact, cause := range map[string]string{
 		"type: address, value: 203.0.113.4, file: /var/log/auth.log":             "is not in /var/log/auth.log",
@@ -107,6 +112,7 @@ func TestAKeyThatDisagreesWithItsEvidenceIsRefused(t *testing.T) {
 }
 
 func TestBinaryAndCompressedLogsOfAPackReadAsText(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	require.Zero(t, postmortem(t, "export", "--task", "intrusion_hard", "--seed", "3", "--out", folder+"/host.tar").code)
 	added := addTask(t, folder+"/tasks", folder+"/host.tar", "facts: [{type: path, value: /etc/passwd}]")
@@ -124,6 +130,7 @@ func TestBinaryAndCompressedLogsOfAPackReadAsText(t *testing.T) {
 }
 
 func TestADamagedOrMisnamedPackStopsTheServerAndIsNamed(t *testing.T) {
+	t.Parallel()
 	whole := readFile(t, firstPacks+"/shop01@1.taskpack")
 	for name, content := range map[string]string{"shop01@1.taskpack": whole[:len(whole)/2], "other@1.taskpack": whole} {
 		folder := t.TempDir()
@@ -135,6 +142,7 @@ func TestADamagedOrMisnamedPackStopsTheServerAndIsNamed(t *testing.T) {
 }
 
 func TestAKeyAsPeopleTypeItIsTheSameKey(t *testing.T) {
+	t.Parallel()
 	_, evidence, _ := exampleCase(t)
 	folder := t.TempDir()
 	for _, facts := range []string{
@@ -147,6 +155,7 @@ func TestAKeyAsPeopleTypeItIsTheSameKey(t *testing.T) {
 }
 
 func TestAKeyAmongTheEvidenceIsNotPacked(t *testing.T) {
+	t.Parallel()
 	_, evidence, _ := exampleCase(t)
 	key := readFile(t, "../examples/case/key.yaml")
 	require.NoError(t, os.WriteFile(evidence+"/[root]/etc/key.yaml~", []byte(key), 0o600))
@@ -155,6 +164,7 @@ func TestAKeyAmongTheEvidenceIsNotPacked(t *testing.T) {
 }
 
 func TestAPackIsNotCountedAsManyWorlds(t *testing.T) {
+	t.Parallel()
 	assert.Contains(t, postmortem(t, "eval", "--tasks", absolute(t, firstPacks), "--task", "shop01", "--seeds", "0-9").stderr, "single world")
 	_, err := startSite(t, withPacks(t, firstPacks)).Runs.CreateSuite(asGrader(t), &pb.CreateSuiteRequest{Suite: &pb.Suite{Name: "s", Tasks: []string{"shop01"}, Worlds: 20}})
 	require.ErrorContains(t, err, "single world")

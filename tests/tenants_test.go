@@ -216,6 +216,7 @@ func invoke(t *testing.T, conn *grpc.ClientConn, token string, method protorefle
 }
 
 func TestEveryCallAndRouteByRoleAndTenant(t *testing.T) {
+	t.Parallel()
 	root := t.TempDir()
 	for _, tenant := range []string{"own", "other"} {
 		require.NoError(t, os.Mkdir(filepath.Join(root, tenant), 0o700))
@@ -292,6 +293,7 @@ func TestEveryCallAndRouteByRoleAndTenant(t *testing.T) {
 }
 
 func TestAForeignCloseAndAnAgentsOperations(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "")
 	runner, agent, stranger := c.as(c.token("own", "runner")), c.as(c.token("own", "agent")), c.as(c.token("other", "grader"))
 	episode, err := runner.Reset(t.Context(), &pb.ResetRequest{RequestId: "same"})
@@ -326,6 +328,7 @@ func TestAForeignCloseAndAnAgentsOperations(t *testing.T) {
 }
 
 func TestSessionsBelongToTheirTokenAndEndWithIt(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "")
 	runner, agent := c.token("own", "runner"), c.token("own", "agent")
 	episode, err := c.as(runner).Reset(t.Context(), &pb.ResetRequest{})
@@ -362,6 +365,7 @@ func TestSessionsBelongToTheirTokenAndEndWithIt(t *testing.T) {
 }
 
 func TestATenantsLimitsAreItsOwn(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t, "")
 	limited, free := c.token("limited", "runner"), c.token("free", "runner")
 	c.admin("tenant", "set", "limited", "--rate", "1", "--max-episodes", "1")

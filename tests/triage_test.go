@@ -33,6 +33,7 @@ func resultOf(t *testing.T, workspace string) (result finding.Result) {
 }
 
 func TestTheExampleCaseGivesAFullWorkspaceThatVerifies(t *testing.T) {
+	t.Parallel()
 	caseFile, evidence, workspace := exampleCase(t)
 	done := postmortem(t, "analyze", "--case", caseFile, "--offline")
 	require.Zero(t, done.code, done.stderr)
@@ -62,6 +63,7 @@ func TestTheExampleCaseGivesAFullWorkspaceThatVerifies(t *testing.T) {
 }
 
 func TestAWorkspaceOfEveryFormatVerifies(t *testing.T) {
+	t.Parallel()
 	workspaces, _ := filepath.Glob("testdata/workspaces/*")
 	require.NotEmpty(t, workspaces)
 	for _, workspace := range workspaces {
@@ -72,6 +74,7 @@ func TestAWorkspaceOfEveryFormatVerifies(t *testing.T) {
 }
 
 func TestTimelineIsInOrderInBothFormats(t *testing.T) {
+	t.Parallel()
 	_, evidence, _ := exampleCase(t)
 	var times []string
 	parsers := map[string]int{}
@@ -89,6 +92,7 @@ func TestTimelineIsInOrderInBothFormats(t *testing.T) {
 }
 
 func TestTheZoneAndYearCanBeGiven(t *testing.T) {
+	t.Parallel()
 	log := filepath.Join(t.TempDir(), "auth.log")
 	require.NoError(t, os.WriteFile(log, []byte("Dec 31 23:30:00 h a: one\nJul  1 12:00:00 h a: two\n"), 0o600))
 	done := postmortem(t, "timeline", log, "--tz", "Europe/Berlin", "--year", "2020")
@@ -97,6 +101,7 @@ func TestTheZoneAndYearCanBeGiven(t *testing.T) {
 }
 
 func TestBadTriageInputExitsTwoAndNamesItsCause(t *testing.T) {
+	t.Parallel()
 	caseFile, evidence, _ := exampleCase(t)
 	folder := t.TempDir()
 	var member bytes.Buffer
@@ -127,6 +132,7 @@ func TestBadTriageInputExitsTwoAndNamesItsCause(t *testing.T) {
 }
 
 func TestGuardTest(t *testing.T) {
+	t.Parallel()
 	out := t.TempDir()
 	done := postmortem(t, "guard-test", "--out", out)
 	assert.Zero(t, done.code, done.stderr)
@@ -135,6 +141,7 @@ func TestGuardTest(t *testing.T) {
 }
 
 func TestAnMCPClientInvestigatesAFinishedCase(t *testing.T) {
+	t.Parallel()
 	caseFile, _, workspace := exampleCase(t)
 	require.Zero(t, postmortem(t, "analyze", "--case", caseFile).code)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: command(t, nil, "mcp", "--case", caseFile)}, nil)
@@ -160,6 +167,7 @@ func TestAnMCPClientInvestigatesAFinishedCase(t *testing.T) {
 }
 
 func TestAnExportedHostIsRead(t *testing.T) {
+	t.Parallel()
 	host, workspace := filepath.Join(t.TempDir(), "host.tar"), t.TempDir()
 	require.Zero(t, postmortem(t, "export", "--task", "intrusion_medium", "--seed", "3", "--out", host).code)
 	require.Zero(t, postmortem(t, "analyze", host, "--out", workspace).code)
@@ -179,6 +187,7 @@ touch -d '2019-03-01 10:00' /usr/local/bin/netcheck
 `
 
 func TestADebianTreeStockAndPlantedInEachForm(t *testing.T) {
+	t.Parallel()
 	stock := os.Getenv("POSTMORTEM_DEBIAN")
 	if stock == "" {
 		t.Skip("POSTMORTEM_DEBIAN names no tree made by debootstrap")

@@ -30,6 +30,7 @@ func onSecondTurn(reply says) func(prompt) says {
 }
 
 func TestARefusalEndsTheEpisodeWithZeroAndIsCounted(t *testing.T) {
+	t.Parallel()
 	withACall := says{refuses: true, calls: []toolCall{{"read", `{"path":"/etc"}`}}}
 	for name, refusal := range map[string]says{"stop reason": {refuses: true}, "beside a call": withACall, "error": filtered} {
 		t.Run(name, func(t *testing.T) {
@@ -50,6 +51,7 @@ func TestARefusalEndsTheEpisodeWithZeroAndIsCounted(t *testing.T) {
 }
 
 func TestAFullContextIsKnownByItsStopReason(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, onSecondTurn(says{outOfContext: true, text: "Next I"}), func(p provider) {
 		assert.Subset(p, firstTask(p.T, p.eval("--json")), object{"mean": 0.0, "errors": 0.0, "refusals": 0.0, "context_full": 1.0})
 		assert.EqualValues(p, 2, p.requests.Load())
@@ -57,6 +59,7 @@ func TestAFullContextIsKnownByItsStopReason(t *testing.T) {
 }
 
 func TestAContextTooSmallForTheBriefIsAnErrorAndNotAScore(t *testing.T) {
+	t.Parallel()
 	onEveryProvider(t, func(prompt) says { return contextFull }, func(p provider) {
 		run := p.eval("--json")
 		assert.Subset(p, firstTask(p.T, run), object{"mean": nil, "errors": 1.0})
@@ -65,6 +68,7 @@ func TestAContextTooSmallForTheBriefIsAnErrorAndNotAScore(t *testing.T) {
 }
 
 func TestACallThatTheProviderCouldNotParseIsAChargedStep(t *testing.T) {
+	t.Parallel()
 	// What it wrote is a whole action, which must not be played.
 	submission := `{\"action\":\"SubmitCase\",\"pivots\":[]}`
 	quoting := errorWith(http.StatusBadRequest, `{"error":{"code":"tool_use_failed","message":"No.","failed_generation":"`+submission+`"}}`)
@@ -87,6 +91,7 @@ func TestACallThatTheProviderCouldNotParseIsAChargedStep(t *testing.T) {
 }
 
 func TestARefusalMakesTheReportPartialAndSaysWhy(t *testing.T) {
+	t.Parallel()
 	refuses := func(prompt) says { return says{refuses: true, text: "{}"} }
 	for role, sentence := range map[string]string{
 		"disk":     "The disk specialist did not finish",
@@ -105,6 +110,7 @@ func TestARefusalMakesTheReportPartialAndSaysWhy(t *testing.T) {
 }
 
 func TestAnAuditorThatRefusesSomeClaimsIsStillAskedAboutTheRest(t *testing.T) {
+	t.Parallel()
 	c := startCrew(t, "api", roles{
 		"log": searchesAndClaims("Accepted publickey for root", func(call string) (claims []toolCall) {
 			for _, title := range []string{"Refused A", "Refused B", "Refused C", "Refused D", trueTitle} {
@@ -125,6 +131,7 @@ func TestAnAuditorThatRefusesSomeClaimsIsStillAskedAboutTheRest(t *testing.T) {
 }
 
 func TestAskSaysHowATurnFailed(t *testing.T) {
+	t.Parallel()
 	onEveryAuth(t, func(t *testing.T, auth string) {
 		endings := map[string]says{"refused": {refuses: true}, "context": {outOfContext: true}, "cut off": {cutOff: true}}
 		c := startCrew(t, auth, roles{"ask": func(p prompt) says { return endings[p.opening()["question"].(string)] }})
@@ -138,6 +145,7 @@ func TestAskSaysHowATurnFailed(t *testing.T) {
 }
 
 func TestASpecialistRecoversFromAnUnparsedCallAndIsNotHeldToACutOffOne(t *testing.T) {
+	t.Parallel()
 	for _, auth := range []string{"api", "openai", "responses"} {
 		c := startCrew(t, auth, roles{"log": func(p prompt) says {
 			switch p.turn {
@@ -157,6 +165,7 @@ func TestASpecialistRecoversFromAnUnparsedCallAndIsNotHeldToACutOffOne(t *testin
 }
 
 func TestAFailedClaudeRunIsReportedInItsOwnWords(t *testing.T) {
+	t.Parallel()
 	for result, want := range map[string]string{
 		`"subtype":"error_during_execution","errors":["No disk space","Gave up"]`:          "claude failed: No disk space; Gave up",
 		`"subtype":"error_max_turns","errors":"Too many turns","result":null`:              "claude failed: Too many turns",

@@ -5,17 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"google.golang.org/grpc/status"
 
-	"github.com/postmortem/postmortem/client"
-	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 )
@@ -27,11 +22,10 @@ type evalOptions struct {
 	output   evalOutput
 	scored   scoredOptions
 
-	seeds, out        string
-	resume, overwrite bool
-	parallel          int
-	// resumed is the run that is already in the file, if any.
-	resumed *eval.Run
+	out eval.Destination
+
+	seeds    string
+	parallel int
 }
 
 func newEval() *cobra.Command {
@@ -48,7 +42,7 @@ func newEval() *cobra.Command {
 	o.target.addFlags(cmd)
 	flags, s := cmd.Flags(), &o.settings
 	flags.StringVar(&s.Policy, "policy", "baseline", "who plays: baseline, openai (any compatible endpoint), anthropic, triage (the investigator), or a cheat: "+strings.Join(policy.Cheats, ", "))
-	flags.StringSliceVar(&s.Tasks, "task", []string{"all"}, "`NAME`s or NAME@VERSION, separated by commas, or all")
+	flags.StringSliceVar(&s.Tasks, "task", nil, "`NAME`s or NAME@VERSION, separated by commas, or all (default: version 1 of the classic and intrusion tasks, and any packs)")
 	flags.Int64Var(&s.FirstSeed, "seed", 42, "the one seed to play")
 	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included")
 	flags.StringVar(&s.Split, "split", "train", "train, validation or test")
@@ -58,9 +52,9 @@ func newEval() *cobra.Command {
 	flags.IntVar(&s.Repeats, "repeats", 1, "episodes per world, for pass@k and pass^k")
 	flags.IntVar(&s.MaxSteps, "max-steps", 0, "end an episode with a score of 0 after `N` steps (default: the budget)")
 	flags.IntVar(&o.parallel, "parallel", 8, "episodes played at once")
-	flags.StringVar(&o.out, "out", "", "write every action and observation to this JSONL `FILE`")
-	flags.BoolVar(&o.resume, "resume", false, "finish the run in --out, with its own settings; start one if there is none")
-	flags.BoolVar(&o.overwrite, "overwrite", false, "replace the run in --out")
+	flags.StringVar(&o.out.Path, "out", "", "write every action and observation to this JSONL `FILE`")
+	flags.BoolVar(&o.out.Resume, "resume", false, "finish the run in --out, with its own settings; start one if there is none")
+	flags.BoolVar(&o.out.Overwrite, "overwrite", false, "replace the run in --out")
 	o.model.addFlags(flags, s)
 	o.output.addFlags(flags)
 	o.scored.addFlags(flags)
@@ -73,8 +67,8 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 	if err := o.scored.check(cmd.Flags()); err != nil {
 		return badInput(err)
 	}
-	if o.out != "" {
-		unlock, err := eval.LockRunFile(o.out)
+	if o.out.Path != "" {
+		unlock, err := eval.LockRunFile(o.out.Path)
 		if err != nil {
 			return badInput(err)
 		}
@@ -102,8 +96,8 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 	}
 
 	earlier := 0
-	if o.out != "" {
-		if runner.File, err = eval.OpenRunFile(o.out, &o.settings, o.resumed); err != nil {
+	if o.out.Path != "" {
+		if runner.File, err = o.out.Open(&o.settings); err != nil {
 			return badInput(err)
 		}
 		defer func() { err = cmp.Or(runner.File.Close(), err) }()
@@ -127,7 +121,7 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 		stopped = errors.New("interrupted")
 	}
 	err = o.output.conclude(cmd, &o.settings, outcomes, stopped)
-	if _, coded := errors.AsType[*exitError](err); err != nil && !coded && o.out != "" {
+	if _, coded := errors.AsType[*exitError](err); err != nil && !coded && o.out.Path != "" {
 		return fmt.Errorf("%w; add --resume to play what is missing", err)
 	}
 	return err
@@ -141,8 +135,6 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 			return err
 		}
 	}
-	existing, statErr := os.Stat(o.out)
-	exists := statErr == nil && existing.Mode().IsRegular() && existing.Size() > 0
 	switch {
 	case flags.Changed("seed") && flags.Changed("seeds"):
 		return errors.New("give --seed or --seeds, not both")
@@ -150,77 +142,29 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 		return errors.New("--techniques names none")
 	case o.parallel < 1:
 		return errors.New("--parallel must be at least 1")
-	case o.resume && (o.out == "" || o.overwrite):
-		return errors.New("--resume needs --out FILE, and no --overwrite")
-	case exists && o.resume:
-		if o.resumed, err = eval.ReadRun(o.out); err != nil {
-			return err
-		}
-		s.Inherit(&o.resumed.Settings, flags.Changed)
-	case exists && !o.overwrite:
-		return fmt.Errorf("%s exists; add --resume to finish its run, or --overwrite to replace it", o.out)
+	}
+	if err := o.out.Prepare(s, flags.Changed); err != nil {
+		return err
 	}
 	if s.Policy == eval.TriagePolicy {
 		if s.Rules = cmp.Or(s.Rules, "strict"); !strings.EqualFold(s.Rules, "strict") || o.scored.wanted() {
 			return errors.New("--policy triage is graded under the strict rules, and reads whole hosts, which a scored run does not hand out")
 		}
 	}
-	return cmp.Or(s.Validate(), o.output.check(o.out))
+	return cmp.Or(s.Validate(), o.output.check(o.out.Path))
 }
 
-// pin fixes what only the server knows, and holds a resumed run to its own settings.
-func (o *evalOptions) pin(ctx context.Context, session *session) (err error) {
+// pin fixes what only the server knows.
+func (o *evalOptions) pin(ctx context.Context, session *session) error {
 	s := &o.settings
 	s.WorldKeyID = session.worldKeyID
-	offered := session.tasks
-	if slices.Contains(s.Tasks, "all") {
-		// That means all that can be played this way.
-		offered = slices.DeleteFunc(slices.Clone(offered), func(task *pb.Task) bool {
-			classic := task.Rules == pb.Rules_RULES_CLASSIC
-			return classic && len(s.Techniques) > 0 || !classic && s.Rules == "classic" || task.SingleWorld && s.LastSeed > s.FirstSeed
-		})
-	}
-	if s.Tasks, err = eval.PinTasks(offered, s.Tasks, s.Split); err != nil {
+	if err := s.SelectTasks(session.tasks); err != nil {
 		return err
 	}
-	for _, task := range offered {
-		if task.SingleWorld && s.LastSeed > s.FirstSeed && slices.Contains(s.Tasks, fmt.Sprintf("%s@%d", task.Name, task.Version)) {
-			return fmt.Errorf("%s is a single world; give one seed, and --repeats to play it again", task.Name)
-		}
-	}
-	if err := session.checkWorlds(ctx, s); err != nil {
+	if err := s.CheckPlayable(ctx, session.Client); err != nil {
 		return err
 	}
-	if err := s.Validate(); err != nil || o.resumed == nil {
-		return err
-	}
-	switch differences := s.Differences(&o.resumed.Settings); {
-	case o.resumed.OtherBaseURL && !s.OtherBaseURL:
-		return fmt.Errorf("%s was started with a base URL, which it does not hold; give it again", o.out)
-	case differences != nil:
-		return fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings", o.out, strings.Join(differences, ", "))
-	}
-	return nil
-}
-
-// checkWorlds has the server refuse a way of playing once, and not in every episode.
-func (s *session) checkWorlds(ctx context.Context, settings *eval.Settings) error {
-	if settings.Policy == eval.TriagePolicy {
-		if _, err := client.Retry(ctx, s.Client, s.Grader.GetAnswerKey, &pb.GetAnswerKeyRequest{World: &pb.WorldRef{Task: settings.Tasks[0]}}); err != nil {
-			return fmt.Errorf("--policy triage needs each world's archive: %s", causeOf(err))
-		}
-	}
-	if len(settings.Techniques) == 0 && settings.Rules != "classic" {
-		return nil
-	}
-	for _, task := range settings.Tasks {
-		episode, err := s.Reset(ctx, settings.Request(eval.Job{Task: task, Seed: settings.FirstSeed}))
-		if err != nil {
-			return errors.New(status.Convert(err).Message())
-		}
-		_ = episode.Close(ctx) // it expires anyway
-	}
-	return nil
+	return s.Validate()
 }
 
 func parseSeeds(text string) (first, last int64, err error) {

@@ -52,7 +52,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newServe(), newTasks(), newTask(), newEval(), newCompare(), newReplay(), newView(), newExport(), newGrade(), newSuite(), newRun(), newToken(), newTenant(), newHealth(), newBench())
-	root.AddCommand(newAnalyze(), newAsk(), newTimeline(), newVerify(), newMCP(), newGuardTest())
+	root.AddCommand(newAnalyze(), newAsk(), newTimeline(), newVerify(), newMCP(), newGuardTest(), newCaseChild())
 	return root
 }
 

@@ -80,10 +80,15 @@ func (m *modelFlags) options(note func(string)) (_ *agents.Options, err error) {
 		return nil, fmt.Errorf("--prompts: %w", err)
 	}
 	m.config.Model = m.Model
-	m.Worker = chosen.connect(m.config)
-	m.Auditor = chosen.connect(m.auditorConfig())
 	m.Model = cmp.Or(m.Model, "claude's default")
-	return &m.Options, nil
+	return m.connect(chosen), nil
+}
+
+func (m *modelFlags) connect(chosen workerProvider) *agents.Options {
+	connected := m.Options
+	connected.Worker = chosen.connect(m.config)
+	connected.Auditor = chosen.connect(m.auditorConfig())
+	return &connected
 }
 
 // auditorConfig leaves the effort to the provider, since the auditor's model may take none.

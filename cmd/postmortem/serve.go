@@ -242,10 +242,14 @@ func (o *serveOptions) checkAmounts() (problems []error) {
 		{"tenant-rate", c.TenantRate > 0},
 		{"idle-timeout", c.IdleTimeout > 0},
 		{"retention", c.Retention > 0},
+		{"case-timeout", o.cases.timeout > 0},
 	} {
 		if !amount.positive {
 			problems = append(problems, fmt.Errorf("--%s must be above 0", amount.flag))
 		}
+	}
+	if o.cases.memoryMiB < minCaseMemoryMiB || o.cases.memoryMiB > maxCaseMemoryMiB {
+		problems = append(problems, fmt.Errorf("--case-memory-mib must be from %d to %d", minCaseMemoryMiB, maxCaseMemoryMiB))
 	}
 	if o.drainDelay < 0 {
 		problems = append(problems, errors.New("--drain-delay must not be below 0"))

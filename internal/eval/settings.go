@@ -47,15 +47,6 @@ type Settings struct {
 	Run string `json:"run,omitzero"`
 }
 
-// Inherit takes from another run each setting whose flags were not given.
-func (s *Settings) Inherit(from *Settings, given func(flag string) bool) {
-	for field, value := range reflect.ValueOf(s).Elem().Fields() {
-		if flags := strings.Fields(field.Tag.Get("flags")); len(flags) > 0 && !slices.ContainsFunc(flags, given) {
-			value.Set(reflect.ValueOf(*from).FieldByIndex(field.Index))
-		}
-	}
-}
-
 // Differences names the settings in which two runs differ, as a run file spells them.
 func (s *Settings) Differences(other *Settings) (names []string) {
 	for field, value := range reflect.ValueOf(*s).Fields() {
@@ -127,43 +118,4 @@ func (s *Settings) Request(job Job) *pb.ResetRequest {
 	rules, _ := dialect.Parse[pb.Rules]("rules", s.Rules)
 	feedback, _ := dialect.Parse[pb.Feedback]("feedback", s.Feedback)
 	return &pb.ResetRequest{Task: job.Task, Seed: &job.Seed, Split: s.Split, Techniques: s.Techniques, Rules: rules, Feedback: feedback}
-}
-
-// PinTasks turns names, NAME@VERSION and "all" into the versions that a server offers.
-func PinTasks(offered []*pb.Task, wanted []string, split string) ([]string, error) {
-	var names, pinned []string
-	for _, task := range offered {
-		names = append(names, task.Name)
-	}
-	names = slices.Compact(names)
-	if slices.Contains(wanted, "all") {
-		wanted = names
-	}
-	for _, ref := range wanted {
-		var chosen *pb.Task
-		for _, task := range offered {
-			if ref = strings.TrimSpace(ref); ref == task.Name || ref == pin(task) {
-				chosen = task // the last is the newest
-			}
-		}
-		switch {
-		case chosen == nil:
-			return nil, fmt.Errorf("unknown task %q; valid tasks: %s", ref, strings.Join(names, ", "))
-		case !slices.Contains(chosen.Splits, split):
-			return nil, fmt.Errorf("%s has no split %q; valid splits: %s", chosen.Name, split, strings.Join(chosen.Splits, ", "))
-		case !slices.Contains(pinned, pin(chosen)):
-			pinned = append(pinned, pin(chosen))
-		}
-	}
-	if len(pinned) == 0 {
-		return nil, fmt.Errorf("no task was named; valid tasks: %s", strings.Join(names, ", "))
-	}
-	return pinned, nil
-}
-
-func pin(task *pb.Task) string { return fmt.Sprintf("%s@%d", task.Name, task.Version) }
-
-func taskName(pinned string) string {
-	name, _, _ := strings.Cut(pinned, "@")
-	return name
 }

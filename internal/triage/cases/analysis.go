@@ -1,24 +1,22 @@
 package cases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/triage"
-	"github.com/postmortem/postmortem/internal/triage/artifact/formats"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-// analysis is a case that is queued or running. The desk's lock guards its record.
+// analysis is a case that is queued or running. The queue's lock guards its record.
 type analysis struct {
 	record
 	tenant      Tenant
@@ -28,138 +26,125 @@ type analysis struct {
 
 func (t Tenant) startLocked(r *record) (*pb.Case, error) {
 	waiting := 0
-	for _, other := range t.desk.active {
+	for _, other := range t.queue.active {
 		if other.tenant == t {
 			waiting++
 		}
 	}
-	if t.desk.ctx.Err() != nil {
+	if t.queue.ctx.Err() != nil {
 		return nil, status.Error(codes.Unavailable, "the server is shutting down")
 	} else if waiting >= maxWaiting {
 		return nil, status.Errorf(codes.ResourceExhausted, "%d cases are already waiting or running", maxWaiting)
 	}
 	r.Phase, r.Problem, r.Attempts, r.Iteration, r.MaxIterations = queued, "", r.Attempts+1, 0, 0
-	if models := t.desk.template.Models; models != nil && !r.RulesOnly {
-		r.MaxIterations = models.MaxIterations
+	if !r.RulesOnly {
+		r.MaxIterations = t.queue.config.MaxIterations
 	}
 	if err := errors.Join(os.WriteFile(filepath.Join(r.workspace, eventsFile), nil, 0o600), r.save()); err != nil {
 		return nil, err
 	}
-	if t.desk.turns[t] == nil && t.root == t.desk.root {
-		t.desk.turns[t] = make(chan struct{}, maxRunning) // there are no tenants
-	} else if t.desk.turns[t] == nil {
-		t.desk.turns[t] = make(chan struct{}, 1)
+	if t.queue.turns[t] == nil && t.root == t.queue.root {
+		t.queue.turns[t] = make(chan struct{}, maxRunning) // there are no tenants
+	} else if t.queue.turns[t] == nil {
+		t.queue.turns[t] = make(chan struct{}, 1)
 	}
-	ctx, cancel := context.WithCancel(t.desk.ctx)
-	a := &analysis{record: *r, tenant: t, turn: t.desk.turns[t], cancel: cancel, ended: make(chan struct{})}
-	t.desk.active[r.workspace] = a
-	t.desk.work.Go(func() {
+	ctx, cancel := context.WithCancel(t.queue.ctx)
+	a := &analysis{record: *r, tenant: t, turn: t.queue.turns[t], cancel: cancel, ended: make(chan struct{})}
+	t.queue.active[r.workspace] = a
+	t.queue.work.Go(func() {
 		defer cancel()
-		result, err := a.run(ctx)
-		a.finish(ctx, result, err)
+		outcome, err := a.run(ctx)
+		a.finish(ctx, outcome, err)
 	})
 	return r.proto(), nil
 }
 
 func (a *analysis) update(change func()) {
-	a.tenant.desk.mu.Lock()
-	defer a.tenant.desk.mu.Unlock()
+	a.tenant.queue.mu.Lock()
+	defer a.tenant.queue.mu.Unlock()
 	change()
 }
 
-func (a *analysis) run(ctx context.Context) (result *triage.Analysis, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			slog.Error("an analysis broke", "case", a.workspace, "cause", cause, "stack", string(debug.Stack()))
-			result, err = nil, errors.New("internal error; the server's log has the cause")
-		}
-	}()
-	for _, queue := range []chan struct{}{a.turn, a.tenant.desk.slots} {
+// run waits for the tenant's turn and for a slot, and then has the case analysed.
+func (a *analysis) run(ctx context.Context) (*Outcome, error) {
+	queue := a.tenant.queue
+	for _, places := range []chan struct{}{a.turn, queue.slots} {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case queue <- struct{}{}:
-			defer func() { <-queue }()
+		case places <- struct{}{}:
+			defer func() { <-places }()
 		}
 	}
 	a.update(func() { a.Phase = running })
-	c, err := a.describe()
+	job, err := a.job()
 	if err != nil {
 		return nil, err
 	}
-	events, err := os.OpenFile(filepath.Join(a.workspace, eventsFile), os.O_WRONLY|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
+	ctx, cancel := context.WithTimeoutCause(ctx, queue.config.Timeout, errTooLong)
+	defer cancel()
+	outcome, err := queue.config.Analyze(ctx, job, a.note)
+	if !isComplete(outcome, err) && errors.Is(context.Cause(ctx), errTooLong) {
+		err = errTooLong
 	}
-	defer events.Close()
-	c.Watch = func(entry map[string]any) {
-		if iteration, starts := entry["iteration"].(int); starts {
-			a.update(func() { a.Iteration = iteration })
-		}
-		writeEvent(events, entry)
-	}
-	if result, err = triage.Analyze(ctx, c); err == nil {
-		err = packNotes(a.workspace)
-	}
-	return result, err
+	return outcome, err
 }
 
-// describe resolves the paths anew, since the evidence may have changed while the case waited.
-func (a *analysis) describe() (c triage.Case, err error) {
-	c = a.tenant.desk.template
-	c.ID, c.Workspace, c.Context = filepath.Base(a.workspace), a.workspace, a.Context
+func isComplete(outcome *Outcome, err error) bool { return err == nil && outcome.Partial == "" }
+
+// job resolves the paths anew, since the evidence may have changed while the case waited.
+func (a *analysis) job() (Job, error) {
+	job := Job{Workspace: a.workspace, Context: a.Context, Zone: a.Zone, Year: a.Year, RulesOnly: a.RulesOnly}
 	if a.Industry+a.Suspected != "" {
-		c.Context += fmt.Sprintf("\nIndustry: %s. Suspected date of the breach: %s.", a.Industry, a.Suspected)
-	}
-	if a.RulesOnly {
-		c.Models = nil
-	}
-	c.Progress = func(doing string, done, total int64) {
-		if total > 0 {
-			doing += fmt.Sprintf(" (%d%%)", 100*done/total)
-		}
-		a.update(func() { a.doing = doing })
+		job.Context += fmt.Sprintf("\nIndustry: %s. Suspected date of the breach: %s.", a.Industry, a.Suspected)
 	}
 	for _, s := range a.Sources {
 		path, err := a.tenant.resolve(s.Path)
 		if err != nil {
-			return c, errors.New(status.Convert(err).Message())
+			return job, errors.New(status.Convert(err).Message())
 		}
-		c.Evidence = append(c.Evidence, path)
+		job.Evidence = append(job.Evidence, path)
 	}
-	c.Times, err = formats.ParseOverrides(a.Zone, a.Year)
-	return c, err
+	return job, nil
 }
 
-func (a *analysis) finish(ctx context.Context, result *triage.Analysis, err error) {
-	desk := a.tenant.desk
-	desk.mu.Lock()
-	defer desk.mu.Unlock()
-	if result != nil {
-		a.Verdict, a.Findings, a.HighConfidence = string(result.Verdict), len(result.Findings), 0
-		a.ReportAttempt, a.InObsidian = a.Attempts, desk.template.Obsidian != nil && result.NotCopied == nil
-		for _, f := range result.Findings {
-			if f.Confidence == finding.Shown {
-				a.HighConfidence++
-			}
-		}
+func (a *analysis) note(news Progress) {
+	a.update(func() {
+		a.doing = cmp.Or(news.Doing, a.doing)
+		a.Iteration = cmp.Or(news.Iteration, a.Iteration)
+	})
+}
+
+func (a *analysis) finish(ctx context.Context, outcome *Outcome, err error) {
+	queue := a.tenant.queue
+	queue.mu.Lock()
+	defer queue.mu.Unlock()
+	if outcome != nil {
+		a.Verdict, a.Findings, a.HighConfidence = outcome.Verdict, outcome.Findings, outcome.HighConfidence
+		a.ReportAttempt, a.InObsidian = a.Attempts, outcome.InObsidian
 	}
 	switch {
-	case err == nil && result.Partial == "":
+	case isComplete(outcome, err):
 		a.Phase = done
 	case errors.Is(context.Cause(ctx), errShutdown):
 		a.Phase, a.Problem = interrupted, cutOff
 	case ctx.Err() != nil:
 		a.Phase, a.Problem = cancelled, "The analysis was cancelled."
+	case errors.Is(err, errTooLong):
+		a.Phase = failed
+		if outcome != nil {
+			a.Phase = partial
+		}
+		a.Problem = fmt.Sprintf("The analysis was stopped after %s; the server's --case-timeout sets the limit.", queue.config.Timeout)
 	case err != nil:
 		a.Phase, a.Problem = failed, finding.Visible(err.Error())
 	default:
-		a.Phase, a.Problem = partial, result.Partial
+		a.Phase, a.Problem = partial, outcome.Partial
 	}
 	if err := a.save(); err != nil {
 		slog.Error("a case could not be saved, and will show as interrupted", "case", a.workspace, "cause", err)
 	}
-	delete(desk.active, a.workspace)
+	delete(queue.active, a.workspace)
 	close(a.ended)
 }
 
@@ -169,9 +154,9 @@ func (t Tenant) Cancel(ctx context.Context, id string) (*pb.Case, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.desk.mu.Lock()
-	active := t.desk.active[r.workspace]
-	t.desk.mu.Unlock()
+	t.queue.mu.Lock()
+	active := t.queue.active[r.workspace]
+	t.queue.mu.Unlock()
 	if active != nil {
 		active.cancel()
 		select {
@@ -185,15 +170,12 @@ func (t Tenant) Cancel(ctx context.Context, id string) (*pb.Case, error) {
 
 // Rerun queues a stopped case again.
 func (t Tenant) Rerun(id string) (*pb.Case, error) {
-	if t.desk == nil {
-		return nil, errOff
-	}
-	t.desk.mu.Lock()
-	defer t.desk.mu.Unlock()
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
 	r, err := t.loadLocked(id)
 	if err != nil {
 		return nil, err
-	} else if t.desk.active[r.workspace] != nil {
+	} else if t.queue.active[r.workspace] != nil {
 		return nil, status.Error(codes.FailedPrecondition, "the case is already being analysed")
 	}
 	return t.startLocked(r)

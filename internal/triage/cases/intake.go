@@ -58,9 +58,6 @@ var notInID = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Create opens a case, and queues its analysis.
 func (t Tenant) Create(ctx context.Context, request *pb.CreateCaseRequest) (*pb.Case, error) {
-	if t.desk == nil {
-		return nil, errOff
-	}
 	r, err := t.check(request)
 	if err != nil {
 		return nil, err
@@ -88,10 +85,10 @@ func (t Tenant) open(ctx context.Context, r *record) (*pb.Case, error) {
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, note, 0o600)); err != nil {
 		return nil, err
 	}
-	if vault := t.desk.template.Obsidian; vault != nil {
+	if vault := t.queue.config.Obsidian; vault != nil {
 		r.InObsidian = vault.Write(ctx, intake.ID, map[string][]byte{strings.TrimPrefix(noteFile, "vault/"): note}) == nil
 	}
-	t.desk.mu.Lock()
-	defer t.desk.mu.Unlock()
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
 	return t.startLocked(r)
 }

@@ -21,9 +21,6 @@ const (
 
 // resolve follows a path's links, and says nothing of what lies outside the tenant's root.
 func (t Tenant) resolve(given string) (string, error) {
-	if t.desk == nil {
-		return "", errOff
-	}
 	root := t.root
 	if len(given) > maxPath {
 		return "", status.Errorf(codes.InvalidArgument, "a path is over %d bytes", maxPath)

@@ -94,11 +94,8 @@ func replace(name string, content []byte) error {
 var validID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,60}$`)
 
 func (t Tenant) load(id string) (*record, error) {
-	if t.desk == nil {
-		return nil, errOff
-	}
-	t.desk.mu.Lock()
-	defer t.desk.mu.Unlock()
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
 	return t.loadLocked(id)
 }
 
@@ -107,7 +104,7 @@ func (t Tenant) loadLocked(id string) (*record, error) {
 	r, noSuchCase := &record{workspace: filepath.Join(t.folder, id)}, status.Error(codes.NotFound, "no such case")
 	if !validID.MatchString(id) {
 		return nil, noSuchCase
-	} else if active := t.desk.active[r.workspace]; active != nil {
+	} else if active := t.queue.active[r.workspace]; active != nil {
 		return new(active.record), nil
 	}
 	text, err := os.ReadFile(filepath.Join(r.workspace, recordFile))
@@ -156,9 +153,6 @@ func (t Tenant) Get(id string) (*pb.Case, error) {
 
 // List shows a case that cannot be read as failed, so that it hides no other.
 func (t Tenant) List() (*pb.ListCasesResponse, error) {
-	if t.desk == nil {
-		return nil, errOff
-	}
 	entries, err := os.ReadDir(t.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

@@ -1,0 +1,117 @@
+package eval
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc/status"
+
+	"github.com/postmortem/postmortem/client"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+)
+
+// defaultTasks never change, since CI gates rely on what a bare eval plays.
+var defaultTasks = []string{
+	"noisy_entry@1", "stealthy_persistence@1", "timestomp_proxy@1", "intrusion_easy@1", "intrusion_medium@1", "intrusion_hard@1",
+}
+
+// SelectTasks turns the names in Tasks into versions that a server offers. "all" stands for each
+// task's newest version, and nil for the default tasks and the task packs. Both leave out the tasks
+// that cannot be played with these settings.
+func (s *Settings) SelectTasks(offered []*pb.Task) error {
+	wanted := s.Tasks
+	if wanted == nil || slices.Contains(wanted, "all") {
+		offered = slices.DeleteFunc(slices.Clone(offered), func(task *pb.Task) bool {
+			return !s.suits(task) || wanted == nil && !isDefault(task)
+		})
+		wanted = namesOf(offered)
+	}
+	valid := strings.Join(namesOf(offered), ", ")
+	if len(wanted) == 0 {
+		return fmt.Errorf("no task was named; valid tasks: %s", valid)
+	}
+	var pinned []string
+	for _, ref := range wanted {
+		ref = strings.TrimSpace(ref)
+		switch task := newest(offered, ref); {
+		case task == nil:
+			return fmt.Errorf("unknown task %q; valid tasks: %s", ref, valid)
+		case !slices.Contains(task.Splits, s.Split):
+			return fmt.Errorf("%s has no split %q; valid splits: %s", task.Name, s.Split, strings.Join(task.Splits, ", "))
+		case s.hasTooFewWorlds(task):
+			return fmt.Errorf("%s is a single world; give one seed, and --repeats to play it again", task.Name)
+		case !slices.Contains(pinned, pin(task)):
+			pinned = append(pinned, pin(task))
+		}
+	}
+	s.Tasks = pinned
+	return nil
+}
+
+func isDefault(task *pb.Task) bool {
+	return task.SingleWorld || slices.Contains(defaultTasks, pin(task))
+}
+
+func (s *Settings) suits(task *pb.Task) bool {
+	isClassic := task.Rules == pb.Rules_RULES_CLASSIC
+	hasTechniques := !isClassic && !task.SingleWorld
+	switch {
+	case s.Rules == "classic" && !isClassic:
+		return false
+	case len(s.Techniques) > 0 && !hasTechniques:
+		return false
+	}
+	return !s.hasTooFewWorlds(task)
+}
+
+func (s *Settings) hasTooFewWorlds(task *pb.Task) bool {
+	return task.SingleWorld && s.LastSeed > s.FirstSeed
+}
+
+// namesOf and newest rely on a server listing a task's versions together, oldest first.
+func namesOf(tasks []*pb.Task) (names []string) {
+	for _, task := range tasks {
+		names = append(names, task.Name)
+	}
+	return slices.Compact(names)
+}
+
+func newest(tasks []*pb.Task, ref string) *pb.Task {
+	for _, task := range slices.Backward(tasks) {
+		if ref == task.Name || ref == pin(task) {
+			return task
+		}
+	}
+	return nil
+}
+
+// CheckPlayable has the server refuse a way of playing once, and not in every episode.
+func (s *Settings) CheckPlayable(ctx context.Context, c *client.Client) error {
+	if s.Policy == TriagePolicy {
+		_, err := client.Retry(ctx, c, c.Grader.GetAnswerKey, &pb.GetAnswerKeyRequest{World: &pb.WorldRef{Task: s.Tasks[0]}})
+		if err != nil {
+			return fmt.Errorf("--policy triage needs each world's archive: %s", status.Convert(err).Message())
+		}
+	}
+	if len(s.Techniques) == 0 && s.Rules != "classic" {
+		return nil
+	}
+	for _, task := range s.Tasks {
+		episode, err := c.Reset(ctx, s.Request(Job{Task: task, Seed: s.FirstSeed}))
+		if err != nil {
+			return errors.New(status.Convert(err).Message())
+		}
+		_ = episode.Close(ctx) // it expires anyway
+	}
+	return nil
+}
+
+func pin(task *pb.Task) string { return fmt.Sprintf("%s@%d", task.Name, task.Version) }
+
+func taskName(pinned string) string {
+	name, _, _ := strings.Cut(pinned, "@")
+	return name
+}
