@@ -22,10 +22,16 @@ def root():
 
 @pytest.fixture(scope="session", autouse=True)
 def binary(tmp_path_factory):
-    """Builds the real binary and puts it on PATH, in an environment without the user's settings or keys."""
+    """Puts the real binary on PATH, in an environment without the user's settings or keys.
+
+    It is the one that POSTMORTEM_TEST_BINARY names, or else a new build.
+    """
     folder = tmp_path_factory.mktemp("bin")
-    build = ["go", "build", "-trimpath", "-o", folder, "./cmd/postmortem"]
-    subprocess.run(build, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
+    if built := os.environ.get("POSTMORTEM_TEST_BINARY"):
+        (folder / "postmortem").symlink_to(Path(built).resolve(strict=True))
+    else:
+        build = ["go", "build", "-trimpath", "-o", folder, "./cmd/postmortem"]
+        subprocess.run(build, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
         for name in list(os.environ):
