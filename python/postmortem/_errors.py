@@ -1,7 +1,6 @@
 """What calls fail with. An action that the episode refuses is no failure: see StepResult.error."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import grpc
@@ -40,11 +39,7 @@ def item_error(code: int, message: str) -> PostmortemError:
     return PostmortemError(_CODES.get(code, grpc.StatusCode.UNKNOWN), message)
 
 
-@contextmanager
-def translated() -> Iterator[None]:
-    try:
-        yield
-    except grpc.RpcError as error:
-        trailers: Any = error.trailing_metadata() or ()
-        waits = [int(value) / 1000 for key, value in trailers if key == "retry-after-ms"]
-        raise PostmortemError(error.code(), error.details() or "", max(waits, default=None)) from None
+def translated(error: grpc.RpcError) -> PostmortemError:
+    trailers: Any = error.trailing_metadata() or ()
+    waits = [int(value) / 1000 for key, value in trailers if key == "retry-after-ms"]
+    return PostmortemError(error.code(), error.details() or "", max(waits, default=None))

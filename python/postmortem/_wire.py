@@ -4,19 +4,17 @@ import operator
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import grpc
 
-from postmortem._actions import Action, Pivot, Verdict, enum_value, fill_action, submit_case
-from postmortem._errors import BatchError, PostmortemError, item_error, translated
-from postmortem.v1 import environment_pb2, run_pb2, truth_pb2
+from postmortem._actions import Action, enum_value, fill_action
+from postmortem._errors import BatchError, PostmortemError, item_error
+from postmortem.v1 import environment_pb2, truth_pb2
 from postmortem.v1.environment_pb2 import BatchRequest, Outcome, ResetRequest, ResetResponse, StepRequest
-from postmortem.v1.grader_pb2 import GetAnswerKeyResponse, GradeRequest, WorldRef
+from postmortem.v1.grader_pb2 import WorldRef
 from postmortem.v1.observation_pb2 import ForensicObs, StepResult
-from postmortem.v1.truth_pb2 import TruthDAG
 
 DEFAULT_ADDRESS = "127.0.0.1:7861"
 DEFAULT_TIMEOUT = 60.0
@@ -107,14 +105,6 @@ def attached(episode_id: str, steps: int) -> ResetResponse:
     return ResetResponse(episode_id=episode_id, result=StepResult(step_count=steps))
 
 
-def create_suite_request(
-    name: str, tasks: Sequence[str], worlds: int, split: Split, attempts: int
-) -> run_pb2.CreateSuiteRequest:
-    tasks = [tasks] if isinstance(tasks, str) else tasks
-    suite = run_pb2.Suite(name=name, tasks=tasks, worlds=worlds, split=split, max_attempts=attempts)
-    return run_pb2.CreateSuiteRequest(suite=suite)
-
-
 def new_request_id() -> str:
     return secrets.token_hex(16)
 
@@ -160,35 +150,10 @@ def note_failure(episode: BaseEpisode, error: PostmortemError) -> None:
         episode._unanswered = error  # someone else has stepped it, so no action is a retry
 
 
-@contextmanager
-def stepping(episode: BaseEpisode) -> Iterator[None]:
-    try:
-        with translated():
-            yield
-    except PostmortemError as error:
-        note_failure(episode, error)
-        raise
-
-
 def world_ref(of: BaseEpisode | World) -> WorldRef:
     if isinstance(of, World):
         return WorldRef(task=of.task, seed=of.seed, split=of.split, techniques=of.techniques)
     return WorldRef(episode_id=of.id)
-
-
-def grade_request(
-    truth: TruthDAG | GetAnswerKeyResponse,
-    pivots: Iterable[Pivot],
-    verdict: Verdict,
-    rules: Rules | None,
-    remaining_budget: int,
-) -> GradeRequest:
-    return GradeRequest(
-        truth_dag=truth if isinstance(truth, TruthDAG) else truth.truth_dag,
-        submission=submit_case(pivots, verdict).submit_case,
-        rules=enum_value(truth_pb2.Rules, rules),
-        remaining_budget=remaining_budget,
-    )
 
 
 def reset_batch(worlds: Iterable[World]) -> BatchRequest:

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
@@ -189,3 +190,49 @@ def test_many_asyncio_episodes_stay_apart(server):
             return await asyncio.gather(*(play(client, n) for n in range(200)))
 
     assert asyncio.run(main()) == [{"mine": str(n)} for n in range(200)]
+
+
+@pytest.mark.parametrize(("blocking", "awaited"), [(pm.Client, pm.AsyncClient), (pm.Episode, pm.AsyncEpisode)])
+def test_both_clients_have_the_same_methods(blocking, awaited):
+    def methods(kind):
+        return {
+            name: (str(inspect.signature(method)).replace("Async", ""), method.__doc__)
+            for name, method in inspect.getmembers(kind, inspect.isfunction)
+            if not name.startswith("_")
+        }
+
+    assert "close" in methods(blocking)
+    assert methods(blocking) == methods(awaited)
+
+
+def test_a_cancelled_step_is_charged_once_when_repeated(server, monkeypatch):
+    async def main():
+        async with pm.AsyncClient(server.address) as client:
+            episode = await client.reset()
+            send, taken = client.environment.Step, asyncio.Event()
+
+            async def hold_reply(request, **options):
+                await send(request, **options)
+                taken.set()
+                await asyncio.Event().wait()
+
+            with monkeypatch.context() as patch:
+                patch.setattr(client.environment, "Step", hold_reply)
+                step = asyncio.create_task(episode.step(pm.search("a")))
+                await taken.wait()
+                step.cancel()
+                with pytest.raises(asyncio.CancelledError):
+                    await step
+            return await episode.step(pm.search("a"))
+
+    assert asyncio.run(main()).step_count == 1
+
+
+def test_threads_share_a_client(client):
+    def play(n):
+        with client.reset(seed=n) as episode:
+            client.step_many([episode], [pm.tag("mine", str(n))])
+            return dict(episode.step(pm.search("ssh")).observation.tagged_evidence)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(play, range(100))) == [{"mine": str(n)} for n in range(100)]
