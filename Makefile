@@ -29,6 +29,11 @@ POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initd
 build:
 	$(AS_RELEASED) go build -o bin/postmortem ./cmd/postmortem
 
+# A wheel and an archive for each platform. A cold build takes a few minutes for each.
+.PHONY: dist
+dist: .venv/ready
+	$(VENV)/python -m tools.dist
+
 test: test-go test-python test-verifiers
 
 test-go: export PATH := $(PATH):/usr/sbin:$(CURDIR)/.venv/volatility/bin

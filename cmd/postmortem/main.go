@@ -63,7 +63,13 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// packagedVersion is set by the linker when the binary is built for a wheel or an archive.
+var packagedVersion string
+
 func version() string {
+	if packagedVersion != "" {
+		return packagedVersion
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 		return build.Main.Version
 	}

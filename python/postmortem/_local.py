@@ -2,12 +2,13 @@
 
 import os
 import re
-import shutil
 import subprocess
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+
+from postmortem._binary import find_binary
 
 _START_SECONDS = 30
 _STOP_SECONDS = 15
@@ -33,14 +34,10 @@ def local_server(
 ) -> Iterator[LocalServer]:
     """Run `postmortem serve` on free loopback ports, with any further flags.
 
-    The server stops when the block ends, or when this process dies.
+    The server stops when the block ends, or when this process dies. Unless `binary` names another, it is the binary
+    that was installed with this package, or failing that the one on PATH.
     """
-    program = shutil.which(os.fspath(binary))
-    if program is None:
-        raise FileNotFoundError(
-            f"cannot find {os.fspath(binary)!r}; run `go install ./cmd/postmortem` in a checkout, "
-            "and put the bin folder of `go env GOPATH` on PATH"
-        )
+    program = find_binary(binary)
     # Secrets go through the environment, which other users cannot list as they can arguments.
     secrets = {"POSTMORTEM_WORLD_KEY": world_key, "POSTMORTEM_GRADER_TOKEN": grader_token}
     process = subprocess.Popen(

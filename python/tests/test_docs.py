@@ -38,7 +38,7 @@ PAGES = {
 @pytest.fixture(scope="module")
 def checkout(root, tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs") / "checkout"
-    made = shutil.ignore_patterns(".git", ".venv", ".tools", "bin", "out", "*_cache", "__pycache__")
+    made = shutil.ignore_patterns(".git", ".venv", ".tools", "bin", "dist", "out", "*_cache", "__pycache__")
     shutil.copytree(root, folder, ignore=made, symlinks=True)
     return folder
 

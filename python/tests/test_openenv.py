@@ -36,7 +36,7 @@ def test_the_validator_passes_every_criterion_of_a_running_server(server):
 @pytest.fixture(scope="module")
 def package(root, tmp_path_factory):
     """The project without what was installed into it, all of which the validator would walk again and again."""
-    ignored = shutil.ignore_patterns(".*", "bin")
+    ignored = shutil.ignore_patterns(".*", "bin", "dist")
     return shutil.copytree(root, tmp_path_factory.mktemp("copy") / "package", ignore=ignored)
 
 
