@@ -135,7 +135,8 @@ class ChatHandler(BaseHTTPRequestHandler):
 @pytest.fixture
 def chat_url():
     with ThreadingHTTPServer(("127.0.0.1", 0), ChatHandler) as endpoint:
-        threading.Thread(target=endpoint.serve_forever).start()
+        # shutdown() waits for the next poll, by default half a second away.
+        threading.Thread(target=endpoint.serve_forever, kwargs={"poll_interval": 0.01}).start()
         yield f"http://127.0.0.1:{endpoint.server_port}/v1"
         endpoint.shutdown()
 

@@ -109,7 +109,8 @@ def requests_of(api, command):
             self.wfile.write(APIS[api][1](number, *TURNS[number % len(TURNS)]).model_dump_json().encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever).start()
+        # shutdown() waits for the next poll, by default half a second away.
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}).start()
         flags = ["--model", "m", "--base-url", f"http://127.0.0.1:{server.server_port}/v1"]
         if api != "anthropic":
             flags += ["--openai-api", api]
