@@ -8,7 +8,7 @@ from postmortem.adapters.trl import ForensicsEnvironment
 
 def test_the_reward_is_the_score_and_an_outage_is_not_one(investigator):
     with pm.local_server() as server:
-        client = pm.Client(server.address)
+        client = pm.Client(server.address, retry_for=0.2)
         environment = ForensicsEnvironment(client)
         told = environment.reset(seed=3, prompt="another column")
         assert environment.get_reward() == 0.0
