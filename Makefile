@@ -20,11 +20,11 @@ QUICK_SQLITE := -gcflags='modernc.org/...=-N -l'
 AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 # These generate thousands of worlds or unpack gigabytes, which the race detector would slow tenfold.
-HEAVY := ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/triage/evidence ./internal/triage/artifact/...
+HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/triage/evidence ./internal/triage/artifact/...
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 ewfacquire sfdisk zip xz zstd bzip2 chromium,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
-.PHONY: bench-cluster bench-triage fuzz build test test-go test-worlds test-python test-verifiers test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench
+.PHONY: bench-cluster bench-triage fuzz build test test-go test-end-to-end test-heavy test-packages say-what-is-skipped test-worlds test-python test-verifiers test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench
 
 build:
 	$(AS_RELEASED) go build -o bin/postmortem ./cmd/postmortem
@@ -34,22 +34,40 @@ build:
 dist: .venv/ready
 	$(VENV)/python -m tools.dist
 
-test: test-go test-python test-verifiers
+# The suites run side by side, the longest first, since each has stretches on one core or none.
+test: build .venv/ready
+	$(MAKE) --no-print-directory --jobs=2 --output-sync --old-file=build test-end-to-end test-python test-heavy test-packages test-verifiers
 
-test-go: export PATH := $(PATH):/usr/sbin:$(CURDIR)/.venv/volatility/bin
-test-go: .venv/volatility/ready
+test-go: test-end-to-end test-heavy test-packages
+
+GO_SUITES := test-end-to-end test-heavy test-packages
+RACE_TEST := go test $(RACE) $(QUICK_SQLITE) -vet=off -timeout=20m
+$(GO_SUITES): export PATH := $(PATH):/usr/sbin:$(CURDIR)/.venv/volatility/bin
+$(GO_SUITES): say-what-is-skipped
+
+say-what-is-skipped:
 	$(if $(RACE),,@echo "No C compiler: the Go tests run WITHOUT the race detector.")
 	$(if $(MISSING_TOOLS),@echo "SKIPPING the tests that need: $(MISSING_TOOLS)")
 	$(if $(POSTMORTEM_SAMPLES),,@echo "SKIPPING the tests on public sample files: POSTMORTEM_SAMPLES names no folder.")
 	$(if $(POSTMORTEM_DEBIAN),,@echo "SKIPPING the test on a stock Debian tree: POSTMORTEM_DEBIAN names none.")
 	$(if $(POSTGRES),,@echo "SKIPPING every test that needs PostgreSQL, the fault test among them: it is not installed.")
+
+test-end-to-end: build
+	$(RACE_TEST) ./tests
+
+test-heavy:
 	$(AS_RELEASED) go test -vet=off $(HEAVY)
-	go test $(RACE) $(QUICK_SQLITE) -vet=off -timeout=20m $$(go list ./... | grep -vxF "$$(go list $(HEAVY))")
+
+test-packages: .venv/volatility/ready
+	$(RACE_TEST) $$(go list ./... | grep -vxF "$$(go list ./tests $(HEAVY))")
 
 # What `make test` does on a sample, on 1,000 seeds of each task.
 test-worlds:
 	$(AS_RELEASED) go test -v -timeout=30m ./internal/proving/solution -seeds 1000
 	go test $(QUICK_SQLITE) -v -timeout=30m ./tests -run 'TestCheats|TestBaselineOnIntrusions' -seeds 1000
+
+test-python test-verifiers test-trl: export POSTMORTEM_TEST_BINARY := $(CURDIR)/bin/postmortem
+test-python test-verifiers test-trl: build
 
 test-python: .venv/ready
 	$(VENV)/pytest
