@@ -19,8 +19,8 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 QUICK_SQLITE := -gcflags='modernc.org/...=-N -l'
 AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
-# These generate thousands of worlds or unpack gigabytes, which the race detector would slow tenfold.
-HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/triage/evidence ./internal/triage/artifact/...
+# These generate thousands of worlds, unpack gigabytes or render on one goroutine. The race detector would slow them tenfold.
+HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/triage/evidence ./internal/triage/artifact/... ./internal/triage/report
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 ewfacquire sfdisk zip xz zstd bzip2 chromium,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
@@ -43,6 +43,10 @@ test-go: test-end-to-end test-heavy test-packages
 GO_SUITES := test-end-to-end test-heavy test-packages
 RACE_TEST := go test $(RACE) $(QUICK_SQLITE) -vet=off -timeout=20m
 $(GO_SUITES): export PATH := $(PATH):/usr/sbin:$(CURDIR)/.venv/volatility/bin
+# The linker and the tests' own processes collect garbage less often. The real binary gets no such setting.
+$(GO_SUITES): export GOGC := 400
+# By default each test binary would wait a second before it exits.
+$(GO_SUITES): export GORACE := atexit_sleep_ms=0
 $(GO_SUITES): say-what-is-skipped
 
 say-what-is-skipped:

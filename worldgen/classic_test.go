@@ -59,7 +59,9 @@ func TestGoldenDigests(t *testing.T) {
 		"intrusion_medium@1":     "5a4c589e4ec44caa09d632f0a0d0f3a3202ef8bf3743119d0013bcb907a45f99",
 		"intrusion_hard@1":       "a482d2f2d240cfe43de0a47dbfa9b941a745667e04d89fbde5edc71c311a2430",
 	}
-	for _, task := range worldgen.Tasks() {
+	for name := range golden {
+		task, err := worldgen.FindTask(name)
+		require.NoError(t, err)
 		all := sha256.New()
 		for _, split := range task.Splits() {
 			for _, key := range []string{"", "a key"} {
