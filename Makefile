@@ -3,6 +3,8 @@ GOLANGCI_LINT_VERSION := 2.12.2
 
 # Property tests draw the same cases every time. Give another seed to explore.
 export RAPID_SEED ?= 1
+# The tests start many interpreters, each of which would compile the same large packages again.
+unexport PYTHONDONTWRITEBYTECODE
 
 MODULE := github.com/postmortem/postmortem
 RELEASE := $(shell cat RELEASE)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/postmortem/postmortem/grader"
+	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -44,7 +45,7 @@ func (o Options) For(task *worldgen.Task) (Options, error) {
 	filled.Rules = cmp.Or(o.Rules, defaults.Rules)
 	filled.Feedback = cmp.Or(o.Feedback, defaults.Feedback)
 	switch {
-	case slices.Contains(task.Behaviour().Rules, worldgen.RuleSet(filled.Rules)):
+	case slices.Contains(task.Behaviour().Rules, behaviour.RuleSet(filled.Rules)):
 		return filled, nil
 	case o.Rules == grader.Classic:
 		return o, errors.New("the classic rules apply to the classic tasks only")

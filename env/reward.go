@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -27,7 +28,7 @@ func (e *Episode) denseReward(world *worldgen.World, action Action, did effect) 
 	switch {
 	case e.options.Feedback != Dense, e.options.WithholdGrade:
 		return 0, ""
-	case world.Task.Behaviour().Shaping == worldgen.Discoveries:
+	case world.Task.Behaviour().Shaping == behaviour.Discoveries:
 		return e.discoveryReward(world, did.opens[1]), ""
 	case action.Kind == Tag:
 		reward, note := e.tagReward(world, action.Value)

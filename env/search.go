@@ -23,8 +23,8 @@ func search(world *worldgen.World, action Action) effect {
 	if scope == nil {
 		return noSuchFile(name)
 	}
-	query, behaviour := action.Query, world.Task.Behaviour()
-	if behaviour.TrimsQueries {
+	query, spec := action.Query, world.Task.Behaviour()
+	if spec.TrimsQueries {
 		query = strings.TrimSpace(query)
 	}
 	subject := echo(query)
@@ -34,11 +34,11 @@ func search(world *worldgen.World, action Action) effect {
 	if name != "/" {
 		subject += " in " + echo(name)
 	}
-	needle, wanted := newNeedle(query), page{subject, action.Offset, behaviour.ViewChars}
+	needle, wanted := newNeedle(query), page{subject, action.Offset, spec.ViewChars}
 	if scope.Mode.Kind() == worldgen.Folder {
 		return searchFolder(world.Host.Under(scope.Path), needle, wanted)
 	}
-	did, shownLines := searchFile(scope, needle, wanted, behaviour.ShowsMatches)
+	did, shownLines := searchFile(scope, needle, wanted, spec.ShowsMatches)
 	if shownLines {
 		did.opens = [2]string{name, scope.Path}
 	}

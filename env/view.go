@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/postmortem/postmortem/grader"
+	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -51,19 +52,19 @@ func firstView(world *worldgen.World, options Options) string {
 	return view.String()
 }
 
-func writeActions(view *strings.Builder, behaviour *worldgen.Behaviour) {
+func writeActions(view *strings.Builder, spec behaviour.Spec) {
 	before := "\nActions: "
-	for _, name := range behaviour.Actions {
+	for _, name := range spec.Actions {
 		view.WriteString(before + name + "(")
 		view.WriteString(actionHelp[name].fields)
-		if name == SubmitCase.String() && behaviour.AsksVerdict {
+		if name == SubmitCase.String() && spec.AsksVerdict {
 			view.WriteString(", verdict?")
 		}
 		view.WriteString(")")
 		before = ", "
 	}
 	view.WriteString(".")
-	for _, name := range behaviour.Actions {
+	for _, name := range spec.Actions {
 		view.WriteString(actionHelp[name].hint)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -15,9 +16,9 @@ type Rules uint8
 // The rule sets.
 const (
 	// Classic matches leniently and ignores wrong pivots, so it can be gamed.
-	Classic = Rules(worldgen.ClassicRules)
+	Classic = Rules(behaviour.ClassicRules)
 	// Strict matches whole values and counts wrong pivots against the case.
-	Strict = Rules(worldgen.StrictRules)
+	Strict = Rules(behaviour.StrictRules)
 )
 
 // DefaultRules gives the rules that a task is played under unless others are asked for.

@@ -3,6 +3,7 @@ package server
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -13,9 +14,24 @@ func fileToProto(world *worldgen.World, file *worldgen.File) *pb.WorldFile {
 	return &pb.WorldFile{Path: file.Path, Content: file.Text, Metadata: metadataToProto(env.Stat(world, file))}
 }
 
+// scenarioName gives a generated task's version from 2 on, so that a saved truth keeps its default rules.
+func scenarioName(task *worldgen.Task) string {
+	if task.Generated() && task.Version > 1 {
+		return task.String()
+	}
+	return task.Name
+}
+
+func taskOfScenario(name string) (*worldgen.Task, error) {
+	if !strings.Contains(name, "@") {
+		name += "@1"
+	}
+	return worldgen.FindTask(name)
+}
+
 func truthToProto(world *worldgen.World) *pb.TruthDAG {
 	truth := &pb.TruthDAG{
-		ScenarioName: world.Task.Name, Seed: world.Seed, Verdict: protoVerdicts[world.Truth.Verdict], Nodes: map[string]*pb.TruthNode{},
+		ScenarioName: scenarioName(world.Task), Seed: world.Seed, Verdict: protoVerdicts[world.Truth.Verdict], Nodes: map[string]*pb.TruthNode{},
 	}
 	for _, fact := range world.Truth.Facts {
 		node := &pb.TruthNode{

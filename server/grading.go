@@ -127,7 +127,7 @@ func (*graderService) Grade(_ context.Context, request *pb.GradeRequest) (*pb.Gr
 	if err != nil {
 		return nil, invalid(err)
 	}
-	if task, err := worldgen.FindTask(request.TruthDag.GetScenarioName()); err == nil {
+	if task, err := taskOfScenario(request.TruthDag.GetScenarioName()); err == nil {
 		rules = cmp.Or(rules, grader.DefaultRules(task))
 	}
 	rules = cmp.Or(rules, grader.Strict)

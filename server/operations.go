@@ -145,7 +145,7 @@ func (e *episodes) prepareWorlds(who *caller, moves []*move, current int) {
 		return
 	}
 	for _, m := range moves[current+1 : min(current+cores, len(moves))] {
-		if m.Kind == store.Create && m.task.Large() {
+		if m.Kind == store.Create && m.task.Generated() && m.task.Behaviour().SlowToMake {
 			go func(name keyedWorld) {
 				var err error // the reset itself reports it
 				defer e.guard.contain(&err)

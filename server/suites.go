@@ -40,6 +40,9 @@ func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, e
 		if err == nil {
 			err = worldgen.ID{Task: task, Split: suite.Split}.Validate()
 		}
+		if err == nil {
+			_, err = runOptions.For(task)
+		}
 		if err != nil {
 			return suite, err
 		}

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	defaultTask = "noisy_entry"
+	defaultTask = "noisy_entry@1"
 	defaultSeed = 42
 	// maxSecondChances bounds the time that one eviction holds the lock.
 	maxSecondChances = 1024

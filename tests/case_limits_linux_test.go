@@ -88,17 +88,22 @@ func TestACaseWhoseProcessIsKilledFailsAndTheServerGoesOn(t *testing.T) {
 	t.Parallel()
 	running, w, id := hangingCase(t)
 	require.NoError(t, syscall.Kill(running.onlyChild(t), syscall.SIGKILL))
-	assert.Contains(t, w.caseIn(id, "failed")["problem"], "ended unexpectedly (signal: killed)")
+	killed := w.caseIn(id, "failed")
+	assert.Contains(t, killed["problem"], "ended unexpectedly (signal: killed)")
+	assert.NoDirExists(t, killed["workspace"].(string)+"/.unfinished")
 	w.caseIn(w.openCase("shop01", `,"rules_only":true`), "done")
 }
 
 func TestAnAnalysisDoesNotOutliveAKilledServer(t *testing.T) {
 	t.Parallel()
-	running, _, _ := hangingCase(t)
+	scratch := t.TempDir()
+	running, _, _ := hangingCase(t, "TMPDIR="+scratch)
 	child := running.onlyChild(t)
 	require.NoError(t, running.Process.Kill())
 	assert.Eventually(t, func() bool {
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", child)) // which is empty once it has died
 		return len(line) == 0
 	}, time.Minute, 10*time.Millisecond)
+	left, _ := filepath.Glob(scratch + "/*")
+	assert.Empty(t, left)
 }

@@ -19,14 +19,15 @@ const module = "github.com/postmortem/postmortem/"
 // start with a slash are below internal.
 var mayImport = map[string]string{
 	// The proving ground.
+	"/proving/behaviour":          "",
 	"/proving/stage":              "",
 	"worldgen/internal/draw":      "",
 	"worldgen/internal/sim":       "worldgen/internal/draw",
 	"worldgen/internal/technique": "worldgen/internal/draw worldgen/internal/sim /proving/stage",
 	"worldgen/internal/story":     "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique /proving/stage",
-	"worldgen":                    "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique worldgen/internal/story /proving/stage",
-	"grader":                      "worldgen",
-	"env":                         "grader worldgen",
+	"worldgen":                    "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique worldgen/internal/story /proving/stage /proving/behaviour",
+	"grader":                      "worldgen /proving/behaviour",
+	"env":                         "grader worldgen /proving/behaviour",
 	"/proving/archive":            "worldgen",
 	"/proving/solution":           "env grader worldgen",
 	"/proving/dialect":            "gen",
@@ -54,7 +55,7 @@ var mayImport = map[string]string{
 
 var (
 	wiring = []string{"cmd/postmortem", "/proving/bench", "tests", "tests/release"}
-	pure   = regexp.MustCompile(`^(worldgen|grader|env|/proving/stage)(/|$)`)
+	pure   = regexp.MustCompile(`^(worldgen|grader|env|/proving/stage|/proving/behaviour)(/|$)`)
 )
 
 // shortName spells one of this module's packages as mayImport does.

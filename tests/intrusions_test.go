@@ -36,7 +36,8 @@ type taskSummary struct {
 
 func evaluate(t *testing.T, args ...string) []taskSummary {
 	t.Helper()
-	run := postmortem(t, append([]string{"eval", "--json"}, args...)...)
+	// Thousands of worlds are made and dropped, in a heap so small that each would start a collection.
+	run := finish(t, command(t, []string{"GOGC=400"}, append([]string{"eval", "--json"}, args...)...))
 	require.Zero(t, run.code, run.stderr)
 	var printed struct{ Tasks []taskSummary }
 	require.NoError(t, json.Unmarshal([]byte(run.stdout), &printed))

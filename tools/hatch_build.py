@@ -31,17 +31,17 @@ _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _NOTICE_WORDS = ("LICENSE", "LICENCE", "COPYING", "NOTICE", "PATENTS")
 
 _NO_GO = """\
-postmortem: Go is not on PATH, so this installs the Python client without the `postmortem` binary.
+postmortem: Go is not on PATH, or is too old, so this installs the Python client without the `postmortem` binary.
 To get the binary, install Go 1.26 or later, and repeat this command with --force-reinstall --no-cache-dir."""
 _GO_FAILED = f"""\
-postmortem: Go could not build the binary; its message is above. The build needs Go 1.26 or later.
+postmortem: Go could not build the binary; its message is above.
 To install only the Python client, set {PLATFORM_VARIABLE}=none."""
 
 
 class BinaryHook(BuildHookInterface):  # type: ignore[type-arg]  # its parameters differ between hatchling's versions
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         # An editable install follows the sources, which a compiled binary would fall behind.
-        target = None if version == "editable" else choose_platform()
+        target = None if version == "editable" else choose_platform(Path(self.root))
         if target is None:
             return
         # This holds the folder until hatchling has packed it and ends.
@@ -57,7 +57,7 @@ class BinaryHook(BuildHookInterface):  # type: ignore[type-arg]  # its parameter
         build_data["extra_metadata"][str(notices)] = notices.name
 
 
-def choose_platform() -> str | None:
+def choose_platform(root: Path) -> str | None:
     """Give the platform to compile for, or None for a wheel without the binary."""
     asked = os.environ.get(PLATFORM_VARIABLE)
     if asked == "none":
@@ -71,10 +71,17 @@ def choose_platform() -> str | None:
     if native not in WHEEL_TAGS:
         warn(f"postmortem: there is no binary for {native}, so this installs only the Python client.")
         return None
-    if shutil.which("go") is None:
+    if not has_usable_go(root):
         warn(_NO_GO)
         return None
     return native
+
+
+def has_usable_go(root: Path) -> bool:
+    """A Go that is older than go.mod asks, and cannot fetch a newer one, fails to read that file."""
+    if shutil.which("go") is None:
+        return False
+    return subprocess.run(["go", "list", "-m"], cwd=root, stdout=subprocess.DEVNULL).returncode == 0
 
 
 def warn(message: str) -> None:

@@ -39,8 +39,6 @@ type classicStory func(s *site, dice draw.Stream) draft
 
 func (classicStory) techniques() technique.Catalogue { return nil }
 
-func (classicStory) large() bool { return false }
-
 func (tell classicStory) generate(_ ID, src draw.Source) draft {
 	s := newSite(src.Stream("site"))
 	told := tell(s, src.Stream("story"))

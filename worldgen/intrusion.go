@@ -22,8 +22,6 @@ type investigation struct {
 
 func (g *intrusions) techniques() technique.Catalogue { return g.material.Techniques }
 
-func (*intrusions) large() bool { return true }
-
 func (g *intrusions) generate(id ID, source draw.Source) draft {
 	options := story.Options{Material: g.material, Difficulty: g.difficulty, HeldOut: id.Split == Test, Curriculum: id.Curriculum.items()}
 	c := &investigation{Story: story.Tell(source, options)}

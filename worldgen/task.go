@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
@@ -19,10 +20,10 @@ type Task struct {
 	Version int
 	Summary string
 	Budget  int
-	// Classic marks the three fixed stories. Behaviour says how a task is played.
+	// Classic marks the three fixed stories. It is a label: their behaviour is their own.
 	Classic bool
 
-	behaviour *Behaviour
+	behaviour *behaviour.Spec
 	// A task has a generator, or else one fixed world.
 	generator generator
 	fixed     *World
@@ -33,7 +34,6 @@ type generator interface {
 	generate(ID, draw.Source) draft
 	// techniques is nil if the version's stories are not made of any.
 	techniques() technique.Catalogue
-	large() bool
 }
 
 // draft is a world before its file system is checked.
@@ -72,8 +72,17 @@ func (tasks Catalogue) Find(ref string) (*Task, error) {
 	return nil, fmt.Errorf("unknown task %.80q; valid tasks: %s", ref, strings.Join(slices.Compact(valid), ", "))
 }
 
-// Large reports whether making one of the task's worlds takes a millisecond or more.
-func (t *Task) Large() bool { return t.generator != nil && t.generator.large() }
+// Behaviour is for this module's own packages. Its type is internal, and may change in any release.
+func (t *Task) Behaviour() behaviour.Spec {
+	switch {
+	case t.behaviour != nil:
+		return *t.behaviour
+	case t.Classic:
+		// A Task that a caller wrote out has only this field to go by.
+		return *classicBehaviourV1
+	}
+	return *intrusionBehaviourV1
+}
 
 // String gives NAME@VERSION.
 func (t *Task) String() string { return t.Name + "@" + strconv.Itoa(t.Version) }

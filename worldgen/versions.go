@@ -1,6 +1,7 @@
 package worldgen
 
 import (
+	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 	"github.com/postmortem/postmortem/worldgen/internal/story"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
@@ -44,14 +45,14 @@ var tasks = []*Task{
 var (
 	actionsV1 = []string{"Search", "Inspect", "Read", "Tag", "SubmitCase"}
 
-	classicBehaviourV1 = &Behaviour{
+	classicBehaviourV1 = &behaviour.Spec{
 		Actions: actionsV1, ViewChars: 1000, TrimsQueries: true,
-		Rules: []RuleSet{ClassicRules, StrictRules}, DenseByDefault: true, Shaping: Milestones,
+		Rules: []behaviour.RuleSet{behaviour.ClassicRules, behaviour.StrictRules}, DenseByDefault: true, Shaping: behaviour.Milestones,
 	}
 	// Task packs of format 1 are played this way too.
-	intrusionBehaviourV1 = &Behaviour{
+	intrusionBehaviourV1 = &behaviour.Spec{
 		Actions: actionsV1, ViewChars: 1000, AsksVerdict: true, ShowsMatches: true, FullMetadata: true,
-		Rules: []RuleSet{StrictRules}, Shaping: Discoveries,
+		Rules: []behaviour.RuleSet{behaviour.StrictRules}, Shaping: behaviour.Discoveries, SlowToMake: true,
 	}
 )
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/postmortem/postmortem/env"
 	"github.com/postmortem/postmortem/grader"
+	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
@@ -29,7 +30,7 @@ func newTechnique(needs technique.Need) *technique.Technique {
 }
 
 func withTechnique(t *testing.T, added *technique.Technique) *worldgen.Task {
-	return worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, _ *story.Difficulty, _ *worldgen.Behaviour) {
+	return worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, _ *story.Difficulty, _ *behaviour.Spec) {
 		m.Techniques = m.Techniques.With(added)
 	})
 }
@@ -91,9 +92,9 @@ func TestACurriculumThatNoHostAllowsIsAnError(t *testing.T) {
 }
 
 func TestAVersionThatAsksForTooMuchIsAnError(t *testing.T) {
-	for cause, change := range map[string]func(*story.Material, *story.Difficulty, *worldgen.Behaviour){
-		"a free time": func(_ *story.Material, d *story.Difficulty, _ *worldgen.Behaviour) { d.Visits = [2]int{50, 50} },
-		"a story": func(m *story.Material, _ *story.Difficulty, _ *worldgen.Behaviour) {
+	for cause, change := range map[string]func(*story.Material, *story.Difficulty, *behaviour.Spec){
+		"a free time": func(_ *story.Material, d *story.Difficulty, _ *behaviour.Spec) { d.Visits = [2]int{50, 50} },
+		"a story": func(m *story.Material, _ *story.Difficulty, _ *behaviour.Spec) {
 			m.Techniques = slices.DeleteFunc(m.Techniques.With(), func(t *technique.Technique) bool { return t.Stage == stage.Access })
 		},
 	} {
@@ -105,7 +106,7 @@ func TestAVersionThatAsksForTooMuchIsAnError(t *testing.T) {
 }
 
 func TestAVersionOwnsItsDistributionsRolesAndRenderers(t *testing.T) {
-	task := worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, _ *story.Difficulty, _ *worldgen.Behaviour) {
+	task := worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, _ *story.Difficulty, _ *behaviour.Spec) {
 		m.Distros, m.Roles = []*sim.Distro{sim.Debian12}, []sim.Role{sim.Bastion}
 		m.Renderers = append(slices.Clone(m.Renderers), func(host *sim.Machine) { host.Stock("/etc/added", 0o644, "by version 2\n") })
 	})
@@ -118,9 +119,9 @@ func TestAVersionOwnsItsDistributionsRolesAndRenderers(t *testing.T) {
 }
 
 func TestAVersionOwnsItsActionsViewSizeAndDefaults(t *testing.T) {
-	task := worldgen.AddVersion2(t, "intrusion_easy", func(_ *story.Material, _ *story.Difficulty, b *worldgen.Behaviour) {
+	task := worldgen.AddVersion2(t, "intrusion_easy", func(_ *story.Material, _ *story.Difficulty, b *behaviour.Spec) {
 		b.Actions, b.ViewChars = []string{"Search", "Read", "SubmitCase"}, 4000
-		b.Rules, b.DenseByDefault = []worldgen.RuleSet{worldgen.ClassicRules}, true
+		b.Rules, b.DenseByDefault = []behaviour.RuleSet{behaviour.ClassicRules}, true
 	})
 	assert.Equal(t, env.Options{Rules: grader.Classic, Feedback: env.Dense}, env.Defaults(task))
 	_, err := env.Options{Rules: grader.Strict}.For(task)
@@ -139,7 +140,7 @@ func TestAVersionOwnsItsActionsViewSizeAndDefaults(t *testing.T) {
 
 func TestLogsOfManyMonthsAndMillionsOfLinesAreWholeAndInOrder(t *testing.T) {
 	const days, added = 120, 1<<20 + 1000
-	task := worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, d *story.Difficulty, _ *worldgen.Behaviour) {
+	task := worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, d *story.Difficulty, _ *behaviour.Spec) {
 		d.Days, d.Traffic = days, 5
 		m.Distros = []*sim.Distro{sim.Debian12}
 		m.Renderers = append(slices.Clone(m.Renderers), func(host *sim.Machine) {

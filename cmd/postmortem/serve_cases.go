@@ -81,9 +81,7 @@ func newCaseChild() *cobra.Command {
 		Use:    caseChildCommand,
 		Hidden: true,
 		Args:   cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return cases.RunChild(cmd.InOrStdin(), cmd.OutOrStdout(), caseModels.analyzer)
-		},
+		RunE:   func(*cobra.Command, []string) error { return cases.RunChild(caseModels.analyzer) },
 	}
 }
 

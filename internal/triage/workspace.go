@@ -78,9 +78,12 @@ func openWorkspace(folder string, set *evidence.Set) (*workspace, error) {
 }
 
 func (w *workspace) close() {
-	_ = os.RemoveAll(w.staged(""))
+	DiscardUnfinished(w.folder)
 	_ = w.lock.Close()
 }
+
+// DiscardUnfinished removes what a killed run had gathered in a workspace that nothing else is writing to.
+func DiscardUnfinished(folder string) { _ = os.RemoveAll(filepath.Join(folder, stagingFolder)) }
 
 func (w *workspace) staged(name string) string { return filepath.Join(w.folder, stagingFolder, name) }
 

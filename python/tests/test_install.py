@@ -180,16 +180,19 @@ def test_a_git_url_gives_the_client_without_go_and_everything_once_its_advice_is
     assert f"+{commit[:7]}" in venv.use(venv.bin / "postmortem", "--version").stdout
 
 
-def test_a_build_without_go_says_so(checkout, without_go, tmp_path):
+@pytest.mark.parametrize("go", ["missing", "too old"])
+def test_a_build_without_go_says_so(go, checkout, without_go, tmp_path):
+    if go == "too old":
+        write_script(without_go / "go", "echo 'go.mod requires a newer go' >&2; exit 1")
     build = [UV, "build", "--wheel", "--python", sys.executable, "--out-dir", tmp_path, checkout]
     ended = attempt(*build, env=os.environ | {"PATH": str(without_go)})
     assert (ended.returncode, "Go is not on PATH" in ended.stderr) == (0, True), ended.stderr
 
 
 def test_a_go_that_fails_stops_the_install_unless_no_binary_is_wanted(checkout, venv, without_go, binary, monkeypatch):
-    write_script(without_go / "go", "echo 'go.mod requires a newer go' >&2; exit 1")
+    write_script(without_go / "go", "[ $1 = list ] || { echo 'no space left' >&2; exit 1; }")
     monkeypatch.setenv("PATH", str(without_go))
-    with pytest.raises(AssertionError, match=r"(?s)requires a newer go.*POSTMORTEM_WHEEL_PLATFORM=none"):
+    with pytest.raises(AssertionError, match=r"(?s)no space left.*POSTMORTEM_WHEEL_PLATFORM=none"):
         venv.uv_install(checkout)
 
     venv.uv_install("--editable", checkout)

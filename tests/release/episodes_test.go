@@ -1,5 +1,5 @@
-// Package release holds every task version to what it was when it was released. It uses exported
-// names only, so that it also runs in a checkout of the release.
+// Package release holds every task version to what it was when it was released. This file uses
+// only released names, so that it also runs in a checkout of the release.
 package release
 
 import (
@@ -64,6 +64,18 @@ func TestEveryTaskVersionPlaysAsRecorded(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A model's score depends on how its tools are described.
+func TestTheToolsOfferedByDefaultAreAsReleased(t *testing.T) {
+	_, servers := startServers(t)
+	offered, err := servers[""].Environment.ListTools(t.Context(), &pb.ListToolsRequest{})
+	require.NoError(t, err)
+	sum := sha256.New()
+	for _, tool := range offered.Tools {
+		fmt.Fprintln(sum, tool.Name, tool.Description, tool.Schema)
+	}
+	assert.Equal(t, "ddf34cc941c7b3ad14f1e86ac9208eb4ca3a606237c9a384df10fb5e05f0267e", fmt.Sprintf("%x", sum.Sum(nil)), offered.Tools)
 }
 
 func TestNoRecordedTaskVersionIsGone(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -54,7 +55,7 @@ func (r *recorder) accepts(techniques ...string) bool {
 	return err == nil && worldgen.ID{Task: r.task, Split: worldgen.Train, Curriculum: curriculum}.Validate() == nil
 }
 
-// addEpisodes plays every split under each key in four ways, and runs out of budget once.
+// addEpisodes plays every split under each key in four ways. One more episode makes every mistake, and runs out of budget.
 func (r *recorder) addEpisodes() {
 	for _, split := range r.task.Splits() {
 		for _, key := range worldKeys {
@@ -65,8 +66,8 @@ func (r *recorder) addEpisodes() {
 				{Rules: pb.Rules_RULES_STRICT},
 			} {
 				line.Split, line.Key, line.Seed = string(split), key, r.dice.Int64N(math.MaxInt64)
-				if name := pick(r, worldgen.Techniques()).Name; way == 1 && r.accepts(name) {
-					line.Techniques = []string{name}
+				if techniques := r.task.Techniques(); way == 1 && len(techniques) > 0 {
+					line.Techniques = []string{pick(r, techniques).Name}
 				}
 				world := line.generate(r.t, r.task)
 				if way == 0 && r.task.Generated() {
@@ -78,14 +79,14 @@ func (r *recorder) addEpisodes() {
 			}
 		}
 	}
-	idle := slices.Repeat([]object{{"action": "Read", "path": "/"}}, r.task.Budget+1)
-	r.add(recording{Split: "train", Seed: 42, Actions: r.encode(idle)})
+	idle := slices.Repeat([]object{{"action": "Read", "path": "/"}}, r.task.Budget+1-len(mistakes))
+	r.add(recording{Split: "train", Seed: 42, Actions: r.encode(slices.Concat(mistakes, idle))})
 }
 
 // addCurricula adds a world for every way of naming a technique, and some for several at once.
 func (r *recorder) addCurricula() {
 	names := []string{"T1070.002", "T1562", "T1562.001", "T1562.003", "T1562.004", "T1562.012"} // revoked
-	for _, technique := range worldgen.Techniques() {
+	for _, technique := range r.task.Techniques() {
 		names = append(names, technique.Name)
 		for _, variation := range technique.Variations {
 			parent, _, _ := strings.Cut(variation.ID, ".")
@@ -128,28 +129,31 @@ func (r *recorder) solution(line *recording) []json.RawMessage {
 	world := &pb.WorldRef{Task: r.task.String(), Split: line.Split, Seed: &line.Seed}
 	solved, err := r.servers[line.Key].Grader.GetSolution(client.WithGraderToken(r.t.Context(), graderToken), &pb.GetSolutionRequest{World: world})
 	require.NoError(r.t, err)
-	var actions []object
+	var actions []json.RawMessage
 	for _, step := range solved.Steps {
-		actions = append(actions, spell(step.Action))
+		text, err := dialect.EncodeAction(step.Action)
+		require.NoError(r.t, err)
+		actions = append(actions, json.RawMessage(text))
 	}
-	return r.encode(actions)
+	return actions
 }
 
-func spell(action *pb.ForensicAction) object {
-	switch kind := action.Kind.(type) {
-	case *pb.ForensicAction_Search:
-		return object{"action": "Search", "query": kind.Search.Query, "path": kind.Search.Path, "offset": kind.Search.Offset}
-	case *pb.ForensicAction_Read:
-		return object{"action": "Read", "path": kind.Read.Path, "offset": kind.Read.Offset}
-	case *pb.ForensicAction_Inspect:
-		return object{"action": "Inspect", "path": kind.Inspect.Path}
-	}
-	pivots := []object{}
-	for _, pivot := range action.GetSubmitCase().Pivots {
-		pivots = append(pivots, object{"artifact": pivot.Artifact, "ioc": pivot.Ioc, "type": strings.TrimPrefix(pivot.Type.String(), "IOC_TYPE_")})
-	}
-	clean := action.GetSubmitCase().Verdict == pb.Verdict_VERDICT_CLEAN
-	return object{"action": "SubmitCase", "pivots": pivots, "verdict": map[bool]string{true: "clean", false: "compromised"}[clean]}
+// mistakes are what models get wrong. Each is a charged step, whose view is as much a part of the task as any other.
+var mistakes = []object{
+	{"action": "Dance"},
+	{"action": "Shell", "command": "ls"},
+	{"query": "no action"},
+	{"action": 7},
+	{"action": "Read"},
+	{"action": "Read", "path": 7},
+	{"action": "Read", "path": "/etc/passwd", "offset": "far"},
+	{"action": "Search", "query": strings.Repeat("x", 4097)},
+	{"action": "SubmitCase", "pivot": []object{}},
+	{"action": "SubmitCase", "pivots": []object{{"artifact": "/a", "ioc": "b", "type": "COLOUR"}}},
+	{"action": "SubmitCase", "pivots": []object{}, "verdict": "perhaps"},
+	{"tool_name": "shell", "arguments": object{"command": "ls"}},
+	{"tool_name": "read", "arguments": object{"path": "/etc/passwd"}},
+	{"tool_name": "read", "arguments": "{not JSON"},
 }
 
 // probes reach what a solution does not: every kind of file, later pages, tags and mistakes.

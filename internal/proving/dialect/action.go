@@ -10,6 +10,7 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
+// actionNames is part of the released tasks' view of an unknown action.
 const actionNames = "Search, Inspect, Read, Tag or SubmitCase"
 
 type action struct {

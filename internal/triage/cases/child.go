@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/exec"
 	"regexp"
 	"time"
 
@@ -35,6 +34,8 @@ type order[Settings any] struct {
 	Job       Job
 	Settings  Settings
 	MemoryMiB int
+	// Scratch is the child's own folder for temporary files, if it has one.
+	Scratch string
 }
 
 // message is from a child. Its last one is Final.
@@ -53,7 +54,11 @@ func (c *Child[Settings]) Analyze(ctx context.Context, job Job, report func(Prog
 	if err != nil {
 		return nil, err
 	}
-	defer useOwnTemporaryFolder(cmd, job)()
+	scratch := makeScratch(job)
+	if scratch != "" {
+		cmd.Env = append(os.Environ(), "TMPDIR="+scratch)
+		defer os.RemoveAll(scratch)
+	}
 	var stderr head
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	stdin, inErr := cmd.StdinPipe()
@@ -69,7 +74,7 @@ func (c *Child[Settings]) Analyze(ctx context.Context, job Job, report func(Prog
 	go func() { ended <- c.listen(stdout, job, report) }()
 	ctx, finished := context.WithCancel(ctx)
 	defer finished()
-	go c.instruct(ctx, stdin, job)
+	go instruct(ctx, stdin, order[Settings]{job, c.Settings, c.MemoryMiB, scratch})
 	final := c.await(ctx, cmd.Process, ended)
 	// The group may still hold programs that the child started.
 	killGroup(cmd.Process)
@@ -77,17 +82,18 @@ func (c *Child[Settings]) Analyze(ctx context.Context, job Job, report func(Prog
 
 	switch {
 	case final == nil:
+		triage.DiscardUnfinished(job.Workspace)
 		return nil, c.explain(ctx, job, exit, stderr.String())
-	case final.Error != "":
+	case final.Error != "" || final.Outcome == nil:
 		return final.Outcome, errors.New(final.Error)
 	}
 	return final.Outcome, nil
 }
 
 // instruct sends the order and, when ctx ends, the word to stop. Closing the pipe ends a child that has no order.
-func (c *Child[Settings]) instruct(ctx context.Context, stdin io.WriteCloser, job Job) {
+func instruct(ctx context.Context, stdin io.WriteCloser, order any) {
 	orders := gob.NewEncoder(stdin)
-	if orders.Encode(order[Settings]{job, c.Settings, c.MemoryMiB}) != nil {
+	if orders.Encode(order) != nil {
 		_ = stdin.Close()
 		return
 	}
@@ -100,7 +106,10 @@ func (c *Child[Settings]) listen(stdout io.Reader, job Job, report func(Progress
 	for messages := gob.NewDecoder(stdout); ; {
 		var m message
 		switch err := messages.Decode(&m); {
+		case errors.Is(err, io.EOF):
+			return nil
 		case err != nil:
+			c.Logger.Error("an analysis sent a broken message", "case", job.Workspace, "cause", err)
 			return nil
 		case m.Final:
 			return &m
@@ -144,18 +153,14 @@ func (c *Child[Settings]) explain(ctx context.Context, job Job, exit error, stde
 	return fmt.Errorf("the analysis ended unexpectedly (%w); the server's log has more", exit)
 }
 
-// useOwnTemporaryFolder lets the scratch files of a killed child be removed. Where no folder can be
-// made, the child finds that out for itself if it needs one.
-func useOwnTemporaryFolder(cmd *exec.Cmd, job Job) (remove func()) {
+// makeScratch gives a folder that can be removed after a child is killed. It gives "" where none
+// can be made, which the child then finds out for itself if it needs one.
+func makeScratch(job Job) string {
 	if triage.CheckOutside(job.Evidence, os.TempDir()) != nil {
-		return func() {}
+		return ""
 	}
-	folder, err := os.MkdirTemp("", "postmortem-case-")
-	if err != nil {
-		return func() {}
-	}
-	cmd.Env = append(os.Environ(), "TMPDIR="+folder)
-	return func() { _ = os.RemoveAll(folder) }
+	folder, _ := os.MkdirTemp("", "postmortem-case-")
+	return folder
 }
 
 // head keeps the start of what is written to it, which is where a crash names its cause.

@@ -3,6 +3,7 @@ package cases_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -24,7 +25,7 @@ const asChild = "as-child"
 // under which the race detector could not start.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == asChild {
-		_ = cases.RunChild(os.Stdin, os.Stdout, func(name string, warn func(string)) (cases.Analyzer, error) {
+		_ = cases.RunChild(func(name string, warn func(string)) (cases.Analyzer, error) {
 			warn("a warning")
 			return childAnalyzers[name], nil
 		})
@@ -37,9 +38,11 @@ func recurse(depth int) int { return recurse(depth+1) + 1 } //nolint:staticcheck
 
 var childAnalyzers = map[string]cases.Analyzer{
 	"echo": func(_ context.Context, job cases.Job, report func(cases.Progress)) (*cases.Outcome, error) {
+		fmt.Println("a stray line")
 		report(cases.Progress{Doing: job.Evidence[0]})
 		return &cases.Outcome{Findings: 2}, errors.New("and an error")
 	},
+	"nothing": func(context.Context, cases.Job, func(cases.Progress)) (*cases.Outcome, error) { return nil, nil },
 	"overflow": func(context.Context, cases.Job, func(cases.Progress)) (*cases.Outcome, error) {
 		debug.SetMaxStack(1 << 20)
 		return &cases.Outcome{Findings: recurse(0)}, nil
@@ -78,15 +81,20 @@ func TestAChildPassesOnItsJobProgressWarningsOutcomeAndError(t *testing.T) {
 
 func TestAChildThatCrashesFailsItsJobAndTellsOnlyTheLogWhy(t *testing.T) {
 	var log strings.Builder
-	_, err := child("overflow", &log).Analyze(t.Context(), cases.Job{}, nil)
+	_, err := child("overflow", &log).Analyze(t.Context(), cases.Job{Workspace: t.TempDir()}, nil)
 	require.EqualError(t, err, "the analysis ended unexpectedly (exit status 2); the server's log has more")
 	assert.Contains(t, log.String(), "stack overflow")
+}
+
+func TestAChildThatGivesNoOutcomeHasFailed(t *testing.T) {
+	_, err := child("nothing", new(strings.Builder)).Analyze(t.Context(), cases.Job{Workspace: t.TempDir()}, nil)
+	assert.Error(t, err)
 }
 
 func TestAChildThatIsStoppedMayWriteWhatItHas(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	outcome, err := child("polite", new(strings.Builder)).Analyze(ctx, cases.Job{}, func(cases.Progress) { stop() })
+	outcome, err := child("polite", new(strings.Builder)).Analyze(ctx, cases.Job{Workspace: t.TempDir()}, func(cases.Progress) { stop() })
 	require.NoError(t, err)
 	assert.Equal(t, "stopped", outcome.Partial)
 }
@@ -97,7 +105,7 @@ func TestAChildThatWillNotStopIsKilledWithItsProgramsAndScratchFiles(t *testing.
 	stuck := child("stuck", new(strings.Builder))
 	stuck.Grace = time.Millisecond
 	var pid, scratch string
-	_, err := stuck.Analyze(ctx, cases.Job{}, func(p cases.Progress) {
+	_, err := stuck.Analyze(ctx, cases.Job{Workspace: t.TempDir()}, func(p cases.Progress) {
 		pid, scratch, _ = strings.Cut(p.Doing, " ")
 		assert.DirExists(t, scratch)
 		stop()

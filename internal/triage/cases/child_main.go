@@ -4,16 +4,17 @@ import (
 	"context"
 	"encoding/gob"
 	"fmt"
-	"io"
 	"os"
 	"runtime/debug"
 	"sync"
 )
 
-// RunChild is the other end of a Child: it does the one job that stdin brings, within the memory
+// RunChild is the other end of a Child: it does the one job that its standard input brings, within the memory
 // limit. Only the server stops it, so that a signal sent to both does not look like a failed case.
-func RunChild[Settings any](stdin io.Reader, stdout io.Writer, setUp func(_ Settings, warn func(string)) (Analyzer, error)) error {
-	orders := gob.NewDecoder(stdin)
+func RunChild[Settings any](setUp func(_ Settings, warn func(string)) (Analyzer, error)) error {
+	orders, replies := gob.NewDecoder(os.Stdin), &replies{encoder: gob.NewEncoder(os.Stdout)}
+	// Whatever a library prints must not get among the replies.
+	os.Stdout = os.Stderr
 	var given order[Settings]
 	if err := orders.Decode(&given); err != nil {
 		return fmt.Errorf("only a server may run this command: %w", err)
@@ -27,9 +28,8 @@ func RunChild[Settings any](stdin io.Reader, stdout io.Writer, setUp func(_ Sett
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	go obey(orders, stop)
+	go obey(orders, stop, given.Scratch)
 
-	replies := &replies{encoder: gob.NewEncoder(stdout)}
 	final := message{Final: true}
 	analyze, err := setUp(given.Settings, func(warning string) { replies.send(message{Warning: warning}) })
 	if err == nil {
@@ -44,10 +44,11 @@ func RunChild[Settings any](stdin io.Reader, stdout io.Writer, setUp func(_ Sett
 
 // obey stops the job when told to. If the server is gone it ends the process at once, since the
 // next server may want the workspace.
-func obey(orders *gob.Decoder, stop func()) {
+func obey(orders *gob.Decoder, stop func(), scratch string) {
 	for orders.Decode(new(bool)) == nil {
 		stop()
 	}
+	_ = os.RemoveAll(scratch)
 	self, _ := os.FindProcess(os.Getpid()) // which cannot fail
 	killGroup(self)
 }

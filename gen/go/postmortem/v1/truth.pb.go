@@ -78,7 +78,7 @@ func (Rules) EnumDescriptor() ([]byte, []int) {
 // A world's answer key.
 type TruthDAG struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The task's name.
+	// The task's name; NAME@VERSION for a generated task of version 2 or later.
 	ScenarioName string `protobuf:"bytes,1,opt,name=scenario_name,json=scenarioName,proto3" json:"scenario_name,omitempty"`
 	// The world's seed.
 	Seed int64 `protobuf:"varint,2,opt,name=seed,proto3" json:"seed,omitempty"`

@@ -79,7 +79,7 @@ class TruthDAG(google.protobuf.message.Message):
     SUPPORTING_FIELD_NUMBER: builtins.int
     VERDICT_FIELD_NUMBER: builtins.int
     scenario_name: builtins.str
-    """The task's name."""
+    """The task's name; NAME@VERSION for a generated task of version 2 or later."""
     seed: builtins.int
     """The world's seed."""
     verdict: postmortem.v1.action_pb2.Verdict.ValueType

@@ -1,8 +1,9 @@
-package worldgen
+// Package behaviour describes how a task version is played. It is internal so that it can grow.
+package behaviour
 
-// Behaviour says how a task version is played: what an agent may do, what it is shown, and how it
-// is graded and rewarded. The packages env and grader read it, and know no task by name or kind.
-type Behaviour struct {
+// Spec says what an agent may do, what it is shown, and how it is graded and rewarded. Each task
+// version has one, and the packages env and grader read it.
+type Spec struct {
 	// Actions names what an agent may do, in the order in which the first view lists them.
 	Actions []string
 	// ViewChars is the most characters in a view.
@@ -22,6 +23,9 @@ type Behaviour struct {
 	DenseByDefault bool
 	// Shaping is what dense feedback pays for.
 	Shaping Shaping
+
+	// SlowToMake means that a world takes a millisecond or more, which is worth handing to another core.
+	SlowToMake bool
 }
 
 // RuleSet is a grader.Rules, which this package cannot import.
@@ -44,15 +48,3 @@ const (
 	// It charges nothing, since in a long episode that would reward giving up.
 	Discoveries
 )
-
-// Behaviour gives how the task is played. Callers must not change it.
-func (t *Task) Behaviour() *Behaviour {
-	switch {
-	case t.behaviour != nil:
-		return t.behaviour
-	case t.Classic:
-		// A Task that a caller wrote out has only this field to go by.
-		return classicBehaviourV1
-	}
-	return intrusionBehaviourV1
-}
