@@ -13,7 +13,8 @@ _ON_PATH = "run `go install ./cmd/postmortem` in a checkout, and put the bin fol
 # pip keeps the wheel that it built without Go, and would install that again.
 _MISSING = f"""\
 cannot find the `postmortem` binary, which runs the server. It is not on PATH.
-This package was installed without it, as happens when Go is missing or too old, or the install is editable. Do one of these:
+This package was installed without it, as happens when Go is missing or too old, or the install is editable.
+Do one of these:
 - install Go 1.26 or later, and repeat the `pip install` command with `--force-reinstall --no-cache-dir` and no `-e`
 - install a wheel that was built for this platform
 - {_ON_PATH}"""

@@ -8,7 +8,7 @@ import (
 
 // sameProgram runs this process's own code, even if an upgrade has replaced its file. The child
 // leads a process group, which the programs that it starts join.
-func sameProgram(args []string) (*exec.Cmd, error) { //nolint:unparam // it can fail on other systems
+func sameProgram(args []string) (*exec.Cmd, error) {
 	cmd := exec.Command("/proc/self/exe", args...) //nolint:gosec // the arguments are constants
 	cmd.Args[0] = os.Args[0]
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -2,6 +2,7 @@ package cases_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -132,12 +133,11 @@ func TestCancelsAndRerunsAtOnceNeverAnalyseACaseTwiceAtOnce(t *testing.T) {
 		for range 4 {
 			callers.Go(func() {
 				for range 5 {
-					_, err := tenant.Cancel(q.t.Context(), id)
-					assert.NoError(q.t, err)
-					_, err = tenant.Rerun(id)
-					assert.Contains(q.t, []codes.Code{codes.OK, codes.FailedPrecondition}, status.Code(err))
-					_, err = tenant.List()
-					assert.NoError(q.t, err)
+					_, cancelErr := tenant.Cancel(q.t.Context(), id)
+					_, rerunErr := tenant.Rerun(id)
+					_, listErr := tenant.List()
+					assert.Contains(q.t, []codes.Code{codes.OK, codes.FailedPrecondition}, status.Code(rerunErr))
+					assert.NoError(q.t, errors.Join(cancelErr, listErr))
 					time.Sleep(jobTime / 10)
 				}
 			})
