@@ -139,7 +139,9 @@ func TestGoldenTranscripts(t *testing.T) {
 		"intrusion_medium@1":     "fe060ae269dd5bed804342498d5aefc0853f6e13455215db1b250920a701b965",
 		"intrusion_hard@1":       "55ae6211620e8a8ddafce4930b8aa1f7d4d561ac7420df7f285dd9caf05da6b9",
 	}
-	for _, task := range w.Tasks() {
+	for name := range golden {
+		task, err := w.FindTask(name)
+		require.NoError(t, err)
 		world, err := w.Generate(w.ID{Task: task, Split: w.Train})
 		require.NoError(t, err)
 		transcript := sha256.New()

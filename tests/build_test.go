@@ -21,6 +21,9 @@ func binary(t testing.TB) string {
 	return path
 }
 
+// linkFolder is outside the module, and lasts as long as the tests.
+var linkFolder string
+
 // buildOnce does what `make build` does, so after that it has nothing to compile or link.
 var buildOnce = sync.OnceValues(func() (string, error) {
 	if err := dependOnSources(); err != nil {
@@ -31,7 +34,13 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
-	return filepath.Abs("../bin/postmortem")
+	built, err := filepath.Abs("../bin/postmortem")
+	if err != nil {
+		return "", err
+	}
+	// Every build dates the file anew, so `go test` would reuse no pass that ran it by its own path.
+	link := filepath.Join(linkFolder, "postmortem")
+	return link, os.Symlink(built, link)
 })
 
 // dependOnSources keeps `go test` from reusing a pass after a change to a package that these tests

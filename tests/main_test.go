@@ -36,7 +36,14 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
 		panic(err)
 	}
-	goleak.VerifyTestMain(m)
+	var err error
+	if linkFolder, err = os.MkdirTemp("", "postmortem-tests"); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		_ = os.RemoveAll(linkFolder)
+		os.Exit(code)
+	}))
 }
 
 // site is a server in this process, on real sockets.

@@ -84,6 +84,7 @@ func TestAChangedKeyIsANewVersionAndTheOldOneStays(t *testing.T) {
 	assert.Equal(t, "mine@2\n", addTask(t, folder, evidence, strings.Replace(key, "role: honeypot", "role: supporting", 1)).stdout)
 	assert.Equal(t, "mine@3\n", addTask(t, folder, evidence, strings.Replace(key, "role: honeypot", "role: supporting", 1)+"\n", "--exclude", "/home").stdout)
 	assert.Equal(t, first, readFile(t, folder+"/mine@1.taskpack"))
+	assert.Regexp(t, `(?s)│ mine +│.*│ mine@3 +│`, postmortem(t, "eval", "--tasks", folder, "--task", "mine@1,mine", "--policy", "nothing").stdout)
 	assert.Len(t, evaluate(t, "--tasks", folder, "--task", "mine@1,mine@2"), 2)
 }
 

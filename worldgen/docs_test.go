@@ -16,10 +16,24 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the table in docs/techniques.md")
 
+// everyTechnique gives each in its newest form.
+func everyTechnique() (all []worldgen.Technique) {
+	for _, task := range worldgen.Tasks() {
+		for _, technique := range task.Techniques() {
+			if at := slices.IndexFunc(all, func(known worldgen.Technique) bool { return known.Name == technique.Name }); at < 0 {
+				all = append(all, technique)
+			} else if task.Version > 1 {
+				all[at] = technique
+			}
+		}
+	}
+	return all
+}
+
 func TestTheDocsListEveryTechnique(t *testing.T) {
 	const page, heading = "../docs/techniques.md", "| Stage | Name | ATT&CK | Variations | Benign twin |\n"
 	var rows strings.Builder
-	for _, technique := range worldgen.Techniques() {
+	for _, technique := range everyTechnique() {
 		var ids, variations []string
 		for _, v := range technique.Variations {
 			if !slices.Contains(ids, v.ID) {

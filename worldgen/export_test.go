@@ -8,15 +8,16 @@ import (
 	"github.com/postmortem/postmortem/worldgen/internal/story"
 )
 
-// AddVersion2 adds a changed copy of an intrusion task to the built-in ones, until the test ends.
-func AddVersion2(t *testing.T, name string, change func(*story.Material, *story.Difficulty, *behaviour.Spec)) *Task {
-	at := slices.IndexFunc(tasks, func(task *Task) bool { return task.Name == name })
-	task, generator, spec := *tasks[at], *tasks[at].generator.(*intrusions), *tasks[at].behaviour
+// AddVersion adds a changed copy of intrusion_easy@1 to the built-in tasks as its newest version, until the test ends.
+func AddVersion(t *testing.T, change func(*story.Material, *story.Difficulty, *behaviour.Spec)) *Task {
+	first, _ := FindTask("intrusion_easy@1")
+	newest, _ := FindTask("intrusion_easy")
+	task, generator, spec := *first, *first.generator.(*intrusions), *first.behaviour
 	change(&generator.material, &generator.difficulty, &spec)
-	task.Version, task.generator, task.behaviour = 2, &generator, &spec
+	task.Version, task.generator, task.behaviour = newest.Version+1, &generator, &spec
 
 	released := tasks
-	tasks = slices.Insert(slices.Clone(tasks), at+1, &task)
+	tasks = slices.Insert(slices.Clone(tasks), slices.Index(tasks, newest)+1, &task)
 	t.Cleanup(func() { tasks = released })
 	return &task
 }

@@ -99,9 +99,19 @@ func (c Curriculum) validate(task *Task) error {
 	made, err := parseCurriculum(c.items(), task.techniques())
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s: %w", task, err)
+		return c.lackedBy(task, err)
 	case made != c:
 		return errors.New("a curriculum must come from NewCurriculum")
 	}
 	return nil
+}
+
+// lackedBy points to a task that takes the curriculum, if one does.
+func (c Curriculum) lackedBy(task *Task, cause error) error {
+	for _, other := range tasks {
+		if _, err := parseCurriculum(c.items(), other.techniques()); err == nil {
+			return fmt.Errorf("%s lacks one of these techniques; %s has them all", task, other)
+		}
+	}
+	return fmt.Errorf("%s: %w", task, cause)
 }

@@ -30,7 +30,7 @@ func newTechnique(needs technique.Need) *technique.Technique {
 }
 
 func withTechnique(t *testing.T, added *technique.Technique) *worldgen.Task {
-	return worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, _ *story.Difficulty, _ *behaviour.Spec) {
+	return worldgen.AddVersion(t, func(m *story.Material, _ *story.Difficulty, _ *behaviour.Spec) {
 		m.Techniques = m.Techniques.With(added)
 	})
 }
@@ -73,7 +73,8 @@ func TestATechniqueInANewVersionChangesNoReleasedWorld(t *testing.T) {
 }
 
 func TestACurriculumNamesOnlyWhatItsTaskVersionHas(t *testing.T) {
-	id := worldgen.ID{Task: withTechnique(t, newTechnique(0)), Split: worldgen.Train, Seed: 1, Curriculum: curriculumOf(t, "T1053.007")}
+	added := withTechnique(t, newTechnique(0))
+	id := worldgen.ID{Task: added, Split: worldgen.Train, Seed: 1, Curriculum: curriculumOf(t, "T1053.007")}
 	world, err := worldgen.Generate(id)
 	require.NoError(t, err)
 	names, _ := chainOf(world)
@@ -82,13 +83,13 @@ func TestACurriculumNamesOnlyWhatItsTaskVersionHas(t *testing.T) {
 	id.Task, err = worldgen.FindTask("intrusion_easy@1")
 	require.NoError(t, err)
 	_, err = worldgen.Generate(id)
-	assert.ErrorContains(t, err, `intrusion_easy@1: unknown technique "T1053.007"`)
+	assert.ErrorContains(t, err, "intrusion_easy@1 lacks one of these techniques; "+added.String()+" has them all")
 }
 
 func TestACurriculumThatNoHostAllowsIsAnError(t *testing.T) {
 	task := withTechnique(t, newTechnique(technique.OnDebian|technique.OnRocky))
 	_, err := worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Train, Curriculum: curriculumOf(t, "new_job")})
-	assert.ErrorContains(t, err, "intrusion_easy@2: cannot draw a story that these techniques and hosts allow, with new_job")
+	assert.ErrorContains(t, err, task.String()+": cannot draw a story that these techniques and hosts allow, with new_job")
 }
 
 func TestAVersionThatAsksForTooMuchIsAnError(t *testing.T) {
@@ -99,16 +100,16 @@ func TestAVersionThatAsksForTooMuchIsAnError(t *testing.T) {
 		},
 	} {
 		t.Run(cause, func(t *testing.T) {
-			_, err := worldgen.Generate(worldgen.ID{Task: worldgen.AddVersion2(t, "intrusion_easy", change), Split: worldgen.Train})
+			_, err := worldgen.Generate(worldgen.ID{Task: worldgen.AddVersion(t, change), Split: worldgen.Train})
 			assert.ErrorContains(t, err, "cannot draw "+cause)
 		})
 	}
 }
 
 func TestAVersionOwnsItsDistributionsRolesAndRenderers(t *testing.T) {
-	task := worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, _ *story.Difficulty, _ *behaviour.Spec) {
+	task := worldgen.AddVersion(t, func(m *story.Material, _ *story.Difficulty, _ *behaviour.Spec) {
 		m.Distros, m.Roles = []*sim.Distro{sim.Debian12}, []sim.Role{sim.Bastion}
-		m.Renderers = append(slices.Clone(m.Renderers), func(host *sim.Machine) { host.Stock("/etc/added", 0o644, "by version 2\n") })
+		m.Renderers = append(slices.Clone(m.Renderers), func(host *sim.Machine) { host.Stock("/etc/added", 0o644, "by a new version\n") })
 	})
 	for seed := range int64(10) {
 		world := generate(t, task.String(), seed)
@@ -119,13 +120,13 @@ func TestAVersionOwnsItsDistributionsRolesAndRenderers(t *testing.T) {
 }
 
 func TestAVersionOwnsItsActionsViewSizeAndDefaults(t *testing.T) {
-	task := worldgen.AddVersion2(t, "intrusion_easy", func(_ *story.Material, _ *story.Difficulty, b *behaviour.Spec) {
+	task := worldgen.AddVersion(t, func(_ *story.Material, _ *story.Difficulty, b *behaviour.Spec) {
 		b.Actions, b.ViewChars = []string{"Search", "Read", "SubmitCase"}, 4000
 		b.Rules, b.DenseByDefault = []behaviour.RuleSet{behaviour.ClassicRules}, true
 	})
 	assert.Equal(t, env.Options{Rules: grader.Classic, Feedback: env.Dense}, env.Defaults(task))
 	_, err := env.Options{Rules: grader.Strict}.For(task)
-	require.ErrorContains(t, err, "intrusion_easy@2 cannot be graded")
+	require.ErrorContains(t, err, task.String()+" cannot be graded")
 
 	world := generate(t, task.String(), 1)
 	episode, first := env.Start(world, env.Defaults(task))
@@ -140,7 +141,7 @@ func TestAVersionOwnsItsActionsViewSizeAndDefaults(t *testing.T) {
 
 func TestLogsOfManyMonthsAndMillionsOfLinesAreWholeAndInOrder(t *testing.T) {
 	const days, added = 120, 1<<20 + 1000
-	task := worldgen.AddVersion2(t, "intrusion_easy", func(m *story.Material, d *story.Difficulty, _ *behaviour.Spec) {
+	task := worldgen.AddVersion(t, func(m *story.Material, d *story.Difficulty, _ *behaviour.Spec) {
 		d.Days, d.Traffic = days, 5
 		m.Distros = []*sim.Distro{sim.Debian12}
 		m.Renderers = append(slices.Clone(m.Renderers), func(host *sim.Machine) {

@@ -84,7 +84,7 @@ func (o *evalOutput) concludeRun(cmd *cobra.Command, run *pb.Run, played []eval.
 	summaries := eval.SummariseResult(run, played)
 	for _, s := range summaries {
 		if s.Abandoned > 0 {
-			cmd.PrintErrf("%d episodes of %s were abandoned, and score 0\n", s.Abandoned, s.Task)
+			cmd.PrintErrf("%d episodes of %s were abandoned, and score 0\n", s.Abandoned, s.Label())
 		}
 	}
 	return o.judge(cmd, eval.SettingsOf(run), summaries, nil)
@@ -145,7 +145,7 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	}
 	rows := make([]table.Row, len(summaries))
 	for i, s := range summaries {
-		row := table.Row{s.Task, s.Episodes, s.Errors, show("%.3f", 1, s.Mean), showInterval(s.CI95, s.Worlds), percent(s.SuccessRate)}
+		row := table.Row{s.Label(), s.Episodes, s.Errors, show("%.3f", 1, s.Mean), showInterval(s.CI95, s.Worlds), percent(s.SuccessRate)}
 		if settings.Repeats > 1 {
 			row = append(row, percent(s.PassAtK), percent(s.PassHatK))
 		}
@@ -194,7 +194,7 @@ func printTriage(w io.Writer, summaries []eval.TaskSummary) error {
 			return nil
 		}
 		percent := func(value *float64) string { return show("%.1f%%", 100, value) }
-		rows = append(rows, table.Row{s.Task, percent(s.DetectionRate), show("%.3f", 1, s.Recall), show("%.3f", 1, s.Precision), s.CleanHosts, percent(s.FalseAlarmRate), percent(s.DoubtRate)})
+		rows = append(rows, table.Row{s.Label(), percent(s.DetectionRate), show("%.3f", 1, s.Recall), show("%.3f", 1, s.Precision), s.CleanHosts, percent(s.FalseAlarmRate), percent(s.DoubtRate)})
 	}
 	return printTable(w, table.Row{"task", "intrusions detected", "recall", "precision", "clean hosts", "called compromised", "called suspicious"}, rows)
 }
@@ -209,7 +209,7 @@ func printRecall(w io.Writer, summaries []eval.TaskSummary, byTechnique bool) er
 			column = s.Techniques
 		}
 		if len(column) > 0 {
-			header, columns, listed = append(header, s.Task), append(columns, column), append(listed, column...)
+			header, columns, listed = append(header, s.Label()), append(columns, column), append(listed, column...)
 		}
 	}
 	if columns == nil {

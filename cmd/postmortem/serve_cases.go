@@ -34,7 +34,7 @@ type caseOptions struct {
 func (o *caseOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.evidenceRoot, "evidence-root", "", "turn cases on, for the evidence below this `DIR`; with --auth, each tenant has the folder of its name there")
 	flags.DurationVar(&o.timeout, "case-timeout", 12*time.Hour, "how long one case's analysis may run")
-	flags.IntVar(&o.memoryMiB, "case-memory-mib", 4096, "memory for one case's analysis, which is a process of its own; two may run at once")
+	flags.IntVar(&o.memoryMiB, "case-memory-mib", 4096, "memory for one case's analysis, at least 128; each is a process of its own, and two may run at once")
 	o.models.add(flags, "case-models", "api (Anthropic) or openai (or a compatible server)")
 }
 

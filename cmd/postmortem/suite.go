@@ -27,7 +27,7 @@ func newSuite() *cobra.Command {
 		}
 		return printSuites(cmd, made.Suite)
 	})
-	create.Flags().StringSliceVar(&suite.Tasks, "task", nil, "`NAME`s or NAME@VERSION, separated by commas (default: the intrusion tasks)")
+	create.Flags().StringSliceVar(&suite.Tasks, "task", nil, "`NAME`s or NAME@VERSION, separated by commas (default: version 1 of the intrusion tasks)")
 	create.Flags().Int32Var(&suite.Worlds, "worlds", 100, "worlds of each task")
 	create.Flags().StringVar(&suite.Split, "split", "test", "train, validation or test")
 	create.Flags().Int32Var(&suite.MaxAttempts, "attempts", 3, "how many runs it allows")

@@ -155,3 +155,11 @@ func (s TaskSummary) Gate(settings *Settings, minScore float64) Gate {
 	}
 	return gate
 }
+
+// Label names the task for a person, with its version from 2 on.
+func (s TaskSummary) Label() string {
+	if s.Version > 1 {
+		return fmt.Sprintf("%s@%d", s.Task, s.Version)
+	}
+	return s.Task
+}

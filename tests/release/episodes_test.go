@@ -43,12 +43,13 @@ func fileOf(task *worldgen.Task) string { return "testdata/" + task.String() + "
 
 // A failure here means that a released world, view or score changed. Add a task version instead.
 func TestEveryTaskVersionPlaysAsRecorded(t *testing.T) {
+	t.Parallel() // which also lets TestRecord finish first
 	tasks, servers := startServers(t)
 	for _, task := range tasks {
 		t.Run(task.String(), func(t *testing.T) {
 			t.Parallel()
 			lines, err := os.ReadFile(fileOf(task))
-			require.NoError(t, err, "record a new task version with: go test ./tests/release -run Record -record")
+			require.NoError(t, err, "record a new task version with: go test ./tests/release -record")
 			for i, line := range slices.Collect(strings.Lines(string(lines))) {
 				var want recording
 				require.NoError(t, json.Unmarshal([]byte(line), &want))

@@ -150,6 +150,9 @@ func (c *Child[Settings]) explain(ctx context.Context, job Job, exit error, stde
 		return fmt.Errorf("the analysis needed more than its %d MiB of memory; the server's --case-memory-mib sets the limit", c.MemoryMiB)
 	}
 	c.Logger.Error("an analysis broke", "case", job.Workspace, "cause", exit, "stderr", stderr)
+	if stderr == "" {
+		return fmt.Errorf("the analysis ended unexpectedly (%w); the machine may have run out of memory", exit)
+	}
 	return fmt.Errorf("the analysis ended unexpectedly (%w); the server's log has more", exit)
 }
 

@@ -19,6 +19,7 @@ func RunChild[Settings any](setUp func(_ Settings, warn func(string)) (Analyzer,
 	if err := orders.Decode(&given); err != nil {
 		return fmt.Errorf("only a server may run this command: %w", err)
 	}
+	takeProgramName()
 	limit := int64(given.MemoryMiB) << 20
 	if err := limitMemory(limit); err != nil {
 		return fmt.Errorf("limit the memory: %w", err)

@@ -12,6 +12,8 @@ func sameProgram(args []string) (*exec.Cmd, error) {
 	return exec.Command(path, args...), err
 }
 
+func takeProgramName() {}
+
 func killGroup(leader *os.Process) { _ = leader.Kill() }
 
 // limitMemory does nothing, since only Linux enforces a limit on a process's data.

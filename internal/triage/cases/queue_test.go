@@ -136,9 +136,9 @@ func TestCancelsAndRerunsAtOnceNeverAnalyseACaseTwiceAtOnce(t *testing.T) {
 					_, cancelErr := tenant.Cancel(q.t.Context(), id)
 					_, rerunErr := tenant.Rerun(id)
 					_, listErr := tenant.List()
+					time.Sleep(jobTime / 10)
 					assert.Contains(q.t, []codes.Code{codes.OK, codes.FailedPrecondition}, status.Code(rerunErr))
 					assert.NoError(q.t, errors.Join(cancelErr, listErr))
-					time.Sleep(jobTime / 10)
 				}
 			})
 		}
