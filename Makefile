@@ -45,7 +45,7 @@ test-go: test-end-to-end test-heavy test-packages
 GO_SUITES := test-end-to-end test-heavy test-packages
 RACE_TEST := go test $(RACE) $(QUICK_SQLITE) -vet=off -timeout=20m
 $(GO_SUITES): export PATH := $(PATH):/usr/sbin:$(CURDIR)/.venv/volatility/bin
-# The linker and the tests' own processes collect garbage less often. The real binary gets no such setting.
+# The linker and the tests' own processes collect garbage less often.
 $(GO_SUITES): export GOGC := 400
 # By default each test binary would wait a second before it exits.
 $(GO_SUITES): export GORACE := atexit_sleep_ms=0

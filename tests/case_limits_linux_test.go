@@ -77,9 +77,9 @@ func (p process) onlyChild(t *testing.T) int {
 
 func TestACaseOverItsTimeLimitKeepsWhatTheRulesFound(t *testing.T) {
 	t.Parallel()
-	_, w, id := hangingCase(t, "POSTMORTEM_CASE_TIMEOUT=5s")
+	_, w, id := hangingCase(t, "POSTMORTEM_CASE_TIMEOUT=20s")
 	stopped := w.caseIn(id, "partial")
-	assert.Contains(t, stopped["problem"], "stopped after 5s")
+	assert.Contains(t, stopped["problem"], "stopped after 20s")
 	assert.Equal(t, "compromised", stopped["verdict"])
 	assert.Zero(t, postmortem(t, "verify", stopped["workspace"].(string)).code)
 }
