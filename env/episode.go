@@ -150,9 +150,9 @@ func (e Episode) Step(world *worldgen.World, action Action) (Episode, Result) {
 }
 
 func (e *Episode) act(world *worldgen.World, action Action, remaining int) effect {
-	offered := world.Task.Behaviour().Actions
-	if action.Kind != Malformed && !slices.Contains(offered, action.Kind.String()) {
-		return failure("this task has no " + action.Kind.String() + "; its actions are " + strings.Join(offered, ", "))
+	name, offered := action.Kind.String(), world.Task.Behaviour().Actions
+	if name != Malformed.String() && !slices.Contains(offered, name) {
+		return failure("this task has no " + name + "; its actions are " + strings.Join(offered, ", "))
 	}
 	switch action.Kind {
 	case Search:

@@ -81,3 +81,8 @@ func TestATaskThatACallerWritesOutIsPlayedAsItsClassicFieldSays(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 }
+
+func TestAKindThatNoTaskHasIsAMalformedAction(t *testing.T) {
+	result := once(t, firstWorld(t, "noisy_entry"), env.Action{Kind: 200, Problem: "why"})
+	assert.Equal(t, "malformed action: why", result.Error)
+}

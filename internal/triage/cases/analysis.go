@@ -1,7 +1,6 @@
 package cases
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,8 +109,11 @@ func (a *analysis) job() (Job, error) {
 
 func (a *analysis) note(news Progress) {
 	a.update(func() {
-		a.doing = cmp.Or(news.Doing, a.doing)
-		a.Iteration = cmp.Or(news.Iteration, a.Iteration)
+		if news.Iteration > 0 {
+			a.Iteration = news.Iteration
+		} else {
+			a.doing = news.Doing
+		}
 	})
 }
 

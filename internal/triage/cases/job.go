@@ -21,7 +21,7 @@ type Job struct {
 	RulesOnly     bool
 }
 
-// Progress is news of a running job. Only one field is set.
+// Progress is news of a running job. It is of a new iteration, or else of what is being done, which may be nothing.
 type Progress struct {
 	Doing     string
 	Iteration int

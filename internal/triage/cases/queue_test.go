@@ -180,6 +180,16 @@ func TestACaseOverTheTimeLimitSaysSoAndKeepsAnyReport(t *testing.T) {
 	}
 }
 
+func TestACaseStopsShowingWorkThatHasEnded(t *testing.T) {
+	analyze := func(ctx context.Context, _ cases.Job, report func(cases.Progress)) (*cases.Outcome, error) {
+		report(cases.Progress{Doing: "reading"})
+		report(cases.Progress{})
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	withQueue(t, analyze, func(q queue) { assert.Empty(q.t, q.get("a", q.create("a")).Doing) })
+}
+
 func TestClosingInterruptsRunningAndWaitingCasesAndTakesNoMore(t *testing.T) {
 	withQueue(t, taking(jobTime), func(q queue) {
 		running := q.get("a", q.create("a"))
