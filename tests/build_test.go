@@ -46,7 +46,7 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 // dependOnSources keeps `go test` from reusing a pass after a change to a package that these tests
 // run but do not import. It reuses none once anything in a folder that a test has listed changes.
 // That holds only while tests run, so this cannot be done in TestMain.
-func dependOnSources() error {
+var dependOnSources = sync.OnceValue(func() error {
 	for _, name := range []string{"../go.mod", "../go.sum"} {
 		if _, err := os.Stat(name); err != nil {
 			return err
@@ -63,4 +63,4 @@ func dependOnSources() error {
 		}
 	}
 	return nil
-}
+})

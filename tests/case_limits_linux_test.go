@@ -20,10 +20,6 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
-func (w web) openCase(path, more string) string {
-	return w.object("POST /case/new", fmt.Sprintf(`{"client_name":"A","evidence_paths":[%q]%s}`, path, more))["case_id"].(string)
-}
-
 // writeBloatingArchive writes a small file that implies 600,000 folders.
 func writeBloatingArchive(t *testing.T, name string) {
 	file, err := os.Create(name)

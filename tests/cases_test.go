@@ -20,6 +20,10 @@ func serveCases(t *testing.T, root, data string, environment ...string) process 
 	return serve(t, append(environment, "POSTMORTEM_EVIDENCE_ROOT="+root, "POSTMORTEM_DATA_DIR="+data)...)
 }
 
+func (w web) openCase(path, more string) string {
+	return w.object("POST /case/new", fmt.Sprintf(`{"client_name":"A","evidence_paths":[%q]%s}`, path, more))["case_id"].(string)
+}
+
 func (w web) caseIn(id string, phase string) (status object) {
 	w.t.Helper()
 	for deadline := time.Now().Add(time.Minute); status["phase"] != phase; time.Sleep(10 * time.Millisecond) {
@@ -110,15 +114,12 @@ func TestACaseThatIsCutOffSaysSoAndRunsAgain(t *testing.T) {
 		c, data := startCrew(t, "api", roles{"log": func(prompt) says { return hang }}), t.TempDir()
 		first := serveCases(t, filepath.Dir(c.evidence), data, append(c.environment, "POSTMORTEM_CASE_MODELS=api")...)
 		w := newWeb(t, "http://"+first.http[0])
-		open := func(more string) string {
-			return w.object("POST /case/new", `{"client_name":"A","evidence_paths":["shop01"]`+more+`}`)["case_id"].(string)
-		}
-		finished := open(`,"rules_only":true`)
+		finished := w.openCase("shop01", `,"rules_only":true`)
 		before := w.caseIn(finished, "done")
-		cut := open("")
+		cut := w.openCase("shop01", "")
 		w.caseIn(cut, "running")
-		w.caseIn(open(""), "running")
-		waiting := open("")
+		w.caseIn(w.openCase("shop01", ""), "running")
+		waiting := w.openCase("shop01", "")
 		assert.Equal(t, "cancelled", w.object("POST /case/"+waiting+"/cancel", "")["phase"])
 		code, _ := w.call("POST /case/"+cut+"/rerun", "")
 		assert.Equal(t, http.StatusBadRequest, code)

@@ -102,7 +102,7 @@ func TestACaseIsCancelledAndRunAgainInTheBrowser(t *testing.T) {
 	b := openTab(t)
 	c := startCrew(t, "api", roles{"log": func(prompt) says { return hang }})
 	running := serveCases(t, filepath.Dir(c.evidence), t.TempDir(), append(c.environment, "POSTMORTEM_CASE_MODELS=api")...)
-	id := newWeb(t, "http://"+running.http[0]).object("POST /case/new", `{"client_name":"A","evidence_paths":["shop01"]}`)["case_id"].(string)
+	id := newWeb(t, "http://"+running.http[0]).openCase("shop01", "")
 	b.visit(running.url("#/cases/" + id))
 	b.sees("Iteration 1")
 	b.press("Cancel")
@@ -139,7 +139,7 @@ func TestALongTimelineIsPaged(t *testing.T) {
 		"2026-03-06T02:00:01Z h sshd[1]: Accepted password for ana from 203.0.113.9 port 1 ssh2\n2026-03-06T02:00:02Z h app: " + markup + "\n"
 	require.NoError(t, os.WriteFile(root+"/auth.log", []byte(log), 0o600))
 	running := serveCases(t, root, t.TempDir())
-	id := newWeb(t, "http://"+running.http[0]).object("POST /case/new", `{"client_name":"A","evidence_paths":["auth.log"]}`)["case_id"].(string)
+	id := newWeb(t, "http://"+running.http[0]).openCase("auth.log", "")
 	b.visit(running.url("#/cases/" + id + "/timeline"))
 	b.sees("1 to 200 of 99,992")
 	b.press("Later")

@@ -150,11 +150,9 @@ func TestEveryTechniqueHasAnIDATwinAndThreeVariationsInTraining(t *testing.T) {
 
 func withCurriculum(t *testing.T, task string, split worldgen.Split, seed int64, techniques ...string) *worldgen.World {
 	t.Helper()
-	curriculum, err := worldgen.NewCurriculum(techniques)
-	require.NoError(t, err)
 	found, err := worldgen.FindTask(task)
 	require.NoError(t, err)
-	world, err := worldgen.Generate(worldgen.ID{Task: found, Split: split, Seed: seed, Curriculum: curriculum})
+	world, err := worldgen.Generate(worldgen.ID{Task: found, Split: split, Seed: seed, Curriculum: curriculumOf(t, techniques...)})
 	require.NoError(t, err)
 	return world
 }

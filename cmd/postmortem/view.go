@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
 	"github.com/postmortem/postmortem/client"
@@ -43,15 +42,7 @@ func newView() *cobra.Command {
 				}
 				viewer.Runs = append(viewer.Runs, recorded)
 			}
-			hub := rpc.NewHub(
-				func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-					return handle(ctx, request)
-				},
-				func(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-					return handle(impl, stream)
-				},
-				rpc.Options{},
-			)
+			hub := rpc.NewUnguardedHub()
 			pb.RegisterRunServiceServer(hub, viewer)
 			running, err := daemon.Start(hub, daemon.Addresses{GRPC: daemon.AnyLocalPort, HTTP: []string{address}}, daemon.Config{})
 			if err != nil {

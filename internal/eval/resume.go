@@ -52,7 +52,7 @@ func (d *Destination) Open(s *Settings) (*RunFile, error) {
 			return nil, fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings", d.Path, strings.Join(differences, ", "))
 		}
 	}
-	return OpenRunFile(d.Path, s, d.resumed)
+	return openRunFile(d.Path, s, d.resumed)
 }
 
 // inherit takes from another run each setting whose flags were not given.

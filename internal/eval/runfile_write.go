@@ -36,9 +36,9 @@ type RunFile struct {
 	unscored int
 }
 
-// OpenRunFile starts a run file. Given the run that is already at that path, it keeps that run's
+// openRunFile starts a run file. Given the run that is already at that path, it keeps that run's
 // scored episodes and drops the others, which are then played again.
-func OpenRunFile(path string, settings *Settings, resumed *Run) (f *RunFile, err error) {
+func openRunFile(path string, settings *Settings, resumed *Run) (f *RunFile, err error) {
 	f = &RunFile{failed: map[Job]bool{}}
 	journalPath, done := path+".partial", map[Job]bool{}
 	// The new file takes the old one's place only once it holds everything worth keeping.

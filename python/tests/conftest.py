@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -18,6 +19,13 @@ ROOT = Path(__file__).resolve().parents[2]
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    """A copy of the project's files as they are now, without its history or anything built."""
+    made = shutil.ignore_patterns(".git", ".venv", ".tools", "bin", "dist", "out", "*_cache", "__pycache__")
+    return shutil.copytree(ROOT, tmp_path_factory.mktemp("sources") / "checkout", ignore=made, symlinks=True)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -36,33 +35,25 @@ PAGES = {
 
 
 @pytest.fixture(scope="module")
-def checkout(root, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("docs") / "checkout"
-    made = shutil.ignore_patterns(".git", ".venv", ".tools", "bin", "dist", "out", "*_cache", "__pycache__")
-    shutil.copytree(root, folder, ignore=made, symlinks=True)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def programs(checkout):
+def programs(sources):
     """The bin folder of an empty virtual environment, into which the pages install."""
-    subprocess.run([sys.executable, "-m", "venv", checkout.parent / "venv"], check=True)
-    return checkout.parent / "venv" / "bin"
+    subprocess.run([sys.executable, "-m", "venv", sources.parent / "venv"], check=True)
+    return sources.parent / "venv" / "bin"
 
 
-def command_for(language, block, checkout):
+def command_for(language, block, sources):
     if language == "python":
         return ["python", "-c", block]
     if language == "go":
-        (checkout / "snippet").mkdir(exist_ok=True)
-        (checkout / "snippet" / "main.go").write_text(GO_PROGRAM % block)
+        (sources / "snippet").mkdir(exist_ok=True)
+        (sources / "snippet" / "main.go").write_text(GO_PROGRAM % block)
         return ["go", "run", "./snippet"]
     # That command is what runs this test.
     return ["bash", "-ec", re.sub(r"(?m)^make test\b.*$", "", block)]
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_every_block_runs(page, checkout, programs):
+def test_every_block_runs(page, sources, programs):
     environment = os.environ | {
         "PATH": os.pathsep.join([str(programs), os.environ["PATH"]]),
         "GOBIN": str(programs),
@@ -72,10 +63,10 @@ def test_every_block_runs(page, checkout, programs):
     }
     printed = ""
     with postmortem.local_server() as server:
-        for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (checkout / page).read_text()):
+        for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (sources / page).read_text()):
             local = block.replace("localhost:7860", server.url).replace("127.0.0.1:7861", server.address)
-            command = command_for(language, local, checkout)
-            ended = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True)
+            command = command_for(language, local, sources)
+            ended = subprocess.run(command, cwd=sources, env=environment, capture_output=True, text=True)
             assert ended.returncode == 0, block + ended.stderr
             printed += ended.stdout
     for expected in PAGES[page]:

@@ -79,15 +79,12 @@ def venv(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def checkout(root, tmp_path_factory):
+def checkout(sources):
     """A git repository with the project's files as they are now."""
-    folder = tmp_path_factory.mktemp("install") / "checkout"
-    made = shutil.ignore_patterns(".git", ".venv", ".tools", "bin", "dist", "out", "*_cache", "__pycache__")
-    shutil.copytree(root, folder, ignore=made, symlinks=True)
-    run("git", "init", "-q", cwd=folder)
-    run("git", "add", ".", cwd=folder)
-    run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "test", cwd=folder)
-    return folder
+    run("git", "init", "-q", cwd=sources)
+    run("git", "add", ".", cwd=sources)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "test", cwd=sources)
+    return sources
 
 
 @pytest.fixture(scope="module")

@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"google.golang.org/grpc"
-
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
@@ -34,15 +32,7 @@ func newEmptyServices(ctx context.Context) (*rpc.Hub, error) {
 			empty.outcomes = append(empty.outcomes, &pb.Outcome{Kind: &pb.Outcome_Step{Step: &pb.StepResponse{Result: step.Result}}})
 		}
 	}
-	hub := rpc.NewHub(
-		func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-			return handle(ctx, request)
-		},
-		func(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			return handle(impl, stream)
-		},
-		rpc.Options{},
-	)
+	hub := rpc.NewUnguardedHub()
 	pb.RegisterEnvironmentServiceServer(hub, empty)
 	pb.RegisterDialectServiceServer(hub, &emptyDialect{environment: empty})
 	return hub, nil

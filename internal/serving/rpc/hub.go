@@ -47,6 +47,17 @@ type Options struct {
 	TLS         *tls.Config
 }
 
+// NewUnguardedHub makes a hub that checks and counts nothing.
+func NewUnguardedHub() *Hub {
+	unary := func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+		return handle(ctx, request)
+	}
+	stream := func(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+		return handle(impl, stream)
+	}
+	return NewHub(unary, stream, Options{})
+}
+
 // NewHub makes a hub whose every call passes through the given interceptors.
 func NewHub(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerInterceptor, options Options) *Hub {
 	draining, drain := context.WithCancel(context.Background())
