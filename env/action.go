@@ -19,7 +19,7 @@ const (
 // Kind names an action.
 type Kind uint8
 
-// The five actions, and what anything else becomes.
+// The actions, and what anything else becomes.
 const (
 	Malformed Kind = iota
 	Search
@@ -27,13 +27,14 @@ const (
 	Read
 	Tag
 	SubmitCase
+	Shell
 )
 
 func (k Kind) String() string {
-	if k > SubmitCase {
+	if k > Shell {
 		k = Malformed
 	}
-	return [...]string{"Malformed", "Search", "Inspect", "Read", "Tag", "SubmitCase"}[k]
+	return [...]string{"Malformed", "Search", "Inspect", "Read", "Tag", "SubmitCase", "Shell"}[k]
 }
 
 // Action is one move. Each kind uses only its own fields.
@@ -46,18 +47,19 @@ type Action struct {
 	Offset  int64            // Search, Read
 	Label   string           // Tag
 	Value   string           // Tag
+	Command string           // Shell
 	Problem string           // Malformed: what was wrong
 }
 
 // Equal reports whether the two are the same move.
 func (a Action) Equal(b Action) bool {
 	return a.Kind == b.Kind && a.Verdict == b.Verdict && a.Query == b.Query && a.Path == b.Path && a.Offset == b.Offset &&
-		a.Label == b.Label && a.Value == b.Value && a.Problem == b.Problem && slices.Equal(a.Pivots, b.Pivots)
+		a.Label == b.Label && a.Value == b.Value && a.Command == b.Command && a.Problem == b.Problem && slices.Equal(a.Pivots, b.Pivots)
 }
 
 // Bytes counts the text that the action holds.
 func (a Action) Bytes() int {
-	total := len(a.Query) + len(a.Path) + len(a.Label) + len(a.Value) + len(a.Problem)
+	total := len(a.Query) + len(a.Path) + len(a.Label) + len(a.Value) + len(a.Command) + len(a.Problem)
 	for _, p := range a.Pivots {
 		total += int(unsafe.Sizeof(p)) + len(p.Artifact) + len(p.IOC) + len(p.Reason)
 	}
@@ -86,7 +88,7 @@ func (a Action) oversize() string {
 	tooLong := func(field, value string) string {
 		return fmt.Sprintf("%s is %d bytes, over the limit of 4 KiB (%d bytes) per field", field, len(value), maxFieldBytes)
 	}
-	for _, field := range [...][2]string{{"query", a.Query}, {"path", a.Path}, {"label", a.Label}, {"value", a.Value}} {
+	for _, field := range [...][2]string{{"query", a.Query}, {"path", a.Path}, {"label", a.Label}, {"value", a.Value}, {"command", a.Command}} {
 		if len(field[1]) > maxFieldBytes {
 			return tooLong(field[0], field[1])
 		}
@@ -110,6 +112,8 @@ func (a Action) missing() string {
 		return "Search needs a query"
 	case (a.Kind == Inspect || a.Kind == Read) && strings.TrimSpace(a.Path) == "":
 		return a.Kind.String() + " needs a path"
+	case a.Kind == Shell && strings.TrimSpace(a.Command) == "":
+		return "Shell needs a command"
 	case a.Kind == Tag && (a.Label == "" || a.Value == ""):
 		return "Tag needs a label and a value"
 	}

@@ -28,6 +28,8 @@ type Options struct {
 	Feedback Feedback
 	// WithholdGrade keeps the grade, and every reward, out of the results. Episode.Grade still gives it.
 	WithholdGrade bool
+	// Shell offers the Shell action beside the task's own.
+	Shell bool
 }
 
 // Defaults gives the options that a task is played with unless others are asked for.

@@ -19,6 +19,8 @@ const (
 	Classic = Rules(behaviour.ClassicRules)
 	// Strict matches whole values and counts wrong pivots against the case.
 	Strict = Rules(behaviour.StrictRules)
+	// Balanced matches as Strict does, and scores a weighted F-score.
+	Balanced = Rules(behaviour.BalancedRules)
 )
 
 // DefaultRules gives the rules that a task is played under unless others are asked for.
@@ -56,6 +58,14 @@ type Report struct {
 	Wrong     int
 	Penalties []string
 	Bonuses   []string
+	// Measures is nil except under the balanced rules.
+	Measures *Measures
+}
+
+// Measures are what a balanced score is made of.
+type Measures struct {
+	Recall, Precision float64
+	RightVerdict      bool
 }
 
 // NodeGrade is how one node fared.

@@ -38,6 +38,8 @@ type Fact struct {
 	// Stage is a fact's part in the story, and Technique the ATT&CK id of what left it, or of what
 	// that looks like. Every node of an intrusion task has a stage.
 	Stage, Technique string
+	// Act is shared by the honeypots that one piece of harmless work left. Empty means an act of its own.
+	Act string
 }
 
 // Role is what a fact does to a score.

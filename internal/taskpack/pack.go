@@ -64,6 +64,7 @@ type storedFact struct {
 	Weight    float64          `json:"weight"`
 	Stage     string           `json:"stage"`
 	Technique string           `json:"technique"`
+	Act       string           `json:"act,omitempty"`
 }
 
 type storedFile struct {

@@ -35,6 +35,7 @@ type RuleSet uint8
 const (
 	ClassicRules RuleSet = iota + 1
 	StrictRules
+	BalancedRules
 )
 
 // Shaping is a way of rewarding steps.

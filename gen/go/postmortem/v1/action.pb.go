@@ -162,6 +162,7 @@ type ForensicAction struct {
 	//	*ForensicAction_Tag
 	//	*ForensicAction_SubmitCase
 	//	*ForensicAction_RawJson
+	//	*ForensicAction_Shell
 	Kind          isForensicAction_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -258,6 +259,15 @@ func (x *ForensicAction) GetRawJson() string {
 	return ""
 }
 
+func (x *ForensicAction) GetShell() *ShellAction {
+	if x != nil {
+		if x, ok := x.Kind.(*ForensicAction_Shell); ok {
+			return x.Shell
+		}
+	}
+	return nil
+}
+
 type isForensicAction_Kind interface {
 	isForensicAction_Kind()
 }
@@ -294,6 +304,11 @@ type ForensicAction_RawJson struct {
 	RawJson string `protobuf:"bytes,6,opt,name=raw_json,json=rawJson,proto3,oneof"`
 }
 
+type ForensicAction_Shell struct {
+	// Run a command line. Only in an episode that was reset with `shell`.
+	Shell *ShellAction `protobuf:"bytes,7,opt,name=shell,proto3,oneof"`
+}
+
 func (*ForensicAction_Search) isForensicAction_Kind() {}
 
 func (*ForensicAction_Inspect) isForensicAction_Kind() {}
@@ -305,6 +320,8 @@ func (*ForensicAction_Tag) isForensicAction_Kind() {}
 func (*ForensicAction_SubmitCase) isForensicAction_Kind() {}
 
 func (*ForensicAction_RawJson) isForensicAction_Kind() {}
+
+func (*ForensicAction_Shell) isForensicAction_Kind() {}
 
 // A case-insensitive literal search of file contents.
 type SearchAction struct {
@@ -472,6 +489,53 @@ func (x *ReadAction) GetOffset() int64 {
 	return 0
 }
 
+// A command line for the built-in shell, which only reads the host and starts no
+// program. Its view holds up to 8,000 characters.
+type ShellAction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In bash's syntax. Required.
+	Command       string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShellAction) Reset() {
+	*x = ShellAction{}
+	mi := &file_postmortem_v1_action_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShellAction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShellAction) ProtoMessage() {}
+
+func (x *ShellAction) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_action_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShellAction.ProtoReflect.Descriptor instead.
+func (*ShellAction) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ShellAction) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
 // A note kept in ForensicObs.tagged_evidence. Tags are not graded.
 type TagAction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -485,7 +549,7 @@ type TagAction struct {
 
 func (x *TagAction) Reset() {
 	*x = TagAction{}
-	mi := &file_postmortem_v1_action_proto_msgTypes[4]
+	mi := &file_postmortem_v1_action_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -497,7 +561,7 @@ func (x *TagAction) String() string {
 func (*TagAction) ProtoMessage() {}
 
 func (x *TagAction) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_action_proto_msgTypes[4]
+	mi := &file_postmortem_v1_action_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -510,7 +574,7 @@ func (x *TagAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TagAction.ProtoReflect.Descriptor instead.
 func (*TagAction) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{4}
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TagAction) GetLabel() string {
@@ -540,7 +604,7 @@ type SubmitCaseAction struct {
 
 func (x *SubmitCaseAction) Reset() {
 	*x = SubmitCaseAction{}
-	mi := &file_postmortem_v1_action_proto_msgTypes[5]
+	mi := &file_postmortem_v1_action_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -552,7 +616,7 @@ func (x *SubmitCaseAction) String() string {
 func (*SubmitCaseAction) ProtoMessage() {}
 
 func (x *SubmitCaseAction) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_action_proto_msgTypes[5]
+	mi := &file_postmortem_v1_action_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -565,7 +629,7 @@ func (x *SubmitCaseAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitCaseAction.ProtoReflect.Descriptor instead.
 func (*SubmitCaseAction) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{5}
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SubmitCaseAction) GetPivots() []*ForensicPivot {
@@ -589,7 +653,7 @@ type ForensicPivot struct {
 	Artifact string `protobuf:"bytes,1,opt,name=artifact,proto3" json:"artifact,omitempty"`
 	// The indicator. An empty one is valid and matches nothing.
 	Ioc string `protobuf:"bytes,2,opt,name=ioc,proto3" json:"ioc,omitempty"`
-	// What kind of value it is. Required; only the strict rules grade it.
+	// What kind of value it is. Required; the classic rules do not grade it.
 	Type IOCType `protobuf:"varint,3,opt,name=type,proto3,enum=postmortem.v1.IOCType" json:"type,omitempty"`
 	// Why it matters. Never graded.
 	Reason        string `protobuf:"bytes,4,opt,name=reason,proto3" json:"reason,omitempty"`
@@ -599,7 +663,7 @@ type ForensicPivot struct {
 
 func (x *ForensicPivot) Reset() {
 	*x = ForensicPivot{}
-	mi := &file_postmortem_v1_action_proto_msgTypes[6]
+	mi := &file_postmortem_v1_action_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +675,7 @@ func (x *ForensicPivot) String() string {
 func (*ForensicPivot) ProtoMessage() {}
 
 func (x *ForensicPivot) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_action_proto_msgTypes[6]
+	mi := &file_postmortem_v1_action_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +688,7 @@ func (x *ForensicPivot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForensicPivot.ProtoReflect.Descriptor instead.
 func (*ForensicPivot) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{6}
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ForensicPivot) GetArtifact() string {
@@ -659,7 +723,7 @@ var File_postmortem_v1_action_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_action_proto_rawDesc = "" +
 	"\n" +
-	"\x1apostmortem/v1/action.proto\x12\rpostmortem.v1\"\xc9\x02\n" +
+	"\x1apostmortem/v1/action.proto\x12\rpostmortem.v1\"\xfd\x02\n" +
 	"\x0eForensicAction\x125\n" +
 	"\x06search\x18\x01 \x01(\v2\x1b.postmortem.v1.SearchActionH\x00R\x06search\x128\n" +
 	"\ainspect\x18\x02 \x01(\v2\x1c.postmortem.v1.InspectActionH\x00R\ainspect\x12/\n" +
@@ -667,7 +731,8 @@ const file_postmortem_v1_action_proto_rawDesc = "" +
 	"\x03tag\x18\x04 \x01(\v2\x18.postmortem.v1.TagActionH\x00R\x03tag\x12B\n" +
 	"\vsubmit_case\x18\x05 \x01(\v2\x1f.postmortem.v1.SubmitCaseActionH\x00R\n" +
 	"submitCase\x12\x1b\n" +
-	"\braw_json\x18\x06 \x01(\tH\x00R\arawJsonB\x06\n" +
+	"\braw_json\x18\x06 \x01(\tH\x00R\arawJson\x122\n" +
+	"\x05shell\x18\a \x01(\v2\x1a.postmortem.v1.ShellActionH\x00R\x05shellB\x06\n" +
 	"\x04kind\"P\n" +
 	"\fSearchAction\x12\x14\n" +
 	"\x05query\x18\x01 \x01(\tR\x05query\x12\x12\n" +
@@ -678,7 +743,9 @@ const file_postmortem_v1_action_proto_rawDesc = "" +
 	"\n" +
 	"ReadAction\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
-	"\x06offset\x18\x02 \x01(\x03R\x06offset\"7\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset\"'\n" +
+	"\vShellAction\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\tR\acommand\"7\n" +
 	"\tTagAction\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"z\n" +
@@ -717,7 +784,7 @@ func file_postmortem_v1_action_proto_rawDescGZIP() []byte {
 }
 
 var file_postmortem_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_postmortem_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_postmortem_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_postmortem_v1_action_proto_goTypes = []any{
 	(IOCType)(0),             // 0: postmortem.v1.IOCType
 	(Verdict)(0),             // 1: postmortem.v1.Verdict
@@ -725,24 +792,26 @@ var file_postmortem_v1_action_proto_goTypes = []any{
 	(*SearchAction)(nil),     // 3: postmortem.v1.SearchAction
 	(*InspectAction)(nil),    // 4: postmortem.v1.InspectAction
 	(*ReadAction)(nil),       // 5: postmortem.v1.ReadAction
-	(*TagAction)(nil),        // 6: postmortem.v1.TagAction
-	(*SubmitCaseAction)(nil), // 7: postmortem.v1.SubmitCaseAction
-	(*ForensicPivot)(nil),    // 8: postmortem.v1.ForensicPivot
+	(*ShellAction)(nil),      // 6: postmortem.v1.ShellAction
+	(*TagAction)(nil),        // 7: postmortem.v1.TagAction
+	(*SubmitCaseAction)(nil), // 8: postmortem.v1.SubmitCaseAction
+	(*ForensicPivot)(nil),    // 9: postmortem.v1.ForensicPivot
 }
 var file_postmortem_v1_action_proto_depIdxs = []int32{
 	3, // 0: postmortem.v1.ForensicAction.search:type_name -> postmortem.v1.SearchAction
 	4, // 1: postmortem.v1.ForensicAction.inspect:type_name -> postmortem.v1.InspectAction
 	5, // 2: postmortem.v1.ForensicAction.read:type_name -> postmortem.v1.ReadAction
-	6, // 3: postmortem.v1.ForensicAction.tag:type_name -> postmortem.v1.TagAction
-	7, // 4: postmortem.v1.ForensicAction.submit_case:type_name -> postmortem.v1.SubmitCaseAction
-	8, // 5: postmortem.v1.SubmitCaseAction.pivots:type_name -> postmortem.v1.ForensicPivot
-	1, // 6: postmortem.v1.SubmitCaseAction.verdict:type_name -> postmortem.v1.Verdict
-	0, // 7: postmortem.v1.ForensicPivot.type:type_name -> postmortem.v1.IOCType
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	7, // 3: postmortem.v1.ForensicAction.tag:type_name -> postmortem.v1.TagAction
+	8, // 4: postmortem.v1.ForensicAction.submit_case:type_name -> postmortem.v1.SubmitCaseAction
+	6, // 5: postmortem.v1.ForensicAction.shell:type_name -> postmortem.v1.ShellAction
+	9, // 6: postmortem.v1.SubmitCaseAction.pivots:type_name -> postmortem.v1.ForensicPivot
+	1, // 7: postmortem.v1.SubmitCaseAction.verdict:type_name -> postmortem.v1.Verdict
+	0, // 8: postmortem.v1.ForensicPivot.type:type_name -> postmortem.v1.IOCType
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_action_proto_init() }
@@ -757,6 +826,7 @@ func file_postmortem_v1_action_proto_init() {
 		(*ForensicAction_Tag)(nil),
 		(*ForensicAction_SubmitCase)(nil),
 		(*ForensicAction_RawJson)(nil),
+		(*ForensicAction_Shell)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -764,7 +834,7 @@ func file_postmortem_v1_action_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_action_proto_rawDesc), len(file_postmortem_v1_action_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

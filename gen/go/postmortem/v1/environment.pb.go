@@ -341,9 +341,11 @@ func (x *Tool) GetSchema() string {
 	return ""
 }
 
-// Takes no arguments.
+// Says which episodes the tools are for.
 type ListToolsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ResetRequest: adds the tool "shell".
+	Shell         bool `protobuf:"varint,1,opt,name=shell,proto3" json:"shell,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,6 +378,13 @@ func (x *ListToolsRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use ListToolsRequest.ProtoReflect.Descriptor instead.
 func (*ListToolsRequest) Descriptor() ([]byte, []int) {
 	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ListToolsRequest) GetShell() bool {
+	if x != nil {
+		return x.Shell
+	}
+	return false
 }
 
 // The tools.
@@ -445,9 +454,14 @@ type ResetRequest struct {
 	// A curriculum, for the intrusion tasks: techniques' names or ATT&CK ids, in any
 	// order. The world has at least one of them or, if it is clean, that one's
 	// look-alike. A seed gives unrelated worlds with different lists.
-	Techniques    []string `protobuf:"bytes,7,rep,name=techniques,proto3" json:"techniques,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Techniques []string `protobuf:"bytes,7,rep,name=techniques,proto3" json:"techniques,omitempty"`
+	// Offers the Shell action beside the task's own. The world stays the same.
+	Shell bool `protobuf:"varint,8,opt,name=shell,proto3" json:"shell,omitempty"`
+	// Techniques that the world does not have, named as in `techniques`. A seed
+	// gives unrelated worlds with different lists.
+	ExcludeTechniques []string `protobuf:"bytes,9,rep,name=exclude_techniques,json=excludeTechniques,proto3" json:"exclude_techniques,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ResetRequest) Reset() {
@@ -529,6 +543,20 @@ func (x *ResetRequest) GetTechniques() []string {
 	return nil
 }
 
+func (x *ResetRequest) GetShell() bool {
+	if x != nil {
+		return x.Shell
+	}
+	return false
+}
+
+func (x *ResetRequest) GetExcludeTechniques() []string {
+	if x != nil {
+		return x.ExcludeTechniques
+	}
+	return nil
+}
+
 // A started episode.
 type ResetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -543,7 +571,9 @@ type ResetResponse struct {
 	// The rules in force.
 	Rules Rules `protobuf:"varint,5,opt,name=rules,proto3,enum=postmortem.v1.Rules" json:"rules,omitempty"`
 	// The feedback in force.
-	Feedback      Feedback `protobuf:"varint,6,opt,name=feedback,proto3,enum=postmortem.v1.Feedback" json:"feedback,omitempty"`
+	Feedback Feedback `protobuf:"varint,6,opt,name=feedback,proto3,enum=postmortem.v1.Feedback" json:"feedback,omitempty"`
+	// Whether the Shell action is offered.
+	Shell         bool `protobuf:"varint,7,opt,name=shell,proto3" json:"shell,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -618,6 +648,13 @@ func (x *ResetResponse) GetFeedback() Feedback {
 		return x.Feedback
 	}
 	return Feedback_FEEDBACK_UNSPECIFIED
+}
+
+func (x *ResetResponse) GetShell() bool {
+	if x != nil {
+		return x.Shell
+	}
+	return false
 }
 
 // One action in one episode.
@@ -1310,10 +1347,11 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
-	"\x06schema\x18\x03 \x01(\tR\x06schema\"\x12\n" +
-	"\x10ListToolsRequest\">\n" +
+	"\x06schema\x18\x03 \x01(\tR\x06schema\"(\n" +
+	"\x10ListToolsRequest\x12\x14\n" +
+	"\x05shell\x18\x01 \x01(\bR\x05shell\">\n" +
 	"\x11ListToolsResponse\x12)\n" +
-	"\x05tools\x18\x01 \x03(\v2\x13.postmortem.v1.ToolR\x05tools\"\xfa\x01\n" +
+	"\x05tools\x18\x01 \x03(\v2\x13.postmortem.v1.ToolR\x05tools\"\xbf\x02\n" +
 	"\fResetRequest\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x17\n" +
 	"\x04seed\x18\x02 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n" +
@@ -1324,8 +1362,10 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"request_id\x18\x06 \x01(\tR\trequestId\x12\x1e\n" +
 	"\n" +
 	"techniques\x18\a \x03(\tR\n" +
-	"techniquesB\a\n" +
-	"\x05_seed\"\xf9\x01\n" +
+	"techniques\x12\x14\n" +
+	"\x05shell\x18\b \x01(\bR\x05shell\x12-\n" +
+	"\x12exclude_techniques\x18\t \x03(\tR\x11excludeTechniquesB\a\n" +
+	"\x05_seed\"\x8f\x02\n" +
 	"\rResetResponse\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x121\n" +
@@ -1333,7 +1373,8 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\x04task\x18\x03 \x01(\tR\x04task\x12!\n" +
 	"\ftask_version\x18\x04 \x01(\x05R\vtaskVersion\x12*\n" +
 	"\x05rules\x18\x05 \x01(\x0e2\x14.postmortem.v1.RulesR\x05rules\x123\n" +
-	"\bfeedback\x18\x06 \x01(\x0e2\x17.postmortem.v1.FeedbackR\bfeedback\"\x96\x01\n" +
+	"\bfeedback\x18\x06 \x01(\x0e2\x17.postmortem.v1.FeedbackR\bfeedback\x12\x14\n" +
+	"\x05shell\x18\a \x01(\bR\x05shell\"\x96\x01\n" +
 	"\vStepRequest\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x125\n" +

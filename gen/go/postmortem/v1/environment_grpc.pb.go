@@ -45,7 +45,7 @@ const (
 type EnvironmentServiceClient interface {
 	// Lists every playable task version.
 	ListTasks(ctx context.Context, in *ListTasksRequest, opts ...grpc.CallOption) (*ListTasksResponse, error)
-	// Describes the five actions as tools for a model.
+	// Describes the actions as tools for a model.
 	ListTools(ctx context.Context, in *ListToolsRequest, opts ...grpc.CallOption) (*ListToolsResponse, error)
 	// Starts an episode.
 	Reset(ctx context.Context, in *ResetRequest, opts ...grpc.CallOption) (*ResetResponse, error)
@@ -158,7 +158,7 @@ type EnvironmentService_PlayClient = grpc.BidiStreamingClient[PlayRequest, PlayR
 type EnvironmentServiceServer interface {
 	// Lists every playable task version.
 	ListTasks(context.Context, *ListTasksRequest) (*ListTasksResponse, error)
-	// Describes the five actions as tools for a model.
+	// Describes the actions as tools for a model.
 	ListTools(context.Context, *ListToolsRequest) (*ListToolsResponse, error)
 	// Starts an episode.
 	Reset(context.Context, *ResetRequest) (*ResetResponse, error)

@@ -33,9 +33,11 @@ type WorldRef struct {
 	// As in ResetRequest.
 	Split string `protobuf:"bytes,4,opt,name=split,proto3" json:"split,omitempty"`
 	// As in ResetRequest.
-	Techniques    []string `protobuf:"bytes,5,rep,name=techniques,proto3" json:"techniques,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Techniques []string `protobuf:"bytes,5,rep,name=techniques,proto3" json:"techniques,omitempty"`
+	// As in ResetRequest.
+	ExcludeTechniques []string `protobuf:"bytes,6,rep,name=exclude_techniques,json=excludeTechniques,proto3" json:"exclude_techniques,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *WorldRef) Reset() {
@@ -99,6 +101,13 @@ func (x *WorldRef) GetSplit() string {
 func (x *WorldRef) GetTechniques() []string {
 	if x != nil {
 		return x.Techniques
+	}
+	return nil
+}
+
+func (x *WorldRef) GetExcludeTechniques() []string {
+	if x != nil {
+		return x.ExcludeTechniques
 	}
 	return nil
 }
@@ -850,7 +859,7 @@ var File_postmortem_v1_grader_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_grader_proto_rawDesc = "" +
 	"\n" +
-	"\x1apostmortem/v1/grader.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\x95\x01\n" +
+	"\x1apostmortem/v1/grader.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\xc4\x01\n" +
 	"\bWorldRef\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x12\x12\n" +
@@ -859,7 +868,8 @@ const file_postmortem_v1_grader_proto_rawDesc = "" +
 	"\x05split\x18\x04 \x01(\tR\x05split\x12\x1e\n" +
 	"\n" +
 	"techniques\x18\x05 \x03(\tR\n" +
-	"techniquesB\a\n" +
+	"techniques\x12-\n" +
+	"\x12exclude_techniques\x18\x06 \x03(\tR\x11excludeTechniquesB\a\n" +
 	"\x05_seed\"D\n" +
 	"\x13GetAnswerKeyRequest\x12-\n" +
 	"\x05world\x18\x01 \x01(\v2\x17.postmortem.v1.WorldRefR\x05world\"\x9d\x01\n" +

@@ -32,6 +32,9 @@ const (
 	Rules_RULES_CLASSIC Rules = 1
 	// Whole values, cited from opened files; wrong pivots lower the score.
 	Rules_RULES_STRICT Rules = 2
+	// Matches as the strict rules do, and scores a weighted F-score, so that a weak
+	// case still ranks above a weaker one. Made for training.
+	Rules_RULES_BALANCED Rules = 3
 )
 
 // Enum value maps for Rules.
@@ -40,11 +43,13 @@ var (
 		0: "RULES_UNSPECIFIED",
 		1: "RULES_CLASSIC",
 		2: "RULES_STRICT",
+		3: "RULES_BALANCED",
 	}
 	Rules_value = map[string]int32{
 		"RULES_UNSPECIFIED": 0,
 		"RULES_CLASSIC":     1,
 		"RULES_STRICT":      2,
+		"RULES_BALANCED":    3,
 	}
 )
 
@@ -190,7 +195,10 @@ type TruthNode struct {
 	// host. Empty on the classic tasks.
 	Stage string `protobuf:"bytes,9,opt,name=stage,proto3" json:"stage,omitempty"`
 	// The ATT&CK id, such as "T1053.003", of what left it or of what that looks like.
-	Technique     string `protobuf:"bytes,10,opt,name=technique,proto3" json:"technique,omitempty"`
+	Technique string `protobuf:"bytes,10,opt,name=technique,proto3" json:"technique,omitempty"`
+	// Honeypots with the same act were left by one piece of harmless work, which the
+	// balanced rules charge for once. Empty means an act of its own.
+	Act           string `protobuf:"bytes,11,opt,name=act,proto3" json:"act,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -295,6 +303,13 @@ func (x *TruthNode) GetTechnique() string {
 	return ""
 }
 
+func (x *TruthNode) GetAct() string {
+	if x != nil {
+		return x.Act
+	}
+	return ""
+}
+
 // A prerequisite: `effect` earns full credit only together with `cause`.
 type TruthEdge struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -367,7 +382,14 @@ type GraderReport struct {
 	// is then 0, and means nothing.
 	Withheld bool `protobuf:"varint,6,opt,name=withheld,proto3" json:"withheld,omitempty"`
 	// The pivots that the strict rules counted as wrong, honeypots included.
-	WrongPivots   int32 `protobuf:"varint,7,opt,name=wrong_pivots,json=wrongPivots,proto3" json:"wrong_pivots,omitempty"`
+	WrongPivots int32 `protobuf:"varint,7,opt,name=wrong_pivots,json=wrongPivots,proto3" json:"wrong_pivots,omitempty"`
+	// The share of the nodes that the case proves, with each stage weighing the
+	// same. Only the balanced rules set this and the next two.
+	Recall *float64 `protobuf:"fixed64,8,opt,name=recall,proto3,oneof" json:"recall,omitempty"`
+	// The share of the case that is right, with its mistakes weighted.
+	Precision *float64 `protobuf:"fixed64,9,opt,name=precision,proto3,oneof" json:"precision,omitempty"`
+	// Whether the case gave the right verdict.
+	RightVerdict  *bool `protobuf:"varint,10,opt,name=right_verdict,json=rightVerdict,proto3,oneof" json:"right_verdict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -449,6 +471,27 @@ func (x *GraderReport) GetWrongPivots() int32 {
 		return x.WrongPivots
 	}
 	return 0
+}
+
+func (x *GraderReport) GetRecall() float64 {
+	if x != nil && x.Recall != nil {
+		return *x.Recall
+	}
+	return 0
+}
+
+func (x *GraderReport) GetPrecision() float64 {
+	if x != nil && x.Precision != nil {
+		return *x.Precision
+	}
+	return 0
+}
+
+func (x *GraderReport) GetRightVerdict() bool {
+	if x != nil && x.RightVerdict != nil {
+		return *x.RightVerdict
+	}
+	return false
 }
 
 // How one node fared.
@@ -559,7 +602,7 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\v2\x18.postmortem.v1.TruthNodeR\x05value:\x028\x01\"\xd2\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.postmortem.v1.TruthNodeR\x05value:\x028\x01\"\xe4\x02\n" +
 	"\tTruthNode\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12+\n" +
 	"\x11required_artifact\x18\x02 \x01(\tR\x10requiredArtifact\x12!\n" +
@@ -573,10 +616,11 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\ralso_shown_in\x18\b \x03(\tR\valsoShownIn\x12\x14\n" +
 	"\x05stage\x18\t \x01(\tR\x05stage\x12\x1c\n" +
 	"\ttechnique\x18\n" +
-	" \x01(\tR\ttechnique\"9\n" +
+	" \x01(\tR\ttechnique\x12\x10\n" +
+	"\x03act\x18\v \x01(\tR\x03act\"9\n" +
 	"\tTruthEdge\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x16\n" +
-	"\x06effect\x18\x02 \x01(\tR\x06effect\"\xd7\x02\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\"\xec\x03\n" +
 	"\fGraderReport\x12\x14\n" +
 	"\x05score\x18\x01 \x01(\x01R\x05score\x12\x18\n" +
 	"\averdict\x18\x02 \x01(\tR\averdict\x12H\n" +
@@ -584,10 +628,18 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\tpenalties\x18\x04 \x03(\tR\tpenalties\x12\x18\n" +
 	"\abonuses\x18\x05 \x03(\tR\abonuses\x12\x1a\n" +
 	"\bwithheld\x18\x06 \x01(\bR\bwithheld\x12!\n" +
-	"\fwrong_pivots\x18\a \x01(\x05R\vwrongPivots\x1aV\n" +
+	"\fwrong_pivots\x18\a \x01(\x05R\vwrongPivots\x12\x1b\n" +
+	"\x06recall\x18\b \x01(\x01H\x00R\x06recall\x88\x01\x01\x12!\n" +
+	"\tprecision\x18\t \x01(\x01H\x01R\tprecision\x88\x01\x01\x12(\n" +
+	"\rright_verdict\x18\n" +
+	" \x01(\bH\x02R\frightVerdict\x88\x01\x01\x1aV\n" +
 	"\x0eBreakdownEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\v2\x18.postmortem.v1.NodeGradeR\x05value:\x028\x01\"\xb6\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.postmortem.v1.NodeGradeR\x05value:\x028\x01B\t\n" +
+	"\a_recallB\f\n" +
+	"\n" +
+	"_precisionB\x10\n" +
+	"\x0e_right_verdict\"\xb6\x01\n" +
 	"\tNodeGrade\x12\x18\n" +
 	"\amatched\x18\x01 \x01(\bR\amatched\x12\x1f\n" +
 	"\vis_honeypot\x18\x02 \x01(\bR\n" +
@@ -595,11 +647,12 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\x06weight\x18\x03 \x01(\x01R\x06weight\x12\"\n" +
 	"\fcontribution\x18\x04 \x01(\x01R\fcontribution\x12\x14\n" +
 	"\x05stage\x18\x05 \x01(\tR\x05stage\x12\x1c\n" +
-	"\ttechnique\x18\x06 \x01(\tR\ttechnique*C\n" +
+	"\ttechnique\x18\x06 \x01(\tR\ttechnique*W\n" +
 	"\x05Rules\x12\x15\n" +
 	"\x11RULES_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rRULES_CLASSIC\x10\x01\x12\x10\n" +
-	"\fRULES_STRICT\x10\x02BGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3"
+	"\fRULES_STRICT\x10\x02\x12\x12\n" +
+	"\x0eRULES_BALANCED\x10\x03BGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3"
 
 var (
 	file_postmortem_v1_truth_proto_rawDescOnce sync.Once
@@ -649,6 +702,7 @@ func file_postmortem_v1_truth_proto_init() {
 		return
 	}
 	file_postmortem_v1_action_proto_init()
+	file_postmortem_v1_truth_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

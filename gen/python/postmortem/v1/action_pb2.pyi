@@ -102,6 +102,7 @@ class ForensicAction(google.protobuf.message.Message):
     TAG_FIELD_NUMBER: builtins.int
     SUBMIT_CASE_FIELD_NUMBER: builtins.int
     RAW_JSON_FIELD_NUMBER: builtins.int
+    SHELL_FIELD_NUMBER: builtins.int
     raw_json: builtins.str
     """A model's own text, such as {"action":"Read","path":"/etc/passwd"}. It is
     decoded exactly as the JSON dialect's action is; text that does not decode
@@ -127,6 +128,10 @@ class ForensicAction(google.protobuf.message.Message):
     def submit_case(self) -> global___SubmitCaseAction:
         """End the episode and have it graded."""
 
+    @property
+    def shell(self) -> global___ShellAction:
+        """Run a command line. Only in an episode that was reset with `shell`."""
+
     def __init__(
         self,
         *,
@@ -136,10 +141,11 @@ class ForensicAction(google.protobuf.message.Message):
         tag: global___TagAction | None = ...,
         submit_case: global___SubmitCaseAction | None = ...,
         raw_json: builtins.str = ...,
+        shell: global___ShellAction | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["inspect", b"inspect", "kind", b"kind", "raw_json", b"raw_json", "read", b"read", "search", b"search", "submit_case", b"submit_case", "tag", b"tag"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["inspect", b"inspect", "kind", b"kind", "raw_json", b"raw_json", "read", b"read", "search", b"search", "submit_case", b"submit_case", "tag", b"tag"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["search", "inspect", "read", "tag", "submit_case", "raw_json"] | None: ...
+    def HasField(self, field_name: typing.Literal["inspect", b"inspect", "kind", b"kind", "raw_json", b"raw_json", "read", b"read", "search", b"search", "shell", b"shell", "submit_case", b"submit_case", "tag", b"tag"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["inspect", b"inspect", "kind", b"kind", "raw_json", b"raw_json", "read", b"read", "search", b"search", "shell", b"shell", "submit_case", b"submit_case", "tag", b"tag"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["search", "inspect", "read", "tag", "submit_case", "raw_json", "shell"] | None: ...
 
 global___ForensicAction = ForensicAction
 
@@ -212,6 +218,26 @@ class ReadAction(google.protobuf.message.Message):
 global___ReadAction = ReadAction
 
 @typing.final
+class ShellAction(google.protobuf.message.Message):
+    """A command line for the built-in shell, which only reads the host and starts no
+    program. Its view holds up to 8,000 characters.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COMMAND_FIELD_NUMBER: builtins.int
+    command: builtins.str
+    """In bash's syntax. Required."""
+    def __init__(
+        self,
+        *,
+        command: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["command", b"command"]) -> None: ...
+
+global___ShellAction = ShellAction
+
+@typing.final
 class TagAction(google.protobuf.message.Message):
     """A note kept in ForensicObs.tagged_evidence. Tags are not graded."""
 
@@ -272,7 +298,7 @@ class ForensicPivot(google.protobuf.message.Message):
     ioc: builtins.str
     """The indicator. An empty one is valid and matches nothing."""
     type: global___IOCType.ValueType
-    """What kind of value it is. Required; only the strict rules grade it."""
+    """What kind of value it is. Required; the classic rules do not grade it."""
     reason: builtins.str
     """Why it matters. Never graded."""
     def __init__(

@@ -27,7 +27,7 @@ from postmortem.v1 import observation_pb2 as postmortem_dot_v1_dot_observation__
 from postmortem.v1 import truth_pb2 as postmortem_dot_v1_dot_truth__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fpostmortem/v1/environment.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\x82\x02\n\x04Task\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n\x07version\x18\x02 \x01(\x05R\x07version\x12\x18\n\x07summary\x18\x03 \x01(\tR\x07summary\x12\x16\n\x06\x62udget\x18\x04 \x01(\x05R\x06\x62udget\x12*\n\x05rules\x18\x05 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12\x33\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x06 \x01(\x0e\x32\x17.postmortem.v1.FeedbackR\x08\x66\x65\x65\x64\x62\x61\x63k\x12\x16\n\x06splits\x18\x07 \x03(\tR\x06splits\x12!\n\x0csingle_world\x18\x08 \x01(\x08R\x0bsingleWorld\"\x12\n\x10ListTasksRequest\"`\n\x11ListTasksResponse\x12)\n\x05tasks\x18\x01 \x03(\x0b\x32\x13.postmortem.v1.TaskR\x05tasks\x12 \n\x0cworld_key_id\x18\x02 \x01(\tR\nworldKeyId\"T\n\x04Tool\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12 \n\x0b\x64\x65scription\x18\x02 \x01(\tR\x0b\x64\x65scription\x12\x16\n\x06schema\x18\x03 \x01(\tR\x06schema\"\x12\n\x10ListToolsRequest\">\n\x11ListToolsResponse\x12)\n\x05tools\x18\x01 \x03(\x0b\x32\x13.postmortem.v1.ToolR\x05tools\"\xfa\x01\n\x0cResetRequest\x12\x12\n\x04task\x18\x01 \x01(\tR\x04task\x12\x17\n\x04seed\x18\x02 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n\x05split\x18\x03 \x01(\tR\x05split\x12*\n\x05rules\x18\x04 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12\x33\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x05 \x01(\x0e\x32\x17.postmortem.v1.FeedbackR\x08\x66\x65\x65\x64\x62\x61\x63k\x12\x1d\n\nrequest_id\x18\x06 \x01(\tR\trequestId\x12\x1e\n\ntechniques\x18\x07 \x03(\tR\ntechniquesB\x07\n\x05_seed\"\xf9\x01\n\rResetResponse\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\x12\x31\n\x06result\x18\x02 \x01(\x0b\x32\x19.postmortem.v1.StepResultR\x06result\x12\x12\n\x04task\x18\x03 \x01(\tR\x04task\x12!\n\x0ctask_version\x18\x04 \x01(\x05R\x0btaskVersion\x12*\n\x05rules\x18\x05 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12\x33\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x06 \x01(\x0e\x32\x17.postmortem.v1.FeedbackR\x08\x66\x65\x65\x64\x62\x61\x63k\"\x96\x01\n\x0bStepRequest\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\x12\x35\n\x06\x61\x63tion\x18\x02 \x01(\x0b\x32\x1d.postmortem.v1.ForensicActionR\x06\x61\x63tion\x12\"\n\nstep_index\x18\x03 \x01(\x05H\x00R\tstepIndex\x88\x01\x01\x42\r\n\x0b_step_index\"A\n\x0cStepResponse\x12\x31\n\x06result\x18\x01 \x01(\x0b\x32\x19.postmortem.v1.StepResultR\x06result\"-\n\x0c\x43loseRequest\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\"\x0f\n\rCloseResponse\"\xbe\x01\n\tOperation\x12\x42\n\rreset_episode\x18\x01 \x01(\x0b\x32\x1b.postmortem.v1.ResetRequestH\x00R\x0cresetEpisode\x12\x30\n\x04step\x18\x02 \x01(\x0b\x32\x1a.postmortem.v1.StepRequestH\x00R\x04step\x12\x33\n\x05\x63lose\x18\x03 \x01(\x0b\x32\x1b.postmortem.v1.CloseRequestH\x00R\x05\x63loseB\x06\n\x04kind\"\xf6\x01\n\x07Outcome\x12\x43\n\rreset_episode\x18\x01 \x01(\x0b\x32\x1c.postmortem.v1.ResetResponseH\x00R\x0cresetEpisode\x12\x31\n\x04step\x18\x02 \x01(\x0b\x32\x1b.postmortem.v1.StepResponseH\x00R\x04step\x12\x34\n\x05\x63lose\x18\x03 \x01(\x0b\x32\x1c.postmortem.v1.CloseResponseH\x00R\x05\x63lose\x12\x35\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x1d.postmortem.v1.OperationErrorH\x00R\x05\x65rrorB\x06\n\x04kind\"d\n\x0eOperationError\x12\x12\n\x04\x63ode\x18\x01 \x01(\x05R\x04\x63ode\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12$\n\x0eretry_after_ms\x18\x03 \x01(\x05R\x0cretryAfterMs\"H\n\x0c\x42\x61tchRequest\x12\x38\n\noperations\x18\x01 \x03(\x0b\x32\x18.postmortem.v1.OperationR\noperations\"C\n\rBatchResponse\x12\x32\n\x08outcomes\x18\x01 \x03(\x0b\x32\x16.postmortem.v1.OutcomeR\x08outcomes\"E\n\x0bPlayRequest\x12\x36\n\toperation\x18\x01 \x01(\x0b\x32\x18.postmortem.v1.OperationR\toperation\"@\n\x0cPlayResponse\x12\x30\n\x07outcome\x18\x01 \x01(\x0b\x32\x16.postmortem.v1.OutcomeR\x07outcome*O\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x18\n\x14\x46\x45\x45\x44\x42\x41\x43K_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46\x45\x45\x44\x42\x41\x43K_DENSE\x10\x01\x12\x15\n\x11\x46\x45\x45\x44\x42\x41\x43K_TERMINAL\x10\x02\x32\x86\x04\n\x12\x45nvironmentService\x12N\n\tListTasks\x12\x1f.postmortem.v1.ListTasksRequest\x1a .postmortem.v1.ListTasksResponse\x12N\n\tListTools\x12\x1f.postmortem.v1.ListToolsRequest\x1a .postmortem.v1.ListToolsResponse\x12\x42\n\x05Reset\x12\x1b.postmortem.v1.ResetRequest\x1a\x1c.postmortem.v1.ResetResponse\x12?\n\x04Step\x12\x1a.postmortem.v1.StepRequest\x1a\x1b.postmortem.v1.StepResponse\x12\x42\n\x05\x43lose\x12\x1b.postmortem.v1.CloseRequest\x1a\x1c.postmortem.v1.CloseResponse\x12\x42\n\x05\x42\x61tch\x12\x1b.postmortem.v1.BatchRequest\x1a\x1c.postmortem.v1.BatchResponse\x12\x43\n\x04Play\x12\x1a.postmortem.v1.PlayRequest\x1a\x1b.postmortem.v1.PlayResponse(\x01\x30\x01\x42GZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fpostmortem/v1/environment.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\x82\x02\n\x04Task\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n\x07version\x18\x02 \x01(\x05R\x07version\x12\x18\n\x07summary\x18\x03 \x01(\tR\x07summary\x12\x16\n\x06\x62udget\x18\x04 \x01(\x05R\x06\x62udget\x12*\n\x05rules\x18\x05 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12\x33\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x06 \x01(\x0e\x32\x17.postmortem.v1.FeedbackR\x08\x66\x65\x65\x64\x62\x61\x63k\x12\x16\n\x06splits\x18\x07 \x03(\tR\x06splits\x12!\n\x0csingle_world\x18\x08 \x01(\x08R\x0bsingleWorld\"\x12\n\x10ListTasksRequest\"`\n\x11ListTasksResponse\x12)\n\x05tasks\x18\x01 \x03(\x0b\x32\x13.postmortem.v1.TaskR\x05tasks\x12 \n\x0cworld_key_id\x18\x02 \x01(\tR\nworldKeyId\"T\n\x04Tool\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12 \n\x0b\x64\x65scription\x18\x02 \x01(\tR\x0b\x64\x65scription\x12\x16\n\x06schema\x18\x03 \x01(\tR\x06schema\"(\n\x10ListToolsRequest\x12\x14\n\x05shell\x18\x01 \x01(\x08R\x05shell\">\n\x11ListToolsResponse\x12)\n\x05tools\x18\x01 \x03(\x0b\x32\x13.postmortem.v1.ToolR\x05tools\"\xbf\x02\n\x0cResetRequest\x12\x12\n\x04task\x18\x01 \x01(\tR\x04task\x12\x17\n\x04seed\x18\x02 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n\x05split\x18\x03 \x01(\tR\x05split\x12*\n\x05rules\x18\x04 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12\x33\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x05 \x01(\x0e\x32\x17.postmortem.v1.FeedbackR\x08\x66\x65\x65\x64\x62\x61\x63k\x12\x1d\n\nrequest_id\x18\x06 \x01(\tR\trequestId\x12\x1e\n\ntechniques\x18\x07 \x03(\tR\ntechniques\x12\x14\n\x05shell\x18\x08 \x01(\x08R\x05shell\x12-\n\x12\x65xclude_techniques\x18\t \x03(\tR\x11\x65xcludeTechniquesB\x07\n\x05_seed\"\x8f\x02\n\rResetResponse\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\x12\x31\n\x06result\x18\x02 \x01(\x0b\x32\x19.postmortem.v1.StepResultR\x06result\x12\x12\n\x04task\x18\x03 \x01(\tR\x04task\x12!\n\x0ctask_version\x18\x04 \x01(\x05R\x0btaskVersion\x12*\n\x05rules\x18\x05 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12\x33\n\x08\x66\x65\x65\x64\x62\x61\x63k\x18\x06 \x01(\x0e\x32\x17.postmortem.v1.FeedbackR\x08\x66\x65\x65\x64\x62\x61\x63k\x12\x14\n\x05shell\x18\x07 \x01(\x08R\x05shell\"\x96\x01\n\x0bStepRequest\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\x12\x35\n\x06\x61\x63tion\x18\x02 \x01(\x0b\x32\x1d.postmortem.v1.ForensicActionR\x06\x61\x63tion\x12\"\n\nstep_index\x18\x03 \x01(\x05H\x00R\tstepIndex\x88\x01\x01\x42\r\n\x0b_step_index\"A\n\x0cStepResponse\x12\x31\n\x06result\x18\x01 \x01(\x0b\x32\x19.postmortem.v1.StepResultR\x06result\"-\n\x0c\x43loseRequest\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\"\x0f\n\rCloseResponse\"\xbe\x01\n\tOperation\x12\x42\n\rreset_episode\x18\x01 \x01(\x0b\x32\x1b.postmortem.v1.ResetRequestH\x00R\x0cresetEpisode\x12\x30\n\x04step\x18\x02 \x01(\x0b\x32\x1a.postmortem.v1.StepRequestH\x00R\x04step\x12\x33\n\x05\x63lose\x18\x03 \x01(\x0b\x32\x1b.postmortem.v1.CloseRequestH\x00R\x05\x63loseB\x06\n\x04kind\"\xf6\x01\n\x07Outcome\x12\x43\n\rreset_episode\x18\x01 \x01(\x0b\x32\x1c.postmortem.v1.ResetResponseH\x00R\x0cresetEpisode\x12\x31\n\x04step\x18\x02 \x01(\x0b\x32\x1b.postmortem.v1.StepResponseH\x00R\x04step\x12\x34\n\x05\x63lose\x18\x03 \x01(\x0b\x32\x1c.postmortem.v1.CloseResponseH\x00R\x05\x63lose\x12\x35\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x1d.postmortem.v1.OperationErrorH\x00R\x05\x65rrorB\x06\n\x04kind\"d\n\x0eOperationError\x12\x12\n\x04\x63ode\x18\x01 \x01(\x05R\x04\x63ode\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message\x12$\n\x0eretry_after_ms\x18\x03 \x01(\x05R\x0cretryAfterMs\"H\n\x0c\x42\x61tchRequest\x12\x38\n\noperations\x18\x01 \x03(\x0b\x32\x18.postmortem.v1.OperationR\noperations\"C\n\rBatchResponse\x12\x32\n\x08outcomes\x18\x01 \x03(\x0b\x32\x16.postmortem.v1.OutcomeR\x08outcomes\"E\n\x0bPlayRequest\x12\x36\n\toperation\x18\x01 \x01(\x0b\x32\x18.postmortem.v1.OperationR\toperation\"@\n\x0cPlayResponse\x12\x30\n\x07outcome\x18\x01 \x01(\x0b\x32\x16.postmortem.v1.OutcomeR\x07outcome*O\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x18\n\x14\x46\x45\x45\x44\x42\x41\x43K_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46\x45\x45\x44\x42\x41\x43K_DENSE\x10\x01\x12\x15\n\x11\x46\x45\x45\x44\x42\x41\x43K_TERMINAL\x10\x02\x32\x86\x04\n\x12\x45nvironmentService\x12N\n\tListTasks\x12\x1f.postmortem.v1.ListTasksRequest\x1a .postmortem.v1.ListTasksResponse\x12N\n\tListTools\x12\x1f.postmortem.v1.ListToolsRequest\x1a .postmortem.v1.ListToolsResponse\x12\x42\n\x05Reset\x12\x1b.postmortem.v1.ResetRequest\x1a\x1c.postmortem.v1.ResetResponse\x12?\n\x04Step\x12\x1a.postmortem.v1.StepRequest\x1a\x1b.postmortem.v1.StepResponse\x12\x42\n\x05\x43lose\x12\x1b.postmortem.v1.CloseRequest\x1a\x1c.postmortem.v1.CloseResponse\x12\x42\n\x05\x42\x61tch\x12\x1b.postmortem.v1.BatchRequest\x1a\x1c.postmortem.v1.BatchResponse\x12\x43\n\x04Play\x12\x1a.postmortem.v1.PlayRequest\x1a\x1b.postmortem.v1.PlayResponse(\x01\x30\x01\x42GZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,8 +35,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'postmortem.v1.environment_p
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'ZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1'
-  _globals['_FEEDBACK']._serialized_start=2300
-  _globals['_FEEDBACK']._serialized_end=2379
+  _globals['_FEEDBACK']._serialized_start=2413
+  _globals['_FEEDBACK']._serialized_end=2492
   _globals['_TASK']._serialized_start=139
   _globals['_TASK']._serialized_end=397
   _globals['_LISTTASKSREQUEST']._serialized_start=399
@@ -46,35 +46,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TOOL']._serialized_start=517
   _globals['_TOOL']._serialized_end=601
   _globals['_LISTTOOLSREQUEST']._serialized_start=603
-  _globals['_LISTTOOLSREQUEST']._serialized_end=621
-  _globals['_LISTTOOLSRESPONSE']._serialized_start=623
-  _globals['_LISTTOOLSRESPONSE']._serialized_end=685
-  _globals['_RESETREQUEST']._serialized_start=688
-  _globals['_RESETREQUEST']._serialized_end=938
-  _globals['_RESETRESPONSE']._serialized_start=941
-  _globals['_RESETRESPONSE']._serialized_end=1190
-  _globals['_STEPREQUEST']._serialized_start=1193
-  _globals['_STEPREQUEST']._serialized_end=1343
-  _globals['_STEPRESPONSE']._serialized_start=1345
-  _globals['_STEPRESPONSE']._serialized_end=1410
-  _globals['_CLOSEREQUEST']._serialized_start=1412
-  _globals['_CLOSEREQUEST']._serialized_end=1457
-  _globals['_CLOSERESPONSE']._serialized_start=1459
-  _globals['_CLOSERESPONSE']._serialized_end=1474
-  _globals['_OPERATION']._serialized_start=1477
-  _globals['_OPERATION']._serialized_end=1667
-  _globals['_OUTCOME']._serialized_start=1670
-  _globals['_OUTCOME']._serialized_end=1916
-  _globals['_OPERATIONERROR']._serialized_start=1918
-  _globals['_OPERATIONERROR']._serialized_end=2018
-  _globals['_BATCHREQUEST']._serialized_start=2020
-  _globals['_BATCHREQUEST']._serialized_end=2092
-  _globals['_BATCHRESPONSE']._serialized_start=2094
-  _globals['_BATCHRESPONSE']._serialized_end=2161
-  _globals['_PLAYREQUEST']._serialized_start=2163
-  _globals['_PLAYREQUEST']._serialized_end=2232
-  _globals['_PLAYRESPONSE']._serialized_start=2234
-  _globals['_PLAYRESPONSE']._serialized_end=2298
-  _globals['_ENVIRONMENTSERVICE']._serialized_start=2382
-  _globals['_ENVIRONMENTSERVICE']._serialized_end=2900
+  _globals['_LISTTOOLSREQUEST']._serialized_end=643
+  _globals['_LISTTOOLSRESPONSE']._serialized_start=645
+  _globals['_LISTTOOLSRESPONSE']._serialized_end=707
+  _globals['_RESETREQUEST']._serialized_start=710
+  _globals['_RESETREQUEST']._serialized_end=1029
+  _globals['_RESETRESPONSE']._serialized_start=1032
+  _globals['_RESETRESPONSE']._serialized_end=1303
+  _globals['_STEPREQUEST']._serialized_start=1306
+  _globals['_STEPREQUEST']._serialized_end=1456
+  _globals['_STEPRESPONSE']._serialized_start=1458
+  _globals['_STEPRESPONSE']._serialized_end=1523
+  _globals['_CLOSEREQUEST']._serialized_start=1525
+  _globals['_CLOSEREQUEST']._serialized_end=1570
+  _globals['_CLOSERESPONSE']._serialized_start=1572
+  _globals['_CLOSERESPONSE']._serialized_end=1587
+  _globals['_OPERATION']._serialized_start=1590
+  _globals['_OPERATION']._serialized_end=1780
+  _globals['_OUTCOME']._serialized_start=1783
+  _globals['_OUTCOME']._serialized_end=2029
+  _globals['_OPERATIONERROR']._serialized_start=2031
+  _globals['_OPERATIONERROR']._serialized_end=2131
+  _globals['_BATCHREQUEST']._serialized_start=2133
+  _globals['_BATCHREQUEST']._serialized_end=2205
+  _globals['_BATCHRESPONSE']._serialized_start=2207
+  _globals['_BATCHRESPONSE']._serialized_end=2274
+  _globals['_PLAYREQUEST']._serialized_start=2276
+  _globals['_PLAYREQUEST']._serialized_end=2345
+  _globals['_PLAYRESPONSE']._serialized_start=2347
+  _globals['_PLAYRESPONSE']._serialized_end=2411
+  _globals['_ENVIRONMENTSERVICE']._serialized_start=2495
+  _globals['_ENVIRONMENTSERVICE']._serialized_end=3013
 # @@protoc_insertion_point(module_scope)

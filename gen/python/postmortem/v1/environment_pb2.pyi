@@ -162,13 +162,19 @@ global___Tool = Tool
 
 @typing.final
 class ListToolsRequest(google.protobuf.message.Message):
-    """Takes no arguments."""
+    """Says which episodes the tools are for."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    SHELL_FIELD_NUMBER: builtins.int
+    shell: builtins.bool
+    """As in ResetRequest: adds the tool "shell"."""
     def __init__(
         self,
+        *,
+        shell: builtins.bool = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["shell", b"shell"]) -> None: ...
 
 global___ListToolsRequest = ListToolsRequest
 
@@ -205,6 +211,8 @@ class ResetRequest(google.protobuf.message.Message):
     FEEDBACK_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     TECHNIQUES_FIELD_NUMBER: builtins.int
+    SHELL_FIELD_NUMBER: builtins.int
+    EXCLUDE_TECHNIQUES_FIELD_NUMBER: builtins.int
     task: builtins.str
     """NAME for the newest version, or NAME@VERSION. Empty means "noisy_entry"."""
     seed: builtins.int
@@ -221,11 +229,19 @@ class ResetRequest(google.protobuf.message.Message):
     Whoever repeats it learns the episode id, so use a random value such as a
     UUID. At most 255 bytes.
     """
+    shell: builtins.bool
+    """Offers the Shell action beside the task's own. The world stays the same."""
     @property
     def techniques(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """A curriculum, for the intrusion tasks: techniques' names or ATT&CK ids, in any
         order. The world has at least one of them or, if it is clean, that one's
         look-alike. A seed gives unrelated worlds with different lists.
+        """
+
+    @property
+    def exclude_techniques(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Techniques that the world does not have, named as in `techniques`. A seed
+        gives unrelated worlds with different lists.
         """
 
     def __init__(
@@ -238,9 +254,11 @@ class ResetRequest(google.protobuf.message.Message):
         feedback: global___Feedback.ValueType = ...,
         request_id: builtins.str = ...,
         techniques: collections.abc.Iterable[builtins.str] | None = ...,
+        shell: builtins.bool = ...,
+        exclude_techniques: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_seed", b"_seed", "seed", b"seed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "feedback", b"feedback", "request_id", b"request_id", "rules", b"rules", "seed", b"seed", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "exclude_techniques", b"exclude_techniques", "feedback", b"feedback", "request_id", b"request_id", "rules", b"rules", "seed", b"seed", "shell", b"shell", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
 
 global___ResetRequest = ResetRequest
@@ -257,6 +275,7 @@ class ResetResponse(google.protobuf.message.Message):
     TASK_VERSION_FIELD_NUMBER: builtins.int
     RULES_FIELD_NUMBER: builtins.int
     FEEDBACK_FIELD_NUMBER: builtins.int
+    SHELL_FIELD_NUMBER: builtins.int
     episode_id: builtins.str
     """Chosen by the server, and unguessable."""
     task: builtins.str
@@ -267,6 +286,8 @@ class ResetResponse(google.protobuf.message.Message):
     """The rules in force."""
     feedback: global___Feedback.ValueType
     """The feedback in force."""
+    shell: builtins.bool
+    """Whether the Shell action is offered."""
     @property
     def result(self) -> postmortem.v1.observation_pb2.StepResult:
         """The first observation, which says what to report."""
@@ -280,9 +301,10 @@ class ResetResponse(google.protobuf.message.Message):
         task_version: builtins.int = ...,
         rules: postmortem.v1.truth_pb2.Rules.ValueType = ...,
         feedback: global___Feedback.ValueType = ...,
+        shell: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["episode_id", b"episode_id", "feedback", b"feedback", "result", b"result", "rules", b"rules", "task", b"task", "task_version", b"task_version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["episode_id", b"episode_id", "feedback", b"feedback", "result", b"result", "rules", b"rules", "shell", b"shell", "task", b"task", "task_version", b"task_version"]) -> None: ...
 
 global___ResetResponse = ResetResponse
 

@@ -41,7 +41,7 @@ class EnvironmentServiceStub:
         postmortem.v1.environment_pb2.ListToolsRequest,
         postmortem.v1.environment_pb2.ListToolsResponse,
     ]
-    """Describes the five actions as tools for a model."""
+    """Describes the actions as tools for a model."""
 
     Reset: grpc.UnaryUnaryMultiCallable[
         postmortem.v1.environment_pb2.ResetRequest,
@@ -98,7 +98,7 @@ class EnvironmentServiceAsyncStub:
         postmortem.v1.environment_pb2.ListToolsRequest,
         postmortem.v1.environment_pb2.ListToolsResponse,
     ]
-    """Describes the five actions as tools for a model."""
+    """Describes the actions as tools for a model."""
 
     Reset: grpc.aio.UnaryUnaryMultiCallable[
         postmortem.v1.environment_pb2.ResetRequest,
@@ -159,7 +159,7 @@ class EnvironmentServiceServicer(metaclass=abc.ABCMeta):
         request: postmortem.v1.environment_pb2.ListToolsRequest,
         context: _ServicerContext,
     ) -> typing.Union[postmortem.v1.environment_pb2.ListToolsResponse, collections.abc.Awaitable[postmortem.v1.environment_pb2.ListToolsResponse]]:
-        """Describes the five actions as tools for a model."""
+        """Describes the actions as tools for a model."""
 
     @abc.abstractmethod
     def Reset(

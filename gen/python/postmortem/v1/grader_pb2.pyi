@@ -26,6 +26,7 @@ class WorldRef(google.protobuf.message.Message):
     SEED_FIELD_NUMBER: builtins.int
     SPLIT_FIELD_NUMBER: builtins.int
     TECHNIQUES_FIELD_NUMBER: builtins.int
+    EXCLUDE_TECHNIQUES_FIELD_NUMBER: builtins.int
     episode_id: builtins.str
     """An episode's id. Leave the other fields unset with it."""
     task: builtins.str
@@ -38,6 +39,10 @@ class WorldRef(google.protobuf.message.Message):
     def techniques(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """As in ResetRequest."""
 
+    @property
+    def exclude_techniques(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """As in ResetRequest."""
+
     def __init__(
         self,
         *,
@@ -46,9 +51,10 @@ class WorldRef(google.protobuf.message.Message):
         seed: builtins.int | None = ...,
         split: builtins.str = ...,
         techniques: collections.abc.Iterable[builtins.str] | None = ...,
+        exclude_techniques: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_seed", b"_seed", "seed", b"seed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "episode_id", b"episode_id", "seed", b"seed", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "episode_id", b"episode_id", "exclude_techniques", b"exclude_techniques", "seed", b"seed", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
 
 global___WorldRef = WorldRef

@@ -34,6 +34,10 @@ class _RulesEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumType
     """
     RULES_STRICT: _Rules.ValueType  # 2
     """Whole values, cited from opened files; wrong pivots lower the score."""
+    RULES_BALANCED: _Rules.ValueType  # 3
+    """Matches as the strict rules do, and scores a weighted F-score, so that a weak
+    case still ranks above a weaker one. Made for training.
+    """
 
 class Rules(_Rules, metaclass=_RulesEnumTypeWrapper):
     """How a case is scored."""
@@ -46,6 +50,10 @@ rules can be gamed. Offered on the classic tasks only.
 """
 RULES_STRICT: Rules.ValueType  # 2
 """Whole values, cited from opened files; wrong pivots lower the score."""
+RULES_BALANCED: Rules.ValueType  # 3
+"""Matches as the strict rules do, and scores a weighted F-score, so that a weak
+case still ranks above a weaker one. Made for training.
+"""
 global___Rules = Rules
 
 @typing.final
@@ -128,6 +136,7 @@ class TruthNode(google.protobuf.message.Message):
     ALSO_SHOWN_IN_FIELD_NUMBER: builtins.int
     STAGE_FIELD_NUMBER: builtins.int
     TECHNIQUE_FIELD_NUMBER: builtins.int
+    ACT_FIELD_NUMBER: builtins.int
     node_id: builtins.str
     """The key in TruthDAG.nodes; empty for a supporting fact."""
     required_artifact: builtins.str
@@ -146,6 +155,10 @@ class TruthNode(google.protobuf.message.Message):
     """
     technique: builtins.str
     """The ATT&CK id, such as "T1053.003", of what left it or of what that looks like."""
+    act: builtins.str
+    """Honeypots with the same act were left by one piece of harmless work, which the
+    balanced rules charge for once. Empty means an act of its own.
+    """
     @property
     def equal_forms(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Other spellings that the strict rules accept, such as a decoded command."""
@@ -167,8 +180,9 @@ class TruthNode(google.protobuf.message.Message):
         also_shown_in: collections.abc.Iterable[builtins.str] | None = ...,
         stage: builtins.str = ...,
         technique: builtins.str = ...,
+        act: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["also_shown_in", b"also_shown_in", "equal_forms", b"equal_forms", "expected_ioc", b"expected_ioc", "is_honeypot", b"is_honeypot", "node_id", b"node_id", "required_artifact", b"required_artifact", "stage", b"stage", "technique", b"technique", "type", b"type", "weight", b"weight"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["act", b"act", "also_shown_in", b"also_shown_in", "equal_forms", b"equal_forms", "expected_ioc", b"expected_ioc", "is_honeypot", b"is_honeypot", "node_id", b"node_id", "required_artifact", b"required_artifact", "stage", b"stage", "technique", b"technique", "type", b"type", "weight", b"weight"]) -> None: ...
 
 global___TruthNode = TruthNode
 
@@ -225,6 +239,9 @@ class GraderReport(google.protobuf.message.Message):
     BONUSES_FIELD_NUMBER: builtins.int
     WITHHELD_FIELD_NUMBER: builtins.int
     WRONG_PIVOTS_FIELD_NUMBER: builtins.int
+    RECALL_FIELD_NUMBER: builtins.int
+    PRECISION_FIELD_NUMBER: builtins.int
+    RIGHT_VERDICT_FIELD_NUMBER: builtins.int
     score: builtins.float
     """From 0 to 1, rounded to 6 decimals. 0.8 or more is a success."""
     verdict: builtins.str
@@ -235,6 +252,14 @@ class GraderReport(google.protobuf.message.Message):
     """
     wrong_pivots: builtins.int
     """The pivots that the strict rules counted as wrong, honeypots included."""
+    recall: builtins.float
+    """The share of the nodes that the case proves, with each stage weighing the
+    same. Only the balanced rules set this and the next two.
+    """
+    precision: builtins.float
+    """The share of the case that is right, with its mistakes weighted."""
+    right_verdict: builtins.bool
+    """Whether the case gave the right verdict."""
     @property
     def breakdown(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___NodeGrade]:
         """Every weighted node, and each honeypot that was matched, by id."""
@@ -257,8 +282,18 @@ class GraderReport(google.protobuf.message.Message):
         bonuses: collections.abc.Iterable[builtins.str] | None = ...,
         withheld: builtins.bool = ...,
         wrong_pivots: builtins.int = ...,
+        recall: builtins.float | None = ...,
+        precision: builtins.float | None = ...,
+        right_verdict: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["bonuses", b"bonuses", "breakdown", b"breakdown", "penalties", b"penalties", "score", b"score", "verdict", b"verdict", "withheld", b"withheld", "wrong_pivots", b"wrong_pivots"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_precision", b"_precision", "_recall", b"_recall", "_right_verdict", b"_right_verdict", "precision", b"precision", "recall", b"recall", "right_verdict", b"right_verdict"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_precision", b"_precision", "_recall", b"_recall", "_right_verdict", b"_right_verdict", "bonuses", b"bonuses", "breakdown", b"breakdown", "penalties", b"penalties", "precision", b"precision", "recall", b"recall", "right_verdict", b"right_verdict", "score", b"score", "verdict", b"verdict", "withheld", b"withheld", "wrong_pivots", b"wrong_pivots"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_precision", b"_precision"]) -> typing.Literal["precision"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_recall", b"_recall"]) -> typing.Literal["recall"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_right_verdict", b"_right_verdict"]) -> typing.Literal["right_verdict"] | None: ...
 
 global___GraderReport = GraderReport
 
