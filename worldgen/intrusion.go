@@ -22,9 +22,15 @@ type investigation struct {
 
 func (g *intrusions) techniques() technique.Catalogue { return g.material.Techniques }
 
+func (g *intrusions) options(id ID) story.Options {
+	wanted, excluded := id.Curriculum.lists()
+	options := story.Options{Material: g.material, Difficulty: g.difficulty, HeldOut: id.Split == Test, Curriculum: wanted, Narrowed: excluded != nil}
+	options.Techniques = story.Without(options.Techniques, excluded)
+	return options
+}
+
 func (g *intrusions) generate(id ID, source draw.Source) draft {
-	options := story.Options{Material: g.material, Difficulty: g.difficulty, HeldOut: id.Split == Test, Curriculum: id.Curriculum.items()}
-	c := &investigation{Story: story.Tell(source, options)}
+	c := &investigation{Story: story.Tell(source, g.options(id))}
 	c.timeline, c.brief = newTimeline(c.Story), c.briefFile()
 
 	files := make([]File, 0, len(c.Files)+2)

@@ -1,12 +1,6 @@
 package worldgen
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/postmortem/postmortem/worldgen/internal/story"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
@@ -50,68 +44,4 @@ func describeTechniques(catalogue technique.Catalogue) []Technique {
 		}
 	}
 	return list
-}
-
-// Curriculum is a set of techniques, at least one of which is in every world made with it.
-// It comes from NewCurriculum; the zero value asks for none.
-type Curriculum string
-
-const maxCurriculum = 256
-
-// NewCurriculum takes techniques' names and ATT&CK ids, in any order and letter case. Each must be
-// in some built-in task; ID.Validate says whether all are in a given one.
-func NewCurriculum(techniques []string) (Curriculum, error) {
-	switch {
-	case len(techniques) == 0:
-		return "", nil
-	case len(techniques) > maxCurriculum:
-		return "", fmt.Errorf("%d techniques are named, over the limit of %d", len(techniques), maxCurriculum)
-	}
-	return parseCurriculum(techniques, builtInTechniques())
-}
-
-// builtInTechniques may hold a name twice, if two versions differ in that technique.
-func builtInTechniques() (all technique.Catalogue) {
-	for _, task := range tasks {
-		for _, t := range task.techniques() {
-			if !slices.Contains(all, t) {
-				all = append(all, t)
-			}
-		}
-	}
-	return all
-}
-
-func parseCurriculum(techniques []string, catalogue technique.Catalogue) (Curriculum, error) {
-	parsed, err := story.ParseCurriculum(techniques, catalogue)
-	return Curriculum(strings.Join(parsed, " ")), err
-}
-
-func (c Curriculum) items() []string { return strings.Fields(string(c)) }
-
-func (c Curriculum) validate(task *Task) error {
-	switch {
-	case c == "":
-		return nil
-	case task.techniques() == nil:
-		return errors.New("techniques can be chosen on the intrusion tasks only")
-	}
-	made, err := parseCurriculum(c.items(), task.techniques())
-	switch {
-	case err != nil:
-		return c.lackedBy(task, err)
-	case made != c:
-		return errors.New("a curriculum must come from NewCurriculum")
-	}
-	return nil
-}
-
-// lackedBy points to a task that takes the curriculum, if one does.
-func (c Curriculum) lackedBy(task *Task, cause error) error {
-	for _, other := range tasks {
-		if _, err := parseCurriculum(c.items(), other.techniques()); err == nil {
-			return fmt.Errorf("%s lacks one of these techniques; %s has them all", task, other)
-		}
-	}
-	return fmt.Errorf("%s: %w", task, cause)
 }

@@ -30,7 +30,10 @@ func (id ID) Validate() error {
 	if !slices.Contains(id.Task.Splits(), id.Split) {
 		return fmt.Errorf("unknown split %.80q; valid splits: %v", id.Split, id.Task.Splits())
 	}
-	return id.Curriculum.validate(id.Task)
+	if err := id.Curriculum.validate(id.Task); err != nil {
+		return err
+	}
+	return id.checkExclusions()
 }
 
 func (id ID) source() draw.Source {

@@ -67,7 +67,11 @@ func (p *planner) outline() (outline plan, ok bool) {
 	if len(p.Curriculum) > 0 && len(lessons) == 0 {
 		return outline, false
 	}
-	for _, next := range p.stages(lessons, has) {
+	stages, complete := p.stages(lessons, has)
+	if p.Narrowed && !complete {
+		return outline, false
+	}
+	for _, next := range stages {
 		step, found := p.choose(has, func(s technique.Step) bool { return s.Stage == next && p.Curriculum.includes(s) })
 		if !found && (len(lessons) == 0 || next != lessons[0]) {
 			step, found = p.choose(has, func(s technique.Step) bool { return s.Stage == next })
@@ -91,7 +95,8 @@ func (p *planner) outline() (outline plan, ok bool) {
 }
 
 // stages gives the chain's stages in story order: the wanted ones as far as there is room, then any.
-func (p *planner) stages(lessons []stage.Stage, has technique.Need) []stage.Stage {
+// They are not complete if the techniques cover fewer stages than were drawn.
+func (p *planner) stages(lessons []stage.Stage, has technique.Need) (chosen []stage.Stage, complete bool) {
 	wanted, length := []stage.Stage{stage.Access}, p.dice.Between(p.Stages[0], p.Stages[1])
 	if p.AntiForensic {
 		wanted = append(wanted, stage.Evasion)
@@ -103,7 +108,6 @@ func (p *planner) stages(lessons []stage.Stage, has technique.Need) []stage.Stag
 	if has&technique.NoRoot != 0 && !p.dice.OneIn(3) {
 		wanted = append(wanted, stage.Escalation)
 	}
-	var chosen []stage.Stage
 	possible := p.Techniques.Stages()
 	for _, next := range append(wanted, draw.Sample(p.dice, possible, len(possible))...) {
 		if len(chosen) == length || slices.Contains(chosen, next) {
@@ -116,7 +120,7 @@ func (p *planner) stages(lessons []stage.Stage, has technique.Need) []stage.Stag
 		}
 	}
 	slices.SortFunc(chosen, stage.Compare)
-	return chosen
+	return chosen, len(chosen) == length
 }
 
 // choose draws a technique that has a variation to suit, then one such variation.

@@ -49,6 +49,8 @@ type Options struct {
 	// HeldOut allows the variations that only the test split shows.
 	HeldOut    bool
 	Curriculum Curriculum
+	// Narrowed means that some of the version's techniques were taken out of the material.
+	Narrowed bool
 }
 
 // Story is what happened on a host.
