@@ -12,7 +12,9 @@ import (
 )
 
 var (
-	protoRules    = map[grader.Rules]pb.Rules{grader.Classic: pb.Rules_RULES_CLASSIC, grader.Strict: pb.Rules_RULES_STRICT}
+	protoRules = map[grader.Rules]pb.Rules{
+		grader.Classic: pb.Rules_RULES_CLASSIC, grader.Strict: pb.Rules_RULES_STRICT, grader.Balanced: pb.Rules_RULES_BALANCED,
+	}
 	protoFeedback = map[env.Feedback]pb.Feedback{env.Dense: pb.Feedback_FEEDBACK_DENSE, env.Terminal: pb.Feedback_FEEDBACK_TERMINAL}
 	protoVerdicts = map[worldgen.Verdict]pb.Verdict{
 		worldgen.Compromised: pb.Verdict_VERDICT_COMPROMISED, worldgen.Clean: pb.Verdict_VERDICT_CLEAN,
@@ -153,6 +155,9 @@ func reportToProto(r *grader.Report) *pb.GraderReport {
 	report := &pb.GraderReport{
 		Score: r.Score, WrongPivots: int32(r.Wrong), Verdict: r.Verdict, Penalties: slices.Clone(r.Penalties), Bonuses: slices.Clone(r.Bonuses),
 		Breakdown: make(map[string]*pb.NodeGrade, len(r.Breakdown)),
+	}
+	if m := r.Measures; m != nil {
+		report.Recall, report.Precision, report.RightVerdict = new(m.Recall), new(m.Precision), new(m.RightVerdict)
 	}
 	for _, n := range r.Breakdown {
 		report.Breakdown[n.ID] = &pb.NodeGrade{

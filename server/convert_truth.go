@@ -37,7 +37,7 @@ func truthToProto(world *worldgen.World) *pb.TruthDAG {
 		node := &pb.TruthNode{
 			NodeId: fact.ID, Type: protoIOCTypes[fact.Type], IsHoneypot: fact.Role == worldgen.Honeypot, Weight: fact.Weight,
 			ExpectedIoc: fact.Values[0], EqualForms: fact.Values[1:], RequiredArtifact: fact.Artifacts[0], AlsoShownIn: fact.Artifacts[1:],
-			Stage: fact.Stage, Technique: fact.Technique,
+			Stage: fact.Stage, Technique: fact.Technique, Act: fact.Act,
 		}
 		if fact.Role == worldgen.Supporting {
 			truth.Supporting = append(truth.Supporting, node)
@@ -80,7 +80,7 @@ func truthFromProto(dag *pb.TruthDAG) *worldgen.Truth {
 func factFromProto(id string, role worldgen.Role, node *pb.TruthNode) worldgen.Fact {
 	kind, _ := iocTypeFromProto(node.GetType()) // an unknown type becomes no type, which Validate refuses
 	return worldgen.Fact{
-		ID: id, Role: role, Type: kind, Weight: node.GetWeight(), Stage: node.GetStage(), Technique: node.GetTechnique(),
+		ID: id, Role: role, Type: kind, Weight: node.GetWeight(), Stage: node.GetStage(), Technique: node.GetTechnique(), Act: node.GetAct(),
 		Values:    append([]string{node.GetExpectedIoc()}, node.GetEqualForms()...),
 		Artifacts: append([]string{node.GetRequiredArtifact()}, node.GetAlsoShownIn()...),
 	}

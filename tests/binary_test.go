@@ -265,7 +265,7 @@ func TestGradeReadsSavedRepliesAndFilesAsEditorsSaveThem(t *testing.T) {
 		assert.Contains(t, run.stderr, expected.stderr)
 	}
 	for truth, cause := range map[string]string{
-		`{"format_version":2,"nodes":{},"more":1}`: "needs a newer postmortem",
+		`{"format_version":3,"nodes":{},"more":1}`: "needs a newer postmortem",
 		`{"nodes":{"A":{},"A":{}}}`:                "nodes.A is given twice",
 		`{"nodes":{"A":{"honeypot":true}}}`:        "unknown key nodes.A.honeypot",
 		"{\n\"nodes\":{},\n}":                      "on line 2",

@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/eval/policy"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 type evalOptions struct {
@@ -47,7 +49,7 @@ func newEval() *cobra.Command {
 	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included")
 	flags.StringVar(&s.Split, "split", "train", "train, validation or test")
 	flags.StringSliceVar(&s.Techniques, "techniques", nil, techniquesHelp)
-	flags.StringVar(&s.Rules, "rules", "", "classic or strict (default: the task's)")
+	flags.StringVar(&s.Rules, "rules", "", "classic, strict or balanced (default: the task's)")
 	flags.StringVar(&s.Feedback, "feedback", "", "dense or terminal (default: the task's); a policy is shown no reward either way")
 	flags.IntVar(&s.Repeats, "repeats", 1, "episodes per world, for pass@k and pass^k")
 	flags.IntVar(&s.MaxSteps, "max-steps", 0, "end an episode with a score of 0 after `N` steps (default: the budget)")
@@ -147,8 +149,9 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 		return err
 	}
 	if s.Policy == eval.TriagePolicy {
-		if s.Rules = cmp.Or(s.Rules, "strict"); !strings.EqualFold(s.Rules, "strict") || o.scored.wanted() {
-			return errors.New("--policy triage is graded under the strict rules, and reads whole hosts, which a scored run does not hand out")
+		s.Rules = cmp.Or(s.Rules, "strict")
+		if rules, _ := dialect.Parse[pb.Rules]("rules", s.Rules); rules == pb.Rules_RULES_CLASSIC || o.scored.wanted() {
+			return errors.New("--policy triage is graded under the strict rules or the balanced ones, and reads whole hosts, which a scored run does not hand out")
 		}
 	}
 	return cmp.Or(s.Validate(), o.output.check(o.out.Path))

@@ -32,7 +32,7 @@ CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
 _MAX_BATCH_OPERATIONS = 4096
 _MAX_BATCH_BYTES = 8 << 20
 
-Rules: TypeAlias = Literal["classic", "strict"]
+Rules: TypeAlias = Literal["classic", "strict", "balanced"]
 Feedback: TypeAlias = Literal["dense", "terminal"]
 Split: TypeAlias = Literal["train", "validation", "test"]
 

@@ -68,6 +68,11 @@ type Report struct {
 	Breakdown map[string]nodeGrade `json:"breakdown"`
 	Penalties []string             `json:"penalties"`
 	Bonuses   []string             `json:"bonuses"`
+
+	// Only the balanced rules give these.
+	Recall       *decimal `json:"recall,omitzero"`
+	Precision    *decimal `json:"precision,omitzero"`
+	RightVerdict *bool    `json:"right_verdict,omitzero"`
 }
 
 type nodeGrade struct {
@@ -119,6 +124,9 @@ func NewReport(r *pb.GraderReport) *Report {
 	report := &Report{
 		Score: decimal(r.GetScore()), Verdict: r.GetVerdict(), Penalties: r.GetPenalties(), Bonuses: r.GetBonuses(),
 		Breakdown: make(map[string]nodeGrade, len(r.GetBreakdown())),
+	}
+	if r != nil {
+		report.Recall, report.Precision, report.RightVerdict = (*decimal)(r.Recall), (*decimal)(r.Precision), r.RightVerdict
 	}
 	for id, g := range r.GetBreakdown() {
 		report.Breakdown[id] = nodeGrade{g.GetMatched(), g.GetIsHoneypot(), decimal(g.GetWeight()), decimal(g.GetContribution()), g.GetStage(), g.GetTechnique()}

@@ -13,8 +13,13 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
-// truthFormat is the newest format_version of a truth. A truth without one is of version 1.
-const truthFormat = 1
+// The format_versions of a truth. A truth without one is of version 1. Each is written in the
+// oldest version that can hold it, so that older programs read as many as they can.
+const (
+	firstTruthFormat = 1
+	actsTruthFormat  = 2
+	truthFormat      = actsTruthFormat
+)
 
 type truthDAG struct {
 	FormatVersion integer              `json:"format_version"`
@@ -37,6 +42,7 @@ type truthNode struct {
 	AlsoShownIn      []string `json:"also_shown_in,omitempty"`
 	Stage            string   `json:"stage,omitzero"`
 	Technique        string   `json:"technique,omitzero"`
+	Act              string   `json:"act,omitzero"`
 }
 
 // edge is written ["A","B"], and also read as the typed API writes it.
@@ -107,7 +113,7 @@ func (n truthNode) typed() (*pb.TruthNode, error) {
 	return &pb.TruthNode{
 		NodeId: n.NodeID, RequiredArtifact: n.RequiredArtifact, ExpectedIoc: n.ExpectedIOC, Type: kind,
 		IsHoneypot: n.IsHoneypot, Weight: float64(n.Weight), EqualForms: n.EqualForms, AlsoShownIn: n.AlsoShownIn,
-		Stage: n.Stage, Technique: n.Technique,
+		Stage: n.Stage, Technique: n.Technique, Act: n.Act,
 	}, err
 }
 
@@ -119,15 +125,18 @@ func spellTruth(t *pb.TruthDAG) truthDAG {
 		return truthNode{
 			NodeID: n.NodeId, RequiredArtifact: n.RequiredArtifact, ExpectedIOC: n.ExpectedIoc, Type: Name(n.Type),
 			IsHoneypot: n.IsHoneypot, Weight: decimal(n.Weight), EqualForms: n.EqualForms, AlsoShownIn: n.AlsoShownIn,
-			Stage: n.Stage, Technique: n.Technique,
+			Stage: n.Stage, Technique: n.Technique, Act: n.Act,
 		}
 	}
 	truth := truthDAG{
-		FormatVersion: truthFormat, ScenarioName: t.GetScenarioName(), Seed: integer(t.GetSeed()),
+		FormatVersion: firstTruthFormat, ScenarioName: t.GetScenarioName(), Seed: integer(t.GetSeed()),
 		Verdict: Name(t.GetVerdict()), Nodes: map[string]truthNode{},
 	}
 	for id, n := range t.GetNodes() {
 		truth.Nodes[id] = spell(n)
+		if n.Act != "" {
+			truth.FormatVersion = actsTruthFormat
+		}
 	}
 	for _, n := range t.GetSupporting() {
 		truth.Supporting = append(truth.Supporting, spell(n))
