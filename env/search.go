@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/needle"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -34,11 +35,11 @@ func search(world *worldgen.World, action Action) effect {
 	if name != "/" {
 		subject += " in " + echo(name)
 	}
-	needle, wanted := newNeedle(query), page{subject, action.Offset, spec.ViewChars}
+	sought, wanted := needle.New(query), page{subject, action.Offset, spec.ViewChars}
 	if scope.Mode.Kind() == worldgen.Folder {
-		return searchFolder(world.Host.Under(scope.Path), needle, wanted)
+		return searchFolder(world.Host.Under(scope.Path), sought, wanted)
 	}
-	did, shownLines := searchFile(scope, needle, wanted, spec.ShowsMatches)
+	did, shownLines := searchFile(scope, sought, wanted, spec.ShowsMatches)
 	if shownLines {
 		did.opens = [2]string{name, scope.Path}
 	}
@@ -66,14 +67,14 @@ func (f fileHits) appendTo(entry []byte) []byte {
 	return append(append(entry, "  relevance="...), digit(1000), '.', digit(100), digit(10), digit(1))
 }
 
-func searchFolder(files []worldgen.File, needle *needle, wanted page) effect {
+func searchFolder(files []worldgen.File, sought *needle.Needle, wanted page) effect {
 	var found []fileHits
 	for i := range files {
 		if files[i].Mode.Kind() != worldgen.Regular {
 			continue
 		}
 		hits := 0
-		needle.each(files[i].Text, func(int) { hits++ })
+		sought.Each(files[i].Text, func(int) { hits++ })
 		if hits > 0 {
 			found = append(found, rate(&files[i], hits))
 		}
@@ -82,11 +83,11 @@ func searchFolder(files []worldgen.File, needle *needle, wanted page) effect {
 	return wanted.list(" file(s) matched.\n", len(found), func(i int, entry []byte) []byte { return found[i].appendTo(entry) })
 }
 
-func searchFile(file *worldgen.File, needle *needle, wanted page, withText bool) (did effect, shownLines bool) {
+func searchFile(file *worldgen.File, sought *needle.Needle, wanted page, withText bool) (did effect, shownLines bool) {
 	text := file.Text
 	var firstHits []int // one per matching line
 	hits, lineEnd := 0, -1
-	needle.each(text, func(at int) {
+	sought.Each(text, func(at int) {
 		if hits++; at > lineEnd {
 			firstHits = append(firstHits, at)
 			lineEnd = endOfLine(text, at)

@@ -27,7 +27,7 @@ var mayImport = map[string]string{
 	"worldgen/internal/story":     "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique /proving/stage",
 	"worldgen":                    "worldgen/internal/draw worldgen/internal/sim worldgen/internal/technique worldgen/internal/story /proving/stage /proving/behaviour",
 	"grader":                      "worldgen /proving/behaviour",
-	"env":                         "grader worldgen /proving/behaviour",
+	"env":                         "grader worldgen /proving/behaviour /proving/archive /needle /shell /shell/command",
 	"/proving/archive":            "worldgen",
 	"/proving/solution":           "env grader worldgen",
 	"/proving/dialect":            "gen",
@@ -43,6 +43,7 @@ var mayImport = map[string]string{
 	"/serving/web":    "",
 	"/serving/daemon": "gateway /serving/web",
 	"/llm":            "",
+	"/needle":         "",
 
 	// Where the halves meet.
 	"/eval/policy": "client gen /proving/dialect /llm",
@@ -76,6 +77,9 @@ func TestImportsPointOneWay(t *testing.T) {
 		switch {
 		case slices.Contains(wiring, name) || name == "gen":
 			continue
+		case strings.HasPrefix(name, "/shell"):
+			checkShellImports(t, name, fields[1:])
+			continue
 		case !hasRow && strings.HasPrefix(name, "/triage"):
 			checkTriageImports(t, "internal"+name, fields[1:])
 			continue
@@ -87,6 +91,21 @@ func TestImportsPointOneWay(t *testing.T) {
 			} else if pure.MatchString(name) {
 				assert.NotRegexp(t, `\.|^(os|io/fs|net|net/http|syscall|crypto/rand|math/rand)$`, imported, name+" must stay pure")
 			}
+		}
+	}
+}
+
+// checkShellImports keeps the shell away from both halves, and from the machine that it runs on.
+func checkShellImports(t *testing.T, name string, imports []string) {
+	if strings.HasSuffix(name, "test") {
+		return
+	}
+	for _, imported := range imports {
+		if short, own := shortName(imported); own {
+			assert.Regexp(t, `^/(shell|needle)(/|$)`, short, "imported by "+name)
+			assert.NotRegexp(t, `test$`, short, "imported by "+name)
+		} else {
+			assert.NotRegexp(t, `^(os|net|syscall|path/filepath|crypto/rand|math/rand$|golang.org/x/sys|mvdan.cc/sh/v3/interp)`, imported, name+" must stay pure")
 		}
 	}
 }
@@ -128,6 +147,8 @@ func checkTriageImports(t *testing.T, name string, imports []string) {
 			assert.Equal(t, "internal/triage/agents", name, "models are reached in one place")
 		} else if imported == "net/http" {
 			assert.Contains(t, []string{"internal/triage/intel", "internal/triage/report/obsidian"}, name, "no other part may open a connection")
+		} else if strings.HasPrefix(imported, module+"internal/shell") {
+			assert.Equal(t, "internal/triage/tools", name, "the shell is reached in one place")
 		} else if own, ok := strings.CutPrefix(imported, module); ok {
 			assert.LessOrEqual(t, layer(own), layer(name), "%s imports %s", name, own)
 		} else if imported == "os/exec" {

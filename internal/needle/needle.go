@@ -1,4 +1,5 @@
-package env
+// Package needle finds text regardless of case, at nearly the speed of a plain search.
+package needle
 
 import (
 	"encoding/binary"
@@ -17,10 +18,10 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// needle finds a literal regardless of case, without a lower-case copy of the host. It tests the
+// Needle finds a literal regardless of case, without a lower-case copy of the host. It tests the
 // query's two rarest characters at eight positions at once, and compares in full only where both
 // fit. The few cases that differ in length, such as k and the Kelvin sign, do not match.
-type needle struct {
+type Needle struct {
 	query         string
 	first, second probe
 }
@@ -47,8 +48,9 @@ func newProbe(char rune, start int) probe {
 	return probe{start + len(spelt) - 1, rarity, lowBits * uint64(ignored), lowBits * uint64(last|ignored)}
 }
 
-func newNeedle(query string) *needle {
-	n := &needle{query: strings.ToValidUTF8(query, "\uFFFD")}
+// New prepares a search for the query.
+func New(query string) *Needle {
+	n := &Needle{query: strings.ToValidUTF8(query, "\uFFFD")}
 	for i, char := range n.query {
 		switch p := newProbe(char, i); {
 		case i == 0:
@@ -62,19 +64,26 @@ func newNeedle(query string) *needle {
 	return n
 }
 
-// each reports where every hit starts, in order. Hits do not overlap.
-func (n *needle) each(text string, hit func(at int)) {
-	for at := n.candidate(text, 0); at+len(n.query) <= len(text); at = n.candidate(text, at+1) {
+// Each reports where every hit starts, in order. Hits do not overlap.
+func (n *Needle) Each(text string, hit func(at int)) {
+	for at := n.Index(text, 0); at >= 0; at = n.Index(text, at+len(n.query)) {
+		hit(at)
+	}
+}
+
+// Index gives where the first hit from some position on starts, or -1.
+func (n *Needle) Index(text string, from int) int {
+	for at := n.candidate(text, from); at+len(n.query) <= len(text); at = n.candidate(text, at+1) {
 		if strings.EqualFold(text[at:at+len(n.query)], n.query) {
-			hit(at)
-			at += len(n.query) - 1
+			return at
 		}
 	}
+	return -1
 }
 
 // candidate gives the first position from some on at which both probes fit, or that is too near
 // the end to be probed.
-func (n *needle) candidate(text string, from int) int {
+func (n *Needle) candidate(text string, from int) int {
 	if from+len(n.query) > len(text) {
 		return from
 	}

@@ -1,0 +1,154 @@
+// Package regex runs the regular expressions of grep, sed and the like on package regexp, whose
+// time is linear, and counts the work.
+package regex
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/shell/command"
+)
+
+// Limits on one expression. A list of a few thousand fixed strings fits.
+const (
+	maxBytes = 64 << 10
+	maxSize  = 100_000
+	// compileCost is the work of compiling one instruction.
+	compileCost = 600
+)
+
+// Syntax is a dialect.
+type Syntax uint8
+
+// The dialects, as grep's -G, -E, -F and -P.
+const (
+	Basic Syntax = iota
+	Extended
+	Fixed
+	Perl
+)
+
+// Options say how patterns are read.
+type Options struct {
+	Syntax     Syntax
+	IgnoreCase bool
+	// WholeLine and WholeWord are grep's -x and -w.
+	WholeLine, WholeWord bool
+	// Escapes reads \n and \t as sed and awk do, within brackets too.
+	Escapes bool
+}
+
+// Regex is a compiled expression. It belongs to one command line.
+type Regex struct {
+	meter    *command.Meter
+	compiled *regexp.Regexp
+	// shown is the group that stands for the whole match, where context was matched around it.
+	shown int
+	// byteCost is the work of running it over one byte, which grows with its size.
+	byteCost int
+	clues    *clues
+}
+
+// Compile makes one expression that matches where any of the patterns does.
+func Compile(meter *command.Meter, options Options, patterns ...string) (*Regex, error) {
+	expression, hasContext, err := translate(options, patterns)
+	if err != nil {
+		return nil, err
+	}
+	meter.Spend(compileCost * len(expression))
+	parsed, err := syntax.Parse(expression, syntax.Perl)
+	if err != nil {
+		return nil, explain(err)
+	}
+	size := sizeOf(parsed)
+	if size > maxSize {
+		return nil, errors.New("the regular expression is too big")
+	}
+	meter.Spend(compileCost * size)
+	compiled, err := regexp.Compile(expression)
+	if err != nil {
+		return nil, explain(err)
+	}
+	if options.Syntax != Perl {
+		compiled.Longest()
+	}
+	r := &Regex{meter: meter, compiled: compiled, byteCost: 12 + 2*size, clues: findClues(parsed)}
+	if hasContext {
+		r.shown = compiled.SubexpIndex(shownGroup)
+	}
+	return r, nil
+}
+
+func explain(err error) error {
+	problem, _ := errors.AsType[*syntax.Error](err)
+	switch {
+	case problem == nil:
+		return err
+	case problem.Code == syntax.ErrInvalidEscape && strings.ContainsAny(problem.Expr, "123456789"):
+		return errors.New("back-references in a pattern are not supported")
+	case problem.Code == syntax.ErrInvalidPerlOp || problem.Code == syntax.ErrInvalidNamedCapture:
+		return errors.New(`of look-around, only \K, a leading (?<=...) and a trailing (?=...) are supported`)
+	}
+	return fmt.Errorf("bad regular expression: %s", problem.Code)
+}
+
+// sizeOf is about how many instructions an expression compiles to.
+func sizeOf(expression *syntax.Regexp) int {
+	size := 1
+	if expression.Op == syntax.OpLiteral {
+		size = len(expression.Rune)
+	}
+	for _, part := range expression.Sub {
+		size += sizeOf(part)
+	}
+	if expression.Op == syntax.OpRepeat {
+		size *= max(expression.Min, expression.Max, 1)
+	}
+	return min(size, maxSize+1)
+}
+
+// Groups counts the parenthesised groups.
+func (r *Regex) Groups() int { return r.compiled.NumSubexp() }
+
+// Match reports whether the text holds a match.
+func (r *Regex) Match(text string) bool {
+	if r.clues != nil {
+		if !r.clues.within(r.meter, text) {
+			return false
+		}
+		if r.clues.exact {
+			return true
+		}
+	}
+	r.meter.Spend(command.LineCost + r.byteCost*len(text))
+	return r.compiled.MatchString(text)
+}
+
+// FindAll gives up to limit matches, or all for -1. Each is pairs of offsets: the whole, then its groups.
+func (r *Regex) FindAll(text string, limit int) [][]int {
+	if r.clues != nil && !r.clues.within(r.meter, text) {
+		return nil
+	}
+	if limit < 0 {
+		limit = len(text) + 1
+	}
+	// The search for each match may run to the end of the text, so many matches cost far more than
+	// one. They are sought in growing batches, each paid for first.
+	const fewMatches = 32
+	for batch := min(limit, fewMatches); ; batch = min(limit, 8*batch) {
+		r.meter.Spend(command.LineCost + r.byteCost*len(text)*(1+batch/(4*fewMatches)))
+		r.meter.Fit(batch * 16 * (1 + r.Groups()))
+		matches := r.compiled.FindAllStringSubmatchIndex(text, batch)
+		if len(matches) == batch && batch < limit {
+			continue
+		}
+		r.meter.Spend(len(matches) * 4 * command.LineCost)
+		for _, match := range matches {
+			match[0], match[1] = match[2*r.shown], match[2*r.shown+1]
+		}
+		return matches
+	}
+}
