@@ -24,6 +24,11 @@ func Read(path string, offset int64) *pb.ForensicAction {
 	return &pb.ForensicAction{Kind: &pb.ForensicAction_Read{Read: &pb.ReadAction{Path: sendable(path), Offset: offset}}}
 }
 
+// Shell runs a command line in the built-in shell. The episode must have been reset with Shell.
+func Shell(command string) *pb.ForensicAction {
+	return &pb.ForensicAction{Kind: &pb.ForensicAction_Shell{Shell: &pb.ShellAction{Command: sendable(command)}}}
+}
+
 // Tag notes a piece of evidence.
 func Tag(label, value string) *pb.ForensicAction {
 	return &pb.ForensicAction{Kind: &pb.ForensicAction_Tag{Tag: &pb.TagAction{Label: sendable(label), Value: sendable(value)}}}

@@ -15,19 +15,20 @@ from postmortem.adapters.trl import ForensicsEnvironment
 parser = argparse.ArgumentParser()
 parser.add_argument("model")
 parser.add_argument("--max-steps", type=int, default=100)
-parser.add_argument("--max-completion-length", type=int, default=4096)
+parser.add_argument("--max-completion-length", type=int, default=16384)
 parser.add_argument("--group-size", type=int, default=8)
 parser.add_argument("--cpu", action="store_true")
 arguments = parser.parse_args()
 
 prompt = [{"role": "user", "content": "Investigate this case with the tools, then submit it."}]
-worlds = Dataset.from_list([{"prompt": prompt, "task": "noisy_entry", "seed": seed} for seed in range(1000)])
+worlds = Dataset.from_list([{"prompt": prompt, "task": "intrusion_easy", "seed": seed} for seed in range(1000)])
 
 with pm.local_server() as server, pm.Client(server.address) as client:
     trainer = GRPOTrainer(
         model=arguments.model,
         train_dataset=worlds,
-        environment_factory=partial(ForensicsEnvironment, client),
+        # The balanced rules rank one weak case above another, which gives GRPO something to follow from the start.
+        environment_factory=partial(ForensicsEnvironment, client, rules="balanced", shell=True),
         args=GRPOConfig(
             output_dir="grpo-output",
             max_steps=arguments.max_steps,

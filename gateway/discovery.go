@@ -22,6 +22,10 @@ const (
 	index = `{"name":"postmortem","status":"ok","openapi":["/openapi.json","/v1/openapi.json"],"websocket":"/ws","mcp":"/mcp"}`
 )
 
+// shellBase is a second base URL for OpenEnv's clients, whose /schema has the Shell action. Some trainers
+// show that schema to the model, and can be given nothing but a base URL.
+const shellBase = "/shell"
+
 // openAPI describes the routes outside /v1. The action's schema is added from the tools'.
 //
 //go:embed openapi.json
@@ -58,15 +62,19 @@ func registerDiscovery(mux *runtime.ServeMux) error {
 	}
 	described["info"] = map[string]string{"title": environmentName, "version": apiVersion, "description": description}
 	schemas := described["components"].(map[string]any)["schemas"].(map[string]any)
-	schemas["Action"] = dialect.ActionSchema()
+	schemas["Action"] = dialect.Offer{Shell: true}.ActionSchema()
+	schemaOf := func(offer dialect.Offer) map[string]any {
+		return map[string]any{"action": offer.ActionSchema(), "observation": schemas["Observation"], "state": schemas["SessionState"]}
+	}
 
 	var err error
 	for path, value := range map[string]any{
-		"/health":            map[string]string{"status": "healthy"},
-		"/metadata":          map[string]string{"name": environmentName, "description": description, "version": apiVersion},
-		"/schema":            map[string]any{"action": schemas["Action"], "observation": schemas["Observation"], "state": schemas["SessionState"]},
-		"/openapi.json":      described,
-		"/list_environments": []string{environmentName},
+		"/health":             map[string]string{"status": "healthy"},
+		"/metadata":           map[string]string{"name": environmentName, "description": description, "version": apiVersion},
+		"/schema":             schemaOf(dialect.Offer{}),
+		shellBase + "/schema": schemaOf(dialect.Offer{Shell: true}),
+		"/openapi.json":       described,
+		"/list_environments":  []string{environmentName},
 	} {
 		serve := document(encode(value))
 		err = errors.Join(err, mux.HandlePath(http.MethodGet, path, func(w http.ResponseWriter, r *http.Request, _ map[string]string) { serve(w, r) }))

@@ -84,6 +84,7 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 		routes.Handle("GET /metrics", config.Metrics)
 	}
 	routes.HandleFunc("GET /ws", sessions.serveOpenEnv)
+	routes.HandleFunc("GET "+shellBase+"/ws", sessions.serveOpenEnv)
 	routes.Handle("/mcp", limitBody(maxMessageBytes, http.HandlerFunc(sessions.serveMCP)))
 
 	return &Gateway{Handler: newSites(config.AllowedHosts).protect(withTokenFromPath(routes)), sessions: sessions}, nil

@@ -25,7 +25,7 @@ const (
 	atCapacity     = -32000
 )
 
-var urlArguments = []string{"task", "seed", "split", "index", "rules", "feedback", "techniques"}
+var urlArguments = []string{"task", "seed", "split", "index", "rules", "feedback", "techniques", "exclude_techniques", "shell"}
 
 type rpcRequest struct {
 	Version string         `json:"jsonrpc"`
@@ -147,7 +147,7 @@ func (x *exchange) run(request *rpcRequest) (_ any, err error) {
 		if x.session != nil {
 			_, brief = x.session.look()
 		}
-		return map[string]any{"tools": listTools(brief, "inputSchema")}, nil
+		return map[string]any{"tools": listTools(x.offer(), brief, "inputSchema")}, nil
 	case "tools/call":
 		return x.callTool(request.Params.Name, string(request.Params.Arguments))
 	case "openenv/session/create":
@@ -223,11 +223,18 @@ func (x *exchange) initialize(wanted string) (_ any, err error) {
 	}, err
 }
 
+func (x *exchange) offer() dialect.Offer {
+	if x.session == nil {
+		return x.sender.offer
+	}
+	return x.session.offer()
+}
+
 func (x *exchange) callTool(name, arguments string) (any, error) {
 	if name == "" {
 		return nil, newRPCError(invalidParams, "the tool's name is missing")
 	}
-	if _, err := dialect.FindTool(name); err != nil {
+	if _, err := x.offer().FindTool(name); err != nil {
 		return nil, err
 	}
 	if x.session == nil {
@@ -242,9 +249,9 @@ func (x *exchange) callTool(name, arguments string) (any, error) {
 }
 
 // listTools repeats the brief in the last tool, since not every client shows a server's instructions.
-func listTools(brief, schemaKey string) []map[string]any {
-	tools := make([]map[string]any, len(dialect.Tools))
-	for i, tool := range dialect.Tools {
+func listTools(offer dialect.Offer, brief, schemaKey string) []map[string]any {
+	tools := make([]map[string]any, len(offer.Tools()))
+	for i, tool := range offer.Tools() {
 		if i == len(tools)-1 && brief != "" {
 			tool.Description += " The case is:\n" + brief
 		}

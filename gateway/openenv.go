@@ -134,7 +134,7 @@ func stepOpenEnv(s *session, data jsontext.Value) (any, error) {
 	case "list_tools":
 		s.countStep()
 		_, brief := s.look()
-		return map[string]any{"observation": map[string]any{"tools": listTools(brief, "input_schema")}, "reward": 0.0, "done": false}, nil
+		return map[string]any{"observation": map[string]any{"tools": listTools(s.offer(), brief, "input_schema")}, "reward": 0.0, "done": false}, nil
 	case "call_tool":
 		return callToolStep(s, step.ToolName, data)
 	}
@@ -148,7 +148,7 @@ func callToolStep(s *session, name string, data jsontext.Value) (any, error) {
 	}
 	result := dialect.NewResult(stepped).WithMetadata()
 	observation := map[string]any{"tool_name": name, "result": toolResult(stepped), "error": nil, "metadata": result.Metadata}
-	if _, err := dialect.FindTool(name); err != nil {
+	if _, err := s.offer().FindTool(name); err != nil {
 		observation["error"] = map[string]string{"error_type": "tool_not_found", "message": err.Error()}
 	}
 	return map[string]any{"observation": observation, "reward": result.Reward, "done": result.Done, "metadata": result.Metadata}, nil

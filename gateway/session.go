@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
@@ -119,6 +120,16 @@ func (s *session) look() (state publicState, brief string) {
 	s.use()
 	defer s.mu.Unlock()
 	return s.state, s.episode.GetResult().GetObservation().GetCurrentView()
+}
+
+// offer is that of the episode which the session started, or else what its URL asked for.
+func (s *session) offer() dialect.Offer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.episode == nil || s.episode.EpisodeId == s.owner.handed {
+		return s.owner.offer
+	}
+	return dialect.Offer{Shell: s.episode.Shell}
 }
 
 // countStep notes a step that the episode has no part in.

@@ -8,12 +8,14 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 var (
@@ -65,6 +67,8 @@ type visitor struct {
 	ctx context.Context
 	// handed is an episode that someone else started for them, from ?episode_id=.
 	handed string
+	// offer comes from ?shell=. It decides which tools are listed until an episode says so itself.
+	offer dialect.Offer
 }
 
 // identify answers the request itself if its sender may not come in.
@@ -74,7 +78,9 @@ func (p *sessions) identify(w http.ResponseWriter, r *http.Request) (*visitor, b
 		writeStatus(w, r, err)
 		return nil, false
 	}
-	return &visitor{caller, asSender(context.Background(), r), r.URL.Query().Get("episode_id")}, true
+	query := r.URL.Query()
+	shell, _ := strconv.ParseBool(query.Get("shell")) // a reset from the URL refuses any other word
+	return &visitor{caller, asSender(context.Background(), r), query.Get("episode_id"), dialect.Offer{Shell: shell}}, true
 }
 
 func (p *sessions) open(owner *visitor) (*session, error) {

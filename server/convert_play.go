@@ -58,7 +58,7 @@ func taskToProto(task *worldgen.Task) *pb.Task {
 	return described
 }
 
-func actionFromProto(action *pb.ForensicAction) env.Action {
+func actionFromProto(action *pb.ForensicAction, offer dialect.Offer) env.Action {
 	switch kind := action.GetKind().(type) {
 	case *pb.ForensicAction_Search:
 		return env.Action{Kind: env.Search, Query: kind.Search.GetQuery(), Path: kind.Search.GetPath(), Offset: kind.Search.GetOffset()}
@@ -68,14 +68,16 @@ func actionFromProto(action *pb.ForensicAction) env.Action {
 		return env.Action{Kind: env.Read, Path: kind.Read.GetPath(), Offset: kind.Read.GetOffset()}
 	case *pb.ForensicAction_Tag:
 		return env.Action{Kind: env.Tag, Label: kind.Tag.GetLabel(), Value: kind.Tag.GetValue()}
+	case *pb.ForensicAction_Shell:
+		return env.Action{Kind: env.Shell, Command: kind.Shell.GetCommand()}
 	case *pb.ForensicAction_SubmitCase:
 		return submissionFromProto(kind.SubmitCase)
 	case *pb.ForensicAction_RawJson:
-		decoded, err := dialect.DecodeAction([]byte(kind.RawJson))
+		decoded, err := offer.DecodeAction([]byte(kind.RawJson))
 		if err != nil {
 			return env.Action{Problem: err.Error()}
 		}
-		return actionFromProto(decoded)
+		return actionFromProto(decoded, offer)
 	}
 	return env.Action{Problem: "the action is empty; set search, inspect, read, tag, submit_case or raw_json"}
 }
@@ -105,6 +107,8 @@ func actionToProto(a env.Action) *pb.ForensicAction {
 		action.Kind = &pb.ForensicAction_Read{Read: &pb.ReadAction{Path: a.Path, Offset: a.Offset}}
 	case env.Tag:
 		action.Kind = &pb.ForensicAction_Tag{Tag: &pb.TagAction{Label: a.Label, Value: a.Value}}
+	case env.Shell:
+		action.Kind = &pb.ForensicAction_Shell{Shell: &pb.ShellAction{Command: a.Command}}
 	case env.SubmitCase:
 		submission := &pb.SubmitCaseAction{Verdict: protoVerdicts[a.Verdict]}
 		for _, p := range a.Pivots {

@@ -29,9 +29,9 @@ func (s *environmentService) ListTasks(ctx context.Context, _ *pb.ListTasksReque
 	return reply, nil
 }
 
-func (*environmentService) ListTools(context.Context, *pb.ListToolsRequest) (*pb.ListToolsResponse, error) {
+func (*environmentService) ListTools(_ context.Context, request *pb.ListToolsRequest) (*pb.ListToolsResponse, error) {
 	reply := new(pb.ListToolsResponse)
-	for _, tool := range dialect.Tools {
+	for _, tool := range (dialect.Offer{Shell: request.GetShell()}).Tools() {
 		schema, err := dialect.Marshal(tool.Schema())
 		if err != nil {
 			return nil, err
@@ -87,13 +87,15 @@ func (m *move) readReset(who *caller, worlds *worldCache, request *pb.ResetReque
 		return err
 	}
 	request = cmp.Or(request, &pb.ResetRequest{})
-	name, task, err := worlds.nameWorld(request.Task, request.Seed, request.Split, request.Techniques)
+	name, task, err := worlds.nameWorld(&pb.WorldRef{
+		Task: request.Task, Seed: request.Seed, Split: request.Split, Techniques: request.Techniques, ExcludeTechniques: request.ExcludeTechniques,
+	})
 	if err != nil {
 		return err
 	}
 	rules, rulesErr := rulesFromProto(request.Rules)
 	feedback, feedbackErr := feedbackFromProto(request.Feedback)
-	options, optionsErr := env.Options{Rules: rules, Feedback: feedback}.For(task)
+	options, optionsErr := env.Options{Rules: rules, Feedback: feedback, Shell: request.Shell}.For(task)
 	if err := errors.Join(rulesErr, feedbackErr, optionsErr); err != nil {
 		return invalid(err)
 	}
@@ -106,7 +108,7 @@ func (m *move) readStep(request *pb.StepRequest) error {
 	if request.GetEpisodeId() == "" {
 		return errNoEpisodeID
 	}
-	m.Kind, m.Episode.ID, m.Action, m.index = store.Append, request.EpisodeId, actionFromProto(request.Action).Checked(), request.StepIndex
+	m.Kind, m.Episode.ID, m.sent, m.index = store.Append, request.EpisodeId, request.Action, request.StepIndex
 	return nil
 }
 
@@ -118,6 +120,6 @@ func (m *move) readClose(who *caller, request *pb.CloseRequest) error {
 func started(task *worldgen.Task, episode *store.Episode, first *env.Result) *pb.ResetResponse {
 	return &pb.ResetResponse{
 		EpisodeId: episode.ID, Result: resultToProto(first), Task: task.Name, TaskVersion: int32(task.Version),
-		Rules: protoRules[episode.Options.Rules], Feedback: protoFeedback[episode.Options.Feedback],
+		Rules: protoRules[episode.Options.Rules], Feedback: protoFeedback[episode.Options.Feedback], Shell: episode.Options.Shell,
 	}
 }

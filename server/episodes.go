@@ -10,7 +10,9 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/postmortem/postmortem/env"
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/grader"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
@@ -48,6 +50,8 @@ type progress struct {
 // move is a reset, a step or a close on its way through the store.
 type move struct {
 	store.Change
+	// sent is a step's action. What it means depends on the episode, which has yet to be loaded.
+	sent *pb.ForensicAction
 	// index is a step's step_index, if it has one.
 	index *int32
 	// asked is what a reset asked for, since a retry puts the earlier episode in Change.
@@ -99,7 +103,7 @@ func (e *episodes) try(ctx context.Context, who *caller, moves []*move, fresh bo
 		}
 		e.prepareWorlds(who, moves, i)
 		var write bool
-		switch write, m.Err = e.plan(who, m); {
+		switch write, m.Err = e.plan(ctx, who, m); {
 		case write:
 			writing, changes = append(writing, m), append(changes, &m.Change)
 		case m.Episode.Remembered:
@@ -114,7 +118,7 @@ func (e *episodes) try(ctx context.Context, who *caller, moves []*move, fresh bo
 }
 
 // plan works out a move's result, and whether it must be stored.
-func (e *episodes) plan(who *caller, m *move) (write bool, err error) {
+func (e *episodes) plan(ctx context.Context, who *caller, m *move) (write bool, err error) {
 	defer e.guard.contain(&err)
 	switch m.Kind {
 	case store.Create:
@@ -128,12 +132,12 @@ func (e *episodes) plan(who *caller, m *move) (write bool, err error) {
 			m.Episode.Digest = cached.digestOf(world)
 		}
 	case store.Append:
-		return e.planStep(who, m)
+		return e.planStep(ctx, who, m)
 	}
 	return true, nil
 }
 
-func (e *episodes) planStep(who *caller, m *move) (write bool, err error) {
+func (e *episodes) planStep(ctx context.Context, who *caller, m *move) (write bool, err error) {
 	record := &m.Episode
 	switch {
 	case record.ID == "":
@@ -155,11 +159,12 @@ func (e *episodes) planStep(who *caller, m *move) (write bool, err error) {
 	m.task = world.Task
 	taken := len(record.Actions)
 	if record.Memo == nil {
-		now.before = env.Resume(world, playerOptions(record), record.Actions[:max(taken-1, 0)])
-		if now.state = now.before; taken > 0 {
-			now.state, _ = now.before.Step(world, record.Actions[taken-1])
+		if err := now.replay(ctx, who, world, record); err != nil {
+			return false, err
 		}
 	}
+	m.Action = actionFromProto(m.sent, dialect.Offer{Shell: record.Options.Shell}).Checked()
+	who.chargeForShell(record, m.Action)
 	if m.index != nil && int(*m.index) != taken {
 		if err := checkRetry(record.Actions, m.Action, int(*m.index)); err != nil {
 			return false, err
@@ -172,6 +177,21 @@ func (e *episodes) planStep(who *caller, m *move) (write bool, err error) {
 	next, m.result = now.state.Step(world, m.Action)
 	m.Finished, m.Memo, m.Score = next.Done(), &progress{now.state, next, now.world}, millionths(next.Grade())
 	return !now.state.Done(), nil
+}
+
+// replay rebuilds the states. It stops when ctx ends, since a Shell action can be slow.
+func (p *progress) replay(ctx context.Context, who *caller, world *worldgen.World, record *store.Episode) error {
+	p.state = env.Resume(world, playerOptions(record), nil)
+	p.before = p.state
+	for _, action := range record.Actions {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		who.chargeForShell(record, action)
+		p.before = p.state
+		p.state, _ = p.before.Step(world, action)
+	}
+	return nil
 }
 
 func millionths(grade *grader.Report) int64 {

@@ -36,10 +36,10 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 	err := who.require(store.Grader)
 	switch byEpisode := ref.GetEpisodeId() != ""; {
 	case err != nil:
-	case byEpisode && ref.Task == "" && ref.Seed == nil && ref.Split == "" && len(ref.Techniques) == 0:
+	case byEpisode && !choosesWorld(ref):
 		record, err = s.episodes.load(ctx, who, ref.EpisodeId)
 	case !byEpisode && ref.GetTask() != "":
-		record.World, _, err = s.episodes.worlds.nameWorld(ref.Task, ref.Seed, ref.Split, ref.Techniques)
+		record.World, _, err = s.episodes.worlds.nameWorld(ref)
 	default:
 		err = invalid(errors.New("the field world needs either an episode_id, or a task with its seed and split"))
 	}
@@ -48,6 +48,11 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 	}
 	world, err := s.episodes.worldOf(who, record, new(*cachedWorld))
 	return world, record.Actions, err
+}
+
+func choosesWorld(ref *pb.WorldRef) bool {
+	hasCurriculum := len(ref.Techniques) > 0 || len(ref.ExcludeTechniques) > 0
+	return ref.Task != "" || ref.Seed != nil || ref.Split != "" || hasCurriculum
 }
 
 func (s *graderService) GetAnswerKey(ctx context.Context, request *pb.GetAnswerKeyRequest) (*pb.GetAnswerKeyResponse, error) {

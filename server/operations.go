@@ -56,10 +56,11 @@ func independent(operations []*pb.Operation) int {
 	return len(operations)
 }
 
-// roughSize counts the tags exactly, since only they can make an outcome large.
+// roughSize counts the view and the tags exactly, since only they can make an outcome large.
 func roughSize(outcome *pb.Outcome) int {
-	size := 4096
-	for label, value := range outcome.GetStep().GetResult().GetObservation().GetTaggedEvidence() {
+	seen := outcome.GetStep().GetResult().GetObservation()
+	size := 4096 + len(seen.GetCurrentView())
+	for label, value := range seen.GetTaggedEvidence() {
 		size += len(label) + len(value)
 	}
 	return size

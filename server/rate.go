@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
@@ -18,6 +19,8 @@ const (
 	stepCost = 1
 	// worldCost is for a call that may have to make a world.
 	worldCost = 20
+	// shellCost is for running a command, which may read the whole host.
+	shellCost = 20
 )
 
 const closingCredit = 10 * time.Second
@@ -35,6 +38,13 @@ func (c *caller) spend(cost int) error { return c.spendOnCredit(cost, 0) }
 
 // charge is for work that is already under way.
 func (c *caller) charge(cost int) { _ = c.spendOnCredit(cost, math.MaxInt64/2) }
+
+// chargeForShell adds what a command costs beyond a plain step. That is known only once the action is decoded.
+func (c *caller) chargeForShell(episode *store.Episode, action env.Action) {
+	if episode.Options.Shell && action.Kind == env.Shell {
+		c.charge(shellCost - stepCost)
+	}
+}
 
 func (c *caller) spendOnCredit(cost int, credit time.Duration) error {
 	if c.bucket == nil {

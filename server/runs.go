@@ -21,7 +21,9 @@ import (
 const maxPolicyBytes = 255
 
 // runOptions are the only ones that cannot be gamed.
-var runOptions = env.Options{Rules: grader.Strict, Feedback: env.Terminal}
+func runOptions(suite *store.Suite) env.Options {
+	return env.Options{Rules: grader.Strict, Feedback: env.Terminal, Shell: suite.Shell}
+}
 
 // playerOptions are those that an episode is played with. Runs of a suite share worlds, so a grade
 // would be a hint for the next.
@@ -97,7 +99,7 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 		return &pb.TakeEpisodeResponse{}, nil
 	case isNew:
 		episode = store.Episode{
-			ID: store.NewEpisodeID(true), World: run.Suite.WorldAt(run.Taken), Options: runOptions,
+			ID: store.NewEpisodeID(true), World: run.Suite.WorldAt(run.Taken), Options: runOptions(&run.Suite),
 			Seat: &store.Seat{Run: run.ID, Position: run.Taken, WorldKey: run.Suite.WorldKey},
 		}
 	case err != nil:

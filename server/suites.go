@@ -28,7 +28,7 @@ var defaultSuiteTasks = []string{"intrusion_easy@1", "intrusion_medium@1", "intr
 
 func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, error) {
 	suite := store.Suite{
-		Name: given.GetName(), Worlds: int(cmp.Or(given.GetWorlds(), defaultWorlds)),
+		Name: given.GetName(), Worlds: int(cmp.Or(given.GetWorlds(), defaultWorlds)), Shell: given.GetShell(),
 		Split: cmp.Or(worldgen.Split(given.GetSplit()), worldgen.Test), MaxAttempts: int(cmp.Or(given.GetMaxAttempts(), defaultAttempts)),
 	}
 	refs := given.GetTasks()
@@ -41,7 +41,7 @@ func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, e
 			err = worldgen.ID{Task: task, Split: suite.Split}.Validate()
 		}
 		if err == nil {
-			_, err = runOptions.For(task)
+			_, err = runOptions(&suite).For(task)
 		}
 		if err != nil {
 			return suite, err
@@ -61,7 +61,7 @@ func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, e
 
 func suiteToProto(s *store.Suite) *pb.Suite {
 	return &pb.Suite{
-		Name: s.Name, Tasks: s.Tasks, Worlds: int32(s.Worlds), Split: string(s.Split), MaxAttempts: int32(s.MaxAttempts),
+		Name: s.Name, Tasks: s.Tasks, Worlds: int32(s.Worlds), Split: string(s.Split), MaxAttempts: int32(s.MaxAttempts), Shell: s.Shell,
 		Attempts: int32(s.Attempts), Closed: s.Closed, Created: s.Created.Format(time.RFC3339), WorldKeyId: keyID(s.WorldKey),
 	}
 }
@@ -75,11 +75,16 @@ func (s *runService) CreateSuite(ctx context.Context, request *pb.CreateSuiteReq
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Equal(made.Tasks, wanted.Tasks) || made.Worlds != wanted.Worlds || made.Split != wanted.Split || made.MaxAttempts != wanted.MaxAttempts {
-		return nil, status.Errorf(codes.AlreadyExists, "the suite %s exists with other settings: %d %s worlds each of %v, and %d attempts",
-			made.Name, made.Worlds, made.Split, made.Tasks, made.MaxAttempts)
+	if !sameSettings(&made, &wanted) {
+		return nil, status.Errorf(codes.AlreadyExists, "the suite %s exists with other settings: %d %s worlds each of %v, and %d attempts; shell: %t",
+			made.Name, made.Worlds, made.Split, made.Tasks, made.MaxAttempts, made.Shell)
 	}
 	return &pb.CreateSuiteResponse{Suite: suiteToProto(&made)}, nil
+}
+
+func sameSettings(a, b *store.Suite) bool {
+	sameWorlds := slices.Equal(a.Tasks, b.Tasks) && a.Worlds == b.Worlds && a.Split == b.Split
+	return sameWorlds && a.MaxAttempts == b.MaxAttempts && a.Shell == b.Shell
 }
 
 func (s *runService) GetSuite(ctx context.Context, request *pb.GetSuiteRequest) (*pb.GetSuiteResponse, error) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
@@ -24,16 +25,16 @@ const (
 )
 
 // nameWorld checks a caller's choice of world and fills in the defaults.
-func (c *worldCache) nameWorld(taskRef string, seed *int64, split string, techniques []string) (store.World, *worldgen.Task, error) {
-	task, err := c.tasks.Find(cmp.Or(taskRef, defaultTask))
+func (c *worldCache) nameWorld(ref *pb.WorldRef) (store.World, *worldgen.Task, error) {
+	task, err := c.tasks.Find(cmp.Or(ref.Task, defaultTask))
 	if err != nil {
 		return store.World{}, nil, invalid(err)
 	}
-	id := worldgen.ID{Task: task, Split: cmp.Or(worldgen.Split(split), worldgen.Train), Seed: defaultSeed}
-	if seed != nil {
-		id.Seed = *seed
+	id := worldgen.ID{Task: task, Split: cmp.Or(worldgen.Split(ref.Split), worldgen.Train), Seed: defaultSeed}
+	if ref.Seed != nil {
+		id.Seed = *ref.Seed
 	}
-	id.Curriculum, err = worldgen.NewCurriculum(techniques)
+	id.Curriculum, err = worldgen.NewCurriculumExcluding(ref.Techniques, ref.ExcludeTechniques)
 	if err := cmp.Or(err, id.Validate()); err != nil {
 		return store.World{}, nil, invalid(err)
 	}

@@ -49,6 +49,8 @@ func newEval() *cobra.Command {
 	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included")
 	flags.StringVar(&s.Split, "split", "train", "train, validation or test")
 	flags.StringSliceVar(&s.Techniques, "techniques", nil, techniquesHelp)
+	flags.StringSliceVar(&s.ExcludeTechniques, "exclude-techniques", nil, "keep these techniques out of the worlds: `NAME`s or ATT&CK ids, separated by commas")
+	flags.BoolVar(&s.Shell, "shell", false, "offer the Shell action, a read-only command line on the host")
 	flags.StringVar(&s.Rules, "rules", "", "classic, strict or balanced (default: the task's)")
 	flags.StringVar(&s.Feedback, "feedback", "", "dense or terminal (default: the task's); a policy is shown no reward either way")
 	flags.IntVar(&s.Repeats, "repeats", 1, "episodes per world, for pass@k and pass^k")
@@ -142,6 +144,8 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 		return errors.New("give --seed or --seeds, not both")
 	case flags.Changed("techniques") && len(s.Techniques) == 0:
 		return errors.New("--techniques names none")
+	case flags.Changed("exclude-techniques") && len(s.ExcludeTechniques) == 0:
+		return errors.New("--exclude-techniques names none")
 	case o.parallel < 1:
 		return errors.New("--parallel must be at least 1")
 	}

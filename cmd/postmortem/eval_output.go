@@ -136,6 +136,10 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	if settings.Repeats > 1 {
 		header = slices.Insert(header, 6, any(fmt.Sprint("pass@", settings.Repeats)), any(fmt.Sprint("pass^", settings.Repeats)))
 	}
+	balanced := settings.Rules == "balanced"
+	if balanced {
+		header = append(header, "recall", "precision", "right verdicts")
+	}
 	if settings.Model != "" {
 		header = append(header, "tokens in", "tokens out")
 	}
@@ -150,6 +154,9 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 			row = append(row, percent(s.PassAtK), percent(s.PassHatK))
 		}
 		row = append(row, show("%.1f", 1, s.MeanSteps), percent(s.HoneypotRate))
+		if balanced {
+			row = append(row, show("%.3f", 1, s.MeanRecall), show("%.3f", 1, s.MeanPrecision), percent(s.RightVerdictRate))
+		}
 		if settings.Model != "" {
 			row = append(row, s.Tokens.Input, s.Tokens.Output)
 		}

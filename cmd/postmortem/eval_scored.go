@@ -29,7 +29,7 @@ func (o *scoredOptions) addFlags(flags *pflag.FlagSet) {
 func (o *scoredOptions) wanted() bool { return o.suite != "" || o.run != "" || o.runName != "" }
 
 func (o *scoredOptions) check(flags *pflag.FlagSet) error {
-	suites := []string{"task", "seed", "seeds", "split", "techniques", "rules", "feedback", "repeats"}
+	suites := []string{"task", "seed", "seeds", "split", "techniques", "exclude-techniques", "shell", "rules", "feedback", "repeats"}
 	switch {
 	case !o.wanted():
 		return nil

@@ -31,6 +31,7 @@ func newSuite() *cobra.Command {
 	create.Flags().Int32Var(&suite.Worlds, "worlds", 100, "worlds of each task")
 	create.Flags().StringVar(&suite.Split, "split", "test", "train, validation or test")
 	create.Flags().Int32Var(&suite.MaxAttempts, "attempts", 3, "how many runs it allows")
+	create.Flags().BoolVar(&suite.Shell, "shell", false, "offer the Shell action in its episodes")
 
 	list := onServer("list", "List suites", cobra.NoArgs, func(cmd *cobra.Command, c *client.Client, _ []string) error {
 		all := new(pb.ListSuitesResponse)
@@ -59,7 +60,7 @@ func newSuite() *cobra.Command {
 func printSuites(cmd *cobra.Command, suites ...*pb.Suite) error {
 	var rows []table.Row
 	for _, s := range suites {
-		rows = append(rows, table.Row{s.Name, strings.Join(s.Tasks, "\n"), s.Worlds, s.Split, fmt.Sprintf("%d of %d", s.Attempts, s.MaxAttempts), s.Closed})
+		rows = append(rows, table.Row{s.Name, strings.Join(s.Tasks, "\n"), s.Worlds, s.Split, fmt.Sprintf("%d of %d", s.Attempts, s.MaxAttempts), s.Closed, s.Shell})
 	}
-	return printTable(cmd.OutOrStdout(), table.Row{"suite", "tasks", "worlds", "split", "attempts", "closed"}, rows)
+	return printTable(cmd.OutOrStdout(), table.Row{"suite", "tasks", "worlds", "split", "attempts", "closed", "shell"}, rows)
 }

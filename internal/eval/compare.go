@@ -10,7 +10,8 @@ import (
 
 // Compare gives a comparison for each task of either run, and one over all the pairs.
 func Compare(a, b *Run) (tasks []stats.Comparison, overall stats.Comparison, err error) {
-	if a.Split != b.Split || a.WorldKeyID != b.WorldKeyID || !slices.Equal(a.Techniques, b.Techniques) {
+	sameCurriculum := slices.Equal(a.Techniques, b.Techniques) && slices.Equal(a.ExcludeTechniques, b.ExcludeTechniques)
+	if a.Split != b.Split || a.WorldKeyID != b.WorldKeyID || !sameCurriculum {
 		return nil, overall, errors.New("the runs have different splits, curricula or world keys, so they share no world")
 	}
 	var allA, allB []float64

@@ -28,8 +28,10 @@ type Outcome struct {
 	InputTruncated bool      `json:"input_truncated,omitzero"`
 	Tokens         llm.Usage `json:"tokens,omitzero"`
 	// Found says, for each stage and technique in the world, how many of its nodes were proved.
-	Found   []stats.Tally `json:"found,omitempty"`
-	Triaged *Triaged      `json:"triage,omitzero"`
+	Found []stats.Tally `json:"found,omitempty"`
+	// Measures is set for an episode that was scored under the balanced rules.
+	Measures *Measures `json:"measures,omitzero"`
+	Triaged  *Triaged  `json:"triage,omitzero"`
 }
 
 func (e *Episode) outcome() Outcome {
@@ -41,6 +43,7 @@ func (e *Episode) outcome() Outcome {
 		outcome.Error = cmp.Or(e.Err.Error(), "unknown")
 	} else {
 		outcome.Score = new(e.Report().GetScore())
+		outcome.Measures = e.measures()
 	}
 	for _, node := range e.Report().GetBreakdown() {
 		if node.GetIsHoneypot() {
@@ -78,7 +81,7 @@ func (e *Episode) record() *record {
 	}
 	for _, step := range e.Steps {
 		recorded := recordedStep{Result: dialect.NewResult(step.Result)}
-		if _, recorded.Action = spell(step.Action); recorded.Action == nil {
+		if _, recorded.Action = e.spell(step.Action); recorded.Action == nil {
 			recorded.RawJSON = new(step.Action.GetRawJson())
 		}
 		r.Steps = append(r.Steps, recorded)
@@ -92,10 +95,10 @@ func (e *Episode) record() *record {
 }
 
 // spell gives an action's name and its JSON, or "Malformed" and nil for text that does not decode.
-func spell(action *pb.ForensicAction) (name string, text jsontext.Value) {
+func (e *Episode) spell(action *pb.ForensicAction) (name string, text jsontext.Value) {
 	var err error
 	if raw, ok := action.GetKind().(*pb.ForensicAction_RawJson); ok {
-		action, err = dialect.DecodeAction([]byte(raw.RawJson))
+		action, err = dialect.Offer{Shell: e.Start.GetShell()}.DecodeAction([]byte(raw.RawJson))
 	}
 	if err == nil {
 		text, err = dialect.EncodeAction(action)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -61,6 +62,8 @@ func (r *record) differenceFrom(again *record) error {
 		return fmt.Errorf("the file says that it scored %v, and it scores %v", *r.Score, *again.Score)
 	case r.StepCount != again.StepCount || r.Honeypots != again.Honeypots || !slices.Equal(r.Found, again.Found) || r.First != nil && r.Rules != again.Rules:
 		return errors.New("its step count, honeypots, found nodes or rules differ")
+	case r.Score != nil && !reflect.DeepEqual(r.Measures, again.Measures):
+		return errors.New("its recall, precision or verdict differs")
 	}
 	return nil
 }

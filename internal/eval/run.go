@@ -99,7 +99,7 @@ func (r *Runner) play(ctx context.Context, job Job) *Episode {
 	if r.Settings.Policy == TriagePolicy {
 		return r.playTriage(ctx, job)
 	}
-	player, model := r.player(job)
+	player, model := r.player(job, r.Settings.offer())
 	episode := Play(ctx, r.Client, r.Settings, job, player)
 	episode.Replies = model.replies
 	return episode

@@ -12,14 +12,23 @@ import (
 )
 
 const (
-	runFormat        = "postmortem-run"
-	runFormatVersion = 1
+	runFormat = "postmortem-run"
+	// runFormatVersion is the newest. Version 2 added the shell, excluded techniques and the balanced rules.
+	runFormatVersion = 2
 )
 
 type header struct {
 	Format        string `json:"format"`
 	FormatVersion int    `json:"format_version"`
 	Settings
+}
+
+// headerOf gives the oldest version that can hold the run, so that older programs read as many runs as they can.
+func headerOf(s *Settings) header {
+	if s.Shell || len(s.ExcludeTechniques) > 0 || s.Rules == "balanced" {
+		return header{runFormat, 2, *s}
+	}
+	return header{runFormat, 1, *s}
 }
 
 // Run is a run file's contents, without the trajectories.

@@ -51,7 +51,7 @@ func openRunFile(path string, settings *Settings, resumed *Run) (f *RunFile, err
 	if f.file, err = os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode); err != nil {
 		return nil, err
 	}
-	err = writeLine(f.file, header{runFormat, runFormatVersion, *settings})
+	err = writeLine(f.file, headerOf(settings))
 	if err == nil && resumed != nil {
 		err = resumed.scan(func(outcome Outcome, line []byte) (err error) {
 			if outcome.Score != nil {

@@ -47,7 +47,7 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) ([]Outcome, error) {
 					return err
 				}
 				episode := &Episode{Job: jobAt(run.Suite, position)}
-				player, model := r.player(episode.Job)
+				player, model := r.player(episode.Job, SettingsOf(run).offer())
 				episode.playOn(ctx, live, r.Settings.MaxSteps, player)
 				episode.Replies = model.replies
 				handover.Lock()
@@ -66,7 +66,7 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) ([]Outcome, error) {
 	return played, err
 }
 
-func (r *Runner) player(job Job) (policy.Policy, *journalled) {
+func (r *Runner) player(job Job, offer dialect.Offer) (policy.Policy, *journalled) {
 	model := &journalled{Model: r.Model, job: job}
 	if r.Model == nil {
 		return r.Script, model
@@ -74,7 +74,7 @@ func (r *Runner) player(job Job) (policy.Policy, *journalled) {
 	if r.File != nil {
 		model.journal = r.File.journal
 	}
-	return policy.Model(model, r.Settings.Mode == "json"), model
+	return policy.Model(model, offer, r.Settings.Mode == "json"), model
 }
 
 func jobAt(suite *pb.Suite, position int) Job {
@@ -86,7 +86,7 @@ func SettingsOf(run *pb.Run) *Settings {
 	suite := run.GetSuite()
 	return &Settings{
 		Policy: run.Policy, Tasks: suite.GetTasks(), LastSeed: int64(suite.GetWorlds()) - 1, Split: suite.GetSplit(),
-		Rules: "strict", Feedback: "terminal", Repeats: 1, WorldKeyID: suite.GetWorldKeyId(), Run: run.Id,
+		Rules: "strict", Feedback: "terminal", Repeats: 1, WorldKeyID: suite.GetWorldKeyId(), Run: run.Id, Shell: suite.GetShell(),
 	}
 }
 
@@ -112,7 +112,7 @@ func SummariseResult(run *pb.Run, played []Outcome) []TaskSummary {
 
 // Download writes a complete run as a run file.
 func Download(ctx context.Context, c *client.Client, run *pb.Run, w io.Writer) error {
-	err := writeLine(w, header{runFormat, runFormatVersion, *SettingsOf(run)})
+	err := writeLine(w, headerOf(SettingsOf(run)))
 	for position := int32(0); position < run.Size && err == nil; position++ {
 		var kept *record
 		if kept, err = fetchRecord(ctx, c, run, position); err == nil {

@@ -61,7 +61,7 @@ func (s *Settings) suits(task *pb.Task) bool {
 	switch {
 	case s.Rules == "classic" && !isClassic:
 		return false
-	case len(s.Techniques) > 0 && !hasTechniques:
+	case s.hasCurriculum() && !hasTechniques:
 		return false
 	}
 	return !s.hasTooFewWorlds(task)
@@ -96,17 +96,29 @@ func (s *Settings) CheckPlayable(ctx context.Context, c *client.Client) error {
 			return fmt.Errorf("--policy triage needs each world's archive: %s", status.Convert(err).Message())
 		}
 	}
-	if len(s.Techniques) == 0 && s.Rules != "classic" {
+	if s.playsAnywhere() {
 		return nil
 	}
 	for _, task := range s.Tasks {
-		episode, err := c.Reset(ctx, s.Request(Job{Task: task, Seed: s.FirstSeed}))
+		request := s.Request(Job{Task: task, Seed: s.FirstSeed})
+		// An older server ignores both fields, which came together. Its reply tells only of the shell.
+		request.Shell = s.Shell || len(s.ExcludeTechniques) > 0
+		episode, err := c.Reset(ctx, request)
 		if err != nil {
 			return errors.New(status.Convert(err).Message())
 		}
 		_ = episode.Close(ctx) // it expires anyway
+		if request.Shell && !episode.Start.Shell {
+			return errors.New("--shell and --exclude-techniques need a newer postmortem on the server")
+		}
 	}
 	return nil
+}
+
+// playsAnywhere reports whether every task, on every server, takes these settings.
+func (s *Settings) playsAnywhere() bool {
+	usualRules := s.Rules == "" || s.Rules == "strict"
+	return usualRules && !s.hasCurriculum() && !s.Shell
 }
 
 func pin(task *pb.Task) string { return fmt.Sprintf("%s@%d", task.Name, task.Version) }

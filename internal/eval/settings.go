@@ -36,6 +36,10 @@ type Settings struct {
 	Split     string   `json:"split" flags:"split"`
 	// Techniques is the curriculum, if any.
 	Techniques []string `json:"techniques,omitempty" flags:"techniques"`
+	// ExcludeTechniques are in none of the worlds.
+	ExcludeTechniques []string `json:"exclude_techniques,omitempty" flags:"exclude-techniques"`
+	// Shell offers the Shell action.
+	Shell bool `json:"shell,omitzero" flags:"shell"`
 	// Rules and Feedback are empty for each task's own.
 	Rules    string `json:"rules,omitzero" flags:"rules"`
 	Feedback string `json:"feedback,omitzero" flags:"feedback"`
@@ -76,10 +80,7 @@ func (s *Settings) Validate() error {
 	rules, rulesErr := dialect.Parse[pb.Rules]("rules", s.Rules)
 	feedback, feedbackErr := dialect.Parse[pb.Feedback]("feedback", s.Feedback)
 	s.Rules, s.Feedback = dialect.Name(rules), dialect.Name(feedback)
-	for i, technique := range s.Techniques {
-		s.Techniques[i] = strings.ToLower(strings.TrimSpace(technique))
-	}
-	s.Techniques = slices.Compact(slices.Sorted(slices.Values(s.Techniques)))
+	s.Techniques, s.ExcludeTechniques = normalised(s.Techniques), normalised(s.ExcludeTechniques)
 	switch {
 	case s.FirstSeed < 0 || s.LastSeed < s.FirstSeed:
 		return errors.New("the seed is negative; a seed is an integer from 0 to 2^63 - 1")
@@ -90,6 +91,18 @@ func (s *Settings) Validate() error {
 	}
 	return cmp.Or(rulesErr, feedbackErr)
 }
+
+func normalised(techniques []string) (names []string) {
+	for _, technique := range techniques {
+		names = append(names, strings.ToLower(strings.TrimSpace(technique)))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (s *Settings) hasCurriculum() bool { return len(s.Techniques) > 0 || len(s.ExcludeTechniques) > 0 }
+
+func (s *Settings) offer() dialect.Offer { return dialect.Offer{Shell: s.Shell} }
 
 // Size counts the run's episodes.
 func (s *Settings) Size() int { return len(s.Tasks) * int(s.LastSeed-s.FirstSeed+1) * s.Repeats }
@@ -117,5 +130,12 @@ func (s *Settings) Request(job Job) *pb.ResetRequest {
 	// Validate has checked both.
 	rules, _ := dialect.Parse[pb.Rules]("rules", s.Rules)
 	feedback, _ := dialect.Parse[pb.Feedback]("feedback", s.Feedback)
-	return &pb.ResetRequest{Task: job.Task, Seed: &job.Seed, Split: s.Split, Techniques: s.Techniques, Rules: rules, Feedback: feedback}
+	return &pb.ResetRequest{
+		Task: job.Task, Seed: &job.Seed, Split: s.Split, Techniques: s.Techniques, ExcludeTechniques: s.ExcludeTechniques,
+		Rules: rules, Feedback: feedback, Shell: s.Shell,
+	}
+}
+
+func (s *Settings) world(job Job) *pb.WorldRef {
+	return &pb.WorldRef{Task: job.Task, Seed: &job.Seed, Split: s.Split, Techniques: s.Techniques, ExcludeTechniques: s.ExcludeTechniques}
 }

@@ -14,7 +14,7 @@ func (e *Episode) StepLog(player string) string {
 	fmt.Fprintf(&block, "[START] task=%s env=shadow_register model=%s\n", taskName(e.Task), word(player))
 	rewards := make([]string, len(e.Steps))
 	for i, step := range e.Steps {
-		name, text := spell(step.Action)
+		name, text := e.spell(step.Action)
 		if text == nil {
 			text, _ = dialect.Marshal(map[string]string{"raw_json": step.Action.GetRawJson()}) // text always encodes
 		}

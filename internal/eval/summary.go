@@ -38,6 +38,7 @@ type TaskSummary struct {
 	SuccessRate  *float64   `json:"success_rate"`
 	MeanSteps    *float64   `json:"mean_steps"`
 	HoneypotRate *float64   `json:"honeypot_rate"`
+	MeanMeasures
 	// With K repeats: the share of worlds with any success, and with nothing but, among those
 	// whose repeats were all scored.
 	K        int       `json:"k,omitzero"`
@@ -83,6 +84,7 @@ func Summarise(settings *Settings, outcomes []Outcome) []TaskSummary {
 		s.Version, _ = strconv.Atoi(version)
 		own, worlds := byWorld(outcomes, task)
 		s.addEpisodes(own)
+		s.MeanMeasures = meanMeasures(own)
 		s.Stages, s.Techniques = recallByStage(own), recallByTechnique(own)
 		if s.addWorlds(worlds, settings.Repeats); settings.Policy == TriagePolicy {
 			s.TriageSummary = summariseTriage(own)

@@ -33,7 +33,7 @@ type Triaged struct {
 // playTriage gives the investigator a world's tar and nothing else. Its case goes in through an episode, so that it is
 // graded, recorded and replayed as any other.
 func (r *Runner) playTriage(ctx context.Context, job Job) *Episode {
-	world := &pb.WorldRef{Task: job.Task, Seed: &job.Seed, Split: r.Settings.Split, Techniques: r.Settings.Techniques}
+	world := r.Settings.world(job)
 	host, err := client.Retry(ctx, r.Client, r.Client.Grader.GetArchive, &pb.GetArchiveRequest{World: world})
 	if err != nil {
 		return &Episode{Job: job, Err: err}

@@ -38,19 +38,36 @@ func (v *Viewer) find(id string) (*Run, error) {
 	return nil, status.Error(codes.NotFound, "no such run")
 }
 
+// title is equal for runs that belong on one leaderboard.
+func (run *Run) title() string {
+	parts := append([]string{fmt.Sprintf("%s, seeds %d–%d", run.Split, run.FirstSeed, run.LastSeed)}, run.Techniques...)
+	for _, technique := range run.ExcludeTechniques {
+		parts = append(parts, "without "+technique)
+	}
+	if run.Rules == "balanced" {
+		parts = append(parts, "balanced rules")
+	}
+	return strings.Join(parts, ", ")
+}
+
 func (v *Viewer) describe(run *Run) *pb.Run {
-	worlds := strings.Join(append([]string{fmt.Sprintf("%s, seeds %d–%d", run.Split, run.FirstSeed, run.LastSeed)}, run.Techniques...), ", ")
 	described := &pb.Run{
 		Id: fmt.Sprint("file-", slices.Index(v.Runs, run)+1), Policy: fmt.Sprintf("%s (%s)", cmp.Or(run.Model, run.Policy), filepath.Base(run.Path)),
 		Size: int32(run.Size()), Taken: int32(len(run.Outcomes)), Complete: true,
-		Suite: &pb.Suite{Name: worlds, Tasks: run.Tasks, Worlds: int32(run.LastSeed - run.FirstSeed + 1), Split: run.Split, Closed: true, WorldKeyId: run.WorldKeyID},
+		Suite: &pb.Suite{
+			Name: run.title(), Tasks: run.Tasks, Worlds: int32(run.LastSeed - run.FirstSeed + 1), Split: run.Split, Shell: run.Shell,
+			Closed: true, WorldKeyId: run.WorldKeyID,
+		},
 	}
 	if info, err := os.Stat(run.Path); err == nil {
 		described.Created = info.ModTime().UTC().Format(time.RFC3339)
 	}
 	for i, summary := range Summarise(&run.Settings, run.Outcomes) {
 		if summary.Mean != nil {
-			described.Results = append(described.Results, &pb.TaskResult{Task: run.Tasks[i], Episodes: int32(summary.Episodes), Mean: *summary.Mean, Ci95: summary.CI95[:]})
+			described.Results = append(described.Results, &pb.TaskResult{
+				Task: run.Tasks[i], Episodes: int32(summary.Episodes), Mean: *summary.Mean, Ci95: summary.CI95[:],
+				MeanRecall: summary.MeanRecall, MeanPrecision: summary.MeanPrecision, RightVerdictRate: summary.RightVerdictRate,
+			})
 		}
 	}
 	return described
@@ -154,13 +171,13 @@ func (v *Viewer) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisodeReq
 	reply := &pb.GetRunEpisodeResponse{Episode: run.episodeAt(int(request.Position)), First: resultProto(played.First)}
 	for _, step := range played.Steps {
 		recorded := &pb.RecordedAction{Error: "It could not be decoded."}
-		if action, err := dialect.DecodeAction(step.Action); err == nil {
+		if action, err := run.offer().DecodeAction(step.Action); err == nil {
 			recorded = &pb.RecordedAction{Action: action}
 		}
 		reply.Actions, reply.Results = append(reply.Actions, recorded), append(reply.Results, resultProto(step.Result))
 	}
 	if run.Run == "" { // a scored run's worlds are its server's secret
-		reply.TruthDag = v.Truth(ctx, run.WorldKeyID, &pb.WorldRef{Task: job.Task, Seed: &job.Seed, Split: run.Split, Techniques: run.Techniques})
+		reply.TruthDag = v.Truth(ctx, run.WorldKeyID, run.world(job))
 	}
 	return reply, nil
 }

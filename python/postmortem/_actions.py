@@ -34,6 +34,11 @@ def read(path: str, offset: int = 0) -> ForensicAction:
     return ForensicAction(read=action_pb2.ReadAction(path=path, offset=offset))
 
 
+def shell(command: str) -> ForensicAction:
+    """Run a command line in the built-in, read-only shell. The episode must have been reset with `shell=True`."""
+    return ForensicAction(shell=action_pb2.ShellAction(command=command))
+
+
 def tag(label: str, value: str) -> ForensicAction:
     """Note a piece of evidence."""
     return ForensicAction(tag=action_pb2.TagAction(label=label, value=value))

@@ -19,6 +19,7 @@ from postmortem._actions import Action, Pivot, Verdict, enum_value, submit_case
 from postmortem._base import BaseClient, EpisodeT
 from postmortem._errors import PostmortemError, translated
 from postmortem._retry import Attempts
+from postmortem._solution import Solution
 from postmortem._wire import BaseEpisode, Rules, Split, World
 from postmortem.v1 import environment_pb2 as pb
 from postmortem.v1 import grader_pb2, run_pb2, truth_pb2
@@ -41,8 +42,8 @@ def tasks(client: AnyClient) -> Call[list[pb.Task]]:
     return list(reply.tasks)
 
 
-def tools(client: AnyClient) -> Call[list[pb.Tool]]:
-    reply = yield from _ask(client, client.environment.ListTools, pb.ListToolsRequest())
+def tools(client: AnyClient, shell: bool) -> Call[list[pb.Tool]]:
+    reply = yield from _ask(client, client.environment.ListTools, pb.ListToolsRequest(shell=shell))
     return list(reply.tools)
 
 
@@ -82,10 +83,10 @@ def close_many(client: AnyClient, episodes: Iterable[BaseEpisode | None]) -> Cal
 
 
 def create_suite(
-    client: AnyClient, name: str, tasks: Sequence[str], worlds: int, split: Split, attempts: int
+    client: AnyClient, name: str, tasks: Sequence[str], worlds: int, split: Split, attempts: int, shell: bool
 ) -> Call[run_pb2.Suite]:
     tasks = [tasks] if isinstance(tasks, str) else tasks
-    suite = run_pb2.Suite(name=name, tasks=tasks, worlds=worlds, split=split, max_attempts=attempts)
+    suite = run_pb2.Suite(name=name, tasks=tasks, worlds=worlds, split=split, max_attempts=attempts, shell=shell)
     reply = yield from _ask(client, client.runs.CreateSuite, run_pb2.CreateSuiteRequest(suite=suite))
     return reply.suite
 
@@ -110,6 +111,13 @@ def get_run(client: AnyClient, run_id: str) -> Call[run_pb2.Run]:
 def answer_key(client: AnyClient, of: BaseEpisode | World) -> Call[grader_pb2.GetAnswerKeyResponse]:
     request = grader_pb2.GetAnswerKeyRequest(world=_wire.world_ref(of))
     return (yield from _ask(client, client.grader.GetAnswerKey, request))
+
+
+def solution(client: AnyClient, of: BaseEpisode | World) -> Call[Solution]:
+    request = grader_pb2.GetSolutionRequest(world=_wire.world_ref(of))
+    reply = yield from _ask(client, client.grader.GetSolution, request)
+    offered = yield from tools(client, shell=False)
+    return Solution(reply.first_view, reply.budget, list(reply.steps), offered)
 
 
 def files(client: AnyClient, of: BaseEpisode | World) -> Call[list[grader_pb2.WorldFile]]:

@@ -14,6 +14,7 @@ from postmortem import _calls
 from postmortem._actions import Action, Pivot, Verdict
 from postmortem._base import BaseClient
 from postmortem._errors import PostmortemError
+from postmortem._solution import Solution
 from postmortem._wire import CHANNEL_OPTIONS, BaseEpisode, Feedback, Rules, Split, World
 from postmortem.v1 import environment_pb2 as pb
 from postmortem.v1 import grader_pb2, run_pb2
@@ -47,9 +48,9 @@ class Client(BaseClient["Episode"]):
     def tasks(self) -> list[pb.Task]:
         return _run(_calls.tasks(self))
 
-    def tools(self) -> list[pb.Tool]:
-        """The five actions as tools for a model. Step with {"tool_name": ..., "arguments": ...}."""
-        return _run(_calls.tools(self))
+    def tools(self, *, shell: bool = False) -> list[pb.Tool]:
+        """The actions as tools for a model. Step with {"tool_name": ..., "arguments": ...}."""
+        return _run(_calls.tools(self, shell))
 
     def reset(
         self,
@@ -60,13 +61,15 @@ class Client(BaseClient["Episode"]):
         rules: Rules | None = None,
         feedback: Feedback | None = None,
         techniques: Sequence[str] = (),
+        exclude_techniques: Sequence[str] = (),
+        shell: bool = False,
         request_id: str | None = None,
     ) -> Episode:
         """Start an episode. Its first observation says what to report.
 
         To retry a lost reset without starting a second episode, give both calls the same random request_id.
         """
-        world = World(task, seed, split, rules, feedback, techniques)
+        world = World(task, seed, split, rules, feedback, techniques, exclude_techniques, shell)
         return _run(_calls.reset(self, world, request_id))
 
     def reset_many(self, worlds: Iterable[World]) -> list[Episode]:
@@ -81,10 +84,17 @@ class Client(BaseClient["Episode"]):
         _run(_calls.close_many(self, episodes))
 
     def create_suite(
-        self, name: str, tasks: Sequence[str] = (), *, worlds: int = 100, split: Split = "test", attempts: int = 3
+        self,
+        name: str,
+        tasks: Sequence[str] = (),
+        *,
+        worlds: int = 100,
+        split: Split = "test",
+        attempts: int = 3,
+        shell: bool = False,
     ) -> run_pb2.Suite:
         """Make a suite of secret worlds, by default of the intrusion tasks. Repeating it changes nothing."""
-        return _run(_calls.create_suite(self, name, tasks, worlds, split, attempts))
+        return _run(_calls.create_suite(self, name, tasks, worlds, split, attempts, shell))
 
     def start_run(self, suite: str, policy: str = "", *, name: str | None = None) -> run_pb2.Run:
         """Use up one of a suite's attempts. Workers that give the same `name` share one run."""
@@ -101,6 +111,10 @@ class Client(BaseClient["Episode"]):
     def answer_key(self, of: Episode | World) -> grader_pb2.GetAnswerKeyResponse:
         """Reveal the truth, the world's digest and an episode's history. Needs the grader token."""
         return _run(_calls.answer_key(self, of))
+
+    def solution(self, of: Episode | World) -> Solution:
+        """Fetch a worked solution of a generated world. Needs the grader token."""
+        return _run(_calls.solution(self, of))
 
     def files(self, of: Episode | World) -> list[grader_pb2.WorldFile]:
         """Reveal every file and folder. Needs the grader token."""

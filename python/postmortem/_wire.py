@@ -39,6 +39,11 @@ Split: TypeAlias = Literal["train", "validation", "test"]
 T = TypeVar("T")
 
 
+def _names(given: Sequence[str] | None) -> tuple[str, ...]:
+    listed = given.split(",") if isinstance(given, str) else given
+    return tuple(listed or ())
+
+
 @dataclass(frozen=True, slots=True)
 class World:
     """Picks a world and how it is played. None leaves a choice to the task."""
@@ -50,10 +55,14 @@ class World:
     feedback: Feedback | None = None
     techniques: Sequence[str] = ()
     """A curriculum for the intrusion tasks: techniques' names or ATT&CK ids."""
+    exclude_techniques: Sequence[str] = ()
+    """Techniques that the world does not have, named in the same way."""
+    shell: bool = False
+    """Offers the Shell action. The world stays the same."""
 
     def __post_init__(self) -> None:
-        listed = self.techniques.split(",") if isinstance(self.techniques, str) else self.techniques
-        object.__setattr__(self, "techniques", tuple(listed or ()))
+        object.__setattr__(self, "techniques", _names(self.techniques))
+        object.__setattr__(self, "exclude_techniques", _names(self.exclude_techniques))
         if not 0 <= operator.index(self.seed) < 1 << 63:
             raise ValueError(f"seed {self.seed} is out of range; a seed is an integer from 0 to 2^63 - 1")
 
@@ -125,6 +134,8 @@ def fill_reset(request: ResetRequest, world: World, request_id: str | None = Non
     request.seed = world.seed
     request.split = world.split
     request.techniques.extend(world.techniques)
+    request.exclude_techniques.extend(world.exclude_techniques)
+    request.shell = world.shell
     request.rules = enum_value(truth_pb2.Rules, world.rules)
     request.feedback = enum_value(environment_pb2.Feedback, world.feedback)
     request.request_id = request_id or new_request_id()
@@ -152,7 +163,13 @@ def note_failure(episode: BaseEpisode, error: PostmortemError) -> None:
 
 def world_ref(of: BaseEpisode | World) -> WorldRef:
     if isinstance(of, World):
-        return WorldRef(task=of.task, seed=of.seed, split=of.split, techniques=of.techniques)
+        return WorldRef(
+            task=of.task,
+            seed=of.seed,
+            split=of.split,
+            techniques=of.techniques,
+            exclude_techniques=of.exclude_techniques,
+        )
     return WorldRef(episode_id=of.id)
 
 

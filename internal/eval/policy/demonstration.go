@@ -46,7 +46,7 @@ func Demonstrate(solution *pb.GetSolutionResponse, plainJSON bool) (*Chat, error
 	if plainJSON {
 		chat.Messages[0].Content += jsonModePrompt
 	} else {
-		for _, tool := range dialect.Tools {
+		for _, tool := range (dialect.Offer{}).Tools() {
 			chat.Tools = append(chat.Tools, call{Type: "function", Function: function{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema()}})
 		}
 	}
@@ -73,7 +73,7 @@ func Demonstrate(solution *pb.GetSolutionResponse, plainJSON bool) (*Chat, error
 }
 
 func asFunction(action []byte, name string) (function, error) {
-	tool, err := dialect.FindTool(name)
+	tool, err := dialect.Offer{}.FindTool(name)
 	var fields map[string]jsontext.Value
 	if err := cmp.Or(err, json.Unmarshal(action, &fields)); err != nil {
 		return function{}, err

@@ -17,6 +17,8 @@ var (
 	systemPrompt string
 	//go:embed json_mode.txt
 	jsonModePrompt string
+	//go:embed json_mode_shell.txt
+	jsonModeShellPrompt string
 )
 
 const (
@@ -26,17 +28,16 @@ const (
 	maxObjectsTried = 64
 )
 
-var actionProperties = dialect.ActionSchema()["properties"].(dialect.Schema)
-
 // Model lets a model play, with its whole conversation. It acts through tool calls or, with
 // plainJSON, by writing one action per reply.
-func Model(model llm.Model, plainJSON bool) Policy {
+func Model(model llm.Model, offer dialect.Offer, plainJSON bool) Policy {
+	properties := offer.ActionSchema()["properties"].(dialect.Schema)
 	return func(ctx context.Context, terminal Terminal) error {
 		conversation := &llm.Conversation{System: systemPrompt, Opening: dialect.ForModel(terminal.Brief(), terminal.Left())}
 		if plainJSON {
-			conversation.System += jsonModePrompt
+			conversation.System += describeActions(offer)
 		} else {
-			for _, tool := range dialect.Tools {
+			for _, tool := range offer.Tools() {
 				conversation.Tools = append(conversation.Tools, llm.Tool{
 					Name: tool.Name, Description: tool.Description, Properties: tool.Properties, Required: tool.Required,
 				})
@@ -52,7 +53,7 @@ func Model(model llm.Model, plainJSON bool) Policy {
 				return reply.Err()
 			}
 			turn := llm.Turn{Reply: reply}
-			for i, text := range actionsOf(reply) {
+			for i, text := range actionsOf(reply, properties) {
 				view, err := terminal.Do(ctx, client.RawJSON(text[:min(len(text), maxActionBytes)]))
 				if err != nil {
 					return err
@@ -62,6 +63,15 @@ func Model(model llm.Model, plainJSON bool) Policy {
 			conversation.Turns = append(conversation.Turns, turn)
 		}
 	}
+}
+
+// describeActions stands in for the tools, in JSON mode.
+func describeActions(offer dialect.Offer) string {
+	shell, err := offer.FindTool("shell")
+	if err != nil {
+		return jsonModePrompt
+	}
+	return jsonModePrompt + jsonModeShellPrompt + shell.Description + "\n"
 }
 
 // answerTo says in the model's own terms why a reply's action was no action.
@@ -82,18 +92,18 @@ func answerTo(reply *llm.Reply, action int, view string, plainJSON bool) string 
 	return view
 }
 
-func actionsOf(reply *llm.Reply) []string {
+func actionsOf(reply *llm.Reply, properties dialect.Schema) []string {
 	if reply.Stop == llm.StopMalformedCall {
 		// A JSON string is never an action, so this is charged whatever the model wrote.
 		quoted, _ := dialect.Marshal(reply.Err().Error())
 		return []string{string(quoted)}
 	}
 	if len(reply.Calls) == 0 {
-		return []string{llm.Unquote(actionInText(reply.Text), actionProperties)}
+		return []string{llm.Unquote(actionInText(reply.Text), properties)}
 	}
 	actions := make([]string, len(reply.Calls))
 	for i, call := range reply.Calls {
-		actions[i] = dialect.ToolCall(call.Name, llm.Unquote(call.Arguments, actionProperties))
+		actions[i] = dialect.ToolCall(call.Name, llm.Unquote(call.Arguments, properties))
 		if reply.IsCutOff(i) {
 			// Played, half a case would end the episode.
 			actions[i] = strings.TrimSuffix(actions[i], "}")

@@ -10,9 +10,19 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
-// actionNames is part of the released tasks' view of an unknown action.
-const actionNames = "Search, Inspect, Read, Tag or SubmitCase"
+// Offer says which actions an episode has. Without the shell, "Shell" is as unknown as any other
+// word and "command" is ignored like any other key, since the released tasks' views depend on both.
+type Offer struct{ Shell bool }
 
+// actionNames is part of the released tasks' view of an unknown action.
+func (o Offer) actionNames() string {
+	if o.Shell {
+		return "Search, Inspect, Read, Tag, Shell or SubmitCase"
+	}
+	return "Search, Inspect, Read, Tag or SubmitCase"
+}
+
+// action has the keys of the actions that every episode has.
 type action struct {
 	Action  string  `json:"action"`
 	Query   string  `json:"query,omitzero"`
@@ -22,6 +32,16 @@ type action struct {
 	Value   string  `json:"value,omitzero"`
 	Pivots  []pivot `json:"pivots,omitzero"`
 	Verdict string  `json:"verdict,omitzero"`
+}
+
+type shellFields struct {
+	Command string `json:"command,omitzero"`
+}
+
+// anyAction has the keys of every action.
+type anyAction struct {
+	action
+	shellFields
 }
 
 // An empty artifact or ioc is valid, and a missing one is not.
@@ -34,10 +54,13 @@ type pivot struct {
 
 // DecodeAction reads an action such as {"action":"Read","path":"/etc/passwd"}. What it gives
 // is never raw JSON. The episode checks the required fields and the limits.
-func DecodeAction(text []byte) (*pb.ForensicAction, error) {
-	a, err := decodeFields(text)
+func (o Offer) DecodeAction(text []byte) (*pb.ForensicAction, error) {
+	a, fields, err := o.decodeFields(text)
 	if err != nil {
 		return nil, err
+	}
+	if o.Shell && a.Action == shellTool.action {
+		return decodeShell(fields)
 	}
 	decoded := new(pb.ForensicAction)
 	switch a.Action {
@@ -59,11 +82,19 @@ func DecodeAction(text []byte) (*pb.ForensicAction, error) {
 		}
 		decoded.Kind = &pb.ForensicAction_SubmitCase{SubmitCase: submission}
 	case "":
-		return nil, errors.New(`the key "action" is missing; set it to ` + actionNames)
+		return nil, errors.New(`the key "action" is missing; set it to ` + o.actionNames())
 	default:
-		return nil, fmt.Errorf("unknown action %.80q; use %s", a.Action, actionNames)
+		return nil, fmt.Errorf("unknown action %.80q; use %s", a.Action, o.actionNames())
 	}
 	return decoded, nil
+}
+
+func decodeShell(text []byte) (*pb.ForensicAction, error) {
+	var fields shellFields
+	if err := decode(text, &fields); err != nil {
+		return nil, err
+	}
+	return &pb.ForensicAction{Kind: &pb.ForensicAction_Shell{Shell: &pb.ShellAction{Command: fields.Command}}}, nil
 }
 
 // onlyKnownKeys tells a case that has no pivots on purpose from one whose key was misspelt.
@@ -71,28 +102,32 @@ func onlyKnownKeys(text []byte) bool {
 	return decode(text, new(action), json.RejectUnknownMembers(true)) == nil
 }
 
-// decodeFields also reads an action that is spelt as a call of one of the Tools.
-func decodeFields(text []byte) (*action, error) {
+// decodeFields also reads an action that is spelt as a call of a tool. It gives the object that held the fields too.
+func (o Offer) decodeFields(text []byte) (_ *action, fields []byte, _ error) {
 	var either struct {
 		action
 		ToolName  string         `json:"tool_name"`
 		Arguments jsontext.Value `json:"arguments"`
 	}
 	if err := decode(text, &either); err != nil || either.Action != "" || either.ToolName == "" {
-		return &either.action, err
+		return &either.action, text, err
 	}
-	tool, err := FindTool(either.ToolName)
+	tool, err := o.FindTool(either.ToolName)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	switch either.Arguments.Kind() {
+	case '{':
+		fields = either.Arguments
+	case 0, 'n':
+		fields = []byte("{}")
+	default:
+		return nil, nil, errors.New("a tool's arguments must be one valid JSON object")
 	}
 	var called action
-	if kind := either.Arguments.Kind(); kind == '{' {
-		err = decode(either.Arguments, &called)
-	} else if kind != 0 && kind != 'n' {
-		err = errors.New("a tool's arguments must be one valid JSON object")
-	}
+	err = decode(fields, &called)
 	called.Action = tool.action
-	return &called, err
+	return &called, fields, err
 }
 
 // DecodeCase reads a list of pivots, or an object with "pivots" and perhaps "verdict".
@@ -139,10 +174,14 @@ func EncodeAction(typed *pb.ForensicAction) ([]byte, error) {
 	return Marshal(spellAction(typed))
 }
 
-// ActionName gives "Search", "Inspect", "Read", "Tag" or "SubmitCase", and "" for anything else.
+// ActionName gives "Search", "Inspect", "Read", "Tag", "Shell" or "SubmitCase", and "" for anything else.
 func ActionName(typed *pb.ForensicAction) string { return spellAction(typed).Action }
 
-func spellAction(typed *pb.ForensicAction) action {
+func spellAction(typed *pb.ForensicAction) anyAction {
+	return anyAction{spellCommonFields(typed), shellFields{typed.GetShell().GetCommand()}}
+}
+
+func spellCommonFields(typed *pb.ForensicAction) action {
 	switch kind := typed.GetKind().(type) {
 	case *pb.ForensicAction_Search:
 		return action{Action: "Search", Query: kind.Search.GetQuery(), Path: kind.Search.GetPath(), Offset: integer(kind.Search.GetOffset())}
@@ -152,6 +191,8 @@ func spellAction(typed *pb.ForensicAction) action {
 		return action{Action: "Read", Path: kind.Read.GetPath(), Offset: integer(kind.Read.GetOffset())}
 	case *pb.ForensicAction_Tag:
 		return action{Action: "Tag", Label: kind.Tag.GetLabel(), Value: kind.Tag.GetValue()}
+	case *pb.ForensicAction_Shell:
+		return action{Action: shellTool.action}
 	case *pb.ForensicAction_SubmitCase:
 		spelled := action{Action: "SubmitCase", Verdict: Name(kind.SubmitCase.GetVerdict()), Pivots: []pivot{}}
 		for _, p := range kind.SubmitCase.GetPivots() {

@@ -121,6 +121,18 @@ func (n *integer) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// boolean also reads "true" and "1", as a URL has them.
+type boolean bool
+
+func (b *boolean) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	value, err := strconv.ParseBool(strings.Trim(string(text), `"`))
+	*b = boolean(value)
+	return err
+}
+
 // decimal is written with a point even when whole, so Python always reads it as a float.
 type decimal float64
 

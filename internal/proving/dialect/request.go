@@ -26,6 +26,8 @@ func DecodeReset(text []byte) (*pb.ResetRequest, error) {
 		Feedback   string   `json:"feedback"`
 		RequestID  string   `json:"request_id"`
 		Techniques names    `json:"techniques"`
+		Excluded   names    `json:"exclude_techniques"`
+		Shell      boolean  `json:"shell"`
 	}
 	if len(bytes.TrimSpace(text)) > 0 {
 		if err := decode(text, &body); err != nil {
@@ -40,6 +42,7 @@ func DecodeReset(text []byte) (*pb.ResetRequest, error) {
 	request := &pb.ResetRequest{
 		Task: cmp.Or(body.TaskID, body.Task, body.ID), Seed: (*int64)(cmp.Or(body.Index, body.Seed)),
 		Rules: rules, Feedback: feedback, RequestId: body.RequestID, Techniques: body.Techniques,
+		ExcludeTechniques: body.Excluded, Shell: bool(body.Shell),
 	}
 	splitsTask, split := ResolveSplit(body.Split, (*int64)(body.Index))
 	if strings.Contains(body.Split, "/") && cmp.Or(request.Task, splitsTask) != splitsTask {

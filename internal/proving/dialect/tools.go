@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,8 +44,8 @@ var (
 	}
 )
 
-// Tools holds the five actions.
-var Tools = []Tool{
+// commonTools are the actions that every episode has.
+var commonTools = []Tool{
 	{
 		Name: "search", action: "Search", Required: []string{"query"},
 		Description: "Find the files that hold some text, in any letter case. Given one file, list its matching lines by byte offset.",
@@ -75,15 +76,34 @@ var Tools = []Tool{
 	},
 }
 
+var shellTool = Tool{
+	Name: "shell", action: "Shell", Required: []string{"command"},
+	Description: "Run a command line on the host, in bash's syntax. The shell only reads. It has grep, awk, sed, find, xargs, sort, jq, " +
+		"stat, last, zcat and more, which `help` lists. The working directory is kept from call to call, and variables are not. " +
+		"Output is cut at 8,000 characters. A file counts as opened once a command has read or shown its lines or its metadata.",
+	Properties: Schema{"command": text("The command line. It may hold pipes, loops and several commands.")},
+}
+
+// toolsWithShell keeps submit_case last.
+var toolsWithShell = slices.Insert(slices.Clone(commonTools), len(commonTools)-1, shellTool)
+
+// Tools gives the actions as tools, with submit_case last. Callers must not change them.
+func (o Offer) Tools() []Tool {
+	if o.Shell {
+		return toolsWithShell
+	}
+	return commonTools
+}
+
 // Schema describes the tool's arguments.
 func (t Tool) Schema() Schema {
 	return Schema{"type": "object", "properties": t.Properties, "required": t.Required}
 }
 
 // FindTool takes a tool's name, or its action's.
-func FindTool(name string) (Tool, error) {
-	names := make([]string, len(Tools))
-	for i, tool := range Tools {
+func (o Offer) FindTool(name string) (Tool, error) {
+	names := make([]string, len(o.Tools()))
+	for i, tool := range o.Tools() {
 		if name == tool.Name || name == tool.action {
 			return tool, nil
 		}
@@ -92,11 +112,11 @@ func FindTool(name string) (Tool, error) {
 	return Tool{}, fmt.Errorf("unknown tool %.80q; use one of %s", name, strings.Join(names, ", "))
 }
 
-// ActionSchema describes any of the five actions.
-func ActionSchema() Schema {
+// ActionSchema describes any of the actions.
+func (o Offer) ActionSchema() Schema {
 	properties := Schema{}
 	var names, needs []string
-	for _, tool := range Tools {
+	for _, tool := range o.Tools() {
 		maps.Copy(properties, tool.Properties)
 		names, needs = append(names, tool.action), append(needs, tool.action+" needs "+strings.Join(tool.Required, " and ")+".")
 	}

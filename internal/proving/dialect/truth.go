@@ -162,7 +162,7 @@ type stateFile struct {
 }
 
 type recordedAction struct {
-	action
+	anyAction
 	Error string `json:"error,omitzero"`
 }
 

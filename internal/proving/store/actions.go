@@ -15,6 +15,9 @@ import (
 
 func texts(a *env.Action) []*string {
 	all := []*string{&a.Query, &a.Path, &a.Label, &a.Value, &a.Problem}
+	if a.Kind == env.Shell { // the other kinds stay as version 1 wrote them
+		all = append(all, &a.Command)
+	}
 	for i := range a.Pivots {
 		p := &a.Pivots[i]
 		all = append(all, &p.Artifact, &p.IOC, (*string)(&p.Type), &p.Reason)

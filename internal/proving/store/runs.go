@@ -15,6 +15,8 @@ type Suite struct {
 	Worlds      int
 	Split       worldgen.Split
 	MaxAttempts int
+	// Shell means that its episodes offer the Shell action.
+	Shell bool
 
 	// The store sets the rest.
 	WorldKey string

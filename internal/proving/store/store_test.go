@@ -91,7 +91,7 @@ func (s subject) step(id string, finished bool, score int64) error {
 
 func keepsEveryByte(s subject) {
 	want := store.Episode{
-		ID: "e", Digest: "d", Options: env.Options{Rules: grader.Strict, Feedback: env.Dense},
+		ID: "e", Digest: "d", Options: env.Options{Rules: grader.Strict, Feedback: env.Dense, Shell: true},
 		World: store.World{Task: "t@1", Split: worldgen.Test, Seed: 1<<63 - 1, Curriculum: "a b"},
 	}
 	s.apply("t", plenty, &store.Change{Kind: store.Create, Episode: want, RequestID: "\x00'"})
@@ -99,6 +99,7 @@ func keepsEveryByte(s subject) {
 		{Kind: env.Search, Query: "\x00\xff'; --", Path: "é", Offset: 1<<63 - 1},
 		{Problem: strings.Repeat("x", 5000)},
 		{},
+		{Kind: env.Shell, Command: "grep '\x00\xff' /etc/*"},
 		{Kind: env.Tag, Label: "l", Value: "v"},
 		{Kind: env.SubmitCase, Verdict: worldgen.Clean, Pivots: []grader.Pivot{{Artifact: "a", IOC: "i", Type: worldgen.FileHash, Reason: "r"}, {}}},
 	} {

@@ -83,6 +83,7 @@ interface Action {
   search?: { query: string; path: string; offset: string | number };
   read?: { path: string; offset: string | number };
   inspect?: { path: string };
+  shell?: { command: string };
   tag?: { label: string; value: string };
   submit_case?: { pivots: Pivot[]; verdict: string };
 }
@@ -96,6 +97,9 @@ interface Grade {
   >;
   penalties: string[];
   bonuses: string[];
+  recall?: number;
+  precision?: number;
+  right_verdict?: boolean;
 }
 
 interface StepResult {
@@ -121,6 +125,7 @@ interface Game {
   episode: string;
   task: string;
   budget: number;
+  shell?: boolean;
   steps: Step[];
   pivots: Pivot[];
   unanswered?: Action;
@@ -134,6 +139,9 @@ interface TaskResult {
   abandoned: number;
   mean: number;
   ci95: number[];
+  mean_recall?: number;
+  mean_precision?: number;
+  right_verdict_rate?: number;
 }
 
 interface Run {
@@ -143,7 +151,7 @@ interface Run {
   size: number;
   taken: number;
   complete: boolean;
-  suite: { name: string; tasks: string[]; worlds: number; world_key_id: string };
+  suite: { name: string; tasks: string[]; worlds: number; shell: boolean; world_key_id: string };
   results: TaskResult[];
 }
 

@@ -22,6 +22,7 @@ from postmortem.v1.environment_pb2 import BatchRequest
 
 _CHUNK = 256
 _MAX_VIEW_CHARS = 1000
+_MAX_SHELL_VIEW_CHARS = 8000
 _MAX_ACTION_CHARS = 1 << 20
 
 
@@ -41,6 +42,12 @@ class AnyText(gymnasium.spaces.Text):
 def _draw_seeds(random: np.random.Generator, count: int) -> list[int]:
     seeds: list[int] = random.integers(1 << 63, size=count).tolist()
     return seeds
+
+
+def _with_options(world: World, options: dict[str, Any]) -> World:
+    if options.get("shell") and not world.shell:
+        raise ValueError("the shell's views need a larger observation space; make the environment with shell=True")
+    return replace(world, **options)
 
 
 _Row = tuple[str, float, bool, int, str]
@@ -66,12 +73,14 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
         rules: Rules | None = None,
         feedback: Feedback | None = None,
         techniques: Sequence[str] = (),
+        exclude_techniques: Sequence[str] = (),
+        shell: bool = False,
         address: str | None = None,
         render_mode: None = None,
     ) -> None:
-        self.observation_space = AnyText(_MAX_VIEW_CHARS)
+        self.observation_space = AnyText(_MAX_SHELL_VIEW_CHARS if shell else _MAX_VIEW_CHARS)
         self.action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
-        self._world = World(task, 0, split, rules, feedback, techniques)
+        self._world = World(task, 0, split, rules, feedback, techniques, exclude_techniques, shell)
         self._resources = ExitStack()
         self._client = connect(address, self._resources)
         self._episode: Episode | None = None
@@ -80,7 +89,7 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         super().reset(seed=seed)
         chosen = {"seed": _draw_seeds(self.np_random, 1)[0] if seed is None else seed} | (options or {})
-        world = replace(self._world, **chosen)
+        world = _with_options(self._world, chosen)
         self._close_episode()
         self._seed = world.seed
         self._episode = self._client.reset(**asdict(world))
@@ -124,16 +133,18 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         rules: Rules | None = None,
         feedback: Feedback | None = None,
         techniques: Sequence[str] = (),
+        exclude_techniques: Sequence[str] = (),
+        shell: bool = False,
         address: str | None = None,
         render_mode: None = None,
     ) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs
-        self.single_observation_space = AnyText(_MAX_VIEW_CHARS)
+        self.single_observation_space = AnyText(_MAX_SHELL_VIEW_CHARS if shell else _MAX_VIEW_CHARS)
         self.single_action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._defaults = self._world = World(task, 0, split, rules, feedback, techniques)
+        self._defaults = self._world = World(task, 0, split, rules, feedback, techniques, exclude_techniques, shell)
         self._resources = ExitStack()
         self._client = connect(address, self._resources)
         self._seeds: list[int] = []
@@ -154,7 +165,7 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         super().reset(seed=None if given[0] is None else int(given[0]))
         drawn = _draw_seeds(self.np_random, self.num_envs)
         self._seeds = [fallback if n is None else int(n) for n, fallback in zip(given, drawn, strict=True)]
-        self._world = replace(self._defaults, **chosen)
+        self._world = _with_options(self._defaults, chosen)
         self._close_episodes()
         self._episodes = self._client.reset_many(replace(self._world, seed=n) for n in self._seeds)
         observations, _, _, _, infos = self._report([_row(episode.last) for episode in self._episodes])

@@ -28,10 +28,13 @@ def forensics(
     split: Split = "test",
     rules: Rules | None = "strict",
     address: str | None = None,
+    shell: bool = False,
+    exclude_techniques: str | Sequence[str] = (),
 ) -> Task:
     """Play seeds 0 to `seeds` - 1 of each task, on the server at `address` or on one of its own."""
     names = [tasks] if isinstance(tasks, str) else tasks
-    worlds = [{"task": name, "seed": seed, "split": split, "rules": rules} for name in names for seed in range(seeds)]
+    options = {"split": split, "rules": rules, "shell": shell, "exclude_techniques": exclude_techniques}
+    worlds = [{"task": name, "seed": seed, **options} for name in names for seed in range(seeds)]
     samples = [Sample(_PROMPT, id=f"{world['task']}-{world['seed']}", metadata=world) for world in worlds]
     return Task(dataset=samples, solver=investigate(address), scorer=graded())
 
@@ -49,11 +52,13 @@ def investigate(address: str | None = None) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         async with AsyncExitStack() as resources:
             client = await resources.enter_async_context(AsyncClient(address or _own_server()))
+            world = {key: state.metadata[key] for key in ("task", "seed", "split", "rules")}
+            world["shell"] = state.metadata.get("shell", False)
+            world["exclude_techniques"] = state.metadata.get("exclude_techniques", ())
             tools = [
                 ToolInfo(name=tool.name, description=tool.description, parameters=ToolParams(**json.loads(tool.schema)))
-                for tool in await client.tools()
+                for tool in await client.tools(shell=world["shell"])
             ]
-            world = {key: state.metadata[key] for key in ("task", "seed", "split", "rules")}
             episode = await resources.enter_async_context(await client.reset(**world, feedback="terminal"))
             state.user_prompt.text += "\n\n" + for_model(episode.last)
             while not episode.done:

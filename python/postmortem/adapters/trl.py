@@ -5,6 +5,7 @@ TRL offers every public method as a tool, and describes it to the model by its d
 
 from collections.abc import Sequence
 from contextlib import suppress
+from types import MethodType
 from typing import Any
 
 from postmortem import Client, Episode, PostmortemError
@@ -16,12 +17,15 @@ class ForensicsEnvironment:
     """One rollout at a time, rewarded with the grader's score.
 
     The dataset's `seed` column picks the world, so the rollouts of a group share one. The columns `task`,
-    `split` and `techniques` are optional.
+    `split`, `techniques` and `exclude_techniques` are optional. With `shell=True` the model has the tool `shell` too.
     """
 
-    def __init__(self, client: Client, *, rules: Rules | None = "strict") -> None:
+    def __init__(self, client: Client, *, rules: Rules | None = "strict", shell: bool = False) -> None:
         self._client = client
         self._rules = rules
+        self._has_shell = shell
+        if shell:
+            self.shell = MethodType(_ShellTool.shell, self)
         self._episode: Episode | None = None
         self._failure: PostmortemError | None = None
 
@@ -32,6 +36,7 @@ class ForensicsEnvironment:
         task: str = "noisy_entry",
         split: Split = "train",
         techniques: Sequence[str] | None = None,
+        exclude_techniques: Sequence[str] | None = None,
         **_: Any,
     ) -> str:
         if self._episode is not None:
@@ -39,7 +44,14 @@ class ForensicsEnvironment:
                 self._episode.close()
         self._failure = None
         self._episode = self._client.reset(
-            task, seed, split=split, rules=self._rules, feedback="terminal", techniques=techniques or ()
+            task,
+            seed,
+            split=split,
+            rules=self._rules,
+            feedback="terminal",
+            techniques=techniques or (),
+            exclude_techniques=exclude_techniques or (),
+            shell=self._has_shell,
         )
         return "\n\n" + for_model(self._episode.last)
 
@@ -102,3 +114,19 @@ class ForensicsEnvironment:
             verdict: Either compromised or clean.
         """
         return self._call("submit_case", pivots=pivots, verdict=verdict)
+
+
+class _ShellTool(ForensicsEnvironment):
+    """Holds the method apart, so that TRL finds it only on an environment that has the shell."""
+
+    def shell(self, command: str) -> str:
+        """Run a command line on the host, in bash's syntax. The shell only reads.
+
+        It has grep, awk, sed, find, xargs, sort, jq, stat, last, zcat and more, which `help` lists. The working
+        directory is kept from call to call, and variables are not. Output is cut at 8,000 characters. A file counts
+        as opened once a command has read or shown its lines or its metadata.
+
+        Args:
+            command: The command line. It may hold pipes, loops and several commands.
+        """
+        return self._call("shell", command=command)

@@ -41,7 +41,9 @@ type Suite struct {
 	// Output only, in RFC 3339.
 	Created string `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
 	// Output only. It is equal for runs that had the same worlds.
-	WorldKeyId    string `protobuf:"bytes,9,opt,name=world_key_id,json=worldKeyId,proto3" json:"world_key_id,omitempty"`
+	WorldKeyId string `protobuf:"bytes,9,opt,name=world_key_id,json=worldKeyId,proto3" json:"world_key_id,omitempty"`
+	// Its episodes offer the Shell action.
+	Shell         bool `protobuf:"varint,10,opt,name=shell,proto3" json:"shell,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -137,6 +139,13 @@ func (x *Suite) GetWorldKeyId() string {
 		return x.WorldKeyId
 	}
 	return ""
+}
+
+func (x *Suite) GetShell() bool {
+	if x != nil {
+		return x.Shell
+	}
+	return false
 }
 
 // One attempt at a suite.
@@ -272,9 +281,16 @@ type TaskResult struct {
 	// Of one episode's score.
 	StandardDeviation float64 `protobuf:"fixed64,5,opt,name=standard_deviation,json=standardDeviation,proto3" json:"standard_deviation,omitempty"`
 	// The two ends of the mean's 95% interval.
-	Ci95          []float64 `protobuf:"fixed64,6,rep,packed,name=ci95,proto3" json:"ci95,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Ci95 []float64 `protobuf:"fixed64,6,rep,packed,name=ci95,proto3" json:"ci95,omitempty"`
+	// The mean of GraderReport.recall. Only `postmortem view` sets this and the next
+	// two, for a run under the balanced rules.
+	MeanRecall *float64 `protobuf:"fixed64,7,opt,name=mean_recall,json=meanRecall,proto3,oneof" json:"mean_recall,omitempty"`
+	// The mean of GraderReport.precision.
+	MeanPrecision *float64 `protobuf:"fixed64,8,opt,name=mean_precision,json=meanPrecision,proto3,oneof" json:"mean_precision,omitempty"`
+	// The share of episodes that gave the right verdict.
+	RightVerdictRate *float64 `protobuf:"fixed64,9,opt,name=right_verdict_rate,json=rightVerdictRate,proto3,oneof" json:"right_verdict_rate,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *TaskResult) Reset() {
@@ -347,6 +363,27 @@ func (x *TaskResult) GetCi95() []float64 {
 		return x.Ci95
 	}
 	return nil
+}
+
+func (x *TaskResult) GetMeanRecall() float64 {
+	if x != nil && x.MeanRecall != nil {
+		return *x.MeanRecall
+	}
+	return 0
+}
+
+func (x *TaskResult) GetMeanPrecision() float64 {
+	if x != nil && x.MeanPrecision != nil {
+		return *x.MeanPrecision
+	}
+	return 0
+}
+
+func (x *TaskResult) GetRightVerdictRate() float64 {
+	if x != nil && x.RightVerdictRate != nil {
+		return *x.RightVerdictRate
+	}
+	return 0
 }
 
 // One of a run's episodes.
@@ -2175,7 +2212,7 @@ var File_postmortem_v1_run_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17postmortem/v1/run.proto\x12\rpostmortem.v1\x1a\x1fpostmortem/v1/environment.proto\x1a\x1apostmortem/v1/grader.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\xf2\x01\n" +
+	"\x17postmortem/v1/run.proto\x12\rpostmortem.v1\x1a\x1fpostmortem/v1/environment.proto\x1a\x1apostmortem/v1/grader.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\x88\x02\n" +
 	"\x05Suite\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05tasks\x18\x02 \x03(\tR\x05tasks\x12\x16\n" +
@@ -2186,7 +2223,9 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x06closed\x18\a \x01(\bR\x06closed\x12\x18\n" +
 	"\acreated\x18\b \x01(\tR\acreated\x12 \n" +
 	"\fworld_key_id\x18\t \x01(\tR\n" +
-	"worldKeyId\"\x82\x02\n" +
+	"worldKeyId\x12\x14\n" +
+	"\x05shell\x18\n" +
+	" \x01(\bR\x05shell\"\x82\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x05suite\x18\x02 \x01(\v2\x14.postmortem.v1.SuiteR\x05suite\x12\x16\n" +
@@ -2196,7 +2235,7 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x05taken\x18\x06 \x01(\x05R\x05taken\x12\x12\n" +
 	"\x04live\x18\a \x01(\x05R\x04live\x12\x1a\n" +
 	"\bcomplete\x18\b \x01(\bR\bcomplete\x123\n" +
-	"\aresults\x18\t \x03(\v2\x19.postmortem.v1.TaskResultR\aresults\"\xb1\x01\n" +
+	"\aresults\x18\t \x03(\v2\x19.postmortem.v1.TaskResultR\aresults\"\xf0\x02\n" +
 	"\n" +
 	"TaskResult\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1a\n" +
@@ -2204,7 +2243,14 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\tabandoned\x18\x03 \x01(\x05R\tabandoned\x12\x12\n" +
 	"\x04mean\x18\x04 \x01(\x01R\x04mean\x12-\n" +
 	"\x12standard_deviation\x18\x05 \x01(\x01R\x11standardDeviation\x12\x12\n" +
-	"\x04ci95\x18\x06 \x03(\x01R\x04ci95\"\xe8\x01\n" +
+	"\x04ci95\x18\x06 \x03(\x01R\x04ci95\x12$\n" +
+	"\vmean_recall\x18\a \x01(\x01H\x00R\n" +
+	"meanRecall\x88\x01\x01\x12*\n" +
+	"\x0emean_precision\x18\b \x01(\x01H\x01R\rmeanPrecision\x88\x01\x01\x121\n" +
+	"\x12right_verdict_rate\x18\t \x01(\x01H\x02R\x10rightVerdictRate\x88\x01\x01B\x0e\n" +
+	"\f_mean_recallB\x11\n" +
+	"\x0f_mean_precisionB\x15\n" +
+	"\x13_right_verdict_rate\"\xe8\x01\n" +
 	"\n" +
 	"RunEpisode\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x05R\bposition\x12\x12\n" +
@@ -2462,6 +2508,7 @@ func file_postmortem_v1_run_proto_init() {
 	file_postmortem_v1_grader_proto_init()
 	file_postmortem_v1_observation_proto_init()
 	file_postmortem_v1_truth_proto_init()
+	file_postmortem_v1_run_proto_msgTypes[2].OneofWrappers = []any{}
 	file_postmortem_v1_run_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

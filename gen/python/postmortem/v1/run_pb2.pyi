@@ -31,6 +31,7 @@ class Suite(google.protobuf.message.Message):
     CLOSED_FIELD_NUMBER: builtins.int
     CREATED_FIELD_NUMBER: builtins.int
     WORLD_KEY_ID_FIELD_NUMBER: builtins.int
+    SHELL_FIELD_NUMBER: builtins.int
     name: builtins.str
     """1 to 64 letters, digits, dots, dashes and underscores."""
     worlds: builtins.int
@@ -47,6 +48,8 @@ class Suite(google.protobuf.message.Message):
     """Output only, in RFC 3339."""
     world_key_id: builtins.str
     """Output only. It is equal for runs that had the same worlds."""
+    shell: builtins.bool
+    """Its episodes offer the Shell action."""
     @property
     def tasks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """NAME or NAME@VERSION; replies pin them. Empty means the intrusion tasks."""
@@ -63,8 +66,9 @@ class Suite(google.protobuf.message.Message):
         closed: builtins.bool = ...,
         created: builtins.str = ...,
         world_key_id: builtins.str = ...,
+        shell: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "closed", b"closed", "created", b"created", "max_attempts", b"max_attempts", "name", b"name", "split", b"split", "tasks", b"tasks", "world_key_id", b"world_key_id", "worlds", b"worlds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "closed", b"closed", "created", b"created", "max_attempts", b"max_attempts", "name", b"name", "shell", b"shell", "split", b"split", "tasks", b"tasks", "world_key_id", b"world_key_id", "worlds", b"worlds"]) -> None: ...
 
 global___Suite = Suite
 
@@ -137,6 +141,9 @@ class TaskResult(google.protobuf.message.Message):
     MEAN_FIELD_NUMBER: builtins.int
     STANDARD_DEVIATION_FIELD_NUMBER: builtins.int
     CI95_FIELD_NUMBER: builtins.int
+    MEAN_RECALL_FIELD_NUMBER: builtins.int
+    MEAN_PRECISION_FIELD_NUMBER: builtins.int
+    RIGHT_VERDICT_RATE_FIELD_NUMBER: builtins.int
     task: builtins.str
     """NAME@VERSION."""
     episodes: builtins.int
@@ -147,6 +154,14 @@ class TaskResult(google.protobuf.message.Message):
     """Over all its episodes."""
     standard_deviation: builtins.float
     """Of one episode's score."""
+    mean_recall: builtins.float
+    """The mean of GraderReport.recall. Only `postmortem view` sets this and the next
+    two, for a run under the balanced rules.
+    """
+    mean_precision: builtins.float
+    """The mean of GraderReport.precision."""
+    right_verdict_rate: builtins.float
+    """The share of episodes that gave the right verdict."""
     @property
     def ci95(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The two ends of the mean's 95% interval."""
@@ -160,8 +175,18 @@ class TaskResult(google.protobuf.message.Message):
         mean: builtins.float = ...,
         standard_deviation: builtins.float = ...,
         ci95: collections.abc.Iterable[builtins.float] | None = ...,
+        mean_recall: builtins.float | None = ...,
+        mean_precision: builtins.float | None = ...,
+        right_verdict_rate: builtins.float | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["abandoned", b"abandoned", "ci95", b"ci95", "episodes", b"episodes", "mean", b"mean", "standard_deviation", b"standard_deviation", "task", b"task"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_right_verdict_rate", b"_right_verdict_rate", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "right_verdict_rate", b"right_verdict_rate"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_right_verdict_rate", b"_right_verdict_rate", "abandoned", b"abandoned", "ci95", b"ci95", "episodes", b"episodes", "mean", b"mean", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "right_verdict_rate", b"right_verdict_rate", "standard_deviation", b"standard_deviation", "task", b"task"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mean_precision", b"_mean_precision"]) -> typing.Literal["mean_precision"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mean_recall", b"_mean_recall"]) -> typing.Literal["mean_recall"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_right_verdict_rate", b"_right_verdict_rate"]) -> typing.Literal["right_verdict_rate"] | None: ...
 
 global___TaskResult = TaskResult
 

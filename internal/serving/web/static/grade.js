@@ -54,6 +54,12 @@ function graph(report, truth) {
   );
 }
 
+/** Only the balanced rules give these. @param {Grade} report */
+function measures({ recall, precision, right_verdict }) {
+  if (recall === undefined || precision === undefined) return null;
+  return h("p", {}, `Recall ${recall.toFixed(3)}, precision ${precision.toFixed(3)}, ${right_verdict ? "right" : "wrong"} verdict`);
+}
+
 /** @type {(report: Grade | null, truth?: Truth | null) => Child} */
 export function grade(report, truth) {
   if (!report) return h("p", "notice", "This episode ended without a grade.");
@@ -75,6 +81,7 @@ export function grade(report, truth) {
       { class: "card verdict", "data-tone": report.score >= 0.8 ? "hit" : "missed" },
       h("h2", {}, `Score ${report.score.toFixed(3)}`),
       h("p", {}, report.verdict),
+      measures(report),
       remarks.length > 0 && h("ul", "plain soft", remarks.map((remark) => h("li", {}, remark))),
     ),
     truth &&
@@ -84,7 +91,7 @@ export function grade(report, truth) {
       graph(report, truth),
     ),
     rows.length > 0 && section("Node by node", table(["Node", "Stage", ...truth ? ["Answer"] : [], "Result", "#Points"], rows)),
-    remarks.length > 0 &&
+    remarks.length > 0 && report.recall === undefined &&
     h("p", "soft", "The strict rules scale the points by the share of pivots that were right, and take 0.4 off for each look-alike."),
     !truth && h("p", "soft", "The answers themselves are shown only to a grader."),
   ];

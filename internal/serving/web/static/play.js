@@ -40,11 +40,13 @@ export async function playPage(signal) {
     value: Math.floor(Math.random() * 1e5),
   });
   /** @param {Record<string, string>} values */
-  const start = async (values) => {
+  const start = async ({ tools, ...values }) => {
+    const shell = tools === "shell";
     /** @type {{episode_id: string, result: StepResult}} */
-    const { episode_id, result } = await post("v1/reset", values);
+    const { episode_id, result } = await post("v1/reset", { ...values, shell });
     const task = `${values.task}, seed ${values.seed}`;
-    saved.set({ episode: episode_id, task, budget: result.observation.remaining_budget, steps: [{ action: null, result }], pivots: [] });
+    const budget = result.observation.remaining_budget;
+    saved.set({ episode: episode_id, task, budget, shell, steps: [{ action: null, result }], pivots: [] });
     redraw();
   };
   return [
@@ -58,6 +60,7 @@ export async function playPage(signal) {
         "row",
         field("Seed", seed),
         field("Split", select("split", usual.splits.map((split) => [split]))),
+        field("Shell", select("tools", [["plain", "Off"], ["shell", "On"]])),
         h("button", "primary", "Start"),
       ),
     ),
@@ -88,12 +91,19 @@ const values =
   /(offset=\d+(?=:)|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?|(?<![\w/:])\/[\w.@+/-]*[\w@+]|\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[\da-f]{32,64}\b|\b(?:[a-z][\w-]*\.)+(?:example|test|invalid|internal|com|net|org)\b)/;
 
 /** @type {Record<string, string[]>} */
-const fieldsOf = { search: ["query", "path", "offset"], read: ["path", "offset"], inspect: ["path"], tag: ["label", "value"] };
+const fieldsOf = {
+  search: ["query", "path", "offset"],
+  read: ["path", "offset"],
+  inspect: ["path"],
+  tag: ["label", "value"],
+  shell: ["command"],
+};
 
-/** @type {(act: (action: Action) => Promise<void>) => {element: HTMLElement, prepare: (verb: string, given: Record<string, string>) => void}} */
-function actionBar(act) {
-  const verb = select("verb", [["search", "Search"], ["read", "Read"], ["inspect", "Inspect"], ["tag", "Tag"]]);
-  const labels = { query: "Text", path: "Path", offset: "Offset", label: "Label", value: "Value" };
+/** @type {(act: (action: Action) => Promise<void>, hasShell?: boolean) => {element: HTMLElement, prepare: (verb: string, given: Record<string, string>) => void}} */
+function actionBar(act, hasShell) {
+  const verbs = [["search", "Search"], ["read", "Read"], ["inspect", "Inspect"], ["tag", "Tag"]];
+  const verb = select("verb", hasShell ? [["shell", "Shell"], ...verbs] : verbs);
+  const labels = { query: "Text", path: "Path", offset: "Offset", label: "Label", value: "Value", command: "Command" };
   const inputs = Object.entries(labels).map(([name, label]) => {
     const input = h("input", {
       name,
@@ -116,7 +126,7 @@ function actionBar(act) {
   };
   verb.addEventListener("change", () => prepare(verb.value, { offset: "" }));
   verb.setAttribute("data-focus", "");
-  prepare("search", {});
+  prepare(hasShell ? "shell" : "search", {});
   /** @param {Record<string, string>} given */
   const send = ({ verb, ...given }) => act({ [verb]: "offset" in given ? { ...given, offset: given.offset || 0 } : given });
   return {
@@ -159,7 +169,7 @@ function board(game) {
     show(game.steps.length - 1).scrollIntoView({ block: "nearest" });
     pivots.suggest("", fileOf(action));
   };
-  const bar = actionBar(act);
+  const bar = actionBar(act, game.shell);
 
   /** @type {(text: string, step: Step) => void} */
   const pick = (text, { action }) => {

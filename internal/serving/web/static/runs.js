@@ -15,6 +15,9 @@ const overall = (run) => run.results.reduce((sum, result) => sum + result.mean, 
 /** @param {Run} run */
 const runLink = (run) => h("a", { href: route("runs", run.id) }, nameOf(run));
 
+/** @param {Run} run */
+const shellNote = (run) => run.suite.shell ? " · with the shell" : "";
+
 /** Files can share some worlds and not all, so any two may be compared. @param {Run} run */
 const isFile = (run) => run.id.startsWith("file-");
 
@@ -37,7 +40,7 @@ function board(runs) {
   const ranked = runs.toSorted((a, b) => Number(b.complete) - Number(a.complete) || overall(b) - overall(a));
   const rows = ranked.map((run, place) => [
     run.complete && place + 1,
-    [runLink(run), h("small", "block", when(run.created))],
+    [runLink(run), h("small", "block", when(run.created), shellNote(run))],
     run.complete ? h("b", {}, overall(run).toFixed(3)) : badge(`${run.taken} of ${run.size}`, "running"),
     ...tasks.map((task) => run.results.filter((result) => result.task === task).map((result) => interval(result.mean, result.ci95))),
   ]);
@@ -116,18 +119,32 @@ function episodeList(run, episodes) {
   return section(episodes.length < run.taken ? `The first ${count(episodes.length, "episode")}` : "Episodes", order, place);
 }
 
+/** Only a run under the balanced rules has these. @param {TaskResult} result */
+function measures({ mean_recall, mean_precision = 0, right_verdict_rate = 0 }) {
+  if (mean_recall === undefined) return [];
+  return [mean_recall.toFixed(3), mean_precision.toFixed(3), `${Math.round(100 * right_verdict_rate)}%`];
+}
+
+/** @param {TaskResult[]} results */
+function resultTable(results) {
+  const isBalanced = results.some((result) => result.mean_recall !== undefined);
+  return table(
+    ["Task", "#Episodes", "#Abandoned", "Mean and 95% interval", ...isBalanced ? ["#Recall", "#Precision", "#Right verdicts"] : []],
+    results.map((result) => [result.task, result.episodes, result.abandoned, interval(result.mean, result.ci95), ...measures(result)]),
+  );
+}
+
 /** @type {Page} */
 export async function runPage(signal, id) {
   const run = await fetchRun(id, signal);
-  const rows = run.results.map((result) => [result.task, result.episodes, result.abandoned, interval(result.mean, result.ci95)]);
   const detail = episodesOf(run, signal).then(
     (episodes) => [section("What it misses", later(misses([run], signal))), episodeList(run, episodes)],
     ifSealed,
   );
   return [
-    heading(nameOf(run), `${run.suite.name} · ${when(run.created)} UTC`),
+    heading(nameOf(run), `${run.suite.name} · ${when(run.created)} UTC${shellNote(run)}`),
     run.complete
-      ? table(["Task", "#Episodes", "#Abandoned", "Mean and 95% interval"], rows)
+      ? resultTable(run.results)
       : h("p", "notice", `${run.taken} of ${run.size} episodes have been taken. The result comes when the run is complete.`),
     later(detail),
   ];

@@ -7,12 +7,13 @@ export const plain = (name) => words(name.replace(/^(IOC_TYPE|VERDICT)_/, "").to
 
 /** @type {(action: Action | null) => [string, string]} */
 export function spell(action) {
-  const { search, read, inspect, tag, submit_case: submitted } = action ?? {};
+  const { search, read, inspect, shell, tag, submit_case: submitted } = action ?? {};
   /** @param {string | number} offset */
   const from = (offset) => Number(offset) ? ` from ${offset}` : "";
   if (search) return ["Search", `“${search.query}”${search.path && " in " + search.path}${from(search.offset)}`];
   if (read) return ["Read", read.path + from(read.offset)];
   if (inspect) return ["Inspect", inspect.path];
+  if (shell) return ["Shell", shell.command];
   if (tag) return ["Tag", `${tag.label} = ${tag.value}`];
   if (submitted) {
     return ["Submit", `${submitted.verdict === "VERDICT_CLEAN" ? "clean" : "compromised"}, ${count(submitted.pivots.length, "pivot")}`];
