@@ -157,7 +157,7 @@ func TestReplayFailsOnAnyChange(t *testing.T) {
 		"only 14 of":               {strings.Join(slices.Delete(slices.Clone(lines), 3, 4), ""), 1},
 		"repeats an episode":       {text + lines[1], 2},
 		"line 2 is not an episode": {lines[0] + "{\n" + lines[1], 2},
-		"needs a newer postmortem": {strings.Replace(text, `"format_version":1`, `"format_version":2`, 1), 2},
+		"needs a newer postmortem": {strings.Replace(text, `"format_version":1`, `"format_version":3`, 1), 2},
 	} {
 		junit := filepath.Join(t.TempDir(), "junit.xml")
 		run := postmortem(t, "replay", writeFile(t, row.text), "--junit", junit)
