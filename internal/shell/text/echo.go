@@ -1,28 +1,36 @@
 package text
 
 import (
-	"regexp"
 	"strings"
-
-	"mvdan.cc/sh/v3/expand"
 
 	"github.com/postmortem/postmortem/internal/shell/command"
 )
 
-var echoFlags = regexp.MustCompile(`^-[neE]+$`)
-
 func echo(c *command.Call) error {
-	flags, words := "", c.Args
-	for ; len(words) > 0 && echoFlags.MatchString(words[0]); words = words[1:] {
-		flags += words[0]
+	words, ending, escapes := c.Args, "\n", false
+	for ; len(words) > 0 && isEchoFlag(words[0]); words = words[1:] {
+		for _, letter := range words[0][1:] {
+			if letter == 'n' {
+				ending = ""
+			} else {
+				escapes = letter == 'e'
+			}
+		}
 	}
 	line := strings.Join(words, " ")
-	if strings.LastIndexByte(flags, 'e') > strings.LastIndexByte(flags, 'E') {
-		line, _, _ = expand.Format(&expand.Config{}, line, nil)
+	c.Fit(len(line))
+	stopped := false
+	if escapes {
+		c.Spend(10 * len(line))
+		line, stopped = unescape(line, inEcho)
 	}
-	if !strings.Contains(flags, "n") {
-		line += "\n"
+	if !stopped {
+		line += ending
 	}
 	c.Print(line)
 	return nil
+}
+
+func isEchoFlag(word string) bool {
+	return len(word) > 1 && word[0] == '-' && strings.Trim(word[1:], "neE") == ""
 }

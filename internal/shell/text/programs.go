@@ -1,9 +1,47 @@
 // Package text holds the shell's filters: the programs that turn lines into other lines.
 package text
 
-import "github.com/postmortem/postmortem/internal/shell/command"
+import (
+	"crypto/md5"  //nolint:gosec // md5sum is asked for by name
+	"crypto/sha1" //nolint:gosec // as above
+	"crypto/sha256"
+	"crypto/sha512"
+
+	"github.com/postmortem/postmortem/internal/shell/command"
+)
 
 // Programs are the package's, by name.
 var Programs = map[string]command.Program{
-	"echo": echo,
+	"cat":       failsWithOne(cat),
+	"cut":       failsWithOne(cut),
+	"echo":      echo,
+	"gunzip":    failsWithOne(zcat),
+	"gzip":      failsWithOne(zcat),
+	"head":      failsWithOne(head),
+	"less":      failsWithOne(less),
+	"md5sum":    failsWithOne(checksum(md5.New)),
+	"more":      failsWithOne(less),
+	"printf":    printf,
+	"sha1sum":   failsWithOne(checksum(sha1.New)),
+	"sha256sum": failsWithOne(checksum(sha256.New)),
+	"sha512sum": failsWithOne(checksum(sha512.New)),
+	"sort":      sortLines,
+	"tail":      failsWithOne(tail),
+	"tr":        failsWithOne(tr),
+	"uniq":      failsWithOne(uniq),
+	"wc":        failsWithOne(wc),
+	"zcat":      failsWithOne(zcat),
+	"zless":     failsWithOne(less),
+	"zmore":     failsWithOne(less),
+}
+
+// failsWithOne is for the programs whose status after a mistake is 1, and not 2.
+func failsWithOne(program command.Program) command.Program {
+	return func(c *command.Call) error {
+		err := program(c)
+		if err != nil {
+			c.Status = 1
+		}
+		return err
+	}
 }
