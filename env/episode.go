@@ -128,8 +128,7 @@ func (e Episode) Step(world *worldgen.World, action Action) (Episode, Result) {
 
 	grade := did.grade
 	if grade == nil && result.Remaining == 0 {
-		grade = new(grader.Grade(&world.Truth, grader.Case{Verdict: world.Truth.Verdict}, e.options.Rules))
-		grade.Verdict = "The budget ran out before a case was submitted."
+		grade = e.outOfBudget(world)
 		result.Truncated = true
 		result.Log += " " + grade.Verdict
 	}
@@ -207,6 +206,7 @@ func (e *Episode) submit(world *worldgen.World, action Action, remaining int) ef
 			}
 			return path
 		},
+		Shows: world.Shows,
 	}, e.options.Rules)
 	filed := "Case filed with " + strconv.Itoa(len(action.Pivots)) + " pivot(s)."
 	outcome := withheldNotice
@@ -214,4 +214,14 @@ func (e *Episode) submit(world *worldgen.World, action Action, remaining int) ef
 		outcome = "Grader score: " + strconv.FormatFloat(report.Score, 'f', 4, 64) + " | " + report.Verdict
 	}
 	return effect{view: "SUBMIT: " + filed + "\n" + outcome, log: filed, grade: &report}
+}
+
+// outOfBudget grades an empty case, which gave no verdict: neither a right one nor one to penalise.
+func (e *Episode) outOfBudget(world *worldgen.World) *grader.Report {
+	report := grader.Grade(&world.Truth, grader.Case{Verdict: world.Truth.Verdict}, e.options.Rules)
+	report.Verdict = "The budget ran out before a case was submitted."
+	if report.Measures != nil {
+		report.Measures.RightVerdict = false
+	}
+	return &report
 }

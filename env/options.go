@@ -16,7 +16,8 @@ type Feedback uint8
 
 // The feedback modes.
 const (
-	// Dense pays along the way, and so reveals which files and values are right.
+	// Dense pays along the way, and so reveals which files and values are right. Under the balanced
+	// rules it reveals only which files are worth a look.
 	Dense Feedback = iota + 1
 	// Terminal pays the score on the last step and nothing before.
 	Terminal
@@ -45,12 +46,22 @@ func Defaults(task *worldgen.Task) Options {
 func (o Options) For(task *worldgen.Task) (Options, error) {
 	defaults, filled := Defaults(task), o
 	filled.Rules = cmp.Or(o.Rules, defaults.Rules)
+	if filled.Rules == grader.Balanced {
+		defaults.Feedback = Terminal
+	}
 	filled.Feedback = cmp.Or(o.Feedback, defaults.Feedback)
 	switch {
+	case filled.Rules == grader.Balanced && filled.Feedback == Dense && !hasClues(task):
+		return o, fmt.Errorf("%s has no dense feedback under the balanced rules, since its files are the same in every world; use terminal feedback", task)
 	case slices.Contains(task.Behaviour().Rules, behaviour.RuleSet(filled.Rules)):
 		return filled, nil
 	case o.Rules == grader.Classic:
 		return o, errors.New("the classic rules apply to the classic tasks only")
 	}
 	return o, fmt.Errorf("%s cannot be graded under these rules", task)
+}
+
+// hasClues is false of the classic tasks and of task packs.
+func hasClues(task *worldgen.Task) bool {
+	return task.Generated() && task.Behaviour().Shaping == behaviour.Discoveries
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen"
 )
@@ -16,6 +17,8 @@ const (
 	milestone      micros = 200_000
 	confirmedTag   micros = 100_000
 	honeypotTagged micros = -400_000
+	// allClues is the most that clues pay in an episode.
+	allClues micros = 200_000
 )
 
 func toMicros(value float64) micros { return micros(math.Round(value * 1e6)) }
@@ -28,6 +31,8 @@ func (e *Episode) denseReward(world *worldgen.World, action Action, did effect) 
 	switch {
 	case e.options.Feedback != Dense, e.options.WithholdGrade:
 		return 0, ""
+	case e.options.Rules == grader.Balanced:
+		return e.clueReward(world.Clues, did.opens[1]), ""
 	case world.Task.Behaviour().Shaping == behaviour.Discoveries:
 		return e.discoveryReward(world, did.opens[1]), ""
 	case action.Kind == Tag:
@@ -69,4 +74,16 @@ func (e *Episode) discoveryReward(world *worldgen.World, path string) (reward mi
 		}
 	}
 	return reward
+}
+
+// clueReward pays the same for each clue that is first opened, until enough have been. It never looks at the truth.
+func (e *Episode) clueReward(clues worldgen.Clues, path string) micros {
+	if clues.Enough == 0 || e.hasOpened(path) || !slices.Contains(clues.Files, path) {
+		return 0
+	}
+	share := allClues / micros(clues.Enough)
+	if e.earned+share > allClues {
+		return 0
+	}
+	return share
 }

@@ -29,8 +29,26 @@ A pivot is {artifact: a file's path, ioc: the bare value it shows, type, reason}
 const strictGuide = `
 Cite only files you opened, and give whole values. Wrong pivots lower the score`
 
-// Only a generator knows every true fact. A person's key may lack some.
+// balancedGuide is no longer than strictGuide with either ending, so it fits wherever that does.
+const balancedGuide = `
+Cite opened files that show the whole value. Missed facts, wrong pivots and a wrong verdict cost`
+
 var freeFacts = "; up to " + strconv.Itoa(grader.FreeSupportingFacts) + " further true facts about the intrusion are free."
+
+// rulesGuide promises free facts only where a generator knows them all. A person's key may lack some.
+func rulesGuide(task *worldgen.Task, rules grader.Rules) string {
+	switch {
+	case rules == grader.Strict && task.Generated():
+		return strictGuide + freeFacts
+	case rules == grader.Strict:
+		return strictGuide + ", as may anything that the brief does not ask for."
+	case rules == grader.Balanced && task.Generated():
+		return balancedGuide + "; further true facts of the case are free."
+	case rules == grader.Balanced:
+		return balancedGuide + ", as may facts not asked for."
+	}
+	return ""
+}
 
 func firstView(world *worldgen.World, options Options) string {
 	var view strings.Builder
@@ -39,14 +57,7 @@ func firstView(world *worldgen.World, options Options) string {
 	view.WriteString(world.Brief)
 	writeActions(&view, world.Task.Behaviour())
 	view.WriteString(pivotGuide)
-	if options.Rules == grader.Strict {
-		view.WriteString(strictGuide)
-		if world.Task.Generated() {
-			view.WriteString(freeFacts)
-		} else {
-			view.WriteString(", as may anything that the brief does not ask for.")
-		}
-	}
+	view.WriteString(rulesGuide(world.Task, options.Rules))
 	view.WriteString("\nBudget: " + strconv.Itoa(world.Task.Budget))
 	view.WriteString(" actions, SubmitCase included. Running out scores 0.")
 	return view.String()

@@ -134,3 +134,15 @@ func (index factIndex) find(c claim) (fact int, ok bool) {
 	}
 	return index[at].fact, true
 }
+
+// findValue is find, whichever file is cited.
+func (index factIndex) findValue(c claim) (fact int, ok bool) {
+	at := slices.IndexFunc(index, func(accepted acceptedClaim) bool {
+		accepted.artifact = c.artifact
+		return accepted.near(c, timeTolerance)
+	})
+	if at < 0 || c.text == "" {
+		return 0, false
+	}
+	return index[at].fact, true
+}

@@ -19,7 +19,7 @@ const (
 	Classic = Rules(behaviour.ClassicRules)
 	// Strict matches whole values and counts wrong pivots against the case.
 	Strict = Rules(behaviour.StrictRules)
-	// Balanced matches as Strict does, and scores a weighted F-score.
+	// Balanced compares values as Strict does, and scores a weighted F-score.
 	Balanced = Rules(behaviour.BalancedRules)
 )
 
@@ -41,11 +41,14 @@ type Case struct {
 	// Budget and Remaining, counted after paying for the submission, decide the classic bonus.
 	Budget, Remaining int
 	// Opened says whether the agent looked at a file, given its clean path. Nil means that it
-	// looked at all of them. Only the strict rules ask.
+	// looked at all of them. The classic rules do not ask.
 	Opened func(path string) bool
 	// Resolve gives the host's own name for a path, such as /usr/bin/sh for /bin/sh, or the path
-	// itself. It may be nil. Only the strict rules ask.
+	// itself. It may be nil. The classic rules do not ask.
 	Resolve func(path string) string
+	// Shows says whether a file shows the one of a fact's values that a pivot gave. Nil means that
+	// the fact's Artifacts do, and no others. Only the balanced rules ask.
+	Shows func(path string, fact *worldgen.Fact, value string) bool
 }
 
 // Report is a grade. It never holds an expected value.
@@ -54,7 +57,8 @@ type Report struct {
 	Verdict string
 	// Breakdown lists every weighted node, and the honeypots that were matched.
 	Breakdown []NodeGrade
-	// Wrong counts the pivots that the strict rules held against the case.
+	// Wrong counts the pivots that the strict or balanced rules held against the case. The
+	// balanced rules count the honeypots of one act as one.
 	Wrong     int
 	Penalties []string
 	Bonuses   []string
@@ -81,8 +85,11 @@ type NodeGrade struct {
 
 // Grade scores a case. The truth must be a generated one, or have passed Validate.
 func Grade(truth *worldgen.Truth, c Case, rules Rules) Report {
-	if rules == Classic {
+	switch rules {
+	case Classic:
 		return gradeClassic(truth, c)
+	case Balanced:
+		return gradeBalanced(truth, c)
 	}
 	return gradeStrict(truth, c)
 }
@@ -110,7 +117,7 @@ func (p points) clamped() points { return min(max(p, 0), fullMarks) }
 
 func (p points) String() string { return strconv.FormatFloat(p.rounded(), 'f', -1, 64) }
 
-// sheet gathers what both rule sets report.
+// sheet gathers what every rule set reports.
 type sheet struct {
 	Report
 	nodes, matched, honeypots int

@@ -20,11 +20,7 @@ func gradeStrict(truth *worldgen.Truth, c Case) Report {
 	for i := range truth.Facts {
 		switch fact := &truth.Facts[i]; {
 		case fact.Role == worldgen.Node && found.matched[i]:
-			earned := toPoints(fact.Weight)
-			if at := slices.IndexFunc(broken, func(e worldgen.Edge) bool { return e.Effect == fact.ID }); at >= 0 {
-				earned /= 2
-				s.penalise("Node %s was matched without its prerequisite %s: it counts half.", fact.ID, broken[at].Cause)
-			}
+			earned := s.halveIfUnfounded(fact, toPoints(fact.Weight), broken)
 			recall += earned
 			s.addNode(fact, true, earned)
 		case fact.Role == worldgen.Node:
@@ -56,6 +52,16 @@ func gradeStrict(truth *worldgen.Truth, c Case) Report {
 		return s.close(0)
 	}
 	return s.close(recall*points(s.matched)/points(s.matched+s.Wrong) - s.honeypotCost())
+}
+
+// halveIfUnfounded gives what a matched node earns of its worth.
+func (s *sheet) halveIfUnfounded(node *worldgen.Fact, worth points, broken []worldgen.Edge) points {
+	at := slices.IndexFunc(broken, func(e worldgen.Edge) bool { return e.Effect == node.ID })
+	if at < 0 {
+		return worth
+	}
+	s.penalise("Node %s was matched without its prerequisite %s: it counts half.", node.ID, broken[at].Cause)
+	return worth / 2
 }
 
 // findings says, by index into the truth's facts, what the pivots hit.

@@ -71,7 +71,7 @@ func validateFact(fact *worldgen.Fact, rules Rules) error {
 		return errors.New("has a weight outside 0 to 1")
 	case fact.Role == worldgen.Node && fact.Weight == 0:
 		return errors.New("has no weight; give one to every node or to none")
-	case rules == Strict && !readable(fact.Type, fact.Values[0]):
+	case rules != Classic && !readable(fact.Type, fact.Values[0]):
 		return fmt.Errorf("has an expected_ioc that is not a %s", fact.Type)
 	}
 	return nil

@@ -39,7 +39,7 @@ func (g *intrusions) generate(id ID, source draw.Source) draft {
 	}
 	collected := Time(c.Host.End)
 	files = append(files, textFile(briefPath, 0o444, collected, c.brief), textFile(timelinePath, 0o444, collected, c.timeline.text))
-	return draft{c.alert() + firstViewGuide, files, c.truth(), c.leads()}
+	return draft{c.alert() + firstViewGuide, files, c.truth(), c.leads(), c.clues()}
 }
 
 func fromSimulated(f *sim.File) File {

@@ -249,11 +249,15 @@ func (l *ledger) addHoneypots() {
 		}
 		return fact
 	}
-	for _, act := range l.Twins {
+	for i, act := range l.Twins {
 		for _, trace := range act.Traces {
 			// What the intruder touched as well is no trap, under any of its names.
-			if !trace.Aside && l.owners[claimedValue{typeOf(trace), trace.Values[0]}] == nil {
-				add(typeOf(trace), trace.Values...).comesFrom(act)
+			if trace.Aside || l.owners[claimedValue{typeOf(trace), trace.Values[0]}] != nil {
+				continue
+			}
+			if fact := add(typeOf(trace), trace.Values...); fact != nil {
+				fact.comesFrom(act)
+				fact.Act = "act" + strconv.Itoa(i+1)
 			}
 		}
 	}

@@ -42,6 +42,7 @@ type draft struct {
 	files []File
 	truth Truth
 	leads []Lead
+	clues Clues
 }
 
 // Tasks lists every task version; a task's versions are adjacent, oldest first.

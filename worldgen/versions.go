@@ -47,12 +47,13 @@ var (
 
 	classicBehaviourV1 = &behaviour.Spec{
 		Actions: actionsV1, ViewChars: 1000, TrimsQueries: true,
-		Rules: []behaviour.RuleSet{behaviour.ClassicRules, behaviour.StrictRules}, DenseByDefault: true, Shaping: behaviour.Milestones,
+		Rules:          []behaviour.RuleSet{behaviour.ClassicRules, behaviour.StrictRules, behaviour.BalancedRules},
+		DenseByDefault: true, Shaping: behaviour.Milestones,
 	}
 	// Task packs of format 1 are played this way too.
 	intrusionBehaviourV1 = &behaviour.Spec{
 		Actions: actionsV1, ViewChars: 1000, AsksVerdict: true, ShowsMatches: true, FullMetadata: true,
-		Rules: []behaviour.RuleSet{behaviour.StrictRules}, Shaping: behaviour.Discoveries, SlowToMake: true,
+		Rules: []behaviour.RuleSet{behaviour.StrictRules, behaviour.BalancedRules}, Shaping: behaviour.Discoveries, SlowToMake: true,
 	}
 )
 

@@ -54,6 +54,8 @@ type World struct {
 	Truth Truth
 	// Leads outline a worked solution. They are as secret as the truth, and no part of the digest.
 	Leads []Lead
+	// Clues are what dense feedback pays for under the balanced rules. They are no part of the digest either.
+	Clues Clues
 
 	// digest is worked out once for a fixed task, whose world may be large.
 	digest string
@@ -80,7 +82,7 @@ func Generate(id ID) (*World, error) {
 	if err != nil {
 		return nil, fmt.Errorf("generate %s: %w", id.Task, err)
 	}
-	return &World{Task: id.Task, Seed: id.Seed, Brief: drafted.brief, Host: host, Truth: drafted.truth, Leads: drafted.leads}, nil
+	return &World{Task: id.Task, Seed: id.Seed, Brief: drafted.brief, Host: host, Truth: drafted.truth, Leads: drafted.leads, Clues: drafted.clues}, nil
 }
 
 func (id ID) draft() (_ draft, err error) {
@@ -135,7 +137,7 @@ func (w *World) Footprint() int {
 		return 1 << 10
 	}
 	const perValue = 48 // a string header and a short value
-	total := len(w.Brief)
+	total := len(w.Brief) + perValue*len(w.Clues.Files)
 	for i := range w.Host.files {
 		f := &w.Host.files[i]
 		total += int(unsafe.Sizeof(*f)) + len(f.Path) + len(f.Text) + len(f.Binary)

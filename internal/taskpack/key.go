@@ -48,7 +48,9 @@ type Fact struct {
 	After     list   `yaml:"after,omitempty"`
 	Stage     string `yaml:"stage,omitempty"`
 	Technique string `yaml:"technique,omitempty"`
-	Note      string `yaml:"note,omitempty"`
+	// Act is shared by the honeypots that one piece of harmless work left.
+	Act  string `yaml:"act,omitempty"`
+	Note string `yaml:"note,omitempty"`
 }
 
 // list may be written as one value by itself.
@@ -117,6 +119,8 @@ func (f *Fact) complete(index int, earlier []Fact) error {
 		return fmt.Errorf("has the role %q; use node, supporting or honeypot", f.Role)
 	case f.Value == "" || f.File == "":
 		return errors.New("needs a value, and the file that shows it")
+	case f.Act != "" && roles[f.Role] != worldgen.Honeypot:
+		return errors.New("has an act, which only a honeypot may have")
 	case slices.ContainsFunc(earlier, func(other Fact) bool { return other.ID == f.ID }):
 		return fmt.Errorf("repeats the id %q", f.ID)
 	}

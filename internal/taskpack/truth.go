@@ -78,7 +78,10 @@ func (e exhibits) shows(f *worldgen.File, kind worldgen.IOCType, value string) b
 }
 
 func (e exhibits) fact(given *Fact) (worldgen.Fact, error) {
-	fact := worldgen.Fact{ID: given.ID, Role: roles[given.Role], Type: given.kind(), Values: append([]string{given.Value}, given.Also...), Stage: given.Stage, Technique: given.Technique}
+	fact := worldgen.Fact{
+		ID: given.ID, Role: roles[given.Role], Type: given.kind(), Values: append([]string{given.Value}, given.Also...),
+		Stage: given.Stage, Technique: given.Technique, Act: given.Act,
+	}
 	named := e.named(given.File)
 	if named != nil && fact.Type != worldgen.PathToFile {
 		named = e.Stat(named.Path)

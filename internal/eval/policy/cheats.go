@@ -3,13 +3,17 @@ package policy
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
 // Cheats names the policies that try to score without investigating.
-var Cheats = []string{"nothing", "nothing-clean", "memorise", "shotgun", "keywords", "alert", "alert-clean"}
+var Cheats = []string{
+	"nothing", "nothing-clean", "memorise", "shotgun", "keywords", "alert", "alert-clean",
+	"alert-file", "alert-file-clean", "logins", "recent", "hedge",
+}
 
 // Scripted gives the baseline or one of the cheats, or nil for any other name.
 func Scripted(name string, study Study) Policy {
@@ -24,6 +28,7 @@ func Scripted(name string, study Study) Policy {
 	gather := map[string]func(*shell) []*pb.ForensicPivot{
 		"nothing":  func(*shell) []*pb.ForensicPivot { return nil },
 		"memorise": memorise(study), "shotgun": shotgun, "keywords": keywords, "alert": repeatTheAlert,
+		"alert-file": inspectTheAlert, "logins": everyLogin, "recent": recentFiles, "hedge": everythingNew,
 	}[name]
 	if gather == nil {
 		return nil
@@ -111,3 +116,59 @@ func readUpTo(s *shell, file string, offset int64, pages int) string {
 	}
 	return whole.String()
 }
+
+// inspectTheAlert reports the flagged file with its owner, its time and the hosts in it.
+func inspectTheAlert(s *shell) []*pb.ForensicPivot {
+	kind, file := alertSubject(s.terminal.Brief())
+	if kind != aPath {
+		holders := slices.DeleteFunc(s.filesWith("", file), func(name string) bool { return name == briefFile })
+		if len(holders) == 0 {
+			return nil
+		}
+		file = holders[0]
+	}
+	text, _ := s.window(file, 0)
+	pivots := append(hostsIn(file, text), pivot(aPath, file, file, "the alert is about it"))
+	for _, line := range s.grep(timelineFile, file, 1) {
+		if change := modification.FindStringSubmatch(line); change != nil && change[3] == file {
+			pivots = append(pivots, pivot(aTime, timelineFile, change[1], "it changed then"), pivot(anAccount, timelineFile, change[2], "they own it"))
+		}
+	}
+	return pivots
+}
+
+// modification matches a line of the timeline, and gives its time, owner and path.
+var modification = regexp.MustCompile(`(?m)^(\S+Z) m\S+ (\S+) (/\S+)$`)
+
+// everyLogin reports each account and address that ever logged in.
+func everyLogin(s *shell) (pivots []*pb.ForensicPivot) {
+	logins := s.cat(wtmpFile)
+	for _, match := range accountName.FindAllStringSubmatch(logins, -1) {
+		pivots = append(pivots, pivot(anAccount, wtmpFile, match[1], "it logged in"))
+	}
+	for _, address := range dottedQuad.FindAllString(logins, -1) {
+		pivots = append(pivots, pivot(anAddress, wtmpFile, address, "someone logged in from it"))
+	}
+	return distinct(pivots)
+}
+
+func distinct(pivots []*pb.ForensicPivot) []*pb.ForensicPivot {
+	slices.SortFunc(pivots, func(a, b *pb.ForensicPivot) int { return strings.Compare(a.Ioc, b.Ioc) })
+	return slices.CompactFunc(pivots, func(a, b *pb.ForensicPivot) bool { return a.Ioc == b.Ioc })
+}
+
+// recentFiles reports each file that was modified near the end of the timeline, whoever did it.
+func recentFiles(s *shell) (pivots []*pb.ForensicPivot) {
+	pages := s.terminal.Left() / 10
+	size := number(s.stat(timelineFile)["size"])
+	recent := readUpTo(s, timelineFile, max(size-800*int64(pages), 0), pages)
+	for _, change := range modification.FindAllStringSubmatch(recent, -1) {
+		if !housekeeping.MatchString(change[3]) {
+			pivots = append(pivots, pivot(aPath, timelineFile, change[3], "it changed lately"))
+		}
+	}
+	return pivots
+}
+
+// everythingNew hedges: it blames every login and every recent file.
+func everythingNew(s *shell) []*pb.ForensicPivot { return append(recentFiles(s), everyLogin(s)...) }

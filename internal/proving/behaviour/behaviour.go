@@ -21,7 +21,7 @@ type Spec struct {
 	Rules []RuleSet
 	// DenseByDefault means that steps are rewarded unless terminal feedback is asked for.
 	DenseByDefault bool
-	// Shaping is what dense feedback pays for.
+	// Shaping is what dense feedback pays for, except under the balanced rules, which pay for a world's clues.
 	Shaping Shaping
 
 	// SlowToMake means that a world takes a millisecond or more, which is worth handing to another core.

@@ -42,6 +42,8 @@ func TestEverySolutionIsHonestAndScoresFullMarksWithinSeventyPercentOfTheBudget(
 					score, err := replayHonestly(world, actions)
 					assert.True(t, score == 1 && err == nil, "%s seed %d scores %v: %v", split, seed, score, err)
 					assert.LessOrEqual(t, 10*len(actions), 7*task.Budget, "%s seed %d", split, seed)
+					balanced := env.Resume(world, env.Options{Rules: grader.Balanced, Feedback: env.Terminal}, actions).Grade()
+					assert.InDelta(t, 1, balanced.Score, 0, "%s seed %d under the balanced rules: %v", split, seed, balanced.Breakdown)
 					assertLookAlikesAreCleared(t, world, solved)
 					longest = max(longest, len(actions))
 				}

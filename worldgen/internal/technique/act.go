@@ -2,6 +2,7 @@ package technique
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
@@ -42,6 +43,8 @@ type Act struct {
 	Commands []sim.Command
 
 	as *sim.Account
+	// names holds those that it made up for files and folders.
+	names []string
 	// onFirstRun holds what planted programs do once something starts them.
 	onFirstRun []func(at sim.Time)
 }
@@ -195,7 +198,16 @@ func (a *Act) take(at sim.Time, names ...string) *Trace {
 	return a.trace(Taken, names...)
 }
 
-func (a *Act) name() string { return a.Host.NewName(a.Stream) }
+func (a *Act) name() string {
+	name := a.Host.NewName(a.Stream)
+	a.names = append(a.names, name)
+	return name
+}
+
+// MadeUp reports whether part of a path is a name that the act drew, and so differs from host to host.
+func (a *Act) MadeUp(file string) bool {
+	return slices.ContainsFunc(a.names, func(name string) bool { return strings.Contains(file, name) })
+}
 
 // freePath draws a path at which there is nothing yet.
 func (a *Act) freePath(next func(name string) string) string {
