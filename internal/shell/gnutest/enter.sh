@@ -7,7 +7,7 @@ mount --bind -o ro,noexec,nosuid,nodev,noatime "$root" "$root"
 mount --bind "$root/.gnu" "$root/.gnu"
 mount -o remount,bind,ro,exec "$root/.gnu"
 mount --bind -o ro /usr "$root/.gnu/usr"
-mount --bind /dev/null "$root/.gnu/null"
+mount --bind /dev/null "$root/dev/null"
 mount -t proc -o ro proc "$root/.gnu/proc"
 mount -t tmpfs tmpfs "$root/.gnu/tmp"
 

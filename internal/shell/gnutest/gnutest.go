@@ -32,7 +32,7 @@ var enterScript string
 
 // Host is an unpacked archive on which commands run. Several may run at once.
 type Host struct {
-	// Root is the unpacked folder. It also holds .gnu, lib64 and a few links in dev, which no command sees in a listing.
+	// Root is the unpacked folder. It also holds .gnu, lib64 and a few names in dev, which no command sees in a listing.
 	Root string
 
 	t testing.TB
@@ -53,7 +53,7 @@ func Unpack(t testing.TB, archive io.Reader) *Host {
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(private)) })
 
 	host := &Host{Root: filepath.Join(private, "root"), t: t}
-	require.NoError(t, os.Mkdir(host.Root, 0o755))
+	require.NoError(t, os.Mkdir(host.Root, 0o755)) //nolint:gosec // The mode of a real root folder, which listings show.
 	entries := readEntries(t, archive)
 	host.create(entries)
 	host.installPrograms()
@@ -74,6 +74,7 @@ func (h *Host) Run(command string) (stdout string, status int) {
 func (h *Host) RunWithStderr(command string) (stdout, stderr string, status int) {
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
+	//nolint:gosec // Running the command of the test is the purpose.
 	cmd := exec.CommandContext(ctx, "unshare", "--mount", "--net", "--pid", "--kill-child",
 		"sh", "-c", enterScript, "enter", h.Root, strings.Join(h.hidden, " "), command)
 	var out, errOut strings.Builder

@@ -41,6 +41,7 @@ func TestCommandsSeeOnlyTheHost(t *testing.T) {
 	}{
 		{"listings are sorted and hold no additions", "find /", "/\n/dev\n/etc\n/etc/Z\n/etc/passwd\n/etc/tool\n", 0},
 		{"globs hold no additions", "shopt -s dotglob nullglob; echo * dev/*", "dev etc\n", 0},
+		{"getcap walks no additions", "getcap -rv / | grep -c -e gnu -e passwd", "1\n", 0},
 		{"owners and times are the archive's", "stat -c '%U %a %y' /dev", "ada 755 1970-01-02 00:00:00.000000000 +0000\n", 0},
 		{"reading leaves access times", "cat etc/Z; stat -c %X etc/Z", "last\n86400\n", 0},
 		{"process substitution", "cat <(echo a) /missing 2>/dev/null", "a\n", 1},

@@ -22,9 +22,9 @@ const loader = "/lib64/ld-linux-x86-64.so.2"
 
 // programs are all that a command can start.
 var programs = strings.Fields(`
-	awk base32 base64 basename bash cat cksum cmp column comm cut date diff dirname du echo egrep env expr false fgrep
+	ausearch awk base32 base64 basename bash cat cksum cmp column comm cut date diff dirname du echo egrep env expr false fgrep
 	file find fold getcap getent grep gunzip gzip head hexdump id join jq last lastb ls md5sum nl numfmt od paste printf
-	readlink realpath rev sed seq sh sha1sum sha256sum sha512sum sort stat strings tac tail tar tee test tr true uniq
+	readelf readlink realpath rev sed seq sh sha1sum sha256sum sha512sum sort stat strings tac tail tar tee test tr true uniq
 	utmpdump wc xargs xxd zcat zgrep`)
 
 var shellShebang = regexp.MustCompile(`^#! ?(/usr)?/bin/(ba)?sh\b`)
@@ -48,14 +48,14 @@ func findProgram(name string) (string, error) {
 // installPrograms adds .gnu, under which enter.sh mounts this machine's /usr, and the links into it.
 func (h *Host) installPrograms() {
 	for _, folder := range []string{"bin", "usr", "proc", "tmp"} {
-		require.NoError(h.t, os.MkdirAll(filepath.Join(h.Root, ".gnu", folder), 0o755))
+		require.NoError(h.t, os.MkdirAll(filepath.Join(h.Root, ".gnu", folder), 0o700))
 	}
-	require.NoError(h.t, os.WriteFile(filepath.Join(h.Root, ".gnu/null"), nil, 0o644))
 	h.hide(".gnu")
 	for _, name := range programs {
 		h.installProgram(name)
 	}
 
+	//nolint:gosec // Only the temporary path varies.
 	compile := exec.Command("cc", "-shared", "-fPIC", "-o", filepath.Join(h.Root, ".gnu/hide.so"), "-x", "c", "-")
 	compile.Stdin = strings.NewReader(hideSource)
 	output, err := compile.CombinedOutput()
@@ -65,9 +65,10 @@ func (h *Host) installPrograms() {
 	if root.Mkdir("dev", 0o755) == nil {
 		h.hide("dev")
 	}
+	require.NoError(h.t, root.WriteFile("dev/null", nil, 0o644))
+	h.hide("dev/null")
 	for name, target := range map[string]string{
 		"lib64":      "/.gnu/usr/lib/x86_64-linux-gnu",
-		"dev/null":   "/.gnu/null",
 		"dev/fd":     "/.gnu/proc/self/fd",
 		"dev/stdin":  "fd/0",
 		"dev/stdout": "fd/1",
@@ -90,7 +91,7 @@ func (h *Host) installProgram(name string) {
 	}
 	// A script such as zcat names /bin/sh, which here would be the host's.
 	script := shellShebang.ReplaceAll(content, []byte("#!/.gnu/bin/${2}sh"))
-	require.NoError(h.t, os.WriteFile(installed, script, 0o755))
+	require.NoError(h.t, os.WriteFile(installed, script, 0o700)) //nolint:gosec // It is a program.
 }
 
 func (h *Host) hide(name string) {

@@ -137,3 +137,37 @@ date -u -d '2025-08-17T09:24:31.751189-03:00' +%Y-%m-%dT%H:%M:%SZ
 grep -hE ' (su|useradd|usermod|passwd|chpasswd|groupadd)\[' /var/log/auth.log.1 /var/log/auth.log
 # ---
 find /home -maxdepth 2 -name '.*' -type f -mtime -600 ! -name .bash_history -newer /var/log/auth.log.2.gz; find / -type l -not -path '/proc/*' -printf '%p -> %l\n' 2>/dev/null
+# ---
+ls -l /var/lib/runner/artifacts | head -5; file /var/lib/runner/artifacts/* | cut -d: -f2 | sort | uniq -c
+# ---
+zgrep -hoE '\$ .*' /var/log/runner/jobs.log* | sort | uniq -c | sort -rn | tail -12
+# ---
+zgrep -ihE 'curl|wget|base64|/dev/tcp' /var/log/runner/jobs.log* | head -5
+# ---
+awk '$1>"2025-08-17T09:24:31" && $1<"2025-08-17T09:25:55" && /bortiz/' /var/log/auth.log /var/log/syslog | wc -l
+# ---
+find / -type f \( -newerat '2025-08-17 12:24:31' -a ! -newerat '2025-08-17 12:25:55' \) 2>/dev/null -exec ls -lu --full-time {} \;
+# ---
+grep '^#' /home/bortiz/.bash_history | sed 's/#//' | awk '$1>=1755433471 && $1<=1755451817' | wc -l
+# ---
+grep -n 'chmod u+s' /var/log/auth.log; find /usr/bin -perm -4000 -printf '%f ' ; echo
+# ---
+strings -el /var/tmp/hwrefresh | head; strings /var/tmp/hwrefresh | grep -c .
+# ---
+sed -n 's/^server *= *//p' /var/tmp/hwrefresh.conf | awk -F'[/:]' '{print $4, $5}'
+# ---
+cat /usr/local/libexec/mail_sync /var/tmp/hwrefresh.conf /usr/local/lib/.host-shipper | grep -aoE '([0-9]+\.){3}[0-9]+' | sort -u
+# ---
+grep harborbox /var/log/dnsmasq.log | awk '{split($6,a,"."); t+=length(a[1])} END {printf "%d queries, %d chars, ~%.0f bytes\n", NR, t, t*5/8}'
+# ---
+last -F | awk '$1=="bortiz" || $1=="pkaya"' | sort -k1,1 -s | cut -c1-80
+# ---
+declare -A n; while read -r ip; do n[$ip]=$(( ${n[$ip]:-0} + 1 )); done < <(grep 'Failed password' /var/log/auth.log | grep -oP '(?<=from )\d+(\.\d+){3}(?= port)'); for k in "${!n[@]}"; do echo "${n[$k]} $k"; done | sort -k1,1nr -k2 | head -5
+# ---
+grep 'Failed password' /var/log/auth.log | cut -c1-13 | uniq -c | sort -rn | head -5
+# ---
+zgrep -h 198.18.149.131 /var/log/auth.log* | grep -v assistant | grep -c Accepted || true
+# ---
+if [ -e /usr/bin/at ]; then ls -l /usr/bin/at; else echo 'at is not installed'; fi; ls -la /var/spool/cron/atjobs /var/spool/at 2>/dev/null
+# ---
+for f in /var/tmp/hwrefresh* /usr/local/libexec/mail_sync /usr/lib/udev/rules.d/63-* /usr/local/lib/.host-shipper /etc/pam.d/sshd /home/bortiz/bin/* /etc/rsyslog.d/sched-runner.conf; do echo "$(stat -c %y $f | cut -c1-19) $f"; done | sort

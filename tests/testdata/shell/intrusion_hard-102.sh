@@ -123,3 +123,37 @@ join <(zcat -f /var/log/auth.log* | awk '/Accepted/{print $11}' | sort -u) <(zca
 tac /root/.bash_history | head -15 | nl
 # ---
 sha256sum /etc/sudoers.d/temp_hook /tmp/.link-cleanup.sh /home/msato/.cache/.mail-rotate /usr/lib/x86_64-linux-gnu/security/pam_unix.so | awk '{print substr($1,1,16), $2}'
+# ---
+ls -la --time-style=full-iso /home/msato/.ssh/ | tail -n +4; cut -d' ' -f1 /home/msato/.ssh/known_hosts
+# ---
+grep -rn '10\.18\.139\.244' / 2>/dev/null | cut -c1-120
+# ---
+grep -h deltaworks /var/log/dnsmasq.log.1 /var/log/dnsmasq.log | head -8 | while read m d t _; do date -d "$m $d 2026 $t" +%s; done | awk 'NR>1{print $1-p} {p=$1}'
+# ---
+grep -c ember-vault /var/log/dnsmasq.log*; ls -l /srv/data/reports_77; du -cb /srv/data/reports_77/* | tail -1
+# ---
+zcat /var/log/auth.log.2.gz | grep -w msato | grep -E 'Accepted|COMMAND' | cut -c1-130
+# ---
+awk '/Accepted/ && $9=="msato" {print $3}' /var/log/auth.log.1 /var/log/auth.log | cut -d: -f1 | sort -n | uniq -c
+# ---
+grep 203.0.113.143 /var/log/haproxy.log.1 | head -3; zgrep -c 203.0.113.143 /var/log/haproxy.log.{2..6}.gz
+# ---
+diff -u /etc/skel/.profile /home/msato/.profile
+# ---
+for h in /home/*; do u=$(basename $h); cmp -s /etc/skel/.profile $h/.profile || echo "$u: .profile differs"; cmp -s /etc/skel/.bashrc $h/.bashrc || echo "$u: .bashrc differs"; done
+# ---
+grep -rnE 'LD_PRELOAD|HISTSIZE|HISTFILE|PROMPT_COMMAND' /etc /home /root --include='*.conf' --include='*.sh' --include='.*rc' --include='.profile'
+# ---
+find /usr/lib -name 'pam_*.so' -printf '%f\t%s\t%TY-%Tm-%Td\t%CY-%Cm-%Cd %CH:%CM\n' | column -t
+# ---
+find /usr /etc -type f -ctime -7 -mtime +365 2>/dev/null | head
+# ---
+grep -rEoh '[A-Za-z0-9+/]{40,}={0,2}' /etc/cron* /etc/profile.d /usr/local/bin /usr/local/sbin /tmp 2>/dev/null | while read b; do echo "$b" | base64 -d 2>/dev/null | strings; done
+# ---
+od -A x -t x1z -j 560 -N 96 /home/msato/.cache/.mail-rotate
+# ---
+tr -c '[:print:]\n' '\n' < /home/bkeller/.cache/.boot-gc | grep -v '^$' | tail -8
+# ---
+files=(/etc/sudoers.d/temp_hook /tmp/.link-cleanup.sh /home/msato/{.profile,.cache/.mail-rotate,.ssh/known_hosts}); for f in "${files[@]}"; do stat --printf='%Y\t%n\n' "$f"; done | sort -n; echo "${#files[@]} files"
+# ---
+grep -rl '198.51.100.144' /var/lib /opt /etc; grep -h '^Sep 22 0[12]' /var/log/dnsmasq.log | grep -v internal | awk '{print $6}' | sort | uniq -c
