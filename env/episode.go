@@ -52,6 +52,10 @@ type Episode struct {
 	earned  micros
 	tags    []Evidence
 	opened  []string
+	// readByShell lists further files that may be cited, though no reward counts them as opened.
+	readByShell []string
+	// dir is the shell's working directory.
+	dir string
 	// confirmed lists the values that a Tag has already been paid for.
 	confirmed []string
 	final     *ending
@@ -94,7 +98,7 @@ func (e Episode) Grade() *grader.Report {
 // effect is what an action shows, before it is paid for.
 type effect struct {
 	view, log string
-	// err takes the place of the view.
+	// err takes the place of an empty view.
 	err      string
 	metadata *Metadata
 	// grade is that of a submitted case.
@@ -118,7 +122,7 @@ func (e Episode) Step(world *worldgen.World, action Action) (Episode, Result) {
 	result.Remaining = world.Task.Budget - e.steps
 
 	did := e.act(world, action, result.Remaining)
-	if did.err != "" {
+	if did.view == "" {
 		did.view = "ERROR: " + clip(did.err, world.Task.Behaviour().ViewChars/2)
 	}
 
@@ -149,7 +153,7 @@ func (e Episode) Step(world *worldgen.World, action Action) (Episode, Result) {
 }
 
 func (e *Episode) act(world *worldgen.World, action Action, remaining int) effect {
-	name, offered := action.Kind.String(), world.Task.Behaviour().Actions
+	name, offered := action.Kind.String(), e.options.actions(world.Task)
 	if name != Malformed.String() && !slices.Contains(offered, name) {
 		return failure("this task has no " + name + "; its actions are " + strings.Join(offered, ", "))
 	}
@@ -162,6 +166,8 @@ func (e *Episode) act(world *worldgen.World, action Action, remaining int) effec
 		return read(world, action)
 	case Tag:
 		return e.tag(action)
+	case Shell:
+		return e.shell(world, action)
 	case SubmitCase:
 		return e.submit(world, action, remaining)
 	}
@@ -196,7 +202,7 @@ func (e *Episode) tag(action Action) effect {
 }
 
 func (e *Episode) submit(world *worldgen.World, action Action, remaining int) effect {
-	opened := e.opened
+	opened := slices.Concat(e.opened, e.readByShell)
 	report := grader.Grade(&world.Truth, grader.Case{
 		Pivots: action.Pivots, Verdict: action.Verdict, Budget: world.Task.Budget, Remaining: remaining,
 		Opened: func(path string) bool { return slices.Contains(opened, path) },

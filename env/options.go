@@ -65,3 +65,12 @@ func (o Options) For(task *worldgen.Task) (Options, error) {
 func hasClues(task *worldgen.Task) bool {
 	return task.Generated() && task.Behaviour().Shaping == behaviour.Discoveries
 }
+
+// actions names what the agent may do.
+func (o Options) actions(task *worldgen.Task) []string {
+	own := task.Behaviour().Actions
+	if !o.Shell || slices.Contains(own, Shell.String()) {
+		return own
+	}
+	return append([]string{Shell.String()}, own...)
+}

@@ -19,6 +19,7 @@ var actionHelp = map[string]struct{ fields, hint string }{
 	"Search":     {"query, path?, offset?", " Search looks inside files, not at names."},
 	"Inspect":    {"path", ""},
 	"Read":       {"path, offset?", " Read on a folder lists it."},
+	"Shell":      {"command", " Shell runs a read-only bash command line; try help."},
 	"Tag":        {"label, value", ""},
 	"SubmitCase": {"pivots", ""},
 }
@@ -55,7 +56,7 @@ func firstView(world *worldgen.World, options Options) string {
 	view.Grow(world.Task.Behaviour().ViewChars)
 	view.WriteString("CASE " + world.Task.Name + "\n")
 	view.WriteString(world.Brief)
-	writeActions(&view, world.Task.Behaviour())
+	writeActions(&view, options.actions(world.Task), world.Task.Behaviour())
 	view.WriteString(pivotGuide)
 	view.WriteString(rulesGuide(world.Task, options.Rules))
 	view.WriteString("\nBudget: " + strconv.Itoa(world.Task.Budget))
@@ -63,9 +64,9 @@ func firstView(world *worldgen.World, options Options) string {
 	return view.String()
 }
 
-func writeActions(view *strings.Builder, spec behaviour.Spec) {
+func writeActions(view *strings.Builder, actions []string, spec behaviour.Spec) {
 	before := "\nActions: "
-	for _, name := range spec.Actions {
+	for _, name := range actions {
 		view.WriteString(before + name + "(")
 		view.WriteString(actionHelp[name].fields)
 		if name == SubmitCase.String() && spec.AsksVerdict {
@@ -75,7 +76,7 @@ func writeActions(view *strings.Builder, spec behaviour.Spec) {
 		before = ", "
 	}
 	view.WriteString(".")
-	for _, name := range spec.Actions {
+	for _, name := range actions {
 		view.WriteString(actionHelp[name].hint)
 	}
 }

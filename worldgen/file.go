@@ -23,7 +23,7 @@ type File struct {
 	UID, GID                       uint32
 	// Hole counts zero bytes that come before Binary, and take no memory.
 	Hole uint32
-	// Gzip means that the file is compressed on a real disk. Only an export does that: here its
+	// Gzip means that the file is compressed on a real disk. An export and the shell do that: here its
 	// size and hashes are those of its text.
 	Gzip bool
 }

@@ -1,6 +1,9 @@
 package shell
 
 import (
+	"cmp"
+	"errors"
+	"io"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -81,3 +84,23 @@ func isLiteral(parts []syntax.WordPart) bool {
 func unknownProgram(name string) error {
 	return command.Refuse("%.80q is not one of the built-in programs (%s), and no other is ever run", name, strings.Join(Programs(), " "))
 }
+
+// runGuarded gives the output a line at a time, since each is cited by itself.
+func (r *runner) runGuarded(pipeline *syntax.Stmt) {
+	r.stdin = command.NewReader(noInput{r.System}, r.Meter)
+	r.connect(func(writer *runner) { writer.statement(pipeline) }, func(reader *runner) {
+		for line := range reader.stdin.RawLines() {
+			reader.stdout(line)
+		}
+	})
+}
+
+// noInput makes it a mistake to read no file, which would look like finding nothing.
+type noInput struct{ *command.System }
+
+func (n noInput) Next() (command.Line, error) {
+	n.Mistake = cmp.Or(n.Mistake, errors.New("name a file to read"))
+	return command.Line{}, io.EOF
+}
+
+func (noInput) Close() {}

@@ -12,9 +12,18 @@ import (
 // pipeBytes stands for the stack of a pipe's coroutine.
 const pipeBytes = 32 << 10
 
-// pipe runs its left side as a coroutine, a write at a time as the right side reads. Only one side
-// runs at any moment, so the order of all work is fixed.
 func (r *runner) pipe(node *syntax.BinaryCmd) {
+	r.connect(func(writer *runner) {
+		if node.Op == syntax.PipeAll {
+			writer.stderr = writer.stdout
+		}
+		writer.statement(node.X)
+	}, func(reader *runner) { reader.statement(node.Y) })
+}
+
+// connect runs the writer as a coroutine, a write at a time as the reader reads. Only one side runs
+// at any moment, so the order of all work is fixed.
+func (r *runner) connect(writer, reader func(*runner)) {
 	r.Reserve(pipeBytes)
 	defer r.Free(pipeBytes)
 	writerStatus := 0
@@ -29,16 +38,13 @@ func (r *runner) pipe(node *syntax.BinaryCmd) {
 					panic(source)
 				}
 			}
-			if node.Op == syntax.PipeAll {
-				sub.stderr = sub.stdout
-			}
-			sub.statement(node.X)
+			writer(sub)
 		})
 	})
 	defer source.stop()
 	status := r.subshell(func(sub *runner) {
 		sub.stdin = command.NewReader(command.WholeLines(source), r.Meter)
-		sub.statement(node.Y)
+		reader(sub)
 	})
 	if !source.started {
 		// Its mistakes and refusals should show, though nobody reads it.

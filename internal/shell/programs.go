@@ -6,11 +6,13 @@ import (
 
 	"github.com/postmortem/postmortem/internal/shell/command"
 	"github.com/postmortem/postmortem/internal/shell/files"
+	"github.com/postmortem/postmortem/internal/shell/logins"
 	"github.com/postmortem/postmortem/internal/shell/text"
 )
 
 var programs = joined(
 	files.Programs,
+	logins.Programs,
 	text.Programs,
 )
 

@@ -4,6 +4,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -29,7 +30,7 @@ type Config struct {
 	Limits command.Limits
 	// Guarded allows only programs joined by pipes, and ends the command at the first refusal.
 	Guarded bool
-	// Stdout and Stderr get text as programs write it, masked. False ends the command without an error.
+	// Stdout and Stderr get masked text, as programs write it; a guarded Stdout gets a line at a time. False ends the command without an error.
 	Stdout, Stderr func(command.Line) bool
 	// OnOpen is told of each file that is read or described by name. It may be nil.
 	OnOpen func(command.File)
@@ -61,7 +62,7 @@ func Run(line string, config Config) (result Result, err error) {
 		switch cause := recover().(type) {
 		case nil:
 		case command.Abort:
-			err = cause.Err
+			err = cmp.Or(cause.Err, system.Mistake)
 		default:
 			err = fmt.Errorf("%w: %v", ErrFault, cause)
 		}
@@ -71,10 +72,15 @@ func Run(line string, config Config) (result Result, err error) {
 	if config.Guarded {
 		err = checkPipeline(script, err)
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+		return result, err
+	case config.Guarded:
+		r.runGuarded(script.Stmts[0])
+	default:
 		r.statements(script.Stmts)
 	}
-	return result, err
+	return result, system.Mistake
 }
 
 func (r *runner) parse(text string) (*syntax.File, error) {

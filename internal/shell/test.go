@@ -109,7 +109,7 @@ func (r *runner) testOne(operator, operand string) (bool, error) {
 	}
 	file, missing := r.Find(r.dir, operand, operator != "-L" && operator != "-h")
 	if operator == "-s" {
-		return missing == nil && r.SizeOf(file) > 0, nil
+		return missing == nil && file.Size() > 0, nil
 	}
 	return missing == nil && passes(file.Info().Mode), nil
 }

@@ -3,10 +3,7 @@ package archive
 
 import (
 	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -16,7 +13,7 @@ import (
 )
 
 // Write gives a PAX archive of the host's root, in path order, with no top folder and without the
-// workstation's files. The bytes depend only on the host and on Go's version of gzip.
+// workstation's files. The bytes depend only on the host.
 func Write(w io.Writer, host *worldgen.Host) error {
 	archive, users, groups := tar.NewWriter(w), namesIn(host, "/etc/passwd"), namesIn(host, "/etc/group")
 	for _, f := range host.Under("/") {
@@ -38,10 +35,10 @@ func Write(w io.Writer, host *worldgen.Host) error {
 		case worldgen.Symlink:
 			header.Typeflag, header.Linkname = tar.TypeSymlink, f.LinkTarget
 		default:
-			content, err = onDisk(&f)
+			content = OnDisk(&f)
 			header.Typeflag, header.Size = tar.TypeReg, int64(len(content))
 		}
-		if err == nil && f.Capabilities != "" {
+		if f.Capabilities != "" {
 			header.PAXRecords, err = capabilityRecord(f.Capabilities)
 		}
 		if err == nil {
@@ -57,17 +54,14 @@ func Write(w io.Writer, host *worldgen.Host) error {
 	return archive.Close()
 }
 
-func onDisk(f *worldgen.File) ([]byte, error) {
+// OnDisk gives a regular file's bytes as the archive holds them.
+func OnDisk(f *worldgen.File) []byte {
 	content := []byte(f.Bytes())
-	if !f.Gzip {
-		// A classic task's programs are larger than the strings that stand for them.
-		return append(content, make([]byte, max(int(f.Size)-len(content), 0))...), nil
+	if f.Gzip {
+		return compress(content)
 	}
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, err := packer.Write(content)
-	err = errors.Join(err, packer.Close())
-	return packed.Bytes(), err
+	// A classic task's programs are larger than the strings that stand for them.
+	return append(content, make([]byte, max(int(f.Size)-len(content), 0))...)
 }
 
 // namesIn reads the names of ids from passwd or group.

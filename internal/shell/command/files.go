@@ -21,7 +21,7 @@ type FS interface {
 // File is one entry of an FS. Values for the same entry must compare equal.
 type File interface {
 	Info() Info
-	// Size is apart from Info because it may be costly. Programs ask System.SizeOf.
+	// Size is apart from Info because it may be costly.
 	Size() int64
 	// List gives a folder's entries in the order of their names. With an error it may give some.
 	List() ([]File, error)
@@ -30,6 +30,9 @@ type File interface {
 	// Stored gives the bytes on disk, secrets and all, for checksums and decoders of records. Programs ask System.Stored.
 	Stored() (io.ReadCloser, error)
 }
+
+// Describer is a File with a line of its own for long listings.
+type Describer interface{ Describe() string }
 
 // Info is a file's metadata. A time that is not known is zero.
 type Info struct {

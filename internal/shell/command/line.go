@@ -28,8 +28,8 @@ type About struct {
 	File File
 	// Digest is set if the line gives a checksum of the file.
 	Digest string
-	// Decoder names the program that made the line from the file's records, such as "last".
-	Decoder string
+	// Decoder names the program, such as "last", that put one of the file's records into the words Decoded.
+	Decoder, Decoded string
 }
 
 // Mask changes nothing, since such a line quotes no content.

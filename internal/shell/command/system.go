@@ -17,15 +17,17 @@ type System struct {
 	FS FS
 	// Guarded makes a refusal end the command line. Otherwise it is one more error message.
 	Guarded bool
+	// Mistake is the first error of a guarded command line's programs. The others go on, since one may earn a refusal.
+	Mistake error
 	// Typed is the command line. A name that leads out of the FS is a refusal only if it stands
 	// here, and not if a glob or a listing came upon it.
 	Typed string
 	// OnOpen is told of each file that is read or described by name. It may be nil.
 	OnOpen func(File)
 
-	read, compressed map[File]bool
-	substitutes      []File
-	accounts         map[string]*accountNames
+	read        map[File]bool
+	substitutes []File
+	accounts    map[string]*accountNames
 }
 
 // StopIfRefused aborts a guarded command line for a refusal.
@@ -79,26 +81,6 @@ func (s *System) List(folder File) ([]File, error) {
 	entries, err := folder.List()
 	s.Spend(FileCost * (1 + len(entries)))
 	return entries, err
-}
-
-// SizeOf gives a file's size on disk, and counts the work if that takes compressing it.
-func (s *System) SizeOf(file File) int64 {
-	size := file.Size()
-	s.countCompression(file, size)
-	return size
-}
-
-// countCompression charges once for a file, since an FS keeps what it has compressed.
-func (s *System) countCompression(file File, size int64) {
-	const costPerStoredByte = 60
-	if !file.Info().Compressed || s.compressed[file] {
-		return
-	}
-	if s.compressed == nil {
-		s.compressed = map[File]bool{}
-	}
-	s.compressed[file] = true
-	s.Spend(costPerStoredByte * int(size))
 }
 
 // Stored opens a file's bytes on disk, and counts the work of reading them all.
@@ -188,3 +170,6 @@ func (s *System) special(name string) File {
 	}
 	return nil
 }
+
+// SizeOf gives a file's size on disk.
+func (*System) SizeOf(file File) int64 { return file.Size() }

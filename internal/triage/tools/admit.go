@@ -13,7 +13,6 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
 	"github.com/postmortem/postmortem/internal/triage/tools/scope"
-	"github.com/postmortem/postmortem/internal/triage/tools/shell"
 )
 
 const (
@@ -91,8 +90,6 @@ func (r *request) admitArgument(name string, value any) (err error) {
 		return fmt.Errorf("%s %w", name, err)
 	}
 	switch text, _ := value.(string); {
-	case name == "command":
-		r.pipeline, err = shell.Parse(text, r.within, r.c.ShowSecrets)
 	case name == "image" && text != "":
 		r.file, err = r.within.Image(text)
 	case parameter.isPath && text != "":

@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
-	"github.com/postmortem/postmortem/internal/triage/tools/shell"
 )
 
 // arguments are those of every tool; each takes a few. Paths arrive as request.file.
@@ -22,6 +21,7 @@ type arguments struct {
 
 	Pattern    string `json:"pattern"`
 	Fixed      bool   `json:"fixed"`
+	Command    string `json:"command"`
 	IgnoreCase bool   `json:"ignore_case"`
 
 	Since   string `json:"since"`
@@ -40,8 +40,6 @@ type arguments struct {
 	Domain string `json:"domain"`
 
 	claimInput
-
-	pipeline *shell.Pipeline
 }
 
 // parameter is an argument's JSON schema.

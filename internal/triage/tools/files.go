@@ -3,12 +3,9 @@ package tools
 import (
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/evidence"
-	"github.com/postmortem/postmortem/internal/triage/finding"
 	"github.com/postmortem/postmortem/internal/triage/tools/scope"
-	"github.com/postmortem/postmortem/internal/triage/tools/shell"
 )
 
 // A match in a longer line is shown with this many bytes on each side.
@@ -19,7 +16,7 @@ var fileTools = []tool{
 	{"list_directory", "", "path! host page", "Lists a folder, hidden entries included, with each entry's mode, owner, size, times (UTC) and link target. Given a file, shows its metadata.", listDirectory},
 	{"read_evidence_file", "", "path! offset host page", "Reads a file, decompressed, with each line's byte offset (@N). With offset, starts at the line that holds that byte: use it to see what surrounds a quotation.", readFile},
 	{"search_evidence", "", "pattern! fixed ignore_case path host page", "Searches every byte of every file, or of those below path, compressed and binary ones included. Gives each matching line with its file and offset. Journals and captures are better asked with query_records.", search},
-	{"bash_readonly", "", "command! host page", "Runs a pipeline of built-in filters over the evidence, with paths as on the host. " + shell.Usage, runPipeline},
+	{"bash_readonly", "", "command! host page", "Runs a pipeline of built-in filters over the evidence, with paths as on the host. " + shellUsage, runPipeline},
 }
 
 // files lists what lies at or below the call's path, or with none all that is in its scope.
@@ -109,24 +106,4 @@ func (r *request) quoteMatches(line scope.Line, pattern *regexp.Regexp) bool {
 		}
 	}
 	return true
-}
-
-func runPipeline(r *request) error {
-	return r.pipeline.Run(r.ctx, r.note, func(item shell.Item) bool {
-		var excerpt finding.Citation
-		text := strings.TrimRight(item.Text, "\r\n")
-		switch {
-		case item.From.File != nil:
-			if excerpt = r.lineExcerpt(item.From); text == item.From.File.Path+":"+excerpt.Quote {
-				text = excerpt.Quote // the heading names the file
-			}
-		case item.Digest != "":
-			excerpt = r.excerpt(item.About, 0, 0, r.mask(item.Digest+"  "+item.About.Path), "checksum")
-		case item.About != nil:
-			excerpt, text = r.statExcerpt(item.About), r.mask(text)
-		default:
-			return r.report("%s", text)
-		}
-		return r.show(text, excerpt)
-	})
 }
