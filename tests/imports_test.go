@@ -32,6 +32,7 @@ var mayImport = map[string]string{
 	"/proving/hostfs":             "worldgen /proving/archive /shell/command",
 	"/proving/solution":           "env grader worldgen",
 	"/proving/dialect":            "gen",
+	"/proving/harbor":             "env grader worldgen gen /proving/archive /proving/dialect",
 	"/proving/stats":              "gen /proving/stage",
 	"/proving/store":              "env grader worldgen",
 	"/proving/pgtest":             "",

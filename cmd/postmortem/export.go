@@ -1,12 +1,11 @@
 package main
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,7 +14,10 @@ import (
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval/policy"
+	"github.com/postmortem/postmortem/internal/proving/archive"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
+	"github.com/postmortem/postmortem/internal/proving/harbor"
+	"github.com/postmortem/postmortem/worldgen"
 )
 
 const techniquesHelp = "a curriculum for the intrusion tasks: `NAME`s or ATT&CK ids, separated by commas"
@@ -23,9 +25,11 @@ const techniquesHelp = "a curriculum for the intrusion tasks: `NAME`s or ATT&CK 
 type exportOptions struct {
 	target                         target
 	task, split, seeds, mode       string
-	techniques                     []string
+	techniques, excluded           []string
 	seed, lastSeed                 int64
 	archive, truth, solution, chat string
+	brief, bodyfile                string
+	harbor                         harborOptions
 
 	grader pb.GraderServiceClient
 }
@@ -34,26 +38,32 @@ func newExport() *cobra.Command {
 	var o exportOptions
 	cmd := &cobra.Command{
 		Use:   "export --task NAME",
-		Short: "Write a world's host, truth or worked solution to files",
-		Long:  "Write a world's host, truth or worked solution to files, replacing any that exist. The FILE - is stdout.",
+		Short: "Write a world's host, truth or worked solution to files, or worlds as Harbor's tasks",
+		Long: "Write a world's host, truth or worked solution to files, replacing any that exist. The FILE - is stdout.\n\n" +
+			"--harbor writes tasks that any terminal agent can be evaluated on, and prints their folders.",
 		Example: "  postmortem export --task intrusion_hard --seed 7 --out host.tar --truth truth.json\n" +
-			"  postmortem export --task intrusion_easy --seeds 0-999 --chat demonstrations.jsonl",
+			"  postmortem export --task intrusion_easy --seeds 0-999 --chat demonstrations.jsonl\n" +
+			"  postmortem export --task intrusion_medium --seeds 0-49 --harbor tasks",
 		Args: cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error { return o.export(cmd) }),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.task, "task", "", "`NAME` or NAME@VERSION")
 	flags.Int64Var(&o.seed, "seed", 42, "the world's seed")
-	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included, for --chat")
+	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included, for --chat or --harbor")
 	flags.StringVar(&o.split, "split", "train", "train, validation or test")
 	flags.StringSliceVar(&o.techniques, "techniques", nil, techniquesHelp)
+	flags.StringSliceVar(&o.excluded, "exclude-techniques", nil, "techniques that the world must not have: `NAME`s or ATT&CK ids, separated by commas")
 	addTasksFlag(flags, &o.target.tasksDir)
 	flags.StringVar(&o.target.worldKey, "world-key", "", "the world `KEY` (default: $POSTMORTEM_WORLD_KEY)")
 	flags.StringVar(&o.archive, "out", "", "write the host to this tar `FILE`")
+	flags.StringVar(&o.brief, "brief", "", "write the alert and what to report to this text `FILE`")
+	flags.StringVar(&o.bodyfile, "bodyfile", "", "write all four times of the host's files to this `FILE`, in The Sleuth Kit's format")
 	flags.StringVar(&o.truth, "truth", "", "write the TruthDAG to this JSON `FILE`")
 	flags.StringVar(&o.solution, "solution", "", "write the solution's actions to this JSON `FILE`")
 	flags.StringVar(&o.chat, "chat", "", "write each seed's solution as a conversation to this JSONL `FILE`")
 	flags.StringVar(&o.mode, "mode", "tools", "how --chat spells actions: tools, as tool calls, or json, as text")
+	o.harbor.addFlags(flags)
 	cobra.CheckErr(cmd.MarkFlagRequired("task"))
 	return cmd
 }
@@ -64,7 +74,7 @@ func (o *exportOptions) check(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
-	files := slices.DeleteFunc([]string{o.archive, o.truth, o.solution, o.chat}, func(name string) bool { return name == "" })
+	files := slices.DeleteFunc([]string{o.archive, o.brief, o.bodyfile, o.truth, o.solution, o.chat}, func(name string) bool { return name == "" })
 	for i, name := range files {
 		if slices.ContainsFunc(files[:i], func(other string) bool { return sameFile(name, other) }) {
 			return fmt.Errorf("%s is named for two outputs", name)
@@ -73,21 +83,36 @@ func (o *exportOptions) check(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
+	forHarbor := o.harbor.folder != ""
+	takesRange := forHarbor || slices.Equal(files, []string{o.chat})
 	switch {
-	case len(files) == 0:
-		return errors.New("say what to write: --out, --truth, --solution or --chat")
+	case forHarbor && len(files) > 0:
+		return errors.New("--harbor goes alone; write other files with another export")
+	case !forHarbor && len(files) == 0:
+		return errors.New("say what to write: --out, --brief, --bodyfile, --truth, --solution, --chat or --harbor")
 	case o.seeds != "" && cmd.Flags().Changed("seed"):
 		return errors.New("give --seed or --seeds, not both")
-	case o.seeds != "" && !slices.Equal(files, []string{o.chat}):
-		return errors.New("--seeds goes with --chat alone; the other files each hold one world")
+	case o.seeds != "" && !takesRange:
+		return errors.New("--seeds goes with --chat alone, or with --harbor; the other files each hold one world")
 	case o.mode != "tools" && o.mode != "json":
 		return fmt.Errorf("unknown mode %q; use tools or json", o.mode)
 	}
-	return nil
+	return o.harbor.check(cmd.Flags())
 }
 
 func (o *exportOptions) world(seed int64) *pb.WorldRef {
-	return &pb.WorldRef{Task: o.task, Seed: &seed, Split: o.split, Techniques: o.techniques}
+	return &pb.WorldRef{Task: o.task, Seed: &seed, Split: o.split, Techniques: o.techniques, ExcludeTechniques: o.excluded}
+}
+
+// worldID names the first world as a server would, for the outputs that no call to one gives.
+func (o *exportOptions) worldID(packs []*worldgen.Task) (worldgen.ID, error) {
+	task, taskErr := worldgen.Catalogue(append(worldgen.Tasks(), packs...)).Find(o.task)
+	curriculum, curriculumErr := worldgen.NewCurriculumExcluding(o.techniques, o.excluded)
+	if err := cmp.Or(taskErr, curriculumErr); err != nil {
+		return worldgen.ID{}, err
+	}
+	id := worldgen.ID{Task: task, Split: cmp.Or(worldgen.Split(o.split), worldgen.Train), Seed: o.seed, Curriculum: curriculum, Key: o.target.key()}
+	return id, id.Validate()
 }
 
 func (o *exportOptions) export(cmd *cobra.Command) error {
@@ -98,48 +123,42 @@ func (o *exportOptions) export(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	id, err := o.worldID(tasks)
+	if err != nil {
+		return badInput(err)
+	}
+	if o.harbor.folder != "" {
+		return o.harbor.write(cmd, id, o.lastSeed)
+	}
+	world, err := worldgen.Generate(id)
+	if err != nil {
+		return err
+	}
 	own := openGrader(o.target.key(), tasks...)
 	defer own.close(cmd.Context())
 	ctx := client.WithGraderToken(cmd.Context(), own.token)
 	o.grader = own.Grader
-	// This also finds a world that is badly named before any file is replaced.
+	return writeOutputs(cmd, []output{
+		{o.archive, func(w io.Writer) error { return archive.Write(w, world.Host) }},
+		{o.brief, func(w io.Writer) error { return writeBrief(w, world) }},
+		{o.bodyfile, func(w io.Writer) error { return archive.WriteBodyfile(w, world.Host) }},
+		{o.truth, func(w io.Writer) error { return o.writeTruth(ctx, w) }},
+		{o.solution, func(w io.Writer) error { return o.writeSolution(ctx, w) }},
+		{o.chat, func(w io.Writer) error { return o.writeChats(ctx, w) }},
+	})
+}
+
+func writeBrief(w io.Writer, world *worldgen.World) error {
+	_, err := io.WriteString(w, harbor.Brief(world))
+	return err
+}
+
+func (o *exportOptions) writeTruth(ctx context.Context, w io.Writer) error {
 	key, err := o.grader.GetAnswerKey(ctx, &pb.GetAnswerKeyRequest{World: o.world(o.seed)})
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		writeOutput(cmd, o.archive, func(w io.Writer) error { return o.writeArchive(ctx, w) }),
-		writeOutput(cmd, o.truth, func(w io.Writer) error { return printJSON(w, dialect.Truth(key.TruthDag)) }),
-		writeOutput(cmd, o.solution, func(w io.Writer) error { return o.writeSolution(ctx, w) }),
-		writeOutput(cmd, o.chat, func(w io.Writer) error { return o.writeChats(ctx, w) }),
-	)
-}
-
-// writeOutput does nothing for an empty name.
-func writeOutput(cmd *cobra.Command, name string, write func(io.Writer) error) (err error) {
-	if name == "" {
-		return nil
-	}
-	destination := cmd.OutOrStdout()
-	if name != "-" {
-		file, createErr := os.Create(name)
-		if createErr != nil {
-			return badInput(createErr)
-		}
-		defer func() { err = errors.Join(err, file.Close()) }()
-		destination = file
-	}
-	buffered := bufio.NewWriter(destination)
-	err = write(buffered)
-	return errors.Join(err, buffered.Flush())
-}
-
-func (o *exportOptions) writeArchive(ctx context.Context, w io.Writer) error {
-	reply, err := o.grader.GetArchive(ctx, &pb.GetArchiveRequest{World: o.world(o.seed)})
-	if err == nil {
-		_, err = w.Write(reply.Tar)
-	}
-	return err
+	return printJSON(w, dialect.Truth(key.TruthDag))
 }
 
 func (o *exportOptions) writeSolution(ctx context.Context, w io.Writer) error {

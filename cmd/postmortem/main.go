@@ -51,7 +51,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newServe(), newTasks(), newTask(), newEval(), newCompare(), newReplay(), newView(), newExport(), newGrade(), newSuite(), newRun(), newToken(), newTenant(), newHealth(), newBench())
+	root.AddCommand(newServe(), newTasks(), newTask(), newEval(), newCompare(), newReplay(), newView(), newExport(), newGrade(), newSuite(), newRun(), newToken(), newTenant(), newHealth(), newBench(), newHarborVerify())
 	root.AddCommand(newAnalyze(), newAsk(), newTimeline(), newVerify(), newMCP(), newGuardTest(), newCaseChild())
 	return root
 }

@@ -17,7 +17,7 @@ import (
 func Write(w io.Writer, host *worldgen.Host) error {
 	archive, users, groups := tar.NewWriter(w), namesIn(host, "/etc/passwd"), namesIn(host, "/etc/group")
 	for _, f := range host.Under("/") {
-		if f.Path == worldgen.Workstation || strings.HasPrefix(f.Path, worldgen.Workstation+"/") {
+		if onWorkstation(f.Path) {
 			continue
 		}
 		header := &tar.Header{
@@ -52,6 +52,10 @@ func Write(w io.Writer, host *worldgen.Host) error {
 		}
 	}
 	return archive.Close()
+}
+
+func onWorkstation(path string) bool {
+	return path == worldgen.Workstation || strings.HasPrefix(path, worldgen.Workstation+"/")
 }
 
 // OnDisk gives a regular file's bytes as the archive holds them.
