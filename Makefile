@@ -26,7 +26,7 @@ HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./inte
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 ewfacquire sfdisk zip xz zstd bzip2 chromium gawk jq xxd strings file column getcap diff,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
-.PHONY: bench-cluster bench-triage fuzz build test test-go test-end-to-end test-heavy test-packages say-what-is-skipped test-worlds test-python test-verifiers test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench
+.PHONY: bench-cluster bench-triage fuzz build test test-go test-end-to-end test-heavy test-packages say-what-is-skipped test-worlds test-python test-verifiers test-harbor test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench
 
 build:
 	$(AS_RELEASED) go build -o bin/postmortem ./cmd/postmortem
@@ -38,7 +38,7 @@ dist: .venv/ready
 
 # The suites run side by side, the longest first, since each has stretches on one core or none.
 test: build .venv/ready
-	$(MAKE) --no-print-directory --jobs=2 --output-sync --old-file=build test-end-to-end test-python test-heavy test-packages test-verifiers
+	$(MAKE) --no-print-directory --jobs=2 --output-sync --old-file=build test-end-to-end test-python test-heavy test-packages test-verifiers test-harbor
 
 test-go: test-end-to-end test-heavy test-packages
 
@@ -72,14 +72,17 @@ test-worlds:
 	$(AS_RELEASED) go test -v -timeout=30m ./internal/proving/solution -seeds 1000
 	go test $(QUICK_SQLITE) -v -timeout=30m ./tests -run 'TestCheats|TestBaselineOnIntrusions' -seeds 1000
 
-test-python test-verifiers test-trl: export POSTMORTEM_TEST_BINARY := $(CURDIR)/bin/postmortem
-test-python test-verifiers test-trl: build
+test-python test-verifiers test-harbor test-trl: export POSTMORTEM_TEST_BINARY := $(CURDIR)/bin/postmortem
+test-python test-verifiers test-harbor test-trl: build
 
 test-python: .venv/ready
 	$(VENV)/pytest
 
 test-verifiers: .venv/verifiers/ready
 	.venv/verifiers/bin/pytest python/tests/apart/test_verifiers.py
+
+test-harbor: .venv/harbor/ready
+	.venv/harbor/bin/pytest python/tests/apart/test_harbor.py
 
 # Apart from `make test`, since it installs torch and downloads a small model.
 test-trl: .venv/trl/ready
@@ -170,6 +173,16 @@ fuzz:
 .venv/verifiers/ready .venv/trl/ready: .venv/%/ready: .venv/ready
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(VENV)/uv pip install --quiet --python $(@D)/bin/python --editable . --group $*
+	touch $@
+
+# Harbor needs Python 3.12. On a machine without one it comes from conda-forge, or else uv downloads it.
+.venv/harbor/ready: .venv/ready
+	rm -rf $(@D)
+	if ! $(VENV)/uv venv --quiet --no-project --no-python-downloads --python '>=3.12' $(@D) 2>/dev/null; then \
+		if command -v micromamba >/dev/null; then \
+			micromamba create --quiet --yes --override-channels --channel conda-forge --prefix $(abspath $(@D)) python=3.12; \
+		else $(VENV)/uv venv --quiet --no-project --python 3.12 $(@D); fi; fi
+	$(VENV)/uv pip install --quiet --python $(@D)/bin/python --editable . --group harbor
 	touch $@
 
 .venv/volatility/ready .venv/dissect/ready .venv/plaso/ready: .venv/%/ready: .venv/ready

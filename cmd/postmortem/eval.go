@@ -23,6 +23,7 @@ type evalOptions struct {
 	model    modelOptions
 	output   evalOutput
 	scored   scoredOptions
+	atif     atifOutput
 
 	out eval.Destination
 
@@ -62,6 +63,7 @@ func newEval() *cobra.Command {
 	o.model.addFlags(flags, s)
 	o.output.addFlags(flags)
 	o.scored.addFlags(flags)
+	o.atif.addFlags(flags)
 	return cmd
 }
 
@@ -92,6 +94,9 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 	if err := o.pin(cmd.Context(), session); err != nil {
 		return badInput(err)
 	}
+	if err := o.atif.prepare(); err != nil {
+		return badInput(err)
+	}
 
 	if runner.Model == nil {
 		public := openGrader("")
@@ -112,7 +117,7 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 		if o.output.log != "" {
 			progress.hide()
 		}
-		return o.output.logSteps(cmd, &o.settings, episode)
+		return errors.Join(o.output.logSteps(cmd, &o.settings, episode), o.atif.write(&o.settings, episode))
 	}
 	if o.scored.wanted() {
 		return o.playScored(cmd, runner, progress)

@@ -68,6 +68,7 @@ func (o *evalOptions) playScored(cmd *cobra.Command, runner *eval.Runner, progre
 	}
 	cmd.PrintErrf("run %s of the suite %s\n", run.Id, run.Suite.Name)
 
+	o.atif.scoredRun = run
 	progress.start(int(run.Taken-run.Live), int(run.Size))
 	played, err := runner.Drain(ctx, run)
 	progress.hide()

@@ -85,9 +85,11 @@ type journalled struct {
 	job     Job
 	journal *journal
 	replies []*llm.Reply
+	sent    *llm.Conversation
 }
 
 func (m *journalled) Complete(ctx context.Context, conversation *llm.Conversation) (*llm.Reply, error) {
+	m.sent = conversation
 	reply, err := m.recall(ctx, conversation)
 	if err == nil {
 		m.replies = append(m.replies, reply)

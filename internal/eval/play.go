@@ -30,6 +30,8 @@ type Episode struct {
 	Steps []Step
 	// Replies holds what a model said, if one played.
 	Replies []*llm.Reply
+	// Conversation is what that model was last sent.
+	Conversation *llm.Conversation
 	// Forfeit says why the model could not go on, which scores 0. It wraps llm.ErrRefused or llm.ErrContextFull.
 	Forfeit error
 	// Triaged is set if the investigator played.

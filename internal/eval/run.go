@@ -101,6 +101,6 @@ func (r *Runner) play(ctx context.Context, job Job) *Episode {
 	}
 	player, model := r.player(job, r.Settings.offer())
 	episode := Play(ctx, r.Client, r.Settings, job, player)
-	episode.Replies = model.replies
+	episode.Replies, episode.Conversation = model.replies, model.sent
 	return episode
 }

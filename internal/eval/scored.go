@@ -49,7 +49,7 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) ([]Outcome, error) {
 				episode := &Episode{Job: jobAt(run.Suite, position)}
 				player, model := r.player(episode.Job, SettingsOf(run).offer())
 				episode.playOn(ctx, live, r.Settings.MaxSteps, player)
-				episode.Replies = model.replies
+				episode.Replies, episode.Conversation = model.replies, model.sent
 				handover.Lock()
 				played = append(played, episode.outcome())
 				err = errors.Join(episode.Err, r.Finished(episode))

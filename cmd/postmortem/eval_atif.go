@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/eval"
+)
+
+// atifOutput writes each episode of an eval as a trajectory, if it has a folder.
+type atifOutput struct {
+	folder string
+	// scoredRun, if set, chooses the worlds in place of the flags.
+	scoredRun *pb.Run
+}
+
+func (o *atifOutput) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.folder, "atif", "", "write each episode to a file in this `DIR`, as a trajectory in Harbor's ATIF")
+}
+
+// prepare finds a folder that cannot be written to before any model is paid.
+func (o *atifOutput) prepare() error {
+	if o.folder == "" {
+		return nil
+	}
+	if err := os.MkdirAll(o.folder, 0o755); err != nil { //nolint:gosec // results, for others to read
+		return fmt.Errorf("--atif: %w", err)
+	}
+	probe, err := os.CreateTemp(o.folder, ".unfinished-")
+	if err != nil {
+		return fmt.Errorf("--atif: %w", err)
+	}
+	return cmp.Or(probe.Close(), os.Remove(probe.Name()))
+}
+
+func (o *atifOutput) write(settings *eval.Settings, episode *eval.Episode) error {
+	if o.folder == "" {
+		return nil
+	}
+	if o.scoredRun != nil {
+		suite := eval.SettingsOf(o.scoredRun)
+		suite.Policy, suite.Model, suite.Mode = settings.Policy, settings.Model, settings.Mode
+		settings = suite
+	}
+	return episode.WriteATIF(o.folder, settings, version())
+}
