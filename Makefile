@@ -22,7 +22,7 @@ QUICK_SQLITE := -gcflags='modernc.org/...=-N -l'
 AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 # These generate thousands of worlds, unpack gigabytes or render on one goroutine. The race detector would slow them tenfold.
-HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/triage/evidence ./internal/triage/artifact/... ./internal/triage/report
+HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/proving/harbor ./internal/triage/evidence ./internal/triage/artifact/... ./internal/triage/report
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 ewfacquire sfdisk zip xz zstd bzip2 chromium gawk jq xxd strings file column getcap diff,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 

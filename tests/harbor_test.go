@@ -17,7 +17,7 @@ import (
 
 func TestHarborTasksAreTheServersWorldsAndShareOneProgram(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, server.Config{WorldKey: "k"})
+	s := startSite(t, server.Config{WorldKey: "k", GraderToken: graderToken})
 	run := postmortem(t, "export", "--harbor", t.TempDir()+"/new/", "--task", "intrusion_medium", "--seeds", "7-8", "--split", "test",
 		"--world-key", "k", "--techniques", "T1053.003", "--exclude-techniques", "T1098.004")
 	require.Zero(t, run.code, run.stderr)
@@ -40,7 +40,7 @@ func TestHarborTasksAreTheServersWorldsAndShareOneProgram(t *testing.T) {
 
 func TestAPackIsOneHarborTaskWhateverTheSeeds(t *testing.T) {
 	t.Parallel()
-	run := postmortem(t, "export", "--harbor", t.TempDir(), "--tasks", firstPacks, "--task", "shop01", "--seeds", "0-9", "--verifier-image", "postmortem:1")
+	run := postmortem(t, "export", "--harbor", t.TempDir(), "--tasks", absolute(t, firstPacks), "--task", "shop01", "--seeds", "0-9", "--verifier-image", "postmortem:1")
 	require.Zero(t, run.code, run.stderr)
 	task := strings.TrimSpace(run.stdout)
 	assert.NotRegexp(t, `Search|Read |Inspect`, readFile(t, task+"/instruction.md"))
@@ -50,9 +50,9 @@ func TestAPackIsOneHarborTaskWhateverTheSeeds(t *testing.T) {
 
 func TestAHarborKeyOfEveryFormatStillGrades(t *testing.T) {
 	t.Parallel()
-	const kept = "testdata/harbor/v1"
+	kept := absolute(t, "testdata/harbor/v1")
 	logs := t.TempDir()
-	run := postmortem(t, "harbor-verify", "--key", kept+"/key.json", "--answer", kept+"/answer.json", "--logs", logs)
+	run := postmortem(t, "harbor-verify", "--key", kept+"/key.json.gz", "--answer", kept+"/answer.json", "--logs", logs)
 	require.Zero(t, run.code, run.stderr)
 	assert.Equal(t, "1\n", readFile(t, logs+"/reward.txt"))
 }
@@ -69,7 +69,7 @@ func TestABadHarborExportIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		"no such file":              {"--verifier-binary", "missing"},
 		"not both":                  {"--verifier-binary", "a", "--verifier-image", "b"},
 		"unknown technique":         {"--exclude-techniques", "nothing"},
-		"is not one":                {"--harbor", "harbor_test.go"},
+		"is not one":                {"--harbor", absolute(t, "harbor_test.go")},
 	} {
 		refused := postmortem(t, append([]string{"export", "--task", "intrusion_easy", "--harbor", folder}, args...)...)
 		assert.Equal(t, 2, refused.code, cause)
@@ -100,7 +100,7 @@ func TestAnExportThatFailsHalfwayReplacesNothing(t *testing.T) {
 	kept, link := folder+"/kept", folder+"/link"
 	require.NoError(t, os.WriteFile(kept, []byte("mine"), 0o600))
 	require.NoError(t, os.Symlink(kept, link))
-	pack := []string{"export", "--tasks", firstPacks, "--task", "shop01", "--brief", link}
+	pack := []string{"export", "--tasks", absolute(t, firstPacks), "--task", "shop01", "--brief", link}
 
 	assert.Contains(t, postmortem(t, append(pack, "--solution", folder+"/solution")...).stderr, "no worked solution")
 	assert.Equal(t, "mine", readFile(t, kept))

@@ -116,7 +116,7 @@ func newHarborVerify() *cobra.Command {
 			return printJSON(cmd.OutOrStdout(), result)
 		}),
 	}
-	cmd.Flags().StringVar(&key, "key", "", "the task's tests/key.json")
+	cmd.Flags().StringVar(&key, "key", "", "the task's tests/key.json.gz")
 	cmd.Flags().StringVar(&answer, "answer", "", "the agent's answer `FILE`")
 	cmd.Flags().StringVar(&logs, "logs", "", "write reward.txt and report.json in this `DIR`")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("key"), cmd.MarkFlagRequired("answer"), cmd.MarkFlagRequired("logs")))

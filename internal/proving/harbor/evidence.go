@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/proving/archive"
@@ -21,9 +22,13 @@ const (
 
 // pack gives a host as a compressed tar, without its workstation.
 func pack(host *worldgen.Host) ([]byte, error) {
+	return compress(func(w io.Writer) error { return archive.Write(w, host) })
+}
+
+func compress(write func(io.Writer) error) ([]byte, error) {
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	err := errors.Join(archive.Write(packer, host), packer.Close())
+	err := errors.Join(write(packer), packer.Close())
 	return packed.Bytes(), err
 }
 

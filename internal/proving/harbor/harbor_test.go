@@ -51,7 +51,7 @@ func export(t *testing.T, id worldgen.ID, rules harbor.Rules) string {
 func verify(t require.TestingT, task, answer string) harbor.Result {
 	file := filepath.Join(task, "answer.json")
 	require.NoError(t, os.WriteFile(file, []byte(answer), 0o600))
-	result, err := harbor.Verify(task+"/tests/key.json", file, task+"/logs")
+	result, err := harbor.Verify(task+"/tests/key.json.gz", file, task+"/logs")
 	require.NoError(t, err)
 	return result
 }
@@ -95,10 +95,24 @@ func agentSide(t *testing.T, task string) map[string]string {
 	return seen
 }
 
-func unpack(t *testing.T, packed, root string, into map[string]string) {
+func gunzip(t *testing.T, packed string) string {
 	plain, err := gzip.NewReader(strings.NewReader(packed))
 	require.NoError(t, err)
-	for archive := tar.NewReader(plain); ; {
+	text, err := io.ReadAll(plain)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func gzipped(t *testing.T, text string) string {
+	var packed strings.Builder
+	packer := gzip.NewWriter(&packed)
+	_, err := io.WriteString(packer, text)
+	require.NoError(t, errors.Join(err, packer.Close()))
+	return packed.String()
+}
+
+func unpack(t *testing.T, packed, root string, into map[string]string) {
+	for archive := tar.NewReader(strings.NewReader(gunzip(t, packed))); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return
@@ -124,7 +138,7 @@ func smallHost(t *testing.T, address string, verdict worldgen.Verdict) worldgen.
 		{ID: "A", Weight: 0.5, Type: worldgen.NetworkIP, Values: []string{address}, Artifacts: []string{"/usr/bin/tool"}},
 		{ID: "B", Weight: 0.5, Type: worldgen.PathToFile, Values: []string{"/usr/bin/tool"}, Artifacts: []string{"/usr/bin/tool", "/.case/timeline.txt"}},
 	}}
-	task, err := worldgen.Fixed(worldgen.Task{Name: "small", Version: 1, Budget: 9}, "Alert: look.", host, truth)
+	task, err := worldgen.Fixed(worldgen.Task{Name: "small", Version: 1, Budget: 50}, "Alert: look.", host, truth)
 	require.NoError(t, err)
 	return worldgen.ID{Task: task, Split: worldgen.Train}
 }
@@ -133,7 +147,7 @@ func TestTheAgentsSideDoesNotDependOnTheTruth(t *testing.T) {
 	one := export(t, smallHost(t, "192.0.2.1", worldgen.Compromised), "strict")
 	other := export(t, smallHost(t, "192.0.2.2", worldgen.Clean), "strict")
 	assert.Equal(t, agentSide(t, one), agentSide(t, other))
-	assert.NotEqual(t, contents(t, one)["tests/key.json"], contents(t, other)["tests/key.json"])
+	assert.NotEqual(t, contents(t, one)["tests/key.json.gz"], contents(t, other)["tests/key.json.gz"])
 }
 
 func TestTheAgentsSideHasTheFilesToCiteAndNoSeedKeyOrActions(t *testing.T) {
@@ -146,9 +160,8 @@ func TestTheAgentsSideHasTheFilesToCiteAndNoSeedKeyOrActions(t *testing.T) {
 				assert.NotContains(t, name+text, secret, "%s of %s", name, task)
 			}
 		}
-		for name, text := range contents(t, folder) {
-			assert.NotContains(t, text, id.Key, name)
-		}
+		files := contents(t, folder)
+		assert.NotContains(t, files["task.toml"]+gunzip(t, files["tests/key.json.gz"]), id.Key)
 		alert, _, _ := strings.Cut(world.Brief, "\n")
 		assert.Contains(t, seen["instruction"], alert)
 		assert.NotRegexp(t, `Search|Read |Inspect|SubmitCase`, seen["instruction"]+seen["/.case/brief.txt"])
@@ -188,7 +201,7 @@ func TestAFileMayBeCitedByAnyNameThatTheAgentKnowsItBy(t *testing.T) {
 
 func TestTheRewardIsTheScoreOfAnEpisodeThatOpenedTheSameFiles(t *testing.T) {
 	for name, rules := range map[harbor.Rules]grader.Rules{"strict": grader.Strict, "balanced": grader.Balanced} {
-		for _, id := range []worldgen.ID{idOf(t, "stealthy_persistence", 1), idOf(t, "intrusion_easy", 1), idOf(t, "intrusion_easy", 5)} {
+		for _, id := range []worldgen.ID{idOf(t, "stealthy_persistence", 1), idOf(t, "intrusion_easy", 1), idOf(t, "intrusion_easy", 5), smallHost(t, "192.0.2.1", worldgen.Clean)} {
 			world, task := generate(t, id), export(t, id, name)
 			scores := map[float64]bool{}
 			rapid.Check(t, func(t *rapid.T) {
@@ -237,7 +250,7 @@ func TestABadAnswerEarnsNothingAndIsToldWhy(t *testing.T) {
 		{"no answer", func(string) error { return nil }},
 		{"ends too early", write("")},
 		{"not valid JSON", write("The host is compromised.")},
-		{`the key "pivots"`, write(contents(t, task)["tests/key.json"])},
+		{`the key "pivots"`, write(`{"verdict": "compromised"}`)},
 		{"unknown type", write(`[{"artifact": "/a", "ioc": "b", "type": "IP"}]`)},
 		{"limit of 256", write(answerOf(worldgen.Compromised, slices.Repeat([]grader.Pivot{right}, 257)...))},
 		{"limit of 4 MiB", write(answerOf(worldgen.Compromised, right) + strings.Repeat(" ", 4<<20))},
@@ -247,7 +260,7 @@ func TestABadAnswerEarnsNothingAndIsToldWhy(t *testing.T) {
 		logs, answer := t.TempDir(), filepath.Join(t.TempDir(), "answer.json")
 		require.NoError(t, bad.make(answer))
 		require.NoError(t, write(`{"reward": 1}`)(logs+"/reward.json"))
-		result, err := harbor.Verify(task+"/tests/key.json", answer, logs)
+		result, err := harbor.Verify(task+"/tests/key.json.gz", answer, logs)
 		require.NoError(t, err)
 		assert.Contains(t, result.Reason, bad.reason)
 		assert.Equal(t, "0\n", contents(t, logs)["reward.txt"], bad.reason)
@@ -257,12 +270,13 @@ func TestABadAnswerEarnsNothingAndIsToldWhy(t *testing.T) {
 
 func TestAKeyThatCannotBeReadLeavesNoReward(t *testing.T) {
 	task := export(t, smallHost(t, "192.0.2.1", worldgen.Compromised), "strict")
-	key := contents(t, task)["tests/key.json"]
-	for _, damaged := range []string{key[:len(key)/2], "{}", strings.Replace(key, `"format_version":1`, `"format_version":2`, 1)} {
+	key := contents(t, task)["tests/key.json.gz"]
+	newer := strings.Replace(gunzip(t, key), `"format_version":1`, `"format_version":2`, 1)
+	for cause, damaged := range map[string]string{"EOF": key[:len(key)/2], "rules": gzipped(t, "{}"), "newer postmortem": gzipped(t, newer)} {
 		logs := t.TempDir()
-		require.NoError(t, os.WriteFile(task+"/tests/key.json", []byte(damaged), 0o600))
-		_, err := harbor.Verify(task+"/tests/key.json", task+"/solution/answer.json", logs)
-		require.Error(t, err)
+		require.NoError(t, os.WriteFile(task+"/tests/key.json.gz", []byte(damaged), 0o600))
+		_, err := harbor.Verify(task+"/tests/key.json.gz", task+"/solution/answer.json", logs)
+		require.ErrorContains(t, err, cause)
 		assert.NoFileExists(t, logs+"/reward.txt")
 	}
 }

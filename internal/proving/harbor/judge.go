@@ -1,6 +1,7 @@
 package harbor
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/env"
@@ -41,7 +42,9 @@ func (j *judge) grade(answer []byte) Result {
 	// Nobody watched which files the agent opened, so it gets the benefit of the doubt.
 	var actions []env.Action
 	for _, pivot := range submit.Pivots {
-		actions = append(actions, env.Action{Kind: env.Inspect, Path: pivot.Artifact})
+		if open := (env.Action{Kind: env.Inspect, Path: pivot.Artifact}); !slices.ContainsFunc(actions, open.Equal) {
+			actions = append(actions, open)
+		}
 	}
 	report := env.Resume(j.world, j.options, append(actions, submit)).Grade()
 

@@ -1,7 +1,11 @@
 package harbor
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
+	"math"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -28,38 +32,61 @@ func ParseRules(name string) (Rules, error) {
 	return rules, nil
 }
 
-// key is all that a verifier knows of its world. Grading needs no file's content, but it follows links.
+// key is all that a verifier knows of its world. It does not name the world, since the world key
+// that would rebuild this one would rebuild every other.
 type key struct {
-	FormatVersion int            `json:"format_version"`
-	Rules         Rules          `json:"rules"`
-	Truth         worldgen.Truth `json:"truth"`
-	Files         []keyFile      `json:"files"`
+	FormatVersion int   `json:"format_version"`
+	Rules         Rules `json:"rules"`
+	// Task is NAME@VERSION, or empty for real evidence.
+	Task  string         `json:"task"`
+	Truth worldgen.Truth `json:"truth"`
+	Files []keyFile      `json:"files"`
 }
 
 type keyFile struct {
 	Path       string        `json:"path"`
-	Kind       worldgen.Mode `json:"kind"`
+	Mode       worldgen.Mode `json:"mode"`
+	UID        uint32        `json:"uid,omitzero"`
 	LinkTarget string        `json:"link,omitzero"`
+	Text       string        `json:"text,omitzero"`
 }
 
-func keyOf(world *worldgen.World, rules Rules) key {
+// packKey gives a world's key as compressed JSON.
+func packKey(world *worldgen.World, rules Rules) ([]byte, error) {
 	k := key{FormatVersion: keyFormat, Rules: rules, Truth: world.Truth}
-	for _, f := range world.Host.Files() {
-		k.Files = append(k.Files, keyFile{f.Path, f.Mode.Kind(), f.LinkTarget})
+	if world.Task.Generated() {
+		k.Task = world.Task.String()
 	}
-	return k
+	// The strict rules follow links, and read no file.
+	needsText := ruleSets[rules] != grader.Strict
+	for _, f := range world.Host.Files() {
+		kept := keyFile{Path: f.Path, Mode: f.Mode, UID: f.UID, LinkTarget: f.LinkTarget}
+		if needsText {
+			kept.Text = f.Text
+		}
+		k.Files = append(k.Files, kept)
+	}
+	return compress(func(w io.Writer) error { return json.MarshalWrite(w, k) })
 }
 
-func openKey(text []byte) (*judge, error) {
+func openKey(packed []byte) (*judge, error) {
+	text, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
 	var k key
 	// A field that this program does not know would change the grade unseen.
-	err := json.Unmarshal(text, &k, json.RejectUnknownMembers(true))
+	err = json.UnmarshalRead(text, &k, json.RejectUnknownMembers(true))
 	if k.FormatVersion > keyFormat {
 		return nil, fmt.Errorf("format_version %d needs a newer postmortem; this one reads up to %d", k.FormatVersion, keyFormat)
 	}
 	if err != nil {
 		return nil, err
 	}
+	return k.judge()
+}
+
+func (k *key) judge() (*judge, error) {
 	rules, err := ParseRules(string(k.Rules))
 	if err != nil {
 		return nil, err
@@ -75,19 +102,28 @@ func openKey(text []byte) (*judge, error) {
 	return &judge{world, options}, err
 }
 
-// world gives the world with its files empty, and a budget that cannot run out.
+// world gives the world, with a budget that no answer can use up.
 func (k *key) world() (*worldgen.World, error) {
 	files := make([]worldgen.File, len(k.Files))
 	for i, f := range k.Files {
-		files[i] = worldgen.File{Path: f.Path, Mode: f.Kind, LinkTarget: f.LinkTarget}
+		files[i] = worldgen.File{Path: f.Path, Mode: f.Mode, UID: f.UID, LinkTarget: f.LinkTarget, Text: f.Text}
 	}
 	host, err := worldgen.NewHost(files)
 	if err != nil {
 		return nil, err
 	}
-	task, err := worldgen.Fixed(worldgen.Task{Name: "harbor", Version: 1, Budget: maxAnswerBytes}, "", host, k.Truth)
+	task, err := k.task(host)
 	if err != nil {
 		return nil, err
 	}
-	return worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Train})
+	unlimited := *task
+	unlimited.Budget = math.MaxInt32
+	return &worldgen.World{Task: &unlimited, Host: host, Truth: k.Truth}, nil
+}
+
+func (k *key) task(host *worldgen.Host) (*worldgen.Task, error) {
+	if k.Task != "" {
+		return worldgen.FindTask(k.Task)
+	}
+	return worldgen.Fixed(worldgen.Task{Name: "real-evidence", Version: 1}, "", host, k.Truth)
 }

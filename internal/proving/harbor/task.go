@@ -116,15 +116,15 @@ func (t *task) addAgentSide(world *worldgen.World, data templateData) error {
 
 // addKeyAndSolution grades the one by the other, as the verifier will.
 func (t *task) addKeyAndSolution(world *worldgen.World, rules Rules) error {
-	keyText, keyErr := dialect.Marshal(keyOf(world, rules))
-	solution, solutionErr := solve(&world.Truth)
+	packedKey, keyErr := packKey(world, rules)
+	solution, solutionErr := solve(world)
 	if err := errors.Join(keyErr, solutionErr); err != nil {
 		return err
 	}
-	t.files["tests/key.json"] = keyText
+	t.files["tests/key.json.gz"] = packedKey
 	t.files["solution/answer.json"] = solution
 
-	judge, err := openKey(keyText)
+	judge, err := openKey(packedKey)
 	if err != nil {
 		return err
 	}

@@ -27,11 +27,11 @@ func Verify(keyFile, answerFile, logsFolder string) (Result, error) {
 			return Result{}, err
 		}
 	}
-	keyText, err := os.ReadFile(keyFile)
+	packedKey, err := os.ReadFile(keyFile)
 	if err != nil {
 		return Result{}, err
 	}
-	judge, err := openKey(keyText)
+	judge, err := openKey(packedKey)
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", keyFile, err)
 	}

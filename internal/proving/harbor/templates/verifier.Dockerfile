@@ -5,4 +5,4 @@ COPY --from={{.VerifierImage}} /postmortem /tests/postmortem
 {{- else}}
 COPY postmortem /tests/postmortem
 {{- end}}
-COPY test.sh key.json /tests/
+COPY test.sh key.json.gz /tests/
