@@ -155,8 +155,8 @@ func TestTheAgentsSideHasTheFilesToCiteAndNoSeedKeyOrActions(t *testing.T) {
 		id := worldgen.ID{Task: task, Split: worldgen.Train, Seed: 918273645546372819, Key: "the-world-key"}
 		world, folder := generate(t, id), export(t, id, "strict")
 		seen := agentSide(t, folder)
-		for name, text := range seen {
-			for _, secret := range []string{fmt.Sprint(id.Seed), id.Key, world.Digest()[:12]} {
+		for _, secret := range []string{fmt.Sprint(id.Seed), id.Key, world.Digest()[:12]} {
+			for name, text := range seen {
 				assert.NotContains(t, name+text, secret, "%s of %s", name, task)
 			}
 		}
