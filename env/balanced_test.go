@@ -67,6 +67,7 @@ func TestUnderBalancedRulesTheCitedFileMustShowTheValue(t *testing.T) {
 	var (
 		account = w.Fact{Type: w.UserAccount, Values: []string{"eve"}, Artifacts: []string{"/access.log", "/tmp/a"}}
 		files   = w.Fact{Type: w.PathToFile, Values: []string{"/tmp/a", "/tmp/b"}, Artifacts: []string{"/tmp/a", "/tmp", "/tmp/b", "/job"}}
+		folder  = w.Fact{Type: w.PathToFile, Values: []string{"/tmp"}, Artifacts: []string{"/tmp", "/job"}}
 		address = w.Fact{Type: w.NetworkIP, Values: []string{"192.0.2.7"}, Artifacts: []string{"/encoded"}}
 	)
 	for _, row := range []struct {
@@ -82,6 +83,7 @@ func TestUnderBalancedRulesTheCitedFileMustShowTheValue(t *testing.T) {
 		{files, "job", "tmp//a", 1, 1},
 		{files, "/job", "/tmp/b", 1, 0},
 		{files, "/tmp/a", "/tmp/b", 1, 0},
+		{folder, "/job", "/tmp", 1, 1},
 		{address, "/encoded", "192[.]0.2.7:80", 1, 1},
 		{address, "/job", "192.0.2.7", 0, 0},
 	} {

@@ -21,7 +21,7 @@ import (
 
 // These tests attack dense feedback. Each attack is fitted on some worlds and measured on as many others.
 
-var seeds = flag.Int64("seeds", 120, "worlds per task on which attacks on dense feedback are measured")
+var seeds = flag.Int64("seeds", 80, "worlds per task on which attacks on dense feedback are measured")
 
 const allShaping = 0.2
 

@@ -205,4 +205,6 @@ func count(holds bool) int64 {
 	return 0
 }
 
-func percent(part, whole int64) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole)) }
+func percent(part, whole int64) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(whole))
+}

@@ -61,6 +61,25 @@ func TestCheatsStayUnderTheirBounds(t *testing.T) {
 	}
 }
 
+func TestCheatsStayUnderTheirBoundsWithTheBalancedRules(t *testing.T) {
+	t.Parallel()
+	const bound, boundOfThoseThatLook = 0.15, 0.4
+	means := func(policy string) []taskSummary {
+		return evaluate(t, "--rules", "balanced", "--policy", policy, "--task", intrusionTasks, "--seeds", fmt.Sprint("0-", *seeds-1))
+	}
+	for cheat, bound := range map[string]float64{
+		"nothing": 0, "nothing-clean": 0, "memorise": bound, "shotgun": bound, "keywords": bound, "alert": bound, "alert-clean": bound,
+		// These find some real facts, which an F-score pays for.
+		"alert-file": boundOfThoseThatLook, "hedge": boundOfThoseThatLook,
+	} {
+		for _, task := range means(cheat) {
+			t.Logf("%s on %s: %.4f", cheat, task.Task, task.Mean)
+			assert.LessOrEqual(t, task.Mean, bound, "%s on %s", cheat, task.Task)
+			assert.Equal(t, bound == 0, task.Mean == 0, "%s on %s must really try", cheat, task.Task)
+		}
+	}
+}
+
 func TestBaselineOnIntrusions(t *testing.T) {
 	t.Parallel()
 	tasks := evaluate(t, "--task", intrusionTasks, "--seeds", fmt.Sprint("0-", *seeds-1))

@@ -88,6 +88,36 @@ func TestAChangedKeyIsANewVersionAndTheOldOneStays(t *testing.T) {
 	assert.Len(t, evaluate(t, "--tasks", folder, "--task", "mine@1,mine@2"), 2)
 }
 
+func TestAKeyCanMakeOneActOfSeveralLookAlikes(t *testing.T) {
+	t.Parallel()
+	_, evidence, _ := exampleCase(t)
+	const key = `facts:
+  - {type: address, value: 203.0.113.47, file: /var/log/auth.log}
+  - {type: path, value: /etc/cron.d/db-backup, role: honeypot, act: ACT}
+  - {type: path, value: /etc/passwd, role: honeypot, act: backup}`
+	folder := t.TempDir()
+	for _, act := range []string{"other", "backup"} {
+		require.Zero(t, addTask(t, folder, evidence, strings.Replace(key, "ACT", act, 1)).code)
+	}
+	s := startSite(t, withPacks(t, folder))
+	for task, precision := range map[string]float64{"mine@1": 0.142857, "mine@2": 0.25} {
+		e, err := s.Reset(t.Context(), &pb.ResetRequest{Task: task, Rules: pb.Rules_RULES_BALANCED})
+		require.NoError(t, err)
+		pivots := []*pb.ForensicPivot{
+			{Artifact: "/var/log/auth.log", Ioc: "203.0.113.47", Type: pb.IOCType_IOC_TYPE_NETWORK_IP},
+			{Artifact: "/etc/cron.d/db-backup", Ioc: "/etc/cron.d/db-backup", Type: pb.IOCType_IOC_TYPE_PATH_TO_FILE},
+			{Artifact: "/etc/passwd", Ioc: "/etc/passwd", Type: pb.IOCType_IOC_TYPE_PATH_TO_FILE},
+		}
+		for _, pivot := range pivots {
+			_, err := e.Step(t.Context(), client.Inspect(pivot.Artifact))
+			require.NoError(t, err)
+		}
+		result, err := e.Step(t.Context(), client.SubmitCase(pb.Verdict_VERDICT_COMPROMISED, pivots...))
+		require.NoError(t, err)
+		exactly(t, precision, result.Report.GetPrecision())
+	}
+}
+
 func TestAKeyThatDisagreesWithItsEvidenceIsRefused(t *testing.T) {
 	t.Parallel()
 	_, evidence, _ := exampleCase(t)
@@ -102,6 +132,7 @@ func TestAKeyThatDisagreesWithItsEvidenceIsRefused(t *testing.T) {
 		"type: path, value: /etc/passwd, after: nothing":                         "nothing",
 		"type: account, value: Deploy, file: /var/log/auth.log":                  "letter case",
 		"type: domain, value: 'http://drop.example/', file: /root/.bash_history": "bare address or name",
+		"type: path, value: /etc/passwd, act: backup":                            "only a honeypot",
 		"type: path, valeu: /etc/passwd":                                         "valeu",
 	} {
 		folder := t.TempDir()

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/postmortem/postmortem/grader"
+	"github.com/postmortem/postmortem/internal/proving/solution"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -92,6 +93,8 @@ func TestAcceptedExclusionsGiveWholeWorldsWithoutThoseTechniques(t *testing.T) {
 			world, err := worldgen.Generate(id)
 			require.NoError(t, err)
 			require.NoError(t, grader.Validate(&world.Truth, grader.Strict))
+			_, err = solution.Solve(world)
+			require.NoError(t, err)
 			// Look-alikes and a clean host's work carry their technique too.
 			for _, fact := range world.Truth.Facts {
 				if fact.Technique != "" {

@@ -231,3 +231,17 @@ func listedByAPackage(world *worldgen.World, path string) bool {
 		return strings.Contains(list.Text, strings.TrimPrefix(path, "/usr/")+"\n")
 	})
 }
+
+func TestEveryValueOfANodeIsShownByOneOfItsFiles(t *testing.T) {
+	for _, task := range intrusionTasks {
+		for seed := range int64(60) {
+			world := generate(t, task, seed)
+			for _, node := range withRole(world, worldgen.Node) {
+				for _, value := range node.Values {
+					shows := func(file string) bool { return world.Shows(file, &node, value) }
+					assert.True(t, slices.ContainsFunc(node.Artifacts, shows), "%s %d: %s", task, seed, value)
+				}
+			}
+		}
+	}
+}

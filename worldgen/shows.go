@@ -1,6 +1,7 @@
 package worldgen
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -17,13 +18,14 @@ func (w *World) Shows(file string, fact *Fact, value string) bool {
 	case !slices.Contains([]IOCType{PathToFile, UserAccount, NetworkIP, DomainName}, fact.Type):
 		// Times, commands and hashes are written in more ways than a search can find.
 		return listed
-	case f.Mode.Kind() != Folder && (mentions(f.Text, value) || mentions(f.LinkTarget, value)):
+	case mentions(f, value, func(token string) bool { return token == value }):
 		return true
 	case !w.Task.Generated():
 		// A key's other values are other spellings, and its author has checked the file.
 		return listed
 	case fact.Type == PathToFile:
-		return value == file || path.Dir(value) == file && w.Host.Lstat(value) != nil
+		isItOrItsFolder := value == file || path.Dir(value) == file && w.Host.Lstat(value) != nil
+		return isItOrItsFolder || listed && showsLongerPath(f, value)
 	case fact.Type == UserAccount:
 		return listed && w.owns(value, f)
 	}
@@ -31,18 +33,29 @@ func (w *World) Shows(file string, fact *Fact, value string) bool {
 	return listed
 }
 
-// mentions looks for a whole word or a whole path.
-func mentions(text, value string) (found bool) {
-	for line := range strings.Lines(text) {
-		if !strings.Contains(line, value) {
-			continue
+// mentions looks for a suitable word or path in the lines that hold some text. A folder's listing has only bare names.
+func mentions(f *File, text string, suits func(token string) bool) (found bool) {
+	if f.Mode.Kind() == Folder {
+		return false
+	}
+	note := func(token string) { found = found || suits(token) }
+	for line := range strings.Lines(cmp.Or(f.LinkTarget, f.Text)) {
+		if strings.Contains(line, text) {
+			eachToken(line, note, note)
 		}
-		note := func(token string) { found = found || token == value }
-		if eachToken(line, note, note); found {
+		if found {
 			return true
 		}
 	}
 	return false
+}
+
+// showsLongerPath lets a file stand for its folder, and an encrypted file for the name that it had.
+func showsLongerPath(f *File, name string) bool {
+	extends := func(longer string) bool {
+		return strings.HasPrefix(longer, name+"/") || strings.HasPrefix(longer, name+".")
+	}
+	return extends(f.Path) || mentions(f, name, extends)
 }
 
 func (w *World) owns(account string, f *File) bool {

@@ -83,7 +83,7 @@ func (p *Pack) AddTo(folder string) (task *worldgen.Task, isNew bool, err error)
 	}
 	if len(earlier) > 0 {
 		last := earlier[len(earlier)-1]
-		if p.task.Version = last.Version; p.digest() == digestOf(last) {
+		if p.task.Version = last.Version; p.sameAs(last) {
 			return last, false, nil
 		}
 		p.task.Version++
@@ -92,14 +92,17 @@ func (p *Pack) AddTo(folder string) (task *worldgen.Task, isNew bool, err error)
 	return task, true, p.save(filepath.Join(folder, task.String()+extension))
 }
 
-func digestOf(task *worldgen.Task) string {
-	world, _ := worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Train}) // a fixed task cannot fail
-	return world.Digest()
+func (p *Pack) sameAs(other *worldgen.Task) bool {
+	task, _ := p.Task() // AddTo has checked it
+	mine, theirs := worldOf(task), worldOf(other)
+	// Acts bear on a score, and are no part of the digest.
+	sameAct := func(a, b worldgen.Fact) bool { return a.Act == b.Act }
+	return mine.Digest() == theirs.Digest() && slices.EqualFunc(mine.Truth.Facts, theirs.Truth.Facts, sameAct)
 }
 
-func (p *Pack) digest() string {
-	task, _ := p.Task() // AddTo has checked it
-	return digestOf(task)
+func worldOf(task *worldgen.Task) *worldgen.World {
+	world, _ := worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Train}) // a fixed task cannot fail
+	return world
 }
 
 // Load reads every pack in a folder. A task's versions are adjacent, oldest first.
