@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/postmortem/postmortem/internal/shell/awk"
 	"github.com/postmortem/postmortem/internal/shell/command"
 	"github.com/postmortem/postmortem/internal/shell/files"
 	"github.com/postmortem/postmortem/internal/shell/logins"
@@ -11,6 +12,7 @@ import (
 )
 
 var programs = joined(
+	awk.Programs,
 	files.Programs,
 	logins.Programs,
 	text.Programs,
