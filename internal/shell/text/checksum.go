@@ -66,16 +66,18 @@ func digestOf(c *command.Call, name string, sum hash.Hash) (string, command.Orig
 	if err != nil {
 		return "", nil, err
 	}
+	digest, err := storedDigest(c, file, sum)
+	return digest, command.About{File: file, Digest: digest}, err
+}
+
+func storedDigest(c *command.Call, file command.File, sum hash.Hash) (string, error) {
 	content, err := c.Stored(file)
 	if err != nil {
-		return "", nil, err
+		return "", err
 	}
 	defer func() { _ = content.Close() }()
-	if _, err := io.CopyBuffer(sum, content, make([]byte, 4<<10)); err != nil {
-		return "", nil, err
-	}
-	digest := hex.EncodeToString(sum.Sum(nil))
-	return digest, command.About{File: file, Digest: digest}, nil
+	_, err = io.CopyBuffer(sum, content, make([]byte, 4<<10))
+	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
 // parseChecksumLine reads a line that md5sum wrote.

@@ -2,7 +2,6 @@ package text
 
 import (
 	"fmt"
-	"io"
 	"iter"
 	"strings"
 
@@ -131,28 +130,3 @@ func rewritten(line command.Line, text string) command.Line {
 }
 
 func endsLine(text string) bool { return text != "" && text[len(text)-1] == '\n' }
-
-// byteReader reads masked lines as plain bytes.
-type byteReader struct {
-	call  *command.Call
-	lines *command.Reader
-	// cost is the work that the caller does for each byte.
-	cost int
-	// rest is what is left of the last line, and has its origin.
-	rest command.Line
-}
-
-// Read gives bytes of one line at a time.
-func (r *byteReader) Read(buffer []byte) (int, error) {
-	for r.rest.Text == "" {
-		line, found := r.lines.Next()
-		if !found {
-			return 0, io.EOF
-		}
-		r.rest = line
-	}
-	count := copy(buffer, r.rest.Text)
-	r.rest.Text = r.rest.Text[count:]
-	r.call.Spend(r.cost * count)
-	return count, nil
-}

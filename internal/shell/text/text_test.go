@@ -145,3 +145,122 @@ md5sum -c <(echo junk; md5sum log; echo 'd41d8cd98f00b204e9800998ecf8427e  passw
 echo 'd41d8cd98f00b204e9800998ecf8427e  passwd' | md5sum -c --status
 md5sum -c passwd`)
 }
+
+func TestSedAddresses(t *testing.T) {
+	compare(t, `
+sed -n '3p;$p' log; sed -n '5,8p' log; sed -n '8,5p' log; sed 3q log; sed -n '298,$p' log; sed '2,$d' log; sed -n '0~100p;2~150=' log
+sed -n '/rooted/,/^root/p' log; sed -n '/jan/I,+2p' log; sed -n '/1e3/,~4p' log; sed -n '0,/root/p' passwd; sed -n '1,/root/p' passwd; sed -n '/2K/,3p' log
+sed -n '\,/home,p' passwd; sed '/^$/d;/^\s*#/d' unended; sed -n '2 ! p' passwd; sed '2d;2,3s/^/>/' passwd; sed -n '/ana/,$ { /bin:x/!p }' passwd
+sed -n '$=' log passwd empty; sed -s -n '1p;$=;F' passwd group; sed p unended passwd unended; sed -n 2p none passwd
+sed -s 'N;s/\n/+/' passwd group; sed -sn '/ana/,/sudo/p' passwd group; sed -s x passwd group
+sed p dir passwd
+sed '2q5' passwd
+sed -n '/a/{p' passwd
+sed -n 0p passwd
+sed k passwd
+sed 's/a/b' passwd
+sed 's/a/\1/' passwd
+sed 's//x/' passwd`, "sed")
+}
+
+func TestSedSubstitutes(t *testing.T) {
+	compare(t, `
+sed 's/root/[&]/' log; sed 's/o/0/2' log; sed 's/o/0/2g' passwd; sed -n 's/SSHD/x/Igp' log; sed 's/x*/-/g' group; sed 's/$/!/;s/^/>/' unended
+sed -E 's/^([^:]*):.*:(.*)$/\2 \1/' passwd; sed 's/\(.*\):\(.*\)/\2\t\1\n\&\\/' passwd; sed -r 's/([0-9]+\.){3}[0-9]+/IP/g' log; sed -E 's/(a)|(b)/<\1\2>/g' group
+sed 's|/bin|\||;s/[/]/_/;s/\//=/' passwd; sed 's#:#\##g' group; sed 's/\r$//;s/[ \t]\+/ /g' unended; sed 's/\x00/\x41/g' binary; sed 's/[[:space:]]*$//' unended
+sed -E 's/(\w)(\w+)/\u\1\U\2\E!/g' passwd; sed 's/.*/\L\u&/' log; sed '/ana/s//X/g' passwd; sed 's/\bbin\b/B/g' passwd; sed -e 's/a/b/' -e 's/b/c/' group
+sed 'y/abc/\n\/x/' group; sed -z 's/\n/,/g' passwd; sed -z 's/^/>/' binary; sed ':a;s/^.\{1,20\}$/ &/;ta' group; sed 's/ana/X/;T;s/$/ hit/' passwd`, "sed")
+}
+
+func TestSedCommands(t *testing.T) {
+	compare(t, `
+sed '2a after' passwd; sed '1i\  before\ttab' passwd; sed '$a end' unended; sed '1,2c gone' passwd; sed '2!c x' passwd; sed -e '1a\' -e 'one\' -e two group
+sed -n '/ana/{n;p}' passwd; sed 'N;s/\n/ /' passwd; sed '$!N;P;D' unended; sed ':a;N;$!ba;s/\n/,/g' log; sed 'n;d' passwd; sed -n '/ana/{p;q}' passwd; sed 2Q passwd
+sed -n '1!G;h;$p' passwd; sed G unended; sed 'H;$!d;x' passwd; sed -n '/ana/{x;p;x};h' passwd; sed x unended; sed '1h;$g' unended; sed '2z;=' passwd
+sed -n l binary unended; sed -n 'l 12' passwd; sed -n 'l 0' passwd; sed '$q' unended; sed -n '/root/{s/x/y/;b};p # comment' passwd; sed '' unended; sed '/^$/N;/\n$/D' unended`, "sed")
+}
+
+func TestDiffAndCmp(t *testing.T) {
+	compare(t, `
+diff passwd passwd; diff -s passwd passwd; diff passwd group
+diff log <(sed '3d;50,52s/^/x/;200a new' log); diff empty passwd; diff passwd empty; diff unended <(cat unended; echo)
+diff -u passwd group; diff -U1 unended passwd; diff -u empty group; sed '3d;9d;17d;100s/$/!/' log | diff -u log - | tail -n +3
+diff -q passwd group; diff binary passwd; diff -a binary passwd; diff -q log log
+diff -i log <(tr a-z A-Z < log); diff -w log <(tr -d ' ' < log); diff -b log <(tr -s ' \t' ' ' < log); diff -B passwd <(sed G passwd)
+diff passwd none
+cmp passwd passwd; cmp passwd group; cmp -s passwd group; cmp -n 2 log log; sed 3s/^/x/ log | cmp log; cmp -l passwd group
+head -2 passwd | cmp - passwd
+cmp passwd none`, "diff", "cmp")
+}
+
+func TestDiffOfFolders(t *testing.T) {
+	t.Parallel()
+	shelltest.Compare(t, shelltest.Tree(t, map[string]string{
+		"a/same": "1\n", "b/same": "1\n", "a/changed": "1\n2\n", "b/changed": "1\n3\n", "a/old": "o\n", "b/new/x": "x\n",
+		"a/sub/deep": "a\n", "b/sub/deep": "b\n", "a/kind": "k\n", "b/kind/": "",
+	}), `
+diff a b
+diff -r a b/
+diff -rq a b
+diff -ruN a b
+diff a/changed b`, "diff")
+}
+
+func TestCommAndJoin(t *testing.T) {
+	compare(t, `
+comm <(head -99 log | sort) <(tail -250 log | sort); comm -12 <(sort log) <(sort -u log); comm -3 <(sort passwd) <(sort unended); sort group | comm -23 - empty
+comm passwd group
+comm log log
+join -t: <(sort passwd) group; join -t: -a1 -a2 -e none -o 0,1.3,2.3 <(sort passwd) group; join -t: -v2 <(sort passwd) group; join -t: -1 4 -2 3 <(sort passwd) group
+join <(head -40 log | sort -k1b,1) <(tail -40 log | sort -k1b,1); join -i -j2 -a2 <(head -30 log | sort -fk2b,2) <(tail -30 log | sort -fk2b,2)
+join -t: passwd group`)
+}
+
+func TestBase64(t *testing.T) {
+	compare(t, `
+base64 log; base64 -w0 binary; base64 -w 10 passwd; base64 empty; echo -n abc | base64 -w4; base64 log.gz | base64 -d | gunzip | tail -2
+echo YQ==Yg==YWI= | base64 --decode
+echo YWJjZA | base64 -d
+echo 'YWJj ZGVm' | base64 -d
+echo 'YW*Jj ZGVm' | base64 -di
+echo YWJjZ | base64 -d
+echo YQ=x | base64 -d
+printf 'YW\nJj\r\n' | base64 -d`)
+}
+
+func TestDumps(t *testing.T) {
+	compare(t, `
+xxd binary; xxd -l 20 -s 0x3 log; xxd -p passwd; xxd -ps -c 8 -u binary; xxd -g1 -c 10 binary; xxd -g 4 -c 7 group; xxd -g0 group; xxd -s -20 log; xxd -p -c0 passwd; xxd empty
+xxd binary | xxd -r; xxd -p log | xxd -r -p; echo '41 4 2 0x43,44' | xxd -r -p
+od binary; od -c binary; od -An -tx1 binary; od -A x -t x1z -v group; od -c -tx1 -N 20 -j 2 binary; od -Ad -td4 -tu1 -x binary; od -b -w8 group; od empty; od -td1 -tx8 binary
+yes | head -50 | od -c; yes | head -50 | hexdump -C; hexdump -C binary; hexdump -C -n 5 -s 3 binary; hexdump binary; hexdump -C empty`, "xxd", "hexdump")
+}
+
+func TestStrings(t *testing.T) {
+	compare(t, `
+strings binary unended; strings -n 3 binary; strings -a -10 binary; strings -t x binary; strings -td -f binary group; strings -el -tx binary; strings -e b binary; strings -eS binary
+strings < log.gz
+strings none`, "strings")
+}
+
+func TestLayout(t *testing.T) {
+	compare(t, `
+tac passwd unended empty; rev passwd unended; cat passwd | tee /dev/null
+nl unended passwd; nl -ba -w3 -s': ' -nrz -v 9 -i2 unended; nl -nln group
+paste passwd unended; paste -sd, group empty unended; paste -d'\n:' - - - < log; paste -d '' group group; paste -s -d '\0+' group passwd
+column -t log; column -t -s: passwd group; column -ts: -o ' | ' group
+fold -w 10 passwd unended; fold -sw12 log; fold -b -5 unended; fold -w3 unended`, "rev", "column")
+}
+
+func TestSeqAndExpr(t *testing.T) {
+	compare(t, `
+seq 3; seq 0; seq -2 2; seq 10 -3 1; seq -s, 1 5; seq -w 8 11; seq -w -1 1; seq -w 01 03; seq 0 0.1 0.5; seq 1 .5 2.2; seq -f 'n%03g.' 2; seq 1e2 1e2; seq 1e18 | head -2
+seq 1 0 2
+seq x
+yes | head -2; yes a b | head -1
+expr 1 + 2 '*' 3; expr '(' 1 + 2 ')' % 2; expr -7 / 2; expr 99999999999 '*' 99999999999; expr 10 '>' 9; expr a '<=' b; expr 1 != 1; expr '' '|' x; expr a '&' 0
+expr length abc; expr substr abcdef 2 3; expr index abc cb; expr abc.log : '\(.*\)\.log'; expr abc : 'a.'; expr match abc b
+expr 1 / 0
+expr a + 1
+expr 1 +`)
+}
