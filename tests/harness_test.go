@@ -18,6 +18,7 @@ const (
 	authLog = "/var/log/auth.log"
 
 	strict      = pb.Rules_RULES_STRICT
+	balanced    = pb.Rules_RULES_BALANCED
 	terminal    = pb.Feedback_FEEDBACK_TERMINAL
 	compromised = pb.Verdict_VERDICT_COMPROMISED
 )

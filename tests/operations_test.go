@@ -27,7 +27,7 @@ import (
 
 var writeFixtures = flag.String("write-stores", "", "write this release's stores to testdata/stores, under this `name`")
 
-// fillStore leaves a live episode and a complete run, and gives a token and the episode's id.
+// fillStore leaves two live episodes and a complete run. It gives a token and the episodes' ids, of which the second has the shell.
 func fillStore(t *testing.T, store string) string {
 	c := startCluster(t, store)
 	token := c.token("team", "grader")
@@ -35,12 +35,16 @@ func fillStore(t *testing.T, store string) string {
 	require.NoError(t, err)
 	_, err = episode.Step(t.Context(), client.Tag("kept", "since then"))
 	require.NoError(t, err)
+	withShell, err := c.as(token).Reset(t.Context(), &pb.ResetRequest{Task: "intrusion_easy", Shell: true, ExcludeTechniques: []string{"T1053.003"}})
+	require.NoError(t, err)
+	_, err = withShell.Step(t.Context(), client.Shell("cd /var/log"))
+	require.NoError(t, err)
 	for _, args := range [][]string{{"suite", "create", "old", "--task", "noisy_entry", "--worlds", "2"}, {"eval", "--suite", "old"}} {
 		require.Zero(t, postmortem(t, append(args, "--server", c.grpc, "--token", token)...).code)
 	}
 	require.NoError(t, c.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, c.Wait())
-	return token + " " + episode.Start.EpisodeId + "\n"
+	return token + " " + episode.Start.EpisodeId + " " + withShell.Start.EpisodeId + "\n"
 }
 
 func TestStoresOfEveryReleaseOpen(t *testing.T) {
@@ -73,11 +77,21 @@ func TestStoresOfEveryReleaseOpen(t *testing.T) {
 			require.NoError(t, os.WriteFile(store, []byte(readFile(t, fixture)), 0o600))
 			store = "sqlite:" + store
 		}
-		token, id, _ := strings.Cut(strings.TrimSpace(readFile(t, note)), " ")
+		token, ids, _ := strings.Cut(strings.TrimSpace(readFile(t, note)), " ")
+		id, shellID, hasShell := strings.Cut(ids, " ")
 		c := startCluster(t, store).as(token)
 		result, err := c.Attach(id, 1).Step(t.Context(), client.Search("x"))
 		require.NoError(t, err, fixture)
 		assert.Equal(t, "since then", result.Observation.TaggedEvidence["kept"])
+		pwd := client.RawJSON(`{"action":"Shell","command":"pwd"}`)
+		result, err = c.Attach(id, 2).Step(t.Context(), pwd)
+		require.NoError(t, err, fixture)
+		assert.Contains(t, result.Error, "unknown action")
+		if hasShell {
+			result, err = c.Attach(shellID, 1).Step(t.Context(), pwd)
+			require.NoError(t, err, fixture)
+			assert.Contains(t, result.Observation.CurrentView, "/var/log")
+		}
 		runs, err := c.Runs.ListRuns(t.Context(), &pb.ListRunsRequest{})
 		require.NoError(t, err)
 		assert.InDelta(t, 1, runs.Runs[0].Results[0].Mean, 0)

@@ -260,14 +260,22 @@ func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
 	assert.NotContains(t, b.text(), "The answer key")
 }
 
-func TestViewOpensRunFilesInTheBrowser(t *testing.T) {
+func TestAPersonUsesTheShellInTheBrowser(t *testing.T) {
 	t.Parallel()
-	b, folder := openTab(t), t.TempDir()
-	for _, policy := range []string{"baseline", policyThatCheats} {
-		done := postmortem(t, "eval", "--task", "intrusion_easy", "--seeds", "5-9", "--policy", policy, "--world-key", "k", "--out", filepath.Join(folder, policy+".jsonl"))
-		require.Zero(t, done.code, done.stderr)
-	}
-	cmd := command(t, nil, "view", folder+"/baseline.jsonl", filepath.Join(folder, policyThatCheats+".jsonl"), "--world-key", "k")
+	b := openTab(t)
+	b.visit(serve(t).url("#/play"))
+	b.enter("tools", "shell")
+	b.press("Start")
+	b.sees("CASE intrusion_easy")
+	b.enter("command", "echo '<b>' $((6 * 7))x")
+	b.press("Go")
+	b.sees("<b> 42x")
+	b.look("play-shell")
+}
+
+// startView gives the address that postmortem view prints.
+func startView(t *testing.T, args ...string) string {
+	cmd := command(t, nil, append([]string{"view"}, args...)...)
 	stdout, _ := cmd.StdoutPipe()
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() {
@@ -276,11 +284,34 @@ func TestViewOpensRunFilesInTheBrowser(t *testing.T) {
 	})
 	address, err := bufio.NewReader(stdout).ReadString('\n')
 	require.NoError(t, err)
+	return strings.TrimSpace(address)
+}
+
+func TestViewShowsARunsShellExclusionsAndMeasures(t *testing.T) {
+	t.Parallel()
+	b := openTab(t)
+	b.visit(startView(t, absolute(t, "testdata/runs/v2/whole.jsonl")))
+	b.sees("without t1053.003, balanced rules", "with the shell")
+	b.press("a model (")
+	b.sees("Right verdicts")
+	b.look("view-balanced")
+	b.press("seed 42")
+	b.sees("cd /etc && head -2 passwd", "Recall 0.000, precision ", "The answer key")
+}
+
+func TestViewOpensRunFilesInTheBrowser(t *testing.T) {
+	t.Parallel()
+	b, folder := openTab(t), t.TempDir()
+	for _, policy := range []string{"baseline", policyThatCheats} {
+		done := postmortem(t, "eval", "--task", "intrusion_easy", "--seeds", "5-9", "--policy", policy, "--world-key", "k", "--out", filepath.Join(folder, policy+".jsonl"))
+		require.Zero(t, done.code, done.stderr)
+	}
+	address := startView(t, folder+"/baseline.jsonl", filepath.Join(folder, policyThatCheats+".jsonl"), "--world-key", "k")
 	bare, _, _ := strings.Cut(address, "#")
 	b.visit(bare + "#/runs/file-1/0")
 	b.sees("CASE intrusion_easy", "shown only to a grader")
 
-	b.visit(strings.TrimSpace(address))
+	b.visit(address)
 	b.sees("seeds 5–9", "baseline (baseline.jsonl)")
 	assert.NotContains(t, b.text(), "Play")
 	b.press("Compare")

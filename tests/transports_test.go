@@ -214,7 +214,8 @@ func (j dialectJSON) post(path string, body []byte) (*pb.ResetResponse, error) {
 func resetArguments(r *pb.ResetRequest) []byte {
 	body, _ := json.Marshal(map[string]any{
 		"task": r.Task, "seed": r.Seed, "split": r.Split, "request_id": r.RequestId,
-		"rules": dialect.Name(r.Rules), "feedback": dialect.Name(r.Feedback),
+		"rules": dialect.Name(r.Rules), "feedback": dialect.Name(r.Feedback), "shell": r.Shell,
+		"techniques": r.Techniques, "exclude_techniques": r.ExcludeTechniques,
 	})
 	return body
 }

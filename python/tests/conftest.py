@@ -110,7 +110,7 @@ def investigator():
 
 
 class ChatHandler(BaseHTTPRequestHandler):
-    """A chat-completions endpoint whose model is the investigator, by tool calls if it is offered any."""
+    """A chat-completions endpoint whose model is the investigator if it is offered tools, and else `choose_action`."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -121,7 +121,7 @@ class ChatHandler(BaseHTTPRequestHandler):
             function = {"name": name, "arguments": json.dumps(arguments)}
             message["tool_calls"] = [{"id": f"call_{name}", "type": "function", "function": function}]
         else:
-            message["content"] = json.dumps(next_action(json.loads(told)["observation"]["current_view"]))
+            message["content"] = json.dumps(self.server.choose_action(request["messages"]))
         reply = {
             "id": "chatcmpl-1",
             "object": "chat.completion",
@@ -141,12 +141,17 @@ class ChatHandler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def chat_url():
+def chat_endpoint():
     with ThreadingHTTPServer(("127.0.0.1", 0), ChatHandler) as endpoint:
         # shutdown() waits for the next poll, by default half a second away.
         threading.Thread(target=endpoint.serve_forever, kwargs={"poll_interval": 0.01}).start()
-        yield f"http://127.0.0.1:{endpoint.server_port}/v1"
+        yield endpoint
         endpoint.shutdown()
+
+
+@pytest.fixture
+def chat_url(chat_endpoint):
+    return f"http://127.0.0.1:{chat_endpoint.server_port}/v1"
 
 
 @pytest.fixture

@@ -1,12 +1,14 @@
 import json
+import re
 from functools import partial
 from importlib.resources import files
 
 import pytest
 from datasets import Dataset
 from transformers import AutoTokenizer, Qwen2Config, Qwen2ForCausalLM
-from trl import GRPOConfig, GRPOTrainer
+from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
+import postmortem as pm
 from postmortem.adapters.trl import ForensicsEnvironment
 
 
@@ -28,12 +30,25 @@ def test_the_example_trains(run_example, tiny_model):
     assert "rewards/ForensicsEnvironment/mean" in run_example("trl_grpo.py", tiny_model, *flags)
 
 
-def test_the_trainers_tool_loop_earns_the_score(client, investigator, tiny_model, tmp_path):
+def test_a_worked_solution_is_an_example_for_the_sft_trainer(client, tiny_model, tmp_path):
+    examples = [client.solution(pm.World("intrusion_easy", seed)).chat() for seed in range(2)]
+    trainer = SFTTrainer(
+        model=tiny_model,
+        train_dataset=Dataset.from_list(examples, on_mixed_types="use_json"),
+        args=SFTConfig(tmp_path, max_length=None, use_cpu=True, bf16=False),
+    )
+    text = trainer.processing_class.decode(trainer.train_dataset[0]["input_ids"])
+    calls = [json.loads(call) for call in re.findall(r'<tool_call>\n({"name": ".*)\n', text)]
+    assert calls == [call["function"] for message in examples[0]["messages"] for call in message.get("tool_calls", [])]
+
+
+@pytest.mark.parametrize("shell", [False, True])
+def test_the_trainers_tool_loop_earns_the_score(client, investigator, tiny_model, tmp_path, shell):
     prompt = [{"role": "user", "content": "Investigate."}]
     trainer = GRPOTrainer(
         model=tiny_model,
         train_dataset=Dataset.from_list([{"prompt": prompt, "seed": 3}]),
-        environment_factory=partial(ForensicsEnvironment, client),
+        environment_factory=partial(ForensicsEnvironment, client, shell=shell),
         args=GRPOConfig(
             tmp_path,
             max_steps=1,
@@ -45,7 +60,7 @@ def test_the_trainers_tool_loop_earns_the_score(client, investigator, tiny_model
             logging_steps=1,
         ),
     )
-    assert sorted(tool.__name__ for tool in trainer.tools) == sorted(tool.name for tool in client.tools())
+    assert sorted(tool.__name__ for tool in trainer.tools) == sorted(tool.name for tool in client.tools(shell=shell))
     tokenizer = trainer.processing_class
 
     def scripted(prompt_ids, *_, **__):
@@ -54,6 +69,8 @@ def test_the_trainers_tool_loop_earns_the_score(client, investigator, tiny_model
         for ids in prompt_ids:
             told = tokenizer.decode(ids).rsplit("<|im_start|>user", 1)[1]
             name, arguments = investigator.call(told)
+            if shell and name == "search":
+                name, arguments = "shell", {"command": "grep 'Accepted password' /var/log/auth.log"}
             call = f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>"
             replies.append(tokenizer.encode(("Done." if "is over" in told else call) + "<|im_end|>"))
         return replies, None, None

@@ -24,7 +24,8 @@ const (
 // All that the agent is shown.
 type ForensicObs struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The terminal's output: at most 1,000 characters, frame included.
+	// The terminal's output: at most 1,000 characters, frame included, or 8,000 in
+	// an episode with the shell.
 	CurrentView string `protobuf:"bytes,1,opt,name=current_view,json=currentView,proto3" json:"current_view,omitempty"`
 	// Always "/". Relative paths start here.
 	WorkingDirectory string `protobuf:"bytes,2,opt,name=working_directory,json=workingDirectory,proto3" json:"working_directory,omitempty"`

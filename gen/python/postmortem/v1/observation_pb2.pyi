@@ -42,7 +42,9 @@ class ForensicObs(google.protobuf.message.Message):
     REMAINING_BUDGET_FIELD_NUMBER: builtins.int
     LAST_ACTION_LOG_FIELD_NUMBER: builtins.int
     current_view: builtins.str
-    """The terminal's output: at most 1,000 characters, frame included."""
+    """The terminal's output: at most 1,000 characters, frame included, or 8,000 in
+    an episode with the shell.
+    """
     working_directory: builtins.str
     """Always "/". Relative paths start here."""
     remaining_budget: builtins.int
