@@ -25,7 +25,7 @@ class ForensicsEnvironment:
         self._rules = rules
         self._has_shell = shell
         if shell:
-            self.shell = MethodType(_ShellTool.shell, self)
+            self.shell = _bind_shell(self)
         self._episode: Episode | None = None
         self._failure: PostmortemError | None = None
 
@@ -116,10 +116,10 @@ class ForensicsEnvironment:
         return self._call("submit_case", pivots=pivots, verdict=verdict)
 
 
-class _ShellTool(ForensicsEnvironment):
-    """Holds the method apart, so that TRL finds it only on an environment that has the shell."""
+def _bind_shell(environment: ForensicsEnvironment) -> MethodType:
+    """The class lacks this method, so that TRL finds it only on an environment that has the shell."""
 
-    def shell(self, command: str) -> str:
+    def shell(self: ForensicsEnvironment, command: str) -> str:
         """Run a command line on the host, in bash's syntax. The shell only reads.
 
         It has grep, awk, sed, find, xargs, sort, jq, stat, last, zcat and more, which `help` lists. The working
@@ -130,3 +130,5 @@ class _ShellTool(ForensicsEnvironment):
             command: The command line. It may hold pipes, loops and several commands.
         """
         return self._call("shell", command=command)
+
+    return MethodType(shell, environment)
