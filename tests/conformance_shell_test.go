@@ -82,7 +82,9 @@ func TestTheShellKeepsItsFolderAndForgetsItsVariables(t *testing.T) {
 	t.Parallel()
 	onEveryTransport(t, func(c *caller) {
 		e := c.startWithShell("noisy_entry")
-		assert.Equal(c, "/var/log", e.do(client.Shell("cd /var/log; kept=yes")).Observation.WorkingDirectory)
+		moved := e.do(client.Shell("cd /var/log; kept=yes")).Observation
+		assert.Contains(c, moved.LastActionLog, "/var/log")
+		assert.Equal(c, "/", moved.WorkingDirectory, "where the other actions' paths start")
 		assert.Contains(c, e.view(client.Shell(`echo "$(pwd)[$kept]"`)), "/var/log[]")
 		assert.Contains(c, c.startWithShell("noisy_entry").view(client.Shell(`echo "[$(pwd)]"`)), "[/]")
 	})

@@ -27,7 +27,8 @@ type ForensicObs struct {
 	// The terminal's output: at most 1,000 characters, frame included, or 8,000 in
 	// an episode with the shell.
 	CurrentView string `protobuf:"bytes,1,opt,name=current_view,json=currentView,proto3" json:"current_view,omitempty"`
-	// Always "/". Relative paths start here.
+	// Always "/". Relative paths start here, except in the shell, which keeps a
+	// working directory of its own.
 	WorkingDirectory string `protobuf:"bytes,2,opt,name=working_directory,json=workingDirectory,proto3" json:"working_directory,omitempty"`
 	// Set after an Inspect, or a Read of a file.
 	ArtifactMetadata *FileMetadata `protobuf:"bytes,3,opt,name=artifact_metadata,json=artifactMetadata,proto3" json:"artifact_metadata,omitempty"`

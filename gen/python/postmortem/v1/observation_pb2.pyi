@@ -46,7 +46,9 @@ class ForensicObs(google.protobuf.message.Message):
     an episode with the shell.
     """
     working_directory: builtins.str
-    """Always "/". Relative paths start here."""
+    """Always "/". Relative paths start here, except in the shell, which keeps a
+    working directory of its own.
+    """
     remaining_budget: builtins.int
     """Actions left."""
     last_action_log: builtins.str
