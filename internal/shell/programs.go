@@ -7,6 +7,7 @@ import (
 	"github.com/postmortem/postmortem/internal/shell/awk"
 	"github.com/postmortem/postmortem/internal/shell/command"
 	"github.com/postmortem/postmortem/internal/shell/files"
+	"github.com/postmortem/postmortem/internal/shell/jq"
 	"github.com/postmortem/postmortem/internal/shell/logins"
 	"github.com/postmortem/postmortem/internal/shell/text"
 )
@@ -14,6 +15,7 @@ import (
 var programs = joined(
 	awk.Programs,
 	files.Programs,
+	jq.Programs,
 	logins.Programs,
 	text.Programs,
 )

@@ -170,6 +170,3 @@ func (s *System) special(name string) File {
 	}
 	return nil
 }
-
-// SizeOf gives a file's size on disk.
-func (*System) SizeOf(file File) int64 { return file.Size() }

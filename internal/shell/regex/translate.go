@@ -23,6 +23,9 @@ func translate(options Options, patterns []string) (expression string, hasContex
 		case Basic, Extended:
 			pattern = fromPOSIX(pattern, options)
 		}
+		if options.WholeWord && !options.WholeLine && options.Syntax != Perl {
+			pattern = asWord(pattern)
+		}
 		alternatives[i] = pattern
 	}
 	before, shown, after := "", strings.Join(alternatives, "|"), ""
@@ -35,8 +38,8 @@ func translate(options Options, patterns []string) (expression string, hasContex
 	switch {
 	case options.WholeLine:
 		shown = "^(?:" + shown + ")$"
-	case options.WholeWord:
-		shown = wordEdge(shown, patterns)
+	case options.WholeWord && options.Syntax == Perl:
+		shown = asWord(shown)
 	}
 	expression, hasContext = shown, before+after != ""
 	if hasContext {
@@ -48,22 +51,48 @@ func translate(options Options, patterns []string) (expression string, hasContex
 	return "(?s)" + expression, hasContext, nil
 }
 
+// nonWord matches a character of an expression that stands for itself and is no part of a word.
+const nonWord = `(?:[-/:=@#%&,;<>~!"' ]|\\[^\w\s])`
+
 var (
-	startsOutsideWord = regexp.MustCompile(`^[-/:=@#%&,;<>~!"' ]`)
-	endsOutsideWord   = regexp.MustCompile(`(?:^|[^\\])[-/:=@#%&,;<>~!"' ]$`)
+	startsOutsideWord = regexp.MustCompile(`^` + nonWord + `(?:$|[^?*{])`)
+	endsOutsideWord   = regexp.MustCompile(nonWord + `$`)
 )
 
-// wordEdge asks for no word character on either side of a match. Next to a word character that is
+// asWord asks for no word character on either side of a match. Next to a word character that is
 // a boundary, and next to any other it is the lack of one.
-func wordEdge(expression string, patterns []string) string {
+func asWord(expression string) string {
+	if alternatives := splitAlternatives(expression); len(alternatives) > 1 {
+		for i, alternative := range alternatives {
+			alternatives[i] = asWord(alternative)
+		}
+		return strings.Join(alternatives, "|")
+	}
 	left, right := `\b`, `\b`
-	if len(patterns) == 1 && startsOutsideWord.MatchString(patterns[0]) {
+	if startsOutsideWord.MatchString(expression) {
 		left = `\B`
 	}
-	if len(patterns) == 1 && endsOutsideWord.MatchString(patterns[0]) {
+	if endsOutsideWord.MatchString(expression) {
 		right = `\B`
 	}
 	return left + "(?:" + expression + ")" + right
+}
+
+func splitAlternatives(expression string) (alternatives []string) {
+	depth, start, at := 0, 0, 0
+	for _, text := range perlToken.FindAllString(expression, -1) {
+		switch {
+		case text[0] == '(':
+			depth++
+		case text == ")":
+			depth--
+		case text == "|" && depth == 0:
+			alternatives = append(alternatives, expression[start:at])
+			start = at + 1
+		}
+		at += len(text)
+	}
+	return append(alternatives, expression[start:])
 }
 
 var token = regexp.MustCompile(`(?s)\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\x[[:xdigit:]]{2}|\\.|.`)

@@ -74,7 +74,7 @@ func compareBytes(c *command.Call) error {
 func offsetWidth(c *command.Call, readers [2]*command.Reader, limit int) int {
 	for _, reader := range readers {
 		if reader.File != nil && reader.File.Info().Mode.IsRegular() {
-			limit = min(limit, int(c.SizeOf(reader.File)))
+			limit = min(limit, int(reader.File.Size()))
 		}
 	}
 	return len(strconv.Itoa(limit))

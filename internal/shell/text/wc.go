@@ -85,7 +85,7 @@ func wcWidth(c *command.Call) int {
 			}
 		}
 		if file != nil && file.Info().Mode.IsRegular() {
-			total += c.SizeOf(file)
+			total += file.Size()
 		} else {
 			width = 7
 		}

@@ -117,7 +117,7 @@ func xxdStart(c *command.Call, file command.File) (int, error) {
 		return 0, errors.New("cannot seek in a pipe; use tail -c")
 	}
 	count, err := parseSize(digits, 0)
-	return max(0, int(c.SizeOf(file))-count), err
+	return max(0, int(file.Size())-count), err
 }
 
 // revertDump is xxd -r. It takes the rows of a dump in order, whatever their offsets say.

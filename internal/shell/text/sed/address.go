@@ -136,7 +136,7 @@ func (m *machine) openRange(s *selector) bool {
 	s.spent = s.spent || s.open
 	s.lastNumber = m.line + s.to.number
 	if s.to.kind == nextMultiple {
-		s.lastNumber = (s.lastNumber - 1) / s.to.number * s.to.number
+		s.lastNumber = s.lastNumber / s.to.number * s.to.number
 	}
 	return s.open
 }

@@ -212,7 +212,6 @@ func (m *machine) readNext(appends bool) outcome {
 	var next space
 	m.read(&next)
 	m.pattern.add(m.Meter, m.end, &next)
-	m.pattern.unended = next.unended
 	return proceed
 }
 

@@ -37,6 +37,7 @@ func (s *space) add(meter *command.Meter, separator string, other *space) {
 	s.grown.WriteString(separator)
 	s.grown.WriteString(other.text)
 	s.text, s.origins = s.grown.String(), append(s.origins, other.origins...)
+	s.unended = other.unended
 }
 
 // origin is that of the first line that has one.
