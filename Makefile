@@ -22,7 +22,7 @@ QUICK_SQLITE := -gcflags='modernc.org/...=-N -l'
 AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 # These generate thousands of worlds, unpack gigabytes or render on one goroutine. The race detector would slow them tenfold.
-HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/proving/harbor ./internal/triage/evidence ./internal/triage/artifact/... ./internal/triage/report
+HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/proving/harbor ./internal/shell ./internal/triage/evidence ./internal/triage/artifact/... ./internal/triage/report
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 ewfacquire sfdisk zip xz zstd bzip2 chromium gawk jq xxd strings file column getcap diff,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
@@ -150,7 +150,7 @@ check-generated: $(TOOLS)/ready .venv/protoc/ready
 bench: build .venv/ready
 	bin/postmortem bench
 	PATH="$(CURDIR)/bin:$$PATH" $(VENV)/python benchmarks/beside_openenv.py
-	go test -run '^$$' -bench . ./worldgen ./env
+	go test -run '^$$' -bench . ./worldgen ./env ./internal/shell
 
 # About 13 minutes, ten of them the soak.
 bench-cluster:
@@ -162,7 +162,7 @@ bench-triage: build .venv/dissect/ready .venv/plaso/ready
 
 FUZZ_TIME ?= 30s
 fuzz:
-	for package in $$(go list ./internal/triage/...); do for target in $$($(AS_RELEASED) go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+	for package in $$(go list ./env ./internal/triage/...); do for target in $$($(AS_RELEASED) go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 		$(AS_RELEASED) go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$package || exit; done; done
 
 .venv/ready: pyproject.toml

@@ -81,6 +81,8 @@ func (e *expansion) Get(name string) expand.Variable {
 	}
 	variable := e.variable(name)
 	if variable.Set {
+		// In arithmetic, a value may be parsed anew.
+		e.Spend(command.StepCost / 2)
 		e.fetch(sizeOf(variable))
 	}
 	return variable

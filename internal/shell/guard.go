@@ -44,6 +44,9 @@ func checkStatement(statement *syntax.Stmt) error {
 		return command.Refuse("only simple commands joined by | are allowed: no lists, assignments, loops or background jobs")
 	}
 	for _, word := range call.Args {
+		if strings.HasPrefix(firstLiteral(word), "of=") {
+			return command.Refuse("of= asks for output to be written; to search for it, put it in quotes")
+		}
 		if strings.HasPrefix(firstLiteral(word), "~") || !isLiteral(word.Parts) {
 			return command.Refuse("variables and substitution are not allowed; put a literal $ or ~ in single quotes")
 		}

@@ -1,3 +1,4 @@
+# differs: the reference keeps its programs in a folder of the root, which adds a link
 ls -la /
 # ---
 cat /etc/hostname /etc/os-release; cat /etc/timezone 2>/dev/null
@@ -6,12 +7,14 @@ cat /etc/passwd
 # ---
 find /var/log -type f -exec ls -la {} +
 # ---
+# differs: the reference keeps its programs in a folder of the root, which adds a link
 ls -laR /tmp /var/tmp /dev/shm 2>/dev/null
 # ---
 last -F -i -f /var/log/wtmp | head -40
 # ---
 cat /.case/brief.txt
 # ---
+# differs: a generated file has no inode number
 f=/usr/lib/udev/rules.d/63-queue-update.rules; stat $f; echo ---; cat $f
 # ---
 ls -la --time-style=full-iso /usr/lib/udev/rules.d/ /etc/udev/rules.d/ 2>/dev/null
@@ -28,6 +31,7 @@ head -5 /var/log/auth.log; echo ...; tail -5 /var/log/auth.log
 # ---
 zgrep -h "Failed password" /var/log/auth.log* | grep -oE 'from [0-9.]+' | sort | uniq -c | sort -rn | head -15
 # ---
+# differs: our file says less
 for f in /tmp/.alert-shipper /var/tmp/hwrefresh.conf; do echo "== $f"; cat "$f"; done; file /var/tmp/hwrefresh; strings -n 6 /var/tmp/hwrefresh
 # ---
 wc -l /root/.*history /home/*/.*history 2>/dev/null
@@ -50,6 +54,7 @@ cat -n /home/bortiz/.bash_history
 # ---
 tail -n 22 /home/pkaya/.bash_history /home/ntan/.bash_history
 # ---
+# differs: our file says less
 for f in /usr/local/libexec/mail_sync /usr/local/lib/.host-shipper /home/bortiz/bin/repo_rotate /usr/local/lib/.storewatch /home/pkaya/.local/bin/stat_poll; do echo "=== $f ($(file -b $f))"; strings $f | head -20; done
 # ---
 head -50 /etc/pam.d/sshd /etc/pam.d/sudo /etc/apt/apt.conf.d/83time-prune /etc/profile.d/34-task_init.sh /etc/rsyslog.d/*.conf
@@ -64,6 +69,7 @@ cat /etc/crontab; for f in /etc/cron.d/* /var/spool/cron/crontabs/*; do [ -f "$f
 # ---
 find / -name 'authorized_keys*' -not -path '/proc/*' 2>/dev/null | while read f; do echo "$f $(stat -c %y "$f" | cut -d. -f1)"; awk '{print "   ", $1, substr($2,length($2)-11), $3}' "$f"; done
 # ---
+# differs: a generated file has no inode number
 find / -xdev \( -perm -4000 -o -perm -2000 \) -type f -ls 2>/dev/null
 # ---
 getcap -r / 2>/dev/null
@@ -114,6 +120,7 @@ cat /usr/local/bin/audit-export /usr/local/sbin/{log_check,node-reaper}
 # ---
 tail -5 /var/log/runner/jobs.log; zcat /var/log/runner/jobs.log.*.gz | wc -l
 # ---
+# differs: there is no tar
 for t in /var/lib/runner/artifacts/*.tgz; do echo "$t"; tar tzf $t 2>&1 | head -3; done | head -20
 # ---
 grep -v '^#' /etc/ssh/sshd_config | sed '/^$/d'; ls /etc/ssh/sshd_config.d 2>/dev/null
@@ -138,6 +145,7 @@ grep -hE ' (su|useradd|usermod|passwd|chpasswd|groupadd)\[' /var/log/auth.log.1 
 # ---
 find /home -maxdepth 2 -name '.*' -type f -mtime -600 ! -name .bash_history -newer /var/log/auth.log.2.gz; find / -type l -not -path '/proc/*' -printf '%p -> %l\n' 2>/dev/null
 # ---
+# differs: our file says less
 ls -l /var/lib/runner/artifacts | head -5; file /var/lib/runner/artifacts/* | cut -d: -f2 | sort | uniq -c
 # ---
 zgrep -hoE '\$ .*' /var/log/runner/jobs.log* | sort | uniq -c | sort -rn | tail -12

@@ -30,6 +30,7 @@ grep -h COMMAND= /var/log/auth.log.1 /var/log/auth.log | grep -E 'msato|bkeller'
 # ---
 cd /home/msato; ls -la . .cache .ssh .config/*; tail -5 .profile; cat .ssh/known_hosts | cut -c1-80
 # ---
+# differs: our file says less
 file /tmp/.link-cleanup.sh /home/*/.cache/.[a-z]* /home/msato/.config/route-report/* /opt/edge-poll/* /usr/local/lib/*
 # ---
 for f in /tmp/.link-cleanup.sh /home/msato/.cache/.mail-rotate /home/msato/.config/route-report/route-report /etc/profile.d/25-bus_warm.sh; do printf '\n##### %s\n' "$f"; head -c 600 "$f" | cat -v; done
@@ -92,6 +93,7 @@ find / -type f -newerat '2026-09-16 15:41' ! -newerat '2026-09-16 15:49' -printf
 # ---
 ls -la /var/lib/haproxy/; readlink /var/lib/haproxy/.bash_history
 # ---
+# differs: there is no getent or id
 getent group sudo msato; id msato
 # ---
 grep -r '' /etc/cron.d /var/spool/cron 2>/dev/null

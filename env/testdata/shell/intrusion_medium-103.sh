@@ -1,3 +1,4 @@
+# differs: our file says less
 ls -la /usr/local/lib/ && file /usr/local/lib/.session_helper && cat /usr/local/lib/.session_helper | head -40
 # ---
 stat --format='%n%n%x%n%y' /usr/local/lib/.session_helper
@@ -44,6 +45,7 @@ awk '/^type=SYSCALL/ {match($0,/ses=[0-9]+/); s=substr($0,RSTART,RLENGTH)} /^typ
 # ---
 grep EXECVE /var/log/audit/audit.log | grep -oE 'a[0-9]+=[0-9A-F]{10,}' | cut -d= -f2 | while read h; do echo $h | xxd -r -p; echo; done
 # ---
+# differs: there is no ausearch
 ausearch -if /var/log/audit/audit.log -m EXECVE --session 346 -i 2>&1 | head -20
 # ---
 jq -r '.pools[].url' /opt/proc-notify/proc-notify.json /var/lib/fleet_export/fleet_export.json
@@ -114,6 +116,7 @@ find / -type d -name '.*' -not -path '/proc/*' 2>/dev/null; find /tmp /var/tmp /
 # ---
 cut -d: -f3 /etc/passwd | sort -n | uniq -d; awk -F: '$2=="" {print $1" has no password"}' /etc/shadow; awk -F: '$3==0' /etc/passwd
 # ---
+# differs: in a binary file, GNU grep takes a NUL for the end of a line
 grep -c . /var/log/haproxy.log*; zcat -f /var/log/haproxy.log* | grep -w 198.18.162.114 | wc -l
 # ---
 for f in /usr/local/lib/.session_helper /opt/proc-notify/proc-notify{,.json} /etc/sysctl.d/84-guard_ctl.conf; do printf '%s\t%s\t%s\n' "$(sha256sum "$f" | cut -c1-12)" "$(date -u -r "$f" +%FT%TZ)" "$f"; done

@@ -10,6 +10,7 @@ tail -20 /var/log/dpkg.log
 # ---
 ls /var/log /var/lib/dpkg/info
 # ---
+# differs: a generated file has no inode number
 stat /usr/bin/login
 # ---
 strings -n 7 /usr/bin/login | head -40
@@ -40,6 +41,7 @@ for f in /usr/bin/*; do echo "$(( ($(stat -c %Z $f) - $(stat -c %Y $f)) / 86400 
 # ---
 find /usr/bin -type f -newerct '2025-06-01' ! -newermt '2025-06-01'
 # ---
+# differs: our file says less
 file /usr/bin/* /usr/local/bin/*
 # ---
 hexdump -C /usr/bin/login | head -5
@@ -54,4 +56,5 @@ cat /var/spool/cron/crontabs/root /usr/local/bin/check-site; cat /tmp/sess_*
 # ---
 sort -m /var/log/auth.log /var/log/syslog | grep '^2025-06-\(29T2[23]\|30T0[01]\)'
 # ---
+# differs: there is no readelf
 sha256sum /usr/bin/login; readelf -d /usr/bin/login 2>&1 | head

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,7 +21,7 @@ type System struct {
 	// Mistake is the first error of a guarded command line's programs. The others go on, since one may earn a refusal.
 	Mistake error
 	// Typed is the command line. A name that leads out of the FS is a refusal only if it stands
-	// here, and not if a glob or a listing came upon it.
+	// here or holds a "..", and not if a glob or a listing came upon it.
 	Typed string
 	// OnOpen is told of each file that is read or described by name. It may be nil.
 	OnOpen func(File)
@@ -65,7 +66,7 @@ func (s *System) Find(dir, name string, follow bool) (File, error) {
 	}
 	file, err := look(whole)
 	if refusal, refused := errors.AsType[*Refusal](err); refused {
-		if strings.Contains(s.Typed, name) {
+		if climbs := slices.Contains(strings.Split(name, "/"), ".."); climbs || strings.Contains(s.Typed, name) {
 			s.StopIfRefused(err, name)
 		}
 		return nil, errors.New(refusal.Reason)

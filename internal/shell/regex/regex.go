@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/shell/command"
@@ -49,6 +50,7 @@ type Regex struct {
 	shown int
 	// byteCost is the work of running it over one byte, which grows with its size.
 	byteCost int
+	overruns bool
 	clues    *clues
 }
 
@@ -75,7 +77,7 @@ func Compile(meter *command.Meter, options Options, patterns ...string) (*Regex,
 	if options.Syntax != Perl {
 		compiled.Longest()
 	}
-	r := &Regex{meter: meter, compiled: compiled, byteCost: 12 + 2*size, clues: findClues(parsed)}
+	r := &Regex{meter: meter, compiled: compiled, byteCost: 12 + 2*size, overruns: mayOverrun(parsed, false), clues: findClues(parsed)}
 	if hasContext {
 		r.shown = compiled.SubexpIndex(shownGroup)
 	}
@@ -110,6 +112,16 @@ func sizeOf(expression *syntax.Regexp) int {
 	return min(size, maxSize+1)
 }
 
+// mayOverrun reports whether a search can read far past the end of its match, as in a|a.*b.
+func mayOverrun(expression *syntax.Regexp, optional bool) bool {
+	unbounded := expression.Op == syntax.OpStar || expression.Op == syntax.OpPlus || expression.Op == syntax.OpRepeat && expression.Max < 0
+	if unbounded && optional {
+		return true
+	}
+	optional = optional || expression.Op != syntax.OpConcat && expression.Op != syntax.OpCapture
+	return slices.ContainsFunc(expression.Sub, func(part *syntax.Regexp) bool { return mayOverrun(part, optional) })
+}
+
 // Groups counts the parenthesised groups.
 func (r *Regex) Groups() int { return r.compiled.NumSubexp() }
 
@@ -135,11 +147,15 @@ func (r *Regex) FindAll(text string, limit int) [][]int {
 	if limit < 0 {
 		limit = len(text) + 1
 	}
-	// The search for each match may run to the end of the text, so many matches cost far more than
+	// The search for each match may run to the end of the text, so many matches can cost far more than
 	// one. They are sought in growing batches, each paid for first.
-	const fewMatches = 32
-	for batch := min(limit, fewMatches); ; batch = min(limit, 8*batch) {
-		r.meter.Spend(command.LineCost + r.byteCost*len(text)*(1+batch/(4*fewMatches)))
+	const fewMatches, longText = 32, 4096
+	first, passes := fewMatches, func(batch int) int { return 1 + batch/(4*fewMatches) }
+	if r.overruns && len(text) > longText {
+		first, passes = 2, func(batch int) int { return batch }
+	}
+	for batch := min(limit, first); ; batch = min(limit, 8*batch) {
+		r.meter.Spend(command.LineCost + r.byteCost*len(text)*passes(batch))
 		r.meter.Fit(batch * 16 * (1 + r.Groups()))
 		matches := r.compiled.FindAllStringSubmatchIndex(text, batch)
 		if len(matches) == batch && batch < limit {

@@ -13,7 +13,8 @@ import (
 
 // Programs are the package's, by name.
 var Programs = map[string]command.Program{
-	"base64":    failsWithOne(base64Filter),
+	"base64":    failsWithOne(base64Encoding.filter),
+	"base32":    failsWithOne(base32Encoding.filter),
 	"cat":       failsWithOne(cat),
 	"cmp":       compareBytes,
 	"column":    failsWithOne(column),

@@ -221,6 +221,8 @@ func TestBase64(t *testing.T) {
 base64 log; base64 -w0 binary; base64 -w 10 passwd; base64 empty; echo -n abc | base64 -w4; base64 log.gz | base64 -d | gunzip | tail -2
 echo YQ==Yg==YWI= | base64 --decode
 echo YWJjZA | base64 -d
+base32 log; base32 -w0 binary | base32 -d; for n in a ab abc abcd; do echo -n $n | base32; done | base32 -d
+echo 'MFRGGZDF!' | base32 -d
 echo 'YWJj ZGVm' | base64 -d
 echo 'YW*Jj ZGVm' | base64 -di
 echo YWJjZ | base64 -d

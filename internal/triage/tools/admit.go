@@ -90,6 +90,8 @@ func (r *request) admitArgument(name string, value any) (err error) {
 		return fmt.Errorf("%s %w", name, err)
 	}
 	switch text, _ := value.(string); {
+	case name == "command" && strings.TrimSpace(text) == "":
+		err = scope.Refuse("the command is empty")
 	case name == "image" && text != "":
 		r.file, err = r.within.Image(text)
 	case parameter.isPath && text != "":
