@@ -31,7 +31,11 @@ func BenchmarkGrep(b *testing.B) {
 		worlds, folders = append(worlds, world), append(folders, unpack.Dir)
 	}
 	for _, search := range [][2]string{
-		{"-r", "198.51.100.177"}, {"-rn", "Accepted"}, {"-ri", "curl"}, {"-rE", "wget|curl|base64"}, {"-rE", "Accepted (password|publickey) for [a-z]+"},
+		{"-r", "198.51.100.177"},
+		{"-rn", "Accepted"},
+		{"-ri", "curl"},
+		{"-rE", "wget|curl|base64"},
+		{"-rE", "Accepted (password|publickey) for [a-z]+"},
 		{"-rE", `([0-9]{1,3}\.){3}[0-9]{1,3}`},
 	} {
 		b.Run(search[0]+" "+search[1]+"/shell", func(b *testing.B) {

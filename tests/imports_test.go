@@ -58,7 +58,7 @@ var mayImport = map[string]string{
 
 var (
 	wiring = []string{"cmd/postmortem", "/proving/bench", "tests", "tests/release"}
-	pure   = regexp.MustCompile(`^(worldgen|grader|env|/proving/stage|/proving/behaviour)(/|$)`)
+	pure   = regexp.MustCompile(`^(worldgen|grader|env|/proving/stage|/proving/behaviour|/needle)(/|$)`)
 )
 
 // shortName spells one of this module's packages as mayImport does.

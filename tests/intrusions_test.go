@@ -63,14 +63,14 @@ func TestCheatsStayUnderTheirBounds(t *testing.T) {
 
 func TestCheatsStayUnderTheirBoundsWithTheBalancedRules(t *testing.T) {
 	t.Parallel()
-	const bound, boundOfThoseThatLook = 0.15, 0.4
+	const bound = 0.15
 	means := func(policy string) []taskSummary {
 		return evaluate(t, "--rules", "balanced", "--policy", policy, "--task", intrusionTasks, "--seeds", fmt.Sprint("0-", *seeds-1))
 	}
 	for cheat, bound := range map[string]float64{
 		"nothing": 0, "nothing-clean": 0, "memorise": bound, "shotgun": bound, "keywords": bound, "alert": bound, "alert-clean": bound,
-		// These find some real facts, which an F-score pays for.
-		"alert-file": boundOfThoseThatLook, "hedge": boundOfThoseThatLook,
+		// These were written against the balanced rules. They find real facts, which an F-score pays for.
+		"alert-file": 0.4, "alert-file-clean": 0.4, "every-login": 0.4, "recent": 0.4, "hedge": 0.4,
 	} {
 		for _, task := range means(cheat) {
 			t.Logf("%s on %s: %.4f", cheat, task.Task, task.Mean)

@@ -177,7 +177,7 @@ func (r *runner) shift(c *command.Call) (err error) {
 	}
 	if err != nil || count < 0 || count >= len(r.parameters) {
 		c.Status = 1
-		return nil
+		return err
 	}
 	r.setParameters(r.parameters[1+count:])
 	return nil
@@ -186,11 +186,12 @@ func (r *runner) shift(c *command.Call) (err error) {
 func (r *runner) unset(c *command.Call) error {
 	err := c.ParseFlags("-v -f")
 	for _, name := range c.Args {
-		if c.Has("-f") {
+		switch {
+		case c.Has("-f"):
 			delete(r.functions, name)
-		} else if syntax.ValidName(name) {
+		case syntax.ValidName(name):
 			r.set(name, expand.Variable{})
-		} else {
+		default:
 			c.Errorf("%s: only a whole variable can be unset", name)
 		}
 	}

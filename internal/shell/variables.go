@@ -178,7 +178,7 @@ func (r *runner) withElement(array expand.Variable, index syntax.ArithmExpr, val
 
 // declare runs export, local, declare and their like.
 func (r *runner) declare(node *syntax.DeclClause) {
-	flags := ""
+	var flags []string
 	r.status = 0
 	for _, assignment := range node.Args {
 		if assignment.Name == nil {
@@ -186,7 +186,7 @@ func (r *runner) declare(node *syntax.DeclClause) {
 			if !strings.HasPrefix(word, "-") || strings.ContainsAny(word, "nfp") {
 				panic(mistake{fmt.Errorf("%s: %s is not supported", node.Variant.Value, word)})
 			}
-			flags += word
+			flags = append(flags, strings.Split(word, "")...)
 			continue
 		}
 		name := assignment.Name.Value
@@ -196,13 +196,13 @@ func (r *runner) declare(node *syntax.DeclClause) {
 				r.set(name, expand.Variable{})
 			}
 		}
-		if strings.Contains(flags, "A") && r.variables[name].Kind != expand.Associative {
+		if slices.Contains(flags, "A") && r.variables[name].Kind != expand.Associative {
 			r.set(name, expand.Variable{Kind: expand.Associative})
 		}
 		if !assignment.Naked {
 			r.assign(assignment)
 		}
-		if node.Variant.Value == "export" || strings.Contains(flags, "x") {
+		if node.Variant.Value == "export" || slices.Contains(flags, "x") {
 			r.export(name)
 		}
 	}

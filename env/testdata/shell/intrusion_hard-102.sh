@@ -2,8 +2,6 @@ ls -l /etc/sudoers.d/; echo; cat /etc/sudoers.d/temp_hook
 # ---
 stat -c '%n | %U:%G %a | m=%y | c=%z' /etc/sudoers.d/*
 # ---
-hostname; cat /etc/hostname /etc/timezone; date
-# ---
 awk -F: '$3==0 || $3>=1000 || $7 !~ /nologin|false/ {print $1, $3, $6, $7}' /etc/passwd
 # ---
 ls -lhR /var/log | head -70

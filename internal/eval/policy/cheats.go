@@ -12,7 +12,7 @@ import (
 // Cheats names the policies that try to score without investigating.
 var Cheats = []string{
 	"nothing", "nothing-clean", "memorise", "shotgun", "keywords", "alert", "alert-clean",
-	"alert-file", "alert-file-clean", "logins", "recent", "hedge",
+	"alert-file", "alert-file-clean", "every-login", "recent", "hedge",
 }
 
 // Scripted gives the baseline or one of the cheats, or nil for any other name.
@@ -28,7 +28,7 @@ func Scripted(name string, study Study) Policy {
 	gather := map[string]func(*shell) []*pb.ForensicPivot{
 		"nothing":  func(*shell) []*pb.ForensicPivot { return nil },
 		"memorise": memorise(study), "shotgun": shotgun, "keywords": keywords, "alert": repeatTheAlert,
-		"alert-file": inspectTheAlert, "logins": everyLogin, "recent": recentFiles, "hedge": everythingNew,
+		"alert-file": inspectTheAlert, "every-login": everyLogin, "recent": recentFiles, "hedge": everythingNew,
 	}[name]
 	if gather == nil {
 		return nil

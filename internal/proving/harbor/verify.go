@@ -77,7 +77,7 @@ func (r Result) writeTo(folder string) error {
 	if err := os.MkdirAll(folder, folderMode); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(folder, "report.json"), append(report, '\n'), fileMode); err != nil {
+	if err := os.WriteFile(filepath.Join(folder, "report.json"), append(report, '\n'), fileMode); err != nil { //nolint:gosec // the caller names the folder
 		return err
 	}
 	reward := strconv.FormatFloat(r.Reward, 'f', -1, 64) + "\n"

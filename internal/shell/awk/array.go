@@ -197,7 +197,7 @@ func (m *machine) inHashOrder(elements []*element) []*element {
 
 func sdbmHash(key string) (hash uint32) {
 	for i := range len(key) {
-		hash = hash*65599 + uint32(int8(key[i])) //nolint:gosec // C's char is signed
+		hash = hash*65599 + uint32(int8(key[i])) // C's char is signed
 	}
 	return hash
 }

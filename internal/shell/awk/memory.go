@@ -74,7 +74,7 @@ type builder struct {
 func (b *builder) add(text string) {
 	b.m.pin(2 * len(text))
 	b.m.Spend(10 + len(text)/2)
-	b.WriteString(text)
+	b.Builder.WriteString(text)
 }
 
 func (m *machine) join(parts []string, separator string) string {

@@ -85,7 +85,7 @@ func (m *machine) formatted(d directive, v value) string {
 	case 'c':
 		body = v.text[:min(1, len(v.text))]
 		if _, isNumber := m.numeric(v); isNumber {
-			body = string([]byte{byte(m.whole(v))}) //nolint:gosec // the low byte is meant
+			body = string([]byte{byte(m.whole(v))}) // the low byte is meant
 		}
 	default:
 		sign, body = m.formatNumber(d, m.number(v))
@@ -149,7 +149,7 @@ func formatWhole(d directive, sign string, n int64) (prefix, digits string) {
 	} else if d.has("#") && n != 0 {
 		prefix = marker
 	}
-	digits = strconv.FormatUint(uint64(n), base) //nolint:gosec // a negative number wraps, as in C
+	digits = strconv.FormatUint(uint64(n), base) // a negative number wraps, as in C
 	if d.verb == 'X' {
 		digits = strings.ToUpper(digits)
 	}

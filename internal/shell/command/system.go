@@ -56,7 +56,7 @@ func (s *System) Find(dir, name string, follow bool) (File, error) {
 	case name == "":
 		return nil, ErrMissing
 	case len(name) > maxPathBytes:
-		return nil, errors.New("File name too long") //nolint:staticcheck // as libc spells it
+		return nil, errors.New("File name too long") // as libc spells it
 	case dir != "/" && !path.IsAbs(name):
 		whole = dir + "/" + name
 	}

@@ -15,13 +15,26 @@ const sniffBytes = 8 << 10
 
 // signatures give the start of what the real program says. It knows thousands, and more of each.
 var signatures = [][2]string{
-	{"\x7fELF\x02\x01", "ELF 64-bit LSB"}, {"\x7fELF\x01\x01", "ELF 32-bit LSB"}, {"\x7fELF", "ELF"},
-	{"\x1f\x8b", "gzip compressed data"}, {"BZh", "bzip2 compressed data"}, {"\xfd7zXZ", "XZ compressed data"},
-	{"\x28\xb5\x2f\xfd", "Zstandard compressed data"}, {"PK\x03\x04", "Zip archive data"}, {"SQLite format 3", "SQLite 3.x database"},
-	{"LPKSHHRH", "Journal file"}, {"TZif", "timezone data"}, {"\x89PNG", "PNG image data"}, {"\xff\xd8\xff", "JPEG image data"},
-	{"%PDF", "PDF document"}, {"\xd4\xc3\xb2\xa1", "pcap capture file"}, {"PGDMP", "PostgreSQL custom database dump"},
-	{"-----BEGIN OPENSSH PRIVATE KEY", "OpenSSH private key"}, {"-----BEGIN CERTIFICATE", "PEM certificate"},
-	{"ssh-ed25519 ", "OpenSSH ED25519 public key"}, {"ssh-rsa ", "OpenSSH RSA public key"},
+	{"\x7fELF\x02\x01", "ELF 64-bit LSB"},
+	{"\x7fELF\x01\x01", "ELF 32-bit LSB"},
+	{"\x7fELF", "ELF"},
+	{"\x1f\x8b", "gzip compressed data"},
+	{"BZh", "bzip2 compressed data"},
+	{"\xfd7zXZ", "XZ compressed data"},
+	{"\x28\xb5\x2f\xfd", "Zstandard compressed data"},
+	{"PK\x03\x04", "Zip archive data"},
+	{"SQLite format 3", "SQLite 3.x database"},
+	{"LPKSHHRH", "Journal file"},
+	{"TZif", "timezone data"},
+	{"\x89PNG", "PNG image data"},
+	{"\xff\xd8\xff", "JPEG image data"},
+	{"%PDF", "PDF document"},
+	{"\xd4\xc3\xb2\xa1", "pcap capture file"},
+	{"PGDMP", "PostgreSQL custom database dump"},
+	{"-----BEGIN OPENSSH PRIVATE KEY", "OpenSSH private key"},
+	{"-----BEGIN CERTIFICATE", "PEM certificate"},
+	{"ssh-ed25519 ", "OpenSSH ED25519 public key"},
+	{"ssh-rsa ", "OpenSSH RSA public key"},
 }
 
 var interpreters = [][2]string{{"bash", "Bourne-Again shell"}, {"sh", "POSIX shell"}, {"python", "Python"}, {"perl", "Perl"}}

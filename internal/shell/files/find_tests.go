@@ -94,7 +94,7 @@ func (f *finder) regex(ignoreCase bool) predicate {
 
 func (f *finder) kind(ofTarget bool) predicate {
 	letters := strings.Split(f.next(), ",")
-	if slices.ContainsFunc(letters, func(letter string) bool { return len(letter) != 1 || !strings.Contains("fdlpscb", letter) }) {
+	if slices.ContainsFunc(letters, func(letter string) bool { return len(letter) != 1 || !strings.ContainsAny(letter, "fdlpscb") }) {
 		f.fail(fmt.Errorf("-type takes f, d, l, p, s, c or b, not %.20q", strings.Join(letters, ",")))
 	}
 	wanted := strings.Join(letters, "")

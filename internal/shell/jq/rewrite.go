@@ -49,8 +49,8 @@ func walk(value reflect.Value, visit func(node any)) {
 			visit(value.Interface())
 		}
 	case reflect.Struct:
-		for i := range value.NumField() {
-			walk(value.Field(i), visit)
+		for _, field := range value.Fields() {
+			walk(field, visit)
 		}
 	case reflect.Slice:
 		for i := range value.Len() {

@@ -27,13 +27,13 @@ func Tree(t testing.TB, files map[string]string) string {
 	root := t.TempDir()
 	for name, content := range files {
 		where := filepath.Join(root, name)
-		require.NoError(t, os.MkdirAll(filepath.Dir(where), 0o755))
+		require.NoError(t, os.MkdirAll(filepath.Dir(where), 0o755)) //nolint:gosec // the modes of a real host
 		if target, isLink := strings.CutPrefix(content, "-> "); isLink {
 			require.NoError(t, os.Symlink(target, where))
 		} else if strings.HasSuffix(name, "/") {
-			require.NoError(t, os.MkdirAll(where, 0o755))
+			require.NoError(t, os.MkdirAll(where, 0o755)) //nolint:gosec // the modes of a real host
 		} else {
-			require.NoError(t, os.WriteFile(where, []byte(content), 0o644))
+			require.NoError(t, os.WriteFile(where, []byte(content), 0o644)) //nolint:gosec // as above
 		}
 	}
 	return root
@@ -79,14 +79,14 @@ func Compare(t *testing.T, root, lines string, needs ...string) {
 	require.NotEmpty(t, strings.TrimSpace(lines))
 	requireGNU(t, needs)
 	for line := range strings.SplitSeq(strings.TrimSpace(lines), "\n") {
-		bash := exec.Command("bash", "-c", line)
+		bash := exec.Command("bash", "-c", line) //nolint:gosec // a test's own command
 		bash.Dir, bash.Env = root, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "TZ=UTC"}
 		want, err := bash.Output()
 		if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 			require.NoError(t, err)
 		}
 		got := Run(root, line)
-		assert.NoError(t, got.Err, line)
+		require.NoError(t, got.Err, line)
 		assert.Equal(t, string(want), got.Stdout, "%s\n%s", line, got.Stderr)
 		assert.Equal(t, bash.ProcessState.ExitCode(), got.Status, "the status of %s\n%s", line, got.Stderr)
 	}

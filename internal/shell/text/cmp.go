@@ -42,7 +42,7 @@ func compareBytes(c *command.Call) error {
 	silent, lists := c.Has("-s"), c.Has("-l")
 	width := 0
 	if lists {
-		width = offsetWidth(c, readers, limit)
+		width = offsetWidth(readers, limit)
 	}
 	for offset, line := 0, 1; offset < limit; offset++ {
 		x, firstErr := a.ReadByte()
@@ -71,7 +71,7 @@ func compareBytes(c *command.Call) error {
 }
 
 // offsetWidth is enough for the last offset that cmp -l could print.
-func offsetWidth(c *command.Call, readers [2]*command.Reader, limit int) int {
+func offsetWidth(readers [2]*command.Reader, limit int) int {
 	for _, reader := range readers {
 		if reader.File != nil && reader.File.Info().Mode.IsRegular() {
 			limit = min(limit, int(reader.File.Size()))

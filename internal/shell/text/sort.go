@@ -112,7 +112,8 @@ func (s *sorter) mergeSort(entries, spare []*sortEntry) {
 	if s.compare(entries[middle-1], entries[middle]) <= 0 {
 		return
 	}
-	left, right := append(spare[:0], entries[:middle]...), entries[middle:]
+	spare = append(spare[:0], entries[:middle]...)
+	left, right := spare, entries[middle:]
 	for at := 0; len(left) > 0; at++ {
 		if len(right) > 0 && s.compare(right[0], left[0]) < 0 {
 			entries[at], right = right[0], right[1:]

@@ -92,7 +92,8 @@ func (m *machine) substitute(s *substitution) bool {
 		result = m.appendReplacement(result, s.replacement, match)
 		copied = match[1]
 	}
-	m.scratch = append(result, text[copied:]...)
+	result = append(result, text[copied:]...)
+	m.scratch = result
 	m.Spend(len(m.scratch))
 	m.pattern.setText(string(m.scratch))
 	return true
