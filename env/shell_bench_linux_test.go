@@ -3,6 +3,7 @@ package env_test
 import (
 	"bytes"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -65,6 +66,7 @@ func reportCPU(b *testing.B, whose int) (stop func()) {
 		require.NoError(b, syscall.Getrusage(whose, &usage))
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
+	runtime.GC() // of what setting up left
 	before := used()
 	return func() { b.ReportMetric((used()-before).Seconds()*1e3/float64(b.N), "cpu-ms/op") }
 }

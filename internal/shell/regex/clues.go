@@ -4,6 +4,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/postmortem/postmortem/internal/needle"
@@ -29,7 +30,7 @@ type clues struct {
 
 type clue struct {
 	text string
-	// folded is set if case is ignored.
+	// folded is set if case does not matter.
 	folded *needle.Needle
 }
 
@@ -102,7 +103,8 @@ func findClues(expression *syntax.Regexp) *clues {
 		if len(text) > maxClueBytes {
 			one.text, result.exact = text[:maxClueBytes], false
 		}
-		if found.folds {
+		// A needle is also faster for such as an address, whose first byte is everywhere.
+		if found.folds || !strings.ContainsFunc(one.text, unicode.IsLetter) && len(one.text) > 1 {
 			one.folded = needle.New(one.text)
 		}
 		result.all = append(result.all, one)

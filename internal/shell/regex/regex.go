@@ -52,6 +52,10 @@ type Regex struct {
 	byteCost int
 	overruns bool
 	clues    *clues
+	// A DFA pays only after a few searches, which are counted.
+	parsed   *syntax.Regexp
+	searches int
+	dfa      *dfa
 }
 
 // Compile makes one expression that matches where any of the patterns does.
@@ -77,7 +81,7 @@ func Compile(meter *command.Meter, options Options, patterns ...string) (*Regex,
 	if options.Syntax != Perl {
 		compiled.Longest()
 	}
-	r := &Regex{meter: meter, compiled: compiled, byteCost: 12 + 2*size, overruns: mayOverrun(parsed, false), clues: findClues(parsed)}
+	r := &Regex{meter: meter, compiled: compiled, byteCost: 12 + 2*size, overruns: mayOverrun(parsed, false), clues: findClues(parsed), parsed: parsed}
 	if hasContext {
 		r.shown = compiled.SubexpIndex(shownGroup)
 	}
@@ -133,6 +137,16 @@ func (r *Regex) Match(text string) bool {
 		}
 		if r.clues.exact {
 			return true
+		}
+	}
+	const fewSearches = 8
+	if r.searches++; r.searches == fewSearches {
+		r.meter.Spend(compileCost * sizeOf(r.parsed))
+		r.dfa = newDFA(r.meter, r.parsed)
+	}
+	if r.dfa != nil {
+		if matches, decided := r.dfa.match(text); decided {
+			return matches
 		}
 	}
 	r.meter.Spend(command.LineCost + r.byteCost*len(text))
