@@ -139,6 +139,8 @@ func FuzzShell(f *testing.F) {
 			f.Add(line)
 		}
 	}
+	f.Add("() a b")
+	f.Add("awk '0x{}'")
 	task, err := w.FindTask("intrusion_easy@1")
 	require.NoError(f, err)
 	world, err := w.Generate(w.ID{Task: task, Split: w.Train})

@@ -219,6 +219,9 @@ func (r *runner) command(node syntax.Command) {
 	case *syntax.DeclClause:
 		r.declare(node)
 	case *syntax.FuncDecl:
+		if node.Name == nil {
+			panic(mistake{errors.New("a function needs a name")})
+		}
 		r.functions[node.Name.Value], r.status = node.Body, 0
 	case *syntax.TimeClause:
 		if node.Stmt != nil {

@@ -108,6 +108,8 @@ func (n *numberer) copyToken(token lexer.Token, word string, beforeParenthesis b
 	case token == lexer.NUMBER:
 		if whole, err := strconv.ParseInt(word, 0, 64); err == nil {
 			word = strconv.FormatInt(whole, 10)
+		} else if strings.HasPrefix(word, "0x") {
+			fail("syntax error: %s is not a number", word)
 		}
 		n.write(token, word)
 	case token == lexer.NEWLINE:
