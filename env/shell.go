@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/internal/proving/hostfs"
 	"github.com/postmortem/postmortem/internal/shell"
 	"github.com/postmortem/postmortem/internal/shell/command"
@@ -65,7 +66,7 @@ func (t *terminal) printError(line command.Line) bool {
 }
 
 // view ends the output with a line for each thing that the agent could not tell from it.
-func (t *terminal) view(status int, stopped error) string {
+func (t *terminal) view(result shell.Result, stopped error) string {
 	view := printable(t.shown.String())
 	note := func(text string) {
 		if view != "" && !strings.HasSuffix(view, "\n") {
@@ -79,12 +80,15 @@ func (t *terminal) view(status int, stopped error) string {
 	switch {
 	case stopped != nil:
 		note("ERROR: " + stopped.Error())
+	case result.Mistake != nil && !strings.Contains(t.shown.String(), result.Mistake.Error()):
+		// Under 2>/dev/null, a program that this shell lacks would seem to have found nothing.
+		note("not shown: " + result.Mistake.Error())
 	case t.cutErrors != "":
 		note("among what was cut: " + t.cutErrors)
 	}
 	switch {
-	case stopped == nil && status != 0:
-		note("exit status " + strconv.Itoa(status))
+	case stopped == nil && result.Status != 0:
+		note("exit status " + strconv.Itoa(result.Status))
 	case view == "":
 		note("no output")
 	}
@@ -113,10 +117,10 @@ func (e *Episode) shell(world *worldgen.World, action Action) effect {
 		Stdout: screen.print, Stderr: screen.printError,
 		OnOpen: func(file command.File) { opened[file.Info().Path] = true },
 	})
-	did := effect{view: screen.view(result.Status, err), log: "Ran a command."}
+	did := effect{view: screen.view(result, err), log: "Ran a command."}
 	if errors.Is(err, shell.ErrFault) {
 		// Its cause may name the server's memory, which a replay would not repeat.
-		did.view, err = screen.view(0, shell.ErrFault), shell.ErrFault
+		did.view, err = screen.view(result, shell.ErrFault), shell.ErrFault
 	}
 	if err != nil {
 		did.log, did.err = "The command was stopped.", clip(printable(err.Error()), errorChars)
@@ -134,13 +138,19 @@ func (e *Episode) shell(world *worldgen.World, action Action) effect {
 
 // noteRead keeps the files that a command opened, of those on which a grade can depend.
 func (e *Episode) noteRead(world *worldgen.World, opened map[string]bool) {
-	for i := range world.Truth.Facts {
-		for _, name := range world.Truth.Facts[i].Artifacts {
-			if opened[name] && !slices.Contains(e.readByShell, name) {
-				e.readByShell = with(e.readByShell, name)
-			}
+	// The balanced rules take a fact from any file that shows it.
+	keepsAll := e.options.Rules == grader.Balanced
+	isSource := func(name string) bool {
+		return slices.ContainsFunc(world.Truth.Facts, func(fact worldgen.Fact) bool { return slices.Contains(fact.Artifacts, name) })
+	}
+	read := slices.Clone(e.readByShell)
+	for name := range opened {
+		if keepsAll || isSource(name) {
+			read = append(read, name)
 		}
 	}
+	slices.Sort(read)
+	e.readByShell = slices.Clone(slices.Compact(read))
 }
 
 // examined picks the one file that dense feedback may pay for, as it would for a Read: the first new

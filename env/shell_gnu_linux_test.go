@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -32,14 +33,14 @@ func TestTheShellAgreesWithTheGNUPrograms(t *testing.T) {
 		for _, line := range recording.commands {
 			want, status := gnu.Run(line)
 			got := wholeOutput(t, world, line)
-			gotStatus := runShell(world, "(\n"+line+"\n) &>/dev/null; echo $?").View
+			gotStatus := firstLine(runShell(world, "(\n"+line+"\n) &>/dev/null; echo $?").View)
 			if strings.HasPrefix(line, differs) {
 				excused++
-				assert.False(t, want == got && fmt.Sprintln(status) == gotStatus, "it agrees, so take its mark away:\n%s", line)
+				assert.False(t, want == got && strconv.Itoa(status) == gotStatus, "it agrees, so take its mark away:\n%s", line)
 				continue
 			}
 			if assert.Equal(t, want, got, "%s\n%.400s", line, runShell(world, "(\n"+line+"\n) >/dev/null").View) &&
-				assert.Equal(t, fmt.Sprintln(status), gotStatus, "the status of\n%s", line) {
+				assert.Equal(t, strconv.Itoa(status), gotStatus, "the status of\n%s", line) {
 				agreed++
 				printed += min(len(want), 1)
 			}
@@ -58,13 +59,19 @@ func wholeOutput(t *testing.T, world *w.World, line string) string {
 		if !assert.Empty(t, result.Error, line) {
 			return ""
 		}
-		part := strings.TrimSpace(result.View)
+		part := firstLine(result.View)
 		if encoded += part; len(part) < page {
 			output, err := base64.StdEncoding.DecodeString(encoded)
 			require.NoError(t, err, line)
 			return string(output)
 		}
 	}
+}
+
+// firstLine leaves out the notes that end a view.
+func firstLine(view string) string {
+	line, _, _ := strings.Cut(view, "\n")
+	return line
 }
 
 // asUnpacked gives the world what no unpacking can set: its copy's change and birth times, and the

@@ -114,9 +114,28 @@ func TestWhatACommandOpensMayBeCited(t *testing.T) {
 	}
 }
 
+func TestAProgramThatCouldNotRunIsNeverTakenForOneThatFoundNothing(t *testing.T) {
+	world := firstWorld(t, "intrusion_easy")
+	for line, want := range map[string]string{
+		"getent passwd 2>/dev/null | wc -l":         `^0\n\[not shown: bash: getent: command not found\]$`,
+		`grep -c '\(a\)\1' /etc/passwd 2>/dev/null`: `^\[not shown: grep: back-references`,
+		"grep -c x /none 2>/dev/null":               `^\[exit status 2\]$`,
+		"getent passwd":                             `zmore\n\[exit status 127\]$`,
+	} {
+		assert.Regexp(t, want, runShell(world, line).View, line)
+	}
+}
+
+func TestSearchesForLongRunsFitTheLimits(t *testing.T) {
+	world := firstWorld(t, "intrusion_hard")
+	for _, line := range []string{"grep -rlE '.{300,}' /", "grep -rhoE '[A-Za-z0-9+/]{200,}' / | wc -l", "grep -rcE '^.{1000,}' /var/log"} {
+		assert.Empty(t, runShell(world, line).Error, line)
+	}
+}
+
 func TestOfRealEvidenceFiltersGetOnlyTheMaskedText(t *testing.T) {
 	shadow := text("/etc/shadow", "root:[masked]:1\n")
-	shadow.Binary = "root:$6$secret:1\n"
+	shadow.Binary = strings.Repeat("root:$6$secret:1\n", 99)
 	world := firstWorld(t, "intrusion_easy")
 	var err error
 	world.Host, err = w.NewHost([]w.File{shadow})

@@ -2,6 +2,7 @@ package grader
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/postmortem/postmortem/worldgen"
 )
@@ -24,6 +25,9 @@ func gradeBalanced(truth *worldgen.Truth, c Case) Report {
 	if found.strays > 0 {
 		s.penalise("%d pivot(s) match no fact, or cite a file that was never opened or does not show the value: each counts as wrong.", found.strays)
 	}
+	if slices.ContainsFunc(c.Pivots, hasUnreadableTime) {
+		s.penalise("A time could not be read. Give it with its year and zone, as in 2024-03-01T10:00:00Z.")
+	}
 	s.Wrong = found.strays + acts
 
 	right, claimed := points(s.matched), points(s.matched+found.strays+lookAlikeCost*acts)
@@ -37,6 +41,10 @@ func gradeBalanced(truth *worldgen.Truth, c Case) Report {
 		s.penalise("The verdict is wrong: the score is divided by %d.", wrongVerdictDivisor)
 	}
 	return s.close(score)
+}
+
+func hasUnreadableTime(pivot Pivot) bool {
+	return pivot.Type == worldgen.EventTimestamp && !readable(pivot.Type, pivot.IOC)
 }
 
 // fScore takes the precision as a fraction. It rounds only once, so rounding never reverses two cases.

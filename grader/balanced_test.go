@@ -53,6 +53,15 @@ func TestTheBalancedScoreOfTheDocumentedExample(t *testing.T) {
 	assert.False(t, report.Measures.RightVerdict)
 }
 
+func TestABalancedReportSaysWhenATimeCannotBeRead(t *testing.T) {
+	penalties := func(at string) string {
+		pivots := []grader.Pivot{{Artifact: "/log", IOC: at, Type: w.EventTimestamp}}
+		return fmt.Sprint(grader.Grade(staged(), grader.Case{Pivots: pivots}, grader.Balanced).Penalties)
+	}
+	assert.Contains(t, penalties("last night"), "year and zone")
+	assert.NotContains(t, penalties("2024-03-01T10:00:00Z"), "year and zone")
+}
+
 func TestALookAlikeCostsMoreThanAMissButOncePerAct(t *testing.T) {
 	with := func(names ...string) float64 {
 		return score(staged(), grader.Balanced, naming(append(names, "n0", "n1", "n3")...)...)

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -73,7 +72,10 @@ func (r *runner) cd(c *command.Call) error {
 		name = c.Args[0]
 	}
 	if name == "-" {
-		name = cmp.Or(r.variables["OLDPWD"].String(), r.dir)
+		if name = r.variables["OLDPWD"].String(); name == "" {
+			c.Errorf("OLDPWD not set")
+			return nil
+		}
 		c.Print(name + "\n")
 	}
 	dir := path.Clean(name)
@@ -137,6 +139,9 @@ func (r *runner) setOptions(c *command.Call) error {
 		if strings.Contains(word, "e") {
 			r.options["errexit"] = on
 		}
+		if strings.Contains(word, "u") {
+			r.options["nounset"] = on
+		}
 		if strings.Contains(word, "o") && len(args) > 0 {
 			r.setOption(args[0], on)
 			args = args[1:]
@@ -148,7 +153,7 @@ func (r *runner) setOptions(c *command.Call) error {
 	return nil
 }
 
-var followedOptions = []string{"errexit", "pipefail", "globstar", "nullglob", "dotglob", "nocaseglob"}
+var followedOptions = []string{"errexit", "pipefail", "globstar", "nullglob", "dotglob", "nounset"}
 
 func (r *runner) setOption(name string, on bool) {
 	if slices.Contains(followedOptions, name) {
@@ -165,6 +170,9 @@ func (r *runner) setParameters(values []string) {
 func (r *runner) shopt(c *command.Call) error {
 	err := c.ParseFlags("-s -u -q")
 	for _, name := range c.Args {
+		if strings.HasPrefix(name, "nocase") && c.Has("-s") {
+			return fmt.Errorf("%s is not supported; use find -iname or grep -i", name)
+		}
 		r.setOption(name, c.Has("-s"))
 	}
 	return err

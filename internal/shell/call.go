@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -88,6 +89,7 @@ func (r *runner) notFound(name string) {
 	if r.Guarded {
 		panic(command.Abort{Err: unknownProgram(name)})
 	}
+	r.NoteMistake("bash", fmt.Errorf("%.80s: command not found", name))
 	if *r.listedPrograms {
 		r.fail("%.80s: command not found", name)
 	} else {

@@ -35,34 +35,76 @@ type expansion struct {
 	fetched int
 	// matchesPatterns is set for such as ${a#b}, whose work is the product of two lengths.
 	matchesPatterns bool
+	// replaces is set for ${a/b/c}, whose result can be as long as that product.
+	replaces bool
+	// evaluatesText is set if a value may be parsed as arithmetic.
+	evaluatesText bool
 	// listed is the memory that its globs may hold.
 	listed int
 }
 
-func (r *runner) expansion(node syntax.Node) *expand.Config {
+func (r *runner) expansion(root syntax.Node) *expand.Config {
 	e := &expansion{runner: r}
-	syntax.Walk(node, func(node syntax.Node) bool {
-		r.Spend(nodeCost)
-		switch node := node.(type) {
-		case *syntax.Lit:
-			e.fetched += len(node.Value)
-		case *syntax.SglQuoted:
-			e.fetched += len(node.Value)
-		case *syntax.ParamExp:
-			e.matchesPatterns = e.matchesPatterns || node.Exp != nil || node.Repl != nil
-		case *syntax.CmdSubst, *syntax.ProcSubst:
-			return false
+	e.walk(root, func(node syntax.Node) {
+		e.fetched += len(literalIn(node))
+		if e.mayEvaluateText(node) {
+			e.expectText(node)
 		}
-		return true
+		if parameter, ok := node.(*syntax.ParamExp); ok {
+			e.matchesPatterns = e.matchesPatterns || parameter.Exp != nil || parameter.Repl != nil
+			e.replaces = e.replaces || parameter.Repl != nil
+			e.refuseNestedReplacement(parameter.Repl)
+		}
 	})
-	r.Spend(bytesPerByte * e.fetched)
+	e.Spend(bytesPerByte * e.fetched)
 	return &expand.Config{
 		Env: e, CmdSubst: e.commandOutput, ProcSubst: e.processOutput, ReadDir2: e.list,
-		GlobStar: r.options["globstar"], NullGlob: r.options["nullglob"], DotGlob: r.options["dotglob"], NoCaseGlob: r.options["nocaseglob"],
+		GlobStar: e.options["globstar"], NullGlob: e.options["nullglob"], DotGlob: e.options["dotglob"], NoUnset: e.options["nounset"],
 	}
 }
 
-func (e *expansion) fetch(bytes int) {
+func literalIn(node syntax.Node) string {
+	switch node := node.(type) {
+	case *syntax.Lit:
+		return node.Value
+	case *syntax.SglQuoted:
+		return node.Value
+	}
+	return ""
+}
+
+// walk leaves out the commands within a node, whose words are expanded when they run.
+func (r *runner) walk(root syntax.Node, visit func(syntax.Node)) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		r.Spend(nodeCost)
+		switch node.(type) {
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			return false
+		}
+		visit(node)
+		return true
+	})
+}
+
+// refuseNestedReplacement is needed because each level would multiply the length, out of the meter's sight.
+func (r *runner) refuseNestedReplacement(outer *syntax.Replace) {
+	if outer == nil {
+		return
+	}
+	for _, word := range []*syntax.Word{outer.Orig, outer.With} {
+		if word == nil {
+			continue
+		}
+		r.walk(word, func(node syntax.Node) {
+			if inner, ok := node.(*syntax.ParamExp); ok && inner.Repl != nil {
+				panic(mistake{errors.New("one ${a/b/c} within another is not supported; put the inner one in a variable")})
+			}
+		})
+	}
+}
+
+func (e *expansion) fetch(value expand.Variable) {
+	bytes := sizeOf(value)
 	if e.matchesPatterns {
 		// Every element of an array compiles the pattern anew, which the constant covers.
 		e.Spend(patternCost * (bytes + 200) * (e.fetched + 10))
@@ -70,6 +112,14 @@ func (e *expansion) fetch(bytes int) {
 	e.fetched += bytes
 	e.Spend(nodeCost + bytesPerByte*bytes)
 	e.Room(bytesPerByte * e.fetched)
+	if !e.evaluatesText {
+		return
+	}
+	refuseExpansionsIn(value)
+	e.Room(stackPerByte * e.fetched)
+	if e.replaces {
+		e.Room(stackPerByte * e.fetched * e.fetched / 4)
+	}
 }
 
 // Get is part of expand.WriteEnviron.
@@ -83,7 +133,7 @@ func (e *expansion) Get(name string) expand.Variable {
 	if variable.Set {
 		// In arithmetic, a value may be parsed anew.
 		e.Spend(command.StepCost / 2)
-		e.fetch(sizeOf(variable))
+		e.fetch(variable)
 	}
 	return variable
 }
@@ -91,7 +141,7 @@ func (e *expansion) Get(name string) expand.Variable {
 // Each is part of expand.WriteEnviron.
 func (e *expansion) Each(visit func(string, expand.Variable) bool) {
 	for _, name := range e.variableNames() {
-		if e.fetch(len(name)); !visit(name, e.variables[name]) {
+		if e.fetch(textValue(name)); !visit(name, e.variables[name]) {
 			return
 		}
 	}
@@ -99,6 +149,8 @@ func (e *expansion) Each(visit func(string, expand.Variable) bool) {
 
 // Set is part of expand.WriteEnviron.
 func (e *expansion) Set(name string, variable expand.Variable) error {
+	// What held a number when the word was looked over may hold none now.
+	e.evaluatesText = e.evaluatesText || variable.Kind == expand.String && !isNumeric(variable)
 	e.set(name, variable)
 	return nil
 }
@@ -121,7 +173,7 @@ func (e *expansion) commandOutput(w io.Writer, node *syntax.CmdSubst) (err error
 		sub.statements(node.Stmts)
 	})
 	e.substituted = true
-	e.fetch(output.Len())
+	e.fetch(textValue(output.String()))
 	_, err = io.WriteString(w, output.String())
 	return err
 }
@@ -253,7 +305,7 @@ func (r *runner) arithmetic(expression syntax.ArithmExpr) int {
 	if expression == nil {
 		return 0
 	}
-	return check(expand.Arithm(r.expansion(expression), expression))
+	return check(expand.Arithm(r.expansion(&syntax.ArithmExp{X: expression}), expression))
 }
 
 func (r *runner) matchesGlob(subject string, pattern *syntax.Word) bool {

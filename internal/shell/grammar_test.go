@@ -46,6 +46,9 @@ cd log && echo *; cd ../etc; echo *; cd none 2>/dev/null
 echo out 2>&1 >/dev/null; echo err >&2; { echo both >&2; } 2>&1 | { read x; echo $x; }; echo gone &>/dev/null
 while true; do echo y; done | { read a; echo $a; }
 set -e; false || true; if false; then :; fi; echo on; false; echo off
+set -euo pipefail; echo ${u:-on}; false | true; echo off
+(set -u; echo on; echo $none; echo off) 2>/dev/null; cd - 2>/dev/null
+a=('$x' 'b\c'); i=1; e='i + 1'; echo "${a[i]}" "${a[$i]:$i}" "${a[${#a[@]}-2]}" $((e * 2)) "\$$((e))"
 set -o pipefail; false | true; echo $?; set +o pipefail; false | true
 set -- a "b c"; for x; do echo "$x"; done
 A=1 bash -c 'echo $A $0 $1; exit 4' zero one; echo $? "[$A]"

@@ -26,6 +26,9 @@ var runaways = []string{
 	"echo {1..99999999}", "echo " + strings.Repeat("{,}", 40), "echo {a..z}{a..z}{a..z}{a..z}{a..z}{a..z}", "echo " + strings.Repeat("*/", 40),
 	big + "echo ${x//a/$x}", big + `y=${x:0:30000}; echo ${x##${y//a/?}b}`, big + `[[ $x == ${x:0:20000}*b*a ]]`, big + `[[ $x =~ (a{1,900}){1,9}b ]]; echo $x | grep -E '(a?){900}[^a]'`,
 	"a=b+b b=c+c c=d+d d=e+e e=f+f f=g+g g=h+h h=i+i i=j+j j=k+k k=l+l l=m+m m=n+n n=o+o o=p+p p=q+q q=r+r r=s+s s=t+t t=u+u u=v+v v=w+w w=1; echo $((a))",
+	`x='!'; for i in {1..12}; do x=$x$x; done; x+=x; echo $((x))`, `x='!'; for i in {1..12}; do x=$x$x; done; x+=x; echo ${i:=1}${n:=x}${i:n}`,
+	big + `y=${x:0:3000}; echo $((${y//a/+1$y}))`, big + `IFS=$x; echo $x`, "f() " + strings.Repeat("{ ", 900) + "f" + strings.Repeat(";}", 900) + "; f",
+	"grep -i '" + strings.Repeat("[B-𞥂]", 512) + "' loop", `jq -n '"a" | test("[\\x{100}-\\x{10ffff}]" * 512; "i")'`,
 	"x=$(yes)", "cat <(yes)", "yes | xargs", "yes | mapfile a", "yes | read -d x", "yes | grep -B 999999999 n", "yes | grep -f - loop",
 	"find . -printf %999999999p", "stat -c %999999999n .", big + `echo $x | xargs -Ia echo $x`, big + `echo $x$x$x$x | grep -oE 'a|a.*b'`,
 	"yes | sort", "yes | tac", "yes | tail -999999999", "yes | uniq -c", "yes | paste -s", "yes | column -t", "yes | tr -d '\\n' | rev", "yes | diff - loop", "yes | base64 | md5sum",
@@ -65,6 +68,16 @@ func BenchmarkRunaways(b *testing.B) {
 				shelltest.Run(root, "{ "+line+"\n} >/dev/null")
 			}
 		})
+	}
+}
+
+func TestExpansionsThatCannotBeMeteredAreRefused(t *testing.T) {
+	const bomb = `${y//1/${y//1/${y//1/${y//1/$y}}}}`
+	for _, line := range []string{
+		"echo " + bomb, "x='a[" + bomb + "]'; echo $((x))", "x='a[" + bomb + "]'; echo ${!x}", "x='a[" + bomb + "]'; echo ${y:x}",
+		"let 'a[" + bomb + "]'", "x='a[" + bomb + "]'; [[ x -eq 1 ]]; a[x]=1", "x='" + bomb[1:] + "]'; p='a[$'; echo $(($p$x))",
+	} {
+		assert.Contains(t, shelltest.Run(t.TempDir(), "y=$(printf 1%.0s {1..999}); "+line).Stderr, "is not supported", line)
 	}
 }
 

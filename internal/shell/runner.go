@@ -32,6 +32,8 @@ type runner struct {
 	// depth counts what encloses the running command, loops the loops among that, and tested the
 	// conditions, in which set -e does not apply.
 	depth, loops, tested int
+	// nesting counts the statements that enclose the running one.
+	nesting int
 	// held is the memory reserved for its variables.
 	held int
 	// listedPrograms keeps a second unknown program from repeating the list.
@@ -124,7 +126,8 @@ func check[T any](value T, err error) T {
 }
 
 func (r *runner) statement(statement *syntax.Stmt) {
-	r.Spend(command.StepCost)
+	r.enterStatement()
+	defer func() { r.nesting-- }()
 	if statement.Negated {
 		r.tested++
 	}
@@ -134,14 +137,27 @@ func (r *runner) statement(statement *syntax.Stmt) {
 	} else {
 		r.redirected(statement)
 	}
-	_, isList := statement.Cmd.(*syntax.BinaryCmd)
 	switch {
 	case statement.Negated:
 		r.tested--
 		r.status = statusOf(r.status != 0)
-	case r.options["errexit"] && r.status != 0 && r.tested == 0 && !isList && !r.jumping():
+	case r.options["errexit"] && r.status != 0 && r.tested == 0 && !isList(statement) && !r.jumping():
 		r.jump.kind = "exit"
 	}
+}
+
+// enterStatement charges for depth, since a panic takes quadratic time to pass through many statements.
+func (r *runner) enterStatement() {
+	const maxNesting, freeNesting, levelCost = 500, 16, 200
+	if r.nesting++; r.nesting > maxNesting {
+		panic(command.Abort{Err: fmt.Errorf("stopped: the command nests over %d statements deep", maxNesting)})
+	}
+	r.Spend(command.StepCost + levelCost*max(0, r.nesting-freeNesting))
+}
+
+func isList(statement *syntax.Stmt) bool {
+	binary, ok := statement.Cmd.(*syntax.BinaryCmd)
+	return ok && (binary.Op == syntax.AndStmt || binary.Op == syntax.OrStmt)
 }
 
 func statusOf(success bool) int {
@@ -170,6 +186,12 @@ func (r *runner) redirected(statement *syntax.Stmt) {
 	})
 	if err != nil {
 		r.fail("%v", err)
+		if !errors.Is(err, command.ErrMissing) {
+			r.NoteMistake("bash", err)
+		}
+	}
+	if _, isUnset := errors.AsType[expand.UnsetParameterError](err); isUnset {
+		r.jump.kind = "exit"
 	}
 	r.streams = outer
 }

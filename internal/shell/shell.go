@@ -45,6 +45,8 @@ type Result struct {
 	Dir string
 	// Work is in the units of command.Limits.
 	Work int64
+	// Mistake is the first error that kept a program or a statement from doing its job, wherever its message went.
+	Mistake error
 }
 
 // ErrFault marks a bug in the shell, which ends one command line and no more.
@@ -62,11 +64,14 @@ func Run(line string, config Config) (result Result, err error) {
 		switch cause := recover().(type) {
 		case nil:
 		case command.Abort:
-			err = cmp.Or(cause.Err, system.Mistake)
+			err = cause.Err
 		default:
 			err = fmt.Errorf("%w: %v", ErrFault, cause)
 		}
-		result = Result{Status: r.status, Dir: r.dir, Work: system.Spent()}
+		if config.Guarded {
+			err = cmp.Or(err, system.Mistake)
+		}
+		result = Result{Status: r.status, Dir: r.dir, Work: system.Spent(), Mistake: system.Mistake}
 	}()
 	script, err := r.parse(line)
 	if config.Guarded {
@@ -80,7 +85,7 @@ func Run(line string, config Config) (result Result, err error) {
 	default:
 		r.statements(script.Stmts)
 	}
-	return result, system.Mistake
+	return result, nil
 }
 
 func (r *runner) parse(text string) (*syntax.File, error) {

@@ -14,8 +14,11 @@ import (
 	"github.com/postmortem/postmortem/internal/shell/command"
 )
 
-// elementBytes is the memory that an element of an array takes besides its text.
-const elementBytes = 16
+const (
+	// elementBytes is the memory that an element of an array takes besides its text.
+	elementBytes      = 16
+	maxSeparatorBytes = 256
+)
 
 // A variable's value is never changed in place, since subshells share it.
 func textValue(value string) expand.Variable {
@@ -61,6 +64,10 @@ func (r *runner) variableNames() []string {
 
 // set replaces a variable, or removes it for the zero value.
 func (r *runner) set(name string, variable expand.Variable) {
+	// The library searches IFS for each character that it splits.
+	if name == "IFS" && sizeOf(variable) > maxSeparatorBytes {
+		panic(command.Abort{Err: fmt.Errorf("stopped: IFS is over %d bytes", maxSeparatorBytes)})
+	}
 	if old, existed := r.variables[name]; existed {
 		// What a subshell inherited is still held by its parent.
 		freed := min(r.held, command.LineBytes+len(name)+sizeOf(old))

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,10 +23,17 @@ type FS struct {
 	now       worldgen.Time
 	// compressed keeps the bytes of the gzip files that have been asked for.
 	compressed map[*worldgen.File]string
+	// listed keeps each folder's entries, which take a pass over everything below it to find.
+	listed map[*worldgen.File][]command.File
 }
 
 // New gives a world's files.
-func New(world *worldgen.World) *FS { return &FS{host: world.Host, generated: world.Task.Generated()} }
+func New(world *worldgen.World) *FS {
+	return &FS{
+		host: world.Host, generated: world.Task.Generated(),
+		compressed: map[*worldgen.File]string{}, listed: map[*worldgen.File][]command.File{},
+	}
+}
 
 // Now is the latest change to any file.
 func (f *FS) Now() time.Time {
@@ -102,15 +110,19 @@ func (f file) Size() int64 {
 
 func (f file) gzipped() string {
 	if _, made := f.fs.compressed[f.entry]; !made {
-		if f.fs.compressed == nil {
-			f.fs.compressed = map[*worldgen.File]string{}
-		}
 		f.fs.compressed[f.entry] = string(archive.OnDisk(f.entry))
 	}
 	return f.fs.compressed[f.entry]
 }
 
-func (f file) List() (entries []command.File, err error) {
+func (f file) List() ([]command.File, error) {
+	if _, known := f.fs.listed[f.entry]; !known {
+		f.fs.listed[f.entry] = f.children()
+	}
+	return slices.Clone(f.fs.listed[f.entry]), nil
+}
+
+func (f file) children() (entries []command.File) {
 	below := f.fs.host.Under(f.entry.Path)
 	start := len(strings.TrimSuffix(f.entry.Path, "/")) + 1
 	for i := range below {
@@ -118,7 +130,7 @@ func (f file) List() (entries []command.File, err error) {
 			entries = append(entries, file{f.fs, &below[i]})
 		}
 	}
-	return entries, nil
+	return entries
 }
 
 func (f file) Text(decompress bool) (command.Source, error) {

@@ -291,6 +291,7 @@ func (c *compiler) getline(n node) expression {
 			return number(-1)
 		}
 		if found {
+			m.longest = contribution{line.Origin, len(line.Text)}
 			m.set(locate(), input(line.Text))
 		}
 		if found && setsRecord {

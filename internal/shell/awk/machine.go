@@ -1,6 +1,7 @@
 package awk
 
 import (
+	"cmp"
 	"math/rand/v2"
 
 	"github.com/postmortem/postmortem/internal/shell/command"
@@ -26,7 +27,8 @@ type machine struct {
 	hasInput bool
 	opened   map[string]*source
 	// citing is set while the rules for records run.
-	citing bool
+	citing  bool
+	longest contribution
 
 	patterns     map[patternKey]*regex.Regex
 	patternBytes int
@@ -136,7 +138,7 @@ func runAll(statements []statement) flow {
 func (m *machine) write(text string, toStderr bool) {
 	line := command.Line{Text: text}
 	if m.citing {
-		line.Origin = m.origin
+		line.Origin = cmp.Or(m.longest.origin, m.origin)
 	}
 	if toStderr {
 		m.Spend(command.LineCost + len(text))

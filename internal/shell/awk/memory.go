@@ -1,11 +1,15 @@
 package awk
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/shell/command"
+)
 
 // Sizes in bytes, with room for the slack of Go's maps and slices.
 const (
 	valueBytes   = 48
-	elementBytes = 160
+	elementBytes = 176
 )
 
 // cell is a variable or an element. It is a scalar or an array by its first use.
@@ -14,6 +18,20 @@ type cell struct {
 	array *array
 	// caller is the variable that a parameter was passed, which may yet turn out to be an array.
 	caller *cell
+	// origin is that of the input that its text was made from.
+	origin command.Origin
+}
+
+// contribution is the longest text from input that the running statement has used.
+type contribution struct {
+	origin command.Origin
+	bytes  int
+}
+
+func (m *machine) contribute(origin command.Origin, text string) {
+	if origin != nil && len(text) > m.longest.bytes {
+		m.longest = contribution{origin, len(text)}
+	}
 }
 
 // use counts bytes that are kept, or gives them back. The meter is told only of a new peak.
@@ -53,7 +71,7 @@ func (m *machine) store(c *cell, v value) {
 		m.Spend(30 + len(v.text)/4)
 		v.text = strings.Clone(v.text)
 	}
-	c.value = v
+	c.value, c.origin = v, m.longest.origin
 }
 
 // load pins the text, since the cell may be overwritten while the value is in use.
@@ -62,6 +80,7 @@ func (m *machine) load(c *cell) value {
 		fail("an array is used as a scalar")
 	}
 	m.pin(len(c.text))
+	m.contribute(c.origin, c.text)
 	return c.value
 }
 

@@ -67,9 +67,11 @@ func (m *machine) field(index int) value {
 	case index == 0:
 		m.rebuild()
 		m.pin(len(m.line))
+		m.contribute(m.origin, m.line)
 		return input(m.line)
 	case index <= m.fieldCount():
 		m.pin(m.recordBytes)
+		m.contribute(m.origin, m.fields[index-1].text)
 		return m.fields[index-1]
 	}
 	return input("")

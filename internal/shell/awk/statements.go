@@ -121,6 +121,7 @@ func (c *compiler) statement(n node) statement {
 	return func() flow {
 		m.Spend(cost)
 		mark := m.pinned
+		m.longest = contribution{}
 		ended := run()
 		m.unpin(mark)
 		return ended

@@ -51,9 +51,7 @@ func (c *Call) Run(program Program) int {
 			c.Status = 2
 		}
 		c.StopIfRefused(err, c.Name)
-		if c.Guarded && c.Mistake == nil {
-			c.Mistake = fmt.Errorf("%s: %w", c.Name, err)
-		}
+		c.NoteMistake(c.Name, err)
 		c.Errorf("%v", err)
 	}
 	return c.Status

@@ -18,7 +18,7 @@ type System struct {
 	FS FS
 	// Guarded makes a refusal end the command line. Otherwise it is one more error message.
 	Guarded bool
-	// Mistake is the first error of a guarded command line's programs. The others go on, since one may earn a refusal.
+	// Mistake is the first error that ended a program or a statement. The others go on, since one may earn a refusal.
 	Mistake error
 	// Typed is the command line. A name that leads out of the FS is a refusal only if it stands
 	// here or holds a "..", and not if a glob or a listing came upon it.
@@ -35,6 +35,13 @@ type System struct {
 func (s *System) StopIfRefused(err error, subject string) {
 	if refusal, refused := errors.AsType[*Refusal](err); refused && s.Guarded {
 		panic(Abort{&Refusal{subject + ": " + refusal.Reason}})
+	}
+}
+
+// NoteMistake keeps the first.
+func (s *System) NoteMistake(program string, err error) {
+	if s.Mistake == nil {
+		s.Mistake = fmt.Errorf("%s: %w", program, err)
 	}
 }
 

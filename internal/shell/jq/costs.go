@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp/syntax"
 
 	"github.com/itchyny/gojq"
 
 	"github.com/postmortem/postmortem/internal/shell/command"
+	"github.com/postmortem/postmortem/internal/shell/regex"
 )
 
 const (
@@ -69,42 +69,41 @@ func (c *costs) functions() []gojq.CompilerOption {
 
 // weigh counts going through a whole value, and gives its size as if none of its parts were shared.
 func (c *costs) weigh(value any) int {
-	size := 0
-	if deepest := c.measure(value, &size); deepest > maxDepth {
+	var total extent
+	if deepest := c.measure(value, &total); deepest > maxDepth {
 		stop("a value nests over %d deep", maxDepth)
 	}
-	c.call.Spend(costPerByte * size)
-	return size
+	if total.mostDigits > maxDigits {
+		stop("a number has over %d digits", maxDigits)
+	}
+	c.call.Spend(costPerByte * total.bytes)
+	return total.bytes
 }
 
-// measure adds to size, and gives the depth. The result does not depend on the order of a map.
-func (c *costs) measure(value any, size *int) (depth int) {
-	*size += nodeBytes
+type extent struct{ bytes, mostDigits int }
+
+// measure adds to the total, and gives the depth. The result does not depend on the order of a map.
+func (c *costs) measure(value any, total *extent) (depth int) {
+	total.bytes += nodeBytes
 	switch value := value.(type) {
 	case string:
-		*size += len(value)
+		total.bytes += len(value)
 	case json.Number:
-		checkDigits(len(value))
+		total.mostDigits = max(total.mostDigits, len(value))
 	case *big.Int:
-		checkDigits(value.BitLen() / 3)
+		total.mostDigits = max(total.mostDigits, value.BitLen()/3)
 	case []any:
 		for _, element := range value {
-			depth = max(depth, 1+c.measure(element, size))
+			depth = max(depth, 1+c.measure(element, total))
 		}
 	case map[string]any:
 		for key, element := range value {
-			*size += nodeBytes + len(key)
-			depth = max(depth, 1+c.measure(element, size))
+			total.bytes += nodeBytes + len(key)
+			depth = max(depth, 1+c.measure(element, total))
 		}
 	}
-	c.call.Room(*size)
+	c.call.Room(total.bytes)
 	return depth
-}
-
-func checkDigits(count int) {
-	if count > maxDigits {
-		stop("a number has over %d digits", maxDigits)
-	}
 }
 
 func stop(format string, args ...any) {
@@ -188,32 +187,19 @@ func (c *costs) pair(name string, left, right any) error {
 
 // patternSize gives the most work that a regular expression can take for one byte.
 func (c *costs) patternSize(value any) float64 {
-	const parseCost, stateCost, stateBytes = 2000, 8, 200
+	const stateCost, stateBytes = 8, 200
 	if withFlags, ok := value.([]any); ok && len(withFlags) > 0 {
 		value = withFlags[0]
 	}
 	pattern, _ := value.(string)
 	states, known := c.patternSizes[pattern]
 	if !known {
-		c.call.Spend(parseCost * len(pattern))
-		if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
-			states = countStates(parsed)
-		}
+		// The flags, which come apart from the pattern, may say to ignore case.
+		_, states, _ = regex.Parse(c.call.Meter, "(?i)"+pattern)
 		c.call.Hold(len(pattern) + stateBytes*states)
 		c.patternSizes[pattern] = states
 	}
 	return float64(stateCost * (states + 1))
-}
-
-func countStates(pattern *syntax.Regexp) int {
-	states := 1
-	if pattern.Op == syntax.OpLiteral {
-		states = len(pattern.Rune)
-	}
-	for _, part := range pattern.Sub {
-		states += countStates(part)
-	}
-	return states * max(1, pattern.Min, pattern.Max)
 }
 
 func longestRow(rows []any) (longest int) {

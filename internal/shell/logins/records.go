@@ -4,6 +4,7 @@ package logins
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ const (
 	bootTime    = 2
 	userProcess = 7
 	deadProcess = 8
+	accounting  = 9
 )
 
 type record struct {
@@ -69,18 +71,42 @@ func readRecords(c *command.Call, name string) (records []record, origin command
 		return nil, origin, fmt.Errorf("cannot open %s: %w", name, err)
 	}
 	defer content.Close()
-	buffered, raw := bufio.NewReader(content), make([]byte, recordBytes)
+	unpacked, err := unpack(content)
+	if err != nil {
+		return nil, origin, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	raw, skipped := make([]byte, recordBytes), 0
 	for {
-		if _, err = io.ReadFull(buffered, raw); err != nil {
+		if _, err = io.ReadFull(unpacked, raw); err != nil {
 			break
+		}
+		c.Spend(10 * recordBytes)
+		if !isRecord(raw) {
+			skipped++
+			continue
 		}
 		c.Hold(recordBytes)
 		records = append(records, decode(raw))
+	}
+	if skipped > 0 {
+		c.Errorf("%s holds %d block(s) that are not login records", name, skipped)
 	}
 	if !errors.Is(err, io.EOF) {
 		c.Errorf("%s does not end with a whole record, so it may not be a login file: %v", name, err)
 	}
 	return records, command.About{File: file, Decoder: c.Name}, nil
+}
+
+// isRecord checks the kind and its padding. Text must never be shown as records, since its secrets would not be masked.
+func isRecord(raw []byte) bool { return binary.LittleEndian.Uint32(raw) <= accounting }
+
+// unpack decompresses a rotated file.
+func unpack(stored io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(stored)
+	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" {
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
 }
 
 func write(c *command.Call, origin command.About, line string) {

@@ -64,12 +64,10 @@ func Compile(meter *command.Meter, options Options, patterns ...string) (*Regex,
 	if err != nil {
 		return nil, err
 	}
-	meter.Spend(compileCost * len(expression))
-	parsed, err := syntax.Parse(expression, syntax.Perl)
+	parsed, size, err := Parse(meter, expression)
 	if err != nil {
 		return nil, explain(err)
 	}
-	size := sizeOf(parsed)
 	if size > maxSize {
 		return nil, errors.New("the regular expression is too big")
 	}
@@ -87,6 +85,25 @@ func Compile(meter *command.Meter, options Options, patterns ...string) (*Regex,
 	}
 	return r, nil
 }
+
+// Parse pays for reading an expression of package regexp, and gives about how many instructions it compiles to.
+func Parse(meter *command.Meter, expression string) (parsed *syntax.Regexp, size int, err error) {
+	// Ignoring case, the parser goes through every character of a range.
+	const wideRangeCost, unicodeClassCost = 15_000_000, 100_000
+	meter.Spend(compileCost*len(expression) + unicodeClassCost*strings.Count(strings.ToLower(expression), `\p`))
+	if ignoresCase.MatchString(expression) && strings.Contains(expression, "[") {
+		meter.Spend(wideRangeCost * len(wideRange.FindAllStringIndex(expression, -1)))
+	}
+	if parsed, err = syntax.Parse(expression, syntax.Perl); err != nil {
+		return nil, 0, err
+	}
+	return parsed, sizeOf(parsed), nil
+}
+
+var (
+	ignoresCase = regexp.MustCompile(`\(\?[a-zA-Z]*i`)
+	wideRange   = regexp.MustCompile(`-(\\?[^\x00-\x{7ff}]|\\x\{)`)
+)
 
 func explain(err error) error {
 	problem, _ := errors.AsType[*syntax.Error](err)
@@ -139,23 +156,31 @@ func (r *Regex) Match(text string) bool {
 			return true
 		}
 	}
-	const fewSearches = 8
-	if r.searches++; r.searches == fewSearches {
-		r.meter.Spend(compileCost * sizeOf(r.parsed))
-		r.dfa = newDFA(r.meter, r.parsed)
-	}
-	if r.dfa != nil {
-		if matches, decided := r.dfa.match(text); decided {
-			return matches
-		}
+	if matches, decided := r.matchQuickly(text); decided {
+		return matches
 	}
 	r.meter.Spend(command.LineCost + r.byteCost*len(text))
 	return r.compiled.MatchString(text)
 }
 
+func (r *Regex) matchQuickly(text string) (matches, decided bool) {
+	const fewSearches = 8
+	if r.searches++; r.searches == fewSearches {
+		r.meter.Spend(compileCost * sizeOf(r.parsed))
+		r.dfa = newDFA(r.meter, r.parsed)
+	}
+	if r.dfa == nil {
+		return false, false
+	}
+	return r.dfa.match(text)
+}
+
 // FindAll gives up to limit matches, or all for -1. Each is pairs of offsets: the whole, then its groups.
 func (r *Regex) FindAll(text string, limit int) [][]int {
 	if r.clues != nil && !r.clues.within(r.meter, text) {
+		return nil
+	}
+	if matches, decided := r.matchQuickly(text); decided && !matches {
 		return nil
 	}
 	if limit < 0 {

@@ -38,6 +38,7 @@ func TestMatchAgreesWithTheLibrary(t *testing.T) {
 			texts := rapid.StringOfN(rapid.SampledFrom([]rune("aaabbB11. \né")), 0, 30, -1)
 			for _, text := range rapid.SliceOfN(texts, 60, 60).Draw(t, "texts") {
 				require.Equal(t, theirs.MatchString(text), ours.Match(text), "%s in %q", pattern, text)
+				require.Len(t, ours.FindAll(text, 1), len(theirs.FindAllString(text, 1)), "%s in %q", pattern, text)
 			}
 		}
 	})

@@ -122,7 +122,7 @@ func (r *request) findQuotations() (cited []finding.Citation, err error) {
 			i = slices.IndexFunc(returned, holds)
 		}
 		if i < 0 {
-			return nil, fmt.Errorf("%s returned no evidence that holds %q; copy a line's own text exactly, without the @offset or anything else that the tool added", clip(r.CallID, maxTitle), clip(line, maxNote))
+			return nil, fmt.Errorf("%s returned no evidence that holds %q; copy the original line's text exactly, without the @offset or anything else that the tool added", clip(r.CallID, maxTitle), clip(line, maxNote))
 		} else if whole := strings.TrimSpace(returned[i].Quote); line != whole && (len(line) < minQuoted || slices.ContainsFunc(returned[i:], func(e finding.Citation) bool { return holds(e) && strings.TrimSpace(e.Quote) != whole })) {
 			return nil, fmt.Errorf("%q is too little to tell which record is meant; quote its whole line", clip(line, maxNote))
 		} else if len(cited) == maxCitations {

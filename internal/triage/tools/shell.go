@@ -47,6 +47,9 @@ func (r *request) showOutput(line command.Line) bool {
 		if text == origin.File.Path+":"+excerpt.Quote {
 			text = excerpt.Quote // the heading names the file
 		}
+		if isReworded(text, excerpt.Quote) {
+			text += "  [to cite it: " + excerpt.Quote + "]"
+		}
 		return r.show(text, excerpt)
 	case command.About:
 		if file, inEvidence := origin.File.(shellFile); inEvidence {
@@ -54,6 +57,11 @@ func (r *request) showOutput(line command.Line) bool {
 		}
 	}
 	return r.report("%s", text)
+}
+
+// isReworded reports whether a filter's output is neither a part of the evidence, nor the evidence after a count or a name.
+func isReworded(text, quote string) bool {
+	return !strings.Contains(quote, strings.TrimSpace(text)) && !strings.HasSuffix(text, quote)
 }
 
 func (r *request) showAbout(text string, file shellFile, about command.About) bool {

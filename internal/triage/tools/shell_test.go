@@ -69,6 +69,8 @@ func TestTheShellCitesWhatItsOutputWasMadeFrom(t *testing.T) {
 		"ls /etc 2>/dev/null": `\.hid.*\n.*key`,
 		"ls -la /etc":         `/etc/out l.* -> \.\./\.\./secret`,
 		"awk -F: '$3 > 0 { print $1 }' /etc/passwd":              `== /etc/passwd\n@26 ana`,
+		"awk '/ana/ { print prev } { prev = $0 }' /etc/passwd":   `== /etc/passwd\n@0 root:x`,
+		"awk -F: '/ana/ { print $3, $1 }' /etc/passwd":           `@26 1000 ana  \[to cite it: ana:x:1000:`,
 		"sed -n '2s/:.*//p' /etc/passwd":                         `== /etc/passwd\n@26 ana`,
 		"jq -r 'select(.uid == \"C1\").proto' /var/log/conn.log": `== /var/log/conn.log\n@0 tcp`,
 		"find /etc -name passwd | xargs grep -h ana":             `== /etc/passwd\n@26 ana:x`,
@@ -91,6 +93,15 @@ func TestNoFilterUncoversASecret(t *testing.T) {
 			uncovered := strings.Contains(text, hashedPassword[12:]) || strings.Contains(text, keyBody[12:])
 			assert.Equal(t, showSecrets, uncovered, "%s gave %q", filter, text)
 		}
+	}
+}
+
+func TestTextIsNotShownAsLoginRecords(t *testing.T) {
+	b := newBench(t, Case{}, map[string]string{"etc/shadow": strings.Repeat(shellHost["etc/shadow"], 40)})
+	for _, program := range []string{"utmpdump", "last -f", "lastb -f"} {
+		text := b.shell(program + " /etc/shadow").Text
+		assert.Contains(t, text, "not login records")
+		assert.NotContains(t, text, hashedPassword[12:])
 	}
 }
 

@@ -3,6 +3,7 @@
 It plays a Dockerfile's COPY and RUN lines. This machine's programs stand in for the base image and its packages.
 """
 
+import asyncio
 import os
 import shutil
 import subprocess
@@ -80,7 +81,8 @@ class Namespaces(BaseEnvironment):
 
     async def exec(self, command, cwd=None, env=None, timeout_sec=None, user=None):
         script = f"cd {cwd or self.workdir} && {command}"
-        ended = subprocess.run(
+        ended = await asyncio.to_thread(
+            subprocess.run,
             [*UNSHARE, "sh", "-ec", ENTER, "sh", os.fspath(self.root), script],
             env={"PATH": "/usr/sbin:/usr/bin", **(env or {})},
             capture_output=True,
