@@ -177,7 +177,8 @@ func literalsOfAll(parts []*syntax.Regexp) literals {
 	empty := literals{texts: []string{""}, whole: true}
 	run, unbroken := empty, true
 	consider := func(candidate literals) {
-		if candidate.shortest() > best.shortest() {
+		// The later wins a tie, since the end of an address or a path is rarer than its start.
+		if candidate.shortest() >= max(best.shortest(), 1) {
 			best = candidate
 		}
 	}
