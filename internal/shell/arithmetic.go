@@ -25,7 +25,7 @@ func (r *runner) mayEvaluateText(node syntax.Node) bool {
 		if isIndirect || node.Index != nil && (node.Excl || !hasKeys) && !r.holdsOnlyNumbers(node.Index) {
 			return true
 		}
-		return node.Slice != nil && !(r.holdsOnlyNumbers(node.Slice.Offset) && r.holdsOnlyNumbers(node.Slice.Length))
+		return node.Slice != nil && (!r.holdsOnlyNumbers(node.Slice.Offset) || !r.holdsOnlyNumbers(node.Slice.Length))
 	}
 	return false
 }

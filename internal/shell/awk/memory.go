@@ -93,7 +93,7 @@ type builder struct {
 func (b *builder) add(text string) {
 	b.m.pin(2 * len(text))
 	b.m.Spend(10 + len(text)/2)
-	b.Builder.WriteString(text)
+	b.WriteString(text)
 }
 
 func (m *machine) join(parts []string, separator string) string {
