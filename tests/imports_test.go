@@ -106,7 +106,7 @@ func checkShellImports(t *testing.T, name string, imports []string) {
 		if short, own := shortName(imported); own {
 			assert.Regexp(t, `^/(shell|needle)(/|$)`, short, "imported by "+name)
 			assert.NotRegexp(t, `test$`, short, "imported by "+name)
-		} else {
+		} else if imported != "net/netip" { // it only spells addresses
 			assert.NotRegexp(t, `^(os|net|syscall|path/filepath|crypto/rand|math/rand$|golang.org/x/sys|mvdan.cc/sh/v3/interp)`, imported, name+" must stay pure")
 		}
 	}

@@ -86,15 +86,17 @@ func (m *machine) load(c *cell) value {
 
 // builder is a temporary string that is counted as it grows.
 type builder struct {
-	strings.Builder
-	m *machine
+	text strings.Builder
+	m    *machine
 }
 
 func (b *builder) add(text string) {
 	b.m.pin(2 * len(text))
 	b.m.Spend(10 + len(text)/2)
-	b.WriteString(text)
+	b.text.WriteString(text)
 }
+
+func (b *builder) String() string { return b.text.String() }
 
 func (m *machine) join(parts []string, separator string) string {
 	size := len(separator) * max(len(parts)-1, 0)
