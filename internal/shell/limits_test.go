@@ -1,7 +1,11 @@
 package shell_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -79,6 +83,27 @@ func TestExpansionsThatCannotBeMeteredAreRefused(t *testing.T) {
 	} {
 		assert.Contains(t, shelltest.Run(t.TempDir(), "y=$(printf 1%.0s {1..999}); "+line).Stderr, "is not supported", line)
 	}
+}
+
+func TestJqPaysForAllOfALargePattern(t *testing.T) {
+	assert.ErrorContains(t, shelltest.Run(t.TempDir(), `jq -n '"" | test("a{999}b" * 500)'`).Err, "stopped: ")
+}
+
+func TestLoginProgramsReadGzipAndPayForIt(t *testing.T) {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	_, err := writer.Write(make([]byte, 384))
+	require.NoError(t, err)
+	for range 5000 {
+		require.NoError(t, writer.Flush()) // each adds an empty block
+	}
+	require.NoError(t, writer.Close())
+	root := shelltest.Tree(t, nil)
+	require.NoError(t, os.WriteFile(filepath.Join(root, "wtmp.1"), packed.Bytes(), 0o600))
+
+	assert.Regexp(t, `^\[0\] \[00000\] .*\n$`, shelltest.Run(root, "utmpdump wtmp.1").Stdout)
+	tight := shell.Config{FS: shelltest.Folder(root), Limits: command.Limits{Work: 1e6, Memory: 1 << 20}}
+	assert.ErrorContains(t, shelltest.RunWith("utmpdump wtmp.1", tight).Err, "stopped: ")
 }
 
 func TestReadingFilesEarnsWorkOnce(t *testing.T) {

@@ -13,6 +13,8 @@ const (
 	FileCost = 400
 	// StepCost is for one statement, or one start of a program.
 	StepCost = 1000
+	// InflateCost is for one byte of gzip, since a few can make the decoder build its tables anew.
+	InflateCost = 200
 	// LineBytes is the memory that a kept line takes besides its text.
 	LineBytes = 64
 )

@@ -187,13 +187,14 @@ func (c *costs) pair(name string, left, right any) error {
 
 // patternSize gives the most work that a regular expression can take for one byte.
 func (c *costs) patternSize(value any) float64 {
-	const stateCost, stateBytes = 8, 200
+	const parseCost, stateCost, stateBytes = 2000, 8, 200
 	if withFlags, ok := value.([]any); ok && len(withFlags) > 0 {
 		value = withFlags[0]
 	}
 	pattern, _ := value.(string)
 	states, known := c.patternSizes[pattern]
 	if !known {
+		c.call.Spend(parseCost * len(pattern))
 		// The flags, which come apart from the pattern, may say to ignore case.
 		_, states, _ = regex.Parse(c.call.Meter, "(?i)"+pattern)
 		c.call.Hold(len(pattern) + stateBytes*states)

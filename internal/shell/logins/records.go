@@ -71,7 +71,7 @@ func readRecords(c *command.Call, name string) (records []record, origin command
 		return nil, origin, fmt.Errorf("cannot open %s: %w", name, err)
 	}
 	defer content.Close()
-	unpacked, err := unpack(content)
+	unpacked, err := unpack(c.Meter, content)
 	if err != nil {
 		return nil, origin, fmt.Errorf("cannot read %s: %w", name, err)
 	}
@@ -101,12 +101,20 @@ func readRecords(c *command.Call, name string) (records []record, origin command
 func isRecord(raw []byte) bool { return binary.LittleEndian.Uint32(raw) <= accounting }
 
 // unpack decompresses a rotated file.
-func unpack(stored io.Reader) (io.Reader, error) {
+func unpack(meter *command.Meter, stored io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(stored)
 	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" {
-		return gzip.NewReader(buffered)
+		return gzip.NewReader(io.TeeReader(buffered, inflation{meter}))
 	}
 	return buffered, nil
+}
+
+// inflation pays for the bytes that go into a decoder.
+type inflation struct{ meter *command.Meter }
+
+func (i inflation) Write(packed []byte) (int, error) {
+	i.meter.Spend(command.InflateCost * len(packed))
+	return len(packed), nil
 }
 
 func write(c *command.Call, origin command.About, line string) {

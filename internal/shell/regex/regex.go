@@ -130,7 +130,7 @@ func sizeOf(expression *syntax.Regexp) int {
 	if expression.Op == syntax.OpRepeat {
 		size *= max(expression.Min, expression.Max, 1)
 	}
-	return min(size, maxSize+1)
+	return size
 }
 
 // mayOverrun reports whether a search can read far past the end of its match, as in a|a.*b.

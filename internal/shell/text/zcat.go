@@ -31,8 +31,7 @@ func zcat(c *command.Call) error {
 
 // inflateInput decompresses standard input, or passes it on if it is not gzip's.
 func inflateInput(c *command.Call) error {
-	// A few bytes of input can make the decoder build its tables anew.
-	const inflateCost, costPerByte = 200, 10
+	const costPerByte = 10
 	first, _ := c.Stdin.Raw()
 	c.Stdin.Unread(first)
 	if !strings.HasPrefix(first.Text, "\x1f\x8b") {
@@ -43,7 +42,7 @@ func inflateInput(c *command.Call) error {
 	if c.Guarded && first.Origin != nil {
 		return errors.New("name the compressed file, as in zcat FILE")
 	}
-	packed := &byteReader{call: c, lines: c.Stdin, cost: inflateCost}
+	packed := &byteReader{call: c, lines: c.Stdin, cost: command.InflateCost}
 	unpacked, err := gzip.NewReader(packed)
 	for buffer := make([]byte, 4<<10); err == nil; {
 		var count int
