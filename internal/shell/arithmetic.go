@@ -21,13 +21,27 @@ func (r *runner) mayEvaluateText(node syntax.Node) bool {
 		return !r.holdsOnlyNumbers(node.X)
 	case *syntax.ParamExp:
 		isIndirect := node.Excl && node.Index == nil
-		hasKeys := node.Param != nil && r.variables[node.Param.Value].Kind == expand.Associative
-		if isIndirect || node.Index != nil && (node.Excl || !hasKeys) && !r.holdsOnlyNumbers(node.Index) {
-			return true
-		}
-		return node.Slice != nil && (!r.holdsOnlyNumbers(node.Slice.Offset) || !r.holdsOnlyNumbers(node.Slice.Length))
+		return isIndirect || r.indexMayBeText(node) || r.sliceMayBeText(node.Slice)
 	}
 	return false
+}
+
+func (r *runner) indexMayBeText(parameter *syntax.ParamExp) bool {
+	if parameter.Index == nil {
+		return false
+	}
+	isAssociative := parameter.Param != nil && r.variables[parameter.Param.Value].Kind == expand.Associative
+	if isAssociative && !parameter.Excl {
+		return false // a key is never evaluated
+	}
+	return !r.holdsOnlyNumbers(parameter.Index)
+}
+
+func (r *runner) sliceMayBeText(slice *syntax.Slice) bool {
+	if slice == nil {
+		return false
+	}
+	return !r.holdsOnlyNumbers(slice.Offset) || !r.holdsOnlyNumbers(slice.Length)
 }
 
 func (r *runner) holdsOnlyNumbers(expression syntax.ArithmExpr) bool {

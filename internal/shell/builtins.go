@@ -72,7 +72,8 @@ func (r *runner) cd(c *command.Call) error {
 		name = c.Args[0]
 	}
 	if name == "-" {
-		if name = r.variables["OLDPWD"].String(); name == "" {
+		name = r.variables["OLDPWD"].String()
+		if name == "" {
 			c.Errorf("OLDPWD not set")
 			return nil
 		}

@@ -89,11 +89,12 @@ func (r *runner) notFound(name string) {
 	if r.Guarded {
 		panic(command.Abort{Err: unknownProgram(name)})
 	}
-	r.NoteMistake("bash", fmt.Errorf("%.80s: command not found", name))
+	err := fmt.Errorf("%.80s: command not found", name)
+	r.NoteMistake("bash", err)
 	if *r.listedPrograms {
-		r.fail("%.80s: command not found", name)
+		r.fail("%v", err)
 	} else {
-		r.fail("%.80s: command not found. This shell only reads, and has: %s", name, strings.Join(Programs(), " "))
+		r.fail("%v. This shell only reads, and has: %s", err, strings.Join(Programs(), " "))
 	}
 	*r.listedPrograms, r.status = true, statusNotFound
 }

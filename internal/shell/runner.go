@@ -141,7 +141,7 @@ func (r *runner) statement(statement *syntax.Stmt) {
 	case statement.Negated:
 		r.tested--
 		r.status = statusOf(r.status != 0)
-	case r.options["errexit"] && r.status != 0 && r.tested == 0 && !isList(statement) && !r.jumping():
+	case r.exitsOnError(statement):
 		r.jump.kind = "exit"
 	}
 }
@@ -153,6 +153,13 @@ func (r *runner) enterStatement() {
 		panic(command.Abort{Err: fmt.Errorf("stopped: the command nests over %d statements deep", maxNesting)})
 	}
 	r.Spend(command.StepCost + levelCost*max(0, r.nesting-freeNesting))
+}
+
+// exitsOnError reports whether set -e ends the shell after a statement.
+func (r *runner) exitsOnError(statement *syntax.Stmt) bool {
+	failed := r.status != 0 && !r.jumping()
+	isTested := r.tested != 0 || isList(statement)
+	return r.options["errexit"] && failed && !isTested
 }
 
 func isList(statement *syntax.Stmt) bool {

@@ -80,8 +80,13 @@ func (d *dfa) match(text string) (matches, decided bool) {
 		var next int32
 		if char >= utf8.RuneSelf {
 			next = d.followWide(row, char)
-		} else if next = d.rows[row+int32(d.columns[char])]; next == unbuilt {
-			next = d.follow(row, int32(d.columns[char]))
+		} else {
+			column := int32(d.columns[char])
+			// This saves a call of follow for nearly every character.
+			next = d.rows[row+column]
+			if next == unbuilt {
+				next = d.follow(row, column)
+			}
 		}
 		if next <= unbuilt {
 			return next == accepted, next == accepted

@@ -48,7 +48,7 @@ func (r *request) showOutput(line command.Line) bool {
 			text = excerpt.Quote // the heading names the file
 		}
 		if isReworded(text, excerpt.Quote) {
-			text += "  [to cite it: " + excerpt.Quote + "]"
+			text += citingHint(excerpt.Quote)
 		}
 		return r.show(text, excerpt)
 	case command.About:
@@ -58,6 +58,8 @@ func (r *request) showOutput(line command.Line) bool {
 	}
 	return r.report("%s", text)
 }
+
+func citingHint(quote string) string { return "  [to cite it: " + quote + "]" }
 
 // isReworded reports whether a filter's output is neither a part of the evidence, nor the evidence after a count or a name.
 func isReworded(text, quote string) bool {
@@ -73,7 +75,7 @@ func (r *request) showAbout(text string, file shellFile, about command.About) bo
 	}
 	excerpt := r.statExcerpt(file.File)
 	if !strings.Contains(excerpt.Quote, strings.TrimPrefix(text, ".")) {
-		text += "  [to cite it: " + excerpt.Quote + "]"
+		text += citingHint(excerpt.Quote)
 	}
 	return r.show(text, excerpt)
 }
