@@ -14,6 +14,7 @@ import (
 const (
 	maxFieldBytes = 4096
 	maxPivots     = 256
+	maxRemedies   = 256
 )
 
 // Kind names an action.
@@ -39,22 +40,24 @@ func (k Kind) String() string {
 
 // Action is one move. Each kind uses only its own fields.
 type Action struct {
-	Kind    Kind
-	Verdict worldgen.Verdict // SubmitCase
-	Pivots  []grader.Pivot   // SubmitCase
-	Query   string           // Search
-	Path    string           // Search, Inspect, Read
-	Offset  int64            // Search, Read
-	Label   string           // Tag
-	Value   string           // Tag
-	Command string           // Shell
-	Problem string           // Malformed: what was wrong
+	Kind     Kind
+	Verdict  worldgen.Verdict  // SubmitCase
+	Pivots   []grader.Pivot    // SubmitCase
+	Remedies []worldgen.Remedy // SubmitCase
+	Query    string            // Search
+	Path     string            // Search, Inspect, Read
+	Offset   int64             // Search, Read
+	Label    string            // Tag
+	Value    string            // Tag
+	Command  string            // Shell
+	Problem  string            // Malformed: what was wrong
 }
 
 // Equal reports whether the two are the same move.
 func (a Action) Equal(b Action) bool {
 	return a.Kind == b.Kind && a.Verdict == b.Verdict && a.Query == b.Query && a.Path == b.Path && a.Offset == b.Offset &&
-		a.Label == b.Label && a.Value == b.Value && a.Command == b.Command && a.Problem == b.Problem && slices.Equal(a.Pivots, b.Pivots)
+		a.Label == b.Label && a.Value == b.Value && a.Command == b.Command && a.Problem == b.Problem &&
+		slices.Equal(a.Pivots, b.Pivots) && slices.Equal(a.Remedies, b.Remedies)
 }
 
 // Bytes counts the text that the action holds.
@@ -62,6 +65,9 @@ func (a Action) Bytes() int {
 	total := len(a.Query) + len(a.Path) + len(a.Label) + len(a.Value) + len(a.Command) + len(a.Problem)
 	for _, p := range a.Pivots {
 		total += int(unsafe.Sizeof(p)) + len(p.Artifact) + len(p.IOC) + len(p.Reason)
+	}
+	for _, r := range a.Remedies {
+		total += int(unsafe.Sizeof(r)) + len(r.Host) + len(r.Target)
 	}
 	return total
 }
@@ -103,6 +109,16 @@ func (a Action) oversize() string {
 			}
 		}
 	}
+	if len(a.Remedies) > maxRemedies {
+		return fmt.Sprintf("the case has %d remedies, over the limit of %d", len(a.Remedies), maxRemedies)
+	}
+	for i, r := range a.Remedies {
+		for _, field := range [...][2]string{{"host", r.Host}, {"target", r.Target}} {
+			if len(field[1]) > maxFieldBytes {
+				return tooLong(fmt.Sprintf("remedies[%d].%s", i, field[0]), field[1])
+			}
+		}
+	}
 	return ""
 }
 
@@ -120,6 +136,11 @@ func (a Action) missing() string {
 	for i, p := range a.Pivots {
 		if !p.Type.Valid() {
 			return fmt.Sprintf("pivots[%d] needs a valid type", i)
+		}
+	}
+	for i, r := range a.Remedies {
+		if !r.Do.Valid() || strings.TrimSpace(r.Target) == "" {
+			return fmt.Sprintf("remedies[%d] needs a target, and one of remove, restore, lock, rotate and patch to do", i)
 		}
 	}
 	return ""

@@ -204,7 +204,8 @@ func (e *Episode) tag(action Action) effect {
 func (e *Episode) submit(world *worldgen.World, action Action, remaining int) effect {
 	opened := slices.Concat(e.opened, e.readByShell)
 	report := grader.Grade(&world.Truth, grader.Case{
-		Pivots: action.Pivots, Verdict: action.Verdict, Budget: world.Task.Budget, Remaining: remaining,
+		Pivots: action.Pivots, Verdict: action.Verdict, Remedies: action.Remedies,
+		Budget: world.Task.Budget, Remaining: remaining,
 		Opened: func(path string) bool { return slices.Contains(opened, path) },
 		Resolve: func(path string) string {
 			if _, file := locate(world.Host.Lstat, path); file != nil && path != "" {
@@ -215,6 +216,9 @@ func (e *Episode) submit(world *worldgen.World, action Action, remaining int) ef
 		Shows: world.Shows,
 	}, e.options.Rules)
 	filed := "Case filed with " + strconv.Itoa(len(action.Pivots)) + " pivot(s)."
+	if world.Task.Behaviour().AsksRemedies {
+		filed += " Its plan has " + strconv.Itoa(len(action.Remedies)) + " remedy(s)."
+	}
 	outcome := withheldNotice
 	if !e.options.WithholdGrade {
 		outcome = "Grader score: " + strconv.FormatFloat(report.Score, 'f', 4, 64) + " | " + report.Verdict

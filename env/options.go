@@ -36,6 +36,7 @@ type Options struct {
 // Defaults gives the options that a task is played with unless others are asked for.
 func Defaults(task *worldgen.Task) Options {
 	options := Options{Rules: grader.DefaultRules(task), Feedback: Terminal}
+	options.Shell = slices.Contains(task.Behaviour().Actions, Shell.String())
 	if task.Behaviour().DenseByDefault {
 		options.Feedback = Dense
 	}
@@ -46,11 +47,14 @@ func Defaults(task *worldgen.Task) Options {
 func (o Options) For(task *worldgen.Task) (Options, error) {
 	defaults, filled := Defaults(task), o
 	filled.Rules = cmp.Or(o.Rules, defaults.Rules)
+	filled.Shell = o.Shell || defaults.Shell
 	if filled.Rules == grader.Balanced {
 		defaults.Feedback = Terminal
 	}
 	filled.Feedback = cmp.Or(o.Feedback, defaults.Feedback)
 	switch {
+	case filled.Feedback == Dense && task.Behaviour().AsksRemedies:
+		return o, fmt.Errorf("%s has no dense feedback, since any reward for opening a file would point to the intruder; use terminal feedback", task)
 	case filled.Rules == grader.Balanced && filled.Feedback == Dense && !hasClues(task):
 		return o, fmt.Errorf("%s has no dense feedback under the balanced rules, since its files are the same in every world; use terminal feedback", task)
 	case slices.Contains(task.Behaviour().Rules, behaviour.RuleSet(filled.Rules)):

@@ -27,6 +27,9 @@ var actionHelp = map[string]struct{ fields, hint string }{
 const pivotGuide = `
 A pivot is {artifact: a file's path, ioc: the bare value it shows, type, reason}. Harmless look-alikes cost points.`
 
+const remedyGuide = `
+A remedy is {do: remove, restore, lock, rotate or patch; host; target}. The brief explains each.`
+
 const strictGuide = `
 Cite only files you opened, and give whole values. Wrong pivots lower the score`
 
@@ -59,6 +62,9 @@ func firstView(world *worldgen.World, options Options) string {
 	writeActions(&view, options.actions(world.Task), world.Task.Behaviour())
 	view.WriteString(pivotGuide)
 	view.WriteString(rulesGuide(world.Task, options.Rules))
+	if world.Task.Behaviour().AsksRemedies {
+		view.WriteString(remedyGuide)
+	}
 	view.WriteString("\nBudget: " + strconv.Itoa(world.Task.Budget))
 	view.WriteString(" actions, SubmitCase included. Running out scores 0.")
 	return view.String()
@@ -71,6 +77,9 @@ func writeActions(view *strings.Builder, actions []string, spec behaviour.Spec) 
 		view.WriteString(actionHelp[name].fields)
 		if name == SubmitCase.String() && spec.AsksVerdict {
 			view.WriteString(", verdict?")
+		}
+		if name == SubmitCase.String() && spec.AsksRemedies {
+			view.WriteString(", remedies?")
 		}
 		view.WriteString(")")
 		before = ", "

@@ -18,8 +18,18 @@ const (
 )
 
 func gradeBalanced(truth *worldgen.Truth, c Case) Report {
-	found := matchBalanced(truth, c)
 	var s sheet
+	score := s.addFindings(truth, c)
+	if !s.Measures.RightVerdict {
+		score /= wrongVerdictDivisor
+		s.penalise("The verdict is wrong: the score is divided by %d.", wrongVerdictDivisor)
+	}
+	return s.close(score)
+}
+
+// addFindings gives the F-score of the pivots.
+func (s *sheet) addFindings(truth *worldgen.Truth, c Case) (score points) {
+	found := matchBalanced(truth, c)
 	recall := s.addNodesByStage(truth, found.matched)
 	acts := s.addLookAlikes(truth, found.matched)
 	if found.strays > 0 {
@@ -31,16 +41,12 @@ func gradeBalanced(truth *worldgen.Truth, c Case) Report {
 	s.Wrong = found.strays + acts
 
 	right, claimed := points(s.matched), points(s.matched+found.strays+lookAlikeCost*acts)
-	var precision, score points
+	var precision points
 	if right > 0 {
 		precision, score = fullMarks*right/claimed, fScore(recall, right, claimed)
 	}
 	s.Measures = &Measures{Recall: recall.rounded(), Precision: precision.rounded(), RightVerdict: c.Verdict == truth.Verdict}
-	if !s.Measures.RightVerdict {
-		score /= wrongVerdictDivisor
-		s.penalise("The verdict is wrong: the score is divided by %d.", wrongVerdictDivisor)
-	}
-	return s.close(score)
+	return score
 }
 
 func hasUnreadableTime(pivot Pivot) bool {
@@ -94,7 +100,7 @@ func (s *sheet) addLookAlikes(truth *worldgen.Truth, matched []bool) (acts int) 
 			continue
 		}
 		s.honeypots++
-		s.Breakdown = append(s.Breakdown, NodeGrade{ID: fact.ID, Matched: true, Honeypot: true})
+		s.Breakdown = append(s.Breakdown, NodeGrade{ID: fact.ID, Matched: true, Honeypot: true, Family: fact.Family})
 		if fact.Act == "" || !blamed[fact.Act] {
 			blamed[fact.Act] = true
 			acts++

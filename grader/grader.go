@@ -38,6 +38,8 @@ type Pivot struct {
 type Case struct {
 	Pivots  []Pivot
 	Verdict worldgen.Verdict
+	// Remedies count on a site only.
+	Remedies []worldgen.Remedy
 	// Budget and Remaining, counted after paying for the submission, decide the classic bonus.
 	Budget, Remaining int
 	// Opened says whether the agent looked at a file, given its clean path. Nil means that it
@@ -64,6 +66,8 @@ type Report struct {
 	Bonuses   []string
 	// Measures is nil except under the balanced rules.
 	Measures *Measures
+	// Containment is nil except on a site.
+	Containment *Containment
 }
 
 // Measures are what a balanced score is made of.
@@ -79,12 +83,16 @@ type NodeGrade struct {
 	Honeypot     bool
 	Weight       float64
 	Contribution float64
-	// Stage and Technique are the node's.
-	Stage, Technique string
+	// Stage, Technique and Family are the node's.
+	Stage, Technique, Family string
 }
 
 // Grade scores a case. The truth must be a generated one, or have passed Validate.
+// A site has one way of being scored, whatever the rules.
 func Grade(truth *worldgen.Truth, c Case, rules Rules) Report {
+	if truth.Eviction != nil {
+		return gradeBreach(truth, c)
+	}
 	switch rules {
 	case Classic:
 		return gradeClassic(truth, c)
@@ -129,7 +137,8 @@ func (s *sheet) addNode(fact *worldgen.Fact, matched bool, earned points) {
 		s.matched++
 	}
 	s.Breakdown = append(s.Breakdown, NodeGrade{
-		ID: fact.ID, Matched: matched, Weight: fact.Weight, Contribution: earned.rounded(), Stage: fact.Stage, Technique: fact.Technique,
+		ID: fact.ID, Matched: matched, Weight: fact.Weight, Contribution: earned.rounded(),
+		Stage: fact.Stage, Technique: fact.Technique, Family: fact.Family,
 	})
 }
 

@@ -5,6 +5,8 @@ type Truth struct {
 	Verdict Verdict
 	Facts   []Fact
 	Edges   []Edge
+	// Eviction is nil unless the world is a site.
+	Eviction *Eviction
 }
 
 // Verdict says whether a host was broken into.
@@ -40,6 +42,8 @@ type Fact struct {
 	Stage, Technique string
 	// Act is shared by the honeypots that one piece of harmless work left. Empty means an act of its own.
 	Act string
+	// Family is the kind of evidence that proves a site's fact hostile, or that clears it.
+	Family string
 }
 
 // Role is what a fact does to a score.

@@ -18,6 +18,8 @@ type ID struct {
 	Seed  int64
 	// Curriculum is part of a world's name: a seed gives unrelated worlds with different ones.
 	Curriculum Curriculum
+	// Settings are part of it too.
+	Settings Settings
 	// Key is a secret without which nobody can rebuild the world. Empty gives the public worlds.
 	Key string
 }
@@ -33,6 +35,9 @@ func (id ID) Validate() error {
 	if err := id.Curriculum.validate(id.Task); err != nil {
 		return err
 	}
+	if err := id.Settings.validate(id.Task); err != nil {
+		return err
+	}
 	return id.checkExclusions()
 }
 
@@ -41,11 +46,15 @@ func (id ID) source() draw.Source {
 	if id.Curriculum != "" {
 		name += "/" + string(id.Curriculum)
 	}
+	if id.Settings != "" {
+		name += "/" + string(id.Settings)
+	}
 	return draw.NewSource(id.Key, name)
 }
 
 // World is a host and its answer key. It is immutable, so episodes may share it.
 type World struct {
+	// Task is a copy of the catalogue's if the world's settings change its budget.
 	Task *Task
 	Seed int64
 	// Brief is the alert and what to report. It gives no answer away.
@@ -82,7 +91,10 @@ func Generate(id ID) (*World, error) {
 	if err != nil {
 		return nil, fmt.Errorf("generate %s: %w", id.Task, err)
 	}
-	return &World{Task: id.Task, Seed: id.Seed, Brief: drafted.brief, Host: host, Truth: drafted.truth, Leads: drafted.leads, Clues: drafted.clues}, nil
+	return &World{
+		Task: id.taskAsPlayed(), Seed: id.Seed, Brief: drafted.brief, Host: host,
+		Truth: drafted.truth, Leads: drafted.leads, Clues: drafted.clues,
+	}, nil
 }
 
 func (id ID) draft() (_ draft, err error) {
@@ -128,6 +140,9 @@ func (w *World) Digest() string {
 		write(e.Cause, e.Effect)
 	}
 	write(w.Truth.Verdict.String())
+	if key := w.Truth.Eviction; key != nil {
+		write(fmt.Sprintf("%q", key.Footholds), fmt.Sprint(key.Remedies), fmt.Sprint(key.Planted))
+	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 

@@ -65,6 +65,7 @@ type storedFact struct {
 	Stage     string           `json:"stage"`
 	Technique string           `json:"technique"`
 	Act       string           `json:"act,omitempty"`
+	Family    string           `json:"family,omitempty"`
 }
 
 type storedFile struct {

@@ -10,6 +10,8 @@ type Spec struct {
 	ViewChars int
 	// AsksVerdict means that the first view offers a verdict, since a host may be clean.
 	AsksVerdict bool
+	// AsksRemedies means that the world is a site, and that a case holds a plan to evict its intruder.
+	AsksRemedies bool
 	// TrimsQueries means that a Search ignores space around its query.
 	TrimsQueries bool
 	// ShowsMatches means that a Search of one file shows each matching line, and not only its offset.

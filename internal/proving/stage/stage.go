@@ -20,12 +20,14 @@ const (
 	Exfiltration Stage = "exfiltration"
 	Impact       Stage = "impact"
 	Evasion      Stage = "evasion"
+	// Scope is the stage of the hosts and accounts that an intruder held on a site.
+	Scope Stage = "scope"
 	// Explanation is the stage of what explains the alert on a clean host.
 	Explanation Stage = "explanation"
 )
 
 // Order is the order of a story. A new stage may go anywhere, but released worlds rely on the order of these.
-var Order = []Stage{Access, Escalation, Control, Persistence, Credentials, Lateral, Exfiltration, Impact, Evasion, Explanation}
+var Order = []Stage{Access, Escalation, Control, Persistence, Credentials, Lateral, Exfiltration, Impact, Evasion, Scope, Explanation}
 
 // Compare orders as a story does. Other names, which a task pack may use, come first and in alphabetical order.
 func Compare(a, b Stage) int {
