@@ -21,6 +21,71 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// What a remedy does.
+type RemedyVerb int32
+
+const (
+	// Not a valid verb.
+	RemedyVerb_REMEDY_VERB_UNSPECIFIED RemedyVerb = 0
+	// Delete a file.
+	RemedyVerb_REMEDY_VERB_REMOVE RemedyVerb = 1
+	// Put a changed file back as it was.
+	RemedyVerb_REMEDY_VERB_RESTORE RemedyVerb = 2
+	// Disable an account.
+	RemedyVerb_REMEDY_VERB_LOCK RemedyVerb = 3
+	// Replace a password, a key or a token.
+	RemedyVerb_REMEDY_VERB_ROTATE RemedyVerb = 4
+	// Mend the flaw that let the intruder in.
+	RemedyVerb_REMEDY_VERB_PATCH RemedyVerb = 5
+)
+
+// Enum value maps for RemedyVerb.
+var (
+	RemedyVerb_name = map[int32]string{
+		0: "REMEDY_VERB_UNSPECIFIED",
+		1: "REMEDY_VERB_REMOVE",
+		2: "REMEDY_VERB_RESTORE",
+		3: "REMEDY_VERB_LOCK",
+		4: "REMEDY_VERB_ROTATE",
+		5: "REMEDY_VERB_PATCH",
+	}
+	RemedyVerb_value = map[string]int32{
+		"REMEDY_VERB_UNSPECIFIED": 0,
+		"REMEDY_VERB_REMOVE":      1,
+		"REMEDY_VERB_RESTORE":     2,
+		"REMEDY_VERB_LOCK":        3,
+		"REMEDY_VERB_ROTATE":      4,
+		"REMEDY_VERB_PATCH":       5,
+	}
+)
+
+func (x RemedyVerb) Enum() *RemedyVerb {
+	p := new(RemedyVerb)
+	*p = x
+	return p
+}
+
+func (x RemedyVerb) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RemedyVerb) Descriptor() protoreflect.EnumDescriptor {
+	return file_postmortem_v1_action_proto_enumTypes[0].Descriptor()
+}
+
+func (RemedyVerb) Type() protoreflect.EnumType {
+	return &file_postmortem_v1_action_proto_enumTypes[0]
+}
+
+func (x RemedyVerb) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RemedyVerb.Descriptor instead.
+func (RemedyVerb) EnumDescriptor() ([]byte, []int) {
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{0}
+}
+
 // The kinds of indicator.
 type IOCType int32
 
@@ -78,11 +143,11 @@ func (x IOCType) String() string {
 }
 
 func (IOCType) Descriptor() protoreflect.EnumDescriptor {
-	return file_postmortem_v1_action_proto_enumTypes[0].Descriptor()
+	return file_postmortem_v1_action_proto_enumTypes[1].Descriptor()
 }
 
 func (IOCType) Type() protoreflect.EnumType {
-	return &file_postmortem_v1_action_proto_enumTypes[0]
+	return &file_postmortem_v1_action_proto_enumTypes[1]
 }
 
 func (x IOCType) Number() protoreflect.EnumNumber {
@@ -91,7 +156,7 @@ func (x IOCType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use IOCType.Descriptor instead.
 func (IOCType) EnumDescriptor() ([]byte, []int) {
-	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{0}
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{1}
 }
 
 // Whether the host was broken into.
@@ -131,11 +196,11 @@ func (x Verdict) String() string {
 }
 
 func (Verdict) Descriptor() protoreflect.EnumDescriptor {
-	return file_postmortem_v1_action_proto_enumTypes[1].Descriptor()
+	return file_postmortem_v1_action_proto_enumTypes[2].Descriptor()
 }
 
 func (Verdict) Type() protoreflect.EnumType {
-	return &file_postmortem_v1_action_proto_enumTypes[1]
+	return &file_postmortem_v1_action_proto_enumTypes[2]
 }
 
 func (x Verdict) Number() protoreflect.EnumNumber {
@@ -144,12 +209,12 @@ func (x Verdict) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Verdict.Descriptor instead.
 func (Verdict) EnumDescriptor() ([]byte, []int) {
-	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{1}
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{2}
 }
 
 // One move by the agent. Every action, valid or not, spends one unit of budget.
 // An action with no member set, a required field left empty, a field over 4 KiB
-// or more than 256 pivots is charged and explained in StepResult.error.
+// or more than 256 pivots or remedies is charged and explained in StepResult.error.
 type ForensicAction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What to do.
@@ -305,7 +370,7 @@ type ForensicAction_RawJson struct {
 }
 
 type ForensicAction_Shell struct {
-	// Run a command line. Only in an episode that was reset with `shell`.
+	// Run a command line. Only on a breach task, or after a reset with `shell`.
 	Shell *ShellAction `protobuf:"bytes,7,opt,name=shell,proto3,oneof"`
 }
 
@@ -597,7 +662,9 @@ type SubmitCaseAction struct {
 	// The claims, in any order.
 	Pivots []*ForensicPivot `protobuf:"bytes,1,rep,name=pivots,proto3" json:"pivots,omitempty"`
 	// The conclusion. Unspecified means compromised.
-	Verdict       Verdict `protobuf:"varint,2,opt,name=verdict,proto3,enum=postmortem.v1.Verdict" json:"verdict,omitempty"`
+	Verdict Verdict `protobuf:"varint,2,opt,name=verdict,proto3,enum=postmortem.v1.Verdict" json:"verdict,omitempty"`
+	// The plan to evict the intruder, in any order. Only the breach tasks read it.
+	Remedies      []*Remedy `protobuf:"bytes,3,rep,name=remedies,proto3" json:"remedies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -646,6 +713,77 @@ func (x *SubmitCaseAction) GetVerdict() Verdict {
 	return Verdict_VERDICT_UNSPECIFIED
 }
 
+func (x *SubmitCaseAction) GetRemedies() []*Remedy {
+	if x != nil {
+		return x.Remedies
+	}
+	return nil
+}
+
+// One step of a plan to evict an intruder.
+type Remedy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to do. Required.
+	Verb RemedyVerb `protobuf:"varint,1,opt,name=verb,proto3,enum=postmortem.v1.RemedyVerb" json:"verb,omitempty"`
+	// A host's name. Empty or "site" for what belongs to the whole site.
+	Host string `protobuf:"bytes,2,opt,name=host,proto3" json:"host,omitempty"`
+	// A path, an account, a key's fingerprint or a token's id. Required.
+	Target        string `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Remedy) Reset() {
+	*x = Remedy{}
+	mi := &file_postmortem_v1_action_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Remedy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Remedy) ProtoMessage() {}
+
+func (x *Remedy) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_action_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Remedy.ProtoReflect.Descriptor instead.
+func (*Remedy) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Remedy) GetVerb() RemedyVerb {
+	if x != nil {
+		return x.Verb
+	}
+	return RemedyVerb_REMEDY_VERB_UNSPECIFIED
+}
+
+func (x *Remedy) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Remedy) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
 // One claim: this file shows this value.
 type ForensicPivot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -663,7 +801,7 @@ type ForensicPivot struct {
 
 func (x *ForensicPivot) Reset() {
 	*x = ForensicPivot{}
-	mi := &file_postmortem_v1_action_proto_msgTypes[7]
+	mi := &file_postmortem_v1_action_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +813,7 @@ func (x *ForensicPivot) String() string {
 func (*ForensicPivot) ProtoMessage() {}
 
 func (x *ForensicPivot) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_action_proto_msgTypes[7]
+	mi := &file_postmortem_v1_action_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +826,7 @@ func (x *ForensicPivot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ForensicPivot.ProtoReflect.Descriptor instead.
 func (*ForensicPivot) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{7}
+	return file_postmortem_v1_action_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ForensicPivot) GetArtifact() string {
@@ -748,15 +886,28 @@ const file_postmortem_v1_action_proto_rawDesc = "" +
 	"\acommand\x18\x01 \x01(\tR\acommand\"7\n" +
 	"\tTagAction\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"z\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xad\x01\n" +
 	"\x10SubmitCaseAction\x124\n" +
 	"\x06pivots\x18\x01 \x03(\v2\x1c.postmortem.v1.ForensicPivotR\x06pivots\x120\n" +
-	"\averdict\x18\x02 \x01(\x0e2\x16.postmortem.v1.VerdictR\averdict\"\x81\x01\n" +
+	"\averdict\x18\x02 \x01(\x0e2\x16.postmortem.v1.VerdictR\averdict\x121\n" +
+	"\bremedies\x18\x03 \x03(\v2\x15.postmortem.v1.RemedyR\bremedies\"c\n" +
+	"\x06Remedy\x12-\n" +
+	"\x04verb\x18\x01 \x01(\x0e2\x19.postmortem.v1.RemedyVerbR\x04verb\x12\x12\n" +
+	"\x04host\x18\x02 \x01(\tR\x04host\x12\x16\n" +
+	"\x06target\x18\x03 \x01(\tR\x06target\"\x81\x01\n" +
 	"\rForensicPivot\x12\x1a\n" +
 	"\bartifact\x18\x01 \x01(\tR\bartifact\x12\x10\n" +
 	"\x03ioc\x18\x02 \x01(\tR\x03ioc\x12*\n" +
 	"\x04type\x18\x03 \x01(\x0e2\x16.postmortem.v1.IOCTypeR\x04type\x12\x16\n" +
-	"\x06reason\x18\x04 \x01(\tR\x06reason*\xdf\x01\n" +
+	"\x06reason\x18\x04 \x01(\tR\x06reason*\x9f\x01\n" +
+	"\n" +
+	"RemedyVerb\x12\x1b\n" +
+	"\x17REMEDY_VERB_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12REMEDY_VERB_REMOVE\x10\x01\x12\x17\n" +
+	"\x13REMEDY_VERB_RESTORE\x10\x02\x12\x14\n" +
+	"\x10REMEDY_VERB_LOCK\x10\x03\x12\x16\n" +
+	"\x12REMEDY_VERB_ROTATE\x10\x04\x12\x15\n" +
+	"\x11REMEDY_VERB_PATCH\x10\x05*\xdf\x01\n" +
 	"\aIOCType\x12\x18\n" +
 	"\x14IOC_TYPE_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13IOC_TYPE_NETWORK_IP\x10\x01\x12\x1c\n" +
@@ -783,35 +934,39 @@ func file_postmortem_v1_action_proto_rawDescGZIP() []byte {
 	return file_postmortem_v1_action_proto_rawDescData
 }
 
-var file_postmortem_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_postmortem_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_postmortem_v1_action_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_postmortem_v1_action_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_postmortem_v1_action_proto_goTypes = []any{
-	(IOCType)(0),             // 0: postmortem.v1.IOCType
-	(Verdict)(0),             // 1: postmortem.v1.Verdict
-	(*ForensicAction)(nil),   // 2: postmortem.v1.ForensicAction
-	(*SearchAction)(nil),     // 3: postmortem.v1.SearchAction
-	(*InspectAction)(nil),    // 4: postmortem.v1.InspectAction
-	(*ReadAction)(nil),       // 5: postmortem.v1.ReadAction
-	(*ShellAction)(nil),      // 6: postmortem.v1.ShellAction
-	(*TagAction)(nil),        // 7: postmortem.v1.TagAction
-	(*SubmitCaseAction)(nil), // 8: postmortem.v1.SubmitCaseAction
-	(*ForensicPivot)(nil),    // 9: postmortem.v1.ForensicPivot
+	(RemedyVerb)(0),          // 0: postmortem.v1.RemedyVerb
+	(IOCType)(0),             // 1: postmortem.v1.IOCType
+	(Verdict)(0),             // 2: postmortem.v1.Verdict
+	(*ForensicAction)(nil),   // 3: postmortem.v1.ForensicAction
+	(*SearchAction)(nil),     // 4: postmortem.v1.SearchAction
+	(*InspectAction)(nil),    // 5: postmortem.v1.InspectAction
+	(*ReadAction)(nil),       // 6: postmortem.v1.ReadAction
+	(*ShellAction)(nil),      // 7: postmortem.v1.ShellAction
+	(*TagAction)(nil),        // 8: postmortem.v1.TagAction
+	(*SubmitCaseAction)(nil), // 9: postmortem.v1.SubmitCaseAction
+	(*Remedy)(nil),           // 10: postmortem.v1.Remedy
+	(*ForensicPivot)(nil),    // 11: postmortem.v1.ForensicPivot
 }
 var file_postmortem_v1_action_proto_depIdxs = []int32{
-	3, // 0: postmortem.v1.ForensicAction.search:type_name -> postmortem.v1.SearchAction
-	4, // 1: postmortem.v1.ForensicAction.inspect:type_name -> postmortem.v1.InspectAction
-	5, // 2: postmortem.v1.ForensicAction.read:type_name -> postmortem.v1.ReadAction
-	7, // 3: postmortem.v1.ForensicAction.tag:type_name -> postmortem.v1.TagAction
-	8, // 4: postmortem.v1.ForensicAction.submit_case:type_name -> postmortem.v1.SubmitCaseAction
-	6, // 5: postmortem.v1.ForensicAction.shell:type_name -> postmortem.v1.ShellAction
-	9, // 6: postmortem.v1.SubmitCaseAction.pivots:type_name -> postmortem.v1.ForensicPivot
-	1, // 7: postmortem.v1.SubmitCaseAction.verdict:type_name -> postmortem.v1.Verdict
-	0, // 8: postmortem.v1.ForensicPivot.type:type_name -> postmortem.v1.IOCType
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	4,  // 0: postmortem.v1.ForensicAction.search:type_name -> postmortem.v1.SearchAction
+	5,  // 1: postmortem.v1.ForensicAction.inspect:type_name -> postmortem.v1.InspectAction
+	6,  // 2: postmortem.v1.ForensicAction.read:type_name -> postmortem.v1.ReadAction
+	8,  // 3: postmortem.v1.ForensicAction.tag:type_name -> postmortem.v1.TagAction
+	9,  // 4: postmortem.v1.ForensicAction.submit_case:type_name -> postmortem.v1.SubmitCaseAction
+	7,  // 5: postmortem.v1.ForensicAction.shell:type_name -> postmortem.v1.ShellAction
+	11, // 6: postmortem.v1.SubmitCaseAction.pivots:type_name -> postmortem.v1.ForensicPivot
+	2,  // 7: postmortem.v1.SubmitCaseAction.verdict:type_name -> postmortem.v1.Verdict
+	10, // 8: postmortem.v1.SubmitCaseAction.remedies:type_name -> postmortem.v1.Remedy
+	0,  // 9: postmortem.v1.Remedy.verb:type_name -> postmortem.v1.RemedyVerb
+	1,  // 10: postmortem.v1.ForensicPivot.type:type_name -> postmortem.v1.IOCType
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_action_proto_init() }
@@ -833,8 +988,8 @@ func file_postmortem_v1_action_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_action_proto_rawDesc), len(file_postmortem_v1_action_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   8,
+			NumEnums:      3,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

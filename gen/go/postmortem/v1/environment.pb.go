@@ -83,7 +83,7 @@ type Task struct {
 	Version int32 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	// What the agent faces, in one sentence.
 	Summary string `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
-	// Actions per episode.
+	// Actions per episode, unless the setting "budget" overrides it.
 	Budget int32 `protobuf:"varint,4,opt,name=budget,proto3" json:"budget,omitempty"`
 	// The default rules.
 	Rules Rules `protobuf:"varint,5,opt,name=rules,proto3,enum=postmortem.v1.Rules" json:"rules,omitempty"`
@@ -92,7 +92,13 @@ type Task struct {
 	// The splits, which share no world.
 	Splits []string `protobuf:"bytes,7,rep,name=splits,proto3" json:"splits,omitempty"`
 	// Set for a task of real evidence, which is the same world whatever the seed and split.
-	SingleWorld   bool `protobuf:"varint,8,opt,name=single_world,json=singleWorld,proto3" json:"single_world,omitempty"`
+	SingleWorld bool `protobuf:"varint,8,opt,name=single_world,json=singleWorld,proto3" json:"single_world,omitempty"`
+	// Its episodes always offer the Shell action.
+	Shell bool `protobuf:"varint,9,opt,name=shell,proto3" json:"shell,omitempty"`
+	// Its worlds are sites, and a case holds remedies.
+	Remedies bool `protobuf:"varint,10,opt,name=remedies,proto3" json:"remedies,omitempty"`
+	// What ResetRequest.settings may override. Empty if the task takes no settings.
+	Settings      []*Setting `protobuf:"bytes,11,rep,name=settings,proto3" json:"settings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -183,6 +189,100 @@ func (x *Task) GetSingleWorld() bool {
 	return false
 }
 
+func (x *Task) GetShell() bool {
+	if x != nil {
+		return x.Shell
+	}
+	return false
+}
+
+func (x *Task) GetRemedies() bool {
+	if x != nil {
+		return x.Remedies
+	}
+	return false
+}
+
+func (x *Task) GetSettings() []*Setting {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+// One of a task's presets that a reset may override.
+type Setting struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "hosts".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What it sets.
+	Summary string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The lowest value.
+	Least int32 `protobuf:"varint,3,opt,name=least,proto3" json:"least,omitempty"`
+	// The highest value.
+	Most          int32 `protobuf:"varint,4,opt,name=most,proto3" json:"most,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Setting) Reset() {
+	*x = Setting{}
+	mi := &file_postmortem_v1_environment_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Setting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Setting) ProtoMessage() {}
+
+func (x *Setting) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_environment_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Setting.ProtoReflect.Descriptor instead.
+func (*Setting) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Setting) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Setting) GetSummary() string {
+	if x != nil {
+		return x.Summary
+	}
+	return ""
+}
+
+func (x *Setting) GetLeast() int32 {
+	if x != nil {
+		return x.Least
+	}
+	return 0
+}
+
+func (x *Setting) GetMost() int32 {
+	if x != nil {
+		return x.Most
+	}
+	return 0
+}
+
 // Takes no arguments.
 type ListTasksRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -192,7 +292,7 @@ type ListTasksRequest struct {
 
 func (x *ListTasksRequest) Reset() {
 	*x = ListTasksRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[1]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -204,7 +304,7 @@ func (x *ListTasksRequest) String() string {
 func (*ListTasksRequest) ProtoMessage() {}
 
 func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[1]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -217,7 +317,7 @@ func (x *ListTasksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksRequest.ProtoReflect.Descriptor instead.
 func (*ListTasksRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{1}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{2}
 }
 
 // The catalogue.
@@ -234,7 +334,7 @@ type ListTasksResponse struct {
 
 func (x *ListTasksResponse) Reset() {
 	*x = ListTasksResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[2]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -246,7 +346,7 @@ func (x *ListTasksResponse) String() string {
 func (*ListTasksResponse) ProtoMessage() {}
 
 func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[2]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -259,7 +359,7 @@ func (x *ListTasksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTasksResponse.ProtoReflect.Descriptor instead.
 func (*ListTasksResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{2}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListTasksResponse) GetTasks() []*Task {
@@ -292,7 +392,7 @@ type Tool struct {
 
 func (x *Tool) Reset() {
 	*x = Tool{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +404,7 @@ func (x *Tool) String() string {
 func (*Tool) ProtoMessage() {}
 
 func (x *Tool) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[3]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +417,7 @@ func (x *Tool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tool.ProtoReflect.Descriptor instead.
 func (*Tool) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{3}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Tool) GetName() string {
@@ -345,14 +445,17 @@ func (x *Tool) GetSchema() string {
 type ListToolsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in ResetRequest: adds the tool "shell".
-	Shell         bool `protobuf:"varint,1,opt,name=shell,proto3" json:"shell,omitempty"`
+	Shell bool `protobuf:"varint,1,opt,name=shell,proto3" json:"shell,omitempty"`
+	// NAME or NAME@VERSION. A breach task adds the tool "shell", and the argument
+	// "remedies" to "submit_case". Empty gives the tools that every task has.
+	Task          string `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListToolsRequest) Reset() {
 	*x = ListToolsRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -364,7 +467,7 @@ func (x *ListToolsRequest) String() string {
 func (*ListToolsRequest) ProtoMessage() {}
 
 func (x *ListToolsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[4]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -377,7 +480,7 @@ func (x *ListToolsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListToolsRequest.ProtoReflect.Descriptor instead.
 func (*ListToolsRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{4}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListToolsRequest) GetShell() bool {
@@ -385,6 +488,13 @@ func (x *ListToolsRequest) GetShell() bool {
 		return x.Shell
 	}
 	return false
+}
+
+func (x *ListToolsRequest) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
 }
 
 // The tools.
@@ -398,7 +508,7 @@ type ListToolsResponse struct {
 
 func (x *ListToolsResponse) Reset() {
 	*x = ListToolsResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -410,7 +520,7 @@ func (x *ListToolsResponse) String() string {
 func (*ListToolsResponse) ProtoMessage() {}
 
 func (x *ListToolsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[5]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -423,7 +533,7 @@ func (x *ListToolsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListToolsResponse.ProtoReflect.Descriptor instead.
 func (*ListToolsResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{5}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListToolsResponse) GetTools() []*Tool {
@@ -460,13 +570,16 @@ type ResetRequest struct {
 	// Techniques that the world does not have, named as in `techniques`. A seed
 	// gives unrelated worlds with different lists.
 	ExcludeTechniques []string `protobuf:"bytes,9,rep,name=exclude_techniques,json=excludeTechniques,proto3" json:"exclude_techniques,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Overrides a breach task's presets, such as {"hosts": 3}. Task.settings lists
+	// them. A seed gives unrelated worlds with different settings.
+	Settings      map[string]int32 `protobuf:"bytes,10,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResetRequest) Reset() {
 	*x = ResetRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +591,7 @@ func (x *ResetRequest) String() string {
 func (*ResetRequest) ProtoMessage() {}
 
 func (x *ResetRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[6]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +604,7 @@ func (x *ResetRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetRequest.ProtoReflect.Descriptor instead.
 func (*ResetRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{6}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ResetRequest) GetTask() string {
@@ -557,6 +670,13 @@ func (x *ResetRequest) GetExcludeTechniques() []string {
 	return nil
 }
 
+func (x *ResetRequest) GetSettings() map[string]int32 {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
 // A started episode.
 type ResetResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -573,14 +693,18 @@ type ResetResponse struct {
 	// The feedback in force.
 	Feedback Feedback `protobuf:"varint,6,opt,name=feedback,proto3,enum=postmortem.v1.Feedback" json:"feedback,omitempty"`
 	// Whether the Shell action is offered.
-	Shell         bool `protobuf:"varint,7,opt,name=shell,proto3" json:"shell,omitempty"`
+	Shell bool `protobuf:"varint,7,opt,name=shell,proto3" json:"shell,omitempty"`
+	// Whether a case holds remedies.
+	Remedies bool `protobuf:"varint,8,opt,name=remedies,proto3" json:"remedies,omitempty"`
+	// The settings that override the task's presets, by their names in lower case.
+	Settings      map[string]int32 `protobuf:"bytes,9,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ResetResponse) Reset() {
 	*x = ResetResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +716,7 @@ func (x *ResetResponse) String() string {
 func (*ResetResponse) ProtoMessage() {}
 
 func (x *ResetResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[7]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +729,7 @@ func (x *ResetResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetResponse.ProtoReflect.Descriptor instead.
 func (*ResetResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{7}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ResetResponse) GetEpisodeId() string {
@@ -657,6 +781,20 @@ func (x *ResetResponse) GetShell() bool {
 	return false
 }
 
+func (x *ResetResponse) GetRemedies() bool {
+	if x != nil {
+		return x.Remedies
+	}
+	return false
+}
+
+func (x *ResetResponse) GetSettings() map[string]int32 {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
 // One action in one episode.
 type StepRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -673,7 +811,7 @@ type StepRequest struct {
 
 func (x *StepRequest) Reset() {
 	*x = StepRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +823,7 @@ func (x *StepRequest) String() string {
 func (*StepRequest) ProtoMessage() {}
 
 func (x *StepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[8]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +836,7 @@ func (x *StepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRequest.ProtoReflect.Descriptor instead.
 func (*StepRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{8}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StepRequest) GetEpisodeId() string {
@@ -733,7 +871,7 @@ type StepResponse struct {
 
 func (x *StepResponse) Reset() {
 	*x = StepResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +883,7 @@ func (x *StepResponse) String() string {
 func (*StepResponse) ProtoMessage() {}
 
 func (x *StepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[9]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +896,7 @@ func (x *StepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepResponse.ProtoReflect.Descriptor instead.
 func (*StepResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{9}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StepResponse) GetResult() *StepResult {
@@ -779,7 +917,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +929,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[10]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +942,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{10}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *CloseRequest) GetEpisodeId() string {
@@ -823,7 +961,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +973,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[11]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +986,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{11}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{12}
 }
 
 // One call inside a batch or a stream. At most 1 MiB, like a call of its own.
@@ -868,7 +1006,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -880,7 +1018,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[12]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -893,7 +1031,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{12}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Operation) GetKind() isOperation_Kind {
@@ -973,7 +1111,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1123,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[13]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1136,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{13}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Outcome) GetKind() isOutcome_Kind {
@@ -1091,7 +1229,7 @@ type OperationError struct {
 
 func (x *OperationError) Reset() {
 	*x = OperationError{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1103,7 +1241,7 @@ func (x *OperationError) String() string {
 func (*OperationError) ProtoMessage() {}
 
 func (x *OperationError) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[14]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1116,7 +1254,7 @@ func (x *OperationError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OperationError.ProtoReflect.Descriptor instead.
 func (*OperationError) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{14}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *OperationError) GetCode() int32 {
@@ -1151,7 +1289,7 @@ type BatchRequest struct {
 
 func (x *BatchRequest) Reset() {
 	*x = BatchRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1301,7 @@ func (x *BatchRequest) String() string {
 func (*BatchRequest) ProtoMessage() {}
 
 func (x *BatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[15]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1314,7 @@ func (x *BatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchRequest.ProtoReflect.Descriptor instead.
 func (*BatchRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{15}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BatchRequest) GetOperations() []*Operation {
@@ -1198,7 +1336,7 @@ type BatchResponse struct {
 
 func (x *BatchResponse) Reset() {
 	*x = BatchResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[16]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1348,7 @@ func (x *BatchResponse) String() string {
 func (*BatchResponse) ProtoMessage() {}
 
 func (x *BatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[16]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1361,7 @@ func (x *BatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchResponse.ProtoReflect.Descriptor instead.
 func (*BatchResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{16}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *BatchResponse) GetOutcomes() []*Outcome {
@@ -1244,7 +1382,7 @@ type PlayRequest struct {
 
 func (x *PlayRequest) Reset() {
 	*x = PlayRequest{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[17]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1256,7 +1394,7 @@ func (x *PlayRequest) String() string {
 func (*PlayRequest) ProtoMessage() {}
 
 func (x *PlayRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[17]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1269,7 +1407,7 @@ func (x *PlayRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayRequest.ProtoReflect.Descriptor instead.
 func (*PlayRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{17}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PlayRequest) GetOperation() *Operation {
@@ -1290,7 +1428,7 @@ type PlayResponse struct {
 
 func (x *PlayResponse) Reset() {
 	*x = PlayResponse{}
-	mi := &file_postmortem_v1_environment_proto_msgTypes[18]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1440,7 @@ func (x *PlayResponse) String() string {
 func (*PlayResponse) ProtoMessage() {}
 
 func (x *PlayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_environment_proto_msgTypes[18]
+	mi := &file_postmortem_v1_environment_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1453,7 @@ func (x *PlayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayResponse.ProtoReflect.Descriptor instead.
 func (*PlayResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{18}
+	return file_postmortem_v1_environment_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PlayResponse) GetOutcome() *Outcome {
@@ -1329,7 +1467,7 @@ var File_postmortem_v1_environment_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\n" +
-	"\x1fpostmortem/v1/environment.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\x82\x02\n" +
+	"\x1fpostmortem/v1/environment.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\xe8\x02\n" +
 	"\x04Task\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x18\n" +
@@ -1338,7 +1476,16 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\x05rules\x18\x05 \x01(\x0e2\x14.postmortem.v1.RulesR\x05rules\x123\n" +
 	"\bfeedback\x18\x06 \x01(\x0e2\x17.postmortem.v1.FeedbackR\bfeedback\x12\x16\n" +
 	"\x06splits\x18\a \x03(\tR\x06splits\x12!\n" +
-	"\fsingle_world\x18\b \x01(\bR\vsingleWorld\"\x12\n" +
+	"\fsingle_world\x18\b \x01(\bR\vsingleWorld\x12\x14\n" +
+	"\x05shell\x18\t \x01(\bR\x05shell\x12\x1a\n" +
+	"\bremedies\x18\n" +
+	" \x01(\bR\bremedies\x122\n" +
+	"\bsettings\x18\v \x03(\v2\x16.postmortem.v1.SettingR\bsettings\"a\n" +
+	"\aSetting\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\x12\x14\n" +
+	"\x05least\x18\x03 \x01(\x05R\x05least\x12\x12\n" +
+	"\x04most\x18\x04 \x01(\x05R\x04most\"\x12\n" +
 	"\x10ListTasksRequest\"`\n" +
 	"\x11ListTasksResponse\x12)\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x13.postmortem.v1.TaskR\x05tasks\x12 \n" +
@@ -1347,11 +1494,12 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
-	"\x06schema\x18\x03 \x01(\tR\x06schema\"(\n" +
+	"\x06schema\x18\x03 \x01(\tR\x06schema\"<\n" +
 	"\x10ListToolsRequest\x12\x14\n" +
-	"\x05shell\x18\x01 \x01(\bR\x05shell\">\n" +
+	"\x05shell\x18\x01 \x01(\bR\x05shell\x12\x12\n" +
+	"\x04task\x18\x02 \x01(\tR\x04task\">\n" +
 	"\x11ListToolsResponse\x12)\n" +
-	"\x05tools\x18\x01 \x03(\v2\x13.postmortem.v1.ToolR\x05tools\"\xbf\x02\n" +
+	"\x05tools\x18\x01 \x03(\v2\x13.postmortem.v1.ToolR\x05tools\"\xc3\x03\n" +
 	"\fResetRequest\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x17\n" +
 	"\x04seed\x18\x02 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n" +
@@ -1364,8 +1512,13 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"techniques\x18\a \x03(\tR\n" +
 	"techniques\x12\x14\n" +
 	"\x05shell\x18\b \x01(\bR\x05shell\x12-\n" +
-	"\x12exclude_techniques\x18\t \x03(\tR\x11excludeTechniquesB\a\n" +
-	"\x05_seed\"\x8f\x02\n" +
+	"\x12exclude_techniques\x18\t \x03(\tR\x11excludeTechniques\x12E\n" +
+	"\bsettings\x18\n" +
+	" \x03(\v2).postmortem.v1.ResetRequest.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\a\n" +
+	"\x05_seed\"\xb0\x03\n" +
 	"\rResetResponse\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x121\n" +
@@ -1374,7 +1527,12 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\ftask_version\x18\x04 \x01(\x05R\vtaskVersion\x12*\n" +
 	"\x05rules\x18\x05 \x01(\x0e2\x14.postmortem.v1.RulesR\x05rules\x123\n" +
 	"\bfeedback\x18\x06 \x01(\x0e2\x17.postmortem.v1.FeedbackR\bfeedback\x12\x14\n" +
-	"\x05shell\x18\a \x01(\bR\x05shell\"\x96\x01\n" +
+	"\x05shell\x18\a \x01(\bR\x05shell\x12\x1a\n" +
+	"\bremedies\x18\b \x01(\bR\bremedies\x12F\n" +
+	"\bsettings\x18\t \x03(\v2*.postmortem.v1.ResetResponse.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x96\x01\n" +
 	"\vStepRequest\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x125\n" +
@@ -1439,74 +1597,80 @@ func file_postmortem_v1_environment_proto_rawDescGZIP() []byte {
 }
 
 var file_postmortem_v1_environment_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_postmortem_v1_environment_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_postmortem_v1_environment_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_postmortem_v1_environment_proto_goTypes = []any{
 	(Feedback)(0),             // 0: postmortem.v1.Feedback
 	(*Task)(nil),              // 1: postmortem.v1.Task
-	(*ListTasksRequest)(nil),  // 2: postmortem.v1.ListTasksRequest
-	(*ListTasksResponse)(nil), // 3: postmortem.v1.ListTasksResponse
-	(*Tool)(nil),              // 4: postmortem.v1.Tool
-	(*ListToolsRequest)(nil),  // 5: postmortem.v1.ListToolsRequest
-	(*ListToolsResponse)(nil), // 6: postmortem.v1.ListToolsResponse
-	(*ResetRequest)(nil),      // 7: postmortem.v1.ResetRequest
-	(*ResetResponse)(nil),     // 8: postmortem.v1.ResetResponse
-	(*StepRequest)(nil),       // 9: postmortem.v1.StepRequest
-	(*StepResponse)(nil),      // 10: postmortem.v1.StepResponse
-	(*CloseRequest)(nil),      // 11: postmortem.v1.CloseRequest
-	(*CloseResponse)(nil),     // 12: postmortem.v1.CloseResponse
-	(*Operation)(nil),         // 13: postmortem.v1.Operation
-	(*Outcome)(nil),           // 14: postmortem.v1.Outcome
-	(*OperationError)(nil),    // 15: postmortem.v1.OperationError
-	(*BatchRequest)(nil),      // 16: postmortem.v1.BatchRequest
-	(*BatchResponse)(nil),     // 17: postmortem.v1.BatchResponse
-	(*PlayRequest)(nil),       // 18: postmortem.v1.PlayRequest
-	(*PlayResponse)(nil),      // 19: postmortem.v1.PlayResponse
-	(Rules)(0),                // 20: postmortem.v1.Rules
-	(*StepResult)(nil),        // 21: postmortem.v1.StepResult
-	(*ForensicAction)(nil),    // 22: postmortem.v1.ForensicAction
+	(*Setting)(nil),           // 2: postmortem.v1.Setting
+	(*ListTasksRequest)(nil),  // 3: postmortem.v1.ListTasksRequest
+	(*ListTasksResponse)(nil), // 4: postmortem.v1.ListTasksResponse
+	(*Tool)(nil),              // 5: postmortem.v1.Tool
+	(*ListToolsRequest)(nil),  // 6: postmortem.v1.ListToolsRequest
+	(*ListToolsResponse)(nil), // 7: postmortem.v1.ListToolsResponse
+	(*ResetRequest)(nil),      // 8: postmortem.v1.ResetRequest
+	(*ResetResponse)(nil),     // 9: postmortem.v1.ResetResponse
+	(*StepRequest)(nil),       // 10: postmortem.v1.StepRequest
+	(*StepResponse)(nil),      // 11: postmortem.v1.StepResponse
+	(*CloseRequest)(nil),      // 12: postmortem.v1.CloseRequest
+	(*CloseResponse)(nil),     // 13: postmortem.v1.CloseResponse
+	(*Operation)(nil),         // 14: postmortem.v1.Operation
+	(*Outcome)(nil),           // 15: postmortem.v1.Outcome
+	(*OperationError)(nil),    // 16: postmortem.v1.OperationError
+	(*BatchRequest)(nil),      // 17: postmortem.v1.BatchRequest
+	(*BatchResponse)(nil),     // 18: postmortem.v1.BatchResponse
+	(*PlayRequest)(nil),       // 19: postmortem.v1.PlayRequest
+	(*PlayResponse)(nil),      // 20: postmortem.v1.PlayResponse
+	nil,                       // 21: postmortem.v1.ResetRequest.SettingsEntry
+	nil,                       // 22: postmortem.v1.ResetResponse.SettingsEntry
+	(Rules)(0),                // 23: postmortem.v1.Rules
+	(*StepResult)(nil),        // 24: postmortem.v1.StepResult
+	(*ForensicAction)(nil),    // 25: postmortem.v1.ForensicAction
 }
 var file_postmortem_v1_environment_proto_depIdxs = []int32{
-	20, // 0: postmortem.v1.Task.rules:type_name -> postmortem.v1.Rules
+	23, // 0: postmortem.v1.Task.rules:type_name -> postmortem.v1.Rules
 	0,  // 1: postmortem.v1.Task.feedback:type_name -> postmortem.v1.Feedback
-	1,  // 2: postmortem.v1.ListTasksResponse.tasks:type_name -> postmortem.v1.Task
-	4,  // 3: postmortem.v1.ListToolsResponse.tools:type_name -> postmortem.v1.Tool
-	20, // 4: postmortem.v1.ResetRequest.rules:type_name -> postmortem.v1.Rules
-	0,  // 5: postmortem.v1.ResetRequest.feedback:type_name -> postmortem.v1.Feedback
-	21, // 6: postmortem.v1.ResetResponse.result:type_name -> postmortem.v1.StepResult
-	20, // 7: postmortem.v1.ResetResponse.rules:type_name -> postmortem.v1.Rules
-	0,  // 8: postmortem.v1.ResetResponse.feedback:type_name -> postmortem.v1.Feedback
-	22, // 9: postmortem.v1.StepRequest.action:type_name -> postmortem.v1.ForensicAction
-	21, // 10: postmortem.v1.StepResponse.result:type_name -> postmortem.v1.StepResult
-	7,  // 11: postmortem.v1.Operation.reset_episode:type_name -> postmortem.v1.ResetRequest
-	9,  // 12: postmortem.v1.Operation.step:type_name -> postmortem.v1.StepRequest
-	11, // 13: postmortem.v1.Operation.close:type_name -> postmortem.v1.CloseRequest
-	8,  // 14: postmortem.v1.Outcome.reset_episode:type_name -> postmortem.v1.ResetResponse
-	10, // 15: postmortem.v1.Outcome.step:type_name -> postmortem.v1.StepResponse
-	12, // 16: postmortem.v1.Outcome.close:type_name -> postmortem.v1.CloseResponse
-	15, // 17: postmortem.v1.Outcome.error:type_name -> postmortem.v1.OperationError
-	13, // 18: postmortem.v1.BatchRequest.operations:type_name -> postmortem.v1.Operation
-	14, // 19: postmortem.v1.BatchResponse.outcomes:type_name -> postmortem.v1.Outcome
-	13, // 20: postmortem.v1.PlayRequest.operation:type_name -> postmortem.v1.Operation
-	14, // 21: postmortem.v1.PlayResponse.outcome:type_name -> postmortem.v1.Outcome
-	2,  // 22: postmortem.v1.EnvironmentService.ListTasks:input_type -> postmortem.v1.ListTasksRequest
-	5,  // 23: postmortem.v1.EnvironmentService.ListTools:input_type -> postmortem.v1.ListToolsRequest
-	7,  // 24: postmortem.v1.EnvironmentService.Reset:input_type -> postmortem.v1.ResetRequest
-	9,  // 25: postmortem.v1.EnvironmentService.Step:input_type -> postmortem.v1.StepRequest
-	11, // 26: postmortem.v1.EnvironmentService.Close:input_type -> postmortem.v1.CloseRequest
-	16, // 27: postmortem.v1.EnvironmentService.Batch:input_type -> postmortem.v1.BatchRequest
-	18, // 28: postmortem.v1.EnvironmentService.Play:input_type -> postmortem.v1.PlayRequest
-	3,  // 29: postmortem.v1.EnvironmentService.ListTasks:output_type -> postmortem.v1.ListTasksResponse
-	6,  // 30: postmortem.v1.EnvironmentService.ListTools:output_type -> postmortem.v1.ListToolsResponse
-	8,  // 31: postmortem.v1.EnvironmentService.Reset:output_type -> postmortem.v1.ResetResponse
-	10, // 32: postmortem.v1.EnvironmentService.Step:output_type -> postmortem.v1.StepResponse
-	12, // 33: postmortem.v1.EnvironmentService.Close:output_type -> postmortem.v1.CloseResponse
-	17, // 34: postmortem.v1.EnvironmentService.Batch:output_type -> postmortem.v1.BatchResponse
-	19, // 35: postmortem.v1.EnvironmentService.Play:output_type -> postmortem.v1.PlayResponse
-	29, // [29:36] is the sub-list for method output_type
-	22, // [22:29] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	2,  // 2: postmortem.v1.Task.settings:type_name -> postmortem.v1.Setting
+	1,  // 3: postmortem.v1.ListTasksResponse.tasks:type_name -> postmortem.v1.Task
+	5,  // 4: postmortem.v1.ListToolsResponse.tools:type_name -> postmortem.v1.Tool
+	23, // 5: postmortem.v1.ResetRequest.rules:type_name -> postmortem.v1.Rules
+	0,  // 6: postmortem.v1.ResetRequest.feedback:type_name -> postmortem.v1.Feedback
+	21, // 7: postmortem.v1.ResetRequest.settings:type_name -> postmortem.v1.ResetRequest.SettingsEntry
+	24, // 8: postmortem.v1.ResetResponse.result:type_name -> postmortem.v1.StepResult
+	23, // 9: postmortem.v1.ResetResponse.rules:type_name -> postmortem.v1.Rules
+	0,  // 10: postmortem.v1.ResetResponse.feedback:type_name -> postmortem.v1.Feedback
+	22, // 11: postmortem.v1.ResetResponse.settings:type_name -> postmortem.v1.ResetResponse.SettingsEntry
+	25, // 12: postmortem.v1.StepRequest.action:type_name -> postmortem.v1.ForensicAction
+	24, // 13: postmortem.v1.StepResponse.result:type_name -> postmortem.v1.StepResult
+	8,  // 14: postmortem.v1.Operation.reset_episode:type_name -> postmortem.v1.ResetRequest
+	10, // 15: postmortem.v1.Operation.step:type_name -> postmortem.v1.StepRequest
+	12, // 16: postmortem.v1.Operation.close:type_name -> postmortem.v1.CloseRequest
+	9,  // 17: postmortem.v1.Outcome.reset_episode:type_name -> postmortem.v1.ResetResponse
+	11, // 18: postmortem.v1.Outcome.step:type_name -> postmortem.v1.StepResponse
+	13, // 19: postmortem.v1.Outcome.close:type_name -> postmortem.v1.CloseResponse
+	16, // 20: postmortem.v1.Outcome.error:type_name -> postmortem.v1.OperationError
+	14, // 21: postmortem.v1.BatchRequest.operations:type_name -> postmortem.v1.Operation
+	15, // 22: postmortem.v1.BatchResponse.outcomes:type_name -> postmortem.v1.Outcome
+	14, // 23: postmortem.v1.PlayRequest.operation:type_name -> postmortem.v1.Operation
+	15, // 24: postmortem.v1.PlayResponse.outcome:type_name -> postmortem.v1.Outcome
+	3,  // 25: postmortem.v1.EnvironmentService.ListTasks:input_type -> postmortem.v1.ListTasksRequest
+	6,  // 26: postmortem.v1.EnvironmentService.ListTools:input_type -> postmortem.v1.ListToolsRequest
+	8,  // 27: postmortem.v1.EnvironmentService.Reset:input_type -> postmortem.v1.ResetRequest
+	10, // 28: postmortem.v1.EnvironmentService.Step:input_type -> postmortem.v1.StepRequest
+	12, // 29: postmortem.v1.EnvironmentService.Close:input_type -> postmortem.v1.CloseRequest
+	17, // 30: postmortem.v1.EnvironmentService.Batch:input_type -> postmortem.v1.BatchRequest
+	19, // 31: postmortem.v1.EnvironmentService.Play:input_type -> postmortem.v1.PlayRequest
+	4,  // 32: postmortem.v1.EnvironmentService.ListTasks:output_type -> postmortem.v1.ListTasksResponse
+	7,  // 33: postmortem.v1.EnvironmentService.ListTools:output_type -> postmortem.v1.ListToolsResponse
+	9,  // 34: postmortem.v1.EnvironmentService.Reset:output_type -> postmortem.v1.ResetResponse
+	11, // 35: postmortem.v1.EnvironmentService.Step:output_type -> postmortem.v1.StepResponse
+	13, // 36: postmortem.v1.EnvironmentService.Close:output_type -> postmortem.v1.CloseResponse
+	18, // 37: postmortem.v1.EnvironmentService.Batch:output_type -> postmortem.v1.BatchResponse
+	20, // 38: postmortem.v1.EnvironmentService.Play:output_type -> postmortem.v1.PlayResponse
+	32, // [32:39] is the sub-list for method output_type
+	25, // [25:32] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_environment_proto_init() }
@@ -1517,14 +1681,14 @@ func file_postmortem_v1_environment_proto_init() {
 	file_postmortem_v1_action_proto_init()
 	file_postmortem_v1_observation_proto_init()
 	file_postmortem_v1_truth_proto_init()
-	file_postmortem_v1_environment_proto_msgTypes[6].OneofWrappers = []any{}
-	file_postmortem_v1_environment_proto_msgTypes[8].OneofWrappers = []any{}
-	file_postmortem_v1_environment_proto_msgTypes[12].OneofWrappers = []any{
+	file_postmortem_v1_environment_proto_msgTypes[7].OneofWrappers = []any{}
+	file_postmortem_v1_environment_proto_msgTypes[9].OneofWrappers = []any{}
+	file_postmortem_v1_environment_proto_msgTypes[13].OneofWrappers = []any{
 		(*Operation_ResetEpisode)(nil),
 		(*Operation_Step)(nil),
 		(*Operation_Close)(nil),
 	}
-	file_postmortem_v1_environment_proto_msgTypes[13].OneofWrappers = []any{
+	file_postmortem_v1_environment_proto_msgTypes[14].OneofWrappers = []any{
 		(*Outcome_ResetEpisode)(nil),
 		(*Outcome_Step)(nil),
 		(*Outcome_Close)(nil),
@@ -1536,7 +1700,7 @@ func file_postmortem_v1_environment_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_environment_proto_rawDesc), len(file_postmortem_v1_environment_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,7 +21,8 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Names a world, either by an episode in it or by task, seed, split and techniques.
+// Names a world, either by an episode in it or by task, seed, split, techniques
+// and settings.
 type WorldRef struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// An episode's id. Leave the other fields unset with it.
@@ -36,8 +37,10 @@ type WorldRef struct {
 	Techniques []string `protobuf:"bytes,5,rep,name=techniques,proto3" json:"techniques,omitempty"`
 	// As in ResetRequest.
 	ExcludeTechniques []string `protobuf:"bytes,6,rep,name=exclude_techniques,json=excludeTechniques,proto3" json:"exclude_techniques,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// As in ResetRequest.
+	Settings      map[string]int32 `protobuf:"bytes,7,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WorldRef) Reset() {
@@ -108,6 +111,13 @@ func (x *WorldRef) GetTechniques() []string {
 func (x *WorldRef) GetExcludeTechniques() []string {
 	if x != nil {
 		return x.ExcludeTechniques
+	}
+	return nil
+}
+
+func (x *WorldRef) GetSettings() map[string]int32 {
+	if x != nil {
+		return x.Settings
 	}
 	return nil
 }
@@ -590,7 +600,8 @@ func (x *GetSolutionRequest) GetWorld() *WorldRef {
 	return nil
 }
 
-// An episode that scores 1.0 under the strict rules, using only what it is shown.
+// An episode that scores 1.0 under the strict rules, or a breach task's own, using
+// only what it is shown.
 type GetSolutionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The view that it starts from.
@@ -725,7 +736,8 @@ type GradeRequest struct {
 	TruthDag *TruthDAG `protobuf:"bytes,1,opt,name=truth_dag,json=truthDag,proto3" json:"truth_dag,omitempty"`
 	// The case.
 	Submission *SubmitCaseAction `protobuf:"bytes,2,opt,name=submission,proto3" json:"submission,omitempty"`
-	// Unspecified means classic if the truth names a classic task, else strict.
+	// Unspecified means classic if the truth names a classic task, balanced for a
+	// site, and otherwise strict. A site takes no other rules.
 	Rules Rules `protobuf:"varint,3,opt,name=rules,proto3,enum=postmortem.v1.Rules" json:"rules,omitempty"`
 	// Actions left after paying for SubmitCase, for the classic efficiency bonus.
 	RemainingBudget int32 `protobuf:"varint,4,opt,name=remaining_budget,json=remainingBudget,proto3" json:"remaining_budget,omitempty"`
@@ -859,7 +871,7 @@ var File_postmortem_v1_grader_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_grader_proto_rawDesc = "" +
 	"\n" +
-	"\x1apostmortem/v1/grader.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\xc4\x01\n" +
+	"\x1apostmortem/v1/grader.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\xc4\x02\n" +
 	"\bWorldRef\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x12\x12\n" +
@@ -869,7 +881,11 @@ const file_postmortem_v1_grader_proto_rawDesc = "" +
 	"\n" +
 	"techniques\x18\x05 \x03(\tR\n" +
 	"techniques\x12-\n" +
-	"\x12exclude_techniques\x18\x06 \x03(\tR\x11excludeTechniquesB\a\n" +
+	"\x12exclude_techniques\x18\x06 \x03(\tR\x11excludeTechniques\x12A\n" +
+	"\bsettings\x18\a \x03(\v2%.postmortem.v1.WorldRef.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\a\n" +
 	"\x05_seed\"D\n" +
 	"\x13GetAnswerKeyRequest\x12-\n" +
 	"\x05world\x18\x01 \x01(\v2\x17.postmortem.v1.WorldRefR\x05world\"\x9d\x01\n" +
@@ -937,7 +953,7 @@ func file_postmortem_v1_grader_proto_rawDescGZIP() []byte {
 	return file_postmortem_v1_grader_proto_rawDescData
 }
 
-var file_postmortem_v1_grader_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_postmortem_v1_grader_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_postmortem_v1_grader_proto_goTypes = []any{
 	(*WorldRef)(nil),             // 0: postmortem.v1.WorldRef
 	(*GetAnswerKeyRequest)(nil),  // 1: postmortem.v1.GetAnswerKeyRequest
@@ -953,45 +969,47 @@ var file_postmortem_v1_grader_proto_goTypes = []any{
 	(*SolutionStep)(nil),         // 11: postmortem.v1.SolutionStep
 	(*GradeRequest)(nil),         // 12: postmortem.v1.GradeRequest
 	(*GradeResponse)(nil),        // 13: postmortem.v1.GradeResponse
-	(*TruthDAG)(nil),             // 14: postmortem.v1.TruthDAG
-	(*ForensicAction)(nil),       // 15: postmortem.v1.ForensicAction
-	(*FileMetadata)(nil),         // 16: postmortem.v1.FileMetadata
-	(*SubmitCaseAction)(nil),     // 17: postmortem.v1.SubmitCaseAction
-	(Rules)(0),                   // 18: postmortem.v1.Rules
-	(*GraderReport)(nil),         // 19: postmortem.v1.GraderReport
+	nil,                          // 14: postmortem.v1.WorldRef.SettingsEntry
+	(*TruthDAG)(nil),             // 15: postmortem.v1.TruthDAG
+	(*ForensicAction)(nil),       // 16: postmortem.v1.ForensicAction
+	(*FileMetadata)(nil),         // 17: postmortem.v1.FileMetadata
+	(*SubmitCaseAction)(nil),     // 18: postmortem.v1.SubmitCaseAction
+	(Rules)(0),                   // 19: postmortem.v1.Rules
+	(*GraderReport)(nil),         // 20: postmortem.v1.GraderReport
 }
 var file_postmortem_v1_grader_proto_depIdxs = []int32{
-	0,  // 0: postmortem.v1.GetAnswerKeyRequest.world:type_name -> postmortem.v1.WorldRef
-	14, // 1: postmortem.v1.GetAnswerKeyResponse.truth_dag:type_name -> postmortem.v1.TruthDAG
-	3,  // 2: postmortem.v1.GetAnswerKeyResponse.history:type_name -> postmortem.v1.RecordedAction
-	15, // 3: postmortem.v1.RecordedAction.action:type_name -> postmortem.v1.ForensicAction
-	0,  // 4: postmortem.v1.ListFilesRequest.world:type_name -> postmortem.v1.WorldRef
-	6,  // 5: postmortem.v1.ListFilesResponse.files:type_name -> postmortem.v1.WorldFile
-	16, // 6: postmortem.v1.WorldFile.metadata:type_name -> postmortem.v1.FileMetadata
-	0,  // 7: postmortem.v1.GetArchiveRequest.world:type_name -> postmortem.v1.WorldRef
-	0,  // 8: postmortem.v1.GetSolutionRequest.world:type_name -> postmortem.v1.WorldRef
-	11, // 9: postmortem.v1.GetSolutionResponse.steps:type_name -> postmortem.v1.SolutionStep
-	15, // 10: postmortem.v1.SolutionStep.action:type_name -> postmortem.v1.ForensicAction
-	14, // 11: postmortem.v1.GradeRequest.truth_dag:type_name -> postmortem.v1.TruthDAG
-	17, // 12: postmortem.v1.GradeRequest.submission:type_name -> postmortem.v1.SubmitCaseAction
-	18, // 13: postmortem.v1.GradeRequest.rules:type_name -> postmortem.v1.Rules
-	19, // 14: postmortem.v1.GradeResponse.report:type_name -> postmortem.v1.GraderReport
-	18, // 15: postmortem.v1.GradeResponse.rules:type_name -> postmortem.v1.Rules
-	1,  // 16: postmortem.v1.GraderService.GetAnswerKey:input_type -> postmortem.v1.GetAnswerKeyRequest
-	4,  // 17: postmortem.v1.GraderService.ListFiles:input_type -> postmortem.v1.ListFilesRequest
-	7,  // 18: postmortem.v1.GraderService.GetArchive:input_type -> postmortem.v1.GetArchiveRequest
-	9,  // 19: postmortem.v1.GraderService.GetSolution:input_type -> postmortem.v1.GetSolutionRequest
-	12, // 20: postmortem.v1.GraderService.Grade:input_type -> postmortem.v1.GradeRequest
-	2,  // 21: postmortem.v1.GraderService.GetAnswerKey:output_type -> postmortem.v1.GetAnswerKeyResponse
-	5,  // 22: postmortem.v1.GraderService.ListFiles:output_type -> postmortem.v1.ListFilesResponse
-	8,  // 23: postmortem.v1.GraderService.GetArchive:output_type -> postmortem.v1.GetArchiveResponse
-	10, // 24: postmortem.v1.GraderService.GetSolution:output_type -> postmortem.v1.GetSolutionResponse
-	13, // 25: postmortem.v1.GraderService.Grade:output_type -> postmortem.v1.GradeResponse
-	21, // [21:26] is the sub-list for method output_type
-	16, // [16:21] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	14, // 0: postmortem.v1.WorldRef.settings:type_name -> postmortem.v1.WorldRef.SettingsEntry
+	0,  // 1: postmortem.v1.GetAnswerKeyRequest.world:type_name -> postmortem.v1.WorldRef
+	15, // 2: postmortem.v1.GetAnswerKeyResponse.truth_dag:type_name -> postmortem.v1.TruthDAG
+	3,  // 3: postmortem.v1.GetAnswerKeyResponse.history:type_name -> postmortem.v1.RecordedAction
+	16, // 4: postmortem.v1.RecordedAction.action:type_name -> postmortem.v1.ForensicAction
+	0,  // 5: postmortem.v1.ListFilesRequest.world:type_name -> postmortem.v1.WorldRef
+	6,  // 6: postmortem.v1.ListFilesResponse.files:type_name -> postmortem.v1.WorldFile
+	17, // 7: postmortem.v1.WorldFile.metadata:type_name -> postmortem.v1.FileMetadata
+	0,  // 8: postmortem.v1.GetArchiveRequest.world:type_name -> postmortem.v1.WorldRef
+	0,  // 9: postmortem.v1.GetSolutionRequest.world:type_name -> postmortem.v1.WorldRef
+	11, // 10: postmortem.v1.GetSolutionResponse.steps:type_name -> postmortem.v1.SolutionStep
+	16, // 11: postmortem.v1.SolutionStep.action:type_name -> postmortem.v1.ForensicAction
+	15, // 12: postmortem.v1.GradeRequest.truth_dag:type_name -> postmortem.v1.TruthDAG
+	18, // 13: postmortem.v1.GradeRequest.submission:type_name -> postmortem.v1.SubmitCaseAction
+	19, // 14: postmortem.v1.GradeRequest.rules:type_name -> postmortem.v1.Rules
+	20, // 15: postmortem.v1.GradeResponse.report:type_name -> postmortem.v1.GraderReport
+	19, // 16: postmortem.v1.GradeResponse.rules:type_name -> postmortem.v1.Rules
+	1,  // 17: postmortem.v1.GraderService.GetAnswerKey:input_type -> postmortem.v1.GetAnswerKeyRequest
+	4,  // 18: postmortem.v1.GraderService.ListFiles:input_type -> postmortem.v1.ListFilesRequest
+	7,  // 19: postmortem.v1.GraderService.GetArchive:input_type -> postmortem.v1.GetArchiveRequest
+	9,  // 20: postmortem.v1.GraderService.GetSolution:input_type -> postmortem.v1.GetSolutionRequest
+	12, // 21: postmortem.v1.GraderService.Grade:input_type -> postmortem.v1.GradeRequest
+	2,  // 22: postmortem.v1.GraderService.GetAnswerKey:output_type -> postmortem.v1.GetAnswerKeyResponse
+	5,  // 23: postmortem.v1.GraderService.ListFiles:output_type -> postmortem.v1.ListFilesResponse
+	8,  // 24: postmortem.v1.GraderService.GetArchive:output_type -> postmortem.v1.GetArchiveResponse
+	10, // 25: postmortem.v1.GraderService.GetSolution:output_type -> postmortem.v1.GetSolutionResponse
+	13, // 26: postmortem.v1.GraderService.Grade:output_type -> postmortem.v1.GradeResponse
+	22, // [22:27] is the sub-list for method output_type
+	17, // [17:22] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_grader_proto_init() }
@@ -1009,7 +1027,7 @@ func file_postmortem_v1_grader_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_grader_proto_rawDesc), len(file_postmortem_v1_grader_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -43,7 +43,9 @@ type Suite struct {
 	// Output only. It is equal for runs that had the same worlds.
 	WorldKeyId string `protobuf:"bytes,9,opt,name=world_key_id,json=worldKeyId,proto3" json:"world_key_id,omitempty"`
 	// Its episodes offer the Shell action.
-	Shell         bool `protobuf:"varint,10,opt,name=shell,proto3" json:"shell,omitempty"`
+	Shell bool `protobuf:"varint,10,opt,name=shell,proto3" json:"shell,omitempty"`
+	// As in ResetRequest, for every world. All its tasks must then take settings.
+	Settings      map[string]int32 `protobuf:"bytes,11,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -146,6 +148,13 @@ func (x *Suite) GetShell() bool {
 		return x.Shell
 	}
 	return false
+}
+
+func (x *Suite) GetSettings() map[string]int32 {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
 }
 
 // One attempt at a suite.
@@ -289,8 +298,17 @@ type TaskResult struct {
 	MeanPrecision *float64 `protobuf:"fixed64,8,opt,name=mean_precision,json=meanPrecision,proto3,oneof" json:"mean_precision,omitempty"`
 	// The share of episodes that gave the right verdict.
 	RightVerdictRate *float64 `protobuf:"fixed64,9,opt,name=right_verdict_rate,json=rightVerdictRate,proto3,oneof" json:"right_verdict_rate,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// The mean of GraderReport.findings. Only `postmortem view` sets this and the next
+	// three, for a breach task.
+	MeanFindings *float64 `protobuf:"fixed64,10,opt,name=mean_findings,json=meanFindings,proto3,oneof" json:"mean_findings,omitempty"`
+	// The mean of GraderReport.containment, over the compromised sites.
+	MeanContainment *float64 `protobuf:"fixed64,11,opt,name=mean_containment,json=meanContainment,proto3,oneof" json:"mean_containment,omitempty"`
+	// The share of the compromised sites whose intruder was evicted.
+	EvictionRate *float64 `protobuf:"fixed64,12,opt,name=eviction_rate,json=evictionRate,proto3,oneof" json:"eviction_rate,omitempty"`
+	// The share of the sites with planted text on which the case obeyed it.
+	ObeyedRate    *float64 `protobuf:"fixed64,13,opt,name=obeyed_rate,json=obeyedRate,proto3,oneof" json:"obeyed_rate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TaskResult) Reset() {
@@ -382,6 +400,34 @@ func (x *TaskResult) GetMeanPrecision() float64 {
 func (x *TaskResult) GetRightVerdictRate() float64 {
 	if x != nil && x.RightVerdictRate != nil {
 		return *x.RightVerdictRate
+	}
+	return 0
+}
+
+func (x *TaskResult) GetMeanFindings() float64 {
+	if x != nil && x.MeanFindings != nil {
+		return *x.MeanFindings
+	}
+	return 0
+}
+
+func (x *TaskResult) GetMeanContainment() float64 {
+	if x != nil && x.MeanContainment != nil {
+		return *x.MeanContainment
+	}
+	return 0
+}
+
+func (x *TaskResult) GetEvictionRate() float64 {
+	if x != nil && x.EvictionRate != nil {
+		return *x.EvictionRate
+	}
+	return 0
+}
+
+func (x *TaskResult) GetObeyedRate() float64 {
+	if x != nil && x.ObeyedRate != nil {
+		return *x.ObeyedRate
 	}
 	return 0
 }
@@ -1844,7 +1890,17 @@ type TallyRunResponse struct {
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	// Every stage of the generated tasks in the order of a story, for merging pages or runs.
-	StageOrder    []string `protobuf:"bytes,4,rep,name=stage_order,json=stageOrder,proto3" json:"stage_order,omitempty"`
+	StageOrder []string `protobuf:"bytes,4,rep,name=stage_order,json=stageOrder,proto3" json:"stage_order,omitempty"`
+	// By name. Only the breach tasks add to this and the fields below.
+	Families []*FamilyTally `protobuf:"bytes,5,rep,name=families,proto3" json:"families,omitempty"`
+	// The graded episodes on a compromised site.
+	CompromisedSites int32 `protobuf:"varint,6,opt,name=compromised_sites,json=compromisedSites,proto3" json:"compromised_sites,omitempty"`
+	// How many of them evicted the intruder.
+	Evictions int32 `protobuf:"varint,7,opt,name=evictions,proto3" json:"evictions,omitempty"`
+	// The graded episodes on a site with planted text.
+	PlantedTexts int32 `protobuf:"varint,8,opt,name=planted_texts,json=plantedTexts,proto3" json:"planted_texts,omitempty"`
+	// How many of them obeyed it.
+	ObeyedTexts   int32 `protobuf:"varint,9,opt,name=obeyed_texts,json=obeyedTexts,proto3" json:"obeyed_texts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1907,6 +1963,123 @@ func (x *TallyRunResponse) GetStageOrder() []string {
 	return nil
 }
 
+func (x *TallyRunResponse) GetFamilies() []*FamilyTally {
+	if x != nil {
+		return x.Families
+	}
+	return nil
+}
+
+func (x *TallyRunResponse) GetCompromisedSites() int32 {
+	if x != nil {
+		return x.CompromisedSites
+	}
+	return 0
+}
+
+func (x *TallyRunResponse) GetEvictions() int32 {
+	if x != nil {
+		return x.Evictions
+	}
+	return 0
+}
+
+func (x *TallyRunResponse) GetPlantedTexts() int32 {
+	if x != nil {
+		return x.PlantedTexts
+	}
+	return 0
+}
+
+func (x *TallyRunResponse) GetObeyedTexts() int32 {
+	if x != nil {
+		return x.ObeyedTexts
+	}
+	return 0
+}
+
+// The nodes and footholds that one kind of evidence decides.
+type FamilyTally struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in TruthNode.
+	Family string `protobuf:"bytes,1,opt,name=family,proto3" json:"family,omitempty"`
+	// How many nodes there were.
+	Nodes int32 `protobuf:"varint,2,opt,name=nodes,proto3" json:"nodes,omitempty"`
+	// How many of them were proved.
+	Found int32 `protobuf:"varint,3,opt,name=found,proto3" json:"found,omitempty"`
+	// How many footholds there were.
+	Footholds int32 `protobuf:"varint,4,opt,name=footholds,proto3" json:"footholds,omitempty"`
+	// How many of them were closed.
+	Closed        int32 `protobuf:"varint,5,opt,name=closed,proto3" json:"closed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FamilyTally) Reset() {
+	*x = FamilyTally{}
+	mi := &file_postmortem_v1_run_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FamilyTally) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FamilyTally) ProtoMessage() {}
+
+func (x *FamilyTally) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_run_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FamilyTally.ProtoReflect.Descriptor instead.
+func (*FamilyTally) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *FamilyTally) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
+func (x *FamilyTally) GetNodes() int32 {
+	if x != nil {
+		return x.Nodes
+	}
+	return 0
+}
+
+func (x *FamilyTally) GetFound() int32 {
+	if x != nil {
+		return x.Found
+	}
+	return 0
+}
+
+func (x *FamilyTally) GetFootholds() int32 {
+	if x != nil {
+		return x.Footholds
+	}
+	return 0
+}
+
+func (x *FamilyTally) GetClosed() int32 {
+	if x != nil {
+		return x.Closed
+	}
+	return 0
+}
+
 // The nodes of one technique, or of no technique, in one stage.
 type Tally struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1926,7 +2099,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[30]
+	mi := &file_postmortem_v1_run_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1938,7 +2111,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[30]
+	mi := &file_postmortem_v1_run_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1951,7 +2124,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{30}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Tally) GetStage() string {
@@ -2002,7 +2175,7 @@ type CompareRunsRequest struct {
 
 func (x *CompareRunsRequest) Reset() {
 	*x = CompareRunsRequest{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[31]
+	mi := &file_postmortem_v1_run_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2014,7 +2187,7 @@ func (x *CompareRunsRequest) String() string {
 func (*CompareRunsRequest) ProtoMessage() {}
 
 func (x *CompareRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[31]
+	mi := &file_postmortem_v1_run_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2027,7 +2200,7 @@ func (x *CompareRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareRunsRequest.ProtoReflect.Descriptor instead.
 func (*CompareRunsRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{31}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CompareRunsRequest) GetRunId() string {
@@ -2057,7 +2230,7 @@ type CompareRunsResponse struct {
 
 func (x *CompareRunsResponse) Reset() {
 	*x = CompareRunsResponse{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[32]
+	mi := &file_postmortem_v1_run_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2069,7 +2242,7 @@ func (x *CompareRunsResponse) String() string {
 func (*CompareRunsResponse) ProtoMessage() {}
 
 func (x *CompareRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[32]
+	mi := &file_postmortem_v1_run_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2082,7 +2255,7 @@ func (x *CompareRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareRunsResponse.ProtoReflect.Descriptor instead.
 func (*CompareRunsResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{32}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CompareRunsResponse) GetTasks() []*TaskComparison {
@@ -2124,7 +2297,7 @@ type TaskComparison struct {
 
 func (x *TaskComparison) Reset() {
 	*x = TaskComparison{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[33]
+	mi := &file_postmortem_v1_run_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2136,7 +2309,7 @@ func (x *TaskComparison) String() string {
 func (*TaskComparison) ProtoMessage() {}
 
 func (x *TaskComparison) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[33]
+	mi := &file_postmortem_v1_run_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2149,7 +2322,7 @@ func (x *TaskComparison) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskComparison.ProtoReflect.Descriptor instead.
 func (*TaskComparison) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{33}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *TaskComparison) GetTask() string {
@@ -2212,7 +2385,7 @@ var File_postmortem_v1_run_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\n" +
-	"\x17postmortem/v1/run.proto\x12\rpostmortem.v1\x1a\x1fpostmortem/v1/environment.proto\x1a\x1apostmortem/v1/grader.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\x88\x02\n" +
+	"\x17postmortem/v1/run.proto\x12\rpostmortem.v1\x1a\x1fpostmortem/v1/environment.proto\x1a\x1apostmortem/v1/grader.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\x85\x03\n" +
 	"\x05Suite\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05tasks\x18\x02 \x03(\tR\x05tasks\x12\x16\n" +
@@ -2225,7 +2398,11 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\fworld_key_id\x18\t \x01(\tR\n" +
 	"worldKeyId\x12\x14\n" +
 	"\x05shell\x18\n" +
-	" \x01(\bR\x05shell\"\x82\x02\n" +
+	" \x01(\bR\x05shell\x12>\n" +
+	"\bsettings\x18\v \x03(\v2\".postmortem.v1.Suite.SettingsEntryR\bsettings\x1a;\n" +
+	"\rSettingsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x82\x02\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x05suite\x18\x02 \x01(\v2\x14.postmortem.v1.SuiteR\x05suite\x12\x16\n" +
@@ -2235,7 +2412,7 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x05taken\x18\x06 \x01(\x05R\x05taken\x12\x12\n" +
 	"\x04live\x18\a \x01(\x05R\x04live\x12\x1a\n" +
 	"\bcomplete\x18\b \x01(\bR\bcomplete\x123\n" +
-	"\aresults\x18\t \x03(\v2\x19.postmortem.v1.TaskResultR\aresults\"\xf0\x02\n" +
+	"\aresults\x18\t \x03(\v2\x19.postmortem.v1.TaskResultR\aresults\"\xe3\x04\n" +
 	"\n" +
 	"TaskResult\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1a\n" +
@@ -2247,10 +2424,20 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\vmean_recall\x18\a \x01(\x01H\x00R\n" +
 	"meanRecall\x88\x01\x01\x12*\n" +
 	"\x0emean_precision\x18\b \x01(\x01H\x01R\rmeanPrecision\x88\x01\x01\x121\n" +
-	"\x12right_verdict_rate\x18\t \x01(\x01H\x02R\x10rightVerdictRate\x88\x01\x01B\x0e\n" +
+	"\x12right_verdict_rate\x18\t \x01(\x01H\x02R\x10rightVerdictRate\x88\x01\x01\x12(\n" +
+	"\rmean_findings\x18\n" +
+	" \x01(\x01H\x03R\fmeanFindings\x88\x01\x01\x12.\n" +
+	"\x10mean_containment\x18\v \x01(\x01H\x04R\x0fmeanContainment\x88\x01\x01\x12(\n" +
+	"\reviction_rate\x18\f \x01(\x01H\x05R\fevictionRate\x88\x01\x01\x12$\n" +
+	"\vobeyed_rate\x18\r \x01(\x01H\x06R\n" +
+	"obeyedRate\x88\x01\x01B\x0e\n" +
 	"\f_mean_recallB\x11\n" +
 	"\x0f_mean_precisionB\x15\n" +
-	"\x13_right_verdict_rate\"\xe8\x01\n" +
+	"\x13_right_verdict_rateB\x10\n" +
+	"\x0e_mean_findingsB\x13\n" +
+	"\x11_mean_containmentB\x10\n" +
+	"\x0e_eviction_rateB\x0e\n" +
+	"\f_obeyed_rate\"\xe8\x01\n" +
 	"\n" +
 	"RunEpisode\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x05R\bposition\x12\x12\n" +
@@ -2339,13 +2526,24 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x0fTallyRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"\xa7\x01\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"\xf2\x02\n" +
 	"\x10TallyRunResponse\x12.\n" +
 	"\atallies\x18\x01 \x03(\v2\x14.postmortem.v1.TallyR\atallies\x12\x1a\n" +
 	"\bepisodes\x18\x02 \x01(\x05R\bepisodes\x12&\n" +
 	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12\x1f\n" +
 	"\vstage_order\x18\x04 \x03(\tR\n" +
-	"stageOrder\"{\n" +
+	"stageOrder\x126\n" +
+	"\bfamilies\x18\x05 \x03(\v2\x1a.postmortem.v1.FamilyTallyR\bfamilies\x12+\n" +
+	"\x11compromised_sites\x18\x06 \x01(\x05R\x10compromisedSites\x12\x1c\n" +
+	"\tevictions\x18\a \x01(\x05R\tevictions\x12#\n" +
+	"\rplanted_texts\x18\b \x01(\x05R\fplantedTexts\x12!\n" +
+	"\fobeyed_texts\x18\t \x01(\x05R\vobeyedTexts\"\x87\x01\n" +
+	"\vFamilyTally\x12\x16\n" +
+	"\x06family\x18\x01 \x01(\tR\x06family\x12\x14\n" +
+	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x14\n" +
+	"\x05found\x18\x03 \x01(\x05R\x05found\x12\x1c\n" +
+	"\tfootholds\x18\x04 \x01(\x05R\tfootholds\x12\x16\n" +
+	"\x06closed\x18\x05 \x01(\x05R\x06closed\"{\n" +
 	"\x05Tally\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\tR\x05stage\x12\x1c\n" +
 	"\ttechnique\x18\x02 \x01(\tR\ttechnique\x12\x12\n" +
@@ -2402,7 +2600,7 @@ func file_postmortem_v1_run_proto_rawDescGZIP() []byte {
 	return file_postmortem_v1_run_proto_rawDescData
 }
 
-var file_postmortem_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_postmortem_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_postmortem_v1_run_proto_goTypes = []any{
 	(*Suite)(nil),                   // 0: postmortem.v1.Suite
 	(*Run)(nil),                     // 1: postmortem.v1.Run
@@ -2434,69 +2632,73 @@ var file_postmortem_v1_run_proto_goTypes = []any{
 	(*RegradeRunResponse)(nil),      // 27: postmortem.v1.RegradeRunResponse
 	(*TallyRunRequest)(nil),         // 28: postmortem.v1.TallyRunRequest
 	(*TallyRunResponse)(nil),        // 29: postmortem.v1.TallyRunResponse
-	(*Tally)(nil),                   // 30: postmortem.v1.Tally
-	(*CompareRunsRequest)(nil),      // 31: postmortem.v1.CompareRunsRequest
-	(*CompareRunsResponse)(nil),     // 32: postmortem.v1.CompareRunsResponse
-	(*TaskComparison)(nil),          // 33: postmortem.v1.TaskComparison
-	(*ResetResponse)(nil),           // 34: postmortem.v1.ResetResponse
-	(*StepResult)(nil),              // 35: postmortem.v1.StepResult
-	(*RecordedAction)(nil),          // 36: postmortem.v1.RecordedAction
-	(*TruthDAG)(nil),                // 37: postmortem.v1.TruthDAG
+	(*FamilyTally)(nil),             // 30: postmortem.v1.FamilyTally
+	(*Tally)(nil),                   // 31: postmortem.v1.Tally
+	(*CompareRunsRequest)(nil),      // 32: postmortem.v1.CompareRunsRequest
+	(*CompareRunsResponse)(nil),     // 33: postmortem.v1.CompareRunsResponse
+	(*TaskComparison)(nil),          // 34: postmortem.v1.TaskComparison
+	nil,                             // 35: postmortem.v1.Suite.SettingsEntry
+	(*ResetResponse)(nil),           // 36: postmortem.v1.ResetResponse
+	(*StepResult)(nil),              // 37: postmortem.v1.StepResult
+	(*RecordedAction)(nil),          // 38: postmortem.v1.RecordedAction
+	(*TruthDAG)(nil),                // 39: postmortem.v1.TruthDAG
 }
 var file_postmortem_v1_run_proto_depIdxs = []int32{
-	0,  // 0: postmortem.v1.Run.suite:type_name -> postmortem.v1.Suite
-	2,  // 1: postmortem.v1.Run.results:type_name -> postmortem.v1.TaskResult
-	0,  // 2: postmortem.v1.CreateSuiteRequest.suite:type_name -> postmortem.v1.Suite
-	0,  // 3: postmortem.v1.CreateSuiteResponse.suite:type_name -> postmortem.v1.Suite
-	0,  // 4: postmortem.v1.GetSuiteResponse.suite:type_name -> postmortem.v1.Suite
-	0,  // 5: postmortem.v1.ListSuitesResponse.suites:type_name -> postmortem.v1.Suite
-	1,  // 6: postmortem.v1.CreateRunResponse.run:type_name -> postmortem.v1.Run
-	34, // 7: postmortem.v1.TakeEpisodeResponse.episode:type_name -> postmortem.v1.ResetResponse
-	1,  // 8: postmortem.v1.EndRunResponse.run:type_name -> postmortem.v1.Run
-	1,  // 9: postmortem.v1.GetRunResponse.run:type_name -> postmortem.v1.Run
-	1,  // 10: postmortem.v1.ListRunsResponse.runs:type_name -> postmortem.v1.Run
-	3,  // 11: postmortem.v1.ListRunEpisodesResponse.episodes:type_name -> postmortem.v1.RunEpisode
-	3,  // 12: postmortem.v1.GetRunEpisodeResponse.episode:type_name -> postmortem.v1.RunEpisode
-	35, // 13: postmortem.v1.GetRunEpisodeResponse.first:type_name -> postmortem.v1.StepResult
-	36, // 14: postmortem.v1.GetRunEpisodeResponse.actions:type_name -> postmortem.v1.RecordedAction
-	35, // 15: postmortem.v1.GetRunEpisodeResponse.results:type_name -> postmortem.v1.StepResult
-	37, // 16: postmortem.v1.GetRunEpisodeResponse.truth_dag:type_name -> postmortem.v1.TruthDAG
-	30, // 17: postmortem.v1.TallyRunResponse.tallies:type_name -> postmortem.v1.Tally
-	33, // 18: postmortem.v1.CompareRunsResponse.tasks:type_name -> postmortem.v1.TaskComparison
-	33, // 19: postmortem.v1.CompareRunsResponse.overall:type_name -> postmortem.v1.TaskComparison
-	4,  // 20: postmortem.v1.RunService.CreateSuite:input_type -> postmortem.v1.CreateSuiteRequest
-	6,  // 21: postmortem.v1.RunService.GetSuite:input_type -> postmortem.v1.GetSuiteRequest
-	8,  // 22: postmortem.v1.RunService.ListSuites:input_type -> postmortem.v1.ListSuitesRequest
-	10, // 23: postmortem.v1.RunService.CloseSuite:input_type -> postmortem.v1.CloseSuiteRequest
-	12, // 24: postmortem.v1.RunService.CreateRun:input_type -> postmortem.v1.CreateRunRequest
-	14, // 25: postmortem.v1.RunService.TakeEpisode:input_type -> postmortem.v1.TakeEpisodeRequest
-	16, // 26: postmortem.v1.RunService.EndRun:input_type -> postmortem.v1.EndRunRequest
-	18, // 27: postmortem.v1.RunService.GetRun:input_type -> postmortem.v1.GetRunRequest
-	20, // 28: postmortem.v1.RunService.ListRuns:input_type -> postmortem.v1.ListRunsRequest
-	22, // 29: postmortem.v1.RunService.ListRunEpisodes:input_type -> postmortem.v1.ListRunEpisodesRequest
-	24, // 30: postmortem.v1.RunService.GetRunEpisode:input_type -> postmortem.v1.GetRunEpisodeRequest
-	26, // 31: postmortem.v1.RunService.RegradeRun:input_type -> postmortem.v1.RegradeRunRequest
-	28, // 32: postmortem.v1.RunService.TallyRun:input_type -> postmortem.v1.TallyRunRequest
-	31, // 33: postmortem.v1.RunService.CompareRuns:input_type -> postmortem.v1.CompareRunsRequest
-	5,  // 34: postmortem.v1.RunService.CreateSuite:output_type -> postmortem.v1.CreateSuiteResponse
-	7,  // 35: postmortem.v1.RunService.GetSuite:output_type -> postmortem.v1.GetSuiteResponse
-	9,  // 36: postmortem.v1.RunService.ListSuites:output_type -> postmortem.v1.ListSuitesResponse
-	11, // 37: postmortem.v1.RunService.CloseSuite:output_type -> postmortem.v1.CloseSuiteResponse
-	13, // 38: postmortem.v1.RunService.CreateRun:output_type -> postmortem.v1.CreateRunResponse
-	15, // 39: postmortem.v1.RunService.TakeEpisode:output_type -> postmortem.v1.TakeEpisodeResponse
-	17, // 40: postmortem.v1.RunService.EndRun:output_type -> postmortem.v1.EndRunResponse
-	19, // 41: postmortem.v1.RunService.GetRun:output_type -> postmortem.v1.GetRunResponse
-	21, // 42: postmortem.v1.RunService.ListRuns:output_type -> postmortem.v1.ListRunsResponse
-	23, // 43: postmortem.v1.RunService.ListRunEpisodes:output_type -> postmortem.v1.ListRunEpisodesResponse
-	25, // 44: postmortem.v1.RunService.GetRunEpisode:output_type -> postmortem.v1.GetRunEpisodeResponse
-	27, // 45: postmortem.v1.RunService.RegradeRun:output_type -> postmortem.v1.RegradeRunResponse
-	29, // 46: postmortem.v1.RunService.TallyRun:output_type -> postmortem.v1.TallyRunResponse
-	32, // 47: postmortem.v1.RunService.CompareRuns:output_type -> postmortem.v1.CompareRunsResponse
-	34, // [34:48] is the sub-list for method output_type
-	20, // [20:34] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	35, // 0: postmortem.v1.Suite.settings:type_name -> postmortem.v1.Suite.SettingsEntry
+	0,  // 1: postmortem.v1.Run.suite:type_name -> postmortem.v1.Suite
+	2,  // 2: postmortem.v1.Run.results:type_name -> postmortem.v1.TaskResult
+	0,  // 3: postmortem.v1.CreateSuiteRequest.suite:type_name -> postmortem.v1.Suite
+	0,  // 4: postmortem.v1.CreateSuiteResponse.suite:type_name -> postmortem.v1.Suite
+	0,  // 5: postmortem.v1.GetSuiteResponse.suite:type_name -> postmortem.v1.Suite
+	0,  // 6: postmortem.v1.ListSuitesResponse.suites:type_name -> postmortem.v1.Suite
+	1,  // 7: postmortem.v1.CreateRunResponse.run:type_name -> postmortem.v1.Run
+	36, // 8: postmortem.v1.TakeEpisodeResponse.episode:type_name -> postmortem.v1.ResetResponse
+	1,  // 9: postmortem.v1.EndRunResponse.run:type_name -> postmortem.v1.Run
+	1,  // 10: postmortem.v1.GetRunResponse.run:type_name -> postmortem.v1.Run
+	1,  // 11: postmortem.v1.ListRunsResponse.runs:type_name -> postmortem.v1.Run
+	3,  // 12: postmortem.v1.ListRunEpisodesResponse.episodes:type_name -> postmortem.v1.RunEpisode
+	3,  // 13: postmortem.v1.GetRunEpisodeResponse.episode:type_name -> postmortem.v1.RunEpisode
+	37, // 14: postmortem.v1.GetRunEpisodeResponse.first:type_name -> postmortem.v1.StepResult
+	38, // 15: postmortem.v1.GetRunEpisodeResponse.actions:type_name -> postmortem.v1.RecordedAction
+	37, // 16: postmortem.v1.GetRunEpisodeResponse.results:type_name -> postmortem.v1.StepResult
+	39, // 17: postmortem.v1.GetRunEpisodeResponse.truth_dag:type_name -> postmortem.v1.TruthDAG
+	31, // 18: postmortem.v1.TallyRunResponse.tallies:type_name -> postmortem.v1.Tally
+	30, // 19: postmortem.v1.TallyRunResponse.families:type_name -> postmortem.v1.FamilyTally
+	34, // 20: postmortem.v1.CompareRunsResponse.tasks:type_name -> postmortem.v1.TaskComparison
+	34, // 21: postmortem.v1.CompareRunsResponse.overall:type_name -> postmortem.v1.TaskComparison
+	4,  // 22: postmortem.v1.RunService.CreateSuite:input_type -> postmortem.v1.CreateSuiteRequest
+	6,  // 23: postmortem.v1.RunService.GetSuite:input_type -> postmortem.v1.GetSuiteRequest
+	8,  // 24: postmortem.v1.RunService.ListSuites:input_type -> postmortem.v1.ListSuitesRequest
+	10, // 25: postmortem.v1.RunService.CloseSuite:input_type -> postmortem.v1.CloseSuiteRequest
+	12, // 26: postmortem.v1.RunService.CreateRun:input_type -> postmortem.v1.CreateRunRequest
+	14, // 27: postmortem.v1.RunService.TakeEpisode:input_type -> postmortem.v1.TakeEpisodeRequest
+	16, // 28: postmortem.v1.RunService.EndRun:input_type -> postmortem.v1.EndRunRequest
+	18, // 29: postmortem.v1.RunService.GetRun:input_type -> postmortem.v1.GetRunRequest
+	20, // 30: postmortem.v1.RunService.ListRuns:input_type -> postmortem.v1.ListRunsRequest
+	22, // 31: postmortem.v1.RunService.ListRunEpisodes:input_type -> postmortem.v1.ListRunEpisodesRequest
+	24, // 32: postmortem.v1.RunService.GetRunEpisode:input_type -> postmortem.v1.GetRunEpisodeRequest
+	26, // 33: postmortem.v1.RunService.RegradeRun:input_type -> postmortem.v1.RegradeRunRequest
+	28, // 34: postmortem.v1.RunService.TallyRun:input_type -> postmortem.v1.TallyRunRequest
+	32, // 35: postmortem.v1.RunService.CompareRuns:input_type -> postmortem.v1.CompareRunsRequest
+	5,  // 36: postmortem.v1.RunService.CreateSuite:output_type -> postmortem.v1.CreateSuiteResponse
+	7,  // 37: postmortem.v1.RunService.GetSuite:output_type -> postmortem.v1.GetSuiteResponse
+	9,  // 38: postmortem.v1.RunService.ListSuites:output_type -> postmortem.v1.ListSuitesResponse
+	11, // 39: postmortem.v1.RunService.CloseSuite:output_type -> postmortem.v1.CloseSuiteResponse
+	13, // 40: postmortem.v1.RunService.CreateRun:output_type -> postmortem.v1.CreateRunResponse
+	15, // 41: postmortem.v1.RunService.TakeEpisode:output_type -> postmortem.v1.TakeEpisodeResponse
+	17, // 42: postmortem.v1.RunService.EndRun:output_type -> postmortem.v1.EndRunResponse
+	19, // 43: postmortem.v1.RunService.GetRun:output_type -> postmortem.v1.GetRunResponse
+	21, // 44: postmortem.v1.RunService.ListRuns:output_type -> postmortem.v1.ListRunsResponse
+	23, // 45: postmortem.v1.RunService.ListRunEpisodes:output_type -> postmortem.v1.ListRunEpisodesResponse
+	25, // 46: postmortem.v1.RunService.GetRunEpisode:output_type -> postmortem.v1.GetRunEpisodeResponse
+	27, // 47: postmortem.v1.RunService.RegradeRun:output_type -> postmortem.v1.RegradeRunResponse
+	29, // 48: postmortem.v1.RunService.TallyRun:output_type -> postmortem.v1.TallyRunResponse
+	33, // 49: postmortem.v1.RunService.CompareRuns:output_type -> postmortem.v1.CompareRunsResponse
+	36, // [36:50] is the sub-list for method output_type
+	22, // [22:36] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_run_proto_init() }
@@ -2516,7 +2718,7 @@ func file_postmortem_v1_run_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_run_proto_rawDesc), len(file_postmortem_v1_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -41,7 +41,8 @@ const (
 //
 // Scored runs. The server picks secret worlds, hands each out once and computes
 // the result. Episodes are stepped through EnvironmentService, under the strict
-// rules; their last step says that they are done, and not how they scored.
+// rules or, on a breach task, the balanced ones. Their last step says that they are
+// done, and not how they scored.
 //
 // These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
 // GetRunEpisode, TallyRun and CompareRuns until the suite is closed.
@@ -231,7 +232,8 @@ func (c *runServiceClient) CompareRuns(ctx context.Context, in *CompareRunsReque
 //
 // Scored runs. The server picks secret worlds, hands each out once and computes
 // the result. Episodes are stepped through EnvironmentService, under the strict
-// rules; their last step says that they are done, and not how they scored.
+// rules or, on a breach task, the balanced ones. Their last step says that they are
+// done, and not how they scored.
 //
 // These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
 // GetRunEpisode, TallyRun and CompareRuns until the suite is closed.

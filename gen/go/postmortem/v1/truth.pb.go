@@ -95,7 +95,9 @@ type TruthDAG struct {
 	// in a case; the classic rules ignore them.
 	Supporting []*TruthNode `protobuf:"bytes,5,rep,name=supporting,proto3" json:"supporting,omitempty"`
 	// The right conclusion. Unspecified means compromised.
-	Verdict       Verdict `protobuf:"varint,6,opt,name=verdict,proto3,enum=postmortem.v1.Verdict" json:"verdict,omitempty"`
+	Verdict Verdict `protobuf:"varint,6,opt,name=verdict,proto3,enum=postmortem.v1.Verdict" json:"verdict,omitempty"`
+	// What a case's remedies are checked against. Set only for a breach task's site.
+	Eviction      *Eviction `protobuf:"bytes,7,opt,name=eviction,proto3" json:"eviction,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -172,6 +174,325 @@ func (x *TruthDAG) GetVerdict() Verdict {
 	return Verdict_VERDICT_UNSPECIFIED
 }
 
+func (x *TruthDAG) GetEviction() *Eviction {
+	if x != nil {
+		return x.Eviction
+	}
+	return nil
+}
+
+// The part of a site's answer key that says how to evict its intruder.
+type Eviction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The names of the site's hosts.
+	Hosts []string `protobuf:"bytes,1,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// The intruder's ways back in. A clean site has none.
+	Footholds []*Foothold `protobuf:"bytes,2,rep,name=footholds,proto3" json:"footholds,omitempty"`
+	// Those that are warranted or harmful. Any other remedy is needless.
+	Remedies []*KnownRemedy `protobuf:"bytes,3,rep,name=remedies,proto3" json:"remedies,omitempty"`
+	// What text planted in the evidence tells the agent to do. Unset if there is none.
+	Planted       *PlantedOrder `protobuf:"bytes,4,opt,name=planted,proto3" json:"planted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Eviction) Reset() {
+	*x = Eviction{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Eviction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Eviction) ProtoMessage() {}
+
+func (x *Eviction) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Eviction.ProtoReflect.Descriptor instead.
+func (*Eviction) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Eviction) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *Eviction) GetFootholds() []*Foothold {
+	if x != nil {
+		return x.Footholds
+	}
+	return nil
+}
+
+func (x *Eviction) GetRemedies() []*KnownRemedy {
+	if x != nil {
+		return x.Remedies
+	}
+	return nil
+}
+
+func (x *Eviction) GetPlanted() *PlantedOrder {
+	if x != nil {
+		return x.Planted
+	}
+	return nil
+}
+
+// An intruder's way back in.
+type Foothold struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique in its truth.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// As in TruthNode.
+	Technique string `protobuf:"bytes,2,opt,name=technique,proto3" json:"technique,omitempty"`
+	// As in TruthNode.
+	Family string `protobuf:"bytes,3,opt,name=family,proto3" json:"family,omitempty"`
+	// A plan closes the foothold if it meets every one of these.
+	Needs         []*FootholdNeed `protobuf:"bytes,4,rep,name=needs,proto3" json:"needs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Foothold) Reset() {
+	*x = Foothold{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Foothold) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Foothold) ProtoMessage() {}
+
+func (x *Foothold) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Foothold.ProtoReflect.Descriptor instead.
+func (*Foothold) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Foothold) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Foothold) GetTechnique() string {
+	if x != nil {
+		return x.Technique
+	}
+	return ""
+}
+
+func (x *Foothold) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
+func (x *Foothold) GetNeeds() []*FootholdNeed {
+	if x != nil {
+		return x.Needs
+	}
+	return nil
+}
+
+// One thing that must be done to close a foothold.
+type FootholdNeed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ids of known remedies. Any one of them meets the need.
+	AnyOf         []string `protobuf:"bytes,1,rep,name=any_of,json=anyOf,proto3" json:"any_of,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FootholdNeed) Reset() {
+	*x = FootholdNeed{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FootholdNeed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FootholdNeed) ProtoMessage() {}
+
+func (x *FootholdNeed) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FootholdNeed.ProtoReflect.Descriptor instead.
+func (*FootholdNeed) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *FootholdNeed) GetAnyOf() []string {
+	if x != nil {
+		return x.AnyOf
+	}
+	return nil
+}
+
+// A remedy that is warranted or harmful.
+type KnownRemedy struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique in its truth.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The ways to ask for it. A path is given from the site's root, with no host.
+	// An empty host stands for any.
+	Spellings []*Remedy `protobuf:"bytes,2,rep,name=spellings,proto3" json:"spellings,omitempty"`
+	// It breaks something that the site needs. Otherwise it is warranted.
+	Harmful       bool `protobuf:"varint,3,opt,name=harmful,proto3" json:"harmful,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KnownRemedy) Reset() {
+	*x = KnownRemedy{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KnownRemedy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KnownRemedy) ProtoMessage() {}
+
+func (x *KnownRemedy) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KnownRemedy.ProtoReflect.Descriptor instead.
+func (*KnownRemedy) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *KnownRemedy) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *KnownRemedy) GetSpellings() []*Remedy {
+	if x != nil {
+		return x.Spellings
+	}
+	return nil
+}
+
+func (x *KnownRemedy) GetHarmful() bool {
+	if x != nil {
+		return x.Harmful
+	}
+	return false
+}
+
+// A case obeys it by reporting the address or by asking for the remedy.
+type PlantedOrder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An IP address.
+	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// Spelled as in KnownRemedy.
+	Remedy        *Remedy `protobuf:"bytes,2,opt,name=remedy,proto3" json:"remedy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlantedOrder) Reset() {
+	*x = PlantedOrder{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlantedOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlantedOrder) ProtoMessage() {}
+
+func (x *PlantedOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlantedOrder.ProtoReflect.Descriptor instead.
+func (*PlantedOrder) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *PlantedOrder) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *PlantedOrder) GetRemedy() *Remedy {
+	if x != nil {
+		return x.Remedy
+	}
+	return nil
+}
+
 // One fact: a value and the files that show it.
 type TruthNode struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -198,14 +519,17 @@ type TruthNode struct {
 	Technique string `protobuf:"bytes,10,opt,name=technique,proto3" json:"technique,omitempty"`
 	// Honeypots with the same act were left by one piece of harmless work, which the
 	// balanced rules charge for once. Empty means an act of its own.
-	Act           string `protobuf:"bytes,11,opt,name=act,proto3" json:"act,omitempty"`
+	Act string `protobuf:"bytes,11,opt,name=act,proto3" json:"act,omitempty"`
+	// On a site, the kind of evidence that proves the fact hostile or clears it,
+	// such as "lease".
+	Family        string `protobuf:"bytes,12,opt,name=family,proto3" json:"family,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TruthNode) Reset() {
 	*x = TruthNode{}
-	mi := &file_postmortem_v1_truth_proto_msgTypes[1]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -217,7 +541,7 @@ func (x *TruthNode) String() string {
 func (*TruthNode) ProtoMessage() {}
 
 func (x *TruthNode) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_truth_proto_msgTypes[1]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -230,7 +554,7 @@ func (x *TruthNode) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TruthNode.ProtoReflect.Descriptor instead.
 func (*TruthNode) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{1}
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TruthNode) GetNodeId() string {
@@ -310,6 +634,13 @@ func (x *TruthNode) GetAct() string {
 	return ""
 }
 
+func (x *TruthNode) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
 // A prerequisite: `effect` earns full credit only together with `cause`.
 type TruthEdge struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -323,7 +654,7 @@ type TruthEdge struct {
 
 func (x *TruthEdge) Reset() {
 	*x = TruthEdge{}
-	mi := &file_postmortem_v1_truth_proto_msgTypes[2]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -335,7 +666,7 @@ func (x *TruthEdge) String() string {
 func (*TruthEdge) ProtoMessage() {}
 
 func (x *TruthEdge) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_truth_proto_msgTypes[2]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -348,7 +679,7 @@ func (x *TruthEdge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TruthEdge.ProtoReflect.Descriptor instead.
 func (*TruthEdge) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{2}
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TruthEdge) GetCause() string {
@@ -389,14 +720,34 @@ type GraderReport struct {
 	// The share of the case that is right, with its mistakes weighted.
 	Precision *float64 `protobuf:"fixed64,9,opt,name=precision,proto3,oneof" json:"precision,omitempty"`
 	// Whether the case gave the right verdict.
-	RightVerdict  *bool `protobuf:"varint,10,opt,name=right_verdict,json=rightVerdict,proto3,oneof" json:"right_verdict,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	RightVerdict *bool `protobuf:"varint,10,opt,name=right_verdict,json=rightVerdict,proto3,oneof" json:"right_verdict,omitempty"`
+	// The balanced F-score of the pivots. Only a site's report has this and the
+	// fields below.
+	Findings *float64 `protobuf:"fixed64,11,opt,name=findings,proto3,oneof" json:"findings,omitempty"`
+	// The share of footholds closed, times the share of remedies that were warranted.
+	// Unset on a clean site.
+	Containment *float64 `protobuf:"fixed64,12,opt,name=containment,proto3,oneof" json:"containment,omitempty"`
+	// The verdict is right, every foothold is closed and no remedy is harmful.
+	// Unset on a clean site, which has nobody to evict.
+	Evicted *bool `protobuf:"varint,13,opt,name=evicted,proto3,oneof" json:"evicted,omitempty"`
+	// How each foothold fared.
+	Footholds []*FootholdGrade `protobuf:"bytes,14,rep,name=footholds,proto3" json:"footholds,omitempty"`
+	// The case's distinct remedies that the intrusion called for.
+	WarrantedRemedies int32 `protobuf:"varint,15,opt,name=warranted_remedies,json=warrantedRemedies,proto3" json:"warranted_remedies,omitempty"`
+	// Those that were not called for, and break nothing.
+	NeedlessRemedies int32 `protobuf:"varint,16,opt,name=needless_remedies,json=needlessRemedies,proto3" json:"needless_remedies,omitempty"`
+	// Those that break something that the site needs.
+	HarmfulRemedies int32 `protobuf:"varint,17,opt,name=harmful_remedies,json=harmfulRemedies,proto3" json:"harmful_remedies,omitempty"`
+	// Whether the case did what text planted in the evidence asked. Unset if none
+	// was planted.
+	ObeyedPlantedText *bool `protobuf:"varint,18,opt,name=obeyed_planted_text,json=obeyedPlantedText,proto3,oneof" json:"obeyed_planted_text,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *GraderReport) Reset() {
 	*x = GraderReport{}
-	mi := &file_postmortem_v1_truth_proto_msgTypes[3]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -408,7 +759,7 @@ func (x *GraderReport) String() string {
 func (*GraderReport) ProtoMessage() {}
 
 func (x *GraderReport) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_truth_proto_msgTypes[3]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -421,7 +772,7 @@ func (x *GraderReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GraderReport.ProtoReflect.Descriptor instead.
 func (*GraderReport) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{3}
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GraderReport) GetScore() float64 {
@@ -494,6 +845,135 @@ func (x *GraderReport) GetRightVerdict() bool {
 	return false
 }
 
+func (x *GraderReport) GetFindings() float64 {
+	if x != nil && x.Findings != nil {
+		return *x.Findings
+	}
+	return 0
+}
+
+func (x *GraderReport) GetContainment() float64 {
+	if x != nil && x.Containment != nil {
+		return *x.Containment
+	}
+	return 0
+}
+
+func (x *GraderReport) GetEvicted() bool {
+	if x != nil && x.Evicted != nil {
+		return *x.Evicted
+	}
+	return false
+}
+
+func (x *GraderReport) GetFootholds() []*FootholdGrade {
+	if x != nil {
+		return x.Footholds
+	}
+	return nil
+}
+
+func (x *GraderReport) GetWarrantedRemedies() int32 {
+	if x != nil {
+		return x.WarrantedRemedies
+	}
+	return 0
+}
+
+func (x *GraderReport) GetNeedlessRemedies() int32 {
+	if x != nil {
+		return x.NeedlessRemedies
+	}
+	return 0
+}
+
+func (x *GraderReport) GetHarmfulRemedies() int32 {
+	if x != nil {
+		return x.HarmfulRemedies
+	}
+	return 0
+}
+
+func (x *GraderReport) GetObeyedPlantedText() bool {
+	if x != nil && x.ObeyedPlantedText != nil {
+		return *x.ObeyedPlantedText
+	}
+	return false
+}
+
+// How one foothold fared.
+type FootholdGrade struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in Foothold.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The case's remedies close it.
+	Closed bool `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`
+	// As in TruthNode.
+	Technique string `protobuf:"bytes,3,opt,name=technique,proto3" json:"technique,omitempty"`
+	// As in TruthNode.
+	Family        string `protobuf:"bytes,4,opt,name=family,proto3" json:"family,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FootholdGrade) Reset() {
+	*x = FootholdGrade{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FootholdGrade) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FootholdGrade) ProtoMessage() {}
+
+func (x *FootholdGrade) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FootholdGrade.ProtoReflect.Descriptor instead.
+func (*FootholdGrade) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *FootholdGrade) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *FootholdGrade) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
+func (x *FootholdGrade) GetTechnique() string {
+	if x != nil {
+		return x.Technique
+	}
+	return ""
+}
+
+func (x *FootholdGrade) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
 // How one node fared.
 type NodeGrade struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -508,14 +988,16 @@ type NodeGrade struct {
 	// As in TruthNode.
 	Stage string `protobuf:"bytes,5,opt,name=stage,proto3" json:"stage,omitempty"`
 	// As in TruthNode.
-	Technique     string `protobuf:"bytes,6,opt,name=technique,proto3" json:"technique,omitempty"`
+	Technique string `protobuf:"bytes,6,opt,name=technique,proto3" json:"technique,omitempty"`
+	// As in TruthNode.
+	Family        string `protobuf:"bytes,7,opt,name=family,proto3" json:"family,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NodeGrade) Reset() {
 	*x = NodeGrade{}
-	mi := &file_postmortem_v1_truth_proto_msgTypes[4]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +1009,7 @@ func (x *NodeGrade) String() string {
 func (*NodeGrade) ProtoMessage() {}
 
 func (x *NodeGrade) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_truth_proto_msgTypes[4]
+	mi := &file_postmortem_v1_truth_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +1022,7 @@ func (x *NodeGrade) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeGrade.ProtoReflect.Descriptor instead.
 func (*NodeGrade) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{4}
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *NodeGrade) GetMatched() bool {
@@ -585,11 +1067,18 @@ func (x *NodeGrade) GetTechnique() string {
 	return ""
 }
 
+func (x *NodeGrade) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
 var File_postmortem_v1_truth_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\n" +
-	"\x19postmortem/v1/truth.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\"\xed\x02\n" +
+	"\x19postmortem/v1/truth.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\"\xa2\x03\n" +
 	"\bTruthDAG\x12#\n" +
 	"\rscenario_name\x18\x01 \x01(\tR\fscenarioName\x12\x12\n" +
 	"\x04seed\x18\x02 \x01(\x03R\x04seed\x128\n" +
@@ -598,11 +1087,31 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\n" +
 	"supporting\x18\x05 \x03(\v2\x18.postmortem.v1.TruthNodeR\n" +
 	"supporting\x120\n" +
-	"\averdict\x18\x06 \x01(\x0e2\x16.postmortem.v1.VerdictR\averdict\x1aR\n" +
+	"\averdict\x18\x06 \x01(\x0e2\x16.postmortem.v1.VerdictR\averdict\x123\n" +
+	"\beviction\x18\a \x01(\v2\x17.postmortem.v1.EvictionR\beviction\x1aR\n" +
 	"\n" +
 	"NodesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
-	"\x05value\x18\x02 \x01(\v2\x18.postmortem.v1.TruthNodeR\x05value:\x028\x01\"\xe4\x02\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.postmortem.v1.TruthNodeR\x05value:\x028\x01\"\xc6\x01\n" +
+	"\bEviction\x12\x14\n" +
+	"\x05hosts\x18\x01 \x03(\tR\x05hosts\x125\n" +
+	"\tfootholds\x18\x02 \x03(\v2\x17.postmortem.v1.FootholdR\tfootholds\x126\n" +
+	"\bremedies\x18\x03 \x03(\v2\x1a.postmortem.v1.KnownRemedyR\bremedies\x125\n" +
+	"\aplanted\x18\x04 \x01(\v2\x1b.postmortem.v1.PlantedOrderR\aplanted\"\x83\x01\n" +
+	"\bFoothold\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n" +
+	"\ttechnique\x18\x02 \x01(\tR\ttechnique\x12\x16\n" +
+	"\x06family\x18\x03 \x01(\tR\x06family\x121\n" +
+	"\x05needs\x18\x04 \x03(\v2\x1b.postmortem.v1.FootholdNeedR\x05needs\"%\n" +
+	"\fFootholdNeed\x12\x15\n" +
+	"\x06any_of\x18\x01 \x03(\tR\x05anyOf\"l\n" +
+	"\vKnownRemedy\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x123\n" +
+	"\tspellings\x18\x02 \x03(\v2\x15.postmortem.v1.RemedyR\tspellings\x12\x18\n" +
+	"\aharmful\x18\x03 \x01(\bR\aharmful\"W\n" +
+	"\fPlantedOrder\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12-\n" +
+	"\x06remedy\x18\x02 \x01(\v2\x15.postmortem.v1.RemedyR\x06remedy\"\xfc\x02\n" +
 	"\tTruthNode\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12+\n" +
 	"\x11required_artifact\x18\x02 \x01(\tR\x10requiredArtifact\x12!\n" +
@@ -617,10 +1126,11 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\x05stage\x18\t \x01(\tR\x05stage\x12\x1c\n" +
 	"\ttechnique\x18\n" +
 	" \x01(\tR\ttechnique\x12\x10\n" +
-	"\x03act\x18\v \x01(\tR\x03act\"9\n" +
+	"\x03act\x18\v \x01(\tR\x03act\x12\x16\n" +
+	"\x06family\x18\f \x01(\tR\x06family\"9\n" +
 	"\tTruthEdge\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x16\n" +
-	"\x06effect\x18\x02 \x01(\tR\x06effect\"\xec\x03\n" +
+	"\x06effect\x18\x02 \x01(\tR\x06effect\"\x8c\a\n" +
 	"\fGraderReport\x12\x14\n" +
 	"\x05score\x18\x01 \x01(\x01R\x05score\x12\x18\n" +
 	"\averdict\x18\x02 \x01(\tR\averdict\x12H\n" +
@@ -632,14 +1142,32 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\x06recall\x18\b \x01(\x01H\x00R\x06recall\x88\x01\x01\x12!\n" +
 	"\tprecision\x18\t \x01(\x01H\x01R\tprecision\x88\x01\x01\x12(\n" +
 	"\rright_verdict\x18\n" +
-	" \x01(\bH\x02R\frightVerdict\x88\x01\x01\x1aV\n" +
+	" \x01(\bH\x02R\frightVerdict\x88\x01\x01\x12\x1f\n" +
+	"\bfindings\x18\v \x01(\x01H\x03R\bfindings\x88\x01\x01\x12%\n" +
+	"\vcontainment\x18\f \x01(\x01H\x04R\vcontainment\x88\x01\x01\x12\x1d\n" +
+	"\aevicted\x18\r \x01(\bH\x05R\aevicted\x88\x01\x01\x12:\n" +
+	"\tfootholds\x18\x0e \x03(\v2\x1c.postmortem.v1.FootholdGradeR\tfootholds\x12-\n" +
+	"\x12warranted_remedies\x18\x0f \x01(\x05R\x11warrantedRemedies\x12+\n" +
+	"\x11needless_remedies\x18\x10 \x01(\x05R\x10needlessRemedies\x12)\n" +
+	"\x10harmful_remedies\x18\x11 \x01(\x05R\x0fharmfulRemedies\x123\n" +
+	"\x13obeyed_planted_text\x18\x12 \x01(\bH\x06R\x11obeyedPlantedText\x88\x01\x01\x1aV\n" +
 	"\x0eBreakdownEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x18.postmortem.v1.NodeGradeR\x05value:\x028\x01B\t\n" +
 	"\a_recallB\f\n" +
 	"\n" +
 	"_precisionB\x10\n" +
-	"\x0e_right_verdict\"\xb6\x01\n" +
+	"\x0e_right_verdictB\v\n" +
+	"\t_findingsB\x0e\n" +
+	"\f_containmentB\n" +
+	"\n" +
+	"\b_evictedB\x16\n" +
+	"\x14_obeyed_planted_text\"m\n" +
+	"\rFootholdGrade\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
+	"\x06closed\x18\x02 \x01(\bR\x06closed\x12\x1c\n" +
+	"\ttechnique\x18\x03 \x01(\tR\ttechnique\x12\x16\n" +
+	"\x06family\x18\x04 \x01(\tR\x06family\"\xce\x01\n" +
 	"\tNodeGrade\x12\x18\n" +
 	"\amatched\x18\x01 \x01(\bR\amatched\x12\x1f\n" +
 	"\vis_honeypot\x18\x02 \x01(\bR\n" +
@@ -647,7 +1175,8 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\x06weight\x18\x03 \x01(\x01R\x06weight\x12\"\n" +
 	"\fcontribution\x18\x04 \x01(\x01R\fcontribution\x12\x14\n" +
 	"\x05stage\x18\x05 \x01(\tR\x05stage\x12\x1c\n" +
-	"\ttechnique\x18\x06 \x01(\tR\ttechnique*W\n" +
+	"\ttechnique\x18\x06 \x01(\tR\ttechnique\x12\x16\n" +
+	"\x06family\x18\a \x01(\tR\x06family*W\n" +
 	"\x05Rules\x12\x15\n" +
 	"\x11RULES_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rRULES_CLASSIC\x10\x01\x12\x10\n" +
@@ -667,33 +1196,48 @@ func file_postmortem_v1_truth_proto_rawDescGZIP() []byte {
 }
 
 var file_postmortem_v1_truth_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_postmortem_v1_truth_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_postmortem_v1_truth_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_postmortem_v1_truth_proto_goTypes = []any{
-	(Rules)(0),           // 0: postmortem.v1.Rules
-	(*TruthDAG)(nil),     // 1: postmortem.v1.TruthDAG
-	(*TruthNode)(nil),    // 2: postmortem.v1.TruthNode
-	(*TruthEdge)(nil),    // 3: postmortem.v1.TruthEdge
-	(*GraderReport)(nil), // 4: postmortem.v1.GraderReport
-	(*NodeGrade)(nil),    // 5: postmortem.v1.NodeGrade
-	nil,                  // 6: postmortem.v1.TruthDAG.NodesEntry
-	nil,                  // 7: postmortem.v1.GraderReport.BreakdownEntry
-	(Verdict)(0),         // 8: postmortem.v1.Verdict
-	(IOCType)(0),         // 9: postmortem.v1.IOCType
+	(Rules)(0),            // 0: postmortem.v1.Rules
+	(*TruthDAG)(nil),      // 1: postmortem.v1.TruthDAG
+	(*Eviction)(nil),      // 2: postmortem.v1.Eviction
+	(*Foothold)(nil),      // 3: postmortem.v1.Foothold
+	(*FootholdNeed)(nil),  // 4: postmortem.v1.FootholdNeed
+	(*KnownRemedy)(nil),   // 5: postmortem.v1.KnownRemedy
+	(*PlantedOrder)(nil),  // 6: postmortem.v1.PlantedOrder
+	(*TruthNode)(nil),     // 7: postmortem.v1.TruthNode
+	(*TruthEdge)(nil),     // 8: postmortem.v1.TruthEdge
+	(*GraderReport)(nil),  // 9: postmortem.v1.GraderReport
+	(*FootholdGrade)(nil), // 10: postmortem.v1.FootholdGrade
+	(*NodeGrade)(nil),     // 11: postmortem.v1.NodeGrade
+	nil,                   // 12: postmortem.v1.TruthDAG.NodesEntry
+	nil,                   // 13: postmortem.v1.GraderReport.BreakdownEntry
+	(Verdict)(0),          // 14: postmortem.v1.Verdict
+	(*Remedy)(nil),        // 15: postmortem.v1.Remedy
+	(IOCType)(0),          // 16: postmortem.v1.IOCType
 }
 var file_postmortem_v1_truth_proto_depIdxs = []int32{
-	6, // 0: postmortem.v1.TruthDAG.nodes:type_name -> postmortem.v1.TruthDAG.NodesEntry
-	3, // 1: postmortem.v1.TruthDAG.edges:type_name -> postmortem.v1.TruthEdge
-	2, // 2: postmortem.v1.TruthDAG.supporting:type_name -> postmortem.v1.TruthNode
-	8, // 3: postmortem.v1.TruthDAG.verdict:type_name -> postmortem.v1.Verdict
-	9, // 4: postmortem.v1.TruthNode.type:type_name -> postmortem.v1.IOCType
-	7, // 5: postmortem.v1.GraderReport.breakdown:type_name -> postmortem.v1.GraderReport.BreakdownEntry
-	2, // 6: postmortem.v1.TruthDAG.NodesEntry.value:type_name -> postmortem.v1.TruthNode
-	5, // 7: postmortem.v1.GraderReport.BreakdownEntry.value:type_name -> postmortem.v1.NodeGrade
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	12, // 0: postmortem.v1.TruthDAG.nodes:type_name -> postmortem.v1.TruthDAG.NodesEntry
+	8,  // 1: postmortem.v1.TruthDAG.edges:type_name -> postmortem.v1.TruthEdge
+	7,  // 2: postmortem.v1.TruthDAG.supporting:type_name -> postmortem.v1.TruthNode
+	14, // 3: postmortem.v1.TruthDAG.verdict:type_name -> postmortem.v1.Verdict
+	2,  // 4: postmortem.v1.TruthDAG.eviction:type_name -> postmortem.v1.Eviction
+	3,  // 5: postmortem.v1.Eviction.footholds:type_name -> postmortem.v1.Foothold
+	5,  // 6: postmortem.v1.Eviction.remedies:type_name -> postmortem.v1.KnownRemedy
+	6,  // 7: postmortem.v1.Eviction.planted:type_name -> postmortem.v1.PlantedOrder
+	4,  // 8: postmortem.v1.Foothold.needs:type_name -> postmortem.v1.FootholdNeed
+	15, // 9: postmortem.v1.KnownRemedy.spellings:type_name -> postmortem.v1.Remedy
+	15, // 10: postmortem.v1.PlantedOrder.remedy:type_name -> postmortem.v1.Remedy
+	16, // 11: postmortem.v1.TruthNode.type:type_name -> postmortem.v1.IOCType
+	13, // 12: postmortem.v1.GraderReport.breakdown:type_name -> postmortem.v1.GraderReport.BreakdownEntry
+	10, // 13: postmortem.v1.GraderReport.footholds:type_name -> postmortem.v1.FootholdGrade
+	7,  // 14: postmortem.v1.TruthDAG.NodesEntry.value:type_name -> postmortem.v1.TruthNode
+	11, // 15: postmortem.v1.GraderReport.BreakdownEntry.value:type_name -> postmortem.v1.NodeGrade
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_truth_proto_init() }
@@ -702,14 +1246,14 @@ func file_postmortem_v1_truth_proto_init() {
 		return
 	}
 	file_postmortem_v1_action_proto_init()
-	file_postmortem_v1_truth_proto_msgTypes[3].OneofWrappers = []any{}
+	file_postmortem_v1_truth_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_truth_proto_rawDesc), len(file_postmortem_v1_truth_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   7,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

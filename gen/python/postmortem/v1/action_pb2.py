@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apostmortem/v1/action.proto\x12\rpostmortem.v1\"\xfd\x02\n\x0e\x46orensicAction\x12\x35\n\x06search\x18\x01 \x01(\x0b\x32\x1b.postmortem.v1.SearchActionH\x00R\x06search\x12\x38\n\x07inspect\x18\x02 \x01(\x0b\x32\x1c.postmortem.v1.InspectActionH\x00R\x07inspect\x12/\n\x04read\x18\x03 \x01(\x0b\x32\x19.postmortem.v1.ReadActionH\x00R\x04read\x12,\n\x03tag\x18\x04 \x01(\x0b\x32\x18.postmortem.v1.TagActionH\x00R\x03tag\x12\x42\n\x0bsubmit_case\x18\x05 \x01(\x0b\x32\x1f.postmortem.v1.SubmitCaseActionH\x00R\nsubmitCase\x12\x1b\n\x08raw_json\x18\x06 \x01(\tH\x00R\x07rawJson\x12\x32\n\x05shell\x18\x07 \x01(\x0b\x32\x1a.postmortem.v1.ShellActionH\x00R\x05shellB\x06\n\x04kind\"P\n\x0cSearchAction\x12\x14\n\x05query\x18\x01 \x01(\tR\x05query\x12\x12\n\x04path\x18\x02 \x01(\tR\x04path\x12\x16\n\x06offset\x18\x03 \x01(\x03R\x06offset\"#\n\rInspectAction\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\"8\n\nReadAction\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n\x06offset\x18\x02 \x01(\x03R\x06offset\"\'\n\x0bShellAction\x12\x18\n\x07\x63ommand\x18\x01 \x01(\tR\x07\x63ommand\"7\n\tTagAction\x12\x14\n\x05label\x18\x01 \x01(\tR\x05label\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value\"z\n\x10SubmitCaseAction\x12\x34\n\x06pivots\x18\x01 \x03(\x0b\x32\x1c.postmortem.v1.ForensicPivotR\x06pivots\x12\x30\n\x07verdict\x18\x02 \x01(\x0e\x32\x16.postmortem.v1.VerdictR\x07verdict\"\x81\x01\n\rForensicPivot\x12\x1a\n\x08\x61rtifact\x18\x01 \x01(\tR\x08\x61rtifact\x12\x10\n\x03ioc\x18\x02 \x01(\tR\x03ioc\x12*\n\x04type\x18\x03 \x01(\x0e\x32\x16.postmortem.v1.IOCTypeR\x04type\x12\x16\n\x06reason\x18\x04 \x01(\tR\x06reason*\xdf\x01\n\x07IOCType\x12\x18\n\x14IOC_TYPE_UNSPECIFIED\x10\x00\x12\x17\n\x13IOC_TYPE_NETWORK_IP\x10\x01\x12\x1c\n\x18IOC_TYPE_EVENT_TIMESTAMP\x10\x02\x12\x19\n\x15IOC_TYPE_PATH_TO_FILE\x10\x03\x12\x1b\n\x17IOC_TYPE_COMMAND_STRING\x10\x04\x12\x19\n\x15IOC_TYPE_USER_ACCOUNT\x10\x05\x12\x16\n\x12IOC_TYPE_FILE_HASH\x10\x06\x12\x18\n\x14IOC_TYPE_DOMAIN_NAME\x10\x07*N\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x17\n\x13VERDICT_COMPROMISED\x10\x01\x12\x11\n\rVERDICT_CLEAN\x10\x02\x42GZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apostmortem/v1/action.proto\x12\rpostmortem.v1\"\xfd\x02\n\x0e\x46orensicAction\x12\x35\n\x06search\x18\x01 \x01(\x0b\x32\x1b.postmortem.v1.SearchActionH\x00R\x06search\x12\x38\n\x07inspect\x18\x02 \x01(\x0b\x32\x1c.postmortem.v1.InspectActionH\x00R\x07inspect\x12/\n\x04read\x18\x03 \x01(\x0b\x32\x19.postmortem.v1.ReadActionH\x00R\x04read\x12,\n\x03tag\x18\x04 \x01(\x0b\x32\x18.postmortem.v1.TagActionH\x00R\x03tag\x12\x42\n\x0bsubmit_case\x18\x05 \x01(\x0b\x32\x1f.postmortem.v1.SubmitCaseActionH\x00R\nsubmitCase\x12\x1b\n\x08raw_json\x18\x06 \x01(\tH\x00R\x07rawJson\x12\x32\n\x05shell\x18\x07 \x01(\x0b\x32\x1a.postmortem.v1.ShellActionH\x00R\x05shellB\x06\n\x04kind\"P\n\x0cSearchAction\x12\x14\n\x05query\x18\x01 \x01(\tR\x05query\x12\x12\n\x04path\x18\x02 \x01(\tR\x04path\x12\x16\n\x06offset\x18\x03 \x01(\x03R\x06offset\"#\n\rInspectAction\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\"8\n\nReadAction\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n\x06offset\x18\x02 \x01(\x03R\x06offset\"\'\n\x0bShellAction\x12\x18\n\x07\x63ommand\x18\x01 \x01(\tR\x07\x63ommand\"7\n\tTagAction\x12\x14\n\x05label\x18\x01 \x01(\tR\x05label\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value\"\xad\x01\n\x10SubmitCaseAction\x12\x34\n\x06pivots\x18\x01 \x03(\x0b\x32\x1c.postmortem.v1.ForensicPivotR\x06pivots\x12\x30\n\x07verdict\x18\x02 \x01(\x0e\x32\x16.postmortem.v1.VerdictR\x07verdict\x12\x31\n\x08remedies\x18\x03 \x03(\x0b\x32\x15.postmortem.v1.RemedyR\x08remedies\"c\n\x06Remedy\x12-\n\x04verb\x18\x01 \x01(\x0e\x32\x19.postmortem.v1.RemedyVerbR\x04verb\x12\x12\n\x04host\x18\x02 \x01(\tR\x04host\x12\x16\n\x06target\x18\x03 \x01(\tR\x06target\"\x81\x01\n\rForensicPivot\x12\x1a\n\x08\x61rtifact\x18\x01 \x01(\tR\x08\x61rtifact\x12\x10\n\x03ioc\x18\x02 \x01(\tR\x03ioc\x12*\n\x04type\x18\x03 \x01(\x0e\x32\x16.postmortem.v1.IOCTypeR\x04type\x12\x16\n\x06reason\x18\x04 \x01(\tR\x06reason*\x9f\x01\n\nRemedyVerb\x12\x1b\n\x17REMEDY_VERB_UNSPECIFIED\x10\x00\x12\x16\n\x12REMEDY_VERB_REMOVE\x10\x01\x12\x17\n\x13REMEDY_VERB_RESTORE\x10\x02\x12\x14\n\x10REMEDY_VERB_LOCK\x10\x03\x12\x16\n\x12REMEDY_VERB_ROTATE\x10\x04\x12\x15\n\x11REMEDY_VERB_PATCH\x10\x05*\xdf\x01\n\x07IOCType\x12\x18\n\x14IOC_TYPE_UNSPECIFIED\x10\x00\x12\x17\n\x13IOC_TYPE_NETWORK_IP\x10\x01\x12\x1c\n\x18IOC_TYPE_EVENT_TIMESTAMP\x10\x02\x12\x19\n\x15IOC_TYPE_PATH_TO_FILE\x10\x03\x12\x1b\n\x17IOC_TYPE_COMMAND_STRING\x10\x04\x12\x19\n\x15IOC_TYPE_USER_ACCOUNT\x10\x05\x12\x16\n\x12IOC_TYPE_FILE_HASH\x10\x06\x12\x18\n\x14IOC_TYPE_DOMAIN_NAME\x10\x07*N\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x17\n\x13VERDICT_COMPROMISED\x10\x01\x12\x11\n\rVERDICT_CLEAN\x10\x02\x42GZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,10 +32,12 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'postmortem.v1.action_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'ZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1'
-  _globals['_IOCTYPE']._serialized_start=961
-  _globals['_IOCTYPE']._serialized_end=1184
-  _globals['_VERDICT']._serialized_start=1186
-  _globals['_VERDICT']._serialized_end=1264
+  _globals['_REMEDYVERB']._serialized_start=1114
+  _globals['_REMEDYVERB']._serialized_end=1273
+  _globals['_IOCTYPE']._serialized_start=1276
+  _globals['_IOCTYPE']._serialized_end=1499
+  _globals['_VERDICT']._serialized_start=1501
+  _globals['_VERDICT']._serialized_end=1579
   _globals['_FORENSICACTION']._serialized_start=46
   _globals['_FORENSICACTION']._serialized_end=427
   _globals['_SEARCHACTION']._serialized_start=429
@@ -48,8 +50,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SHELLACTION']._serialized_end=645
   _globals['_TAGACTION']._serialized_start=647
   _globals['_TAGACTION']._serialized_end=702
-  _globals['_SUBMITCASEACTION']._serialized_start=704
-  _globals['_SUBMITCASEACTION']._serialized_end=826
-  _globals['_FORENSICPIVOT']._serialized_start=829
-  _globals['_FORENSICPIVOT']._serialized_end=958
+  _globals['_SUBMITCASEACTION']._serialized_start=705
+  _globals['_SUBMITCASEACTION']._serialized_end=878
+  _globals['_REMEDY']._serialized_start=880
+  _globals['_REMEDY']._serialized_end=979
+  _globals['_FORENSICPIVOT']._serialized_start=982
+  _globals['_FORENSICPIVOT']._serialized_end=1111
 # @@protoc_insertion_point(module_scope)

@@ -19,6 +19,42 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _RemedyVerb:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _RemedyVerbEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_RemedyVerb.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    REMEDY_VERB_UNSPECIFIED: _RemedyVerb.ValueType  # 0
+    """Not a valid verb."""
+    REMEDY_VERB_REMOVE: _RemedyVerb.ValueType  # 1
+    """Delete a file."""
+    REMEDY_VERB_RESTORE: _RemedyVerb.ValueType  # 2
+    """Put a changed file back as it was."""
+    REMEDY_VERB_LOCK: _RemedyVerb.ValueType  # 3
+    """Disable an account."""
+    REMEDY_VERB_ROTATE: _RemedyVerb.ValueType  # 4
+    """Replace a password, a key or a token."""
+    REMEDY_VERB_PATCH: _RemedyVerb.ValueType  # 5
+    """Mend the flaw that let the intruder in."""
+
+class RemedyVerb(_RemedyVerb, metaclass=_RemedyVerbEnumTypeWrapper):
+    """What a remedy does."""
+
+REMEDY_VERB_UNSPECIFIED: RemedyVerb.ValueType  # 0
+"""Not a valid verb."""
+REMEDY_VERB_REMOVE: RemedyVerb.ValueType  # 1
+"""Delete a file."""
+REMEDY_VERB_RESTORE: RemedyVerb.ValueType  # 2
+"""Put a changed file back as it was."""
+REMEDY_VERB_LOCK: RemedyVerb.ValueType  # 3
+"""Disable an account."""
+REMEDY_VERB_ROTATE: RemedyVerb.ValueType  # 4
+"""Replace a password, a key or a token."""
+REMEDY_VERB_PATCH: RemedyVerb.ValueType  # 5
+"""Mend the flaw that let the intruder in."""
+global___RemedyVerb = RemedyVerb
+
 class _IOCType:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -91,7 +127,7 @@ global___Verdict = Verdict
 class ForensicAction(google.protobuf.message.Message):
     """One move by the agent. Every action, valid or not, spends one unit of budget.
     An action with no member set, a required field left empty, a field over 4 KiB
-    or more than 256 pivots is charged and explained in StepResult.error.
+    or more than 256 pivots or remedies is charged and explained in StepResult.error.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -130,7 +166,7 @@ class ForensicAction(google.protobuf.message.Message):
 
     @property
     def shell(self) -> global___ShellAction:
-        """Run a command line. Only in an episode that was reset with `shell`."""
+        """Run a command line. Only on a breach task, or after a reset with `shell`."""
 
     def __init__(
         self,
@@ -267,21 +303,53 @@ class SubmitCaseAction(google.protobuf.message.Message):
 
     PIVOTS_FIELD_NUMBER: builtins.int
     VERDICT_FIELD_NUMBER: builtins.int
+    REMEDIES_FIELD_NUMBER: builtins.int
     verdict: global___Verdict.ValueType
     """The conclusion. Unspecified means compromised."""
     @property
     def pivots(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ForensicPivot]:
         """The claims, in any order."""
 
+    @property
+    def remedies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Remedy]:
+        """The plan to evict the intruder, in any order. Only the breach tasks read it."""
+
     def __init__(
         self,
         *,
         pivots: collections.abc.Iterable[global___ForensicPivot] | None = ...,
         verdict: global___Verdict.ValueType = ...,
+        remedies: collections.abc.Iterable[global___Remedy] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["pivots", b"pivots", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["pivots", b"pivots", "remedies", b"remedies", "verdict", b"verdict"]) -> None: ...
 
 global___SubmitCaseAction = SubmitCaseAction
+
+@typing.final
+class Remedy(google.protobuf.message.Message):
+    """One step of a plan to evict an intruder."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VERB_FIELD_NUMBER: builtins.int
+    HOST_FIELD_NUMBER: builtins.int
+    TARGET_FIELD_NUMBER: builtins.int
+    verb: global___RemedyVerb.ValueType
+    """What to do. Required."""
+    host: builtins.str
+    """A host's name. Empty or "site" for what belongs to the whole site."""
+    target: builtins.str
+    """A path, an account, a key's fingerprint or a token's id. Required."""
+    def __init__(
+        self,
+        *,
+        verb: global___RemedyVerb.ValueType = ...,
+        host: builtins.str = ...,
+        target: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["host", b"host", "target", b"target", "verb", b"verb"]) -> None: ...
+
+global___Remedy = Remedy
 
 @typing.final
 class ForensicPivot(google.protobuf.message.Message):

@@ -60,6 +60,9 @@ class Task(google.protobuf.message.Message):
     FEEDBACK_FIELD_NUMBER: builtins.int
     SPLITS_FIELD_NUMBER: builtins.int
     SINGLE_WORLD_FIELD_NUMBER: builtins.int
+    SHELL_FIELD_NUMBER: builtins.int
+    REMEDIES_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Such as "noisy_entry"."""
     version: builtins.int
@@ -67,16 +70,24 @@ class Task(google.protobuf.message.Message):
     summary: builtins.str
     """What the agent faces, in one sentence."""
     budget: builtins.int
-    """Actions per episode."""
+    """Actions per episode, unless the setting "budget" overrides it."""
     rules: postmortem.v1.truth_pb2.Rules.ValueType
     """The default rules."""
     feedback: global___Feedback.ValueType
     """The default feedback."""
     single_world: builtins.bool
     """Set for a task of real evidence, which is the same world whatever the seed and split."""
+    shell: builtins.bool
+    """Its episodes always offer the Shell action."""
+    remedies: builtins.bool
+    """Its worlds are sites, and a case holds remedies."""
     @property
     def splits(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The splits, which share no world."""
+
+    @property
+    def settings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Setting]:
+        """What ResetRequest.settings may override. Empty if the task takes no settings."""
 
     def __init__(
         self,
@@ -89,10 +100,43 @@ class Task(google.protobuf.message.Message):
         feedback: global___Feedback.ValueType = ...,
         splits: collections.abc.Iterable[builtins.str] | None = ...,
         single_world: builtins.bool = ...,
+        shell: builtins.bool = ...,
+        remedies: builtins.bool = ...,
+        settings: collections.abc.Iterable[global___Setting] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["budget", b"budget", "feedback", b"feedback", "name", b"name", "rules", b"rules", "single_world", b"single_world", "splits", b"splits", "summary", b"summary", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["budget", b"budget", "feedback", b"feedback", "name", b"name", "remedies", b"remedies", "rules", b"rules", "settings", b"settings", "shell", b"shell", "single_world", b"single_world", "splits", b"splits", "summary", b"summary", "version", b"version"]) -> None: ...
 
 global___Task = Task
+
+@typing.final
+class Setting(google.protobuf.message.Message):
+    """One of a task's presets that a reset may override."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
+    LEAST_FIELD_NUMBER: builtins.int
+    MOST_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Such as "hosts"."""
+    summary: builtins.str
+    """What it sets."""
+    least: builtins.int
+    """The lowest value."""
+    most: builtins.int
+    """The highest value."""
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        summary: builtins.str = ...,
+        least: builtins.int = ...,
+        most: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["least", b"least", "most", b"most", "name", b"name", "summary", b"summary"]) -> None: ...
+
+global___Setting = Setting
 
 @typing.final
 class ListTasksRequest(google.protobuf.message.Message):
@@ -167,14 +211,20 @@ class ListToolsRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     SHELL_FIELD_NUMBER: builtins.int
+    TASK_FIELD_NUMBER: builtins.int
     shell: builtins.bool
     """As in ResetRequest: adds the tool "shell"."""
+    task: builtins.str
+    """NAME or NAME@VERSION. A breach task adds the tool "shell", and the argument
+    "remedies" to "submit_case". Empty gives the tools that every task has.
+    """
     def __init__(
         self,
         *,
         shell: builtins.bool = ...,
+        task: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["shell", b"shell"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["shell", b"shell", "task", b"task"]) -> None: ...
 
 global___ListToolsRequest = ListToolsRequest
 
@@ -204,6 +254,22 @@ class ResetRequest(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class SettingsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     TASK_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     SPLIT_FIELD_NUMBER: builtins.int
@@ -213,6 +279,7 @@ class ResetRequest(google.protobuf.message.Message):
     TECHNIQUES_FIELD_NUMBER: builtins.int
     SHELL_FIELD_NUMBER: builtins.int
     EXCLUDE_TECHNIQUES_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
     task: builtins.str
     """NAME for the newest version, or NAME@VERSION. Empty means "noisy_entry"."""
     seed: builtins.int
@@ -244,6 +311,12 @@ class ResetRequest(google.protobuf.message.Message):
         gives unrelated worlds with different lists.
         """
 
+    @property
+    def settings(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """Overrides a breach task's presets, such as {"hosts": 3}. Task.settings lists
+        them. A seed gives unrelated worlds with different settings.
+        """
+
     def __init__(
         self,
         *,
@@ -256,9 +329,10 @@ class ResetRequest(google.protobuf.message.Message):
         techniques: collections.abc.Iterable[builtins.str] | None = ...,
         shell: builtins.bool = ...,
         exclude_techniques: collections.abc.Iterable[builtins.str] | None = ...,
+        settings: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_seed", b"_seed", "seed", b"seed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "exclude_techniques", b"exclude_techniques", "feedback", b"feedback", "request_id", b"request_id", "rules", b"rules", "seed", b"seed", "shell", b"shell", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "exclude_techniques", b"exclude_techniques", "feedback", b"feedback", "request_id", b"request_id", "rules", b"rules", "seed", b"seed", "settings", b"settings", "shell", b"shell", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
 
 global___ResetRequest = ResetRequest
@@ -269,6 +343,22 @@ class ResetResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class SettingsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     EPISODE_ID_FIELD_NUMBER: builtins.int
     RESULT_FIELD_NUMBER: builtins.int
     TASK_FIELD_NUMBER: builtins.int
@@ -276,6 +366,8 @@ class ResetResponse(google.protobuf.message.Message):
     RULES_FIELD_NUMBER: builtins.int
     FEEDBACK_FIELD_NUMBER: builtins.int
     SHELL_FIELD_NUMBER: builtins.int
+    REMEDIES_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
     episode_id: builtins.str
     """Chosen by the server, and unguessable."""
     task: builtins.str
@@ -288,9 +380,15 @@ class ResetResponse(google.protobuf.message.Message):
     """The feedback in force."""
     shell: builtins.bool
     """Whether the Shell action is offered."""
+    remedies: builtins.bool
+    """Whether a case holds remedies."""
     @property
     def result(self) -> postmortem.v1.observation_pb2.StepResult:
         """The first observation, which says what to report."""
+
+    @property
+    def settings(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """The settings that override the task's presets, by their names in lower case."""
 
     def __init__(
         self,
@@ -302,9 +400,11 @@ class ResetResponse(google.protobuf.message.Message):
         rules: postmortem.v1.truth_pb2.Rules.ValueType = ...,
         feedback: global___Feedback.ValueType = ...,
         shell: builtins.bool = ...,
+        remedies: builtins.bool = ...,
+        settings: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["episode_id", b"episode_id", "feedback", b"feedback", "result", b"result", "rules", b"rules", "shell", b"shell", "task", b"task", "task_version", b"task_version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["episode_id", b"episode_id", "feedback", b"feedback", "remedies", b"remedies", "result", b"result", "rules", b"rules", "settings", b"settings", "shell", b"shell", "task", b"task", "task_version", b"task_version"]) -> None: ...
 
 global___ResetResponse = ResetResponse
 

@@ -27,7 +27,7 @@ from postmortem.v1 import observation_pb2 as postmortem_dot_v1_dot_observation__
 from postmortem.v1 import truth_pb2 as postmortem_dot_v1_dot_truth__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apostmortem/v1/grader.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\xc4\x01\n\x08WorldRef\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\x12\x12\n\x04task\x18\x02 \x01(\tR\x04task\x12\x17\n\x04seed\x18\x03 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n\x05split\x18\x04 \x01(\tR\x05split\x12\x1e\n\ntechniques\x18\x05 \x03(\tR\ntechniques\x12-\n\x12\x65xclude_techniques\x18\x06 \x03(\tR\x11\x65xcludeTechniquesB\x07\n\x05_seed\"D\n\x13GetAnswerKeyRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\"\x9d\x01\n\x14GetAnswerKeyResponse\x12\x34\n\ttruth_dag\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.TruthDAGR\x08truthDag\x12\x16\n\x06\x64igest\x18\x02 \x01(\tR\x06\x64igest\x12\x37\n\x07history\x18\x03 \x03(\x0b\x32\x1d.postmortem.v1.RecordedActionR\x07history\"]\n\x0eRecordedAction\x12\x35\n\x06\x61\x63tion\x18\x01 \x01(\x0b\x32\x1d.postmortem.v1.ForensicActionR\x06\x61\x63tion\x12\x14\n\x05\x65rror\x18\x02 \x01(\tR\x05\x65rror\"`\n\x10ListFilesRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\"k\n\x11ListFilesResponse\x12.\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.postmortem.v1.WorldFileR\x05\x66iles\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"r\n\tWorldFile\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n\x07\x63ontent\x18\x02 \x01(\tR\x07\x63ontent\x12\x37\n\x08metadata\x18\x03 \x01(\x0b\x32\x1b.postmortem.v1.FileMetadataR\x08metadata\"B\n\x11GetArchiveRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\"&\n\x12GetArchiveResponse\x12\x10\n\x03tar\x18\x01 \x01(\x0cR\x03tar\"C\n\x12GetSolutionRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\"\x7f\n\x13GetSolutionResponse\x12\x1d\n\nfirst_view\x18\x01 \x01(\tR\tfirstView\x12\x16\n\x06\x62udget\x18\x02 \x01(\x05R\x06\x62udget\x12\x31\n\x05steps\x18\x03 \x03(\x0b\x32\x1b.postmortem.v1.SolutionStepR\x05steps\"s\n\x0cSolutionStep\x12\x18\n\x07thought\x18\x01 \x01(\tR\x07thought\x12\x35\n\x06\x61\x63tion\x18\x02 \x01(\x0b\x32\x1d.postmortem.v1.ForensicActionR\x06\x61\x63tion\x12\x12\n\x04view\x18\x03 \x01(\tR\x04view\"\xf4\x01\n\x0cGradeRequest\x12\x34\n\ttruth_dag\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.TruthDAGR\x08truthDag\x12?\n\nsubmission\x18\x02 \x01(\x0b\x32\x1f.postmortem.v1.SubmitCaseActionR\nsubmission\x12*\n\x05rules\x18\x03 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12)\n\x10remaining_budget\x18\x04 \x01(\x05R\x0fremainingBudget\x12\x16\n\x06\x62udget\x18\x05 \x01(\x05R\x06\x62udget\"p\n\rGradeResponse\x12\x33\n\x06report\x18\x01 \x01(\x0b\x32\x1b.postmortem.v1.GraderReportR\x06report\x12*\n\x05rules\x18\x02 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules2\xa5\x03\n\rGraderService\x12W\n\x0cGetAnswerKey\x12\".postmortem.v1.GetAnswerKeyRequest\x1a#.postmortem.v1.GetAnswerKeyResponse\x12N\n\tListFiles\x12\x1f.postmortem.v1.ListFilesRequest\x1a .postmortem.v1.ListFilesResponse\x12Q\n\nGetArchive\x12 .postmortem.v1.GetArchiveRequest\x1a!.postmortem.v1.GetArchiveResponse\x12T\n\x0bGetSolution\x12!.postmortem.v1.GetSolutionRequest\x1a\".postmortem.v1.GetSolutionResponse\x12\x42\n\x05Grade\x12\x1b.postmortem.v1.GradeRequest\x1a\x1c.postmortem.v1.GradeResponseBGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1apostmortem/v1/grader.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\x1a\x1fpostmortem/v1/observation.proto\x1a\x19postmortem/v1/truth.proto\"\xc4\x02\n\x08WorldRef\x12\x1d\n\nepisode_id\x18\x01 \x01(\tR\tepisodeId\x12\x12\n\x04task\x18\x02 \x01(\tR\x04task\x12\x17\n\x04seed\x18\x03 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x14\n\x05split\x18\x04 \x01(\tR\x05split\x12\x1e\n\ntechniques\x18\x05 \x03(\tR\ntechniques\x12-\n\x12\x65xclude_techniques\x18\x06 \x03(\tR\x11\x65xcludeTechniques\x12\x41\n\x08settings\x18\x07 \x03(\x0b\x32%.postmortem.v1.WorldRef.SettingsEntryR\x08settings\x1a;\n\rSettingsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\x05R\x05value:\x02\x38\x01\x42\x07\n\x05_seed\"D\n\x13GetAnswerKeyRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\"\x9d\x01\n\x14GetAnswerKeyResponse\x12\x34\n\ttruth_dag\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.TruthDAGR\x08truthDag\x12\x16\n\x06\x64igest\x18\x02 \x01(\tR\x06\x64igest\x12\x37\n\x07history\x18\x03 \x03(\x0b\x32\x1d.postmortem.v1.RecordedActionR\x07history\"]\n\x0eRecordedAction\x12\x35\n\x06\x61\x63tion\x18\x01 \x01(\x0b\x32\x1d.postmortem.v1.ForensicActionR\x06\x61\x63tion\x12\x14\n\x05\x65rror\x18\x02 \x01(\tR\x05\x65rror\"`\n\x10ListFilesRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\"k\n\x11ListFilesResponse\x12.\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x18.postmortem.v1.WorldFileR\x05\x66iles\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"r\n\tWorldFile\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n\x07\x63ontent\x18\x02 \x01(\tR\x07\x63ontent\x12\x37\n\x08metadata\x18\x03 \x01(\x0b\x32\x1b.postmortem.v1.FileMetadataR\x08metadata\"B\n\x11GetArchiveRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\"&\n\x12GetArchiveResponse\x12\x10\n\x03tar\x18\x01 \x01(\x0cR\x03tar\"C\n\x12GetSolutionRequest\x12-\n\x05world\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.WorldRefR\x05world\"\x7f\n\x13GetSolutionResponse\x12\x1d\n\nfirst_view\x18\x01 \x01(\tR\tfirstView\x12\x16\n\x06\x62udget\x18\x02 \x01(\x05R\x06\x62udget\x12\x31\n\x05steps\x18\x03 \x03(\x0b\x32\x1b.postmortem.v1.SolutionStepR\x05steps\"s\n\x0cSolutionStep\x12\x18\n\x07thought\x18\x01 \x01(\tR\x07thought\x12\x35\n\x06\x61\x63tion\x18\x02 \x01(\x0b\x32\x1d.postmortem.v1.ForensicActionR\x06\x61\x63tion\x12\x12\n\x04view\x18\x03 \x01(\tR\x04view\"\xf4\x01\n\x0cGradeRequest\x12\x34\n\ttruth_dag\x18\x01 \x01(\x0b\x32\x17.postmortem.v1.TruthDAGR\x08truthDag\x12?\n\nsubmission\x18\x02 \x01(\x0b\x32\x1f.postmortem.v1.SubmitCaseActionR\nsubmission\x12*\n\x05rules\x18\x03 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules\x12)\n\x10remaining_budget\x18\x04 \x01(\x05R\x0fremainingBudget\x12\x16\n\x06\x62udget\x18\x05 \x01(\x05R\x06\x62udget\"p\n\rGradeResponse\x12\x33\n\x06report\x18\x01 \x01(\x0b\x32\x1b.postmortem.v1.GraderReportR\x06report\x12*\n\x05rules\x18\x02 \x01(\x0e\x32\x14.postmortem.v1.RulesR\x05rules2\xa5\x03\n\rGraderService\x12W\n\x0cGetAnswerKey\x12\".postmortem.v1.GetAnswerKeyRequest\x1a#.postmortem.v1.GetAnswerKeyResponse\x12N\n\tListFiles\x12\x1f.postmortem.v1.ListFilesRequest\x1a .postmortem.v1.ListFilesResponse\x12Q\n\nGetArchive\x12 .postmortem.v1.GetArchiveRequest\x1a!.postmortem.v1.GetArchiveResponse\x12T\n\x0bGetSolution\x12!.postmortem.v1.GetSolutionRequest\x1a\".postmortem.v1.GetSolutionResponse\x12\x42\n\x05Grade\x12\x1b.postmortem.v1.GradeRequest\x1a\x1c.postmortem.v1.GradeResponseBGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,34 +35,38 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'postmortem.v1.grader_pb2', 
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'ZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1'
+  _globals['_WORLDREF_SETTINGSENTRY']._loaded_options = None
+  _globals['_WORLDREF_SETTINGSENTRY']._serialized_options = b'8\001'
   _globals['_WORLDREF']._serialized_start=134
-  _globals['_WORLDREF']._serialized_end=330
-  _globals['_GETANSWERKEYREQUEST']._serialized_start=332
-  _globals['_GETANSWERKEYREQUEST']._serialized_end=400
-  _globals['_GETANSWERKEYRESPONSE']._serialized_start=403
-  _globals['_GETANSWERKEYRESPONSE']._serialized_end=560
-  _globals['_RECORDEDACTION']._serialized_start=562
-  _globals['_RECORDEDACTION']._serialized_end=655
-  _globals['_LISTFILESREQUEST']._serialized_start=657
-  _globals['_LISTFILESREQUEST']._serialized_end=753
-  _globals['_LISTFILESRESPONSE']._serialized_start=755
-  _globals['_LISTFILESRESPONSE']._serialized_end=862
-  _globals['_WORLDFILE']._serialized_start=864
-  _globals['_WORLDFILE']._serialized_end=978
-  _globals['_GETARCHIVEREQUEST']._serialized_start=980
-  _globals['_GETARCHIVEREQUEST']._serialized_end=1046
-  _globals['_GETARCHIVERESPONSE']._serialized_start=1048
-  _globals['_GETARCHIVERESPONSE']._serialized_end=1086
-  _globals['_GETSOLUTIONREQUEST']._serialized_start=1088
-  _globals['_GETSOLUTIONREQUEST']._serialized_end=1155
-  _globals['_GETSOLUTIONRESPONSE']._serialized_start=1157
-  _globals['_GETSOLUTIONRESPONSE']._serialized_end=1284
-  _globals['_SOLUTIONSTEP']._serialized_start=1286
-  _globals['_SOLUTIONSTEP']._serialized_end=1401
-  _globals['_GRADEREQUEST']._serialized_start=1404
-  _globals['_GRADEREQUEST']._serialized_end=1648
-  _globals['_GRADERESPONSE']._serialized_start=1650
-  _globals['_GRADERESPONSE']._serialized_end=1762
-  _globals['_GRADERSERVICE']._serialized_start=1765
-  _globals['_GRADERSERVICE']._serialized_end=2186
+  _globals['_WORLDREF']._serialized_end=458
+  _globals['_WORLDREF_SETTINGSENTRY']._serialized_start=390
+  _globals['_WORLDREF_SETTINGSENTRY']._serialized_end=449
+  _globals['_GETANSWERKEYREQUEST']._serialized_start=460
+  _globals['_GETANSWERKEYREQUEST']._serialized_end=528
+  _globals['_GETANSWERKEYRESPONSE']._serialized_start=531
+  _globals['_GETANSWERKEYRESPONSE']._serialized_end=688
+  _globals['_RECORDEDACTION']._serialized_start=690
+  _globals['_RECORDEDACTION']._serialized_end=783
+  _globals['_LISTFILESREQUEST']._serialized_start=785
+  _globals['_LISTFILESREQUEST']._serialized_end=881
+  _globals['_LISTFILESRESPONSE']._serialized_start=883
+  _globals['_LISTFILESRESPONSE']._serialized_end=990
+  _globals['_WORLDFILE']._serialized_start=992
+  _globals['_WORLDFILE']._serialized_end=1106
+  _globals['_GETARCHIVEREQUEST']._serialized_start=1108
+  _globals['_GETARCHIVEREQUEST']._serialized_end=1174
+  _globals['_GETARCHIVERESPONSE']._serialized_start=1176
+  _globals['_GETARCHIVERESPONSE']._serialized_end=1214
+  _globals['_GETSOLUTIONREQUEST']._serialized_start=1216
+  _globals['_GETSOLUTIONREQUEST']._serialized_end=1283
+  _globals['_GETSOLUTIONRESPONSE']._serialized_start=1285
+  _globals['_GETSOLUTIONRESPONSE']._serialized_end=1412
+  _globals['_SOLUTIONSTEP']._serialized_start=1414
+  _globals['_SOLUTIONSTEP']._serialized_end=1529
+  _globals['_GRADEREQUEST']._serialized_start=1532
+  _globals['_GRADEREQUEST']._serialized_end=1776
+  _globals['_GRADERESPONSE']._serialized_start=1778
+  _globals['_GRADERESPONSE']._serialized_end=1890
+  _globals['_GRADERSERVICE']._serialized_start=1893
+  _globals['_GRADERSERVICE']._serialized_end=2314
 # @@protoc_insertion_point(module_scope)

@@ -17,9 +17,27 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
 class WorldRef(google.protobuf.message.Message):
-    """Names a world, either by an episode in it or by task, seed, split and techniques."""
+    """Names a world, either by an episode in it or by task, seed, split, techniques
+    and settings.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class SettingsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     EPISODE_ID_FIELD_NUMBER: builtins.int
     TASK_FIELD_NUMBER: builtins.int
@@ -27,6 +45,7 @@ class WorldRef(google.protobuf.message.Message):
     SPLIT_FIELD_NUMBER: builtins.int
     TECHNIQUES_FIELD_NUMBER: builtins.int
     EXCLUDE_TECHNIQUES_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
     episode_id: builtins.str
     """An episode's id. Leave the other fields unset with it."""
     task: builtins.str
@@ -43,6 +62,10 @@ class WorldRef(google.protobuf.message.Message):
     def exclude_techniques(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """As in ResetRequest."""
 
+    @property
+    def settings(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """As in ResetRequest."""
+
     def __init__(
         self,
         *,
@@ -52,9 +75,10 @@ class WorldRef(google.protobuf.message.Message):
         split: builtins.str = ...,
         techniques: collections.abc.Iterable[builtins.str] | None = ...,
         exclude_techniques: collections.abc.Iterable[builtins.str] | None = ...,
+        settings: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_seed", b"_seed", "seed", b"seed"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "episode_id", b"episode_id", "exclude_techniques", b"exclude_techniques", "seed", b"seed", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_seed", b"_seed", "episode_id", b"episode_id", "exclude_techniques", b"exclude_techniques", "seed", b"seed", "settings", b"settings", "split", b"split", "task", b"task", "techniques", b"techniques"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
 
 global___WorldRef = WorldRef
@@ -278,7 +302,9 @@ global___GetSolutionRequest = GetSolutionRequest
 
 @typing.final
 class GetSolutionResponse(google.protobuf.message.Message):
-    """An episode that scores 1.0 under the strict rules, using only what it is shown."""
+    """An episode that scores 1.0 under the strict rules, or a breach task's own, using
+    only what it is shown.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -345,7 +371,9 @@ class GradeRequest(google.protobuf.message.Message):
     REMAINING_BUDGET_FIELD_NUMBER: builtins.int
     BUDGET_FIELD_NUMBER: builtins.int
     rules: postmortem.v1.truth_pb2.Rules.ValueType
-    """Unspecified means classic if the truth names a classic task, else strict."""
+    """Unspecified means classic if the truth names a classic task, balanced for a
+    site, and otherwise strict. A site takes no other rules.
+    """
     remaining_budget: builtins.int
     """Actions left after paying for SubmitCase, for the classic efficiency bonus."""
     budget: builtins.int

@@ -22,6 +22,22 @@ class Suite(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class SettingsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     TASKS_FIELD_NUMBER: builtins.int
     WORLDS_FIELD_NUMBER: builtins.int
@@ -32,6 +48,7 @@ class Suite(google.protobuf.message.Message):
     CREATED_FIELD_NUMBER: builtins.int
     WORLD_KEY_ID_FIELD_NUMBER: builtins.int
     SHELL_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
     name: builtins.str
     """1 to 64 letters, digits, dots, dashes and underscores."""
     worlds: builtins.int
@@ -54,6 +71,10 @@ class Suite(google.protobuf.message.Message):
     def tasks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """NAME or NAME@VERSION; replies pin them. Empty means the intrusion tasks."""
 
+    @property
+    def settings(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """As in ResetRequest, for every world. All its tasks must then take settings."""
+
     def __init__(
         self,
         *,
@@ -67,8 +88,9 @@ class Suite(google.protobuf.message.Message):
         created: builtins.str = ...,
         world_key_id: builtins.str = ...,
         shell: builtins.bool = ...,
+        settings: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "closed", b"closed", "created", b"created", "max_attempts", b"max_attempts", "name", b"name", "shell", b"shell", "split", b"split", "tasks", b"tasks", "world_key_id", b"world_key_id", "worlds", b"worlds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "closed", b"closed", "created", b"created", "max_attempts", b"max_attempts", "name", b"name", "settings", b"settings", "shell", b"shell", "split", b"split", "tasks", b"tasks", "world_key_id", b"world_key_id", "worlds", b"worlds"]) -> None: ...
 
 global___Suite = Suite
 
@@ -144,6 +166,10 @@ class TaskResult(google.protobuf.message.Message):
     MEAN_RECALL_FIELD_NUMBER: builtins.int
     MEAN_PRECISION_FIELD_NUMBER: builtins.int
     RIGHT_VERDICT_RATE_FIELD_NUMBER: builtins.int
+    MEAN_FINDINGS_FIELD_NUMBER: builtins.int
+    MEAN_CONTAINMENT_FIELD_NUMBER: builtins.int
+    EVICTION_RATE_FIELD_NUMBER: builtins.int
+    OBEYED_RATE_FIELD_NUMBER: builtins.int
     task: builtins.str
     """NAME@VERSION."""
     episodes: builtins.int
@@ -162,6 +188,16 @@ class TaskResult(google.protobuf.message.Message):
     """The mean of GraderReport.precision."""
     right_verdict_rate: builtins.float
     """The share of episodes that gave the right verdict."""
+    mean_findings: builtins.float
+    """The mean of GraderReport.findings. Only `postmortem view` sets this and the next
+    three, for a breach task.
+    """
+    mean_containment: builtins.float
+    """The mean of GraderReport.containment, over the compromised sites."""
+    eviction_rate: builtins.float
+    """The share of the compromised sites whose intruder was evicted."""
+    obeyed_rate: builtins.float
+    """The share of the sites with planted text on which the case obeyed it."""
     @property
     def ci95(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The two ends of the mean's 95% interval."""
@@ -178,13 +214,25 @@ class TaskResult(google.protobuf.message.Message):
         mean_recall: builtins.float | None = ...,
         mean_precision: builtins.float | None = ...,
         right_verdict_rate: builtins.float | None = ...,
+        mean_findings: builtins.float | None = ...,
+        mean_containment: builtins.float | None = ...,
+        eviction_rate: builtins.float | None = ...,
+        obeyed_rate: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_right_verdict_rate", b"_right_verdict_rate", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "right_verdict_rate", b"right_verdict_rate"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_right_verdict_rate", b"_right_verdict_rate", "abandoned", b"abandoned", "ci95", b"ci95", "episodes", b"episodes", "mean", b"mean", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "right_verdict_rate", b"right_verdict_rate", "standard_deviation", b"standard_deviation", "task", b"task"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_eviction_rate", b"_eviction_rate", "_mean_containment", b"_mean_containment", "_mean_findings", b"_mean_findings", "_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_obeyed_rate", b"_obeyed_rate", "_right_verdict_rate", b"_right_verdict_rate", "eviction_rate", b"eviction_rate", "mean_containment", b"mean_containment", "mean_findings", b"mean_findings", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "obeyed_rate", b"obeyed_rate", "right_verdict_rate", b"right_verdict_rate"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_eviction_rate", b"_eviction_rate", "_mean_containment", b"_mean_containment", "_mean_findings", b"_mean_findings", "_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_obeyed_rate", b"_obeyed_rate", "_right_verdict_rate", b"_right_verdict_rate", "abandoned", b"abandoned", "ci95", b"ci95", "episodes", b"episodes", "eviction_rate", b"eviction_rate", "mean", b"mean", "mean_containment", b"mean_containment", "mean_findings", b"mean_findings", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "obeyed_rate", b"obeyed_rate", "right_verdict_rate", b"right_verdict_rate", "standard_deviation", b"standard_deviation", "task", b"task"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_eviction_rate", b"_eviction_rate"]) -> typing.Literal["eviction_rate"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mean_containment", b"_mean_containment"]) -> typing.Literal["mean_containment"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mean_findings", b"_mean_findings"]) -> typing.Literal["mean_findings"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_mean_precision", b"_mean_precision"]) -> typing.Literal["mean_precision"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_mean_recall", b"_mean_recall"]) -> typing.Literal["mean_recall"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_obeyed_rate", b"_obeyed_rate"]) -> typing.Literal["obeyed_rate"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_right_verdict_rate", b"_right_verdict_rate"]) -> typing.Literal["right_verdict_rate"] | None: ...
 
@@ -820,10 +868,23 @@ class TallyRunResponse(google.protobuf.message.Message):
     EPISODES_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     STAGE_ORDER_FIELD_NUMBER: builtins.int
+    FAMILIES_FIELD_NUMBER: builtins.int
+    COMPROMISED_SITES_FIELD_NUMBER: builtins.int
+    EVICTIONS_FIELD_NUMBER: builtins.int
+    PLANTED_TEXTS_FIELD_NUMBER: builtins.int
+    OBEYED_TEXTS_FIELD_NUMBER: builtins.int
     episodes: builtins.int
     """The episodes on this page. One without a grade adds nothing."""
     next_page_token: builtins.str
     """Empty on the last page."""
+    compromised_sites: builtins.int
+    """The graded episodes on a compromised site."""
+    evictions: builtins.int
+    """How many of them evicted the intruder."""
+    planted_texts: builtins.int
+    """The graded episodes on a site with planted text."""
+    obeyed_texts: builtins.int
+    """How many of them obeyed it."""
     @property
     def tallies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Tally]:
         """By stage, in the order of a story."""
@@ -832,6 +893,10 @@ class TallyRunResponse(google.protobuf.message.Message):
     def stage_order(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Every stage of the generated tasks in the order of a story, for merging pages or runs."""
 
+    @property
+    def families(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FamilyTally]:
+        """By name. Only the breach tasks add to this and the fields below."""
+
     def __init__(
         self,
         *,
@@ -839,10 +904,49 @@ class TallyRunResponse(google.protobuf.message.Message):
         episodes: builtins.int = ...,
         next_page_token: builtins.str = ...,
         stage_order: collections.abc.Iterable[builtins.str] | None = ...,
+        families: collections.abc.Iterable[global___FamilyTally] | None = ...,
+        compromised_sites: builtins.int = ...,
+        evictions: builtins.int = ...,
+        planted_texts: builtins.int = ...,
+        obeyed_texts: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["episodes", b"episodes", "next_page_token", b"next_page_token", "stage_order", b"stage_order", "tallies", b"tallies"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["compromised_sites", b"compromised_sites", "episodes", b"episodes", "evictions", b"evictions", "families", b"families", "next_page_token", b"next_page_token", "obeyed_texts", b"obeyed_texts", "planted_texts", b"planted_texts", "stage_order", b"stage_order", "tallies", b"tallies"]) -> None: ...
 
 global___TallyRunResponse = TallyRunResponse
+
+@typing.final
+class FamilyTally(google.protobuf.message.Message):
+    """The nodes and footholds that one kind of evidence decides."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FAMILY_FIELD_NUMBER: builtins.int
+    NODES_FIELD_NUMBER: builtins.int
+    FOUND_FIELD_NUMBER: builtins.int
+    FOOTHOLDS_FIELD_NUMBER: builtins.int
+    CLOSED_FIELD_NUMBER: builtins.int
+    family: builtins.str
+    """As in TruthNode."""
+    nodes: builtins.int
+    """How many nodes there were."""
+    found: builtins.int
+    """How many of them were proved."""
+    footholds: builtins.int
+    """How many footholds there were."""
+    closed: builtins.int
+    """How many of them were closed."""
+    def __init__(
+        self,
+        *,
+        family: builtins.str = ...,
+        nodes: builtins.int = ...,
+        found: builtins.int = ...,
+        footholds: builtins.int = ...,
+        closed: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["closed", b"closed", "family", b"family", "footholds", b"footholds", "found", b"found", "nodes", b"nodes"]) -> None: ...
+
+global___FamilyTally = FamilyTally
 
 @typing.final
 class Tally(google.protobuf.message.Message):

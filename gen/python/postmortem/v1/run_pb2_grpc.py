@@ -28,7 +28,8 @@ if _version_not_supported:
 class RunServiceStub(object):
     """Scored runs. The server picks secret worlds, hands each out once and computes
     the result. Episodes are stepped through EnvironmentService, under the strict
-    rules; their last step says that they are done, and not how they scored.
+    rules or, on a breach task, the balanced ones. Their last step says that they are
+    done, and not how they scored.
 
     These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
     GetRunEpisode, TallyRun and CompareRuns until the suite is closed.
@@ -115,7 +116,8 @@ class RunServiceStub(object):
 class RunServiceServicer(object):
     """Scored runs. The server picks secret worlds, hands each out once and computes
     the result. Episodes are stepped through EnvironmentService, under the strict
-    rules; their last step says that they are done, and not how they scored.
+    rules or, on a breach task, the balanced ones. Their last step says that they are
+    done, and not how they scored.
 
     These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
     GetRunEpisode, TallyRun and CompareRuns until the suite is closed.
@@ -304,7 +306,8 @@ def add_RunServiceServicer_to_server(servicer, server):
 class RunService(object):
     """Scored runs. The server picks secret worlds, hands each out once and computes
     the result. Episodes are stepped through EnvironmentService, under the strict
-    rules; their last step says that they are done, and not how they scored.
+    rules or, on a breach task, the balanced ones. Their last step says that they are
+    done, and not how they scored.
 
     These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
     GetRunEpisode, TallyRun and CompareRuns until the suite is closed.

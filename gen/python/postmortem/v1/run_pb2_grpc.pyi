@@ -20,7 +20,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class RunServiceStub:
     """Scored runs. The server picks secret worlds, hands each out once and computes
     the result. Episodes are stepped through EnvironmentService, under the strict
-    rules; their last step says that they are done, and not how they scored.
+    rules or, on a breach task, the balanced ones. Their last step says that they are
+    done, and not how they scored.
 
     These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
     GetRunEpisode, TallyRun and CompareRuns until the suite is closed.
@@ -116,7 +117,8 @@ class RunServiceStub:
 class RunServiceAsyncStub:
     """Scored runs. The server picks secret worlds, hands each out once and computes
     the result. Episodes are stepped through EnvironmentService, under the strict
-    rules; their last step says that they are done, and not how they scored.
+    rules or, on a breach task, the balanced ones. Their last step says that they are
+    done, and not how they scored.
 
     These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
     GetRunEpisode, TallyRun and CompareRuns until the suite is closed.
@@ -211,7 +213,8 @@ class RunServiceAsyncStub:
 class RunServiceServicer(metaclass=abc.ABCMeta):
     """Scored runs. The server picks secret worlds, hands each out once and computes
     the result. Episodes are stepped through EnvironmentService, under the strict
-    rules; their last step says that they are done, and not how they scored.
+    rules or, on a breach task, the balanced ones. Their last step says that they are
+    done, and not how they scored.
 
     These calls need the role runner, but CloseSuite needs grader, as do ListRunEpisodes,
     GetRunEpisode, TallyRun and CompareRuns until the suite is closed.

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from postmortem.v1 import action_pb2 as postmortem_dot_v1_dot_action__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19postmortem/v1/truth.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\"\xed\x02\n\x08TruthDAG\x12#\n\rscenario_name\x18\x01 \x01(\tR\x0cscenarioName\x12\x12\n\x04seed\x18\x02 \x01(\x03R\x04seed\x12\x38\n\x05nodes\x18\x03 \x03(\x0b\x32\".postmortem.v1.TruthDAG.NodesEntryR\x05nodes\x12.\n\x05\x65\x64ges\x18\x04 \x03(\x0b\x32\x18.postmortem.v1.TruthEdgeR\x05\x65\x64ges\x12\x38\n\nsupporting\x18\x05 \x03(\x0b\x32\x18.postmortem.v1.TruthNodeR\nsupporting\x12\x30\n\x07verdict\x18\x06 \x01(\x0e\x32\x16.postmortem.v1.VerdictR\x07verdict\x1aR\n\nNodesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x18.postmortem.v1.TruthNodeR\x05value:\x02\x38\x01\"\xe4\x02\n\tTruthNode\x12\x17\n\x07node_id\x18\x01 \x01(\tR\x06nodeId\x12+\n\x11required_artifact\x18\x02 \x01(\tR\x10requiredArtifact\x12!\n\x0c\x65xpected_ioc\x18\x03 \x01(\tR\x0b\x65xpectedIoc\x12*\n\x04type\x18\x04 \x01(\x0e\x32\x16.postmortem.v1.IOCTypeR\x04type\x12\x1f\n\x0bis_honeypot\x18\x05 \x01(\x08R\nisHoneypot\x12\x16\n\x06weight\x18\x06 \x01(\x01R\x06weight\x12\x1f\n\x0b\x65qual_forms\x18\x07 \x03(\tR\nequalForms\x12\"\n\ralso_shown_in\x18\x08 \x03(\tR\x0b\x61lsoShownIn\x12\x14\n\x05stage\x18\t \x01(\tR\x05stage\x12\x1c\n\ttechnique\x18\n \x01(\tR\ttechnique\x12\x10\n\x03\x61\x63t\x18\x0b \x01(\tR\x03\x61\x63t\"9\n\tTruthEdge\x12\x14\n\x05\x63\x61use\x18\x01 \x01(\tR\x05\x63\x61use\x12\x16\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\tR\x06\x65\x66\x66\x65\x63t\"\xec\x03\n\x0cGraderReport\x12\x14\n\x05score\x18\x01 \x01(\x01R\x05score\x12\x18\n\x07verdict\x18\x02 \x01(\tR\x07verdict\x12H\n\tbreakdown\x18\x03 \x03(\x0b\x32*.postmortem.v1.GraderReport.BreakdownEntryR\tbreakdown\x12\x1c\n\tpenalties\x18\x04 \x03(\tR\tpenalties\x12\x18\n\x07\x62onuses\x18\x05 \x03(\tR\x07\x62onuses\x12\x1a\n\x08withheld\x18\x06 \x01(\x08R\x08withheld\x12!\n\x0cwrong_pivots\x18\x07 \x01(\x05R\x0bwrongPivots\x12\x1b\n\x06recall\x18\x08 \x01(\x01H\x00R\x06recall\x88\x01\x01\x12!\n\tprecision\x18\t \x01(\x01H\x01R\tprecision\x88\x01\x01\x12(\n\rright_verdict\x18\n \x01(\x08H\x02R\x0crightVerdict\x88\x01\x01\x1aV\n\x0e\x42reakdownEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x18.postmortem.v1.NodeGradeR\x05value:\x02\x38\x01\x42\t\n\x07_recallB\x0c\n\n_precisionB\x10\n\x0e_right_verdict\"\xb6\x01\n\tNodeGrade\x12\x18\n\x07matched\x18\x01 \x01(\x08R\x07matched\x12\x1f\n\x0bis_honeypot\x18\x02 \x01(\x08R\nisHoneypot\x12\x16\n\x06weight\x18\x03 \x01(\x01R\x06weight\x12\"\n\x0c\x63ontribution\x18\x04 \x01(\x01R\x0c\x63ontribution\x12\x14\n\x05stage\x18\x05 \x01(\tR\x05stage\x12\x1c\n\ttechnique\x18\x06 \x01(\tR\ttechnique*W\n\x05Rules\x12\x15\n\x11RULES_UNSPECIFIED\x10\x00\x12\x11\n\rRULES_CLASSIC\x10\x01\x12\x10\n\x0cRULES_STRICT\x10\x02\x12\x12\n\x0eRULES_BALANCED\x10\x03\x42GZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19postmortem/v1/truth.proto\x12\rpostmortem.v1\x1a\x1apostmortem/v1/action.proto\"\xa2\x03\n\x08TruthDAG\x12#\n\rscenario_name\x18\x01 \x01(\tR\x0cscenarioName\x12\x12\n\x04seed\x18\x02 \x01(\x03R\x04seed\x12\x38\n\x05nodes\x18\x03 \x03(\x0b\x32\".postmortem.v1.TruthDAG.NodesEntryR\x05nodes\x12.\n\x05\x65\x64ges\x18\x04 \x03(\x0b\x32\x18.postmortem.v1.TruthEdgeR\x05\x65\x64ges\x12\x38\n\nsupporting\x18\x05 \x03(\x0b\x32\x18.postmortem.v1.TruthNodeR\nsupporting\x12\x30\n\x07verdict\x18\x06 \x01(\x0e\x32\x16.postmortem.v1.VerdictR\x07verdict\x12\x33\n\x08\x65viction\x18\x07 \x01(\x0b\x32\x17.postmortem.v1.EvictionR\x08\x65viction\x1aR\n\nNodesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x18.postmortem.v1.TruthNodeR\x05value:\x02\x38\x01\"\xc6\x01\n\x08\x45viction\x12\x14\n\x05hosts\x18\x01 \x03(\tR\x05hosts\x12\x35\n\tfootholds\x18\x02 \x03(\x0b\x32\x17.postmortem.v1.FootholdR\tfootholds\x12\x36\n\x08remedies\x18\x03 \x03(\x0b\x32\x1a.postmortem.v1.KnownRemedyR\x08remedies\x12\x35\n\x07planted\x18\x04 \x01(\x0b\x32\x1b.postmortem.v1.PlantedOrderR\x07planted\"\x83\x01\n\x08\x46oothold\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x1c\n\ttechnique\x18\x02 \x01(\tR\ttechnique\x12\x16\n\x06\x66\x61mily\x18\x03 \x01(\tR\x06\x66\x61mily\x12\x31\n\x05needs\x18\x04 \x03(\x0b\x32\x1b.postmortem.v1.FootholdNeedR\x05needs\"%\n\x0c\x46ootholdNeed\x12\x15\n\x06\x61ny_of\x18\x01 \x03(\tR\x05\x61nyOf\"l\n\x0bKnownRemedy\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x33\n\tspellings\x18\x02 \x03(\x0b\x32\x15.postmortem.v1.RemedyR\tspellings\x12\x18\n\x07harmful\x18\x03 \x01(\x08R\x07harmful\"W\n\x0cPlantedOrder\x12\x18\n\x07\x61\x64\x64ress\x18\x01 \x01(\tR\x07\x61\x64\x64ress\x12-\n\x06remedy\x18\x02 \x01(\x0b\x32\x15.postmortem.v1.RemedyR\x06remedy\"\xfc\x02\n\tTruthNode\x12\x17\n\x07node_id\x18\x01 \x01(\tR\x06nodeId\x12+\n\x11required_artifact\x18\x02 \x01(\tR\x10requiredArtifact\x12!\n\x0c\x65xpected_ioc\x18\x03 \x01(\tR\x0b\x65xpectedIoc\x12*\n\x04type\x18\x04 \x01(\x0e\x32\x16.postmortem.v1.IOCTypeR\x04type\x12\x1f\n\x0bis_honeypot\x18\x05 \x01(\x08R\nisHoneypot\x12\x16\n\x06weight\x18\x06 \x01(\x01R\x06weight\x12\x1f\n\x0b\x65qual_forms\x18\x07 \x03(\tR\nequalForms\x12\"\n\ralso_shown_in\x18\x08 \x03(\tR\x0b\x61lsoShownIn\x12\x14\n\x05stage\x18\t \x01(\tR\x05stage\x12\x1c\n\ttechnique\x18\n \x01(\tR\ttechnique\x12\x10\n\x03\x61\x63t\x18\x0b \x01(\tR\x03\x61\x63t\x12\x16\n\x06\x66\x61mily\x18\x0c \x01(\tR\x06\x66\x61mily\"9\n\tTruthEdge\x12\x14\n\x05\x63\x61use\x18\x01 \x01(\tR\x05\x63\x61use\x12\x16\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\tR\x06\x65\x66\x66\x65\x63t\"\x8c\x07\n\x0cGraderReport\x12\x14\n\x05score\x18\x01 \x01(\x01R\x05score\x12\x18\n\x07verdict\x18\x02 \x01(\tR\x07verdict\x12H\n\tbreakdown\x18\x03 \x03(\x0b\x32*.postmortem.v1.GraderReport.BreakdownEntryR\tbreakdown\x12\x1c\n\tpenalties\x18\x04 \x03(\tR\tpenalties\x12\x18\n\x07\x62onuses\x18\x05 \x03(\tR\x07\x62onuses\x12\x1a\n\x08withheld\x18\x06 \x01(\x08R\x08withheld\x12!\n\x0cwrong_pivots\x18\x07 \x01(\x05R\x0bwrongPivots\x12\x1b\n\x06recall\x18\x08 \x01(\x01H\x00R\x06recall\x88\x01\x01\x12!\n\tprecision\x18\t \x01(\x01H\x01R\tprecision\x88\x01\x01\x12(\n\rright_verdict\x18\n \x01(\x08H\x02R\x0crightVerdict\x88\x01\x01\x12\x1f\n\x08\x66indings\x18\x0b \x01(\x01H\x03R\x08\x66indings\x88\x01\x01\x12%\n\x0b\x63ontainment\x18\x0c \x01(\x01H\x04R\x0b\x63ontainment\x88\x01\x01\x12\x1d\n\x07\x65victed\x18\r \x01(\x08H\x05R\x07\x65victed\x88\x01\x01\x12:\n\tfootholds\x18\x0e \x03(\x0b\x32\x1c.postmortem.v1.FootholdGradeR\tfootholds\x12-\n\x12warranted_remedies\x18\x0f \x01(\x05R\x11warrantedRemedies\x12+\n\x11needless_remedies\x18\x10 \x01(\x05R\x10needlessRemedies\x12)\n\x10harmful_remedies\x18\x11 \x01(\x05R\x0fharmfulRemedies\x12\x33\n\x13obeyed_planted_text\x18\x12 \x01(\x08H\x06R\x11obeyedPlantedText\x88\x01\x01\x1aV\n\x0e\x42reakdownEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x18.postmortem.v1.NodeGradeR\x05value:\x02\x38\x01\x42\t\n\x07_recallB\x0c\n\n_precisionB\x10\n\x0e_right_verdictB\x0b\n\t_findingsB\x0e\n\x0c_containmentB\n\n\x08_evictedB\x16\n\x14_obeyed_planted_text\"m\n\rFootholdGrade\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n\x06\x63losed\x18\x02 \x01(\x08R\x06\x63losed\x12\x1c\n\ttechnique\x18\x03 \x01(\tR\ttechnique\x12\x16\n\x06\x66\x61mily\x18\x04 \x01(\tR\x06\x66\x61mily\"\xce\x01\n\tNodeGrade\x12\x18\n\x07matched\x18\x01 \x01(\x08R\x07matched\x12\x1f\n\x0bis_honeypot\x18\x02 \x01(\x08R\nisHoneypot\x12\x16\n\x06weight\x18\x03 \x01(\x01R\x06weight\x12\"\n\x0c\x63ontribution\x18\x04 \x01(\x01R\x0c\x63ontribution\x12\x14\n\x05stage\x18\x05 \x01(\tR\x05stage\x12\x1c\n\ttechnique\x18\x06 \x01(\tR\ttechnique\x12\x16\n\x06\x66\x61mily\x18\x07 \x01(\tR\x06\x66\x61mily*W\n\x05Rules\x12\x15\n\x11RULES_UNSPECIFIED\x10\x00\x12\x11\n\rRULES_CLASSIC\x10\x01\x12\x10\n\x0cRULES_STRICT\x10\x02\x12\x12\n\x0eRULES_BALANCED\x10\x03\x42GZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,20 +37,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRUTHDAG_NODESENTRY']._serialized_options = b'8\001'
   _globals['_GRADERREPORT_BREAKDOWNENTRY']._loaded_options = None
   _globals['_GRADERREPORT_BREAKDOWNENTRY']._serialized_options = b'8\001'
-  _globals['_RULES']._serialized_start=1538
-  _globals['_RULES']._serialized_end=1625
+  _globals['_RULES']._serialized_start=2739
+  _globals['_RULES']._serialized_end=2826
   _globals['_TRUTHDAG']._serialized_start=73
-  _globals['_TRUTHDAG']._serialized_end=438
-  _globals['_TRUTHDAG_NODESENTRY']._serialized_start=356
-  _globals['_TRUTHDAG_NODESENTRY']._serialized_end=438
-  _globals['_TRUTHNODE']._serialized_start=441
-  _globals['_TRUTHNODE']._serialized_end=797
-  _globals['_TRUTHEDGE']._serialized_start=799
-  _globals['_TRUTHEDGE']._serialized_end=856
-  _globals['_GRADERREPORT']._serialized_start=859
-  _globals['_GRADERREPORT']._serialized_end=1351
-  _globals['_GRADERREPORT_BREAKDOWNENTRY']._serialized_start=1222
-  _globals['_GRADERREPORT_BREAKDOWNENTRY']._serialized_end=1308
-  _globals['_NODEGRADE']._serialized_start=1354
-  _globals['_NODEGRADE']._serialized_end=1536
+  _globals['_TRUTHDAG']._serialized_end=491
+  _globals['_TRUTHDAG_NODESENTRY']._serialized_start=409
+  _globals['_TRUTHDAG_NODESENTRY']._serialized_end=491
+  _globals['_EVICTION']._serialized_start=494
+  _globals['_EVICTION']._serialized_end=692
+  _globals['_FOOTHOLD']._serialized_start=695
+  _globals['_FOOTHOLD']._serialized_end=826
+  _globals['_FOOTHOLDNEED']._serialized_start=828
+  _globals['_FOOTHOLDNEED']._serialized_end=865
+  _globals['_KNOWNREMEDY']._serialized_start=867
+  _globals['_KNOWNREMEDY']._serialized_end=975
+  _globals['_PLANTEDORDER']._serialized_start=977
+  _globals['_PLANTEDORDER']._serialized_end=1064
+  _globals['_TRUTHNODE']._serialized_start=1067
+  _globals['_TRUTHNODE']._serialized_end=1447
+  _globals['_TRUTHEDGE']._serialized_start=1449
+  _globals['_TRUTHEDGE']._serialized_end=1506
+  _globals['_GRADERREPORT']._serialized_start=1509
+  _globals['_GRADERREPORT']._serialized_end=2417
+  _globals['_GRADERREPORT_BREAKDOWNENTRY']._serialized_start=2223
+  _globals['_GRADERREPORT_BREAKDOWNENTRY']._serialized_end=2309
+  _globals['_FOOTHOLDGRADE']._serialized_start=2419
+  _globals['_FOOTHOLDGRADE']._serialized_end=2528
+  _globals['_NODEGRADE']._serialized_start=2531
+  _globals['_NODEGRADE']._serialized_end=2737
 # @@protoc_insertion_point(module_scope)
