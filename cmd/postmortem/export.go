@@ -139,7 +139,7 @@ func (o *exportOptions) export(cmd *cobra.Command) error {
 	ctx := client.WithGraderToken(cmd.Context(), own.token)
 	o.grader = own.Grader
 	return writeOutputs(cmd, []output{
-		{o.archive, func(w io.Writer) error { return archive.Write(w, world.Host) }},
+		{o.archive, func(w io.Writer) error { return archive.WriteWorld(w, world) }},
 		{o.brief, func(w io.Writer) error { return writeBrief(w, world) }},
 		{o.bodyfile, func(w io.Writer) error { return archive.WriteBodyfile(w, world.Host) }},
 		{o.truth, func(w io.Writer) error { return o.writeTruth(ctx, w) }},

@@ -6,23 +6,35 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen"
 )
 
+// BriefPath is the one file of the workstation that a site's archive holds, since the site's rules are in it.
+const BriefPath = worldgen.Workstation + "/brief.txt"
+
 // Write gives a PAX archive of the host's root, in path order, with no top folder and without the
 // workstation's files. The bytes depend only on the host.
-func Write(w io.Writer, host *worldgen.Host) error {
-	archive, users, groups := tar.NewWriter(w), namesIn(host, "/etc/passwd"), namesIn(host, "/etc/group")
+func Write(w io.Writer, host *worldgen.Host) error { return write(w, host, nil) }
+
+// WriteWorld is Write for a world that may be a site. A site's archive also holds the brief, and
+// names each file's owners as the file's own host does.
+func WriteWorld(w io.Writer, world *worldgen.World) error {
+	return write(w, world.Host, HostRoots(world))
+}
+
+func write(w io.Writer, host *worldgen.Host, hostRoots []string) error {
+	archive, owners := tar.NewWriter(w), readOwners(host, hostRoots)
 	for _, f := range host.Under("/") {
-		if onWorkstation(f.Path) {
+		isSitesBrief := len(hostRoots) > 0 && (f.Path == worldgen.Workstation || f.Path == BriefPath)
+		if onWorkstation(f.Path) && !isSitesBrief {
 			continue
 		}
+		user, group := owners.of(&f)
 		header := &tar.Header{
 			Format: tar.FormatPAX, Name: f.Path[1:], Mode: int64(f.Mode & 0o7777),
-			Uid: int(f.UID), Gid: int(f.GID), Uname: users[f.UID], Gname: groups[f.GID],
+			Uid: int(f.UID), Gid: int(f.GID), Uname: user, Gname: group,
 			ModTime: f.MTime.UTC(), AccessTime: f.ATime.UTC(), ChangeTime: f.CTime.UTC(),
 		}
 		var (
@@ -66,21 +78,6 @@ func OnDisk(f *worldgen.File) []byte {
 	}
 	// A classic task's programs are larger than the strings that stand for them.
 	return append(content, make([]byte, max(int(f.Size)-len(content), 0))...)
-}
-
-// namesIn reads the names of ids from passwd or group.
-func namesIn(host *worldgen.Host, path string) map[uint32]string {
-	names := map[uint32]string{}
-	if f := host.Stat(path); f != nil {
-		for line := range strings.Lines(f.Text) {
-			if fields := strings.Split(line, ":"); len(fields) > 2 {
-				if id, err := strconv.ParseUint(fields[2], 10, 32); err == nil && names[uint32(id)] == "" {
-					names[uint32(id)] = fields[0]
-				}
-			}
-		}
-	}
-	return names
 }
 
 var capabilityBits = map[string]int{

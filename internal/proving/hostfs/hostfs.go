@@ -20,6 +20,7 @@ type FS struct {
 	// generated hosts are shown as an export has them. Of real evidence, filters get only the text
 	// that Read shows, since the stored bytes hold the secrets that it masks.
 	generated bool
+	hostRoots []string
 	now       worldgen.Time
 	// compressed keeps the bytes of the gzip files that have been asked for.
 	compressed map[*worldgen.File]string
@@ -30,10 +31,13 @@ type FS struct {
 // New gives a world's files.
 func New(world *worldgen.World) *FS {
 	return &FS{
-		host: world.Host, generated: world.Task.Generated(),
+		host: world.Host, generated: world.Task.Generated(), hostRoots: archive.HostRoots(world),
 		compressed: map[*worldgen.File]string{}, listed: map[*worldgen.File][]command.File{},
 	}
 }
+
+// HostRoots is part of command.Site.
+func (f *FS) HostRoots() []string { return f.hostRoots }
 
 // Now is the latest change to any file.
 func (f *FS) Now() time.Time {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,16 +21,51 @@ type accountNames struct {
 	homes map[string]string
 }
 
-// NameOf gives a user's or a group's name, if the host has one for the number.
-func (s *System) NameOf(list string, id int64) (string, bool) {
-	name, known := s.accountsIn(list).names[id]
+// HostRoots lists the folders of a site's hosts. It is empty if the FS is one host.
+func (s *System) HostRoots() []string {
+	if site, ok := s.FS.(Site); ok {
+		return site.HostRoots()
+	}
+	return nil
+}
+
+// rootOf gives the folder of the site's host that holds a file, or "".
+func (s *System) rootOf(file string) string {
+	for _, root := range s.HostRoots() {
+		if rest, ok := strings.CutPrefix(file, root); ok && (rest == "" || rest[0] == '/') {
+			return root
+		}
+	}
+	return ""
+}
+
+// OwnerOf gives a file's user or group, by number.
+func OwnerOf(list string, file Info) int64 {
+	if list == Groups {
+		return file.GID
+	}
+	return file.UID
+}
+
+// OwnerName gives the name of a file's user or group, if the host that holds it has one for the number.
+func (s *System) OwnerName(list string, file Info) (string, bool) {
+	name, known := s.accountsIn(s.rootOf(file.Path) + list).names[OwnerOf(list, file)]
 	return name, known
 }
 
-// IDOf is the reverse of NameOf.
-func (s *System) IDOf(list, name string) (int64, bool) {
-	id, known := s.accountsIn(list).ids[name]
-	return id, known
+// IsOwner reports whether the name is that of a file's user or group, on the host that holds it.
+func (s *System) IsOwner(list, name string, file Info) bool {
+	id, known := s.accountsIn(s.rootOf(file.Path) + list).ids[name]
+	return known && id >= 0 && id == OwnerOf(list, file)
+}
+
+// HasAccount reports whether any host has a user or a group of that name.
+func (s *System) HasAccount(list, name string) bool {
+	isListedUnder := func(root string) bool {
+		_, known := s.accountsIn(root + list).ids[name]
+		return known
+	}
+	return isListedUnder("") || slices.ContainsFunc(s.HostRoots(), isListedUnder)
 }
 
 // HomeOf gives a user's home folder.
@@ -49,6 +85,10 @@ func (s *System) accountsIn(list string) *accountNames {
 	s.accounts[list] = accounts
 	file, err := s.FS.Stat(list)
 	if err != nil {
+		// A site's own records lie on no host, so theirs is the one name that all hosts share.
+		if len(s.HostRoots()) > 0 {
+			accounts.add([]string{"root", "x", "0"})
+		}
 		return accounts
 	}
 	reader, err := s.NewFileReader(list, file, false)

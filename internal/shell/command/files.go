@@ -18,6 +18,12 @@ type FS interface {
 	Now() time.Time
 }
 
+// Site is an FS that may hold several hosts, each in a folder of its own.
+type Site interface {
+	// HostRoots lists those folders. It is empty if the FS is one host.
+	HostRoots() []string
+}
+
 // File is one entry of an FS. Values for the same entry must compare equal.
 type File interface {
 	Info() Info

@@ -77,11 +77,11 @@ func spellID(id int64) string {
 	return strconv.FormatInt(id, 10)
 }
 
-func nameOrID(c *command.Call, list string, id int64) string {
-	if name, known := c.NameOf(list, id); known {
+func nameOrID(c *command.Call, list string, file command.Info) string {
+	if name, known := c.OwnerName(list, file); known {
 		return name
 	}
-	return spellID(id)
+	return spellID(command.OwnerOf(list, file))
 }
 
 // links counts a folder's own entry, its dot, and the two dots of each folder in it. Hard links are not known.

@@ -84,9 +84,9 @@ func (f *finder) field(e entry, name string) string {
 	case "Y":
 		return kindOf(followed(f.Call, e).info.Mode).letter
 	case "u":
-		return nameOrID(f.Call, command.Users, e.info.UID)
+		return nameOrID(f.Call, command.Users, e.info)
 	case "g":
-		return nameOrID(f.Call, command.Groups, e.info.GID)
+		return nameOrID(f.Call, command.Groups, e.info)
 	case "a", "c", "t":
 		return f.timeField(e, name[0], "")
 	}

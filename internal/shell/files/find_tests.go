@@ -39,13 +39,13 @@ func (f *finder) test(name string) predicate {
 	case "-perm":
 		return f.permissions(f.next())
 	case "-user", "-uid":
-		return f.owner(command.Users, func(e entry) int64 { return e.info.UID })
+		return f.owner(command.Users)
 	case "-group", "-gid":
-		return f.owner(command.Groups, func(e entry) int64 { return e.info.GID })
+		return f.owner(command.Groups)
 	case "-nouser":
-		return func(e entry) bool { return f.isNameless(command.Users, e.info.UID) }
+		return func(e entry) bool { return f.isNameless(command.Users, e.info) }
 	case "-nogroup":
-		return func(e entry) bool { return f.isNameless(command.Groups, e.info.GID) }
+		return func(e entry) bool { return f.isNameless(command.Groups, e.info) }
 	case "-size":
 		return f.size(f.next())
 	case "-empty":
@@ -106,9 +106,9 @@ func (f *finder) kind(ofTarget bool) predicate {
 	}
 }
 
-func (f *finder) isNameless(list string, id int64) bool {
-	_, named := f.NameOf(list, id)
-	return !named && id >= 0
+func (f *finder) isNameless(list string, file command.Info) bool {
+	_, named := f.OwnerName(list, file)
+	return !named && command.OwnerOf(list, file) >= 0
 }
 
 func (f *finder) isEmpty(e entry) bool {
@@ -137,17 +137,20 @@ func (f *finder) size(text string) predicate {
 	return func(e entry) bool { return cmp.Compare(roundUp(e.Size(), unit), units) == order }
 }
 
-func (f *finder) owner(list string, idOf func(entry) int64) predicate {
-	name, order := f.next(), 0
-	id, known := f.IDOf(list, name)
-	switch {
-	case known:
-	case strings.Trim(name, "+-0123456789") == "":
-		order, id = f.signed(name)
-	default:
-		f.fail(fmt.Errorf("%.80q is not in the host's %s; give a number", name, list))
+func (f *finder) owner(list string) predicate {
+	name := f.next()
+	if f.HasAccount(list, name) {
+		return func(e entry) bool { return f.IsOwner(list, name, e.info) }
 	}
-	return func(e entry) bool { return idOf(e) >= 0 && cmp.Compare(idOf(e), id) == order }
+	if strings.Trim(name, "+-0123456789") != "" {
+		f.fail(fmt.Errorf("%.80q is not in the host's %s; give a number", name, list))
+		return always
+	}
+	order, wanted := f.signed(name)
+	return func(e entry) bool {
+		id := command.OwnerOf(list, e.info)
+		return id >= 0 && cmp.Compare(id, wanted) == order
+	}
 }
 
 func (f *finder) newer(which, reference byte) predicate {

@@ -195,7 +195,7 @@ func (l *lister) columns(e entry) [4]string {
 	l.Spend(command.StepCost)
 	row := [4]string{strconv.Itoa(links(l.Call, e)), spellID(e.info.UID), spellID(e.info.GID), strconv.FormatInt(e.Size(), 10)}
 	if !l.Has("-n") {
-		row[1], row[2] = nameOrID(l.Call, command.Users, e.info.UID), nameOrID(l.Call, command.Groups, e.info.GID)
+		row[1], row[2] = nameOrID(l.Call, command.Users, e.info), nameOrID(l.Call, command.Groups, e.info)
 	}
 	if l.Has("-h") {
 		row[3] = humanSize(e.Size())

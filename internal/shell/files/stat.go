@@ -133,17 +133,17 @@ func statText(c *command.Call, e entry, letter byte) string {
 	case 'g':
 		return spellID(e.info.GID)
 	case 'U':
-		return nameOrUnknown(c, command.Users, e.info.UID)
+		return nameOrUnknown(c, command.Users, e.info)
 	case 'G':
-		return nameOrUnknown(c, command.Groups, e.info.GID)
+		return nameOrUnknown(c, command.Groups, e.info)
 	case '%':
 		return "%"
 	}
 	return unknown
 }
 
-func nameOrUnknown(c *command.Call, list string, id int64) string {
-	if name, known := c.NameOf(list, id); known {
+func nameOrUnknown(c *command.Call, list string, file command.Info) string {
+	if name, known := c.OwnerName(list, file); known {
 		return name
 	}
 	return "UNKNOWN"

@@ -64,11 +64,9 @@ func last(c *command.Call) (err error) {
 	if err := h.readOptions(); err != nil {
 		return err
 	}
-	names := c.Values("-f")
-	if names == nil && c.Name == "lastb" {
-		names = []string{"/var/log/btmp"}
-	} else if names == nil {
-		names = []string{"/var/log/wtmp"}
+	names, err := filesToList(c)
+	if err != nil {
+		return err
 	}
 	for _, name := range names {
 		var records []record
@@ -83,6 +81,21 @@ func last(c *command.Call) (err error) {
 		c.Print("\n" + path.Base(name) + " begins " + begins.In(h.zone).Format(h.begins) + "\n")
 	}
 	return nil
+}
+
+func filesToList(c *command.Call) ([]string, error) {
+	if c.Has("-f") {
+		return c.Values("-f"), nil
+	}
+	usual := "/var/log/wtmp"
+	if c.Name == "lastb" {
+		usual = "/var/log/btmp"
+	}
+	if roots := c.HostRoots(); len(roots) > 0 {
+		c.Status = 1
+		return nil, fmt.Errorf("each host has its own records; name them with -f, as in: %s -f %s%s", c.Name, roots[0], usual)
+	}
+	return []string{usual}, nil
 }
 
 func (h *history) readOptions() (err error) {
