@@ -42,10 +42,7 @@ func AddTally(tallies []Tally, more Tally) []Tally {
 // TallyOf counts a grade's nodes.
 func TallyOf(report *pb.GraderReport) (tallies []Tally) {
 	for id, node := range report.GetBreakdown() {
-		one := Tally{Stage: node.GetStage(), Technique: node.GetTechnique(), Nodes: 1}
-		if node.GetMatched() {
-			one.Found = 1
-		}
+		one := Tally{Stage: node.GetStage(), Technique: node.GetTechnique(), Nodes: 1, Found: oneIf(node.GetMatched())}
 		if one.Technique != "" {
 			one.Name, _, _ = strings.Cut(id, ".")
 		}
