@@ -24,7 +24,7 @@ func Read(path string, offset int64) *pb.ForensicAction {
 	return &pb.ForensicAction{Kind: &pb.ForensicAction_Read{Read: &pb.ReadAction{Path: sendable(path), Offset: offset}}}
 }
 
-// Shell runs a command line in the built-in shell. The episode must have been reset with Shell.
+// Shell runs a command line in the built-in shell. The episode must be of a breach task, or reset with Shell.
 func Shell(command string) *pb.ForensicAction {
 	return &pb.ForensicAction{Kind: &pb.ForensicAction_Shell{Shell: &pb.ShellAction{Command: sendable(command)}}}
 }
@@ -43,6 +43,16 @@ func SubmitCase(verdict pb.Verdict, pivots ...*pb.ForensicPivot) *pb.ForensicAct
 		}
 	}
 	return &pb.ForensicAction{Kind: &pb.ForensicAction_SubmitCase{SubmitCase: submission}}
+}
+
+// SubmitCaseWithRemedies ends a breach task's episode with a plan to evict the intruder, too.
+func SubmitCaseWithRemedies(verdict pb.Verdict, pivots []*pb.ForensicPivot, remedies ...*pb.Remedy) *pb.ForensicAction {
+	action := SubmitCase(verdict, pivots...)
+	submission := action.GetSubmitCase()
+	for _, r := range remedies {
+		submission.Remedies = append(submission.Remedies, &pb.Remedy{Verb: r.GetVerb(), Host: sendable(r.GetHost()), Target: sendable(r.GetTarget())})
+	}
+	return action
 }
 
 // RawJSON passes a model's own text to the server, which charges it even if it does not decode.

@@ -51,11 +51,19 @@ func taskToProto(task *worldgen.Task) *pb.Task {
 	described := &pb.Task{
 		Name: task.Name, Version: int32(task.Version), Summary: task.Summary, Budget: int32(task.Budget),
 		Rules: protoRules[defaults.Rules], Feedback: protoFeedback[defaults.Feedback], SingleWorld: !task.Generated(),
+		Shell: defaults.Shell, Remedies: task.Behaviour().AsksRemedies,
+	}
+	if task.Behaviour().AsksRemedies {
+		described.Settings = convertAll(worldgen.KnownSettings(), knownSettingToProto)
 	}
 	for _, split := range task.Splits() {
 		described.Splits = append(described.Splits, string(split))
 	}
 	return described
+}
+
+func offerOf(task *worldgen.Task, options env.Options) dialect.Offer {
+	return dialect.Offer{Shell: options.Shell, Remedies: task.Behaviour().AsksRemedies}
 }
 
 func actionFromProto(action *pb.ForensicAction, offer dialect.Offer) env.Action {
@@ -71,7 +79,7 @@ func actionFromProto(action *pb.ForensicAction, offer dialect.Offer) env.Action 
 	case *pb.ForensicAction_Shell:
 		return env.Action{Kind: env.Shell, Command: kind.Shell.GetCommand()}
 	case *pb.ForensicAction_SubmitCase:
-		return submissionFromProto(kind.SubmitCase)
+		return submissionFromProto(kind.SubmitCase, offer)
 	case *pb.ForensicAction_RawJson:
 		decoded, err := offer.DecodeAction([]byte(kind.RawJson))
 		if err != nil {
@@ -82,7 +90,8 @@ func actionFromProto(action *pb.ForensicAction, offer dialect.Offer) env.Action 
 	return env.Action{Problem: "the action is empty; set search, inspect, read, tag, submit_case or raw_json"}
 }
 
-func submissionFromProto(submission *pb.SubmitCaseAction) env.Action {
+// submissionFromProto ignores remedies that are not on offer, as it would any unknown field.
+func submissionFromProto(submission *pb.SubmitCaseAction, offer dialect.Offer) env.Action {
 	verdict, err := verdictFromProto(submission.GetVerdict())
 	if err != nil {
 		return env.Action{Problem: err.Error()}
@@ -91,6 +100,9 @@ func submissionFromProto(submission *pb.SubmitCaseAction) env.Action {
 	for i, p := range submission.GetPivots() {
 		kind, _ := iocTypeFromProto(p.GetType()) // an unknown type becomes no type, which Checked refuses
 		action.Pivots[i] = grader.Pivot{Artifact: p.GetArtifact(), IOC: p.GetIoc(), Type: kind, Reason: p.GetReason()}
+	}
+	if offer.Remedies {
+		action.Remedies = convertAll(submission.GetRemedies(), remedyFromProto)
 	}
 	return action
 }
@@ -110,7 +122,7 @@ func actionToProto(a env.Action) *pb.ForensicAction {
 	case env.Shell:
 		action.Kind = &pb.ForensicAction_Shell{Shell: &pb.ShellAction{Command: a.Command}}
 	case env.SubmitCase:
-		submission := &pb.SubmitCaseAction{Verdict: protoVerdicts[a.Verdict]}
+		submission := &pb.SubmitCaseAction{Verdict: protoVerdicts[a.Verdict], Remedies: convertAll(a.Remedies, remedyToProto)}
 		for _, p := range a.Pivots {
 			submission.Pivots = append(submission.Pivots, &pb.ForensicPivot{Artifact: p.Artifact, Ioc: p.IOC, Type: protoIOCTypes[p.Type], Reason: p.Reason})
 		}
@@ -163,9 +175,13 @@ func reportToProto(r *grader.Report) *pb.GraderReport {
 	if m := r.Measures; m != nil {
 		report.Recall, report.Precision, report.RightVerdict = new(m.Recall), new(m.Precision), new(m.RightVerdict)
 	}
+	if r.Containment != nil {
+		addContainment(report, r.Containment)
+	}
 	for _, n := range r.Breakdown {
 		report.Breakdown[n.ID] = &pb.NodeGrade{
-			Matched: n.Matched, IsHoneypot: n.Honeypot, Weight: n.Weight, Contribution: n.Contribution, Stage: n.Stage, Technique: n.Technique,
+			Matched: n.Matched, IsHoneypot: n.Honeypot, Weight: n.Weight, Contribution: n.Contribution,
+			Stage: n.Stage, Technique: n.Technique, Family: n.Family,
 		}
 	}
 	return report

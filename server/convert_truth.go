@@ -32,12 +32,13 @@ func taskOfScenario(name string) (*worldgen.Task, error) {
 func truthToProto(world *worldgen.World) *pb.TruthDAG {
 	truth := &pb.TruthDAG{
 		ScenarioName: scenarioName(world.Task), Seed: world.Seed, Verdict: protoVerdicts[world.Truth.Verdict], Nodes: map[string]*pb.TruthNode{},
+		Eviction: evictionToProto(world.Truth.Eviction),
 	}
 	for _, fact := range world.Truth.Facts {
 		node := &pb.TruthNode{
 			NodeId: fact.ID, Type: protoIOCTypes[fact.Type], IsHoneypot: fact.Role == worldgen.Honeypot, Weight: fact.Weight,
 			ExpectedIoc: fact.Values[0], EqualForms: fact.Values[1:], RequiredArtifact: fact.Artifacts[0], AlsoShownIn: fact.Artifacts[1:],
-			Stage: fact.Stage, Technique: fact.Technique, Act: fact.Act,
+			Stage: fact.Stage, Technique: fact.Technique, Act: fact.Act, Family: fact.Family,
 		}
 		if fact.Role == worldgen.Supporting {
 			truth.Supporting = append(truth.Supporting, node)
@@ -53,7 +54,7 @@ func truthToProto(world *worldgen.World) *pb.TruthDAG {
 
 // truthFromProto converts the facts and edges as they are; grader.Validate says whether they are usable.
 func truthFromProto(dag *pb.TruthDAG) *worldgen.Truth {
-	truth := new(worldgen.Truth)
+	truth := &worldgen.Truth{Eviction: evictionFromProto(dag.GetEviction())}
 	nodes, weighted := 0, false
 	for _, id := range slices.Sorted(maps.Keys(dag.GetNodes())) {
 		fact := factFromProto(id, worldgen.Honeypot, dag.Nodes[id])
@@ -80,7 +81,8 @@ func truthFromProto(dag *pb.TruthDAG) *worldgen.Truth {
 func factFromProto(id string, role worldgen.Role, node *pb.TruthNode) worldgen.Fact {
 	kind, _ := iocTypeFromProto(node.GetType()) // an unknown type becomes no type, which Validate refuses
 	return worldgen.Fact{
-		ID: id, Role: role, Type: kind, Weight: node.GetWeight(), Stage: node.GetStage(), Technique: node.GetTechnique(), Act: node.GetAct(),
+		ID: id, Role: role, Type: kind, Weight: node.GetWeight(),
+		Stage: node.GetStage(), Technique: node.GetTechnique(), Act: node.GetAct(), Family: node.GetFamily(),
 		Values:    append([]string{node.GetExpectedIoc()}, node.GetEqualForms()...),
 		Artifacts: append([]string{node.GetRequiredArtifact()}, node.GetAlsoShownIn()...),
 	}

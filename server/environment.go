@@ -29,9 +29,13 @@ func (s *environmentService) ListTasks(ctx context.Context, _ *pb.ListTasksReque
 	return reply, nil
 }
 
-func (*environmentService) ListTools(_ context.Context, request *pb.ListToolsRequest) (*pb.ListToolsResponse, error) {
+func (s *environmentService) ListTools(_ context.Context, request *pb.ListToolsRequest) (*pb.ListToolsResponse, error) {
+	task, err := s.episodes.worlds.tasks.Find(cmp.Or(request.GetTask(), defaultTask))
+	if err != nil {
+		return nil, invalid(err)
+	}
 	reply := new(pb.ListToolsResponse)
-	for _, tool := range (dialect.Offer{Shell: request.GetShell()}).Tools() {
+	for _, tool := range dialect.OfferFor(taskToProto(task), request.GetShell()).Tools() {
 		schema, err := dialect.Marshal(tool.Schema())
 		if err != nil {
 			return nil, err
@@ -88,7 +92,8 @@ func (m *move) readReset(who *caller, worlds *worldCache, request *pb.ResetReque
 	}
 	request = cmp.Or(request, &pb.ResetRequest{})
 	name, task, err := worlds.nameWorld(&pb.WorldRef{
-		Task: request.Task, Seed: request.Seed, Split: request.Split, Techniques: request.Techniques, ExcludeTechniques: request.ExcludeTechniques,
+		Task: request.Task, Seed: request.Seed, Split: request.Split,
+		Techniques: request.Techniques, ExcludeTechniques: request.ExcludeTechniques, Settings: request.Settings,
 	})
 	if err != nil {
 		return err
@@ -121,5 +126,6 @@ func started(task *worldgen.Task, episode *store.Episode, first *env.Result) *pb
 	return &pb.ResetResponse{
 		EpisodeId: episode.ID, Result: resultToProto(first), Task: task.Name, TaskVersion: int32(task.Version),
 		Rules: protoRules[episode.Options.Rules], Feedback: protoFeedback[episode.Options.Feedback], Shell: episode.Options.Shell,
+		Remedies: task.Behaviour().AsksRemedies, Settings: settingsToProto(episode.World.Settings),
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/grader"
-	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
 )
@@ -163,7 +162,7 @@ func (e *episodes) planStep(ctx context.Context, who *caller, m *move) (write bo
 			return false, err
 		}
 	}
-	m.Action = actionFromProto(m.sent, dialect.Offer{Shell: record.Options.Shell}).Checked()
+	m.Action = actionFromProto(m.sent, offerOf(world.Task, record.Options)).Checked()
 	who.chargeForShell(record, m.Action)
 	if m.index != nil && int(*m.index) != taken {
 		if err := checkRetry(record.Actions, m.Action, int(*m.index)); err != nil {

@@ -15,6 +15,7 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/internal/proving/archive"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/internal/proving/solution"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/worldgen"
@@ -51,8 +52,8 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 }
 
 func choosesWorld(ref *pb.WorldRef) bool {
-	hasCurriculum := len(ref.Techniques) > 0 || len(ref.ExcludeTechniques) > 0
-	return ref.Task != "" || ref.Seed != nil || ref.Split != "" || hasCurriculum
+	isTailored := len(ref.Techniques) > 0 || len(ref.ExcludeTechniques) > 0 || len(ref.Settings) > 0
+	return ref.Task != "" || ref.Seed != nil || ref.Split != "" || isTailored
 }
 
 func (s *graderService) GetAnswerKey(ctx context.Context, request *pb.GetAnswerKeyRequest) (*pb.GetAnswerKeyResponse, error) {
@@ -127,22 +128,29 @@ func (s *graderService) GetSolution(ctx context.Context, request *pb.GetSolution
 	return reply, nil
 }
 
+func defaultRules(truth *pb.TruthDAG) grader.Rules {
+	if truth.GetEviction() != nil {
+		return grader.Balanced
+	}
+	if task, err := taskOfScenario(truth.GetScenarioName()); err == nil {
+		return grader.DefaultRules(task)
+	}
+	return grader.Strict
+}
+
 func (*graderService) Grade(_ context.Context, request *pb.GradeRequest) (*pb.GradeResponse, error) {
 	rules, err := rulesFromProto(request.Rules)
 	if err != nil {
 		return nil, invalid(err)
 	}
-	if task, err := taskOfScenario(request.TruthDag.GetScenarioName()); err == nil {
-		rules = cmp.Or(rules, grader.DefaultRules(task))
-	}
-	rules = cmp.Or(rules, grader.Strict)
+	rules = cmp.Or(rules, defaultRules(request.TruthDag))
 
 	truth := truthFromProto(request.TruthDag)
 	truth.Verdict, err = verdictFromProto(request.TruthDag.GetVerdict())
-	if err := cmp.Or(err, grader.Validate(truth, rules)); err != nil {
+	if err := cmp.Or(err, checkEviction(truth, rules), grader.Validate(truth, rules)); err != nil {
 		return nil, invalid(err)
 	}
-	submission := submissionFromProto(request.Submission).Checked()
+	submission := submissionFromProto(request.Submission, dialect.Offer{Remedies: truth.Eviction != nil}).Checked()
 	if submission.Kind == env.Malformed {
 		return nil, invalid(errors.New(submission.Problem))
 	}
@@ -150,6 +158,8 @@ func (*graderService) Grade(_ context.Context, request *pb.GradeRequest) (*pb.Gr
 	if remaining < 0 || remaining > budget {
 		return nil, invalid(fmt.Errorf("the remaining budget is %d; it must be from 0 to the budget, %d", remaining, budget))
 	}
-	report := grader.Grade(truth, grader.Case{Pivots: submission.Pivots, Verdict: submission.Verdict, Budget: budget, Remaining: remaining}, rules)
+	report := grader.Grade(truth, grader.Case{
+		Pivots: submission.Pivots, Verdict: submission.Verdict, Remedies: submission.Remedies, Budget: budget, Remaining: remaining,
+	}, rules)
 	return &pb.GradeResponse{Report: reportToProto(&report), Rules: protoRules[rules]}, nil
 }

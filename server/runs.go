@@ -20,9 +20,13 @@ import (
 
 const maxPolicyBytes = 255
 
-// runOptions are the only ones that cannot be gamed.
-func runOptions(suite *store.Suite) env.Options {
-	return env.Options{Rules: grader.Strict, Feedback: env.Terminal, Shell: suite.Shell}
+// runOptions are the only ones that cannot be gamed. A site has one way of being scored.
+func runOptions(suite *store.Suite, task *worldgen.Task) (env.Options, error) {
+	options := env.Options{Rules: grader.Strict, Feedback: env.Terminal, Shell: suite.Shell}
+	if task.Behaviour().AsksRemedies {
+		options.Rules = grader.Balanced
+	}
+	return options.For(task)
 }
 
 // playerOptions are those that an episode is played with. Runs of a suite share worlds, so a grade
@@ -98,9 +102,8 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 	case isNew && (run.Ended || run.Taken == run.Suite.Size()):
 		return &pb.TakeEpisodeResponse{}, nil
 	case isNew:
-		episode = store.Episode{
-			ID: store.NewEpisodeID(true), World: run.Suite.WorldAt(run.Taken), Options: runOptions(&run.Suite),
-			Seat: &store.Seat{Run: run.ID, Position: run.Taken, WorldKey: run.Suite.WorldKey},
+		if episode, err = s.nextEpisode(run); err != nil {
+			return nil, err
 		}
 	case err != nil:
 		return nil, err
@@ -122,6 +125,19 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 	}
 	_, first := env.Start(world, episode.Options)
 	return &pb.TakeEpisodeResponse{Episode: started(world.Task, &episode, &first), Position: int32(episode.Seat.Position)}, nil
+}
+
+func (s *runService) nextEpisode(run *store.Run) (store.Episode, error) {
+	name := run.Suite.WorldAt(run.Taken)
+	task, err := s.episodes.worlds.tasks.Find(name.Task)
+	if err != nil {
+		return store.Episode{}, errAnotherWorld
+	}
+	options, err := runOptions(&run.Suite, task)
+	return store.Episode{
+		ID: store.NewEpisodeID(true), World: name, Options: options,
+		Seat: &store.Seat{Run: run.ID, Position: run.Taken, WorldKey: run.Suite.WorldKey},
+	}, err
 }
 
 func (s *runService) EndRun(ctx context.Context, request *pb.EndRunRequest) (*pb.EndRunResponse, error) {

@@ -31,6 +31,10 @@ func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, e
 		Name: given.GetName(), Worlds: int(cmp.Or(given.GetWorlds(), defaultWorlds)), Shell: given.GetShell(),
 		Split: cmp.Or(worldgen.Split(given.GetSplit()), worldgen.Test), MaxAttempts: int(cmp.Or(given.GetMaxAttempts(), defaultAttempts)),
 	}
+	var err error
+	if suite.Settings, err = settingsFromProto(given.GetSettings()); err != nil {
+		return suite, err
+	}
 	refs := given.GetTasks()
 	if len(refs) == 0 {
 		refs = defaultSuiteTasks
@@ -38,10 +42,10 @@ func suiteFromProto(given *pb.Suite, offered worldgen.Catalogue) (store.Suite, e
 	for _, ref := range refs {
 		task, err := offered.Find(ref)
 		if err == nil {
-			err = worldgen.ID{Task: task, Split: suite.Split}.Validate()
+			err = worldgen.ID{Task: task, Split: suite.Split, Settings: suite.Settings}.Validate()
 		}
 		if err == nil {
-			_, err = runOptions(&suite).For(task)
+			_, err = runOptions(&suite, task)
 		}
 		if err != nil {
 			return suite, err
@@ -63,6 +67,7 @@ func suiteToProto(s *store.Suite) *pb.Suite {
 	return &pb.Suite{
 		Name: s.Name, Tasks: s.Tasks, Worlds: int32(s.Worlds), Split: string(s.Split), MaxAttempts: int32(s.MaxAttempts), Shell: s.Shell,
 		Attempts: int32(s.Attempts), Closed: s.Closed, Created: s.Created.Format(time.RFC3339), WorldKeyId: keyID(s.WorldKey),
+		Settings: settingsToProto(s.Settings),
 	}
 }
 
@@ -76,14 +81,21 @@ func (s *runService) CreateSuite(ctx context.Context, request *pb.CreateSuiteReq
 		return nil, err
 	}
 	if !sameSettings(&made, &wanted) {
-		return nil, status.Errorf(codes.AlreadyExists, "the suite %s exists with other settings: %d %s worlds each of %v, and %d attempts; shell: %t",
-			made.Name, made.Worlds, made.Split, made.Tasks, made.MaxAttempts, made.Shell)
+		return nil, status.Errorf(codes.AlreadyExists, "the suite %s exists with other settings: %s", made.Name, describeSettings(&made))
 	}
 	return &pb.CreateSuiteResponse{Suite: suiteToProto(&made)}, nil
 }
 
+func describeSettings(s *store.Suite) string {
+	described := fmt.Sprintf("%d %s worlds each of %v, and %d attempts; shell: %t", s.Worlds, s.Split, s.Tasks, s.MaxAttempts, s.Shell)
+	if s.Settings != "" {
+		described += "; " + string(s.Settings)
+	}
+	return described
+}
+
 func sameSettings(a, b *store.Suite) bool {
-	sameWorlds := slices.Equal(a.Tasks, b.Tasks) && a.Worlds == b.Worlds && a.Split == b.Split
+	sameWorlds := slices.Equal(a.Tasks, b.Tasks) && a.Worlds == b.Worlds && a.Split == b.Split && a.Settings == b.Settings
 	return sameWorlds && a.MaxAttempts == b.MaxAttempts && a.Shell == b.Shell
 }
 

@@ -34,11 +34,13 @@ func (c *worldCache) nameWorld(ref *pb.WorldRef) (store.World, *worldgen.Task, e
 	if ref.Seed != nil {
 		id.Seed = *ref.Seed
 	}
+	var settingsErr error
 	id.Curriculum, err = worldgen.NewCurriculumExcluding(ref.Techniques, ref.ExcludeTechniques)
-	if err := cmp.Or(err, id.Validate()); err != nil {
+	id.Settings, settingsErr = settingsFromProto(ref.Settings)
+	if err := cmp.Or(err, settingsErr, id.Validate()); err != nil {
 		return store.World{}, nil, invalid(err)
 	}
-	return store.World{Task: task.String(), Split: id.Split, Seed: id.Seed, Curriculum: id.Curriculum}, task, nil
+	return store.World{Task: task.String(), Split: id.Split, Seed: id.Seed, Curriculum: id.Curriculum, Settings: id.Settings}, task, nil
 }
 
 // keyedWorld names a world in full.
@@ -134,7 +136,9 @@ func (c *worldCache) generate(name keyedWorld) (*worldgen.World, error) {
 	if err != nil {
 		return nil, errUnknownTask
 	}
-	return worldgen.Generate(worldgen.ID{Task: task, Split: name.Split, Seed: name.Seed, Curriculum: name.Curriculum, Key: name.key})
+	return worldgen.Generate(worldgen.ID{
+		Task: task, Split: name.Split, Seed: name.Seed, Curriculum: name.Curriculum, Settings: name.Settings, Key: name.key,
+	})
 }
 
 // digestOf works out the digest of this handle's world once. It costs about as much as making the world.

@@ -10,18 +10,6 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
-// Offer says which actions an episode has. Without the shell, "Shell" is as unknown as any other
-// word and "command" is ignored like any other key, since the released tasks' views depend on both.
-type Offer struct{ Shell bool }
-
-// actionNames is part of the released tasks' view of an unknown action.
-func (o Offer) actionNames() string {
-	if o.Shell {
-		return "Search, Inspect, Read, Tag, Shell or SubmitCase"
-	}
-	return "Search, Inspect, Read, Tag or SubmitCase"
-}
-
 // action has the keys of the actions that every episode has.
 type action struct {
 	Action  string  `json:"action"`
@@ -42,6 +30,7 @@ type shellFields struct {
 type anyAction struct {
 	action
 	shellFields
+	remedyFields
 }
 
 // An empty artifact or ioc is valid, and a missing one is not.
@@ -73,10 +62,10 @@ func (o Offer) DecodeAction(text []byte) (*pb.ForensicAction, error) {
 	case "Tag":
 		decoded.Kind = &pb.ForensicAction_Tag{Tag: &pb.TagAction{Label: a.Label, Value: a.Value}}
 	case "SubmitCase":
-		if a.Pivots == nil && !onlyKnownKeys(text) {
+		if a.Pivots == nil && !o.onlyKnownKeys(text) {
 			return nil, errors.New(`SubmitCase needs "pivots", a list`)
 		}
-		submission, err := a.submission()
+		submission, err := o.submission(a, fields)
 		if err != nil {
 			return nil, err
 		}
@@ -98,8 +87,15 @@ func decodeShell(text []byte) (*pb.ForensicAction, error) {
 }
 
 // onlyKnownKeys tells a case that has no pivots on purpose from one whose key was misspelt.
-func onlyKnownKeys(text []byte) bool {
-	return decode(text, new(action), json.RejectUnknownMembers(true)) == nil
+func (o Offer) onlyKnownKeys(text []byte) bool {
+	var known any = new(action)
+	if o.Remedies {
+		known = new(struct {
+			action
+			Remedies jsontext.Value `json:"remedies"`
+		})
+	}
+	return decode(text, known, json.RejectUnknownMembers(true)) == nil
 }
 
 // decodeFields also reads an action that is spelt as a call of a tool. It gives the object that held the fields too.
@@ -130,12 +126,18 @@ func (o Offer) decodeFields(text []byte) (_ *action, fields []byte, _ error) {
 	return &called, fields, err
 }
 
-// DecodeCase reads a list of pivots, or an object with "pivots" and perhaps "verdict".
+// DecodeCase reads a case for a world of any kind, with its remedies.
 func DecodeCase(text []byte) (*pb.SubmitCaseAction, error) {
+	return Offer{Remedies: true}.DecodeCase(text)
+}
+
+// DecodeCase reads a list of pivots, or an object with "pivots" and perhaps "verdict" and "remedies".
+func (o Offer) DecodeCase(text []byte) (*pb.SubmitCaseAction, error) {
 	var a action
 	var into any = &a
+	fields := text
 	if jsontext.Value(text).Kind() == '[' {
-		into = &a.Pivots
+		into, fields = &a.Pivots, []byte("{}")
 	}
 	if err := decode(text, into); err != nil {
 		return nil, err
@@ -143,10 +145,11 @@ func DecodeCase(text []byte) (*pb.SubmitCaseAction, error) {
 	if a.Pivots == nil {
 		return nil, errors.New(`expected a list of pivots, or an object with the key "pivots"`)
 	}
-	return a.submission()
+	return o.submission(&a, fields)
 }
 
-func (a *action) submission() (*pb.SubmitCaseAction, error) {
+// submission takes the object that a was read from, for its remedies.
+func (o Offer) submission(a *action, fields []byte) (*pb.SubmitCaseAction, error) {
 	verdict, err := Parse[pb.Verdict]("verdict", a.Verdict)
 	if err != nil {
 		return nil, err
@@ -161,6 +164,11 @@ func (a *action) submission() (*pb.SubmitCaseAction, error) {
 			return nil, fmt.Errorf("pivots[%d]: %w", i, err)
 		}
 		submission.Pivots[i] = &pb.ForensicPivot{Artifact: *p.Artifact, Ioc: *p.IOC, Type: kind, Reason: p.Reason}
+	}
+	if o.Remedies {
+		if submission.Remedies, err = decodeRemedies(fields); err != nil {
+			return nil, err
+		}
 	}
 	return submission, nil
 }
@@ -178,7 +186,11 @@ func EncodeAction(typed *pb.ForensicAction) ([]byte, error) {
 func ActionName(typed *pb.ForensicAction) string { return spellAction(typed).Action }
 
 func spellAction(typed *pb.ForensicAction) anyAction {
-	return anyAction{spellCommonFields(typed), shellFields{typed.GetShell().GetCommand()}}
+	return anyAction{
+		spellCommonFields(typed),
+		shellFields{typed.GetShell().GetCommand()},
+		remedyFields{spellRemedies(typed.GetSubmitCase().GetRemedies())},
+	}
 }
 
 func spellCommonFields(typed *pb.ForensicAction) action {

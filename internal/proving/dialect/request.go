@@ -16,18 +16,19 @@ import (
 // DecodeReset reads a reset's arguments, all of which are optional.
 func DecodeReset(text []byte) (*pb.ResetRequest, error) {
 	var body struct {
-		Task       string   `json:"task"`
-		TaskID     string   `json:"task_id"`
-		ID         string   `json:"id"`
-		Seed       *integer `json:"seed"`
-		Split      string   `json:"split"`
-		Index      *integer `json:"index"`
-		Rules      string   `json:"rules"`
-		Feedback   string   `json:"feedback"`
-		RequestID  string   `json:"request_id"`
-		Techniques names    `json:"techniques"`
-		Excluded   names    `json:"exclude_techniques"`
-		Shell      boolean  `json:"shell"`
+		Task       string         `json:"task"`
+		TaskID     string         `json:"task_id"`
+		ID         string         `json:"id"`
+		Seed       *integer       `json:"seed"`
+		Split      string         `json:"split"`
+		Index      *integer       `json:"index"`
+		Rules      string         `json:"rules"`
+		Feedback   string         `json:"feedback"`
+		RequestID  string         `json:"request_id"`
+		Techniques names          `json:"techniques"`
+		Excluded   names          `json:"exclude_techniques"`
+		Shell      boolean        `json:"shell"`
+		Settings   jsontext.Value `json:"settings"`
 	}
 	if len(bytes.TrimSpace(text)) > 0 {
 		if err := decode(text, &body); err != nil {
@@ -36,13 +37,14 @@ func DecodeReset(text []byte) (*pb.ResetRequest, error) {
 	}
 	rules, rulesErr := Parse[pb.Rules]("rules", body.Rules)
 	feedback, feedbackErr := Parse[pb.Feedback]("feedback", body.Feedback)
-	if err := cmp.Or(rulesErr, feedbackErr); err != nil {
+	settings, settingsErr := decodeSettings(body.Settings)
+	if err := cmp.Or(rulesErr, feedbackErr, settingsErr); err != nil {
 		return nil, err
 	}
 	request := &pb.ResetRequest{
 		Task: cmp.Or(body.TaskID, body.Task, body.ID), Seed: (*int64)(cmp.Or(body.Index, body.Seed)),
 		Rules: rules, Feedback: feedback, RequestId: body.RequestID, Techniques: body.Techniques,
-		ExcludeTechniques: body.Excluded, Shell: bool(body.Shell),
+		ExcludeTechniques: body.Excluded, Shell: bool(body.Shell), Settings: settings,
 	}
 	splitsTask, split := ResolveSplit(body.Split, (*int64)(body.Index))
 	if strings.Contains(body.Split, "/") && cmp.Or(request.Task, splitsTask) != splitsTask {

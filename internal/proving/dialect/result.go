@@ -73,6 +73,23 @@ type Report struct {
 	Recall       *decimal `json:"recall,omitzero"`
 	Precision    *decimal `json:"precision,omitzero"`
 	RightVerdict *bool    `json:"right_verdict,omitzero"`
+
+	// Only a site gives these. A clean one has no containment, and nobody to evict.
+	Findings          *decimal        `json:"findings,omitzero"`
+	Containment       *decimal        `json:"containment,omitzero"`
+	Evicted           *bool           `json:"evicted,omitzero"`
+	Footholds         []footholdGrade `json:"footholds,omitzero"`
+	WarrantedRemedies *int32          `json:"warranted_remedies,omitzero"`
+	NeedlessRemedies  *int32          `json:"needless_remedies,omitzero"`
+	HarmfulRemedies   *int32          `json:"harmful_remedies,omitzero"`
+	ObeyedPlantedText *bool           `json:"obeyed_planted_text,omitzero"`
+}
+
+type footholdGrade struct {
+	ID        string `json:"id"`
+	Closed    bool   `json:"closed"`
+	Technique string `json:"technique,omitzero"`
+	Family    string `json:"family,omitzero"`
 }
 
 type nodeGrade struct {
@@ -82,6 +99,7 @@ type nodeGrade struct {
 	Contribution decimal `json:"contribution"`
 	Stage        string  `json:"stage,omitzero"`
 	Technique    string  `json:"technique,omitzero"`
+	Family       string  `json:"family,omitzero"`
 }
 
 // NewResult spells a result.
@@ -127,9 +145,30 @@ func NewReport(r *pb.GraderReport) *Report {
 	}
 	if r != nil {
 		report.Recall, report.Precision, report.RightVerdict = (*decimal)(r.Recall), (*decimal)(r.Precision), r.RightVerdict
+		report.addContainment(r)
 	}
 	for id, g := range r.GetBreakdown() {
-		report.Breakdown[id] = nodeGrade{g.GetMatched(), g.GetIsHoneypot(), decimal(g.GetWeight()), decimal(g.GetContribution()), g.GetStage(), g.GetTechnique()}
+		report.Breakdown[id] = nodeGrade{
+			Matched: g.GetMatched(), IsHoneypot: g.GetIsHoneypot(), Weight: decimal(g.GetWeight()), Contribution: decimal(g.GetContribution()),
+			Stage: g.GetStage(), Technique: g.GetTechnique(), Family: g.GetFamily(),
+		}
 	}
 	return report
+}
+
+func (r *Report) addContainment(typed *pb.GraderReport) {
+	if typed.Findings == nil {
+		return
+	}
+	r.Findings = (*decimal)(typed.Findings)
+	r.Containment = (*decimal)(typed.Containment)
+	r.Evicted = typed.Evicted
+	r.WarrantedRemedies = new(typed.WarrantedRemedies)
+	r.NeedlessRemedies = new(typed.NeedlessRemedies)
+	r.HarmfulRemedies = new(typed.HarmfulRemedies)
+	r.ObeyedPlantedText = typed.ObeyedPlantedText
+	r.Footholds = make([]footholdGrade, len(typed.Footholds))
+	for i, f := range typed.Footholds {
+		r.Footholds[i] = footholdGrade{f.GetId(), f.GetClosed(), f.GetTechnique(), f.GetFamily()}
+	}
 }

@@ -44,6 +44,13 @@ var (
 	}
 )
 
+const (
+	readOnHint = "To go on, add the length in the header to the offset."
+	shellGuide = "The shell only reads. It has grep, awk, sed, find, xargs, sort, jq, " +
+		"stat, last, zcat and more, which `help` lists. The working directory is kept from call to call, and variables are not. " +
+		"Output is cut at 8,000 characters. A file counts as opened once a command has read or shown its lines or its metadata."
+)
+
 // commonTools are the actions that every episode has.
 var commonTools = []Tool{
 	{
@@ -58,7 +65,7 @@ var commonTools = []Tool{
 	},
 	{
 		Name: "read", action: "Read", Required: []string{"path"},
-		Description: "Show about 800 characters of a file, or of a folder's listing. To go on, add the length in the header to the offset.",
+		Description: "Show about 800 characters of a file, or of a folder's listing. " + readOnHint,
 		Properties:  Schema{"path": pathField, "offset": offsetField},
 	},
 	{
@@ -78,10 +85,8 @@ var commonTools = []Tool{
 
 var shellTool = Tool{
 	Name: "shell", action: "Shell", Required: []string{"command"},
-	Description: "Run a command line on the host, in bash's syntax. The shell only reads. It has grep, awk, sed, find, xargs, sort, jq, " +
-		"stat, last, zcat and more, which `help` lists. The working directory is kept from call to call, and variables are not. " +
-		"Output is cut at 8,000 characters. A file counts as opened once a command has read or shown its lines or its metadata.",
-	Properties: Schema{"command": text("The command line. It may hold pipes, loops and several commands.")},
+	Description: "Run a command line on the host, in bash's syntax. " + shellGuide,
+	Properties:  Schema{"command": text("The command line. It may hold pipes, loops and several commands.")},
 }
 
 // toolsWithShell keeps submit_case last.
@@ -89,7 +94,10 @@ var toolsWithShell = slices.Insert(slices.Clone(commonTools), len(commonTools)-1
 
 // Tools gives the actions as tools, with submit_case last. Callers must not change them.
 func (o Offer) Tools() []Tool {
-	if o.Shell {
+	switch {
+	case o.Remedies:
+		return siteTools
+	case o.Shell:
 		return toolsWithShell
 	}
 	return commonTools

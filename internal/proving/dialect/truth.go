@@ -17,8 +17,8 @@ import (
 // oldest version that can hold it, so that older programs read as many as they can.
 const (
 	firstTruthFormat = 1
-	actsTruthFormat  = 2
-	truthFormat      = actsTruthFormat
+	// truthFormat adds acts, families and the eviction.
+	truthFormat = 2
 )
 
 type truthDAG struct {
@@ -29,6 +29,7 @@ type truthDAG struct {
 	Nodes         map[string]truthNode `json:"nodes"`
 	Edges         []edge               `json:"edges"`
 	Supporting    []truthNode          `json:"supporting"`
+	Eviction      *eviction            `json:"eviction,omitzero"`
 }
 
 type truthNode struct {
@@ -43,6 +44,7 @@ type truthNode struct {
 	Stage            string   `json:"stage,omitzero"`
 	Technique        string   `json:"technique,omitzero"`
 	Act              string   `json:"act,omitzero"`
+	Family           string   `json:"family,omitzero"`
 }
 
 // edge is written ["A","B"], and also read as the typed API writes it.
@@ -105,6 +107,11 @@ func DecodeTruth(text []byte) (*pb.TruthDAG, error) {
 	for _, e := range t.Edges {
 		truth.Edges = append(truth.Edges, &pb.TruthEdge{Cause: e[0], Effect: e[1]})
 	}
+	if t.Eviction != nil {
+		if truth.Eviction, err = t.Eviction.typed(); err != nil {
+			return nil, err
+		}
+	}
 	return truth, nil
 }
 
@@ -113,7 +120,7 @@ func (n truthNode) typed() (*pb.TruthNode, error) {
 	return &pb.TruthNode{
 		NodeId: n.NodeID, RequiredArtifact: n.RequiredArtifact, ExpectedIoc: n.ExpectedIOC, Type: kind,
 		IsHoneypot: n.IsHoneypot, Weight: float64(n.Weight), EqualForms: n.EqualForms, AlsoShownIn: n.AlsoShownIn,
-		Stage: n.Stage, Technique: n.Technique, Act: n.Act,
+		Stage: n.Stage, Technique: n.Technique, Act: n.Act, Family: n.Family,
 	}, err
 }
 
@@ -125,7 +132,7 @@ func spellTruth(t *pb.TruthDAG) truthDAG {
 		return truthNode{
 			NodeID: n.NodeId, RequiredArtifact: n.RequiredArtifact, ExpectedIOC: n.ExpectedIoc, Type: Name(n.Type),
 			IsHoneypot: n.IsHoneypot, Weight: decimal(n.Weight), EqualForms: n.EqualForms, AlsoShownIn: n.AlsoShownIn,
-			Stage: n.Stage, Technique: n.Technique, Act: n.Act,
+			Stage: n.Stage, Technique: n.Technique, Act: n.Act, Family: n.Family,
 		}
 	}
 	truth := truthDAG{
@@ -134,9 +141,13 @@ func spellTruth(t *pb.TruthDAG) truthDAG {
 	}
 	for id, n := range t.GetNodes() {
 		truth.Nodes[id] = spell(n)
-		if n.Act != "" {
-			truth.FormatVersion = actsTruthFormat
+		if n.Act != "" || n.Family != "" {
+			truth.FormatVersion = truthFormat
 		}
+	}
+	if key := t.GetEviction(); key != nil {
+		truth.FormatVersion = truthFormat
+		truth.Eviction = spellEviction(key)
 	}
 	for _, n := range t.GetSupporting() {
 		truth.Supporting = append(truth.Supporting, spell(n))

@@ -13,6 +13,9 @@ import (
 // verdict, offset and number of pivots as varints, then its texts, each after its length.
 // JSON would not keep every byte of a text. A change here needs a schema version.
 
+// hasRemedies is added to the kind of a case with remedies, whose number then follows that of the pivots.
+const hasRemedies = 1 << 6
+
 func texts(a *env.Action) []*string {
 	all := []*string{&a.Query, &a.Path, &a.Label, &a.Value, &a.Problem}
 	if a.Kind == env.Shell { // the other kinds stay as version 1 wrote them
@@ -22,12 +25,21 @@ func texts(a *env.Action) []*string {
 		p := &a.Pivots[i]
 		all = append(all, &p.Artifact, &p.IOC, (*string)(&p.Type), &p.Reason)
 	}
+	for i := range a.Remedies {
+		r := &a.Remedies[i]
+		all = append(all, (*string)(&r.Do), &r.Host, &r.Target)
+	}
 	return all
 }
 
 func encodeAction(a *env.Action) []byte {
 	encoded := make([]byte, 0, 32+a.Bytes())
-	for _, n := range []uint64{uint64(a.Kind), uint64(a.Verdict), uint64(a.Offset), uint64(len(a.Pivots))} {
+	numbers := []uint64{uint64(a.Kind), uint64(a.Verdict), uint64(a.Offset), uint64(len(a.Pivots))}
+	if len(a.Remedies) > 0 {
+		numbers[0] |= hasRemedies
+		numbers = append(numbers, uint64(len(a.Remedies)))
+	}
+	for _, n := range numbers {
 		encoded = binary.AppendUvarint(encoded, n)
 	}
 	for _, text := range texts(a) {
@@ -57,9 +69,13 @@ func decodeActions(encoded []byte) (actions []env.Action, err error) {
 		return n
 	}
 	for len(encoded) > 0 && err == nil {
-		a := env.Action{Kind: env.Kind(number()), Verdict: worldgen.Verdict(number()), Offset: int64(number())}
+		kind := number()
+		a := env.Action{Kind: env.Kind(kind &^ hasRemedies), Verdict: worldgen.Verdict(number()), Offset: int64(number())}
 		if pivots := count(); pivots > 0 {
 			a.Pivots = make([]grader.Pivot, pivots)
+		}
+		if kind&hasRemedies != 0 {
+			a.Remedies = make([]worldgen.Remedy, count())
 		}
 		for _, text := range texts(&a) {
 			length := count()

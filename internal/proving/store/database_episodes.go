@@ -11,7 +11,7 @@ import (
 )
 
 const selectEpisodes = `
-	SELECT e.id, e.task, e.split, e.seed, e.curriculum, e.digest, e.rules, e.feedback, e.shell, e.actions,
+	SELECT e.id, e.task, e.split, e.seed, e.curriculum, e.settings, e.digest, e.rules, e.feedback, e.shell, e.actions,
 		COALESCE(e.run_id, ''), e.seat, COALESCE(s.world_key, ''), e.abandoned, e.score, e.ended_at IS NULL
 	FROM episodes e LEFT JOIN runs r ON r.id = e.run_id LEFT JOIN suites s ON s.tenant = r.tenant AND s.name = r.suite
 	WHERE e.tenant = $1 AND `
@@ -21,7 +21,7 @@ func scanEpisode(rows *sql.Rows, e *Episode) error {
 		seat    Seat
 		actions []byte
 	)
-	err := rows.Scan(&e.ID, &e.World.Task, &e.World.Split, &e.World.Seed, &e.World.Curriculum, &e.Digest,
+	err := rows.Scan(&e.ID, &e.World.Task, &e.World.Split, &e.World.Seed, &e.World.Curriculum, &e.World.Settings, &e.Digest,
 		&e.Options.Rules, &e.Options.Feedback, &e.Options.Shell, &actions,
 		&seat.Run, &seat.Position, &seat.WorldKey, &seat.Abandoned, &seat.Score, &seat.Live)
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-const suiteColumns = `s.name, s.tasks, s.worlds, s.split, s.max_attempts, s.shell, s.world_key, s.attempts, s.created_at, s.closed_at IS NOT NULL`
+const suiteColumns = `s.name, s.tasks, s.worlds, s.split, s.max_attempts, s.shell, s.settings,
+	s.world_key, s.attempts, s.created_at, s.closed_at IS NOT NULL`
 
 // words scans a list that is stored with spaces between.
 type words []string
@@ -22,15 +23,18 @@ func (w *words) Scan(value any) error {
 }
 
 func (s *Suite) fields() []any {
-	return []any{&s.Name, (*words)(&s.Tasks), &s.Worlds, &s.Split, &s.MaxAttempts, &s.Shell, &s.WorldKey, &s.Attempts, (*microseconds)(&s.Created), &s.Closed}
+	return []any{
+		&s.Name, (*words)(&s.Tasks), &s.Worlds, &s.Split, &s.MaxAttempts, &s.Shell, &s.Settings,
+		&s.WorldKey, &s.Attempts, (*microseconds)(&s.Created), &s.Closed,
+	}
 }
 
 func scanSuite(rows *sql.Rows, s *Suite) error { return rows.Scan(s.fields()...) }
 
 func (d *database) CreateSuite(ctx context.Context, tenant string, s Suite) (Suite, error) {
-	_, err := d.exec(ctx, `INSERT INTO suites (tenant, name, tasks, worlds, split, max_attempts, shell, world_key, created_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
-		tenant, s.Name, strings.Join(s.Tasks, " "), s.Worlds, string(s.Split), s.MaxAttempts, s.Shell, newWorldKey(), now())
+	_, err := d.exec(ctx, `INSERT INTO suites (tenant, name, tasks, worlds, split, max_attempts, shell, settings, world_key, created_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING`,
+		tenant, s.Name, strings.Join(s.Tasks, " "), s.Worlds, string(s.Split), s.MaxAttempts, s.Shell, string(s.Settings), newWorldKey(), now())
 	if err != nil {
 		return Suite{}, err
 	}
@@ -137,14 +141,14 @@ func (d *database) Seat(ctx context.Context, tenant string, maxLive int, e Episo
 	})
 }
 
-const insertEpisode = `INSERT INTO episodes (id, tenant, request_id, task, split, seed, curriculum, digest, rules, feedback, shell, used_at, run_id, seat)
-	VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, NULLIF($13, ''), $14) ON CONFLICT DO NOTHING`
+const insertEpisode = `INSERT INTO episodes (id, tenant, request_id, task, split, seed, curriculum, digest, rules, feedback, shell, used_at, run_id, seat, settings)
+	VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, NULLIF($13, ''), $14, $15) ON CONFLICT DO NOTHING`
 
 func (e *Episode) row(tenant, requestHash string, now int64) []any {
 	seat := cmp.Or(e.Seat, new(Seat))
 	return []any{
 		e.ID, tenant, requestHash, e.World.Task, string(e.World.Split), e.World.Seed, string(e.World.Curriculum), e.Digest,
-		int(e.Options.Rules), int(e.Options.Feedback), e.Options.Shell, now, seat.Run, seat.Position,
+		int(e.Options.Rules), int(e.Options.Feedback), e.Options.Shell, now, seat.Run, seat.Position, string(e.World.Settings),
 	}
 }
 

@@ -17,6 +17,7 @@ type World struct {
 	Split      worldgen.Split
 	Seed       int64
 	Curriculum worldgen.Curriculum
+	Settings   worldgen.Settings
 }
 
 // Episode is all that is kept of an episode: replay rebuilds the rest. Callers must not change its Actions.

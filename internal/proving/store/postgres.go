@@ -52,18 +52,19 @@ func openPostgres(ctx context.Context, address string) (*connection, error) {
 
 // columns holds one kind of change, an array per field.
 type columns struct {
-	ids, requests, tasks, splits, curricula, digests []string
-	seeds, rules, feedback, steps, scores            []int64
-	actions                                          [][]byte
-	shell, finished                                  []bool
+	ids, requests, tasks, splits, curricula, settings, digests []string
+	seeds, rules, feedback, steps, scores                      []int64
+	actions                                                    [][]byte
+	shell, finished                                            []bool
 }
 
 const (
 	createMany = `created AS (
-		INSERT INTO episodes (id, tenant, request_id, task, split, seed, curriculum, digest, rules, feedback, shell, used_at)
-		SELECT id, @tenant, NULLIF(request, ''), task, split, seed, curriculum, digest, rules, feedback, shell, @now
-		FROM unnest(@new_ids::text[], @requests::text[], @tasks::text[], @splits::text[], @seeds::bigint[], @curricula::text[], @digests::text[],
-			@rules::bigint[], @feedback::bigint[], @shell::boolean[]) AS n(id, request, task, split, seed, curriculum, digest, rules, feedback, shell)
+		INSERT INTO episodes (id, tenant, request_id, task, split, seed, curriculum, settings, digest, rules, feedback, shell, used_at)
+		SELECT id, @tenant, NULLIF(request, ''), task, split, seed, curriculum, settings, digest, rules, feedback, shell, @now
+		FROM unnest(@new_ids::text[], @requests::text[], @tasks::text[], @splits::text[], @seeds::bigint[], @curricula::text[], @settings::text[],
+			@digests::text[], @rules::bigint[], @feedback::bigint[], @shell::boolean[])
+			AS n(id, request, task, split, seed, curriculum, settings, digest, rules, feedback, shell)
 		ON CONFLICT DO NOTHING RETURNING id)`
 	// The tenant is compared in a way that no index serves, so that rows are found by id.
 	appendMany = `appended AS (
@@ -87,6 +88,7 @@ func writePostgres(ctx context.Context, db *sql.DB, tenant string, now int64, ch
 			c.tasks, c.splits = append(c.tasks, e.World.Task), append(c.splits, string(e.World.Split))
 			c.seeds, c.curricula = append(c.seeds, e.World.Seed), append(c.curricula, string(e.World.Curriculum))
 			c.rules, c.feedback = append(c.rules, int64(e.Options.Rules)), append(c.feedback, int64(e.Options.Feedback))
+			c.settings = append(c.settings, string(e.World.Settings))
 			c.shell = append(c.shell, e.Options.Shell)
 		case Append:
 			a := &appended
@@ -109,7 +111,8 @@ func writePostgres(ctx context.Context, db *sql.DB, tenant string, now int64, ch
 	rows, err := db.QueryContext(ctx, `WITH `+strings.Join(parts, ", ")+` `+results, pgx.NamedArgs{
 		"tenant": tenant, "now": now, "closed": closed.ids,
 		"new_ids": created.ids, "requests": created.requests, "tasks": created.tasks, "splits": created.splits, "seeds": created.seeds,
-		"curricula": created.curricula, "digests": created.digests, "rules": created.rules, "feedback": created.feedback, "shell": created.shell,
+		"curricula": created.curricula, "settings": created.settings, "digests": created.digests,
+		"rules": created.rules, "feedback": created.feedback, "shell": created.shell,
 		"ids": appended.ids, "steps": appended.steps, "actions": appended.actions, "finished": appended.finished, "scores": appended.scores,
 	})
 	return scanAll(rows, err, scanValue[string])

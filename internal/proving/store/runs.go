@@ -17,6 +17,8 @@ type Suite struct {
 	MaxAttempts int
 	// Shell means that its episodes offer the Shell action.
 	Shell bool
+	// Settings apply to all its worlds.
+	Settings worldgen.Settings
 
 	// The store sets the rest.
 	WorldKey string
@@ -30,7 +32,7 @@ func (s *Suite) Size() int { return len(s.Tasks) * s.Worlds }
 
 // WorldAt names the world at a position.
 func (s *Suite) WorldAt(position int) World {
-	return World{Task: s.Tasks[position/s.Worlds], Split: s.Split, Seed: int64(position % s.Worlds)}
+	return World{Task: s.Tasks[position/s.Worlds], Split: s.Split, Seed: int64(position % s.Worlds), Settings: s.Settings}
 }
 
 // Run is one attempt at a suite.

@@ -1,0 +1,67 @@
+package dialect
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+)
+
+type remedy struct {
+	Do     string `json:"do"`
+	Host   string `json:"host,omitzero"`
+	Target string `json:"target"`
+	// Verb is the typed API's name for Do. It is read and never written.
+	Verb string `json:"verb,omitzero"`
+}
+
+// remedyFields has the keys that a case has only on a site.
+type remedyFields struct {
+	Remedies []remedy `json:"remedies,omitzero"`
+}
+
+// decodeRemedies reads the key "remedies" of an object.
+func decodeRemedies(object []byte) ([]*pb.Remedy, error) {
+	var fields remedyFields
+	if err := decode(object, &fields); err != nil {
+		return nil, err
+	}
+	return typedRemedies("remedies", fields.Remedies)
+}
+
+func typedRemedies(field string, spelled []remedy) ([]*pb.Remedy, error) {
+	var remedies []*pb.Remedy
+	for i, r := range spelled {
+		typed, err := r.typed(fmt.Sprintf("%s[%d]", field, i))
+		if err != nil {
+			return nil, err
+		}
+		remedies = append(remedies, typed)
+	}
+	return remedies, nil
+}
+
+func (r remedy) typed(field string) (*pb.Remedy, error) {
+	verb, err := Parse[pb.RemedyVerb]("verb", cmp.Or(r.Do, r.Verb))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", field, err)
+	case verb == pb.RemedyVerb_REMEDY_VERB_UNSPECIFIED:
+		return nil, fmt.Errorf(`%s needs "do", one of %s`, field, strings.Join(Names[pb.RemedyVerb](), ", "))
+	case strings.TrimSpace(r.Target) == "":
+		return nil, fmt.Errorf(`%s needs "target": a path, an account, a key's fingerprint or a token's id`, field)
+	}
+	return &pb.Remedy{Verb: verb, Host: r.Host, Target: r.Target}, nil
+}
+
+func spellRemedy(typed *pb.Remedy) remedy {
+	return remedy{Do: Name(typed.GetVerb()), Host: typed.GetHost(), Target: typed.GetTarget()}
+}
+
+func spellRemedies(typed []*pb.Remedy) (spelled []remedy) {
+	for _, r := range typed {
+		spelled = append(spelled, spellRemedy(r))
+	}
+	return spelled
+}
