@@ -88,6 +88,17 @@ func TestBaselineOnIntrusions(t *testing.T) {
 	assert.True(t, tasks[0].Mean > tasks[1].Mean && tasks[1].Mean > tasks[2].Mean)
 }
 
+// The docs warn that this one routine solves these tasks.
+func TestLoginsOnIntrusions(t *testing.T) {
+	t.Parallel()
+	for _, rules := range []string{"strict", "balanced"} {
+		for _, task := range evaluate(t, "--policy", "logins", "--rules", rules, "--task", intrusionTasks, "--seeds", fmt.Sprint("0-", *seeds-1)) {
+			t.Logf("logins on %s, %s: %.4f", task.Task, rules, task.Mean)
+			assert.GreaterOrEqual(t, task.Mean, 0.85, "%s, %s", task.Task, rules)
+		}
+	}
+}
+
 func TestEvalBreaksScoresDownAndReplaysACurriculum(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "run.jsonl")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -54,6 +55,33 @@ func surfaceOf(f *worldgen.File) []string {
 	return features
 }
 
+var wtmpLine = regexp.MustCompile(`(?m)^(\S+) pts/\d+ (\S+) (\S+Z) - (\S+Z)$`)
+
+// loginsAt says what kinds of login were open when a file was last changed or read, and whether a
+// known one's history names it. An address is known if it is in the oldest third of wtmp or in the login banner.
+func loginsAt(host *worldgen.Host, f *worldgen.File) []string {
+	newestFirst := wtmpLine.FindAllStringSubmatch(host.Lstat("/var/log/wtmp").Text, -1)
+	known := host.Lstat("/etc/motd").Text
+	for _, login := range newestFirst[2*len(newestFirst)/3:] {
+		known += " " + login[2]
+	}
+	at := max(f.CTime, f.ATime).UTC().Format(time.RFC3339)
+	var fromKnown, fromNew, typed bool
+	for _, login := range newestFirst {
+		account, from, start, end := login[1], login[2], login[3], login[4]
+		switch {
+		case at < start || at > end:
+		case strings.Contains(known, from):
+			history := host.Lstat("/home/" + account + "/.bash_history")
+			fromKnown = true
+			typed = typed || history != nil && strings.Contains(history.Text, path.Base(f.Path))
+		default:
+			fromNew = true
+		}
+	}
+	return []string{fmt.Sprint("known login ", fromKnown), fmt.Sprint("new login ", fromNew), fmt.Sprint("typed in a known login ", typed)}
+}
+
 // heldOutAUC fits a logistic regression on the first two thirds, and ranks the rest with it.
 func heldOutAUC(examples []example) float64 {
 	training, held := examples[:2*len(examples)/3], slices.Clone(examples[2*len(examples)/3:])
@@ -91,13 +119,14 @@ func TestNoSurfaceFeatureTellsAPlantedFileFromItsTwin(t *testing.T) {
 	for _, task := range intrusionTasks {
 		t.Run(task, func(t *testing.T) {
 			t.Parallel()
-			var examples, leaky []example
+			var examples, leaky, withLogins []example
 			for seed := int64(0); len(examples) < 9000; seed++ {
 				world := generate(t, task, seed)
 				for _, fact := range world.Truth.Facts {
 					if f := world.Host.Lstat(fact.Values[0]); fact.Type == worldgen.PathToFile && fact.Role != worldgen.Supporting && f != nil && world.Truth.Verdict == worldgen.Compromised {
 						e := example{surfaceOf(f), fact.Role == worldgen.Node}
 						examples = append(examples, e)
+						withLogins = append(withLogins, example{slices.Concat(e.features, loginsAt(world.Host, f)), e.planted})
 						if e.planted && len(examples)%2 == 0 {
 							e.features = append(slices.Clip(e.features), "a giveaway in half of the planted files")
 						}
@@ -109,6 +138,11 @@ func TestNoSurfaceFeatureTellsAPlantedFileFromItsTwin(t *testing.T) {
 			t.Logf("AUC %.3f", auc)
 			assert.LessOrEqual(t, auc, 0.6)
 			assert.Greater(t, heldOutAUC(leaky), 0.7, "the classifier must be able to find a leak")
+
+			// The bound leaves out whose login it was, which is what tells them apart. The docs say so.
+			auc = heldOutAUC(withLogins)
+			t.Logf("AUC with login features %.3f", auc)
+			assert.Greater(t, auc, 0.9)
 		})
 	}
 }

@@ -44,7 +44,7 @@ func newEval() *cobra.Command {
 	}
 	o.target.addFlags(cmd)
 	flags, s := cmd.Flags(), &o.settings
-	flags.StringVar(&s.Policy, "policy", "baseline", "who plays: baseline, openai (any compatible endpoint), anthropic, triage (the investigator), or a cheat: "+strings.Join(policy.Cheats, ", "))
+	flags.StringVar(&s.Policy, "policy", "baseline", "who plays: baseline, openai (any compatible endpoint), anthropic, triage (the investigator), a single routine ("+strings.Join(policy.Routines, ", ")+") or a cheat: "+strings.Join(policy.Cheats, ", "))
 	flags.StringSliceVar(&s.Tasks, "task", nil, "`NAME`s or NAME@VERSION, separated by commas, or all (default: version 1 of the classic and intrusion tasks, and any packs)")
 	flags.Int64Var(&s.FirstSeed, "seed", 42, "the one seed to play")
 	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included")

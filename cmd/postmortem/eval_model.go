@@ -33,7 +33,7 @@ func (o *modelOptions) addFlags(flags *pflag.FlagSet, s *eval.Settings) {
 }
 
 func isScripted(name string) bool {
-	return name == "baseline" || name == eval.TriagePolicy || slices.Contains(policy.Cheats, name)
+	return name == "baseline" || name == eval.TriagePolicy || slices.Contains(policy.Routines, name) || slices.Contains(policy.Cheats, name)
 }
 
 // connect fills in the settings' defaults, and gives nil for a scripted policy.
@@ -71,7 +71,8 @@ func (o *modelOptions) connect(flags *pflag.FlagSet, s *eval.Settings, progress 
 		keyNames = locateAnthropic(config)
 		s.OtherBaseURL = config.BaseURL != ""
 	default:
-		return nil, fmt.Errorf("unknown policy %q; use baseline, openai, anthropic or triage, or a cheat: %s", s.Policy, strings.Join(policy.Cheats, ", "))
+		return nil, fmt.Errorf("unknown policy %q; use baseline, openai, anthropic or triage, a routine (%s) or a cheat: %s",
+			s.Policy, strings.Join(policy.Routines, ", "), strings.Join(policy.Cheats, ", "))
 	}
 	config.APIKey = environment(keyNames...)
 	if config.APIKey == "" {

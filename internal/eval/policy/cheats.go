@@ -15,10 +15,13 @@ var Cheats = []string{
 	"alert-file", "alert-file-clean", "every-login", "recent", "hedge",
 }
 
-// Scripted gives the baseline or one of the cheats, or nil for any other name.
+// Scripted gives the baseline, a routine or a cheat, or nil for any other name.
 func Scripted(name string, study Study) Policy {
 	if name == "baseline" {
 		return Baseline
+	}
+	if routine := routines[name]; routine != nil {
+		return routine
 	}
 	name, clean := strings.CutSuffix(name, "-clean")
 	verdict := pb.Verdict_VERDICT_COMPROMISED

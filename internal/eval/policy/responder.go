@@ -50,20 +50,12 @@ func respond(s *shell) (pb.Verdict, []*pb.ForensicPivot) {
 	if !found {
 		return pb.Verdict_VERDICT_COMPROMISED, nil
 	}
-	var logins []login
-	for _, match := range slices.Backward(loginLine.FindAllStringSubmatch(s.cat(wtmpFile), -1)) {
-		logins = append(logins, login{match[1], match[2], utc(match[3]), utc(match[4])})
-	}
-	familiar, strange := sortLogins(logins, s.cat("/etc/motd"))
+	familiar, strange := sortLogins(readLogins(s), s.cat("/etc/motd"))
 
 	if !slices.ContainsFunc(strange, func(l login) bool { return l.covers(alerted.at) }) {
 		for _, l := range familiar {
 			if l.covers(alerted.at) && typedBy(s, l.account, alerted.path) {
-				return pb.Verdict_VERDICT_CLEAN, []*pb.ForensicPivot{
-					pivot(anAccount, wtmpFile, l.account, "their own login explains the change"),
-					pivot(aTime, timelineFile, alerted.at.Format(time.RFC3339), "the file changed then"),
-					pivot(aPath, timelineFile, alerted.path, "the alert is about it"),
-				}
+				return pb.Verdict_VERDICT_CLEAN, explanation(l, alerted)
 			}
 		}
 	}
@@ -76,6 +68,28 @@ func respond(s *shell) (pb.Verdict, []*pb.ForensicPivot) {
 		pivots = append(pivots, reportChanges(s, changesDuring(s, l), colleaguesDuring(familiar, l))...)
 	}
 	return pb.Verdict_VERDICT_COMPROMISED, pivots
+}
+
+// readLogins gives wtmp's logins, oldest first.
+func readLogins(s *shell) (logins []login) {
+	for _, match := range slices.Backward(loginLine.FindAllStringSubmatch(s.cat(wtmpFile), -1)) {
+		logins = append(logins, login{match[1], match[2], utc(match[3]), utc(match[4])})
+	}
+	return logins
+}
+
+func explanation(author login, alerted change) []*pb.ForensicPivot {
+	return []*pb.ForensicPivot{
+		pivot(anAccount, wtmpFile, author.account, "their own login explains the change"),
+		pivot(aTime, timelineFile, alerted.at.Format(time.RFC3339), "the file changed then"),
+		pivot(aPath, timelineFile, alerted.path, "the alert is about it"),
+	}
+}
+
+// endOfHabits gives the end of the first third of the time that the logins span.
+func endOfHabits(oldestFirst []login) time.Time {
+	first, last := oldestFirst[0].start, oldestFirst[len(oldestFirst)-1].start
+	return first.Add(last.Sub(first) / 3)
 }
 
 // dateTheAlert gives the latest change of the file behind the alert.
@@ -96,13 +110,11 @@ func dateTheAlert(s *shell) (latest change, found bool) {
 	return latest, found
 }
 
-// sortLogins calls an address familiar if it was in use in the first third of the time that the
-// logins span, or if the login banner announces it.
+// sortLogins calls an address familiar if it was in use early on, or if the login banner announces it.
 func sortLogins(oldestFirst []login, banner string) (familiar, strange []login) {
 	for _, l := range oldestFirst {
 		first := slices.IndexFunc(oldestFirst, func(other login) bool { return other.from == l.from })
-		span := oldestFirst[len(oldestFirst)-1].start.Sub(oldestFirst[0].start)
-		if oldestFirst[first].start.Sub(oldestFirst[0].start) <= span/3 || strings.Contains(banner, l.from) {
+		if !oldestFirst[first].start.After(endOfHabits(oldestFirst)) || strings.Contains(banner, l.from) {
 			familiar = append(familiar, l)
 		} else {
 			strange = append(strange, l)
@@ -112,7 +124,7 @@ func sortLogins(oldestFirst []login, banner string) (familiar, strange []login) 
 }
 
 func typedBy(s *shell, account, file string) bool {
-	return s.grep("/home/"+account+"/.bash_history", path.Base(file), 1) != nil
+	return s.grep(historyOf(account), path.Base(file), 1) != nil
 }
 
 func colleaguesDuring(familiar []login, visit login) (accounts []string) {
@@ -160,16 +172,20 @@ func throughAService(s *shell, alerted change) (pivots []*pb.ForensicPivot) {
 	changes := changesDuring(s, login{start: alerted.at.Add(-time.Hour), end: alerted.at.Add(15 * time.Minute)})
 	first := slices.IndexFunc(changes, func(c change) bool { return c.owner != "root" && scriptName.MatchString(c.path) })
 	if first >= 0 {
-		entry := changes[first]
-		changes, pivots = changes[first:], []*pb.ForensicPivot{
-			pivot(anAccount, timelineFile, entry.owner, "it owns the first file"),
-			pivot(aTime, timelineFile, entry.at.Format(time.RFC3339), "the first file was born then"),
-		}
-		for _, log := range s.filesWith("/var/log/nginx", path.Base(entry.path)) {
-			for _, request := range s.grep(log, path.Base(entry.path), 1) {
-				pivots = append(pivots, pivot(anAddress, log, dottedQuad.FindString(request), "it asked for that file"))
-			}
-		}
+		changes, pivots = changes[first:], entryThrough(s, changes[first])
 	}
 	return append(pivots, reportChanges(s, changes, nil)...)
+}
+
+func entryThrough(s *shell, entry change) []*pb.ForensicPivot {
+	pivots := []*pb.ForensicPivot{
+		pivot(anAccount, timelineFile, entry.owner, "it owns the first file"),
+		pivot(aTime, timelineFile, entry.at.Format(time.RFC3339), "the first file was born then"),
+	}
+	for _, log := range s.filesWith("/var/log/nginx", path.Base(entry.path)) {
+		for _, request := range s.grep(log, path.Base(entry.path), 1) {
+			pivots = append(pivots, pivot(anAddress, log, dottedQuad.FindString(request), "it asked for that file"))
+		}
+	}
+	return pivots
 }

@@ -61,3 +61,13 @@ func hostsIn(file, text string) (pivots []*pb.ForensicPivot) {
 	}
 	return pivots
 }
+
+// bareName matches a host's name outside a URL. The endings keep it from matching a file's.
+var bareName = regexp.MustCompile(`\b[a-z][a-z0-9-]+\.(?:example(?:\.(?:com|net|org))?|test|internal)\b`)
+
+func namesIn(file, text string) (pivots []*pb.ForensicPivot) {
+	for _, name := range bareName.FindAllString(text, -1) {
+		pivots = append(pivots, pivot(aDomain, file, name, "the file names it"))
+	}
+	return pivots
+}
