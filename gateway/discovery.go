@@ -22,9 +22,11 @@ const (
 	index = `{"name":"postmortem","status":"ok","openapi":["/openapi.json","/v1/openapi.json"],"websocket":"/ws","mcp":"/mcp"}`
 )
 
-// shellBase is a second base URL for OpenEnv's clients, whose /schema has the Shell action. Some trainers
-// show that schema to the model, and can be given nothing but a base URL.
-const shellBase = "/shell"
+// bases are the base URLs for OpenEnv's clients, with the actions that each one's /schema describes.
+// Some trainers show that schema to the model, and can be given nothing but a base URL.
+var bases = map[string]dialect.Offer{"": {}, "/shell": {Shell: true}, "/breach": siteOffer}
+
+var siteOffer = dialect.Offer{Shell: true, Remedies: true}
 
 // openAPI describes the routes outside /v1. The action's schema is added from the tools'.
 //
@@ -54,6 +56,14 @@ func readiness(conn grpc.ClientConnInterface) http.HandlerFunc {
 	}
 }
 
+// anyActionSchema has the keys of every task's actions, described as for one host.
+func anyActionSchema() dialect.Schema {
+	propertiesOf := func(schema dialect.Schema) dialect.Schema { return schema["properties"].(dialect.Schema) }
+	schema := dialect.Offer{Shell: true}.ActionSchema()
+	propertiesOf(schema)["remedies"] = propertiesOf(siteOffer.ActionSchema())["remedies"]
+	return schema
+}
+
 // registerDiscovery adds the fixed documents that OpenEnv's tools ask for.
 func registerDiscovery(mux *runtime.ServeMux) error {
 	var described map[string]any
@@ -62,20 +72,19 @@ func registerDiscovery(mux *runtime.ServeMux) error {
 	}
 	described["info"] = map[string]string{"title": environmentName, "version": apiVersion, "description": description}
 	schemas := described["components"].(map[string]any)["schemas"].(map[string]any)
-	schemas["Action"] = dialect.Offer{Shell: true}.ActionSchema()
-	schemaOf := func(offer dialect.Offer) map[string]any {
-		return map[string]any{"action": offer.ActionSchema(), "observation": schemas["Observation"], "state": schemas["SessionState"]}
+	schemas["Action"] = anyActionSchema()
+	documents := map[string]any{
+		"/health":            map[string]string{"status": "healthy"},
+		"/metadata":          map[string]string{"name": environmentName, "description": description, "version": apiVersion},
+		"/openapi.json":      described,
+		"/list_environments": []string{environmentName},
+	}
+	for base, offer := range bases {
+		documents[base+"/schema"] = map[string]any{"action": offer.ActionSchema(), "observation": schemas["Observation"], "state": schemas["SessionState"]}
 	}
 
 	var err error
-	for path, value := range map[string]any{
-		"/health":             map[string]string{"status": "healthy"},
-		"/metadata":           map[string]string{"name": environmentName, "description": description, "version": apiVersion},
-		"/schema":             schemaOf(dialect.Offer{}),
-		shellBase + "/schema": schemaOf(dialect.Offer{Shell: true}),
-		"/openapi.json":       described,
-		"/list_environments":  []string{environmentName},
-	} {
+	for path, value := range documents {
 		serve := document(encode(value))
 		err = errors.Join(err, mux.HandlePath(http.MethodGet, path, func(w http.ResponseWriter, r *http.Request, _ map[string]string) { serve(w, r) }))
 	}

@@ -83,8 +83,9 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 	if config.Metrics != nil {
 		routes.Handle("GET /metrics", config.Metrics)
 	}
-	routes.HandleFunc("GET /ws", sessions.serveOpenEnv)
-	routes.HandleFunc("GET "+shellBase+"/ws", sessions.serveOpenEnv)
+	for base := range bases {
+		routes.HandleFunc("GET "+base+"/ws", sessions.serveOpenEnv)
+	}
 	routes.Handle("/mcp", limitBody(maxMessageBytes, http.HandlerFunc(sessions.serveMCP)))
 
 	return &Gateway{Handler: newSites(config.AllowedHosts).protect(withTokenFromPath(routes)), sessions: sessions}, nil

@@ -25,8 +25,6 @@ const (
 	atCapacity     = -32000
 )
 
-var urlArguments = []string{"task", "seed", "split", "index", "rules", "feedback", "techniques", "exclude_techniques", "shell"}
-
 type rpcRequest struct {
 	Version string         `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id"`
@@ -183,18 +181,9 @@ func (x *exchange) ensureEpisode() (brief string, err error) {
 			return brief, nil
 		}
 	}
-	// The caller is the agent itself, so rewards would only be hints.
-	arguments := map[string]string{"feedback": "terminal"}
-	for name := range x.world {
-		// People type these, and a slip would play another world unseen.
-		if !slices.Contains(urlArguments, name) && name != "session_id" {
-			return "", newRPCError(invalidParams, fmt.Sprintf("unknown %.80q in the URL; use %s", name, strings.Join(urlArguments, ", ")))
-		}
-		arguments[name] = x.world.Get(name)
-	}
-	request, err := dialect.DecodeReset(encode(arguments))
+	request, err := resetOfURL(x.world)
 	if err != nil {
-		return "", newRPCError(invalidParams, "in the URL: "+err.Error())
+		return "", err
 	}
 	if opening {
 		if x.session, err = x.pool.open(x.sender); err != nil {
@@ -225,7 +214,7 @@ func (x *exchange) initialize(wanted string) (_ any, err error) {
 
 func (x *exchange) offer() dialect.Offer {
 	if x.session == nil {
-		return x.sender.offer
+		return x.offerOfURL()
 	}
 	return x.session.offer()
 }

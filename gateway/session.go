@@ -129,7 +129,7 @@ func (s *session) offer() dialect.Offer {
 	if s.episode == nil || s.episode.EpisodeId == s.owner.handed {
 		return s.owner.offer
 	}
-	return dialect.Offer{Shell: s.episode.Shell}
+	return dialect.OfferOf(s.episode)
 }
 
 // countStep notes a step that the episode has no part in.

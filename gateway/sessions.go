@@ -67,7 +67,7 @@ type visitor struct {
 	ctx context.Context
 	// handed is an episode that someone else started for them, from ?episode_id=.
 	handed string
-	// offer comes from ?shell=. It decides which tools are listed until an episode says so itself.
+	// offer comes from ?shell= and ?remedies=. It decides which tools are listed until an episode says so itself.
 	offer dialect.Offer
 }
 
@@ -80,7 +80,11 @@ func (p *sessions) identify(w http.ResponseWriter, r *http.Request) (*visitor, b
 	}
 	query := r.URL.Query()
 	shell, _ := strconv.ParseBool(query.Get("shell")) // a reset from the URL refuses any other word
-	return &visitor{caller, asSender(context.Background(), r), query.Get("episode_id"), dialect.Offer{Shell: shell}}, true
+	offer := dialect.Offer{Shell: shell}
+	if remedies, _ := strconv.ParseBool(query.Get("remedies")); remedies {
+		offer = siteOffer
+	}
+	return &visitor{caller, asSender(context.Background(), r), query.Get("episode_id"), offer}, true
 }
 
 func (p *sessions) open(owner *visitor) (*session, error) {

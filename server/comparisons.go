@@ -17,18 +17,25 @@ func (s *runService) TallyRun(ctx context.Context, request *pb.TallyRunRequest) 
 	if err != nil {
 		return nil, err
 	}
-	seated, next, err := s.seatedPage(ctx, run, regradePage, request.PageToken)
-	var tallies []stats.Tally
+	seated, next, err := s.seatedPage(ctx, run, s.replayPageSize(&run.Suite), request.PageToken)
+	var (
+		tallies []stats.Tally
+		sites   stats.SiteTally
+	)
 	for i := range seated {
 		results, err := s.replay(ctx, &seated[i])
 		if err != nil {
 			return nil, err
 		}
-		for _, tally := range stats.TallyOf(resultToProto(&results[len(results)-1]).Report) {
+		report := reportToProto(results[len(results)-1].Report)
+		sites.Add(stats.SiteTallyOf(report))
+		for _, tally := range stats.TallyOf(report) {
 			tallies = stats.AddTally(tallies, tally)
 		}
 	}
-	return stats.TallyReply(tallies, len(seated), next), err
+	reply := stats.TallyReply(tallies, len(seated), next)
+	sites.Fill(reply)
+	return reply, err
 }
 
 func (s *runService) CompareRuns(ctx context.Context, request *pb.CompareRunsRequest) (*pb.CompareRunsResponse, error) {

@@ -47,7 +47,7 @@ func (s *dialectService) State(ctx context.Context, request *pb.DialectServiceSt
 	if err != nil {
 		return nil, err
 	}
-	world, history, err := s.grading.reveal(ctx, &pb.WorldRef{EpisodeId: id})
+	world, history, err := s.grading.revealWhole(ctx, &pb.WorldRef{EpisodeId: id})
 	if err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func (e *episodes) plan(ctx context.Context, who *caller, m *move) (write bool, 
 	switch m.Kind {
 	case store.Create:
 		var cached *cachedWorld
-		world, err := e.worlds.get(keyedWorld{m.asked.World, who.WorldKey}, &cached)
+		world, err := e.worlds.get(who, keyedWorld{m.asked.World, who.WorldKey}, &cached)
 		if err != nil {
 			return false, err
 		}
@@ -247,7 +247,7 @@ func (c *caller) nameOf(record *store.Episode) keyedWorld {
 
 // worldOf gives an episode's world, having checked that it is the one that the episode began in.
 func (e *episodes) worldOf(who *caller, record *store.Episode, handle **cachedWorld) (*worldgen.World, error) {
-	world, err := e.worlds.get(who.nameOf(record), handle)
+	world, err := e.worlds.get(who, who.nameOf(record), handle)
 	if errors.Is(err, errUnknownTask) || err == nil && record.Digest != "" && record.Digest != (*handle).digestOf(world) {
 		return nil, errAnotherWorld
 	}

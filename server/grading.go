@@ -51,13 +51,22 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 	return world, record.Actions, err
 }
 
+// revealWhole is for a call that goes through all of a world's files.
+func (s *graderService) revealWhole(ctx context.Context, ref *pb.WorldRef) (*worldgen.World, []env.Action, error) {
+	world, history, err := s.reveal(ctx, ref)
+	if err == nil {
+		callerOf(ctx).chargeForSite(world)
+	}
+	return world, history, err
+}
+
 func choosesWorld(ref *pb.WorldRef) bool {
 	isTailored := len(ref.Techniques) > 0 || len(ref.ExcludeTechniques) > 0 || len(ref.Settings) > 0
 	return ref.Task != "" || ref.Seed != nil || ref.Split != "" || isTailored
 }
 
 func (s *graderService) GetAnswerKey(ctx context.Context, request *pb.GetAnswerKeyRequest) (*pb.GetAnswerKeyResponse, error) {
-	world, history, err := s.reveal(ctx, request.World)
+	world, history, err := s.revealWhole(ctx, request.World)
 	if err != nil {
 		return nil, err
 	}
@@ -98,19 +107,19 @@ func (s *graderService) ListFiles(ctx context.Context, request *pb.ListFilesRequ
 }
 
 func (s *graderService) GetArchive(ctx context.Context, request *pb.GetArchiveRequest) (*pb.GetArchiveResponse, error) {
-	world, _, err := s.reveal(ctx, request.World)
+	world, _, err := s.revealWhole(ctx, request.World)
 	if err != nil {
 		return nil, err
 	}
 	var tar bytes.Buffer
-	if err := archive.Write(&tar, world.Host); err != nil {
+	if err := archive.WriteWorld(&tar, world); err != nil {
 		return nil, err
 	}
 	return &pb.GetArchiveResponse{Tar: tar.Bytes()}, nil
 }
 
 func (s *graderService) GetSolution(ctx context.Context, request *pb.GetSolutionRequest) (*pb.GetSolutionResponse, error) {
-	world, _, err := s.reveal(ctx, request.World)
+	world, _, err := s.revealWhole(ctx, request.World)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +130,7 @@ func (s *graderService) GetSolution(ctx context.Context, request *pb.GetSolution
 	if err != nil {
 		return nil, err
 	}
-	reply := &pb.GetSolutionResponse{FirstView: solved.FirstView, Budget: int32(world.Task.Budget)}
+	reply := &pb.GetSolutionResponse{FirstView: solved.FirstView, Budget: int32(world.Task.Budget), Task: world.Task.String()}
 	for _, step := range solved.Steps {
 		reply.Steps = append(reply.Steps, &pb.SolutionStep{Thought: step.Why, Action: actionToProto(step.Action), View: step.View})
 	}

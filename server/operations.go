@@ -150,7 +150,7 @@ func (e *episodes) prepareWorlds(who *caller, moves []*move, current int) {
 			go func(name keyedWorld) {
 				var err error // the reset itself reports it
 				defer e.guard.contain(&err)
-				_, err = e.worlds.get(name, new(*cachedWorld))
+				_, err = e.worlds.get(who, name, new(*cachedWorld))
 			}(keyedWorld{m.asked.World, who.WorldKey})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/worldgen"
 )
 
 // What calls cost, in steps.
@@ -22,6 +23,9 @@ const (
 	// shellCost is for running a command, which may read the whole host.
 	shellCost = 20
 )
+
+// siteBytesPerStep prices work on a whole site, whose size a caller chooses and may be many times a host's.
+const siteBytesPerStep = 100_000
 
 const closingCredit = 10 * time.Second
 
@@ -43,6 +47,13 @@ func (c *caller) charge(cost int) { _ = c.spendOnCredit(cost, math.MaxInt64/2) }
 func (c *caller) chargeForShell(episode *store.Episode, action env.Action) {
 	if episode.Options.Shell && action.Kind == env.Shell {
 		c.charge(shellCost - stepCost)
+	}
+}
+
+// chargeForSite adds to the cost of making a world, or of going through all of it, if it is a site.
+func (c *caller) chargeForSite(world *worldgen.World) {
+	if world.Task.Behaviour().AsksRemedies {
+		c.charge(world.Footprint() / siteBytesPerStep)
 	}
 }
 

@@ -138,7 +138,7 @@ func TestTheWorldCacheSharesWorldsAndKeepsThoseInUseWithinItsBound(t *testing.T)
 	const bound = 200_000
 	cache := newWorldCache(nil, bound, slog.Default())
 	get := func(seed int64) *worldgen.World {
-		world, err := cache.get(keyedWorld{World: store.World{Task: "timestomp_proxy@1", Split: worldgen.Train, Seed: seed}}, new(*cachedWorld))
+		world, err := cache.get(new(caller), keyedWorld{World: store.World{Task: "timestomp_proxy@1", Split: worldgen.Train, Seed: seed}}, new(*cachedWorld))
 		require.NoError(t, err)
 		return world
 	}

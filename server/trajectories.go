@@ -14,7 +14,11 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/store"
 )
 
-const regradePage = 100
+// The episodes that one call replays. A site takes many times as long as a host.
+const (
+	regradePage     = 100
+	siteRegradePage = 10
+)
 
 // loadOpen gives a run whose episodes the caller may see.
 func (s *runService) loadOpen(ctx context.Context, id string) (*store.Run, error) {
@@ -33,6 +37,15 @@ func (s *runService) seatedPage(ctx context.Context, run *store.Run, size int32,
 	return page(size, func(limit int) ([]store.Episode, error) {
 		return s.stored.ListSeated(ctx, callerOf(ctx).Name, run.ID, after, limit)
 	}, func(e *store.Episode) string { return strconv.Itoa(e.Seat.Position) })
+}
+
+func (s *runService) replayPageSize(suite *store.Suite) int32 {
+	for _, ref := range suite.Tasks {
+		if task, err := s.episodes.worlds.tasks.Find(ref); err == nil && task.Behaviour().AsksRemedies {
+			return siteRegradePage
+		}
+	}
+	return regradePage
 }
 
 func seatToProto(e *store.Episode) *pb.RunEpisode {
@@ -105,7 +118,7 @@ func (s *runService) RegradeRun(ctx context.Context, request *pb.RegradeRunReque
 	if err != nil {
 		return nil, err
 	}
-	seated, next, err := s.seatedPage(ctx, run, regradePage, request.PageToken)
+	seated, next, err := s.seatedPage(ctx, run, s.replayPageSize(&run.Suite), request.PageToken)
 	reply := &pb.RegradeRunResponse{Checked: int32(len(seated)), NextPageToken: next}
 	for i := range seated {
 		record := &seated[i]

@@ -104,7 +104,8 @@ func (c *worldCache) holds(name keyedWorld) bool {
 }
 
 // get tries the handle first, which may point to nil, and leaves a current one in its place.
-func (c *worldCache) get(name keyedWorld, handle **cachedWorld) (*worldgen.World, error) {
+// A site that has to be made is charged to the caller.
+func (c *worldCache) get(who *caller, name keyedWorld, handle **cachedWorld) (*worldgen.World, error) {
 	if world := (*handle).use(); world != nil {
 		return world, nil
 	}
@@ -128,6 +129,9 @@ func (c *worldCache) get(name keyedWorld, handle **cachedWorld) (*worldgen.World
 	}
 	world, err := c.generate(name)
 	c.admit(cached, world)
+	if err == nil {
+		who.chargeForSite(world)
+	}
 	return world, err
 }
 

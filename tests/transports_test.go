@@ -215,7 +215,7 @@ func resetArguments(r *pb.ResetRequest) []byte {
 	body, _ := json.Marshal(map[string]any{
 		"task": r.Task, "seed": r.Seed, "split": r.Split, "request_id": r.RequestId,
 		"rules": dialect.Name(r.Rules), "feedback": dialect.Name(r.Feedback), "shell": r.Shell,
-		"techniques": r.Techniques, "exclude_techniques": r.ExcludeTechniques,
+		"techniques": r.Techniques, "exclude_techniques": r.ExcludeTechniques, "settings": r.Settings,
 	})
 	return body
 }

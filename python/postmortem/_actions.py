@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Literal, TypeAlias
 
 from postmortem.v1 import action_pb2
-from postmortem.v1.action_pb2 import ForensicAction, ForensicPivot
+from postmortem.v1.action_pb2 import ForensicAction, ForensicPivot, Remedy
 
 Action: TypeAlias = ForensicAction | str | Mapping[str, Any]
 """A typed action, a model's raw JSON text, or a dict such as {"action": "Read", "path": "/etc/passwd"}."""
@@ -17,6 +17,8 @@ IOCType: TypeAlias = Literal[
 ]
 Pivot: TypeAlias = ForensicPivot | Mapping[str, Any]
 Verdict: TypeAlias = Literal["compromised", "clean"]
+Verb: TypeAlias = Literal["remove", "restore", "lock", "rotate", "patch"]
+Remedies: TypeAlias = Iterable[Remedy | Mapping[str, Any]]
 
 
 def search(query: str, path: str = "", offset: int = 0) -> ForensicAction:
@@ -35,7 +37,7 @@ def read(path: str, offset: int = 0) -> ForensicAction:
 
 
 def shell(command: str) -> ForensicAction:
-    """Run a command line in the built-in, read-only shell. The episode must have been reset with `shell=True`."""
+    """Run a command line in the built-in, read-only shell. It needs a breach task, or `shell=True`."""
     return ForensicAction(shell=action_pb2.ShellAction(command=command))
 
 
@@ -49,10 +51,18 @@ def pivot(artifact: str, ioc: str, type: IOCType, reason: str = "") -> ForensicP
     return ForensicPivot(artifact=artifact, ioc=ioc, type=enum_value(action_pb2.IOCType, type), reason=reason)
 
 
-def submit_case(pivots: Iterable[Pivot] = (), verdict: Verdict = "compromised") -> ForensicAction:
-    """End the episode and have it graded."""
+def remedy(do: Verb, target: str, host: str = "") -> Remedy:
+    """One step of a plan to evict an intruder. Leave out the host for what belongs to the whole site."""
+    return Remedy(verb=enum_value(action_pb2.RemedyVerb, do), host=host, target=target)
+
+
+def submit_case(
+    pivots: Iterable[Pivot] = (), verdict: Verdict = "compromised", remedies: Remedies = ()
+) -> ForensicAction:
+    """End the episode and have it graded. Only the breach tasks read the remedies."""
     typed = [claim if isinstance(claim, ForensicPivot) else pivot(**claim) for claim in pivots]
-    case = action_pb2.SubmitCaseAction(pivots=typed, verdict=enum_value(action_pb2.Verdict, verdict))
+    plan = [step if isinstance(step, Remedy) else remedy(**step) for step in remedies]
+    case = action_pb2.SubmitCaseAction(pivots=typed, remedies=plan, verdict=enum_value(action_pb2.Verdict, verdict))
     return ForensicAction(submit_case=case)
 
 

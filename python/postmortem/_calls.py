@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import grpc
 
 from postmortem import _wire
-from postmortem._actions import Action, Pivot, Verdict, enum_value, submit_case
+from postmortem._actions import Action, Pivot, Remedies, Verdict, enum_value, submit_case
 from postmortem._base import BaseClient, EpisodeT
 from postmortem._errors import PostmortemError, translated
 from postmortem._retry import Attempts
 from postmortem._solution import Solution
-from postmortem._wire import BaseEpisode, Rules, Split, World
+from postmortem._wire import BaseEpisode, Rules, Settings, Split, World
 from postmortem.v1 import environment_pb2 as pb
 from postmortem.v1 import grader_pb2, run_pb2, truth_pb2
 from postmortem.v1.observation_pb2 import StepResult
@@ -42,8 +42,8 @@ def tasks(client: AnyClient) -> Call[list[pb.Task]]:
     return list(reply.tasks)
 
 
-def tools(client: AnyClient, shell: bool) -> Call[list[pb.Tool]]:
-    reply = yield from _ask(client, client.environment.ListTools, pb.ListToolsRequest(shell=shell))
+def tools(client: AnyClient, task: str, shell: bool) -> Call[list[pb.Tool]]:
+    reply = yield from _ask(client, client.environment.ListTools, pb.ListToolsRequest(task=task, shell=shell))
     return list(reply.tools)
 
 
@@ -83,10 +83,18 @@ def close_many(client: AnyClient, episodes: Iterable[BaseEpisode | None]) -> Cal
 
 
 def create_suite(
-    client: AnyClient, name: str, tasks: Sequence[str], worlds: int, split: Split, attempts: int, shell: bool
+    client: AnyClient,
+    name: str,
+    tasks: Sequence[str],
+    worlds: int,
+    split: Split,
+    attempts: int,
+    shell: bool,
+    settings: Settings | None,
 ) -> Call[run_pb2.Suite]:
     tasks = [tasks] if isinstance(tasks, str) else tasks
     suite = run_pb2.Suite(name=name, tasks=tasks, worlds=worlds, split=split, max_attempts=attempts, shell=shell)
+    suite.settings.update(_wire.given_settings(settings))
     reply = yield from _ask(client, client.runs.CreateSuite, run_pb2.CreateSuiteRequest(suite=suite))
     return reply.suite
 
@@ -116,7 +124,7 @@ def answer_key(client: AnyClient, of: BaseEpisode | World) -> Call[grader_pb2.Ge
 def solution(client: AnyClient, of: BaseEpisode | World) -> Call[Solution]:
     request = grader_pb2.GetSolutionRequest(world=_wire.world_ref(of))
     reply = yield from _ask(client, client.grader.GetSolution, request)
-    offered = yield from tools(client, shell=False)
+    offered = yield from tools(client, reply.task, shell=False)
     return Solution(reply.first_view, reply.budget, list(reply.steps), offered)
 
 
@@ -135,12 +143,13 @@ def grade(
     truth: TruthDAG | grader_pb2.GetAnswerKeyResponse,
     pivots: Iterable[Pivot],
     verdict: Verdict,
+    remedies: Remedies,
     rules: Rules | None,
     remaining_budget: int,
 ) -> Call[GraderReport]:
     request = grader_pb2.GradeRequest(
         truth_dag=truth if isinstance(truth, TruthDAG) else truth.truth_dag,
-        submission=submit_case(pivots, verdict).submit_case,
+        submission=submit_case(pivots, verdict, remedies).submit_case,
         rules=enum_value(truth_pb2.Rules, rules),
         remaining_budget=remaining_budget,
     )

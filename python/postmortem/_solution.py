@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from postmortem.v1 import action_pb2
-from postmortem.v1.action_pb2 import ForensicAction, ForensicPivot
+from postmortem.v1.action_pb2 import ForensicAction, ForensicPivot, Remedy
 from postmortem.v1.environment_pb2 import Tool
 from postmortem.v1.grader_pb2 import SolutionStep
 
 
 @dataclass(frozen=True, slots=True)
 class Solution:
-    """An episode that scores 1.0 under the strict rules, using only what it is shown. It does not use the shell."""
+    """An episode that scores 1.0, using only what it is shown. It uses the shell only on a breach task."""
 
     first_view: str
     budget: int
@@ -52,12 +52,20 @@ def _as_call(action: ForensicAction) -> tuple[str, dict[str, Any]]:
     [(kind, fields)] = action.ListFields()
     if kind.name != "submit_case":
         return kind.name, {field.name: value for field, value in fields.ListFields()}
-    arguments: dict[str, Any] = {"pivots": [_as_argument(pivot) for pivot in fields.pivots]}
+    arguments: dict[str, Any] = {"pivots": [_pivot_argument(pivot) for pivot in fields.pivots]}
     if fields.verdict:
         arguments["verdict"] = action_pb2.Verdict.Name(fields.verdict).removeprefix("VERDICT_").lower()
+    if fields.remedies:
+        arguments["remedies"] = [_remedy_argument(remedy) for remedy in fields.remedies]
     return kind.name, arguments
 
 
-def _as_argument(pivot: ForensicPivot) -> dict[str, str]:
+def _pivot_argument(pivot: ForensicPivot) -> dict[str, str]:
     ioc_type = action_pb2.IOCType.Name(pivot.type).removeprefix("IOC_TYPE_")
     return {"artifact": pivot.artifact, "ioc": pivot.ioc, "type": ioc_type, "reason": pivot.reason}
+
+
+def _remedy_argument(remedy: Remedy) -> dict[str, str]:
+    verb = action_pb2.RemedyVerb.Name(remedy.verb).removeprefix("REMEDY_VERB_").lower()
+    place = {"host": remedy.host} if remedy.host else {}
+    return {"do": verb, **place, "target": remedy.target}

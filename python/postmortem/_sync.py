@@ -11,11 +11,11 @@ from typing import TypeVar, cast
 import grpc
 
 from postmortem import _calls
-from postmortem._actions import Action, Pivot, Verdict
+from postmortem._actions import Action, Pivot, Remedies, Verdict
 from postmortem._base import BaseClient
 from postmortem._errors import PostmortemError
 from postmortem._solution import Solution
-from postmortem._wire import CHANNEL_OPTIONS, BaseEpisode, Feedback, Rules, Split, World
+from postmortem._wire import CHANNEL_OPTIONS, BaseEpisode, Feedback, Rules, Settings, Split, World
 from postmortem.v1 import environment_pb2 as pb
 from postmortem.v1 import grader_pb2, run_pb2
 from postmortem.v1.environment_pb2_grpc import EnvironmentServiceStub
@@ -48,9 +48,12 @@ class Client(BaseClient["Episode"]):
     def tasks(self) -> list[pb.Task]:
         return _run(_calls.tasks(self))
 
-    def tools(self, *, shell: bool = False) -> list[pb.Tool]:
-        """The actions as tools for a model. Step with {"tool_name": ..., "arguments": ...}."""
-        return _run(_calls.tools(self, shell))
+    def tools(self, task: str = "", *, shell: bool = False) -> list[pb.Tool]:
+        """The actions as tools for a model. Step with {"tool_name": ..., "arguments": ...}.
+
+        Name a breach task to get its tools, which have the shell and remedies.
+        """
+        return _run(_calls.tools(self, task, shell))
 
     def reset(
         self,
@@ -63,13 +66,14 @@ class Client(BaseClient["Episode"]):
         techniques: Sequence[str] = (),
         exclude_techniques: Sequence[str] = (),
         shell: bool = False,
+        settings: Settings | None = None,
         request_id: str | None = None,
     ) -> Episode:
         """Start an episode. Its first observation says what to report.
 
         To retry a lost reset without starting a second episode, give both calls the same random request_id.
         """
-        world = World(task, seed, split, rules, feedback, techniques, exclude_techniques, shell)
+        world = World(task, seed, split, rules, feedback, techniques, exclude_techniques, shell, settings)
         return _run(_calls.reset(self, world, request_id))
 
     def reset_many(self, worlds: Iterable[World]) -> list[Episode]:
@@ -92,9 +96,10 @@ class Client(BaseClient["Episode"]):
         split: Split = "test",
         attempts: int = 3,
         shell: bool = False,
+        settings: Settings | None = None,
     ) -> run_pb2.Suite:
         """Make a suite of secret worlds, by default of the intrusion tasks. Repeating it changes nothing."""
-        return _run(_calls.create_suite(self, name, tasks, worlds, split, attempts, shell))
+        return _run(_calls.create_suite(self, name, tasks, worlds, split, attempts, shell, settings))
 
     def start_run(self, suite: str, policy: str = "", *, name: str | None = None) -> run_pb2.Run:
         """Use up one of a suite's attempts. Workers that give the same `name` share one run."""
@@ -126,11 +131,12 @@ class Client(BaseClient["Episode"]):
         pivots: Iterable[Pivot],
         *,
         verdict: Verdict = "compromised",
+        remedies: Remedies = (),
         rules: Rules | None = None,
         remaining_budget: int = 0,
     ) -> GraderReport:
         """Grade a case made outside an episode."""
-        return _run(_calls.grade(self, truth, pivots, verdict, rules, remaining_budget))
+        return _run(_calls.grade(self, truth, pivots, verdict, remedies, rules, remaining_budget))
 
     def close(self) -> None:
         """End the connection. Episodes stay on the server until they are closed or expire."""

@@ -3,8 +3,8 @@
 import operator
 import os
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import grpc
@@ -35,6 +35,7 @@ _MAX_BATCH_BYTES = 8 << 20
 Rules: TypeAlias = Literal["classic", "strict", "balanced"]
 Feedback: TypeAlias = Literal["dense", "terminal"]
 Split: TypeAlias = Literal["train", "validation", "test"]
+Settings: TypeAlias = Mapping[str, int]
 
 T = TypeVar("T")
 
@@ -42,6 +43,11 @@ T = TypeVar("T")
 def _names(given: Sequence[str] | None) -> tuple[str, ...]:
     listed = given.split(",") if isinstance(given, str) else given
     return tuple(listed or ())
+
+
+def given_settings(settings: Mapping[str, int | None] | None) -> dict[str, int]:
+    """Leave out those that are None, as a dataset's column has them where another row sets more."""
+    return {name: operator.index(value) for name, value in (settings or {}).items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,10 +65,13 @@ class World:
     """Techniques that the world does not have, named in the same way."""
     shell: bool = False
     """Offers the Shell action. The world stays the same."""
+    settings: Settings | None = field(default=None, hash=False)
+    """Overrides a breach task's presets, such as {"hosts": 3}. `Task.settings` lists them."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "techniques", _names(self.techniques))
         object.__setattr__(self, "exclude_techniques", _names(self.exclude_techniques))
+        object.__setattr__(self, "settings", given_settings(self.settings) or None)
         if not 0 <= operator.index(self.seed) < 1 << 63:
             raise ValueError(f"seed {self.seed} is out of range; a seed is an integer from 0 to 2^63 - 1")
 
@@ -136,6 +145,8 @@ def fill_reset(request: ResetRequest, world: World, request_id: str | None = Non
     request.techniques.extend(world.techniques)
     request.exclude_techniques.extend(world.exclude_techniques)
     request.shell = world.shell
+    if world.settings:
+        request.settings.update(world.settings)
     request.rules = enum_value(truth_pb2.Rules, world.rules)
     request.feedback = enum_value(environment_pb2.Feedback, world.feedback)
     request.request_id = request_id or new_request_id()
@@ -169,6 +180,7 @@ def world_ref(of: BaseEpisode | World) -> WorldRef:
             split=of.split,
             techniques=of.techniques,
             exclude_techniques=of.exclude_techniques,
+            settings=of.settings,
         )
     return WorldRef(episode_id=of.id)
 

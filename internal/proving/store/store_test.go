@@ -92,7 +92,7 @@ func (s subject) step(id string, finished bool, score int64) error {
 func keepsEveryByte(s subject) {
 	want := store.Episode{
 		ID: "e", Digest: "d", Options: env.Options{Rules: grader.Strict, Feedback: env.Dense, Shell: true},
-		World: store.World{Task: "t@1", Split: worldgen.Test, Seed: 1<<63 - 1, Curriculum: "a b"},
+		World: store.World{Task: "t@1", Split: worldgen.Test, Seed: 1<<63 - 1, Curriculum: "a b", Settings: "days=10 hosts=3"},
 	}
 	s.apply("t", plenty, &store.Change{Kind: store.Create, Episode: want, RequestID: "\x00'"})
 	for _, action := range []env.Action{
@@ -102,6 +102,11 @@ func keepsEveryByte(s subject) {
 		{Kind: env.Shell, Command: "grep '\x00\xff' /etc/*"},
 		{Kind: env.Tag, Label: "l", Value: "v"},
 		{Kind: env.SubmitCase, Verdict: worldgen.Clean, Pivots: []grader.Pivot{{Artifact: "a", IOC: "i", Type: worldgen.FileHash, Reason: "r"}, {}}},
+		{
+			Kind: env.SubmitCase, Pivots: []grader.Pivot{{IOC: "i"}},
+			Remedies: []worldgen.Remedy{{Do: worldgen.Remove, Host: "web-1", Target: "/\x00\xff"}, {Do: worldgen.Rotate, Target: "t"}},
+		},
+		{Kind: env.SubmitCase, Remedies: []worldgen.Remedy{{Do: worldgen.Lock, Target: "deploy"}}},
 	} {
 		require.NoError(s.t, s.apply("t", plenty, &store.Change{Kind: store.Append, Episode: want, Action: action}).Err)
 		want.Actions = append(want.Actions, action)

@@ -6,6 +6,14 @@ from typing import Any
 
 from postmortem import Client, StepResult, local_server
 
+# Named here, since an adapter must know its tools and spaces before it asks a server anything.
+BREACH_TASKS = ("breach_easy", "breach_medium", "breach_hard")
+
+
+def is_breach(task: str) -> bool:
+    """Whether a task, given as NAME or NAME@VERSION, has sites, the shell and remedies."""
+    return task.partition("@")[0] in BREACH_TASKS
+
 
 def connect(address: str | None, resources: ExitStack) -> Client:
     """Connect to a server, or to one that is started for the purpose. Closing the stack ends both."""

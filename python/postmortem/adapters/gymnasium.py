@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from postmortem import Action, BatchError, Episode, PostmortemError, StepResult, World, _wire
 from postmortem._errors import item_error
-from postmortem._wire import Feedback, Rules, Split
-from postmortem.adapters._shared import connect
+from postmortem._wire import Feedback, Rules, Settings, Split
+from postmortem.adapters._shared import connect, is_breach
 from postmortem.v1.environment_pb2 import BatchRequest
 
 _CHUNK = 256
@@ -44,10 +44,15 @@ def _draw_seeds(random: np.random.Generator, count: int) -> list[int]:
     return seeds
 
 
+def _view_chars(task: str, shell: bool) -> int:
+    return _MAX_SHELL_VIEW_CHARS if shell or is_breach(task) else _MAX_VIEW_CHARS
+
+
 def _with_options(world: World, options: dict[str, Any]) -> World:
-    if options.get("shell") and not world.shell:
+    chosen = replace(world, **options)
+    if _view_chars(chosen.task, chosen.shell) > _view_chars(world.task, world.shell):
         raise ValueError("the shell's views need a larger observation space; make the environment with shell=True")
-    return replace(world, **options)
+    return chosen
 
 
 _Row = tuple[str, float, bool, int, str]
@@ -75,12 +80,13 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
         techniques: Sequence[str] = (),
         exclude_techniques: Sequence[str] = (),
         shell: bool = False,
+        settings: Settings | None = None,
         address: str | None = None,
         render_mode: None = None,
     ) -> None:
-        self.observation_space = AnyText(_MAX_SHELL_VIEW_CHARS if shell else _MAX_VIEW_CHARS)
+        self.observation_space = AnyText(_view_chars(task, shell))
         self.action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
-        self._world = World(task, 0, split, rules, feedback, techniques, exclude_techniques, shell)
+        self._world = World(task, 0, split, rules, feedback, techniques, exclude_techniques, shell, settings)
         self._resources = ExitStack()
         self._client = connect(address, self._resources)
         self._episode: Episode | None = None
@@ -104,7 +110,11 @@ class ForensicsEnv(gymnasium.Env[str, Action]):
 
     def _info(self, result: StepResult) -> dict[str, Any]:
         info = {"remaining_budget": result.observation.remaining_budget, "error": result.error, "seed": self._seed}
-        return info | {"score": result.report.score} if result.done else info
+        if result.done:
+            info["score"] = result.report.score
+        if result.report.HasField("evicted"):
+            info["evicted"] = result.report.evicted
+        return info
 
     def _close_episode(self) -> None:
         if self._episode is not None:
@@ -135,16 +145,19 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
         techniques: Sequence[str] = (),
         exclude_techniques: Sequence[str] = (),
         shell: bool = False,
+        settings: Settings | None = None,
         address: str | None = None,
         render_mode: None = None,
     ) -> None:
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.num_envs = num_envs
-        self.single_observation_space = AnyText(_MAX_SHELL_VIEW_CHARS if shell else _MAX_VIEW_CHARS)
+        self.single_observation_space = AnyText(_view_chars(task, shell))
         self.single_action_space = AnyText(_MAX_ACTION_CHARS, min_length=0)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._defaults = self._world = World(task, 0, split, rules, feedback, techniques, exclude_techniques, shell)
+        self._defaults = self._world = World(
+            task, 0, split, rules, feedback, techniques, exclude_techniques, shell, settings
+        )
         self._resources = ExitStack()
         self._client = connect(address, self._resources)
         self._seeds: list[int] = []
@@ -230,6 +243,10 @@ class ForensicsVectorEnv(VectorEnv[tuple[str, ...], Sequence[Action], NDArray[An
             "score": scores,
             "_score": done,
         }
+        if is_breach(self._world.task):
+            reports = [episode.last.report for episode in self._episodes]
+            infos["evicted"] = np.array([report.evicted for report in reports])
+            infos["_evicted"] = np.array([report.HasField("evicted") for report in reports])
         return views, np.array(rewards), done & ~truncated, truncated, infos
 
     def _close_episodes(self) -> None:

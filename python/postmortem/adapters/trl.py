@@ -1,4 +1,4 @@
-"""An environment for the `environment_factory` of TRL's GRPOTrainer.
+"""Environments for the `environment_factory` of TRL's GRPOTrainer.
 
 TRL offers every public method as a tool, and describes it to the model by its docstring.
 """
@@ -9,8 +9,8 @@ from types import MethodType
 from typing import Any
 
 from postmortem import Client, Episode, PostmortemError
-from postmortem._wire import Rules, Split
-from postmortem.adapters._shared import for_model, tool_call
+from postmortem._wire import Rules, Settings, Split
+from postmortem.adapters._shared import for_model, is_breach, tool_call
 
 
 class ForensicsEnvironment:
@@ -18,6 +18,7 @@ class ForensicsEnvironment:
 
     The dataset's `seed` column picks the world, so the rollouts of a group share one. The columns `task`,
     `split`, `techniques` and `exclude_techniques` are optional. With `shell=True` the model has the tool `shell` too.
+    The breach tasks need `BreachEnvironment`.
     """
 
     def __init__(self, client: Client, *, rules: Rules | None = "strict", shell: bool = False) -> None:
@@ -39,19 +40,17 @@ class ForensicsEnvironment:
         exclude_techniques: Sequence[str] | None = None,
         **_: Any,
     ) -> str:
+        if is_breach(task):
+            raise ValueError(f"{task} needs a submit_case that takes remedies; use BreachEnvironment")
+        return self._start(task, seed, split=split, techniques=techniques, exclude_techniques=exclude_techniques)
+
+    def _start(self, task: str, seed: int, **world: Any) -> str:
         if self._episode is not None:
             with suppress(PostmortemError):  # it expires anyway
                 self._episode.close()
         self._failure = None
         self._episode = self._client.reset(
-            task,
-            seed,
-            split=split,
-            rules=self._rules,
-            feedback="terminal",
-            techniques=techniques or (),
-            exclude_techniques=exclude_techniques or (),
-            shell=self._has_shell,
+            task, seed, rules=self._rules, feedback="terminal", shell=self._has_shell, **world
         )
         return "\n\n" + for_model(self._episode.last)
 
@@ -114,6 +113,53 @@ class ForensicsEnvironment:
             verdict: Either compromised or clean.
         """
         return self._call("submit_case", pivots=pivots, verdict=verdict)
+
+
+class BreachEnvironment(ForensicsEnvironment):
+    """The same for the breach tasks: it has the shell and the balanced rules, and a case holds remedies.
+
+    The dataset may also have the column `settings`, and may mix in other tasks, which ignore the remedies.
+    """
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(client, rules="balanced", shell=True)
+
+    def reset(
+        self,
+        *,
+        seed: int,
+        task: str = "breach_easy",
+        split: Split = "train",
+        techniques: Sequence[str] | None = None,
+        exclude_techniques: Sequence[str] | None = None,
+        settings: Settings | None = None,
+        **_: Any,
+    ) -> str:
+        return self._start(
+            task, seed, split=split, techniques=techniques, exclude_techniques=exclude_techniques, settings=settings
+        )
+
+    def read(self, path: str, offset: int = 0) -> str:
+        """Show nearly 8,000 characters of a file, or of a folder's listing.
+
+        Args:
+            path: A path from the site's root, such as /hosts/NAME/etc/passwd.
+            offset: The byte to start at.
+        """
+        return super().read(path, offset)
+
+    def submit_case(
+        self, pivots: list[dict[str, str]], verdict: str = "compromised", remedies: list[dict[str, str]] | None = None
+    ) -> str:
+        """Submit the case, which ends the investigation and is graded.
+
+        Args:
+            pivots: One claim for each thing to report, with the keys artifact, ioc, type and reason.
+            verdict: Either compromised or clean.
+            remedies: The plan that keeps the intruder out. Each step has the keys do (remove, restore, lock, rotate
+                or patch), host and target. Give none for a clean site.
+        """
+        return self._call("submit_case", pivots=pivots, verdict=verdict, remedies=remedies)
 
 
 def _bind_shell(environment: ForensicsEnvironment) -> MethodType:

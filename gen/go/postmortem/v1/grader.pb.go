@@ -510,8 +510,8 @@ func (x *GetArchiveRequest) GetWorld() *WorldRef {
 // A host.
 type GetArchiveResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A PAX archive of the host's root, without /.case. One release of the server
-	// always gives the same bytes for a world.
+	// A PAX archive of the host's root, without /.case. A site's holds /hosts, /site
+	// and the brief. One release of the server always gives the same bytes for a world.
 	Tar           []byte `protobuf:"bytes,1,opt,name=tar,proto3" json:"tar,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -609,7 +609,9 @@ type GetSolutionResponse struct {
 	// Actions at the start.
 	Budget int32 `protobuf:"varint,2,opt,name=budget,proto3" json:"budget,omitempty"`
 	// Its steps; the last submits the case.
-	Steps         []*SolutionStep `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
+	Steps []*SolutionStep `protobuf:"bytes,3,rep,name=steps,proto3" json:"steps,omitempty"`
+	// The world's task as NAME@VERSION, for ListTools.
+	Task          string `protobuf:"bytes,4,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -663,6 +665,13 @@ func (x *GetSolutionResponse) GetSteps() []*SolutionStep {
 		return x.Steps
 	}
 	return nil
+}
+
+func (x *GetSolutionResponse) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
 }
 
 // One step of a solution.
@@ -912,12 +921,13 @@ const file_postmortem_v1_grader_proto_rawDesc = "" +
 	"\x12GetArchiveResponse\x12\x10\n" +
 	"\x03tar\x18\x01 \x01(\fR\x03tar\"C\n" +
 	"\x12GetSolutionRequest\x12-\n" +
-	"\x05world\x18\x01 \x01(\v2\x17.postmortem.v1.WorldRefR\x05world\"\x7f\n" +
+	"\x05world\x18\x01 \x01(\v2\x17.postmortem.v1.WorldRefR\x05world\"\x93\x01\n" +
 	"\x13GetSolutionResponse\x12\x1d\n" +
 	"\n" +
 	"first_view\x18\x01 \x01(\tR\tfirstView\x12\x16\n" +
 	"\x06budget\x18\x02 \x01(\x05R\x06budget\x121\n" +
-	"\x05steps\x18\x03 \x03(\v2\x1b.postmortem.v1.SolutionStepR\x05steps\"s\n" +
+	"\x05steps\x18\x03 \x03(\v2\x1b.postmortem.v1.SolutionStepR\x05steps\x12\x12\n" +
+	"\x04task\x18\x04 \x01(\tR\x04task\"s\n" +
 	"\fSolutionStep\x12\x18\n" +
 	"\athought\x18\x01 \x01(\tR\athought\x125\n" +
 	"\x06action\x18\x02 \x01(\v2\x1d.postmortem.v1.ForensicActionR\x06action\x12\x12\n" +

@@ -267,8 +267,8 @@ class GetArchiveResponse(google.protobuf.message.Message):
 
     TAR_FIELD_NUMBER: builtins.int
     tar: builtins.bytes
-    """A PAX archive of the host's root, without /.case. One release of the server
-    always gives the same bytes for a world.
+    """A PAX archive of the host's root, without /.case. A site's holds /hosts, /site
+    and the brief. One release of the server always gives the same bytes for a world.
     """
     def __init__(
         self,
@@ -311,10 +311,13 @@ class GetSolutionResponse(google.protobuf.message.Message):
     FIRST_VIEW_FIELD_NUMBER: builtins.int
     BUDGET_FIELD_NUMBER: builtins.int
     STEPS_FIELD_NUMBER: builtins.int
+    TASK_FIELD_NUMBER: builtins.int
     first_view: builtins.str
     """The view that it starts from."""
     budget: builtins.int
     """Actions at the start."""
+    task: builtins.str
+    """The world's task as NAME@VERSION, for ListTools."""
     @property
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SolutionStep]:
         """Its steps; the last submits the case."""
@@ -325,8 +328,9 @@ class GetSolutionResponse(google.protobuf.message.Message):
         first_view: builtins.str = ...,
         budget: builtins.int = ...,
         steps: collections.abc.Iterable[global___SolutionStep] | None = ...,
+        task: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["budget", b"budget", "first_view", b"first_view", "steps", b"steps"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["budget", b"budget", "first_view", b"first_view", "steps", b"steps", "task", b"task"]) -> None: ...
 
 global___GetSolutionResponse = GetSolutionResponse
 
