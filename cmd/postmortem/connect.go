@@ -19,6 +19,7 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/serving/daemon"
 	"github.com/postmortem/postmortem/server"
 	"github.com/postmortem/postmortem/worldgen"
@@ -132,6 +133,10 @@ func (t *target) connect(ctx context.Context) (_ *session, err error) {
 	}
 	s.tasks, s.worldKeyID = catalogue.Tasks, catalogue.WorldKeyId
 	return s, nil
+}
+
+func (s *session) scored(run *pb.Run) eval.ScoredRun {
+	return eval.ScoredRun{Run: run, Offered: s.tasks}
 }
 
 func (s *session) close() {

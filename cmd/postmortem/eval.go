@@ -39,6 +39,8 @@ func newEval() *cobra.Command {
 		Long: "Play a policy through tasks and score it.\n\n" +
 			"--policy openai reads API_BASE_URL, MODEL_NAME, and HF_TOKEN or OPENAI_API_KEY.\n" +
 			"--policy anthropic reads ANTHROPIC_BASE_URL, MODEL_NAME and ANTHROPIC_API_KEY.",
+		Example: "  postmortem eval --task breach_easy,breach_medium,breach_hard --seeds 0-29\n" +
+			"  postmortem eval --policy openai --task breach_hard --set hosts=8 --split test --seeds 0-49 --out run.jsonl",
 		Args: cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error { return o.evaluate(cmd) }),
 	}
@@ -51,7 +53,8 @@ func newEval() *cobra.Command {
 	flags.StringVar(&s.Split, "split", "train", "train, validation or test")
 	flags.StringSliceVar(&s.Techniques, "techniques", nil, techniquesHelp)
 	flags.StringSliceVar(&s.ExcludeTechniques, "exclude-techniques", nil, "keep these techniques out of the worlds: `NAME`s or ATT&CK ids, separated by commas")
-	flags.BoolVar(&s.Shell, "shell", false, "offer the Shell action, a read-only command line on the host")
+	addSetFlag(flags, &s.Overrides)
+	flags.BoolVar(&s.Shell, "shell", false, "offer the Shell action, a read-only command line on the host; the breach tasks always do")
 	flags.StringVar(&s.Rules, "rules", "", "classic, strict or balanced (default: the task's)")
 	flags.StringVar(&s.Feedback, "feedback", "", "dense or terminal (default: the task's); a policy is shown no reward either way")
 	flags.IntVar(&s.Repeats, "repeats", 1, "episodes per world, for pass@k and pass^k")
@@ -120,7 +123,7 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 		return errors.Join(o.output.logSteps(cmd, &o.settings, episode), o.atif.write(&o.settings, episode))
 	}
 	if o.scored.wanted() {
-		return o.playScored(cmd, runner, progress)
+		return o.playScored(cmd, session, runner, progress)
 	}
 	progress.start(earlier, o.settings.Size())
 	outcomes, stopped := runner.Run(cmd.Context())

@@ -7,15 +7,14 @@ import (
 
 	"github.com/spf13/pflag"
 
-	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval"
 )
 
 // atifOutput writes each episode of an eval as a trajectory, if it has a folder.
 type atifOutput struct {
 	folder string
-	// scoredRun, if set, chooses the worlds in place of the flags.
-	scoredRun *pb.Run
+	// suite, if set, describes a scored run, which chooses the worlds in place of the flags.
+	suite *eval.Settings
 }
 
 func (o *atifOutput) addFlags(flags *pflag.FlagSet) {
@@ -41,10 +40,10 @@ func (o *atifOutput) write(settings *eval.Settings, episode *eval.Episode) error
 	if o.folder == "" {
 		return nil
 	}
-	if o.scoredRun != nil {
-		suite := eval.SettingsOf(o.scoredRun)
+	if o.suite != nil {
+		suite := *o.suite
 		suite.Policy, suite.Model, suite.Mode = settings.Policy, settings.Model, settings.Mode
-		settings = suite
+		settings = &suite
 	}
 	return episode.WriteATIF(o.folder, settings, version())
 }

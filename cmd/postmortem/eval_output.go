@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval"
 )
 
@@ -80,14 +79,14 @@ func (o *evalOutput) conclude(cmd *cobra.Command, settings *eval.Settings, outco
 }
 
 // concludeRun reports a complete scored run, as the server computed it.
-func (o *evalOutput) concludeRun(cmd *cobra.Command, run *pb.Run, played []eval.Outcome) error {
-	summaries := eval.SummariseResult(run, played)
+func (o *evalOutput) concludeRun(cmd *cobra.Command, run eval.ScoredRun, played []eval.Outcome) error {
+	summaries := run.Summarise(played)
 	for _, s := range summaries {
 		if s.Abandoned > 0 {
 			cmd.PrintErrf("%d episodes of %s were abandoned, and score 0\n", s.Abandoned, s.Label())
 		}
 	}
-	return o.judge(cmd, eval.SettingsOf(run), summaries, nil)
+	return o.judge(cmd, run.Settings(), summaries, nil)
 }
 
 func (o *evalOutput) judge(cmd *cobra.Command, settings *eval.Settings, summaries []eval.TaskSummary, stopped error) error {
@@ -130,8 +129,6 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	if o.asJSON {
 		return printJSON(cmd.OutOrStdout(), map[string]any{"settings": settings, "tasks": summaries})
 	}
-	percent := func(value *float64) string { return show("%.0f%%", 100, value) }
-
 	header := table.Row{"task", "episodes", "errors", "mean", "95% interval", "success", "steps", "honeypots"}
 	if settings.Repeats > 1 {
 		header = slices.Insert(header, 6, any(fmt.Sprint("pass@", settings.Repeats)), any(fmt.Sprint("pass^", settings.Repeats)))
@@ -169,7 +166,7 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	if o.log != "" {
 		w = cmd.ErrOrStderr()
 	}
-	err := errors.Join(printTable(w, header, rows), printTriage(w, summaries), printRecall(w, summaries, false))
+	err := errors.Join(printTable(w, header, rows), printTriage(w, summaries), printSites(w, summaries), printRecall(w, summaries, false))
 	if o.byTechnique {
 		err = errors.Join(err, printRecall(w, summaries, true))
 	}
@@ -200,8 +197,8 @@ func printTriage(w io.Writer, summaries []eval.TaskSummary) error {
 		if s.TriageSummary == nil {
 			return nil
 		}
-		percent := func(value *float64) string { return show("%.1f%%", 100, value) }
-		rows = append(rows, table.Row{s.Label(), percent(s.DetectionRate), show("%.3f", 1, s.Recall), show("%.3f", 1, s.Precision), s.CleanHosts, percent(s.FalseAlarmRate), percent(s.DoubtRate)})
+		rate := func(value *float64) string { return show("%.1f%%", 100, value) }
+		rows = append(rows, table.Row{s.Label(), rate(s.DetectionRate), show("%.3f", 1, s.Recall), show("%.3f", 1, s.Precision), s.CleanHosts, rate(s.FalseAlarmRate), rate(s.DoubtRate)})
 	}
 	return printTable(w, table.Row{"task", "intrusions detected", "recall", "precision", "clean hosts", "called compromised", "called suspicious"}, rows)
 }
@@ -229,7 +226,7 @@ func printRecall(w io.Writer, summaries []eval.TaskSummary, byTechnique bool) er
 		for _, column := range columns {
 			cell := "-"
 			if at, found := slices.BinarySearchFunc(column, group, eval.Recall.Compare); found {
-				cell = fmt.Sprintf("%.0f%% of %d", 100*column[at].Share, column[at].Nodes)
+				cell = percentOf(&column[at].Share, column[at].Nodes)
 			}
 			row = append(row, cell)
 		}

@@ -29,7 +29,7 @@ func (o *scoredOptions) addFlags(flags *pflag.FlagSet) {
 func (o *scoredOptions) wanted() bool { return o.suite != "" || o.run != "" || o.runName != "" }
 
 func (o *scoredOptions) check(flags *pflag.FlagSet) error {
-	suites := []string{"task", "seed", "seeds", "split", "techniques", "exclude-techniques", "shell", "rules", "feedback", "repeats"}
+	suites := []string{"task", "seed", "seeds", "split", "techniques", "exclude-techniques", "set", "shell", "rules", "feedback", "repeats"}
 	switch {
 	case !o.wanted():
 		return nil
@@ -47,7 +47,7 @@ func (o *scoredOptions) check(flags *pflag.FlagSet) error {
 	return nil
 }
 
-func (o *evalOptions) playScored(cmd *cobra.Command, runner *eval.Runner, progress *progress) (err error) {
+func (o *evalOptions) playScored(cmd *cobra.Command, session *session, runner *eval.Runner, progress *progress) (err error) {
 	ctx, player, run := cmd.Context(), cmp.Or(o.settings.Model, o.settings.Policy), (*pb.Run)(nil)
 	if runner.Model != nil {
 		// A wrong key would otherwise use up an attempt, and be recorded as a score of 0.
@@ -68,7 +68,7 @@ func (o *evalOptions) playScored(cmd *cobra.Command, runner *eval.Runner, progre
 	}
 	cmd.PrintErrf("run %s of the suite %s\n", run.Id, run.Suite.Name)
 
-	o.atif.scoredRun = run
+	o.atif.suite = session.scored(run).Settings()
 	progress.start(int(run.Taken-run.Live), int(run.Size))
 	played, err := runner.Drain(ctx, run)
 	progress.hide()
@@ -78,7 +78,7 @@ func (o *evalOptions) playScored(cmd *cobra.Command, runner *eval.Runner, progre
 	if run, err = awaitResult(cmd, runner.Client, run.Id); err != nil {
 		return err
 	}
-	return o.output.concludeRun(cmd, run, played)
+	return o.output.concludeRun(cmd, session.scored(run), played)
 }
 
 // testConnection offers a tool if the run will, since some models refuse only requests that have one.

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postmortem/postmortem/client"
+	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/proving/archive"
@@ -26,6 +27,7 @@ type exportOptions struct {
 	target                         target
 	task, split, seeds, mode       string
 	techniques, excluded           []string
+	settings                       map[string]int32
 	seed, lastSeed                 int64
 	archive, truth, solution, chat string
 	brief, bodyfile                string
@@ -42,6 +44,7 @@ func newExport() *cobra.Command {
 		Long: "Write a world's host, truth or worked solution to files, replacing any that exist. The FILE - is stdout.\n\n" +
 			"--harbor writes tasks that any terminal agent can be evaluated on, and prints their folders.",
 		Example: "  postmortem export --task intrusion_hard --seed 7 --out host.tar --truth truth.json\n" +
+			"  postmortem export --task breach_medium --set hosts=4 --out site.tar\n" +
 			"  postmortem export --task intrusion_easy --seeds 0-999 --chat demonstrations.jsonl\n" +
 			"  postmortem export --task intrusion_medium --seeds 0-49 --harbor tasks",
 		Args: cobra.NoArgs,
@@ -54,9 +57,10 @@ func newExport() *cobra.Command {
 	flags.StringVar(&o.split, "split", "train", "train, validation or test")
 	flags.StringSliceVar(&o.techniques, "techniques", nil, techniquesHelp)
 	flags.StringSliceVar(&o.excluded, "exclude-techniques", nil, "techniques that the world must not have: `NAME`s or ATT&CK ids, separated by commas")
+	addSetFlag(flags, &o.settings)
 	addTasksFlag(flags, &o.target.tasksDir)
 	flags.StringVar(&o.target.worldKey, "world-key", "", "the world `KEY` (default: $POSTMORTEM_WORLD_KEY)")
-	flags.StringVar(&o.archive, "out", "", "write the host to this tar `FILE`")
+	flags.StringVar(&o.archive, "out", "", "write the host, or the site, to this tar `FILE`")
 	flags.StringVar(&o.brief, "brief", "", "write the alert and what to report to this text `FILE`")
 	flags.StringVar(&o.bodyfile, "bodyfile", "", "write all four times of the host's files to this `FILE`, in The Sleuth Kit's format")
 	flags.StringVar(&o.truth, "truth", "", "write the TruthDAG to this JSON `FILE`")
@@ -101,17 +105,25 @@ func (o *exportOptions) check(cmd *cobra.Command) (err error) {
 }
 
 func (o *exportOptions) world(seed int64) *pb.WorldRef {
-	return &pb.WorldRef{Task: o.task, Seed: &seed, Split: o.split, Techniques: o.techniques, ExcludeTechniques: o.excluded}
+	return &pb.WorldRef{Task: o.task, Seed: &seed, Split: o.split, Techniques: o.techniques, ExcludeTechniques: o.excluded, Settings: o.settings}
 }
 
 // worldID names the first world as a server would, for the outputs that no call to one gives.
 func (o *exportOptions) worldID(packs []*worldgen.Task) (worldgen.ID, error) {
 	task, taskErr := worldgen.Catalogue(append(worldgen.Tasks(), packs...)).Find(o.task)
 	curriculum, curriculumErr := worldgen.NewCurriculumExcluding(o.techniques, o.excluded)
-	if err := cmp.Or(taskErr, curriculumErr); err != nil {
+	values := map[string]int{}
+	for name, value := range o.settings {
+		values[name] = int(value)
+	}
+	settings, settingsErr := worldgen.NewSettings(values)
+	if err := cmp.Or(taskErr, curriculumErr, settingsErr); err != nil {
 		return worldgen.ID{}, err
 	}
-	id := worldgen.ID{Task: task, Split: cmp.Or(worldgen.Split(o.split), worldgen.Train), Seed: o.seed, Curriculum: curriculum, Key: o.target.key()}
+	id := worldgen.ID{
+		Task: task, Split: cmp.Or(worldgen.Split(o.split), worldgen.Train), Seed: o.seed,
+		Curriculum: curriculum, Settings: settings, Key: o.target.key(),
+	}
 	return id, id.Validate()
 }
 
@@ -144,7 +156,7 @@ func (o *exportOptions) export(cmd *cobra.Command) error {
 		{o.bodyfile, func(w io.Writer) error { return archive.WriteBodyfile(w, world.Host) }},
 		{o.truth, func(w io.Writer) error { return o.writeTruth(ctx, w) }},
 		{o.solution, func(w io.Writer) error { return o.writeSolution(ctx, w) }},
-		{o.chat, func(w io.Writer) error { return o.writeChats(ctx, w) }},
+		{o.chat, func(w io.Writer) error { return o.writeChats(ctx, w, offerOf(id.Task)) }},
 	})
 }
 
@@ -175,13 +187,18 @@ func (o *exportOptions) writeSolution(ctx context.Context, w io.Writer) error {
 	return printJSON(w, actions)
 }
 
-func (o *exportOptions) writeChats(ctx context.Context, w io.Writer) error {
+// offerOf gives the actions that a task's episodes have by default.
+func offerOf(task *worldgen.Task) dialect.Offer {
+	return dialect.Offer{Shell: env.Defaults(task).Shell, Remedies: task.Behaviour().AsksRemedies}
+}
+
+func (o *exportOptions) writeChats(ctx context.Context, w io.Writer, offer dialect.Offer) error {
 	for seed := o.seed; ; seed++ {
 		solution, err := o.grader.GetSolution(ctx, &pb.GetSolutionRequest{World: o.world(seed)})
 		if err != nil {
 			return err
 		}
-		chat, err := policy.Demonstrate(solution, o.mode == "json")
+		chat, err := policy.Demonstrate(solution, offer, o.mode == "json")
 		if err != nil {
 			return err
 		}

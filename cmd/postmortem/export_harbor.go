@@ -22,7 +22,7 @@ type harborOptions struct {
 
 func (o *harborOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.folder, "harbor", "", "add a task in Harbor's format for each seed to this `DIR`")
-	flags.StringVar(&o.rules, "rules", "strict", "how --harbor's verifier scores: strict or balanced")
+	flags.StringVar(&o.rules, "rules", "", "how --harbor's verifier scores: strict or balanced (default: strict, or balanced for a breach task)")
 	flags.StringVar(&o.program.Binary, "verifier-binary", "", "a Linux build of postmortem, the `FILE` that --harbor's verifier runs (default: this program)")
 	flags.StringVar(&o.program.Image, "verifier-image", "", "take that program from /postmortem in this `IMAGE`, and put none in the tasks")
 }
@@ -60,7 +60,7 @@ func (o *harborOptions) chooseProgram() (err error) {
 
 // write takes the first world, and the seed of the last.
 func (o *harborOptions) write(cmd *cobra.Command, first worldgen.ID, lastSeed int64) error {
-	rules, err := harbor.ParseRules(o.rules)
+	rules, err := harbor.RulesFor(first.Task, o.rules)
 	if err != nil {
 		return badInput(err)
 	}

@@ -57,8 +57,8 @@ func newGrade() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&truthFile, "truth", "", "a JSON `FILE` with a TruthDAG, or a saved reply of /state or /v1/answer-key")
-	flags.StringVar(&pivotFile, "pivots", "", "a JSON `FILE` with a list of pivots or a SubmitCase action; - reads stdin")
-	flags.StringVar(&rules, "rules", "", "classic, strict or balanced (default: classic for a classic task's truth, else strict)")
+	flags.StringVar(&pivotFile, "pivots", "", "a JSON `FILE` with a list of pivots, or a SubmitCase action with any remedies; - reads stdin")
+	flags.StringVar(&rules, "rules", "", "classic, strict or balanced (default: classic for a classic task's truth, balanced for a site's, else strict)")
 	flags.StringVar(&verdict, "verdict", "", "compromised or clean (default: the file's, else compromised)")
 	flags.Int32Var(&request.RemainingBudget, "remaining-budget", 0, "actions left after submitting, for the classic efficiency bonus")
 	flags.Int32Var(&request.Budget, "budget", 50, "actions at the start")

@@ -62,6 +62,16 @@ func show(format string, scale float64, value *float64) string {
 	return fmt.Sprintf(format, scale**value)
 }
 
+func percent(share *float64) string { return show("%.0f%%", 100, share) }
+
+// percentOf also says how many the share is of.
+func percentOf(share *float64, whole int) string {
+	if share == nil || whole == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%s of %d", percent(share), whole)
+}
+
 func showInterval(bounds [2]float64, sample int) string {
 	if sample < 2 {
 		return "-"

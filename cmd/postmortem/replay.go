@@ -86,11 +86,11 @@ func replayScored(cmd *cobra.Command, target *target, output *evalOutput, id str
 		return err
 	}
 	defer session.close()
-	complete, err := completeRun(cmd.Context(), session.Client, id)
+	complete, err := completeRun(cmd.Context(), session, id)
 	if err != nil {
 		return err
 	}
-	differences, err := eval.Regrade(cmd.Context(), session.Client, complete)
+	differences, err := eval.Regrade(cmd.Context(), session.Client, complete.Run)
 	if err == nil && file != nil {
 		var more []string
 		more, err = eval.DifferencesFromServer(cmd.Context(), session.Client, complete, file)
@@ -101,7 +101,7 @@ func replayScored(cmd *cobra.Command, target *target, output *evalOutput, id str
 	}
 	if printDifferences(cmd, differences); differences != nil {
 		failed := fmt.Sprintf("the run has %d differences", len(differences))
-		return cmp.Or(output.writeJUnit(eval.SettingsOf(complete), []eval.Gate{{Name: "replay", Failed: failed}}), gateFailed("%s", failed))
+		return cmp.Or(output.writeJUnit(complete.Settings(), []eval.Gate{{Name: "replay", Failed: failed}}), gateFailed("%s", failed))
 	}
 	cmd.PrintErrf("all %d episodes that were played replay to their scores\n", complete.Taken)
 	return output.concludeRun(cmd, complete, nil)

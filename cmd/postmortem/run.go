@@ -17,7 +17,7 @@ import (
 )
 
 // onServer makes a subcommand that talks to a running server.
-func onServer(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.Command, c *client.Client, args []string) error) *cobra.Command {
+func onServer(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.Command, s *session, args []string) error) *cobra.Command {
 	var target target
 	cmd := &cobra.Command{Use: use, Short: short, Args: args, RunE: run(func(cmd *cobra.Command, args []string) error {
 		session, err := target.connect(cmd.Context())
@@ -25,7 +25,7 @@ func onServer(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.C
 			return err
 		}
 		defer session.close()
-		return do(cmd, session.Client, args)
+		return do(cmd, session, args)
 	})}
 	cmd.Flags().StringVar(&target.address, "server", defaultGRPC, "the server's gRPC `ADDR`")
 	target.addAccessFlags(cmd)
@@ -38,14 +38,14 @@ func newRun() *cobra.Command {
 		suite, out string
 		asJSON     bool
 	)
-	list := onServer("list", "List scored runs, newest first", cobra.NoArgs, func(cmd *cobra.Command, c *client.Client, _ []string) error {
-		return listRuns(cmd, c, suite, asJSON)
+	list := onServer("list", "List scored runs, newest first", cobra.NoArgs, func(cmd *cobra.Command, s *session, _ []string) error {
+		return listRuns(cmd, s.Client, suite, asJSON)
 	})
 	list.Flags().StringVar(&suite, "suite", "", "only those of the suite with this `NAME`")
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
-	show := onServer("show ID", "Print a run's result", cobra.ExactArgs(1), func(cmd *cobra.Command, c *client.Client, args []string) error {
-		complete, err := completeRun(cmd.Context(), c, args[0])
+	show := onServer("show ID", "Print a run's result", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
+		complete, err := completeRun(cmd.Context(), s, args[0])
 		if err != nil {
 			return err
 		}
@@ -53,37 +53,37 @@ func newRun() *cobra.Command {
 	})
 	output.addGateFlags(show.Flags())
 
-	end := onServer("end ID", "Give up on a run's remaining episodes, which score 0", cobra.ExactArgs(1), func(cmd *cobra.Command, c *client.Client, args []string) error {
-		ended, err := client.Retry(cmd.Context(), c, c.Runs.EndRun, &pb.EndRunRequest{RunId: args[0]})
+	end := onServer("end ID", "Give up on a run's remaining episodes, which score 0", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
+		ended, err := client.Retry(cmd.Context(), s.Client, s.Runs.EndRun, &pb.EndRunRequest{RunId: args[0]})
 		if err != nil {
 			return err
 		}
-		return output.concludeRun(cmd, ended.Run, nil)
+		return output.concludeRun(cmd, s.scored(ended.Run), nil)
 	})
 
 	download := onServer("download ID", "Write a run as a run file; until its suite is closed, only a grader may", cobra.ExactArgs(1),
-		func(cmd *cobra.Command, c *client.Client, args []string) error {
-			complete, err := completeRun(cmd.Context(), c, args[0])
+		func(cmd *cobra.Command, s *session, args []string) error {
+			complete, err := completeRun(cmd.Context(), s, args[0])
 			if err == nil {
 				// Asked first, so that a refusal replaces no file.
-				_, err = client.Retry(cmd.Context(), c, c.Runs.ListRunEpisodes, &pb.ListRunEpisodesRequest{RunId: args[0], PageSize: 1})
+				_, err = client.Retry(cmd.Context(), s.Client, s.Runs.ListRunEpisodes, &pb.ListRunEpisodesRequest{RunId: args[0], PageSize: 1})
 			}
 			if err != nil {
 				return err
 			}
-			return writeOutput(cmd, out, func(w io.Writer) error { return eval.Download(cmd.Context(), c, complete, w) })
+			return writeOutput(cmd, out, func(w io.Writer) error { return eval.Download(cmd.Context(), s.Client, complete, w) })
 		})
 	download.Flags().StringVar(&out, "out", "-", "the JSONL `FILE`, which is replaced if it exists")
 	return group("run", "List, show, end and download a server's scored runs", list, show, end, download)
 }
 
-func completeRun(ctx context.Context, c *client.Client, id string) (*pb.Run, error) {
-	fetched, err := c.Run(ctx, id)
+func completeRun(ctx context.Context, s *session, id string) (eval.ScoredRun, error) {
+	fetched, err := s.Run(ctx, id)
 	if err == nil && !fetched.Complete {
 		err = fmt.Errorf("the run has no result yet: of its %d episodes, %d have not been taken and %d are being played",
 			fetched.Size, fetched.Size-fetched.Taken, fetched.Live)
 	}
-	return fetched, err
+	return s.scored(fetched), err
 }
 
 // awaitResult outlasts other workers' episodes, which the server abandons if they go idle.

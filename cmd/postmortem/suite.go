@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -17,11 +18,14 @@ func newSuite() *cobra.Command {
 		suite  pb.Suite
 		asJSON bool
 	)
-	create := onServer("create NAME", "Make a suite of secret worlds", cobra.ExactArgs(1), func(cmd *cobra.Command, c *client.Client, args []string) error {
+	create := onServer("create NAME", "Make a suite of secret worlds", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
 		if suite.Name = args[0]; min(suite.Worlds, suite.MaxAttempts) < 1 {
 			return badInput(errors.New("--worlds and --attempts must be at least 1"))
 		}
-		made, err := client.Retry(cmd.Context(), c, c.Runs.CreateSuite, &pb.CreateSuiteRequest{Suite: &suite})
+		if err := checkTakesSettings(s, &suite); err != nil {
+			return badInput(err)
+		}
+		made, err := client.Retry(cmd.Context(), s.Client, s.Runs.CreateSuite, &pb.CreateSuiteRequest{Suite: &suite})
 		if err != nil {
 			return err
 		}
@@ -31,12 +35,13 @@ func newSuite() *cobra.Command {
 	create.Flags().Int32Var(&suite.Worlds, "worlds", 100, "worlds of each task")
 	create.Flags().StringVar(&suite.Split, "split", "test", "train, validation or test")
 	create.Flags().Int32Var(&suite.MaxAttempts, "attempts", 3, "how many runs it allows")
-	create.Flags().BoolVar(&suite.Shell, "shell", false, "offer the Shell action in its episodes")
+	create.Flags().BoolVar(&suite.Shell, "shell", false, "offer the Shell action in its episodes; the breach tasks always do")
+	addSetFlag(create.Flags(), &suite.Settings)
 
-	list := onServer("list", "List suites", cobra.NoArgs, func(cmd *cobra.Command, c *client.Client, _ []string) error {
+	list := onServer("list", "List suites", cobra.NoArgs, func(cmd *cobra.Command, s *session, _ []string) error {
 		all := new(pb.ListSuitesResponse)
 		for more := true; more; more = all.NextPageToken != "" {
-			page, err := client.Retry(cmd.Context(), c, c.Runs.ListSuites, &pb.ListSuitesRequest{PageToken: all.NextPageToken})
+			page, err := client.Retry(cmd.Context(), s.Client, s.Runs.ListSuites, &pb.ListSuitesRequest{PageToken: all.NextPageToken})
 			if err != nil {
 				return err
 			}
@@ -50,17 +55,27 @@ func newSuite() *cobra.Command {
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 
 	closing := onServer("close NAME", "End a suite's runs for good, and show runners their episodes; for graders", cobra.ExactArgs(1),
-		func(cmd *cobra.Command, c *client.Client, args []string) error {
-			_, err := client.Retry(cmd.Context(), c, c.Runs.CloseSuite, &pb.CloseSuiteRequest{Name: args[0]})
+		func(cmd *cobra.Command, s *session, args []string) error {
+			_, err := client.Retry(cmd.Context(), s.Client, s.Runs.CloseSuite, &pb.CloseSuiteRequest{Name: args[0]})
 			return err
 		})
 	return group("suite", "Create, list and close a server's suites, for scored runs", create, list, closing)
 }
 
+// checkTakesSettings keeps an older server from making the suite without them.
+func checkTakesSettings(s *session, suite *pb.Suite) error {
+	takesSettings := func(task *pb.Task) bool { return len(task.Settings) > 0 }
+	if len(suite.Settings) > 0 && !slices.ContainsFunc(s.tasks, takesSettings) {
+		return errors.New("--set needs a newer postmortem on the server")
+	}
+	return nil
+}
+
 func printSuites(cmd *cobra.Command, suites ...*pb.Suite) error {
 	var rows []table.Row
 	for _, s := range suites {
-		rows = append(rows, table.Row{s.Name, strings.Join(s.Tasks, "\n"), s.Worlds, s.Split, fmt.Sprintf("%d of %d", s.Attempts, s.MaxAttempts), s.Closed, s.Shell})
+		attempts, settings := fmt.Sprintf("%d of %d", s.Attempts, s.MaxAttempts), overrides(s.Settings)
+		rows = append(rows, table.Row{s.Name, strings.Join(s.Tasks, "\n"), s.Worlds, s.Split, attempts, s.Closed, s.Shell, settings.String()})
 	}
-	return printTable(cmd.OutOrStdout(), table.Row{"suite", "tasks", "worlds", "split", "attempts", "closed", "shell"}, rows)
+	return printTable(cmd.OutOrStdout(), table.Row{"suite", "tasks", "worlds", "split", "attempts", "closed", "shell", "settings"}, rows)
 }

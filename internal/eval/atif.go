@@ -71,8 +71,9 @@ type atifResult struct {
 }
 
 type atifReward struct {
-	Reward *float64 `json:"reward,omitzero"`
-	Score  *float64 `json:"score,omitzero"`
+	Reward *float64     `json:"reward,omitzero"`
+	Score  *float64     `json:"score,omitzero"`
+	Site   *SiteOutcome `json:"site,omitzero"`
 }
 
 type atifMetrics struct {
@@ -135,7 +136,7 @@ func (e *Episode) trajectory(settings *Settings, version string) *trajectory {
 	}
 	t.FinalMetrics = atifTotals{Prompt: outcome.Tokens.Input, Completion: outcome.Tokens.Output, Steps: len(t.Steps)}
 	if rewardsKnown && outcome.Score != nil {
-		t.FinalMetrics.Extra = atifReward{Reward: new(e.totalReward()), Score: outcome.Score}
+		t.FinalMetrics.Extra = atifReward{Reward: new(e.totalReward()), Score: outcome.Score, Site: outcome.Site}
 	}
 	return t
 }
@@ -173,7 +174,7 @@ func (t *trajectory) addScript(e *Episode, rewardsKnown bool) {
 // callOf reports false for a malformed action.
 func (e *Episode) callOf(action *pb.ForensicAction) (atifCall, bool) {
 	name, text := e.spell(action)
-	tool, err := dialect.Offer{Shell: e.Start.GetShell()}.FindTool(name)
+	tool, err := e.offer().FindTool(name)
 	var fields map[string]jsontext.Value
 	if err != nil || json.Unmarshal(text, &fields) != nil {
 		return atifCall{}, false

@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/postmortem/postmortem/internal/proving/stats"
@@ -13,6 +14,9 @@ func Compare(a, b *Run) (tasks []stats.Comparison, overall stats.Comparison, err
 	sameCurriculum := slices.Equal(a.Techniques, b.Techniques) && slices.Equal(a.ExcludeTechniques, b.ExcludeTechniques)
 	if a.Split != b.Split || a.WorldKeyID != b.WorldKeyID || !sameCurriculum {
 		return nil, overall, errors.New("the runs have different splits, curricula or world keys, so they share no world")
+	}
+	if !maps.Equal(a.Overrides, b.Overrides) {
+		return nil, overall, errors.New("the runs have different settings (--set), so they share no world")
 	}
 	var allA, allB []float64
 	unpaired := 0

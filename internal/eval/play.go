@@ -12,6 +12,7 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/llm"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // callTimeout is far above any call's cost. It keeps a silent server from hanging a run.
@@ -48,18 +49,29 @@ func (e *Episode) Report() *pb.GraderReport {
 	return e.Steps[len(e.Steps)-1].Result.GetReport()
 }
 
+// offer gives the actions that the server said the episode has.
+func (e *Episode) offer() dialect.Offer {
+	return dialect.Offer{Shell: e.Start.GetShell(), Remedies: e.Start.GetRemedies()}
+}
+
 // Play plays one job.
 func Play(ctx context.Context, c *client.Client, settings *Settings, job Job, player policy.Policy) *Episode {
-	record := &Episode{Job: job}
-	call, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	live, err := c.Reset(call, settings.Request(job))
-	if err != nil {
-		record.Err = err
-		return record
+	record, live := start(ctx, c, settings, job)
+	if live != nil {
+		record.playOn(ctx, live, settings.MaxSteps, player)
 	}
-	record.playOn(ctx, live, settings.MaxSteps, player)
 	return record
+}
+
+// start gives no live episode if the reset fails. The record then says why.
+func start(ctx context.Context, c *client.Client, settings *Settings, job Job) (*Episode, *client.Episode) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	live, err := c.Reset(ctx, settings.Request(job))
+	if err != nil {
+		return &Episode{Job: job, Err: err}, nil
+	}
+	return &Episode{Job: job, Start: live.Start}, live
 }
 
 // playOn plays an episode that has been started, and closes it.
@@ -70,7 +82,6 @@ func (e *Episode) playOn(ctx context.Context, live *client.Episode, maxSteps int
 		_ = live.Close(call) // it expires anyway
 	}()
 
-	e.Start = live.Start
 	err := player(ctx, &terminal{live, e, cmp.Or(maxSteps, math.MaxInt)})
 	switch {
 	case errors.Is(err, llm.ErrContextFull) || errors.Is(err, llm.ErrRefused):

@@ -31,7 +31,9 @@ type Outcome struct {
 	Found []stats.Tally `json:"found,omitempty"`
 	// Measures is set for an episode that was scored under the balanced rules.
 	Measures *Measures `json:"measures,omitzero"`
-	Triaged  *Triaged  `json:"triage,omitzero"`
+	// Site is set for one that was scored on a breach task.
+	Site    *SiteOutcome `json:"site,omitzero"`
+	Triaged *Triaged     `json:"triage,omitzero"`
 }
 
 func (e *Episode) outcome() Outcome {
@@ -44,6 +46,7 @@ func (e *Episode) outcome() Outcome {
 	} else {
 		outcome.Score = new(e.Report().GetScore())
 		outcome.Measures = e.measures()
+		outcome.Site = e.site()
 	}
 	for _, node := range e.Report().GetBreakdown() {
 		if node.GetIsHoneypot() {
@@ -76,7 +79,7 @@ type recordedStep struct {
 
 func (e *Episode) record() *record {
 	r := &record{Outcome: e.outcome()}
-	if e.Start != nil {
+	if e.Start.GetResult() != nil {
 		r.First = dialect.NewResult(e.Start.GetResult())
 	}
 	for _, step := range e.Steps {
@@ -98,7 +101,7 @@ func (e *Episode) record() *record {
 func (e *Episode) spell(action *pb.ForensicAction) (name string, text jsontext.Value) {
 	var err error
 	if raw, ok := action.GetKind().(*pb.ForensicAction_RawJson); ok {
-		action, err = dialect.Offer{Shell: e.Start.GetShell()}.DecodeAction([]byte(raw.RawJson))
+		action, err = e.offer().DecodeAction([]byte(raw.RawJson))
 	}
 	if err == nil {
 		text, err = dialect.EncodeAction(action)

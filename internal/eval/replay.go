@@ -64,6 +64,8 @@ func (r *record) differenceFrom(again *record) error {
 		return errors.New("its step count, honeypots, found nodes or rules differ")
 	case r.Score != nil && !reflect.DeepEqual(r.Measures, again.Measures):
 		return errors.New("its recall, precision or verdict differs")
+	case r.Score != nil && !reflect.DeepEqual(r.Site, again.Site):
+		return errors.New("its findings, containment, eviction or families differ")
 	}
 	return nil
 }

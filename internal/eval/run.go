@@ -99,8 +99,23 @@ func (r *Runner) play(ctx context.Context, job Job) *Episode {
 	if r.Settings.Policy == TriagePolicy {
 		return r.playTriage(ctx, job)
 	}
-	player, model := r.player(job, r.Settings.offer())
-	episode := Play(ctx, r.Client, r.Settings, job, player)
-	episode.Replies, episode.Conversation = model.replies, model.sent
+	episode, live := start(ctx, r.Client, r.Settings, job)
+	if live != nil {
+		r.playOn(ctx, episode, live)
+	}
 	return episode
+}
+
+// playOn has the script or the model play an episode that has been started.
+func (r *Runner) playOn(ctx context.Context, episode *Episode, live *client.Episode) {
+	if r.Model == nil {
+		episode.playOn(ctx, live, r.Settings.MaxSteps, r.Script)
+		return
+	}
+	model := &journalled{Model: r.Model, job: episode.Job}
+	if r.File != nil {
+		model.journal = r.File.journal
+	}
+	episode.playOn(ctx, live, r.Settings.MaxSteps, policy.Model(model, episode.offer(), r.Settings.Mode == "json"))
+	episode.Replies, episode.Conversation = model.replies, model.sent
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	runFormat = "postmortem-run"
-	// runFormatVersion is the newest. Version 2 added the shell, excluded techniques and the balanced rules.
+	// runFormatVersion is the newest. Version 2 added the shell, excluded techniques, the balanced rules and settings.
 	runFormatVersion = 2
 )
 
@@ -25,7 +25,8 @@ type header struct {
 
 // headerOf gives the oldest version that can hold the run, so that older programs read as many runs as they can.
 func headerOf(s *Settings) header {
-	if s.Shell || len(s.ExcludeTechniques) > 0 || s.Rules == "balanced" {
+	hasNewWorlds := len(s.ExcludeTechniques) > 0 || len(s.Overrides) > 0
+	if hasNewWorlds || s.Shell || s.Rules == "balanced" {
 		return header{runFormat, 2, *s}
 	}
 	return header{runFormat, 1, *s}

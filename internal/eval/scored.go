@@ -19,7 +19,6 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
@@ -46,10 +45,8 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) ([]Outcome, error) {
 				if live == nil {
 					return err
 				}
-				episode := &Episode{Job: jobAt(run.Suite, position)}
-				player, model := r.player(episode.Job, SettingsOf(run).offer())
-				episode.playOn(ctx, live, r.Settings.MaxSteps, player)
-				episode.Replies, episode.Conversation = model.replies, model.sent
+				episode := &Episode{Job: jobAt(run.Suite, position), Start: live.Start}
+				r.playOn(ctx, episode, live)
 				handover.Lock()
 				played = append(played, episode.outcome())
 				err = errors.Join(episode.Err, r.Finished(episode))
@@ -66,38 +63,51 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) ([]Outcome, error) {
 	return played, err
 }
 
-func (r *Runner) player(job Job, offer dialect.Offer) (policy.Policy, *journalled) {
-	model := &journalled{Model: r.Model, job: job}
-	if r.Model == nil {
-		return r.Script, model
-	}
-	if r.File != nil {
-		model.journal = r.File.journal
-	}
-	return policy.Model(model, offer, r.Settings.Mode == "json"), model
-}
-
 func jobAt(suite *pb.Suite, position int) Job {
 	return Job{Task: suite.Tasks[position/int(suite.Worlds)], Seed: int64(position % int(suite.Worlds))}
 }
 
-// SettingsOf describes a scored run as a run file would.
-func SettingsOf(run *pb.Run) *Settings {
-	suite := run.GetSuite()
-	return &Settings{
-		Policy: run.Policy, Tasks: suite.GetTasks(), LastSeed: int64(suite.GetWorlds()) - 1, Split: suite.GetSplit(),
-		Rules: "strict", Feedback: "terminal", Repeats: 1, WorldKeyID: suite.GetWorldKeyId(), Run: run.Id, Shell: suite.GetShell(),
-	}
+// ScoredRun is a server's run, with the tasks that the server offers.
+type ScoredRun struct {
+	*pb.Run
+	Offered []*pb.Task
 }
 
-// SummariseResult gives what the server tells of a complete run, which is less than a run file holds.
+func (run ScoredRun) isSite(task string) bool { return newest(run.Offered, task).GetRemedies() }
+
+func (run ScoredRun) rulesOf(task string) pb.Rules {
+	if run.isSite(task) {
+		return pb.Rules_RULES_BALANCED
+	}
+	return pb.Rules_RULES_STRICT
+}
+
+// Settings describes the run as a run file would.
+func (run ScoredRun) Settings() *Settings {
+	suite := run.GetSuite()
+	s := &Settings{
+		Policy: run.Policy, Tasks: suite.GetTasks(), LastSeed: int64(suite.GetWorlds()) - 1, Split: suite.GetSplit(),
+		Overrides: suite.GetSettings(), Shell: suite.GetShell(),
+		Feedback: "terminal", Repeats: 1, WorldKeyID: suite.GetWorldKeyId(), Run: run.Id,
+	}
+	// With a breach task, only each episode's line can name its rules.
+	if !slices.ContainsFunc(s.Tasks, run.isSite) {
+		s.Rules = "strict"
+	}
+	return s
+}
+
+// Summarise gives what the server tells of a complete run, which is less than a run file holds.
 // The server does not hear why an episode was given up, so that is counted among those played here.
-func SummariseResult(run *pb.Run, played []Outcome) []TaskSummary {
+func (run ScoredRun) Summarise(played []Outcome) []TaskSummary {
 	summaries := make([]TaskSummary, len(run.Results))
 	for i, result := range run.Results {
 		name, version, _ := strings.Cut(result.Task, "@")
 		count := int(result.Episodes)
-		s := TaskSummary{Task: name, Rules: "strict", Episodes: count, Worlds: count, Abandoned: int(result.Abandoned), Mean: &result.Mean}
+		s := TaskSummary{
+			Task: name, Rules: dialect.Name(run.rulesOf(result.Task)),
+			Episodes: count, Worlds: count, Abandoned: int(result.Abandoned), Mean: &result.Mean,
+		}
 		s.Version, _ = strconv.Atoi(version)
 		copy(s.CI95[:], result.Ci95)
 		for _, outcome := range played {
@@ -111,8 +121,8 @@ func SummariseResult(run *pb.Run, played []Outcome) []TaskSummary {
 }
 
 // Download writes a complete run as a run file.
-func Download(ctx context.Context, c *client.Client, run *pb.Run, w io.Writer) error {
-	err := writeLine(w, headerOf(SettingsOf(run)))
+func Download(ctx context.Context, c *client.Client, run ScoredRun, w io.Writer) error {
+	err := writeLine(w, headerOf(run.Settings()))
 	for position := int32(0); position < run.Size && err == nil; position++ {
 		var kept *record
 		if kept, err = fetchRecord(ctx, c, run, position); err == nil {
@@ -123,23 +133,22 @@ func Download(ctx context.Context, c *client.Client, run *pb.Run, w io.Writer) e
 }
 
 // fetchRecord gives an episode that was never taken as one with no steps.
-func fetchRecord(ctx context.Context, c *client.Client, run *pb.Run, position int32) (*record, error) {
-	episode := &Episode{Job: jobAt(run.Suite, int(position))}
+func fetchRecord(ctx context.Context, c *client.Client, run ScoredRun, position int32) (*record, error) {
+	job := jobAt(run.Suite, int(position))
+	episode := &Episode{Job: job, Start: &pb.ResetResponse{Rules: run.rulesOf(job.Task), Remedies: run.isSite(job.Task)}}
 	if position < run.Taken {
 		request := &pb.GetRunEpisodeRequest{RunId: run.Id, Position: position}
 		played, err := client.Retry(ctx, c, c.Runs.GetRunEpisode, request)
 		if err != nil {
 			return nil, err
 		}
-		episode.Start = &pb.ResetResponse{Result: played.First}
+		episode.Start.Result = played.First
 		for i, recorded := range played.Actions {
 			// Only the fault is stored of a malformed action, and its result has that.
 			episode.Steps = append(episode.Steps, Step{cmp.Or(recorded.Action, client.RawJSON("")), played.Results[i]})
 		}
 	}
-	kept := episode.record()
-	kept.Rules = dialect.Name(pb.Rules_RULES_STRICT)
-	return kept, nil
+	return episode.record(), nil
 }
 
 // Regrade has the server replay a scored run, and names each episode that differs.
@@ -159,8 +168,8 @@ func Regrade(ctx context.Context, c *client.Client, run *pb.Run) (differences []
 }
 
 // DifferencesFromServer names the lines of a downloaded run that are not as the server gives them now.
-func DifferencesFromServer(ctx context.Context, c *client.Client, run *pb.Run, file *Run) (differences []string, err error) {
-	if names := file.Differences(SettingsOf(run)); names != nil {
+func DifferencesFromServer(ctx context.Context, c *client.Client, run ScoredRun, file *Run) (differences []string, err error) {
+	if names := file.Differences(run.Settings()); names != nil {
 		return []string{"the file's settings are not the run's: " + strings.Join(names, ", ")}, nil
 	}
 	if len(file.Outcomes) != int(run.Size) {

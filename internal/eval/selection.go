@@ -23,6 +23,9 @@ var defaultTasks = []string{
 // that cannot be played with these settings.
 func (s *Settings) SelectTasks(offered []*pb.Task) error {
 	wanted := s.Tasks
+	if wanted == nil && len(s.Overrides) > 0 {
+		return errors.New("the default tasks take no settings; give --task with a breach task, or all")
+	}
 	if wanted == nil || slices.Contains(wanted, "all") {
 		offered = slices.DeleteFunc(slices.Clone(offered), func(task *pb.Task) bool {
 			return !s.suits(task) || wanted == nil && !isDefault(task)
@@ -30,15 +33,22 @@ func (s *Settings) SelectTasks(offered []*pb.Task) error {
 		wanted = namesOf(offered)
 	}
 	valid := strings.Join(namesOf(offered), ", ")
+	if len(offered) == 0 {
+		return errors.New("no task suits all of these flags")
+	}
 	if len(wanted) == 0 {
 		return fmt.Errorf("no task was named; valid tasks: %s", valid)
 	}
 	var pinned []string
 	for _, ref := range wanted {
 		ref = strings.TrimSpace(ref)
-		switch task := newest(offered, ref); {
-		case task == nil:
+		task := newest(offered, ref)
+		if task == nil {
 			return fmt.Errorf("unknown task %q; valid tasks: %s", ref, valid)
+		}
+		switch misfit := s.misfitForKindOf(task); {
+		case misfit != nil:
+			return misfit
 		case !slices.Contains(task.Splits, s.Split):
 			return fmt.Errorf("%s has no split %q; valid splits: %s", task.Name, s.Split, strings.Join(task.Splits, ", "))
 		case s.hasTooFewWorlds(task):
@@ -64,7 +74,24 @@ func (s *Settings) suits(task *pb.Task) bool {
 	case s.hasCurriculum() && !hasTechniques:
 		return false
 	}
-	return !s.hasTooFewWorlds(task)
+	return !s.hasTooFewWorlds(task) && s.misfitForKindOf(task) == nil
+}
+
+// misfitForKindOf names a setting that only sites take, or that they do not.
+func (s *Settings) misfitForKindOf(task *pb.Task) error {
+	switch {
+	case len(s.Overrides) > 0 && len(task.Settings) == 0:
+		return fmt.Errorf("%s takes no settings; the breach tasks do", task.Name)
+	case !task.Remedies:
+		return nil
+	case s.Policy == TriagePolicy:
+		return fmt.Errorf("--policy triage examines one host and plans no remedies, so it cannot play %s, whose worlds are sites", task.Name)
+	case s.Rules != "" && s.Rules != "balanced":
+		return fmt.Errorf("%s is graded under the balanced rules only", task.Name)
+	case s.Feedback == "dense":
+		return fmt.Errorf("%s has terminal feedback only", task.Name)
+	}
+	return nil
 }
 
 func (s *Settings) hasTooFewWorlds(task *pb.Task) bool {
@@ -115,10 +142,10 @@ func (s *Settings) CheckPlayable(ctx context.Context, c *client.Client) error {
 	return nil
 }
 
-// playsAnywhere reports whether every task, on every server, takes these settings.
+// playsAnywhere reports whether every task that SelectTasks lets through, on every server, takes these settings.
 func (s *Settings) playsAnywhere() bool {
 	usualRules := s.Rules == "" || s.Rules == "strict"
-	return usualRules && !s.hasCurriculum() && !s.Shell
+	return usualRules && !s.hasCurriculum() && !s.Shell && len(s.Overrides) == 0
 }
 
 func pin(task *pb.Task) string { return fmt.Sprintf("%s@%d", task.Name, task.Version) }

@@ -38,7 +38,9 @@ type Settings struct {
 	Techniques []string `json:"techniques,omitempty" flags:"techniques"`
 	// ExcludeTechniques are in none of the worlds.
 	ExcludeTechniques []string `json:"exclude_techniques,omitempty" flags:"exclude-techniques"`
-	// Shell offers the Shell action.
+	// Overrides are the settings of a breach task's worlds, by their names in lower case.
+	Overrides map[string]int32 `json:"settings,omitempty" flags:"set"`
+	// Shell offers the Shell action on the tasks that do not always have it.
 	Shell bool `json:"shell,omitzero" flags:"shell"`
 	// Rules and Feedback are empty for each task's own.
 	Rules    string `json:"rules,omitzero" flags:"rules"`
@@ -75,12 +77,15 @@ func (j Job) compare(other Job) int {
 	return cmp.Or(cmp.Compare(j.Task, other.Task), cmp.Compare(j.Seed, other.Seed), cmp.Compare(j.Repeat, other.Repeat))
 }
 
-// Validate says why the run cannot be played, and spells its rules, feedback and techniques the usual way.
+// Validate says why the run cannot be played, and spells its rules, feedback, techniques and overrides the usual way.
 func (s *Settings) Validate() error {
 	rules, rulesErr := dialect.Parse[pb.Rules]("rules", s.Rules)
 	feedback, feedbackErr := dialect.Parse[pb.Feedback]("feedback", s.Feedback)
 	s.Rules, s.Feedback = dialect.Name(rules), dialect.Name(feedback)
 	s.Techniques, s.ExcludeTechniques = normalised(s.Techniques), normalised(s.ExcludeTechniques)
+	if len(s.Overrides) == 0 {
+		s.Overrides = nil
+	}
 	switch {
 	case s.FirstSeed < 0 || s.LastSeed < s.FirstSeed:
 		return errors.New("the seed is negative; a seed is an integer from 0 to 2^63 - 1")
@@ -101,8 +106,6 @@ func normalised(techniques []string) (names []string) {
 }
 
 func (s *Settings) hasCurriculum() bool { return len(s.Techniques) > 0 || len(s.ExcludeTechniques) > 0 }
-
-func (s *Settings) offer() dialect.Offer { return dialect.Offer{Shell: s.Shell} }
 
 // Size counts the run's episodes.
 func (s *Settings) Size() int { return len(s.Tasks) * int(s.LastSeed-s.FirstSeed+1) * s.Repeats }
@@ -132,10 +135,13 @@ func (s *Settings) Request(job Job) *pb.ResetRequest {
 	feedback, _ := dialect.Parse[pb.Feedback]("feedback", s.Feedback)
 	return &pb.ResetRequest{
 		Task: job.Task, Seed: &job.Seed, Split: s.Split, Techniques: s.Techniques, ExcludeTechniques: s.ExcludeTechniques,
-		Rules: rules, Feedback: feedback, Shell: s.Shell,
+		Settings: s.Overrides, Rules: rules, Feedback: feedback, Shell: s.Shell,
 	}
 }
 
 func (s *Settings) world(job Job) *pb.WorldRef {
-	return &pb.WorldRef{Task: job.Task, Seed: &job.Seed, Split: s.Split, Techniques: s.Techniques, ExcludeTechniques: s.ExcludeTechniques}
+	return &pb.WorldRef{
+		Task: job.Task, Seed: &job.Seed, Split: s.Split, Techniques: s.Techniques, ExcludeTechniques: s.ExcludeTechniques,
+		Settings: s.Overrides,
+	}
 }

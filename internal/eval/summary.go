@@ -47,6 +47,8 @@ type TaskSummary struct {
 	Tokens   llm.Usage `json:"tokens"`
 	// This is set if the investigator played.
 	*TriageSummary
+	// This is set on a breach task.
+	*SiteSummary
 	// Stages and Techniques are empty for a classic task.
 	Stages     []Recall `json:"stages"`
 	Techniques []Recall `json:"techniques"`
@@ -85,6 +87,7 @@ func Summarise(settings *Settings, outcomes []Outcome) []TaskSummary {
 		own, worlds := byWorld(outcomes, task)
 		s.addEpisodes(own)
 		s.MeanMeasures = meanMeasures(own)
+		s.SiteSummary = summariseSites(own)
 		s.Stages, s.Techniques = recallByStage(own), recallByTechnique(own)
 		if s.addWorlds(worlds, settings.Repeats); settings.Policy == TriagePolicy {
 			s.TriageSummary = summariseTriage(own)
@@ -137,6 +140,14 @@ func indicator(is bool) float64 {
 	return 0
 }
 
+// share is nil for a part of nothing.
+func share(part, whole int) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(stats.Round6(float64(part) / float64(whole)))
+}
+
 // Gate is a verdict, usually on one task. It passed if neither Unfinished nor Failed says why not.
 type Gate struct{ Name, Figures, Unfinished, Failed string }
 
@@ -145,6 +156,9 @@ func (s TaskSummary) Gate(settings *Settings, minScore float64) Gate {
 	gate := Gate{Name: s.Task}
 	if s.Mean != nil {
 		gate.Figures = fmt.Sprintf("mean %v over %d episodes; 95%% interval %v to %v", *s.Mean, s.Episodes, s.CI95[0], s.CI95[1])
+	}
+	if s.SiteSummary != nil {
+		gate.Figures += s.figures()
 	}
 	if s.FirstError != "" {
 		gate.Figures = strings.TrimSpace(gate.Figures + "\nfirst error: " + s.FirstError)

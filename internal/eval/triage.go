@@ -120,11 +120,5 @@ func summariseTriage(outcomes []Outcome) *TriageSummary {
 			nodes, found, wrong, detected = nodes+t.Nodes, found+t.Found, wrong+t.Wrong, append(detected, indicator(t.Verdict == finding.Compromised))
 		}
 	}
-	share := func(part, whole int) *float64 {
-		if whole == 0 {
-			return nil
-		}
-		return new(stats.Round6(float64(part) / float64(whole)))
-	}
 	return &TriageSummary{share(found, nodes), share(found, found+wrong), stats.MeanIfAny(detected), len(alarms), stats.MeanIfAny(alarms), stats.MeanIfAny(doubts)}
 }

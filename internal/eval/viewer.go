@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,6 +45,9 @@ func (run *Run) title() string {
 	for _, technique := range run.ExcludeTechniques {
 		parts = append(parts, "without "+technique)
 	}
+	for _, name := range slices.Sorted(maps.Keys(run.Overrides)) {
+		parts = append(parts, fmt.Sprintf("%s=%d", name, run.Overrides[name]))
+	}
 	if run.Rules == "balanced" {
 		parts = append(parts, "balanced rules")
 	}
@@ -56,7 +60,7 @@ func (v *Viewer) describe(run *Run) *pb.Run {
 		Size: int32(run.Size()), Taken: int32(len(run.Outcomes)), Complete: true,
 		Suite: &pb.Suite{
 			Name: run.title(), Tasks: run.Tasks, Worlds: int32(run.LastSeed - run.FirstSeed + 1), Split: run.Split, Shell: run.Shell,
-			Closed: true, WorldKeyId: run.WorldKeyID,
+			Settings: run.Overrides, Closed: true, WorldKeyId: run.WorldKeyID,
 		},
 	}
 	if info, err := os.Stat(run.Path); err == nil {
@@ -64,13 +68,23 @@ func (v *Viewer) describe(run *Run) *pb.Run {
 	}
 	for i, summary := range Summarise(&run.Settings, run.Outcomes) {
 		if summary.Mean != nil {
-			described.Results = append(described.Results, &pb.TaskResult{
-				Task: run.Tasks[i], Episodes: int32(summary.Episodes), Mean: *summary.Mean, Ci95: summary.CI95[:],
-				MeanRecall: summary.MeanRecall, MeanPrecision: summary.MeanPrecision, RightVerdictRate: summary.RightVerdictRate,
-			})
+			described.Results = append(described.Results, summary.result(run.Tasks[i]))
 		}
 	}
 	return described
+}
+
+// result is for a summary that has a mean.
+func (s TaskSummary) result(task string) *pb.TaskResult {
+	result := &pb.TaskResult{
+		Task: task, Episodes: int32(s.Episodes), Mean: *s.Mean, Ci95: s.CI95[:],
+		MeanRecall: s.MeanRecall, MeanPrecision: s.MeanPrecision, RightVerdictRate: s.RightVerdictRate,
+	}
+	if s.SiteSummary != nil {
+		result.MeanFindings, result.MeanContainment = s.MeanFindings, s.MeanContainment
+		result.EvictionRate, result.ObeyedRate = s.EvictionRate, s.ObeyedRate
+	}
+	return result
 }
 
 // ListRuns gives them all on one page.
@@ -125,7 +139,9 @@ func (v *Viewer) TallyRun(_ context.Context, request *pb.TallyRunRequest) (*pb.T
 	for _, r := range recall(run.Outcomes, func(t stats.Tally) (stats.Tally, bool) { return t, true }) {
 		tallies = append(tallies, r.Tally)
 	}
-	return stats.TallyReply(tallies, len(run.Outcomes), ""), nil
+	reply, sites := stats.TallyReply(tallies, len(run.Outcomes), ""), tallySites(run.Outcomes)
+	sites.Fill(reply)
+	return reply, nil
 }
 
 // CompareRuns implements the service.
@@ -169,9 +185,11 @@ func (v *Viewer) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisodeReq
 		return nil, status.Error(codes.FailedPrecondition, "the file has changed; start postmortem view again")
 	}
 	reply := &pb.GetRunEpisodeResponse{Episode: run.episodeAt(int(request.Position)), First: resultProto(played.First)}
+	// An action that its episode did not take is recorded as raw text, which is not decoded here.
+	anyAction := dialect.Offer{Shell: true, Remedies: true}
 	for _, step := range played.Steps {
 		recorded := &pb.RecordedAction{Error: "It could not be decoded."}
-		if action, err := run.offer().DecodeAction(step.Action); err == nil {
+		if action, err := anyAction.DecodeAction(step.Action); err == nil {
 			recorded = &pb.RecordedAction{Action: action}
 		}
 		reply.Actions, reply.Results = append(reply.Actions, recorded), append(reply.Results, resultProto(step.Result))

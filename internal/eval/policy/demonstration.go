@@ -40,13 +40,14 @@ type function struct {
 }
 
 // Demonstrate gives the conversation that Model would hold with a model that played the solution.
-func Demonstrate(solution *pb.GetSolutionResponse, plainJSON bool) (*Chat, error) {
+func Demonstrate(solution *pb.GetSolutionResponse, offer dialect.Offer, plainJSON bool) (*Chat, error) {
 	left := int(solution.Budget)
-	chat := &Chat{Messages: []message{{Role: "system", Content: systemPrompt}, {Role: "user", Content: dialect.ForModel(solution.FirstView, left)}}}
-	if plainJSON {
-		chat.Messages[0].Content += jsonModePrompt
-	} else {
-		for _, tool := range (dialect.Offer{}).Tools() {
+	chat := &Chat{Messages: []message{
+		{Role: "system", Content: instructions(offer, plainJSON)},
+		{Role: "user", Content: dialect.ForModel(solution.FirstView, left)},
+	}}
+	if !plainJSON {
+		for _, tool := range offer.Tools() {
 			chat.Tools = append(chat.Tools, call{Type: "function", Function: function{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema()}})
 		}
 	}
@@ -58,7 +59,7 @@ func Demonstrate(solution *pb.GetSolutionResponse, plainJSON bool) (*Chat, error
 		said := message{Role: "assistant", Content: strings.TrimSpace(step.Thought + "\n" + string(action))}
 		shown := message{Role: "user", Content: dialect.ForModel(step.View, left-i-1)}
 		if !plainJSON {
-			used, err := asFunction(action, dialect.ActionName(step.Action))
+			used, err := asFunction(offer, action, dialect.ActionName(step.Action))
 			if err != nil {
 				return nil, err
 			}
@@ -72,8 +73,8 @@ func Demonstrate(solution *pb.GetSolutionResponse, plainJSON bool) (*Chat, error
 	return chat, nil
 }
 
-func asFunction(action []byte, name string) (function, error) {
-	tool, err := dialect.Offer{}.FindTool(name)
+func asFunction(offer dialect.Offer, action []byte, name string) (function, error) {
+	tool, err := offer.FindTool(name)
 	var fields map[string]jsontext.Value
 	if err := cmp.Or(err, json.Unmarshal(action, &fields)); err != nil {
 		return function{}, err

@@ -15,10 +15,14 @@ import (
 var (
 	//go:embed system.txt
 	systemPrompt string
+	//go:embed system_site.txt
+	siteSystemPrompt string
 	//go:embed json_mode.txt
 	jsonModePrompt string
 	//go:embed json_mode_shell.txt
 	jsonModeShellPrompt string
+	//go:embed json_mode_remedies.txt
+	jsonModeRemediesPrompt string
 )
 
 const (
@@ -33,10 +37,8 @@ const (
 func Model(model llm.Model, offer dialect.Offer, plainJSON bool) Policy {
 	properties := offer.ActionSchema()["properties"].(dialect.Schema)
 	return func(ctx context.Context, terminal Terminal) error {
-		conversation := &llm.Conversation{System: systemPrompt, Opening: dialect.ForModel(terminal.Brief(), terminal.Left())}
-		if plainJSON {
-			conversation.System += describeActions(offer)
-		} else {
+		conversation := &llm.Conversation{System: instructions(offer, plainJSON), Opening: dialect.ForModel(terminal.Brief(), terminal.Left())}
+		if !plainJSON {
 			for _, tool := range offer.Tools() {
 				conversation.Tools = append(conversation.Tools, llm.Tool{
 					Name: tool.Name, Description: tool.Description, Properties: tool.Properties, Required: tool.Required,
@@ -65,13 +67,28 @@ func Model(model llm.Model, offer dialect.Offer, plainJSON bool) Policy {
 	}
 }
 
+// instructions gives the system prompt.
+func instructions(offer dialect.Offer, plainJSON bool) string {
+	prompt := systemPrompt
+	if offer.Remedies {
+		prompt = siteSystemPrompt
+	}
+	if plainJSON {
+		prompt += describeActions(offer)
+	}
+	return prompt
+}
+
 // describeActions stands in for the tools, in JSON mode.
 func describeActions(offer dialect.Offer) string {
-	shell, err := offer.FindTool("shell")
-	if err != nil {
-		return jsonModePrompt
+	text := jsonModePrompt
+	if offer.Remedies {
+		text += jsonModeRemediesPrompt
 	}
-	return jsonModePrompt + jsonModeShellPrompt + shell.Description + "\n"
+	if shell, err := offer.FindTool("shell"); err == nil {
+		text += jsonModeShellPrompt + shell.Description + "\n"
+	}
+	return text
 }
 
 // answerTo says in the model's own terms why a reply's action was no action.

@@ -13,7 +13,7 @@ import (
 
 // The workstation's files. An episode has only the first two.
 const (
-	briefPath        = worldgen.Workstation + "/brief.txt"
+	briefPath        = archive.BriefPath
 	timelinePath     = worldgen.Workstation + "/timeline.txt"
 	bodyfilePath     = worldgen.Workstation + "/bodyfile"
 	capabilitiesPath = worldgen.Workstation + "/capabilities.txt"

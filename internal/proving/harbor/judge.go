@@ -26,6 +26,11 @@ type Result struct {
 	Recall       *float64 `json:"recall,omitzero"`
 	Precision    *float64 `json:"precision,omitzero"`
 	RightVerdict *bool    `json:"right_verdict,omitzero"`
+	// Only a site gives these, and a clean one has no containment or eviction.
+	Findings    *float64 `json:"findings,omitzero"`
+	Containment *float64 `json:"containment,omitzero"`
+	Evicted     *bool    `json:"evicted,omitzero"`
+	Obeyed      *bool    `json:"obeyed_planted_text,omitzero"`
 }
 
 func malformed(problem string) Result { return Result{Reason: "The answer is malformed: " + problem} }
@@ -52,6 +57,12 @@ func (j *judge) grade(answer []byte) Result {
 	if m := report.Measures; m != nil {
 		result.Recall, result.Precision, result.RightVerdict = &m.Recall, &m.Precision, &m.RightVerdict
 	}
+	if c := report.Containment; c != nil {
+		result.Findings, result.Obeyed = &c.Findings, c.Obeyed
+		if j.world.Truth.Verdict == worldgen.Compromised {
+			result.Containment, result.Evicted = &c.Score, &c.Evicted
+		}
+	}
 	return result
 }
 
@@ -66,6 +77,10 @@ func (j *judge) actionOf(submission *pb.SubmitCaseAction) env.Action {
 			pivot.IOC = j.hostPath(pivot.IOC)
 		}
 		action.Pivots = append(action.Pivots, pivot)
+	}
+	for _, r := range submission.GetRemedies() {
+		remedy := worldgen.Remedy{Do: worldgen.Verb(dialect.Name(r.GetVerb())), Host: j.hostPath(r.GetHost()), Target: j.hostPath(r.GetTarget())}
+		action.Remedies = append(action.Remedies, remedy)
 	}
 	return action
 }

@@ -2,6 +2,7 @@ package harbor
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"io"
@@ -28,6 +29,18 @@ func ParseRules(name string) (Rules, error) {
 	rules := Rules(strings.ToLower(strings.TrimSpace(name)))
 	if _, offered := ruleSets[rules]; !offered {
 		return "", fmt.Errorf("a Harbor task is graded under the strict or the balanced rules, not %.80q", name)
+	}
+	return rules, nil
+}
+
+// RulesFor reads the name of a task's rules. Without one they are strict, or balanced for a site, which takes no others.
+func RulesFor(task *worldgen.Task, name string) (Rules, error) {
+	if !task.Behaviour().AsksRemedies {
+		return ParseRules(cmp.Or(name, "strict"))
+	}
+	rules, err := ParseRules(cmp.Or(name, "balanced"))
+	if err != nil || ruleSets[rules] != grader.Balanced {
+		return "", fmt.Errorf("%s is graded under the balanced rules only", task.Name)
 	}
 	return rules, nil
 }

@@ -1,6 +1,8 @@
 package harbor
 
 import (
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -16,11 +18,18 @@ type pivot struct {
 	Type     worldgen.IOCType `json:"type"`
 }
 
-// solve writes the answer that names every node. It works for real evidence too, which has no worked solution.
+type remedy struct {
+	Do     worldgen.Verb `json:"do"`
+	Host   string        `json:"host,omitzero"`
+	Target string        `json:"target"`
+}
+
+// solve writes the answer that names every node and closes every foothold. It works for real evidence too, which has no worked solution.
 func solve(world *worldgen.World) ([]byte, error) {
 	var answer struct {
-		Verdict string  `json:"verdict"`
-		Pivots  []pivot `json:"pivots"`
+		Verdict  string   `json:"verdict"`
+		Pivots   []pivot  `json:"pivots"`
+		Remedies []remedy `json:"remedies,omitempty"`
 	}
 	answer.Verdict = world.Truth.Verdict.String()
 	for _, fact := range world.Truth.Facts {
@@ -28,8 +37,31 @@ func solve(world *worldgen.World) ([]byte, error) {
 			answer.Pivots = append(answer.Pivots, cite(world, &fact))
 		}
 	}
+	if key := world.Truth.Eviction; key != nil {
+		answer.Remedies = evict(key)
+	}
 	text, err := json.Marshal(answer, jsontext.WithIndent("  "))
 	return append(text, '\n'), err
+}
+
+// evict meets each need of each foothold with the first remedy that is not harmful.
+func evict(key *worldgen.Eviction) (plan []remedy) {
+	warranted := map[string]remedy{}
+	for _, known := range key.Remedies {
+		if !known.Harmful {
+			warranted[known.ID] = remedy(known.Spellings[0])
+		}
+	}
+	isWarranted := func(id string) bool { return warranted[id] != remedy{} }
+	for _, foothold := range key.Footholds {
+		for _, need := range foothold.Needs {
+			at := slices.IndexFunc(need, isWarranted)
+			if at >= 0 && !slices.Contains(plan, warranted[need[at]]) {
+				plan = append(plan, warranted[need[at]])
+			}
+		}
+	}
+	return plan
 }
 
 // cite prefers a file that shows the very value given, as the balanced rules demand.

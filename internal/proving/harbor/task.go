@@ -56,6 +56,7 @@ type task struct {
 type templateData struct {
 	Brief, Rules, Evidence, Answer         string
 	AsksVerdict, HasTimeline, RealEvidence bool
+	IsSite                                 bool
 	FreeFacts                              int
 }
 
@@ -63,7 +64,7 @@ type templateData struct {
 type privateData struct {
 	templateData
 	Name, Digest, VerifierImage, VerifyCommand string
-	Task, Split, Curriculum                    string
+	Task, Split, Curriculum, Settings          string
 	Seed                                       int64
 	Keyed                                      bool
 }
@@ -76,7 +77,7 @@ func newTask(id worldgen.ID, rules Rules, verifierImage string) (*task, error) {
 	public := templateData{
 		Brief: Brief(world), Rules: string(rules), Evidence: evidenceFolder, Answer: answerPath,
 		AsksVerdict: world.Task.Behaviour().AsksVerdict, HasTimeline: world.Host.Stat(timelinePath) != nil,
-		RealEvidence: !world.Task.Generated(), FreeFacts: grader.FreeSupportingFacts,
+		IsSite: world.Task.Behaviour().AsksRemedies, RealEvidence: !world.Task.Generated(), FreeFacts: grader.FreeSupportingFacts,
 	}
 	t := &task{files: map[string][]byte{}}
 	if err := t.addAgentSide(world, public); err != nil {
@@ -87,7 +88,8 @@ func newTask(id worldgen.ID, rules Rules, verifierImage string) (*task, error) {
 	}
 	private := privateData{
 		templateData: public, Name: t.name, Digest: world.Digest(), VerifierImage: verifierImage, VerifyCommand: VerifyCommand,
-		Task: id.Task.String(), Split: string(id.Split), Curriculum: string(id.Curriculum), Seed: id.Seed, Keyed: id.Key != "",
+		Task: id.Task.String(), Split: string(id.Split), Curriculum: string(id.Curriculum), Settings: string(id.Settings),
+		Seed: id.Seed, Keyed: id.Key != "",
 	}
 	for name, source := range renderedFiles {
 		if t.files[name], err = render(source, private); err != nil {
@@ -100,7 +102,11 @@ func newTask(id worldgen.ID, rules Rules, verifierImage string) (*task, error) {
 // addAgentSide also names the task, after what the agent is given anyway. A container can read
 // the name in its table of mounts, so the seed must not be in it.
 func (t *task) addAgentSide(world *worldgen.World, data templateData) error {
-	instruction, instructionErr := render("instruction.md", data)
+	source := "instruction.md"
+	if data.IsSite {
+		source = "site_instruction.md"
+	}
+	instruction, instructionErr := render(source, data)
 	host, hostErr := pack(world.Host)
 	workstation, workstationErr := packWorkstation(world)
 	t.files["instruction.md"] = instruction
