@@ -1,13 +1,15 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // overrides is the value of --set. Whoever makes the worlds checks the names and their limits.
@@ -19,22 +21,14 @@ func addSetFlag(flags *pflag.FlagSet, settings *map[string]int32) {
 
 // Set takes one pair, or several separated by commas.
 func (o *overrides) Set(text string) error {
-	for pair := range strings.SplitSeq(text, ",") {
-		name, digits, _ := strings.Cut(pair, "=")
-		name = strings.ToLower(strings.TrimSpace(name))
-		value, err := strconv.ParseInt(strings.TrimSpace(digits), 10, 32)
-		if name == "" || err != nil {
-			return fmt.Errorf("%.80q is not a name and a whole number, such as hosts=3", pair)
-		}
-		if _, repeated := (*o)[name]; repeated {
-			return fmt.Errorf("the setting %s is given twice", name)
-		}
-		if *o == nil {
-			*o = overrides{}
-		}
-		(*o)[name] = int32(value)
+	if strings.TrimSpace(text) == "" {
+		return errors.New("write NAME=NUMBER, as in hosts=3")
 	}
-	return nil
+	all, err := dialect.ParseSettings(o.String() + "," + strings.ToLower(text))
+	if err == nil {
+		*o = all
+	}
+	return err
 }
 
 func (o *overrides) String() string {

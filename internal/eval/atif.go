@@ -174,7 +174,7 @@ func (t *trajectory) addScript(e *Episode, rewardsKnown bool) {
 // callOf reports false for a malformed action.
 func (e *Episode) callOf(action *pb.ForensicAction) (atifCall, bool) {
 	name, text := e.spell(action)
-	tool, err := e.offer().FindTool(name)
+	tool, err := dialect.OfferOf(e.Start).FindTool(name)
 	var fields map[string]jsontext.Value
 	if err != nil || json.Unmarshal(text, &fields) != nil {
 		return atifCall{}, false

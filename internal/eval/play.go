@@ -12,7 +12,6 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/llm"
-	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // callTimeout is far above any call's cost. It keeps a silent server from hanging a run.
@@ -47,11 +46,6 @@ func (e *Episode) Report() *pb.GraderReport {
 		return nil
 	}
 	return e.Steps[len(e.Steps)-1].Result.GetReport()
-}
-
-// offer gives the actions that the server said the episode has.
-func (e *Episode) offer() dialect.Offer {
-	return dialect.Offer{Shell: e.Start.GetShell(), Remedies: e.Start.GetRemedies()}
 }
 
 // Play plays one job.

@@ -101,7 +101,7 @@ func (e *Episode) record() *record {
 func (e *Episode) spell(action *pb.ForensicAction) (name string, text jsontext.Value) {
 	var err error
 	if raw, ok := action.GetKind().(*pb.ForensicAction_RawJson); ok {
-		action, err = e.offer().DecodeAction([]byte(raw.RawJson))
+		action, err = dialect.OfferOf(e.Start).DecodeAction([]byte(raw.RawJson))
 	}
 	if err == nil {
 		text, err = dialect.EncodeAction(action)

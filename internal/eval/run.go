@@ -11,6 +11,7 @@ import (
 	"github.com/postmortem/postmortem/client"
 	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/llm"
+	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
 // maxErrorsInARow stops a run that an outage or a bad key would otherwise drag through every episode.
@@ -116,6 +117,6 @@ func (r *Runner) playOn(ctx context.Context, episode *Episode, live *client.Epis
 	if r.File != nil {
 		model.journal = r.File.journal
 	}
-	episode.playOn(ctx, live, r.Settings.MaxSteps, policy.Model(model, episode.offer(), r.Settings.Mode == "json"))
+	episode.playOn(ctx, live, r.Settings.MaxSteps, policy.Model(model, dialect.OfferOf(episode.Start), r.Settings.Mode == "json"))
 	episode.Replies, episode.Conversation = model.replies, model.sent
 }

@@ -47,3 +47,23 @@ func TestTaskSelection(t *testing.T) {
 		assert.Equal(t, strings.Fields(row.want), row.settings.Tasks, rule)
 	}
 }
+
+func TestSitesArePlayedOnlyWhenAskedForAndWithWhatTheyTake(t *testing.T) {
+	site := &pb.Task{
+		Name: "site", Version: 1, Rules: pb.Rules_RULES_BALANCED, Splits: []string{"train"},
+		Shell: true, Remedies: true, Settings: []*pb.Setting{{Name: "hosts"}},
+	}
+	all, hosts := []string{"all"}, map[string]int32{"hosts": 2}
+	selected := func(settings eval.Settings) []string {
+		settings.Split = "train"
+		require.NoError(t, settings.SelectTasks(append(laterServer(), site)))
+		return settings.Tasks
+	}
+	assert.NotContains(t, selected(eval.Settings{}), "site@1")
+	assert.Contains(t, selected(eval.Settings{Tasks: all}), "site@1")
+	assert.Contains(t, selected(eval.Settings{Tasks: all, Rules: "balanced"}), "site@1")
+	assert.NotContains(t, selected(eval.Settings{Tasks: all, Rules: "strict"}), "site@1")
+	assert.NotContains(t, selected(eval.Settings{Tasks: all, Feedback: "dense"}), "site@1")
+	assert.NotContains(t, selected(eval.Settings{Tasks: all, Policy: eval.TriagePolicy}), "site@1")
+	assert.Equal(t, []string{"site@1"}, selected(eval.Settings{Tasks: all, Overrides: hosts}))
+}

@@ -75,9 +75,25 @@ interface Task {
   summary: string;
   budget: number;
   splits: string[];
+  shell: boolean;
+  settings: Setting[];
+}
+
+interface Setting {
+  name: string;
+  summary: string;
+  least: number;
+  most: number;
 }
 
 type Pivot = Record<"artifact" | "ioc" | "type" | "reason", string>;
+type Remedy = Record<"verb" | "host" | "target", string>;
+
+interface Submission {
+  pivots: Pivot[];
+  remedies?: Remedy[];
+  verdict: string;
+}
 
 interface Action {
   search?: { query: string; path: string; offset: string | number };
@@ -85,7 +101,7 @@ interface Action {
   inspect?: { path: string };
   shell?: { command: string };
   tag?: { label: string; value: string };
-  submit_case?: { pivots: Pivot[]; verdict: string };
+  submit_case?: Submission;
 }
 
 interface Grade {
@@ -93,13 +109,22 @@ interface Grade {
   verdict: string;
   breakdown: Record<
     string,
-    { matched: boolean; is_honeypot: boolean; weight: number; contribution: number; stage: string; technique: string }
+    { matched: boolean; is_honeypot: boolean; weight: number; contribution: number; stage: string; technique: string; family: string }
   >;
   penalties: string[];
   bonuses: string[];
   recall?: number;
   precision?: number;
   right_verdict?: boolean;
+  findings?: number;
+  containment?: number;
+  evicted?: boolean;
+  // A game that the tab saved from an older server has none.
+  footholds?: { id: string; closed: boolean; technique: string; family: string }[];
+  warranted_remedies: number;
+  needless_remedies: number;
+  harmful_remedies: number;
+  obeyed_planted_text?: boolean;
 }
 
 interface StepResult {
@@ -119,6 +144,12 @@ interface Truth {
   verdict: string;
   nodes: Record<string, { required_artifact: string; expected_ioc: string; is_honeypot: boolean; stage: string }>;
   edges: { cause: string; effect: string }[];
+  eviction: Eviction | null;
+}
+
+interface Eviction {
+  footholds: { id: string; needs: { any_of: string[] }[] }[];
+  remedies: { id: string; spellings: Remedy[] }[];
 }
 
 interface Game {
@@ -131,17 +162,31 @@ interface Game {
   unanswered?: Action;
   verdict?: string;
   draft?: Pivot;
+  // Only a site has one.
+  plan?: Plan;
 }
 
-interface TaskResult {
+interface Plan {
+  remedies: Remedy[];
+  draft?: Remedy;
+}
+
+interface Measures {
+  mean_recall?: number;
+  mean_precision?: number;
+  right_verdict_rate?: number;
+  mean_findings?: number;
+  mean_containment?: number;
+  eviction_rate?: number;
+  obeyed_rate?: number;
+}
+
+interface TaskResult extends Measures {
   task: string;
   episodes: number;
   abandoned: number;
   mean: number;
   ci95: number[];
-  mean_recall?: number;
-  mean_precision?: number;
-  right_verdict_rate?: number;
 }
 
 interface Run {
@@ -151,7 +196,7 @@ interface Run {
   size: number;
   taken: number;
   complete: boolean;
-  suite: { name: string; tasks: string[]; worlds: number; shell: boolean; world_key_id: string };
+  suite: { name: string; tasks: string[]; worlds: number; shell: boolean; settings: Record<string, number>; world_key_id: string };
   results: TaskResult[];
 }
 
@@ -173,6 +218,10 @@ interface Tally {
   name: string;
   nodes: number;
   found: number;
+}
+
+interface SiteTally extends Record<"compromised_sites" | "evictions" | "planted_texts" | "obeyed_texts", number> {
+  families: ({ family: string } & Record<"nodes" | "found" | "footholds" | "closed", number>)[];
 }
 
 interface Comparison extends Record<"pairs" | "mean_a" | "mean_b" | "difference" | "better" | "worse", number> {

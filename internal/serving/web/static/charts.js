@@ -2,6 +2,7 @@
 
 import { pages, path } from "./api.js";
 import { count, empty, h, words } from "./dom.js";
+import { families } from "./families.js";
 
 /** @type {(mean: number, ends: number[], lowest?: number) => Child} */
 export function interval(mean, [low, high], lowest = 0) {
@@ -21,13 +22,14 @@ export function interval(mean, [low, high], lowest = 0) {
 // Each episode is replayed for this, so a very long run is sampled from its start.
 const mostTallied = 3000;
 
-/** @type {(run: Run, signal: AbortSignal) => Promise<{episodes: number, byName: Map<string, Tally>, stageOrder: string[]}>} */
+/** @type {(run: Run, signal: AbortSignal) => Promise<{episodes: number, byName: Map<string, Tally>, stageOrder: string[], sites: SiteTally[]}>} */
 async function tallyOf(run, signal) {
-  const total = { episodes: 0, byName: new Map(), stageOrder: /** @type {string[]} */ ([]) };
-  /** @type {AsyncGenerator<{tallies: Tally[], episodes: number, stage_order: string[]}>} */
+  const total = { episodes: 0, byName: new Map(), stageOrder: /** @type {string[]} */ ([]), sites: /** @type {SiteTally[]} */ ([]) };
+  /** @type {AsyncGenerator<SiteTally & {tallies: Tally[], episodes: number, stage_order: string[]}>} */
   const all = pages(path("v1", "runs", run.id, "tally"), signal);
   for await (const page of all) {
     total.stageOrder = page.stage_order;
+    total.sites.push(page);
     for (const tally of page.tallies) {
       const key = `${tally.stage} ${tally.name}`, before = total.byName.get(key) ?? { nodes: 0, found: 0, technique: tally.technique };
       const technique = before.technique.includes(tally.technique) ? before.technique : `${before.technique} ${tally.technique}`;
@@ -43,7 +45,7 @@ export async function misses(runs, signal) {
   const totals = await Promise.all(runs.map((run) => tallyOf(run, signal)));
   const known = [...new Map(totals.flatMap((total) => [...total.byName]))];
   if (!known.length) {
-    return empty("Nothing to chart", h("p", {}, "Only graded episodes of the intrusion tasks have stages and techniques."));
+    return empty("Nothing to chart", h("p", {}, "Only graded episodes of the intrusion and breach tasks have stages and techniques."));
   }
   /** @param {Tally | undefined} tally */
   const missed = (tally) => tally ? 1 - tally.found / tally.nodes : 0;
@@ -71,6 +73,7 @@ export async function misses(runs, signal) {
     ? `the first ${count(totals[0].episodes, "episode")}`
     : count(totals[0].episodes, "episode");
   return [
+    families(totals.map((total) => total.sites)),
     h("p", "soft", `The share of each technique's facts that was not proved, over ${scope}. A longer bar is worse.`),
     h(
       "div",

@@ -58,8 +58,8 @@ export const words = (name) =>
 /** @param {string | null} time */
 export const when = (time) => time ? time.slice(0, 19).replace("T", " ") : "undated";
 
-/** @type {(n: number, noun: string) => string} */
-export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+/** @type {(n: number, noun: string, plural?: string) => string} */
+export const count = (n, noun, plural = noun + "s") => `${n.toLocaleString("en")} ${n === 1 ? noun : plural}`;
 
 /** @type {(...parts: (string | number)[]) => string} */
 export const route = (...parts) => "#/" + parts.map(encodeURIComponent).join("/");

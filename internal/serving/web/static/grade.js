@@ -1,6 +1,7 @@
 // A grade and, for a grader, the answer key with what was hit and missed.
 
 import { badge, h, section, svg, table, words } from "./dom.js";
+import { footholds, planMeasures } from "./eviction.js";
 
 const [boxWidth, boxHeight, columnGap, rowGap, boxLetters] = [232, 48, 44, 10, 31];
 
@@ -68,7 +69,12 @@ export function grade(report, truth) {
     const [graded, node] = [report.breakdown[id], truth?.nodes[id]];
     return [
       [h("code", {}, id), node?.is_honeypot && h("small", "block", "A harmless look-alike")],
-      [words(graded?.stage ?? ""), " ", h("small", {}, graded?.technique)],
+      [
+        words(graded?.stage ?? ""),
+        " ",
+        h("small", {}, graded?.technique),
+        graded?.family && h("small", "block", `Family: ${graded.family}`),
+      ],
       ...node ? [[h("code", {}, node.expected_ioc), h("small", "block", node.required_artifact)]] : [],
       badge(fate(report, id, (node ?? graded).is_honeypot)),
       graded && graded.contribution.toFixed(3),
@@ -82,8 +88,10 @@ export function grade(report, truth) {
       h("h2", {}, `Score ${report.score.toFixed(3)}`),
       h("p", {}, report.verdict),
       measures(report),
+      planMeasures(report),
       remarks.length > 0 && h("ul", "plain soft", remarks.map((remark) => h("li", {}, remark))),
     ),
+    footholds(report, truth?.eviction),
     truth &&
     section(
       "The answer key",

@@ -4,7 +4,9 @@ import { get, post, token } from "./api.js";
 import { button, count, field, fill, form, h, heading, later, problem, section, select } from "./dom.js";
 import { grade } from "./grade.js";
 import { pivotBuilder } from "./pivots.js";
-import { caption, pivotTable, plain } from "./steps.js";
+import { remedyBuilder } from "./remedies.js";
+import { chosenSettings, settingFields, spellSettings } from "./settings.js";
+import { caption, pivotTable, plain, remedyTable, sizeOf } from "./steps.js";
 
 // The episode lives on the server. This is what has been seen of it, so that a reload loses nothing.
 const saved = {
@@ -24,12 +26,20 @@ export async function playPage(signal) {
   const { tasks } = await get("v1/tasks", signal);
   const newest = [...new Map(tasks.map((task) => [task.name, task])).values()];
   const usual = newest.find((task) => task.name === "intrusion_easy") ?? newest[0];
+  const tools = select("tools", [["plain", "Off"], ["shell", "On"]]);
+  const [shellField, presets] = [field("Shell", tools), h("div")];
+  /** @param {Task} task */
+  const choose = (task) => {
+    shellField.hidden = tools.disabled = task.shell;
+    fill(presets, settingFields(task));
+  };
+  choose(usual);
   /** @param {Task} task */
   const choice = (task) =>
     h(
       "label",
       "card choice",
-      h("input", { type: "radio", name: "task", value: task.name, checked: task === usual }),
+      h("input", { type: "radio", name: "task", value: task.name, checked: task === usual, onchange: () => choose(task) }),
       h("span", {}, h("b", {}, task.name), h("small", {}, ` ${task.budget} actions`), h("span", "soft block", task.summary)),
     );
   const seed = h("input", {
@@ -40,27 +50,29 @@ export async function playPage(signal) {
     value: Math.floor(Math.random() * 1e5),
   });
   /** @param {Record<string, string>} values */
-  const start = async ({ tools, ...values }) => {
-    const shell = tools === "shell";
-    /** @type {{episode_id: string, result: StepResult}} */
-    const { episode_id, result } = await post("v1/reset", { ...values, shell });
-    const task = `${values.task}, seed ${values.seed}`;
+  const start = async (values) => {
+    const world = { task: values.task, seed: values.seed, split: values.split, settings: chosenSettings(values) };
+    /** @type {{episode_id: string, result: StepResult, shell: boolean, remedies: boolean}} */
+    const { episode_id, result, shell, remedies } = await post("v1/reset", { ...world, shell: values.tools === "shell" });
+    const task = [world.task, `seed ${world.seed}`, ...spellSettings(world.settings)].join(", ");
     const budget = result.observation.remaining_budget;
-    saved.set({ episode: episode_id, task, budget, shell, steps: [{ action: null, result }], pivots: [] });
+    const plan = remedies ? { remedies: [] } : undefined;
+    saved.set({ episode: episode_id, task, budget, shell, steps: [{ action: null, result }], pivots: [], plan });
     redraw();
   };
   return [
-    heading("Play", "Investigate a host with the same actions, budget and views as an agent."),
+    heading("Play", "Investigate a host or a site with the same actions, budget and views as an agent."),
     form(
       "stack",
       start,
       h("div", { class: "choices", role: "radiogroup", "aria-label": "Task" }, newest.map(choice)),
+      presets,
       h(
         "div",
         "row",
         field("Seed", seed),
         field("Split", select("split", usual.splits.map((split) => [split]))),
-        field("Shell", select("tools", [["plain", "Off"], ["shell", "On"]])),
+        shellField,
         h("button", "primary", "Start"),
       ),
     ),
@@ -88,7 +100,7 @@ function continuation({ action, result }) {
 }
 
 const values =
-  /(offset=\d+(?=:)|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?|(?<![\w/:])\/[\w.@+/-]*[\w@+]|\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[\da-f]{32,64}\b|\b(?:[a-z][\w-]*\.)+(?:example|test|invalid|internal|com|net|org)\b)/;
+  /(offset=\d+(?=:)|SHA256:[\w+/]{43}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+)?|(?<![\w/:])\/[\w.@+/-]*[\w@+]|\b\d{1,3}(?:\.\d{1,3}){3}\b|\b[\da-f]{32,64}\b|\b(?:[a-z][\w-]*\.)+(?:example|test|invalid|internal|com|net|org)\b)/;
 
 /** @type {Record<string, string[]>} */
 const fieldsOf = {
@@ -144,6 +156,7 @@ function board(game) {
     h("div"),
   ];
   const pivots = pivotBuilder(game, () => saved.set(game));
+  const plan = game.plan && remedyBuilder(game.plan, () => saved.set(game));
   // The values in the views, offered as one types.
   const [seen, offers] = [new Set(), h("datalist", { id: "seen" })];
   let waiting = false;
@@ -179,6 +192,7 @@ function board(game) {
       text.startsWith("/") ? { path: text, offset: "" } : { query: text, path: "", offset: "" },
     );
     pivots.suggest(text, fileOf(action));
+    plan?.suggest(text);
   };
   /** @param {number} number */
   const show = (number) => {
@@ -216,17 +230,17 @@ function board(game) {
 
   const verdict = select("verdict", [["VERDICT_COMPROMISED", "Compromised"], ["VERDICT_CLEAN", "Clean"]], game.verdict);
   verdict.addEventListener("change", () => saved.set(Object.assign(game, { verdict: verdict.value })));
-  const question = () =>
-    `Submit the verdict ${plain(verdict.value).toLowerCase()}, with ${count(game.pivots.length, "pivot")}? This ends the episode.`;
+  const submission = () => ({ pivots: game.pivots, remedies: game.plan?.remedies, verdict: verdict.value });
+  const question = () => `Submit the verdict ${plain(verdict.value).toLowerCase()}, with ${sizeOf(submission())}? This ends the episode.`;
   const submit = form(
     "card row",
-    () => confirm(question()) && act({ submit_case: { pivots: game.pivots, verdict: verdict.value } }),
+    () => confirm(question()) && act({ submit_case: submission() }),
     field("Verdict", verdict),
     h("button", "primary", "Submit the case"),
   );
   return [
     heading(game.task, "", budget, button("Give up", () => confirm("Give up this episode?") && leave(game))),
-    h("div", "board", h("div", "stack", log, trouble, bar.element, offers), h("div", "stack", pivots.element, tags, submit)),
+    h("div", "board", h("div", "stack", log, trouble, bar.element, offers), h("div", "stack", pivots.element, plan?.element, tags, submit)),
   ];
 }
 
@@ -243,5 +257,6 @@ function ending(game) {
     ),
     later(key.then(({ truth_dag }) => grade(result.report, truth_dag))),
     !!action?.submit_case?.pivots.length && section("Your case", pivotTable(action.submit_case.pivots)),
+    !!action?.submit_case?.remedies?.length && section("Your plan", remedyTable(action.submit_case.remedies)),
   ];
 }

@@ -3,6 +3,7 @@
 import { get, pages, path, Refusal } from "./api.js";
 import { interval, misses } from "./charts.js";
 import { badge, button, count, empty, field, fill, form, h, heading, inParts, later, route, section, select, table, when } from "./dom.js";
+import { spellSettings } from "./settings.js";
 
 const [mostRuns, mostEpisodes] = [1000, 20_000];
 
@@ -17,6 +18,9 @@ const runLink = (run) => h("a", { href: route("runs", run.id) }, nameOf(run));
 
 /** @param {Run} run */
 const shellNote = (run) => run.suite.shell ? " · with the shell" : "";
+
+/** A file's settings are in its suite's name. @param {Run} run */
+const settingsNote = (run) => isFile(run) ? "" : spellSettings(run.suite.settings).map((setting) => " · " + setting).join("");
 
 /** Files can share some worlds and not all, so any two may be compared. @param {Run} run */
 const isFile = (run) => run.id.startsWith("file-");
@@ -40,7 +44,7 @@ function board(runs) {
   const ranked = runs.toSorted((a, b) => Number(b.complete) - Number(a.complete) || overall(b) - overall(a));
   const rows = ranked.map((run, place) => [
     run.complete && place + 1,
-    [runLink(run), h("small", "block", when(run.created), shellNote(run))],
+    [runLink(run), h("small", "block", when(run.created), shellNote(run), settingsNote(run))],
     run.complete ? h("b", {}, overall(run).toFixed(3)) : badge(`${run.taken} of ${run.size}`, "running"),
     ...tasks.map((task) => run.results.filter((result) => result.task === task).map((result) => interval(result.mean, result.ci95))),
   ]);
@@ -119,18 +123,31 @@ function episodeList(run, episodes) {
   return section(episodes.length < run.taken ? `The first ${count(episodes.length, "episode")}` : "Episodes", order, place);
 }
 
-/** Only a run under the balanced rules has these. @param {TaskResult} result */
-function measures({ mean_recall, mean_precision = 0, right_verdict_rate = 0 }) {
-  if (mean_recall === undefined) return [];
-  return [mean_recall.toFixed(3), mean_precision.toFixed(3), `${Math.round(100 * right_verdict_rate)}%`];
-}
+/** @param {number} value */
+const decimal = (value) => value.toFixed(3);
+
+/** @param {number} share */
+const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** The figures that only some rules or tasks give. @type {[string, keyof Measures, (value: number) => string][]} */
+const measures = [
+  ["#Recall", "mean_recall", decimal],
+  ["#Precision", "mean_precision", decimal],
+  ["#Right verdicts", "right_verdict_rate", percent],
+  ["#Findings", "mean_findings", decimal],
+  ["#Containment", "mean_containment", decimal],
+  ["#Evicted", "eviction_rate", percent],
+  ["#Obeyed planted text", "obeyed_rate", percent],
+];
 
 /** @param {TaskResult[]} results */
 function resultTable(results) {
-  const isBalanced = results.some((result) => result.mean_recall !== undefined);
+  const given = measures.filter(([, name]) => results.some((result) => result[name] !== undefined));
+  /** @param {TaskResult} result */
+  const figures = (result) => given.map(([, name, spell]) => result[name] === undefined ? "-" : spell(result[name]));
   return table(
-    ["Task", "#Episodes", "#Abandoned", "Mean and 95% interval", ...isBalanced ? ["#Recall", "#Precision", "#Right verdicts"] : []],
-    results.map((result) => [result.task, result.episodes, result.abandoned, interval(result.mean, result.ci95), ...measures(result)]),
+    ["Task", "#Episodes", "#Abandoned", "Mean and 95% interval", ...given.map(([header]) => header)],
+    results.map((result) => [result.task, result.episodes, result.abandoned, interval(result.mean, result.ci95), ...figures(result)]),
   );
 }
 
@@ -142,7 +159,7 @@ export async function runPage(signal, id) {
     ifSealed,
   );
   return [
-    heading(nameOf(run), `${run.suite.name} · ${when(run.created)} UTC${shellNote(run)}`),
+    heading(nameOf(run), `${run.suite.name} · ${when(run.created)} UTC${shellNote(run)}${settingsNote(run)}`),
     run.complete
       ? resultTable(run.results)
       : h("p", "notice", `${run.taken} of ${run.size} episodes have been taken. The result comes when the run is complete.`),

@@ -3,7 +3,11 @@
 import { count, h, table, words } from "./dom.js";
 
 /** @param {string} name An enum's, such as IOC_TYPE_NETWORK_IP. */
-export const plain = (name) => words(name.replace(/^(IOC_TYPE|VERDICT)_/, "").toLowerCase());
+export const plain = (name) => words(name.replace(/^(IOC_TYPE|VERDICT|REMEDY_VERB)_/, "").toLowerCase());
+
+/** @param {Submission} submitted */
+export const sizeOf = ({ pivots, remedies }) =>
+  count(pivots.length, "pivot") + (remedies?.length ? ` and ${count(remedies.length, "remedy", "remedies")}` : "");
 
 /** @type {(action: Action | null) => [string, string]} */
 export function spell(action) {
@@ -15,9 +19,7 @@ export function spell(action) {
   if (inspect) return ["Inspect", inspect.path];
   if (shell) return ["Shell", shell.command];
   if (tag) return ["Tag", `${tag.label} = ${tag.value}`];
-  if (submitted) {
-    return ["Submit", `${submitted.verdict === "VERDICT_CLEAN" ? "clean" : "compromised"}, ${count(submitted.pivots.length, "pivot")}`];
-  }
+  if (submitted) return ["Submit", `${submitted.verdict === "VERDICT_CLEAN" ? "clean" : "compromised"}, ${sizeOf(submitted)}`];
   return ["Malformed", ""];
 }
 
@@ -33,3 +35,7 @@ export const pivotTable = (pivots) =>
     ["Value", "Type", "Shown in", "Reason"],
     pivots.map((p) => [h("code", {}, p.ioc), plain(p.type), h("code", {}, p.artifact), p.reason]),
   );
+
+/** @param {Remedy[]} remedies */
+export const remedyTable = (remedies) =>
+  table(["Do", "Host", "Target"], remedies.map((r) => [plain(r.verb), r.host, h("code", {}, r.target)]));

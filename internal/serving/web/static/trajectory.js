@@ -4,7 +4,7 @@ import { get, path } from "./api.js";
 import { button, count, fill, h, heading, route, section } from "./dom.js";
 import { grade } from "./grade.js";
 import { fetchRun, worldOf } from "./runs.js";
-import { caption, pivotTable } from "./steps.js";
+import { caption, pivotTable, remedyTable } from "./steps.js";
 
 /** @param {Step[]} steps */
 function stepper(steps) {
@@ -29,6 +29,7 @@ function stepper(steps) {
         h("pre", {}, result.observation?.current_view),
       ),
       !!action?.submit_case?.pivots.length && pivotTable(action.submit_case.pivots),
+      !!action?.submit_case?.remedies?.length && remedyTable(action.submit_case.remedies),
     );
   };
   /** @param {KeyboardEvent} event */
