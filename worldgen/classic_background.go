@@ -29,7 +29,7 @@ curl -fsS -m 5 -o /dev/null http://127.0.0.1/healthz || systemctl restart nginx
 	rootCrontab   = crontabHeader + "0 */4 * * * " + healthCheckPath + "\n"
 )
 
-func (s *site) addSystemFiles() {
+func (s *classicHost) addSystemFiles() {
 	configured := s.installed + 2*hour
 	s.add(
 		textFile(passwdPath, 0o644, configured, systemAccounts+s.operator+":x:1002:1002::/home/"+s.operator+":/bin/bash\n"),
@@ -46,7 +46,7 @@ var operatorCommands = []string{
 	"sudo apt update\n", "journalctl -u cron --since today\n", "ssh-add -l\n", "curl -sI http://localhost/\n",
 }
 
-func (s *site) addOperatorFiles(dice draw.Stream) {
+func (s *classicHost) addOperatorFiles(dice draw.Stream) {
 	history := append(make([]byte, 0, 512), "sudo crontab -l\ncurl -s http://127.0.0.1/healthz\nssh backup.example.net df -h\n"...)
 	for range dice.Between(8, 14) {
 		history = append(history, draw.Pick(dice, operatorCommands)...)
@@ -61,7 +61,7 @@ func (s *site) addOperatorFiles(dice draw.Stream) {
 	)
 }
 
-func (s *site) addAuthLog(dice draw.Stream) {
+func (s *classicHost) addAuthLog(dice draw.Stream) {
 	office, key := s.outsideAddress(dice), dice.Token(draw.Base64, 43)
 	for range dice.Between(2, 3) {
 		at := s.anyTime(dice)
@@ -80,20 +80,22 @@ func (s *site) addAuthLog(dice draw.Stream) {
 	s.add(s.auth.finish(authLogPath, 0o640, syslogUser, admGroup))
 }
 
-func (s *site) sshSession(user string, opened, closed Time) {
+func (s *classicHost) sshSession(user string, opened, closed Time) {
 	s.say(s.auth, opened, "sshd", opened, "pam_unix(sshd:session): session opened for user ", user, " by (uid=0)")
 	s.say(s.auth, closed, "sshd", opened, "pam_unix(sshd:session): session closed for user ", user)
 }
 
 // firstTick is when a job that runs once per period first appears in the logs.
-func (s *site) firstTick(period Time) Time { return (s.now-logSpan)/period*period + period + second }
+func (s *classicHost) firstTick(period Time) Time {
+	return (s.now-logSpan)/period*period + period + second
+}
 
 var systemdMessages = []string{
 	"Started Daily apt download activities.", "Started Rotate log files.", "Started Cleanup of Temporary Directories.",
 	"Reloaded A high performance web server.", "Started Daily man-db regeneration.", "Reloaded OpenBSD Secure Shell server.",
 }
 
-func (s *site) addSyslog(dice draw.Stream) {
+func (s *classicHost) addSyslog(dice draw.Stream) {
 	for at := s.firstTick(4 * hour); at <= s.now; at += 4 * hour {
 		s.cronRan(at, "root", healthCheckPath)
 	}
@@ -111,7 +113,7 @@ var (
 	userAgents = []string{"Mozilla/5.0 (X11; Linux x86_64)", "Mozilla/5.0 (iPhone)", "Mozilla/5.0 (Windows NT 10.0)", "curl/8.5.0"}
 )
 
-func (s *site) addAccessLog(dice draw.Stream) {
+func (s *classicHost) addAccessLog(dice draw.Stream) {
 	log := newLogFile()
 	for at := s.firstTick(4 * hour); at <= s.now; at += 4 * hour {
 		log.line(at).words("127.0.0.1 - - [").time(at).words(`] "GET /healthz HTTP/1.1" 200 2 "-" "curl/7.64.0"`)

@@ -21,7 +21,7 @@ var guessedAccounts = []struct {
 	{"oracle", "invalid user oracle", []string{authLogPath}},
 }
 
-func noisyEntry(s *site, dice draw.Stream) draft {
+func noisyEntry(s *classicHost, dice draw.Stream) draft {
 	const notesPath = "/tmp/ssh_credentials.txt"
 	attacker := s.outsideAddress(dice)
 

@@ -45,7 +45,7 @@ var classicPrograms = []program{
 	},
 }
 
-func (s *site) installPrograms(dice draw.Stream) {
+func (s *classicHost) installPrograms(dice draw.Stream) {
 	s.programs = make([]program, len(classicPrograms))
 	at := s.installed
 	for i, p := range classicPrograms {
@@ -58,13 +58,13 @@ func (s *site) installPrograms(dice draw.Stream) {
 	s.programs[len(s.programs)-1].installed = draw.Seconds(dice, s.now-20*day, s.now-2*hour)
 }
 
-func (s *site) programFile(p program) File {
+func (s *classicHost) programFile(p program) File {
 	file := textFile(p.path, p.mode, p.installed, p.strings)
 	file.Size, file.ATime = p.size, s.now-hour
 	return file
 }
 
-func (s *site) addPrograms() {
+func (s *classicHost) addPrograms() {
 	log := newLogFile()
 	log.add(s.installed, " startup archives unpack")
 	log.add(s.installed, " status installed cron:amd64 3.0pl1-134")

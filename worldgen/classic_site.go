@@ -23,8 +23,8 @@ const (
 	logSpan = 36 * hour
 )
 
-// site is the small web server on which a classic story takes place.
-type site struct {
+// classicHost is the small web server on which a classic story takes place.
+type classicHost struct {
 	hostname, operator string
 	installed, now     Time
 	programs           []program
@@ -35,7 +35,7 @@ type site struct {
 }
 
 // A classicStory plants its traces on the site, and says what they prove and how to find them.
-type classicStory func(s *site, dice draw.Stream) draft
+type classicStory func(s *classicHost, dice draw.Stream) draft
 
 func (classicStory) techniques() technique.Catalogue { return nil }
 
@@ -57,8 +57,8 @@ var (
 	operators = []string{"deploy", "ops", "release", "webops", "sysadm", "maint"}
 )
 
-func newSite(dice draw.Stream) *site {
-	s := &site{
+func newSite(dice draw.Stream) *classicHost {
+	s := &classicHost{
 		hostname:  draw.Pick(dice, hostRoles) + "-" + dice.Number(10, 49),
 		operator:  draw.Pick(dice, operators),
 		installed: draw.Seconds(dice, newYear(2019), newYear(2023)-day),
@@ -72,7 +72,7 @@ func newSite(dice draw.Stream) *site {
 }
 
 // add keeps the first file given for a path, so background never replaces a planted file.
-func (s *site) add(files ...File) {
+func (s *classicHost) add(files ...File) {
 	for _, file := range files {
 		if !s.has(file.Path) {
 			s.files = append(s.files, file)
@@ -80,7 +80,7 @@ func (s *site) add(files ...File) {
 	}
 }
 
-func (s *site) has(path string) bool {
+func (s *classicHost) has(path string) bool {
 	for i := range s.files {
 		if s.files[i].Path == path {
 			return true
@@ -90,15 +90,17 @@ func (s *site) has(path string) bool {
 }
 
 // incidentTime leaves ordinary life in the logs on both sides of the intrusion.
-func (s *site) incidentTime(dice draw.Stream) Time {
+func (s *classicHost) incidentTime(dice draw.Stream) Time {
 	return draw.Seconds(dice, s.now-30*hour, s.now-8*hour)
 }
 
-func (s *site) anyTime(dice draw.Stream) Time { return draw.Seconds(dice, s.now-logSpan, s.now-hour) }
+func (s *classicHost) anyTime(dice draw.Stream) Time {
+	return draw.Seconds(dice, s.now-logSpan, s.now-hour)
+}
 
 // outsideAddress gives a new address from the documentation and benchmarking ranges, so that
 // no real party is named. Attackers and bystanders draw alike.
-func (s *site) outsideAddress(dice draw.Stream) string {
+func (s *classicHost) outsideAddress(dice draw.Stream) string {
 	for {
 		network := draw.Pick(dice, []string{"192.0.2.", "198.51.100.", "203.0.113.", "198.18.", "198.19."})
 		if network == "198.18." || network == "198.19." {
@@ -117,11 +119,11 @@ func (s *site) outsideAddress(dice draw.Stream) string {
 func pidAt(at Time) int { return 1000 + int(at/second%64000) }
 
 // say begins a line in syslog's layout, from a process that started at the given time.
-func (s *site) say(log *logFile, at Time, process string, started Time, message ...string) *logFile {
+func (s *classicHost) say(log *logFile, at Time, process string, started Time, message ...string) *logFile {
 	return log.add(at, " ", s.hostname, " ", process, "[").number(pidAt(started)).words("]: ").words(message...)
 }
 
-func (s *site) cronRan(at Time, user, command string) {
+func (s *classicHost) cronRan(at Time, user, command string) {
 	s.say(s.syslog, at, "CRON", at, "(", user, ") CMD (", command, ")")
 }
 

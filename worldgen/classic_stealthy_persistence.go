@@ -20,7 +20,7 @@ find /var/cache/nginx -type f -mmin +1440 -delete
 curl -fsS -o /dev/null http://127.0.0.1/healthz
 `
 
-func stealthyPersistence(s *site, dice draw.Stream) draft {
+func stealthyPersistence(s *classicHost, dice draw.Stream) draft {
 	const (
 		crontabPath  = crontabFolder + "/www-data"
 		launcherPath = "/var/www/.config/.update_check"

@@ -8,7 +8,7 @@ Report, each citing that program:
 - the outside IP address embedded in it (NETWORK_IP)
 - the proof, written mtime=TIME vs ctime=TIME with its two times (EVENT_TIMESTAMP)`
 
-func timestompProxy(s *site, dice draw.Stream) draft {
+func timestompProxy(s *classicHost, dice draw.Stream) draft {
 	const firewallLogPath = "/var/log/fw.log"
 	controller, bystander := s.outsideAddress(dice), s.outsideAddress(dice)
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/worldgen/internal/site"
 	"github.com/postmortem/postmortem/worldgen/internal/story"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
@@ -92,6 +93,9 @@ func (c Curriculum) validate(task *Task) error {
 	case task.techniques() == nil:
 		return errors.New("techniques can be chosen on the intrusion tasks only")
 	}
+	if wanted, _ := c.lists(); wanted != nil && task.Behaviour().AsksRemedies {
+		return fmt.Errorf("%s can exclude techniques, but cannot be asked for some", task)
+	}
 	made, err := c.parsedFor(task)
 	switch {
 	case err != nil:
@@ -105,6 +109,9 @@ func (c Curriculum) validate(task *Task) error {
 // lackedBy points to a task that takes the curriculum, if one does.
 func (c Curriculum) lackedBy(task *Task, cause error) error {
 	for _, other := range tasks {
+		if wanted, _ := c.lists(); wanted != nil && other.Behaviour().AsksRemedies {
+			continue
+		}
 		if _, err := c.parsedFor(other); err == nil {
 			return fmt.Errorf("%s lacks one of these techniques; %s has them all", task, other)
 		}
@@ -114,11 +121,17 @@ func (c Curriculum) lackedBy(task *Task, cause error) error {
 
 // checkExclusions refuses, for all seeds alike, a curriculum that leaves the task too few stories.
 func (id ID) checkExclusions() error {
-	generator, tellsStories := id.Task.generator.(*intrusions)
-	if _, excluded := id.Curriculum.lists(); excluded == nil || !tellsStories {
+	if _, excluded := id.Curriculum.lists(); excluded == nil {
 		return nil
 	}
-	if err := story.CheckOutlines(generator.options(id)); err != nil {
+	var err error
+	switch generator := id.Task.generator.(type) {
+	case *intrusions:
+		err = story.CheckOutlines(generator.options(id))
+	case *breaches:
+		err = site.CheckTechniques(generator.options(id).Techniques)
+	}
+	if err != nil {
 		return fmt.Errorf("%s cannot be played with these exclusions: %w", id.Task, err)
 	}
 	return nil

@@ -9,6 +9,8 @@ type Lead struct {
 	// Path is what to look at. If it has not been seen yet, searching the host for Query, or else
 	// the timeline for its name, brings it to light.
 	Path, Query string
+	// Command is a line for the shell. All of its output is read.
+	Command string
 	// From makes a Read start at the line, listed by an earlier Search, that holds this text.
 	From string
 	// Until holds the texts to see before going on. Without any, one view is enough.
@@ -25,6 +27,7 @@ const (
 	ByReading Look = iota
 	BySearching
 	ByInspecting
+	ByShell
 )
 
 func read(why, path string, until ...string) Lead {

@@ -15,6 +15,8 @@ func (w *World) Shows(file string, fact *Fact, value string) bool {
 	switch {
 	case f == nil:
 		return false
+	case w.Truth.Eviction != nil:
+		return showsOnSite(f, fact, value, listed)
 	case !slices.Contains([]IOCType{PathToFile, UserAccount, NetworkIP, DomainName}, fact.Type):
 		// Times, commands and hashes are written in more ways than a search can find.
 		return listed

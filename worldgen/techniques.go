@@ -1,6 +1,7 @@
 package worldgen
 
 import (
+	"github.com/postmortem/postmortem/worldgen/internal/site"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
@@ -11,6 +12,8 @@ type Technique struct {
 	// Twin is the benign look-alike.
 	Twin       string
 	Variations []Variation
+	// Family is the kind of evidence that proves a breach task's way in.
+	Family string
 }
 
 // Variation is one form of a technique.
@@ -26,7 +29,18 @@ type Variation struct {
 func Techniques() []Technique { return describeTechniques(technique.CatalogueV1) }
 
 // Techniques lists those that the task draws from. Only a task that has some takes a curriculum.
-func (t *Task) Techniques() []Technique { return describeTechniques(t.techniques()) }
+func (t *Task) Techniques() []Technique {
+	list := describeTechniques(t.techniques())
+	if generator, makesSites := t.generator.(*breaches); makesSites {
+		for i, described := range generator.techniques() {
+			list[i].Family = string(site.FamilyOf(described.Name))
+			for j := range list[i].Variations {
+				list[i].Variations[j].TestOnly = generator.material.isTestOnly(described)
+			}
+		}
+	}
+	return list
+}
 
 func (t *Task) techniques() technique.Catalogue {
 	if t.generator == nil {

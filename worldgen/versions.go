@@ -3,6 +3,7 @@ package worldgen
 import (
 	"github.com/postmortem/postmortem/internal/proving/behaviour"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
+	"github.com/postmortem/postmortem/worldgen/internal/site"
 	"github.com/postmortem/postmortem/worldgen/internal/story"
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
@@ -40,6 +41,21 @@ var tasks = []*Task{
 		Summary:   "Six to eight stages over several visits, with tracks covered.",
 		generator: &intrusions{materialV1, hardV1}, behaviour: intrusionBehaviourV1,
 	},
+	{
+		Name: "breach_easy", Version: 1, Budget: 40,
+		Summary:   "One host and three days: find the intruder among the staff, and evict them.",
+		generator: &breaches{siteMaterialV1, easySiteV1}, behaviour: breachBehaviourV1,
+	},
+	{
+		Name: "breach_medium", Version: 1, Budget: 80,
+		Summary:   "Two or three hosts and ten days, with a foothold that the alert does not lead to.",
+		generator: &breaches{siteMaterialV1, mediumSiteV1}, behaviour: breachBehaviourV1,
+	},
+	{
+		Name: "breach_hard", Version: 1, Budget: 120,
+		Summary:   "Four to six hosts and a month of incomplete records, with footholds that share nothing.",
+		generator: &breaches{siteMaterialV1, hardSiteV1}, behaviour: breachBehaviourV1,
+	},
 }
 
 var (
@@ -54,6 +70,10 @@ var (
 	intrusionBehaviourV1 = &behaviour.Spec{
 		Actions: actionsV1, ViewChars: 1000, AsksVerdict: true, ShowsMatches: true, FullMetadata: true,
 		Rules: []behaviour.RuleSet{behaviour.StrictRules, behaviour.BalancedRules}, Shaping: behaviour.Discoveries, SlowToMake: true,
+	}
+	breachBehaviourV1 = &behaviour.Spec{
+		Actions: append([]string{"Shell"}, actionsV1...), ViewChars: 8000, AsksVerdict: true, AsksRemedies: true, ShowsMatches: true, FullMetadata: true,
+		Rules: []behaviour.RuleSet{behaviour.BalancedRules}, SlowToMake: true,
 	}
 )
 
@@ -83,5 +103,28 @@ var (
 		Scale:  sim.Scale{Days: 14, Rotates: true, Furnishing: 2, Admins: 4, Developers: 3, Guesses: 10, Traffic: 350},
 		Stages: [2]int{6, 8}, Visits: [2]int{2, 3}, LookAlikes: 9, CleanOneIn: 6, OverlapOneIn: 1, NoHistoryOneIn: 2, LoudScanners: 2,
 		SecondStageOneIn: 2, FalseAlarmOneIn: 3, Movers: 2, AntiForensic: true, Instructions: true,
+	}
+)
+
+var siteMaterialV1 = siteMaterial{
+	techniques: site.CatalogueV1(),
+	distros:    []*sim.Distro{sim.Ubuntu2204, sim.Debian12, sim.Rocky9},
+	// The first three are all the ways in of two families, lease and rider.
+	testTechniques: []string{"borrowed_lease", "forwarded_agent", "terminal_socket", "forged_ticket", "boot_script", "kernel_module", "ssh_authority"},
+	testDistro:     sim.Rocky9,
+}
+
+var (
+	easySiteV1 = site.Size{
+		Hosts: [2]int{1, 1}, Days: 3, Admins: 2, Developers: 2, Intruders: [2]int{1, 1}, Footholds: [2]int{1, 2},
+		Changes: 14, Looks: 20, Commits: 7, Vendors: 2, Traffic: 600, CleanPercent: 17,
+	}
+	mediumSiteV1 = site.Size{
+		Hosts: [2]int{2, 3}, Days: 10, Admins: 3, Developers: 3, Intruders: [2]int{1, 1}, Footholds: [2]int{3, 4}, Unrelated: 1,
+		Changes: 7, Looks: 10, Commits: 3, Vendors: 2, Traffic: 750, LossPercent: 25, CleanPercent: 17,
+	}
+	hardSiteV1 = site.Size{
+		Hosts: [2]int{4, 6}, Days: 30, Admins: 5, Developers: 4, Intruders: [2]int{1, 2}, Footholds: [2]int{7, 10}, Unrelated: 2,
+		Changes: 4, Looks: 7, Commits: 2, Vendors: 3, Traffic: 600, LossPercent: 50, CleanPercent: 17,
 	}
 )

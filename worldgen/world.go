@@ -160,5 +160,10 @@ func (w *World) Footprint() int {
 	for _, f := range w.Truth.Facts {
 		total += int(unsafe.Sizeof(f)) + perValue*len(f.Values) + int(unsafe.Sizeof(""))*cap(f.Artifacts)
 	}
+	if key := w.Truth.Eviction; key != nil {
+		for _, remedy := range key.Remedies {
+			total += int(unsafe.Sizeof(Remedy{})) * cap(remedy.Spellings)
+		}
+	}
 	return total + len(w.Leads)*(int(unsafe.Sizeof(Lead{}))+perValue)
 }

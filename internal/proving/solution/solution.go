@@ -22,7 +22,7 @@ type Step struct {
 	View   string
 }
 
-// Solution is a whole episode under the strict rules.
+// Solution is a whole episode: under the strict rules, or on a site under its own.
 type Solution struct {
 	FirstView string
 	Steps     []Step
@@ -43,6 +43,9 @@ type player struct {
 
 // Solve fails if the leads do not earn full marks within the budget.
 func Solve(world *worldgen.World) (*Solution, error) {
+	if world.Truth.Eviction != nil {
+		return solveSite(world)
+	}
 	p := &player{world: world, shown: map[string]string{}, readTo: map[string]int64{}, stoppedAt: map[string]int64{}}
 	p.episode, p.last = env.Start(world, env.Options{Rules: grader.Strict, Feedback: env.Terminal})
 	p.FirstView = p.last.View
@@ -200,6 +203,7 @@ var reasons = map[string]string{
 	"file": "the intruder planted or changed it", "taken": "the intruder took it", "remote": "the intruder or their files contact it",
 	"explanation.administrator": "the change was made in this administrator's own login",
 	"explanation.time":          "the change was made then", "explanation.file": "the alert is about it",
+	"explanation.record": "it allowed the change", "host": "the intruder changed this host",
 }
 
 func reasonFor(fact worldgen.Fact) string {

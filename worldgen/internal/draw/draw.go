@@ -31,6 +31,9 @@ func NewSource(key, name string) Source {
 	return Source(mac.Sum(nil))
 }
 
+// Part derives a secret for one part of a world, such as a host, whose streams then have names of their own.
+func (s Source) Part(name string) Source { return sha256.Sum256(append(s[:], "part/"+name...)) }
+
 // Stream starts the named stream from its beginning.
 func (s Source) Stream(name string) Stream {
 	return Stream{rand.NewChaCha8(sha256.Sum256(append(s[:], name...)))}
@@ -50,6 +53,9 @@ func (s Stream) Between(low, high int) int { return low + int(s.below(uint64(hig
 
 // OneIn is true once in n draws, and never if n is 0.
 func (s Stream) OneIn(n int) bool { return n > 0 && s.below(uint64(n)) == 0 }
+
+// Percent is true in so many draws of a hundred.
+func (s Stream) Percent(chance int) bool { return int(s.below(100)) < chance }
 
 // Number is Between, in decimal.
 func (s Stream) Number(low, high int) string { return strconv.Itoa(s.Between(low, high)) }
@@ -87,6 +93,9 @@ func Sample[T any](s Stream, choices []T, n int) []T {
 	}
 	return pool[:n]
 }
+
+// Shuffled gives the choices in random order.
+func Shuffled[T any](s Stream, choices []T) []T { return Sample(s, choices, len(choices)) }
 
 // Seconds draws nanoseconds from low to high, both included, a whole number of seconds after low.
 func Seconds[T ~int64](s Stream, low, high T) T {

@@ -70,11 +70,13 @@ const (
 // NoLogin is the shell of an account that nobody logs in to.
 const NoLogin = "/usr/sbin/nologin"
 
-func (m *Machine) createAccounts() {
-	system := func(name string, id int, home, shell string) *Account {
-		m.accounts = append(m.accounts, &Account{Name: name, UID: id, GID: id, Home: home, Shell: shell})
-		return m.accounts[len(m.accounts)-1]
-	}
+func (m *Machine) addAccount(name string, id int, home, shell string) *Account {
+	m.accounts = append(m.accounts, &Account{Name: name, UID: id, GID: id, Home: home, Shell: shell})
+	return m.accounts[len(m.accounts)-1]
+}
+
+func (m *Machine) createSystemAccounts() {
+	system := m.addAccount
 	m.Root = system("root", 0, "/root", "/bin/bash")
 	system("daemon", 1, "/usr/sbin", NoLogin)
 	system("mail", 8, "/var/mail", NoLogin)
@@ -83,11 +85,13 @@ func (m *Machine) createAccounts() {
 	system("sshd", 74, "/run/sshd", NoLogin)
 	system("nobody", 65534, "/nonexistent", NoLogin)
 	m.Service = system(roles[m.Role].account(m.Distro))
+}
 
+func (m *Machine) createStaff() {
 	office := m.NewAddress(m.dice)
 	for i := range m.Scale.Admins + m.Scale.Developers {
 		name := m.NewUserName(m.dice)
-		person := system(name, 0, "/home/"+name, "/bin/bash")
+		person := m.addAccount(name, 0, "/home/"+name, "/bin/bash")
 		person.Admin, person.Key, person.PrefersPassword = i < m.Scale.Admins, NewKey(m.dice), m.dice.OneIn(3)
 		person.Usual = []string{m.NewAddress(m.dice)}
 		if m.Scale.Furnishing > 0 && m.dice.OneIn(2) {

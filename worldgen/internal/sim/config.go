@@ -84,7 +84,9 @@ func (m *Machine) NewSecret(dice draw.Stream) string {
 	if dice.OneIn(3) {
 		name, text = dice.Of("id_ed25519", "deploy.key", "client.key"), PrivateKey(dice)
 	}
-	return m.Create("/etc/"+m.NewName(dice)+"/"+name, 0o600, m.Root, m.LongAgo(), Text(text)).Path
+	secret := m.Create("/etc/"+m.NewName(dice)+"/"+name, 0o600, m.Root, m.LongAgo(), Text(text)).Path
+	m.Secrets = append(m.Secrets, secret)
+	return secret
 }
 
 // NewDataFolder makes an old folder of business records, and gives its files.

@@ -83,6 +83,10 @@ func (m *Machine) TimerRan(ticks []Time, unit, description string) {
 
 // LookUp logs queries for a name.
 func (m *Machine) LookUp(kind, name string, times ...Time) {
+	if m.member != nil {
+		m.lookUpOnSite(kind, name, times)
+		return
+	}
 	const resolverPID = 701
 	for i, at := range times {
 		m.Resolver.line(at+90*Millisecond, m.firstEachDay(times, i))

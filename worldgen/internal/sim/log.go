@@ -18,7 +18,11 @@ type Log struct {
 	erasures  []erasure
 	// replaced is when a new file took the place of the one in use, if ever.
 	replaced Time
-	lines    []logLine
+	// keptFrom is the time before which the log has been lost, if any of it has.
+	keptFrom Time
+	// isJournal means that lines are drafted as journalEntry takes them.
+	isJournal bool
+	lines     []logLine
 	*draft
 }
 
@@ -82,14 +86,27 @@ func (m *Machine) newLog(path string, permissions uint32, period Time) *Log {
 }
 
 func (m *Machine) openLogs() {
-	const week = 7 * Day
 	m.draft, m.calendar = newDraft(), newCalendar(m.Zone, m.Start, m.End)
+	if m.member != nil {
+		m.openMemberLogs()
+		return
+	}
 	m.Auth, m.Syslog = m.newLog(m.Distro.authLog, 0o640, week), m.newLog(m.Distro.syslog, 0o640, week)
 	m.Resolver = m.newLog("/var/log/dnsmasq.log", 0o640, week)
+	m.openPackageLogs()
+	m.openCronLog()
+}
+
+func (m *Machine) openPackageLogs() {
 	m.packageLog = m.newLog(m.Distro.Either("/var/log/dpkg.log", "/var/log/dnf.rpm.log"), 0o644, 0)
-	if m.cron = m.Syslog; m.Distro.Debian {
+	if m.Distro.Debian {
 		m.aptHistory = m.newLog("/var/log/apt/history.log", 0o644, 0)
-	} else {
+	}
+}
+
+func (m *Machine) openCronLog() {
+	m.cron = m.Syslog
+	if !m.Distro.Debian {
 		m.cron = m.newLog("/var/log/cron", 0o600, week)
 	}
 }
@@ -137,6 +154,9 @@ func (l *Log) number(n int) *Log {
 
 // say begins a line in syslog's layout. A pid of 0 is left out.
 func (l *Log) say(at Time, weight Weight, process string, pid int, message ...string) *Log {
+	if l.isJournal {
+		return l.line(at, weight).words(process, journalSeparator).number(pid).words(journalSeparator).words(message...)
+	}
 	m, text := l.machine, l.line(at, weight).text
 	if m.Distro.rfc3339 {
 		text = m.calendar.appendRFC3339(text, at)
@@ -232,13 +252,19 @@ func (l *Log) render() {
 		}
 		return a.number - b.number
 	})
+	if l.isJournal {
+		l.renderJournal()
+		return
+	}
 	rest, begun := l.lines, l.machine.Start
 	for generation, ended := range append(l.rotations, l.machine.End) {
 		count, sizes := 0, [2]int{}
 		for ; count < len(rest) && rest[count].at < ended; count++ {
 			sizes[rest[count].weight] += len(l.textOf(rest[count])) + 1
 		}
-		l.renderFile(generation, begun, rest[:count], sizes)
+		if ended > l.keptFrom {
+			l.renderFile(generation, begun, rest[:count], sizes)
+		}
 		rest, begun = rest[count:], ended
 	}
 }

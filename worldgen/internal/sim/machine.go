@@ -40,6 +40,12 @@ type Machine struct {
 
 	Auth, Syslog, Resolver, RoleLog *Log
 
+	// Secrets lists the files of credentials.
+	Secrets []string
+
+	// member is nil unless the host belongs to a site.
+	member *member
+
 	dice               draw.Stream
 	accounts           []*Account
 	files              map[string]*File
@@ -81,15 +87,20 @@ func New(source draw.Source, distro *Distro, role Role, scale Scale) *Machine {
 		m.Peers = append(m.Peers, m.NewPeer(dice))
 	}
 
-	m.createAccounts()
+	m.createSystemAccounts()
+	m.createStaff()
+	m.install()
+	return m
+}
+
+func (m *Machine) install() {
 	m.createFolders()
 	m.openLogs()
 	m.installPackages()
 	m.configure()
 	m.createHomes()
-	roles[role].install(m)
+	roles[m.Role].install(m)
 	m.addDocuments()
-	return m
 }
 
 // LongAgo draws a time after the installation and well before the logs begin.
@@ -101,7 +112,10 @@ func (m *Machine) AnyTime(dice draw.Stream) Time {
 }
 
 // PID gives the id of a process that started at the time.
-func (m *Machine) PID(at Time) int { return m.firstPID + int((at-m.Start)/(700*Millisecond)) }
+func (m *Machine) PID(at Time) int {
+	const belowPIDMax = 4_190_000
+	return m.firstPID + int((at-m.Start)/(700*Millisecond))%belowPIDMax
+}
 
 // Renderer turns one part of a machine's history into files or log lines.
 type Renderer func(*Machine)

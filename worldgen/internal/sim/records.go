@@ -18,7 +18,7 @@ func (m *Machine) RecordsOfCommand(s *Session, c Command) (files []string) {
 		files = append(files, m.Auth.PathAt(c.At))
 	}
 	if m.audits(s, c) {
-		files = append(files, auditLogPath)
+		files = append(files, AuditLogPath)
 	}
 	return files
 }

@@ -19,12 +19,14 @@ func installDatabase(m *Machine) {
 	}
 }
 
+func (m *Machine) databaseSaid(at Time, pid int, message ...string) *Log {
+	l := m.RoleLog.line(at, Noise).stamp(at).words(".")
+	l.extendTo(appendDigits(l.text, int(at%Second/Millisecond), 3))
+	return l.words(" ", m.Zone.Abbreviation, " [").number(pid).words("] LOG:  ").words(message...)
+}
+
 func serveQueries(m *Machine, dice draw.Stream) {
-	say := func(at Time, pid int, message ...string) *Log {
-		l := m.RoleLog.line(at, Noise).stamp(at).words(".")
-		l.extendTo(appendDigits(l.text, int(at%Second/Millisecond), 3))
-		return l.words(" ", m.Zone.Abbreviation, " [").number(pid).words("] LOG:  ").words(message...)
-	}
+	say := m.databaseSaid
 	for range m.trafficLines() / 2 {
 		at := m.AnyTime(dice)
 		say(at, m.PID(at), "connection received: host=", m.Peers[dice.Between(0, 2)].Address, " port=").number(sourcePort(dice))

@@ -28,6 +28,10 @@ type Session struct {
 	RootShell bool
 	// Zeroed means that the login's record in wtmp was overwritten.
 	Zeroed bool
+	// Parent is the process that started the commands of a session that is no login.
+	Parent int
+	// Inside, if set, is the login of which this session is a second terminal.
+	Inside *Session
 	// Carrier, if set, hears of each command, as a web shell's request would.
 	Carrier func(at Time)
 
@@ -146,6 +150,9 @@ func (m *Machine) RenderSessions() {
 	var terminalsFreeAt []Time
 	logins := 0
 	for _, s := range m.sessions {
+		if s.Inside != nil {
+			s.tty, s.number = secondTerminal, s.Inside.number
+		}
 		if s.NoLogin {
 			m.renderCommands(s)
 			continue
@@ -163,7 +170,11 @@ func (m *Machine) RenderSessions() {
 	}
 }
 
-const logindPID = 612
+const (
+	logindPID = 612
+	// secondTerminal is past those that logins take.
+	secondTerminal = "pts/7"
+)
 
 func (m *Machine) renderLogin(s *Session) {
 	pid, name, number := m.PID(s.Start), s.Account.Name, strconv.Itoa(s.number)

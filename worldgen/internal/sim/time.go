@@ -19,6 +19,7 @@ const (
 	Minute           = 60 * Second
 	Hour             = 60 * Minute
 	Day              = 24 * Hour
+	week             = 7 * Day
 )
 
 // During draws a time from low to high, to the microsecond.

@@ -69,7 +69,7 @@ func encodeUtmp(records []loginRecord) string {
 // RenderLoginRecords writes wtmp, btmp and lastlog.
 func (m *Machine) RenderLoginRecords() {
 	logins := slices.DeleteFunc(slices.Clone(m.sessions), func(s *Session) bool { return s.NoLogin })
-	m.renderWtmp(logins)
+	m.renderWtmp(m.withoutLost(logins))
 	m.renderLastlog(logins)
 	m.renderBtmp()
 }
@@ -82,6 +82,9 @@ func (m *Machine) createRecordFile(name string, permissions uint32, written Time
 
 func (m *Machine) renderWtmp(logins []*Session) {
 	records := []loginRecord{{kind: bootTime, line: "~", user: "reboot", host: m.Distro.Kernel, at: m.Start}}
+	if m.wtmpKeptFrom() != 0 {
+		records[0] = loginRecord{kind: deadProcess, line: "pts/0", at: m.wtmpKeptFrom()}
+	}
 	view, shown := []byte("# user, terminal, source, login - logout; newest first\n"), new(Records)
 	for _, s := range slices.Backward(logins) {
 		login := loginRecord{kind: userProcess, pid: m.PID(s.Start), line: s.tty, user: s.Account.Name, host: s.From, at: s.Start}
@@ -93,10 +96,13 @@ func (m *Machine) renderWtmp(logins []*Session) {
 		view = append(s.Now.AppendUTC(append(view, " - "...)), '\n')
 		records = append(records, login, loginRecord{kind: deadProcess, pid: login.pid, line: s.tty, at: s.Now})
 	}
-	shown.Text = string(append(m.Start.AppendUTC(append(view, "reboot ~ "+m.Distro.Kernel+" "...)), '\n'))
+	if m.wtmpKeptFrom() == 0 {
+		view = append(m.Start.AppendUTC(append(view, "reboot ~ "+m.Distro.Kernel+" "...)), '\n')
+	}
+	shown.Text = string(view)
 	content := Content{shown.Text, encodeUtmp(records)}
 	wtmp := m.createRecordFile(WtmpPath, 0o664, records[len(records)-1].at, content, shown)
-	wtmp.Birth = max(wtmp.Birth, m.wtmpReplaced)
+	wtmp.Birth = max(wtmp.Birth, m.wtmpReplaced, m.wtmpKeptFrom())
 	wtmp.ATime = wtmp.Birth
 }
 

@@ -16,6 +16,11 @@ type Campaign struct {
 	Owner *sim.Account
 	// SecondStageOneIn is how often a planted program fetches another when it runs.
 	SecondStageOneIn int
+	// Tidy means that the work follows a well-run site's conventions: programs are downloaded and
+	// checked, and files go where they belong. An intruder who wants to pass for staff is tidy too.
+	Tidy bool
+	// Housekeeping means that a program is a script that contacts nobody.
+	Housekeeping bool
 	// Entered holds other times that count as that of the first access.
 	Entered []sim.Time
 	// Page is the request path of the web shell that carries an intruder's commands.
@@ -78,6 +83,8 @@ type Trace struct {
 	Telltale bool
 	// Later means that a planted program made the file, after the session.
 	Later bool
+	// Watchdog means that the file brings the act's other files back when they are removed.
+	Watchdog bool
 	// Encoded, if set, is the only form in which the host shows the value.
 	Encoded string
 
@@ -164,6 +171,9 @@ func (a *Act) write(name string, permissions uint32, text string) *Trace {
 
 // install puts a compiled file in place.
 func (a *Act) install(name string, content sim.Content) *Trace {
+	if a.Tidy {
+		a.download(path.Base(name))
+	}
 	a.prepareFolder(name)
 	return a.create(name, 0o755, a.run("install -m 755 ./"+path.Base(name)+" "+name), content)
 }
@@ -219,6 +229,9 @@ func (a *Act) freePath(next func(name string) string) string {
 
 // programPath draws a place for a program, where the acting account can write.
 func (a *Act) programPath() string {
+	if a.Tidy {
+		return a.freePath(a.tidyProgramPath)
+	}
 	return a.freePath(func(name string) string {
 		if a.as.UID == 0 {
 			return a.Of("/usr/local/bin/", "/usr/local/sbin/", "/usr/local/libexec/", "/opt/"+name+"/", "/var/lib/"+name+"/", "/usr/local/lib/.") + name
@@ -228,9 +241,20 @@ func (a *Act) programPath() string {
 	})
 }
 
+// configPath draws a place for the settings of a packaged tool.
+func (a *Act) configPath() string {
+	if a.Tidy {
+		return a.freePath(func(name string) string { return "/etc/" + name + ".conf" })
+	}
+	return a.programPath() + ".conf"
+}
+
 // scratchPath draws a place for a temporary file.
 func (a *Act) scratchPath(extension string) string {
 	return a.freePath(func(name string) string {
+		if a.Tidy {
+			return a.Of("/var/backups/", "/root/") + name + extension
+		}
 		return a.Of("/tmp/", "/tmp/.", "/var/tmp/", "/var/tmp/.", "/dev/shm/") + name + extension
 	})
 }

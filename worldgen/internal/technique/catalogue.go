@@ -47,3 +47,30 @@ func (c Catalogue) Stages() (stages []stage.Stage) {
 	slices.SortFunc(stages, stage.Compare)
 	return stages
 }
+
+// OnSitesV1 holds what may be done in a session on a site: the variations whose twins a well-run
+// site allows. It is released on the same terms as CatalogueV1.
+var OnSitesV1 = Catalogue{
+	cronJob.only(0, 1, 2, 3), atJob.only(1), systemdService.only(0, 1, 2), systemdTimer.only(0, 2), sshKey.only(2),
+	newAccount.only(0), bootScript.only(0, 1, 2), motdScript.only(2), packageHook.only(0, 1), kernelModule.only(0), watchdog,
+	secretRead, sniffing.only(0), stagedArchive.only(0).asRoot(), cloudUpload.only(0).asRoot(),
+}
+
+// only gives a copy with some of the variations, in every split.
+func (t *Technique) only(variations ...int) *Technique {
+	kept := *t
+	kept.Variations = nil
+	for _, i := range variations {
+		variation := t.Variations[i]
+		variation.TestOnly = false
+		kept.Variations = append(kept.Variations, variation)
+	}
+	return &kept
+}
+
+// asRoot gives a copy that goes through sudo, which logs what it reads.
+func (t *Technique) asRoot() *Technique {
+	raised := *t
+	raised.Needs |= Root
+	return &raised
+}

@@ -25,7 +25,7 @@ func (a *Act) remote() string {
 
 // newRemote is remote, for a host that nothing else names.
 func (a *Act) newRemote() string {
-	if a.OneIn(2) {
+	if a.Tidy || a.OneIn(2) {
 		return a.domain()
 	}
 	return a.trace(Remote, a.Host.NewAddress(a.Stream)).Values[0]
@@ -56,6 +56,9 @@ func (a *Act) contacted(times ...sim.Time) {
 }
 
 func (a *Act) urlOf(host string) string {
+	if a.Tidy {
+		return "https://" + host + a.Of("/v1/", "/api/", "/agent/") + a.Of("checkin", "poll", "report", "tasks")
+	}
 	return a.Of("https://", "https://", "http://") + host + a.Of("", "", ":8443", ":8080") +
 		a.Of("/v1/", "/api/", "/agent/", "/u/", "/static/") + a.Token(draw.Lower, a.Between(4, 10))
 }
@@ -83,6 +86,9 @@ func (a *Act) description() string {
 
 // script gives a shell script with these lines.
 func (a *Act) script(lines ...string) string {
+	if a.Tidy {
+		return "#!/bin/sh\n# " + a.description() + "\n" + strings.Join(lines, "\n") + "\n"
+	}
 	return a.Of("#!/bin/sh\n", "#!/bin/bash\n") + a.Of("", "# "+a.description()+"\n") + a.Of("", "set -e\n", "exec 2>/dev/null\n", "umask 077\n") +
 		strings.Join(lines, "\n") + "\n"
 }
@@ -97,6 +103,8 @@ func (a *Act) payload() string { return a.payloadAt(a.programPath()).Values[0] }
 
 func (a *Act) payloadAt(name string) *Trace {
 	switch {
+	case a.Tidy:
+		return a.tidyPayload(name)
 	case a.OneIn(a.SecondStageOneIn):
 		return a.fetcher(name)
 	case a.OneIn(2):
@@ -121,7 +129,7 @@ func (a *Act) fetcher(name string) *Trace {
 
 // job gives something to run: a planted program, or a line that contacts a remote itself.
 func (a *Act) job() string {
-	if a.OneIn(3) {
+	if !a.Tidy && a.OneIn(3) {
 		return a.callout()
 	}
 	return a.payload()

@@ -1,0 +1,132 @@
+package site
+
+import (
+	"slices"
+
+	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+	"github.com/postmortem/postmortem/worldgen/internal/technique"
+)
+
+// worker carries techniques out in a session. Staff and intruders use the same one.
+type worker struct {
+	dice     draw.Stream
+	host     *Host
+	session  *sim.Session
+	campaign *technique.Campaign
+}
+
+func newWorker(dice draw.Stream, h *Host, session *sim.Session) worker {
+	return worker{dice, h, session, &technique.Campaign{Tidy: true, Owner: session.Account}}
+}
+
+func isPersistence(step technique.Step) bool { return step.Stage == stage.Persistence }
+
+// canRunAScript is false of the steps that have no use for a housekeeping script.
+func canRunAScript(step technique.Step) bool {
+	return slices.Contains([]string{"cron_job", "systemd_timer", "at_job", "package_hook"}, step.Name)
+}
+
+func (w worker) canDo(step technique.Step) bool {
+	isService := w.campaign.Owner == w.host.Service
+	switch {
+	case step.Variation.Do == nil, step.Variation.Touches != "" && slices.Contains(w.host.touched, w.touches(step)):
+		return false
+	case step.Requires(technique.OnDebian) && !w.host.Distro.Debian, step.Requires(technique.OnRocky) && w.host.Distro.Debian:
+		return false
+	}
+	return !isService || !step.Requires(technique.Root|technique.Login)
+}
+
+// touches names the step's fixed file, of which each account has its own.
+func (w worker) touches(step technique.Step) string {
+	if step.Requires(technique.Root) {
+		return step.Variation.Touches
+	}
+	return w.campaign.Owner.Name + "/" + step.Variation.Touches
+}
+
+// pickStep draws a technique, and then one of its variations.
+func (s *Site) pickStep(w worker, suits func(technique.Step) bool) (_ technique.Step, found bool) {
+	for _, t := range draw.Shuffled(w.dice, s.Techniques) {
+		for _, variation := range draw.Shuffled(w.dice, t.Variations) {
+			if step := (technique.Step{Technique: t, Variation: &variation}); suits(step) && w.canDo(step) {
+				return step, true
+			}
+		}
+	}
+	return technique.Step{}, false
+}
+
+// work carries out some step that suits, and adds it to the visit. It does nothing if none does.
+func (s *Site) work(w worker, v *Visit, suits func(technique.Step) bool) (done bool) {
+	step, found := s.pickStep(w, suits)
+	if found {
+		v.Changes = append(v.Changes, w.perform(step))
+	}
+	return found
+}
+
+func (w worker) perform(step technique.Step) *Change {
+	w.host.touched = append(w.host.touched, w.touches(step))
+	act := &technique.Act{Step: step, Campaign: w.campaign, Stream: w.dice, Host: w.host.Machine, Session: w.session}
+	act.Perform()
+	c := &Change{Technique: step.Technique, ATTACK: step.ATTACK(), Host: w.host, Lasts: isPersistence(step), Times: act.Moments}
+	for _, command := range act.Commands {
+		c.Times = append(c.Times, command.At)
+	}
+	for _, trace := range act.Traces {
+		c.note(trace)
+	}
+	return c
+}
+
+// stockFiles are those that techniques add to. They make every other file that they write.
+var stockFiles = []string{"/etc/crontab", "/etc/passwd"}
+
+func (c *Change) note(trace *technique.Trace) {
+	value := trace.Values[0]
+	switch trace.Kind {
+	case technique.File:
+		if !trace.Aside {
+			file := ChangedFile{c.Host.paths(trace.Values), slices.Contains(stockFiles, value), trace.Watchdog, trace.Later}
+			c.Files = append(c.Files, file)
+		}
+	case technique.Taken:
+		// A folder is listed after its files, and is the better name for them.
+		names := c.Host.paths(trace.Values)
+		slices.Reverse(names)
+		c.Read = append(c.Read, names)
+	case technique.Remote:
+		c.Remotes = append(c.Remotes, Remote{value, trace.Encoded})
+	case technique.Account:
+		c.Account = value
+	case technique.Hash:
+		c.Key = value
+	}
+}
+
+func (h *Host) paths(names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, h.Path(name))
+	}
+	return paths
+}
+
+// installLongAgo puts in a service before the records begin, and gives its process.
+func (s *Site) installLongAgo(dice draw.Stream, h *Host) (c *Change, process int) {
+	name, vendor, at := h.NewName(dice), h.NewDomain(dice), h.LongAgo()
+	program, unit := dice.Of("/usr/local/bin/", "/usr/local/sbin/", "/opt/"+name+"/")+name, "/etc/systemd/system/"+name+".service"
+	link := "/etc/systemd/system/multi-user.target.wants/" + name + ".service"
+	h.Create(program, 0o755, h.Root, at, sim.Program(dice, "socket", "connect", "https://"+vendor+"/v1/checkin"))
+	h.Create(unit, 0o644, h.Root, at+sim.Minute, sim.Text("[Unit]\nDescription="+name+"\n\n[Service]\nExecStart="+program+"\nRestart=always\n\n[Install]\nWantedBy=multi-user.target\n"))
+	h.Symlink(link, unit, h.Root, at+2*sim.Minute)
+	h.LookUp("A", vendor, h.Ticks(sim.Schedule{Minute: dice.Between(0, 59), Hours: dice.Between(1, 4)}, h.Start)...)
+	return &Change{
+		Technique: oldService, ATTACK: oldService.ID, Host: h, Lasts: true, Remotes: []Remote{{Name: vendor}},
+		Files: []ChangedFile{{Paths: h.paths([]string{program})}, {Paths: h.paths([]string{unit, link})}},
+	}, h.StartDaemon(h.Start, h.Root, program)
+}
+
+var oldService = &technique.Technique{Name: "systemd_service", Stage: stage.Persistence, ID: "T1543.002"}

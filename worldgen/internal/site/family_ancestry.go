@@ -1,0 +1,112 @@
+package site
+
+import (
+	"strconv"
+
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
+
+const serviceTwin = "The helpers and shells that the service starts for itself"
+
+// serviceOpening finds an audited host of a role on which the service's account can still plant something.
+func (a *attempt) serviceOpening(role sim.Role) (_ opening, found bool) {
+	return a.findOpening(func(h *Host) bool {
+		w := newWorker(a.dice, h, &sim.Session{Account: h.Service})
+		_, hasRoom := a.pickStep(w, isPersistence)
+		return h.Role == role && h.Audited && hasRoom
+	}, anyOpening)
+}
+
+// runAsService plants something through a service. The trigger is called for each command that it is made to run.
+func (a *attempt) runAsService(o opening, trigger func(at sim.Time, line string)) *Visit {
+	h := o.host
+	session := h.Login(a.dice, h.Service, o.at)
+	session.NoLogin, session.NoHistory, session.Parent = true, true, h.service
+	v := &Visit{Host: h, Session: session, Who: h.Service.Name, Outside: a.outsideAddress()}
+	a.plant(v)
+	for _, c := range session.Commands {
+		trigger(c.At, c.Line)
+	}
+	first := session.Commands[0]
+	v.Began = []sim.Time{first.At}
+	v.Grounds = []Ground{{Files: h.Path(sim.AuditLogPath), Query: "audit(" + first.At.Unix(), Text: " ppid=" + strconv.Itoa(h.service) + " "}}
+	return v
+}
+
+func (v *Visit) serviceSuspicion() string {
+	return "on " + v.Host.Name + ", the service started commands as " + v.Who + " that install a program and schedule it, which its helpers never do."
+}
+
+func (h *Host) roleLogs() string { return h.Path(h.RoleLog.Path()) + "*" }
+
+var commandInjection = newWayIn(Ancestry, "command_injection", "T1190", "a page that hands its input to a shell", serviceTwin).by(func(a *attempt) *Visit {
+	o, found := a.serviceOpening(sim.Web)
+	if !found {
+		return nil
+	}
+	h, page := o.host, a.dice.Of("export.php", "preview.php", "search.php", "contact.php", "api.php")
+	client := h.NewClient(a.dice)
+	client.Address = a.outsideAddress()
+	v := a.runAsService(o, func(at sim.Time, _ string) {
+		h.Request(at, sim.Noise, client, "POST /"+page, 200, a.dice.Between(600, 9000))
+	})
+	v.Flaw = []string{h.Path(h.AppFolder + "/" + page), h.Path("/" + page), page, h.Path(h.AppFolder), h.App}
+	v.Paths = append(v.Paths, v.Flaw[:2]...)
+	return v.prove(v.serviceSuspicion(), "Each command came in the second of a POST to /"+page+" from "+client.Address+". That page runs what it is sent.",
+		Ground{h.roleLogs(), h.Zone.Format(v.Began[0], "02/Jan/2006:15:04"), client.Address})
+})
+
+// postToPages gives a web server the harmless counterpart of an injection's requests.
+func (s *Site) postToPages(dice draw.Stream, h *Host) {
+	client, at := h.NewClient(dice), h.AnyTime(dice)
+	request := "POST /" + dice.Of("export.php", "preview.php", "search.php", "contact.php", "api.php")
+	for range dice.Between(1, 8) {
+		at += sim.During(dice, 6*sim.Second, 30*sim.Second)
+		h.Request(at, sim.Noise, client, request, 200, dice.Between(600, 9000))
+	}
+}
+
+var databaseProgram = newWayIn(Ancestry, "database_program", "T1505.001",
+	"the applications' shared database password, and COPY TO PROGRAM", serviceTwin,
+).by(func(a *attempt) *Visit {
+	o, found := a.serviceOpening(sim.Database)
+	if !found {
+		return nil
+	}
+	h, from := o.host, a.office.inside
+	v := a.runAsService(o, func(at sim.Time, _ string) {
+		h.AddToRoleLog(at-9*sim.Millisecond, "connection received: host="+from+" port="+a.dice.Number(32768, 60999))
+		h.AddToRoleLog(at-5*sim.Millisecond, "connection authorized: user=app database="+h.App)
+	})
+	password, _ := a.SecretIn(h, h.Path(h.Settings))
+	v.Outside, v.Addresses, v.Stolen = "", []string{from}, []Credential{password}
+	return v.prove(v.serviceSuspicion(), "Each command followed a connection as the database user app, whose password is in "+h.Settings+". The intruder has it.",
+		Ground{h.roleLogs(), h.Zone.Format(v.Began[0], "2006-01-02 15:04"), "user=app"})
+})
+
+func jobLine(h *Host, by pusher) string {
+	return "started project=" + h.App + " trigger=api token=" + by.token + " from=" + by.from
+}
+
+func (s *Site) startJobAtWork(dice draw.Stream, h *Host) {
+	if m, found := drawMoment(dice, s.staff, anyMoment); found {
+		h.AddToRoleLog(m.at, jobLine(h, m.pusher()))
+		h.ServiceRuns(m.at+5*sim.Second, h.service, "npm run "+dice.Of("lint", "docs", "benchmark"))
+	}
+}
+
+var poisonedJob = newWayIn(Ancestry, "poisoned_job", "T1677", "a CI job that was started with a stolen token", serviceTwin).by(func(a *attempt) *Visit {
+	o, found := a.serviceOpening(sim.CIRunner)
+	if !found {
+		return nil
+	}
+	owner := draw.Pick(a.dice, a.staff[a.Admins:])
+	by := pusher{owner.login, owner.token, a.outsideAddress()}
+	o.host.AddToRoleLog(o.at, jobLine(o.host, by))
+	v := a.runAsService(o, func(sim.Time, string) {})
+	v.Began, v.Accounts = append(v.Began, o.at), []string{owner.login}
+	v.Stolen = []Credential{{Owner: owner.login, Names: []string{owner.token}}}
+	return v.prove(v.serviceSuspicion(), "They ran in a job that was started with "+owner.login+"'s token "+owner.token+", from "+by.from+". The token is stolen.",
+		Ground{o.host.roleLogs(), "trigger=api", jobLine(o.host, by)})
+})

@@ -1,0 +1,82 @@
+package site
+
+import (
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
+
+var retiredKey = newWayIn(Key, "retired_key", "T1078.003",
+	"a key that was replaced, on a host that still accepts it", "A new key, announced by a commit",
+).by(func(a *attempt) *Visit {
+	o, found := a.findOpening(anyHost, func(o opening) bool {
+		r := o.person.rotation
+		return isLogged(o) && r != nil && r.stale == o.host && o.at > r.commit.at+sim.Day
+	})
+	if !found {
+		return nil
+	}
+	p := o.person
+	l := a.logIn(a.dice, o.host, p.login, o.at, o.inside, p.key)
+	v := a.passFor(l, p)
+	v.Stolen = []Credential{listedKey(o, p.key)}
+	v.Paths = append(v.Paths, v.Stolen[0].ListedIn)
+	return v.prove(l.describe()+" used a key that is not their current one.",
+		"Commit "+p.rotation.commit.id+" had retired that key before the login. Someone else holds it.",
+		Ground{HistoryPath, p.login + " SHA256", "-" + keyRow(p.login, p.key)})
+})
+
+// listedKey is one that a single host accepts.
+func listedKey(o opening, key *sim.Key) Credential {
+	return Credential{Owner: o.person.login, Names: []string{key.Fingerprint}, Opens: []*Host{o.host}, ListedIn: o.host.Path(o.person.keysFile())}
+}
+
+var unlistedKey = newWayIn(Key, "unlisted_key", "T1098.004",
+	"a key that was slipped into an account long ago: the intruder's own, or a colleague's", "A new key, announced by a commit",
+).by(func(a *attempt) *Visit {
+	o, found := a.findOpening(anyHost, func(o opening) bool { return isLogged(o) && o.person.rotation == nil })
+	if !found {
+		return nil
+	}
+	p, key, whose := o.person, sim.NewKey(a.dice), "nobody's"
+	lender := draw.Pick(a.dice, a.staff[a.Admins:])
+	isLent := lender.rotation == nil && !lender.abused
+	if isLent {
+		key, whose, lender.abused = lender.key, lender.login+"'s", true
+	}
+	keys := o.host.File(p.keysFile())
+	keys.Rewrite(max(keys.MTime, o.host.LongAgo()), sim.Text(keys.Text+key.Public+" "+sim.KeyComment(a.dice, p.login)+"\n"))
+
+	l := a.logIn(a.dice, o.host, p.login, o.at, o.inside, key)
+	v := a.passFor(l, p)
+	v.Stolen = []Credential{listedKey(o, key)}
+	if isLent {
+		v.Stolen = append(v.Stolen, a.credentialOf(lender, key))
+		v.Accounts = append(v.Accounts, lender.login)
+	}
+	v.Changes = append(v.Changes, &Change{Host: o.host, Files: []ChangedFile{{Paths: []string{o.host.Path(keys.Path)}, Existed: true}}})
+	return v.prove(l.describe()+" used a key that is not their current one.",
+		"The key is "+whose+", and no commit ever gave it to "+p.login+". Someone added it to their authorized_keys.",
+		Ground{Files: KeysPath, Text: keyRow(p.login, p.key)})
+})
+
+var robotKey = newWayIn(Key, "robot_key", "T1552.004",
+	"the robot's key, used from somewhere other than its machine", "The robot's own deploys",
+).by(func(a *attempt) *Visit {
+	o, found := a.findOpening(anyHost, isLogged)
+	if !found {
+		return nil
+	}
+	from := a.office.inside
+	if taken := pickAny(a.dice, a.Hostile(), func(v *Visit) bool { return v.Host != o.host && v.Host != a.robot.home }); taken != nil {
+		from = taken.Host.Address
+	}
+	l := a.logIn(a.dice, o.host, RobotName, o.at, from, a.robot.key)
+	l.announce(a.ticketFor(a.dice, o.host, o.at))
+	v := l.visit()
+	v.Stolen = []Credential{a.robot.credential(a.robot.key.Fingerprint, robotKeyFile)}
+	a.plant(v)
+	l.logOut()
+	return v.prove(l.describe()+" is unlike the robot's others.",
+		"The robot runs on "+a.robot.homeName+" alone, so someone has a copy of its key.",
+		Ground{HostsPath, "robot", "The robot runs on " + a.robot.homeName})
+})

@@ -1,0 +1,68 @@
+package site
+
+import "github.com/postmortem/postmortem/worldgen/internal/sim"
+
+// ticketOpening is a moment at which the administrator needs a ticket, however one reads the rota's dates.
+func (a *attempt) ticketOpening() (_ opening, found bool) {
+	const margin = 7 * sim.Hour
+	return a.findOpening(anyHost, func(o opening) bool {
+		return isLogged(o) && !a.isOnCall(o.person, o.at-margin) && !a.isOnCall(o.person, o.at+margin)
+	})
+}
+
+func (a *attempt) workUnder(t *ticket, o opening) *Visit {
+	l := a.logInAs(a.dice, o.host, o.person, o.at, o.inside)
+	l.announce(t)
+	v := a.workIn(l, o.person)
+	v.Paths = append(v.Paths, t.path())
+	v.Grounds = append(v.Grounds, Ground{o.host.AuthLogs(), announcement(t), announcement(t)}, t.lastWord())
+	return v
+}
+
+var stretchedTicket = newWayIn(Ticket, "stretched_ticket", "T1078.003",
+	"a login from an administrator's own laptop, under a ticket for another host or time", "A ticket that covers the change, if only by a comment",
+).by(func(a *attempt) *Visit {
+	o, found := a.ticketOpening()
+	if !found {
+		return nil
+	}
+	h, other := o.host, a.otherHost(a.dice, o.host)
+	t, fault := a.newTicket(a.dice, []string{h.Name}, windowAround(a.dice, o.at)), "it is for another time"
+	switch a.dice.Between(0, 3) {
+	case 0:
+		t.comment = a.moveTo(a.dice, windowApartFrom(a.dice, o.at))
+	case 1:
+		t.window = windowApartFrom(a.dice, o.at)
+	case 2:
+		t.hosts, t.comment, fault = []string{h.Name, other}, dropHost(a.dice, h.Name), "a comment took "+h.Name+" off it"
+	case 3:
+		t.hosts, t.comment, fault = []string{other}, addHost(a.dice, a.otherHost(a.dice, h, other)), "it does not name "+h.Name
+	}
+	a.raiseBefore(a.dice, t, o.at)
+	v := a.workUnder(t, o)
+	return v.prove(v.login.describe()+" made changes under "+t.id+". Check what that ticket allows.",
+		t.id+" does not cover the login: "+fault+". "+o.person.login+" was not on call, so it was not their doing.",
+		Ground{RotaPath, dateOf(o.at), dateOf(o.at)})
+})
+
+var forgedTicket = newWayIn(Ticket, "forged_ticket", "T1036",
+	"a ticket that the intruder raised in an administrator's name", "A ticket that was raised from wherever its author was working",
+).by(func(a *attempt) *Visit {
+	o, found := a.ticketOpening()
+	if !found {
+		return nil
+	}
+	t := a.newTicket(a.dice, []string{o.host.Name}, windowAround(a.dice, o.at))
+	raised, found := drawMoment(a.dice, []*person{o.person}, func(m moment) bool { return m.at < t.window.from && m.at > o.at-4*sim.Day })
+	if !found {
+		a.tickets = a.tickets[:len(a.tickets)-1]
+		return nil
+	}
+	t.raised, t.from, t.approver = raised, a.outsideAddress(), a.colleagueOf(a.dice, o.person)
+	v := a.workUnder(t, o)
+	// The tracker takes a password, so a new key alone would not shut them out.
+	v.Outside, v.Began, v.Stolen = t.from, append(v.Began, raised.at), []Credential{{Owner: o.person.login, Opens: a.Hosts}}
+	return v.prove(v.login.describe()+" made changes under "+t.id+", which was raised from "+t.from+".",
+		o.person.login+" was working from "+raised.outside+" when "+t.id+" was raised. An intruder wrote the ticket, and then used it.",
+		Ground{TrackerPath, t.id, t.trackerLine()}, raised.whereabouts())
+})

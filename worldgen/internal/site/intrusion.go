@@ -1,0 +1,202 @@
+package site
+
+import (
+	"slices"
+
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+	"github.com/postmortem/postmortem/worldgen/internal/technique"
+)
+
+// wayIn is a technique that begins a visit.
+type wayIn struct {
+	*technique.Technique
+	family Family
+	// enter gives nil, having changed nothing, if the site has no opening for it.
+	enter func(*attempt) *Visit
+	// timeless means that it happened before the records begin, so that no alert can be about it.
+	timeless bool
+}
+
+// intruder is what one intruder carries from visit to visit.
+type intruder struct {
+	address  string
+	campaign technique.Campaign
+}
+
+// attempt is an intruder's try at one way in.
+type attempt struct {
+	*Site
+	*intruder
+	dice draw.Stream
+	// targets holds the hosts that may be taken. The others stay clean.
+	targets []*Host
+}
+
+// maxVisits ends the search for more footholds on a site that has no room for them.
+const maxVisits = 16
+
+func (s *Site) intrude(dice draw.Stream) {
+	intruders := make([]*intruder, dice.Between(s.Intruders[0], s.Intruders[1]))
+	for i := range intruders {
+		intruders[i] = &intruder{}
+	}
+	targets := draw.Shuffled(dice, s.Hosts)
+	if len(targets) > 2 {
+		targets = targets[dice.Between(1, len(targets)/3):]
+	}
+	footholds := dice.Between(s.Footholds[0], s.Footholds[1])
+	visits := max(len(intruders), min(1+s.Unrelated, footholds))
+	for n := 0; n < maxVisits && (n < visits || s.countFootholds() < footholds); n++ {
+		a := &attempt{s, intruders[n%len(intruders)], s.stream("visit", n), targets}
+		if n > 0 && n <= s.Unrelated {
+			a.intruder = &intruder{}
+		}
+		if !a.visit() {
+			return
+		}
+	}
+}
+
+func (s *Site) countFootholds() (count int) {
+	secrets := map[string]bool{}
+	for _, v := range s.Hostile() {
+		count += min(len(v.Flaw), 1) + len(those(v.Changes, func(c *Change) bool { return c.Lasts }))
+		for _, stolen := range v.Stolen {
+			secrets[stolen.Identity()] = true
+		}
+	}
+	return count + len(secrets)
+}
+
+func (a *attempt) visit() (made bool) {
+	for _, way := range a.waysToTry() {
+		if v := way.enter(a); v != nil {
+			v.Hostile, v.Family, v.WayIn = true, way.family, way.Technique
+			a.noteSecretsRead(v)
+			a.Visits = append(a.Visits, v)
+			return true
+		}
+	}
+	return false
+}
+
+// waysToTry puts the families in random order, those that the site has not used first.
+func (a *attempt) waysToTry() []*wayIn {
+	earlier := a.Hostile()
+	uses := func(suits func(*Visit) bool) int { return len(those(earlier, suits)) }
+	wantsFavoured := uses(func(v *Visit) bool { return slices.Contains(a.Favoured, v.WayIn.Name) }) == 0
+	order := draw.Shuffled(a.dice, families)
+	rank := func(way *wayIn) int {
+		if wantsFavoured && slices.Contains(a.Favoured, way.Name) && len(earlier) > 0 {
+			return -1
+		}
+		return uses(func(v *Visit) bool { return v.Family == way.family })*len(order) + slices.Index(order, way.family)
+	}
+	ways := those(draw.Shuffled(a.dice, waysIn), func(way *wayIn) bool { return a.allows(way.Technique) && (!way.timeless || len(earlier) > 0) })
+	slices.SortStableFunc(ways, func(x, y *wayIn) int { return rank(x) - rank(y) })
+	return ways
+}
+
+func (a *attempt) noteSecretsRead(v *Visit) {
+	for _, c := range v.Changes {
+		for _, names := range c.Read {
+			if secret, found := a.SecretIn(c.Host, names[0]); found {
+				v.Stolen = append(v.Stolen, secret)
+			}
+		}
+	}
+}
+
+// SecretIn describes the secret in a host's file, given from the site's root. A reused one has a name for each copy.
+func (s *Site) SecretIn(h *Host, file string) (_ Credential, found bool) {
+	if file != h.Path(h.Settings) {
+		return Credential{Names: []string{file}}, slices.Contains(h.paths(h.Secrets), file)
+	}
+	shared := Credential{Names: []string{file, "app", "DB_PASSWORD"}}
+	for _, other := range those(s.Hosts, func(other *Host) bool { return other != h }) {
+		shared.Names = append(shared.Names, other.Path(other.Settings))
+	}
+	return shared, true
+}
+
+// outsideAddress is the intruder's own, which they keep from visit to visit.
+func (a *attempt) outsideAddress() string {
+	if a.address == "" {
+		a.address = a.records.NewAddress(a.dice)
+	}
+	return a.address
+}
+
+func anyHost(*Host) bool { return true }
+
+func isPublic(h *Host) bool { return h.public }
+
+func (a *attempt) pickHost(suits func(*Host) bool) *Host { return pickAny(a.dice, a.targets, suits) }
+
+// victims are the administrators whom no intruder has yet passed for, so that visits share no login.
+func (a *attempt) victims() []*person {
+	if unused := those(a.admins(), func(p *person) bool { return !p.abused }); len(unused) > 0 {
+		return unused
+	}
+	return a.admins()
+}
+
+// opening is a host, and a moment in an administrator's shift at which nobody is changing it.
+type opening struct {
+	host *Host
+	moment
+}
+
+// findOpening looks on each suitable host in turn.
+func (a *attempt) findOpening(hostSuits func(*Host) bool, suits func(opening) bool) (_ opening, found bool) {
+	for _, h := range draw.Shuffled(a.dice, those(a.targets, hostSuits)) {
+		if m, found := drawMoment(a.dice, a.victims(), func(m moment) bool { return h.isFree(m.at) && suits(opening{h, m}) }); found {
+			return opening{h, m}, true
+		}
+	}
+	return opening{}, false
+}
+
+func anyOpening(opening) bool { return true }
+
+// isLogged means that more than wtmp survives of a login made then.
+func isLogged(o opening) bool { return o.at-10*sim.Minute > o.host.LogsFrom }
+
+// passFor does an intruder's work in a login that the site's rules seem to allow.
+func (a *attempt) passFor(l *login, p *person) *Visit {
+	a.authorise(a.dice, l, p)
+	return a.workIn(l, p)
+}
+
+// workIn does an intruder's work in a login made with a person's key or password, and logs out.
+func (a *attempt) workIn(l *login, p *person) *Visit {
+	v := l.visit()
+	v.Stolen = []Credential{a.credentialOf(p, l.Key)}
+	p.abused = true
+	l.LookAround(0, 3)
+	a.plant(v)
+	l.logOut()
+	return v
+}
+
+func (a *attempt) workerIn(v *Visit) worker {
+	a.campaign.Tidy, a.campaign.Owner = true, v.Session.Account
+	return worker{a.dice, v.Host, v.Session, &a.campaign}
+}
+
+// plant leaves a way back in. What the records would not show, it does not do.
+func (a *attempt) plant(v *Visit) {
+	v.Host.busy = append(v.Host.busy, visitFrom(v.Session.Start))
+	w := a.workerIn(v)
+	a.work(w, v, isPersistence)
+	if v.LoggedCommands() {
+		a.doExtras(w, v)
+	}
+}
+
+// prove says what decides a visit.
+func (v *Visit) prove(suspicion, finding string, grounds ...Ground) *Visit {
+	v.Suspicion, v.Finding, v.Grounds = sentence(suspicion), finding, append(v.Grounds, grounds...)
+	return v
+}
