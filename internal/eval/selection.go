@@ -88,6 +88,8 @@ func (s *Settings) misfitForKindOf(task *pb.Task) error {
 		return fmt.Errorf("--policy triage examines one host and plans no remedies, so it cannot play %s, whose worlds are sites", task.Name)
 	case s.Rules != "" && s.Rules != "balanced":
 		return fmt.Errorf("%s is graded under the balanced rules only", task.Name)
+	case len(s.Techniques) > 0:
+		return fmt.Errorf("%s can exclude techniques, but cannot be asked for some", task.Name)
 	case s.Feedback == "dense":
 		return fmt.Errorf("%s has terminal feedback only", task.Name)
 	}

@@ -149,7 +149,7 @@ interface Truth {
 
 interface Eviction {
   footholds: { id: string; needs: { any_of: string[] }[] }[];
-  remedies: { id: string; spellings: Remedy[] }[];
+  remedies: { id: string; spellings: Remedy[]; harmful: boolean }[];
 }
 
 interface Game {

@@ -27,6 +27,8 @@ WORLDS = {
     "compromised": (["--task", "intrusion_hard", "--seed", "3"], "compromised"),
     "clean": (["--task", "intrusion_easy", "--seed", "5"], "clean"),
     "balanced": (["--task", "intrusion_medium", "--seed", "3", "--rules", "balanced"], "compromised"),
+    "site": (["--task", "breach_medium", "--set", "clean=0"], "compromised"),
+    "clean site": (["--task", "breach_easy", "--set", "clean=100"], "clean"),
     "pack": (["--task", "shop01", "--tasks", PACKS], "compromised"),
 }
 
@@ -87,6 +89,18 @@ def test_an_agent_that_does_nothing_earns_nothing(tmp_path):
     assert "no answer" in report["reason"]
 
 
+@needs_namespaces
+def test_a_site_is_laid_out_as_its_instruction_says_and_its_plan_is_graded(tmp_path):
+    task = export(tmp_path, "site")
+    answer = json.loads((task / "solution/answer.json").read_text())
+    del answer["remedies"]
+    (task / "solution/answer.json").write_text(json.dumps(answer))
+    layout = "/evidence/hosts/*/etc/passwd /evidence/site /evidence/.case/brief.txt /evidence/.case/bodyfile"
+    (task / "solution/solve.sh").write_text(f"#!/bin/sh\nls {layout} && cp /solution/answer.json .\n")
+    reward, report = run_trial(task)
+    assert (reward, report["findings"], report["evicted"]) == (0.5, 1, False)
+
+
 SHELL_SOLUTION = r"""
 line=$(grep 'Accepted password' /evidence/var/log/auth.log | tail -1)
 pivot='{"artifact": "/evidence/var/log/auth.log", "ioc": "%s", "type": "%s"}'
@@ -122,10 +136,12 @@ def trajectories(folder, *flags):
         yield json.loads(path.read_text())
 
 
-@pytest.mark.parametrize("policy", ["baseline", "triage"])
-def test_a_scripted_policy_writes_valid_trajectories(tmp_path, policy):
+@pytest.mark.parametrize(
+    ("policy", "task"), [("baseline", "intrusion_easy"), ("triage", "intrusion_easy"), ("baseline", "breach_easy")]
+)
+def test_a_scripted_policy_writes_valid_trajectories(tmp_path, policy, task):
     run = tmp_path / "run.jsonl"
-    flags = ["--policy", policy, "--task", "intrusion_easy", "--seeds", "0-1", "--parallel", "1", "--out", run]
+    flags = ["--policy", policy, "--task", task, "--seeds", "0-1", "--parallel", "1", "--out", run]
     written = list(trajectories(tmp_path / "atif", *flags))
     episodes = [json.loads(line) for line in run.read_text().splitlines()[1:]]
     assert len(written) == 2

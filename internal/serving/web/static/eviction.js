@@ -15,15 +15,15 @@ export function planMeasures(report) {
   ];
 }
 
-/** One line for each thing that a foothold needs, with the remedies that would each do. @type {(id: string, key: Eviction) => Child} */
+/** One line for each thing that a foothold needs, with the harmless remedies that would each do. @type {(id: string, key: Eviction) => Child} */
 function needsOf(id, key) {
-  /** @param {string} known */
-  const spell = (known) => {
-    const remedy = key.remedies.find((other) => other.id === known)?.spellings[0];
-    return remedy && [plain(remedy.verb), " ", h("code", {}, remedy.target), remedy.host && ` on ${remedy.host}`];
-  };
+  /** @param {Remedy} remedy */
+  const spell = ({ verb, target, host }) => [plain(verb), " ", h("code", {}, target), host && ` on ${host}`];
+  /** @param {string[]} ids */
+  const choices = (ids) =>
+    key.remedies.filter((known) => ids.includes(known.id) && !known.harmful).map((known) => spell(known.spellings[0]));
   const needs = key.footholds.find((foothold) => foothold.id === id)?.needs ?? [];
-  return needs.map((need) => h("div", {}, need.any_of.map((known, i) => [i > 0 && ", or ", spell(known)])));
+  return needs.map((need) => h("div", {}, choices(need.any_of).map((choice, i) => [i > 0 && ", or ", choice])));
 }
 
 /** @type {(report: Grade, key?: Eviction | null) => Child} */
