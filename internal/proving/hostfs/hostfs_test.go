@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,11 +19,18 @@ import (
 	"github.com/postmortem/postmortem/worldgen"
 )
 
+// tokyo is a zone file with no transitions, and one offset of nine hours.
+var tokyo = "TZif" + strings.Repeat("\x00", 35) + "\x01\x00\x00\x00\x04" + "\x00\x00\x7e\x90\x00\x00" + "JST\x00"
+
 // twoHosts gives the same numbers to different accounts. One host's name starts with the other's.
 func twoHosts(t *testing.T) *worldgen.World {
 	t.Helper()
 	file := func(path string, owner uint32, text string) worldgen.File {
-		return worldgen.File{Path: path, Mode: worldgen.Regular | 0o644, UID: owner, GID: owner, Text: text, Size: int64(len(text))}
+		f := worldgen.File{Path: path, Mode: worldgen.Regular | 0o644, UID: owner, GID: owner, Text: text, Size: int64(len(text))}
+		if !utf8.ValidString(text) {
+			f.Text, f.Binary = "", text
+		}
+		return f
 	}
 	host, err := worldgen.NewHost([]worldgen.File{
 		file("/.case/brief.txt", 0, "The rules.\n"),
@@ -34,6 +43,7 @@ func twoHosts(t *testing.T) *worldgen.World {
 		file("/hosts/web-12/etc/group", 0, "root:x:0:\nops:x:1000:\n"),
 		file("/hosts/web-12/srv/a", 1000, ""),
 		file("/hosts/web-12/srv/b", 1001, ""),
+		file("/hosts/web-12/usr/share/zoneinfo/Asia/Tokyo", 0, tokyo),
 		file("/site/staff.csv", 0, ""),
 	})
 	require.NoError(t, err)
@@ -58,6 +68,11 @@ func TestOwnersAreNamedByTheHostThatHoldsTheFile(t *testing.T) {
 	} {
 		assert.Equal(t, want, shelltest.RunWith(line, shell.Config{FS: hostfs.New(world), Limits: shelltest.Limits}).Stdout, line)
 	}
+}
+
+func TestAZoneIsFoundOnAnyHost(t *testing.T) {
+	output := shelltest.RunWith("TZ=Asia/Tokyo date -d @0 '+%H %Z'", shell.Config{FS: hostfs.New(twoHosts(t)), Limits: shelltest.Limits})
+	assert.Equal(t, "09 JST\n", output.Stdout, output.Stderr)
 }
 
 func TestASitesArchiveNamesOwnersAsTheShellDoesAndHoldsTheBrief(t *testing.T) {

@@ -29,7 +29,7 @@ func ZoneNamed(c *command.Call, name string) *time.Location {
 	}
 	file := name
 	if !path.IsAbs(name) {
-		file = "/usr/share/zoneinfo/" + name
+		file = onAnyHost(c, "/usr/share/zoneinfo/"+name)
 	}
 	zone, err := readZone(c, file)
 	if err != nil {
@@ -37,6 +37,16 @@ func ZoneNamed(c *command.Call, name string) *time.Location {
 		return time.UTC
 	}
 	return zone
+}
+
+// onAnyHost gives a file's path on the first of a site's hosts that has it, and otherwise the name as it is.
+func onAnyHost(c *command.Call, name string) string {
+	for _, root := range c.HostRoots() {
+		if _, err := c.Stat(root + name); err == nil {
+			return root + name
+		}
+	}
+	return name
 }
 
 func readZone(c *command.Call, name string) (*time.Location, error) {
