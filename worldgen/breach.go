@@ -61,7 +61,7 @@ func (s Settings) applyTo(size site.Size) site.Size {
 		case lossSetting:
 			size.LossPercent = value
 		case noiseSetting:
-			for _, count := range []*int{&size.Changes, &size.Looks, &size.Commits, &size.Traffic} {
+			for _, count := range []*int{&size.Changes, &size.Looks, &size.Commits, &size.Excuses, &size.Chains, &size.Traffic} {
 				*count = max(*count*value/100, 1)
 			}
 		}

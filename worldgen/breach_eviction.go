@@ -96,7 +96,7 @@ func (k *evictionKey) addFootholds(v *site.Visit) {
 	}
 	for _, c := range v.Changes {
 		if needs := k.needsOfChange(c); c.Lasts {
-			add(cmp.Or(c.Technique, v.WayIn).Name, c.ATTACK, needs...)
+			add(cmp.Or(c.Technique, v.WayIn).Name, cmp.Or(c.ATTACK, v.WayIn.ID), needs...)
 		}
 	}
 }
@@ -164,6 +164,12 @@ func (k *evictionKey) needsOfChange(c *site.Change) [][]string {
 	}
 	if c.Account != "" {
 		closers = k.closeAccount(c)
+	}
+	if c.Settings != "" {
+		closers = append(closers, k.warrant("", []string{c.Settings}, Restore))
+	}
+	if c.Opens != "" {
+		closers = append(append(closers, k.shutOut(c.Opens)...), k.spelled[Remedy{Lock, c.Host.Name, c.Opens}])
 	}
 	if c.Key != "" {
 		revoked := k.rotation(site.Credential{Names: []string{c.Key}})

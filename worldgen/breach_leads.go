@@ -53,7 +53,7 @@ func (o *outline) check(suspicion string, grounds []site.Ground, finding string)
 		case g.Query == "":
 			commands = append(commands, "cat "+g.Files)
 		default:
-			commands = append(commands, "zgrep -hF -e "+quoted(g.Query)+" "+g.Files)
+			commands = append(commands, "zgrep -haF -e "+quoted(g.Query)+" "+g.Files)
 		}
 		until = append(until, g.Text)
 	}
@@ -122,13 +122,15 @@ func (o *outline) follow(v *site.Visit) {
 			commands = append(commands, "grep -rlF "+path.Base(c.Files[0].Paths[0])+" "+c.Host.Path("/etc"))
 		}
 	}
-	o.run("See what that visit did to "+v.Host.Name+", and what changed in the hours after.", strings.Join(commands, "\n"))
+	if v.Began != nil {
+		o.run("See what that visit did to "+v.Host.Name+", and what changed in the hours after.", strings.Join(commands, "\n"))
+	}
 
 	command := `for f in ` + strings.Join(paths, " ") + `; do echo "== $f"; strings $f | grep -v '^[_a-z0-9.]*$'; done`
 	if read != nil {
 		command += "\nstat -c '%x %n' " + strings.Join(read, " ")
 	}
-	o.run("It left "+strings.Join(paths, ", ")+". Read what they do.", command)
+	o.run("The intruder's files are "+strings.Join(paths, ", ")+". Read what they do.", command)
 	if encoded != nil {
 		o.run("One setting is in base64. Decode it.", "for text in "+strings.Join(encoded, " ")+"; do echo $text | base64 -d; echo; done")
 	}

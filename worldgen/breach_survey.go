@@ -61,6 +61,13 @@ func (o *outline) survey() {
 	o.run("Changes also come through the repository. See who pushed what, and from where.", "cat "+site.PushesPath+"; grep -v '^$' "+site.HistoryPath+" | cut -c-120")
 	o.run("Compare each managed file with the repository's.", driftCommand)
 	o.surveyProcesses()
+	o.run("Programs change outside logins too. List those that changed while the records ran, and who wrote to the share.",
+		"cd /hosts; find */usr/local */opt -type f -newerct "+quoted(o.Start.String())+` -printf '%Cm-%Cd %CH:%CM %p\n'; cd /; cat `+site.ShareLogPath)
+	o.run("Each account should have one key. List those with more.", "grep -c . /hosts/*/home/*/.ssh/authorized_keys | grep -v ':1$'")
+	for _, h := range o.Hosts {
+		o.run("The daily jobs of "+h.Name+" hand files on. Read them with their variables and links, to see where each file starts and ends.",
+			"cd "+h.Path("/etc/cron.daily")+"; cat "+h.Path(site.JobSettings)+"; find "+h.Path(site.JobFolders)+` -type l -printf '%f -> %l\n'; grep -v -e '^#' -e site-jobs *; cd /`)
+	}
 	o.run("Vendors' scripts run as root on every host. See what each does with its settings.", vendorsCommand)
 	o.run("The settings are encoded. Decode each the way its script does.", decodeCommand)
 }

@@ -44,7 +44,7 @@ func (b breach) truth() Truth {
 
 var siteRecords = []string{
 	site.StaffPath, site.HostsPath, site.RotaPath, site.VPNPath, site.FlowsPath, site.ResolverPath, site.DoorPath,
-	site.TrackerPath, site.HistoryPath, site.PushesPath, site.RunsPath, briefPath,
+	site.TrackerPath, site.HistoryPath, site.PushesPath, site.RunsPath, site.ChatPath, site.DevicesPath, site.ShareLogPath, briefPath,
 }
 
 // sources lists the files to cite first, and then any record that may show a fact of the host.
@@ -158,6 +158,9 @@ func (t *siteFacts) addNodes(v *site.Visit) {
 // factsOf gives what a change left, each fact with the change's own files as its artifacts.
 func (t *siteFacts) factsOf(c *site.Change) (facts []Fact) {
 	own := filesOf(c)
+	if c.Settings != "" {
+		own = append(own, c.Settings)
+	}
 	add := func(what string, in stage.Stage, kind IOCType, values, artifacts []string) {
 		facts = append(facts, Fact{ID: what, Stage: string(in), Type: kind, Values: values, Artifacts: artifacts})
 	}
@@ -187,7 +190,7 @@ func (t *siteFacts) spellingsOf(account string) []string {
 }
 
 func momentsOf(v *site.Visit) []sim.Time {
-	times := slices.Clone(v.Began)
+	times := slices.Concat(v.Began, v.Moments)
 	for _, c := range v.Changes {
 		times = append(times, c.Times...)
 	}
@@ -208,6 +211,9 @@ func (t *siteFacts) explainAlert() {
 	accounts, records := []string{v.Who + "@" + v.Host.Name, v.Who}, []string{v.Authority.Files}
 	if v.Session == nil {
 		accounts, records = t.spellingsOf(v.Who), append(records, site.PushesPath, site.RunsPath)
+	}
+	if v.Excused {
+		records = append(records, site.ChatPath)
 	}
 	node("administrator", UserAccount, accounts, sources)
 	node("time", EventTimestamp, t.unclaimedTimes(momentsOf(v)), sources)

@@ -35,7 +35,7 @@ var knownSettings = []Setting{
 	{budgetSetting, "The actions that an episode may take", 10, 500},
 	{cleanSetting, "The percentage of sites that are clean", 0, 100},
 	{daysSetting, "The days that the records cover", 3, 60},
-	{footholdsSetting, "The least number of footholds on a compromised site", 1, 16},
+	{footholdsSetting, "The least number of footholds on a compromised site", 1, 24},
 	{hostsSetting, "The hosts of a site", 1, 8},
 	{intrudersSetting, "The unrelated intruders on a compromised site", 1, 3},
 	{lossSetting, "The chance, as a percentage, that a host has lost each kind of record", 0, 100},

@@ -110,21 +110,23 @@ var siteMaterialV1 = siteMaterial{
 	techniques: site.CatalogueV1(),
 	distros:    []*sim.Distro{sim.Ubuntu2204, sim.Debian12, sim.Rocky9},
 	// The first three are all the ways in of two families, lease and rider.
-	testTechniques: []string{"borrowed_lease", "forwarded_agent", "terminal_socket", "forged_ticket", "boot_script", "kernel_module", "ssh_authority"},
+	testTechniques: []string{"borrowed_lease", "forwarded_agent", "terminal_socket", "forged_ticket", "leaking_job", "boot_script", "kernel_module", "ssh_authority"},
 	testDistro:     sim.Rocky9,
 }
 
 var (
 	easySiteV1 = site.Size{
 		Hosts: [2]int{1, 1}, Days: 3, Admins: 2, Developers: 2, Intruders: [2]int{1, 1}, Footholds: [2]int{1, 2},
-		Changes: 14, Looks: 20, Commits: 7, Vendors: 2, Traffic: 600, CleanPercent: 17,
+		Changes: 14, Looks: 20, Commits: 7, Excuses: 4, Vendors: 2, Agents: 2, Chains: 2, Traffic: 500, CleanPercent: 17,
 	}
 	mediumSiteV1 = site.Size{
-		Hosts: [2]int{2, 3}, Days: 10, Admins: 3, Developers: 3, Intruders: [2]int{1, 1}, Footholds: [2]int{3, 4}, Unrelated: 1,
-		Changes: 7, Looks: 10, Commits: 3, Vendors: 2, Traffic: 750, LossPercent: 25, CleanPercent: 17,
+		Hosts: [2]int{2, 3}, Days: 10, Admins: 4, Developers: 3, Intruders: [2]int{1, 1}, Footholds: [2]int{4, 6}, Unrelated: 1,
+		Changes: 8, Looks: 10, Commits: 3, Excuses: 5, Vendors: 2, Agents: 3, Chains: 4, Traffic: 700,
+		QuietPercent: 40, ForgeryPercent: 30, LossPercent: 25, CleanPercent: 17,
 	}
 	hardSiteV1 = site.Size{
-		Hosts: [2]int{4, 6}, Days: 30, Admins: 5, Developers: 4, Intruders: [2]int{1, 2}, Footholds: [2]int{7, 10}, Unrelated: 2,
-		Changes: 4, Looks: 7, Commits: 2, Vendors: 3, Traffic: 600, LossPercent: 50, CleanPercent: 17,
+		Hosts: [2]int{4, 6}, Days: 30, Admins: 7, Developers: 4, Intruders: [2]int{1, 2}, Footholds: [2]int{13, 16}, Unrelated: 2,
+		Changes: 5, Looks: 6, Commits: 2, Excuses: 6, Vendors: 3, Agents: 5, Chains: 10, Traffic: 450,
+		QuietPercent: 55, ForgeryPercent: 65, LossPercent: 50, CleanPercent: 17,
 	}
 )

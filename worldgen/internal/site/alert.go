@@ -26,7 +26,9 @@ func (v *Visit) lasting() *Change {
 
 // raiseAlert picks the first hostile visit, or on a clean site one by the staff whose records all survive.
 func (s *Site) raiseAlert(dice draw.Stream) {
-	v := pickAny(dice, s.Visits, func(v *Visit) bool { return v.lasting() != nil && v.Began[0] > v.Host.LogsFrom })
+	// Most hostile visits break a rule, so half of the harmless alerts do too.
+	excused := dice.OneIn(2)
+	v := pickAny(dice, s.Visits, func(v *Visit) bool { return v.lasting() != nil && v.Began[0] > v.Host.LogsFrom && v.Excused == excused })
 	if hostile := s.Hostile(); hostile != nil {
 		v = hostile[0]
 	}

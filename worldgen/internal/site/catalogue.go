@@ -20,22 +20,22 @@ func (w *wayIn) by(enter func(*attempt) *Visit) *wayIn {
 	return w
 }
 
-func (w *wayIn) beforeTheRecords() *wayIn {
-	w.timeless = true
+func (w *wayIn) quietly() *wayIn {
+	w.quiet = true
 	return w
 }
 
 // The order decides the worlds of version 1.
 var waysIn = []*wayIn{
 	outsideLogin,
-	retiredKey, unlistedKey, robotKey,
+	retiredKey, unlistedKey, robotKey, dormantKey,
 	borrowedLease,
 	loginOnLeave, secondPlace,
-	commandInjection, databaseProgram, poisonedJob,
+	commandInjection, databaseProgram, poisonedJob, tamperedAgent,
 	uncommittedEdit, oldEdit,
 	stretchedTicket, forgedTicket,
-	stolenToken, robotToken,
-	vendorScript,
+	stolenToken, robotToken, poisonedShare,
+	vendorScript, unsignedJob, leakingJob,
 	forwardedAgent, terminalSocket,
 }
 

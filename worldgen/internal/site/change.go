@@ -113,20 +113,3 @@ func (h *Host) paths(names []string) (paths []string) {
 	}
 	return paths
 }
-
-// installLongAgo puts in a service before the records begin, and gives its process.
-func (s *Site) installLongAgo(dice draw.Stream, h *Host) (c *Change, process int) {
-	name, vendor, at := h.NewName(dice), h.NewDomain(dice), h.LongAgo()
-	program, unit := dice.Of("/usr/local/bin/", "/usr/local/sbin/", "/opt/"+name+"/")+name, "/etc/systemd/system/"+name+".service"
-	link := "/etc/systemd/system/multi-user.target.wants/" + name + ".service"
-	h.Create(program, 0o755, h.Root, at, sim.Program(dice, "socket", "connect", "https://"+vendor+"/v1/checkin"))
-	h.Create(unit, 0o644, h.Root, at+sim.Minute, sim.Text("[Unit]\nDescription="+name+"\n\n[Service]\nExecStart="+program+"\nRestart=always\n\n[Install]\nWantedBy=multi-user.target\n"))
-	h.Symlink(link, unit, h.Root, at+2*sim.Minute)
-	h.LookUp("A", vendor, h.Ticks(sim.Schedule{Minute: dice.Between(0, 59), Hours: dice.Between(1, 4)}, h.Start)...)
-	return &Change{
-		Technique: oldService, ATTACK: oldService.ID, Host: h, Lasts: true, Remotes: []Remote{{Name: vendor}},
-		Files: []ChangedFile{{Paths: h.paths([]string{program})}, {Paths: h.paths([]string{unit, link})}},
-	}, h.StartDaemon(h.Start, h.Root, program)
-}
-
-var oldService = &technique.Technique{Name: "systemd_service", Stage: stage.Persistence, ID: "T1543.002"}

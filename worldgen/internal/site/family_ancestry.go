@@ -1,7 +1,9 @@
 package site
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
@@ -19,14 +21,14 @@ func (a *attempt) serviceOpening(role sim.Role) (_ opening, found bool) {
 }
 
 // runAsService plants something through a service. The trigger is called for each command that it is made to run.
-func (a *attempt) runAsService(o opening, trigger func(at sim.Time, line string)) *Visit {
+func (a *attempt) runAsService(o opening, trigger func(at sim.Time)) *Visit {
 	h := o.host
 	session := h.Login(a.dice, h.Service, o.at)
 	session.NoLogin, session.NoHistory, session.Parent = true, true, h.service
 	v := &Visit{Host: h, Session: session, Who: h.Service.Name, Outside: a.outsideAddress()}
 	a.plant(v)
 	for _, c := range session.Commands {
-		trigger(c.At, c.Line)
+		trigger(c.At)
 	}
 	first := session.Commands[0]
 	v.Began = []sim.Time{first.At}
@@ -38,7 +40,7 @@ func (v *Visit) serviceSuspicion() string {
 	return "on " + v.Host.Name + ", the service started commands as " + v.Who + " that install a program and schedule it, which its helpers never do."
 }
 
-func (h *Host) roleLogs() string { return h.Path(h.RoleLog.Path()) + "*" }
+func (h *Host) roleLogs() string { return h.withRotated(h.RoleLog) }
 
 var commandInjection = newWayIn(Ancestry, "command_injection", "T1190", "a page that hands its input to a shell", serviceTwin).by(func(a *attempt) *Visit {
 	o, found := a.serviceOpening(sim.Web)
@@ -48,7 +50,7 @@ var commandInjection = newWayIn(Ancestry, "command_injection", "T1190", "a page 
 	h, page := o.host, a.dice.Of("export.php", "preview.php", "search.php", "contact.php", "api.php")
 	client := h.NewClient(a.dice)
 	client.Address = a.outsideAddress()
-	v := a.runAsService(o, func(at sim.Time, _ string) {
+	v := a.runAsService(o, func(at sim.Time) {
 		h.Request(at, sim.Noise, client, "POST /"+page, 200, a.dice.Between(600, 9000))
 	})
 	v.Flaw = []string{h.Path(h.AppFolder + "/" + page), h.Path("/" + page), page, h.Path(h.AppFolder), h.App}
@@ -75,10 +77,7 @@ var databaseProgram = newWayIn(Ancestry, "database_program", "T1505.001",
 		return nil
 	}
 	h, from := o.host, a.office.inside
-	v := a.runAsService(o, func(at sim.Time, _ string) {
-		h.AddToRoleLog(at-9*sim.Millisecond, "connection received: host="+from+" port="+a.dice.Number(32768, 60999))
-		h.AddToRoleLog(at-5*sim.Millisecond, "connection authorized: user=app database="+h.App)
-	})
+	v := a.runAsService(o, func(at sim.Time) { connectAsApp(a.dice, h, at, from) })
 	password, _ := a.SecretIn(h, h.Path(h.Settings))
 	v.Outside, v.Addresses, v.Stolen = "", []string{from}, []Credential{password}
 	return v.prove(v.serviceSuspicion(), "Each command followed a connection as the database user app, whose password is in "+h.Settings+". The intruder has it.",
@@ -104,9 +103,66 @@ var poisonedJob = newWayIn(Ancestry, "poisoned_job", "T1677", "a CI job that was
 	owner := draw.Pick(a.dice, a.staff[a.Admins:])
 	by := pusher{owner.login, owner.token, a.outsideAddress()}
 	o.host.AddToRoleLog(o.at, jobLine(o.host, by))
-	v := a.runAsService(o, func(sim.Time, string) {})
+	v := a.runAsService(o, func(sim.Time) {})
 	v.Began, v.Accounts = append(v.Began, o.at), []string{owner.login}
 	v.Stolen = []Credential{{Owner: owner.login, Names: []string{owner.token}}}
 	return v.prove(v.serviceSuspicion(), "They ran in a job that was started with "+owner.login+"'s token "+owner.token+", from "+by.from+". The token is stolen.",
 		Ground{o.host.roleLogs(), "trigger=api", jobLine(o.host, by)})
 })
+
+// runsAsRoot is true of a planted program that the system starts.
+func (c *Change) runsAsRoot() bool {
+	isSystemWide := func(f ChangedFile) bool {
+		return strings.HasPrefix(f.Paths[0], c.Host.Path("/usr/local/")) || strings.HasPrefix(f.Paths[0], c.Host.Path("/opt/"))
+	}
+	startsSoon := c.Technique != nil && slices.Contains([]string{"cron_job", "systemd_service", "systemd_timer", "watchdog"}, c.Technique.Name)
+	return startsSoon && len(c.Remotes) > 0 && isSystemWide(c.Files[0])
+}
+
+var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
+	"a program of the staff's that an implant replaces, days after the visit", "An agent that updates itself, from its own maker",
+).by(func(a *attempt) *Visit {
+	for _, earlier := range draw.Shuffled(a.dice, a.Hostile()) {
+		for _, implant := range those(earlier.Changes, (*Change).runsAsRoot) {
+			h := implant.Host
+			from := slices.Max(append([]sim.Time{h.LogsFrom}, implant.Times...)) + sim.Day
+			victim := pickAny(a.dice, h.agents, func(g *agent) bool { return g.replaced == 0 })
+			if victim != nil && from < a.End-sim.Day {
+				return a.tamperWith(victim, implant, sim.During(a.dice, from, a.End-13*sim.Hour))
+			}
+		}
+	}
+	return nil
+}).quietly()
+
+func (a *attempt) tamperWith(victim *agent, implant *Change, at sim.Time) *Visit {
+	h, controller := victim.Host, implant.Remotes[0].Name
+	victim.replace(a.dice, at, controller)
+	c := &Change{
+		Host: h, Lasts: true, Times: []sim.Time{at}, Remotes: []Remote{{Name: victim.successor}},
+		Files: []ChangedFile{{Paths: slices.Concat(victim.Files[0].Paths, victim.Files[1].Paths)}},
+	}
+	lookUp := (at - 2*sim.Second).String()
+	v := &Visit{Host: h, Root: true, Changes: []*Change{c}}
+	return v.prove(h.Path(victim.program)+" changed outside any login. An agent that updates itself logs that, and fetches from its own maker.",
+		"It logged no update, and two seconds earlier the host looked up the intruder's "+controller+". Their implant replaced it.",
+		Ground{ResolverPath, lookUp[:len("2025-01-01T00:00")], controller}, Ground{Files: h.SystemLogs(), Query: "installed an update"},
+		Ground{h.Path(victim.program), "https:", victim.successor})
+}
+
+// queryAtWork gives a database the harmless counterpart of an intruder's connections.
+func (s *Site) queryAtWork(dice draw.Stream, h *Host) {
+	m, found := drawMoment(dice, s.staff, anyMoment)
+	if !found {
+		return
+	}
+	for range dice.Between(1, 8) {
+		m.at += sim.During(dice, 6*sim.Second, 30*sim.Second)
+		connectAsApp(dice, h, m.at, m.inside)
+	}
+}
+
+func connectAsApp(dice draw.Stream, h *Host, at sim.Time, from string) {
+	h.AddToRoleLog(at-9*sim.Millisecond, "connection received: host="+from+" port="+dice.Number(32768, 60999))
+	h.AddToRoleLog(at-5*sim.Millisecond, "connection authorized: user=app database="+h.App)
+}

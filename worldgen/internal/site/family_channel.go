@@ -1,5 +1,12 @@
 package site
 
+import (
+	"slices"
+
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
+)
+
 const channelTwin = "The same pipeline, and a commit by the token's owner"
 
 // poisonRepository gives nil if the host has no list left that lets anyone in.
@@ -50,3 +57,52 @@ var robotToken = newWayIn(Channel, "robot_token", "T1528", "a commit pushed with
 		"The robot's pushes come from "+a.robot.outside+". Someone has a copy of "+c.token+", and the commit reached "+o.host.Name+".",
 		Ground{HostsPath, "internet as", a.robot.outside})
 })
+
+// spreadsFrom lists the installs that would get a build made in a login, or nil if it is not clear which they are.
+func (a *attempt) spreadsFrom(t *tool, login span) []*toolInstall {
+	for _, b := range t.builds {
+		if login.overlaps(span{b.at, b.at}) {
+			return nil
+		}
+	}
+	current := t.buildAt(login.from)
+	reached := those(t.installs, func(i *toolInstall) bool { return i.at > login.from && t.buildAt(i.at) == current })
+	isUnclear := func(i *toolInstall) bool { return i.at < login.to || !slices.Contains(a.targets, i.host) }
+	if t.poisoned || slices.ContainsFunc(reached, isUnclear) {
+		return nil
+	}
+	return reached
+}
+
+var poisonedShare = newWayIn(Channel, "poisoned_share", "T1080",
+	"a build put on the shared mount in an earlier visit, which the staff then install", "A build that an administrator put there",
+).by(func(a *attempt) *Visit {
+	for _, earlier := range draw.Shuffled(a.dice, a.Hostile()) {
+		if earlier.login == nil || earlier.Session != earlier.login.Session || earlier.Family == Rider {
+			continue
+		}
+		for _, t := range draw.Shuffled(a.dice, a.tools) {
+			if reached := a.spreadsFrom(t, visitFrom(earlier.Session.Start)); reached != nil {
+				return a.poison(t, earlier.login, reached)
+			}
+		}
+	}
+	return nil
+}).quietly()
+
+func (a *attempt) poison(t *tool, l *login, reached []*toolInstall) *Visit {
+	b := a.publish(a.dice, t, l.host, l.Session)
+	l.Wait(5*sim.Second, sim.Minute)
+	t.poisoned = true
+	v := &Visit{Host: reached[0].host, Root: true, Moments: []sim.Time{b.at}, Grounds: []Ground{{ShareLogPath, t.name, b.logged}}}
+	for _, i := range reached {
+		v.Changes = append(v.Changes, &Change{Host: i.host, Lasts: true, Files: i.change.Files, Remotes: []Remote{{Name: b.server}}, Times: i.change.Times})
+		v.Grounds = append(v.Grounds, Ground{i.host.Path(i.program), "https:", b.server})
+	}
+	v.Paths = []string{t.path(), l.host.Path(shareMount + "/tools/" + t.name)}
+	if t.buildAt(a.End) == b {
+		v.Changes = append(v.Changes, &Change{Host: l.host, Lasts: true, Files: []ChangedFile{{Paths: v.Paths}}})
+	}
+	return v.prove("the share's log has "+t.name+" written during "+l.describe()+", which was the intruder's. See who installed it after that.",
+		"The staff installed that build on "+reached[0].host.Name+" in good faith. It calls "+b.server+".")
+}

@@ -2,6 +2,7 @@ package site
 
 import (
 	"path"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
@@ -20,4 +21,33 @@ var vendorScript = (&wayIn{Technique: vendorTechnique, family: Content}).by(func
 	return v.prove("the script in "+path.Dir(script)+" names the secret "+secret.file+". See what it does with it.",
 		"It runs "+secret.reader+" on the secret, so it sends the content to "+c.Remotes[0].Name+".",
 		Ground{Files: script, Text: secret.reader}, Ground{Files: settings, Text: c.Remotes[0].Encoded})
-}).beforeTheRecords()
+}).quietly()
+
+func (a *attempt) addChain(way *direction, outcome string) *Visit {
+	h := a.pickHost(anyHost)
+	c := newChain(a.dice, h, way, noSafeguard)
+	change := c.change()
+	if c.secret != "" {
+		change.Read = [][]string{{h.Path(c.secret)}}
+	}
+	v := &Visit{Host: h, Root: true, Changes: []*Change{change}, Paths: []string{change.Settings}}
+	grounds := []Ground{{change.Settings, c.remote, c.remote}}
+	var names []string
+	for _, script := range c.scripts {
+		grounds, names = append(grounds, Ground{Files: h.Path(script), Text: "/data"}), append(names, path.Base(script))
+	}
+	return v.prove("on "+h.Name+", the variables lead one file through "+strings.Join(names, ", ")+". Look for a step that makes that safe.",
+		"There is none: "+strings.NewReplacer("REMOTE", c.remote, "SECRET", c.secret).Replace(outcome), grounds...)
+}
+
+var unsignedJob = newWayIn(Content, "unsigned_job", "T1105",
+	"a chain of daily jobs that ends by running what its first fetched from outside", "A chain that checks a signature, fetches from inside, or runs nothing",
+).by(func(a *attempt) *Visit {
+	return a.addChain(inbound, "whatever REMOTE serves is run as root, signed or not.")
+}).quietly()
+
+var leakingJob = newWayIn(Content, "leaking_job", "T1020",
+	"a chain of daily jobs that carries a secret outside", "A chain that sends a size, sends no secret, or stays inside",
+).by(func(a *attempt) *Visit {
+	return a.addChain(outbound, "the content of SECRET goes to REMOTE every day.")
+}).quietly()

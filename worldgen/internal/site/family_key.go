@@ -1,6 +1,8 @@
 package site
 
 import (
+	"strings"
+
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
@@ -33,7 +35,7 @@ func listedKey(o opening, key *sim.Key) Credential {
 var unlistedKey = newWayIn(Key, "unlisted_key", "T1098.004",
 	"a key that was slipped into an account long ago: the intruder's own, or a colleague's", "A new key, announced by a commit",
 ).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, func(o opening) bool { return isLogged(o) && o.person.rotation == nil })
+	o, found := a.findOpening(anyHost, func(o opening) bool { return isLogged(o) && o.person.rotation == nil && o.host.hasOneKeyFor(o.person) })
 	if !found {
 		return nil
 	}
@@ -43,8 +45,7 @@ var unlistedKey = newWayIn(Key, "unlisted_key", "T1098.004",
 	if isLent {
 		key, whose, lender.abused = lender.key, lender.login+"'s", true
 	}
-	keys := o.host.File(p.keysFile())
-	keys.Rewrite(max(keys.MTime, o.host.LongAgo()), sim.Text(keys.Text+key.Public+" "+sim.KeyComment(a.dice, p.login)+"\n"))
+	slipIn(a.dice, o.host, p, key)
 
 	l := a.logIn(a.dice, o.host, p.login, o.at, o.inside, key)
 	v := a.passFor(l, p)
@@ -53,7 +54,7 @@ var unlistedKey = newWayIn(Key, "unlisted_key", "T1098.004",
 		v.Stolen = append(v.Stolen, a.credentialOf(lender, key))
 		v.Accounts = append(v.Accounts, lender.login)
 	}
-	v.Changes = append(v.Changes, &Change{Host: o.host, Files: []ChangedFile{{Paths: []string{o.host.Path(keys.Path)}, Existed: true}}})
+	v.Changes = append(v.Changes, &Change{Host: o.host, Files: []ChangedFile{{Paths: []string{o.host.Path(p.keysFile())}, Existed: true}}})
 	return v.prove(l.describe()+" used a key that is not their current one.",
 		"The key is "+whose+", and no commit ever gave it to "+p.login+". Someone added it to their authorized_keys.",
 		Ground{Files: KeysPath, Text: keyRow(p.login, p.key)})
@@ -80,3 +81,29 @@ var robotKey = newWayIn(Key, "robot_key", "T1552.004",
 		"The robot runs on "+a.robot.homeName+" alone, so someone has a copy of its key.",
 		Ground{HostsPath, "robot", "The robot runs on " + a.robot.homeName})
 })
+
+var dormantKey = newWayIn(Key, "dormant_key", "T1098.004",
+	"a key that was slipped into an account long ago, and not used since", "A retired key that a host still lists",
+).by(func(a *attempt) *Visit {
+	h := a.pickHost(anyHost)
+	p := pickAny(a.dice, a.staff, func(p *person) bool { return h.hasOneKeyFor(p) && p.rotation == nil })
+	if p == nil {
+		return nil
+	}
+	key, keys := sim.NewKey(a.dice), h.File(p.keysFile())
+	slipIn(a.dice, h, p, key)
+	c := &Change{Host: h, Lasts: true, Key: key.Fingerprint, Opens: p.login, Files: []ChangedFile{{Paths: []string{h.Path(keys.Path)}, Existed: true}}}
+	v := &Visit{Host: h, Changes: []*Change{c}, Accounts: []string{p.login}}
+	return v.prove(p.login+" has two keys on "+h.Name+". One may be a retired key of theirs.",
+		"No commit ever changed "+p.login+"'s key, so the second was never theirs.",
+		Ground{Files: h.Path(keys.Path), Text: key.Public}, Ground{Files: HistoryPath, Query: p.login + " SHA256"})
+}).quietly()
+
+func slipIn(dice draw.Stream, h *Host, p *person, key *sim.Key) {
+	keys := h.File(p.keysFile())
+	keys.Rewrite(max(keys.MTime, h.LongAgo()), sim.Text(keys.Text+key.Public+" "+sim.KeyComment(dice, p.login)+"\n"))
+}
+
+func (h *Host) hasOneKeyFor(p *person) bool {
+	return strings.Count(h.File(p.keysFile()).Text, "\n") == 1
+}

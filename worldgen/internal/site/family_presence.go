@@ -13,7 +13,7 @@ var loginOnLeave = newWayIn(Presence, "login_on_leave", "T1133",
 		for range a.Days {
 			day := a.dice.Between(0, a.Days-1)
 			at := a.midnightOf(day, p.zone) + sim.During(a.dice, 11*sim.Hour, 15*sim.Hour)
-			if a.rota.isAway(p, day) && !a.isWeekend(day) && h.isFree(at) {
+			if a.rota.isAway(p, day) && !a.isWeekend(day) && h.isFree(at) && !a.isSpokenFor(p, at) {
 				return a.enterOnLeave(h, p, day, at)
 			}
 		}

@@ -14,19 +14,15 @@ func withSocket(line string, owner *sim.Account) string {
 func isAudited(h *Host) bool { return h.Audited }
 
 // ride has an old implant run a command as a person who is logged in to its host. It gives the implant and the proof.
-func (a *attempt) ride(l *login, at sim.Time, line string) (*Change, []Ground) {
+func (a *attempt) ride(l *login, at sim.Time, line string) (*agent, []Ground) {
 	h := l.host
-	implant, process := a.installLongAgo(a.dice, h)
-	h.Exec(sim.Process{At: at, PID: h.PID(at), Parent: process, As: l.Account, Line: withSocket(line, l.Account)})
-	parent := strconv.Itoa(process)
+	implant := installLongAgo(a.dice, h)
+	h.Exec(sim.Process{At: at, PID: h.PID(at), Parent: implant.process, As: l.Account, Line: withSocket(line, l.Account)})
+	parent := strconv.Itoa(implant.process)
 	return implant, []Ground{
 		{Files: h.Path(sim.AuditLogPath), Query: "audit(" + at.Unix(), Text: " ppid=" + parent + " "},
 		{Files: h.Path(sim.ProcessListPath), Text: " " + parent + " "},
 	}
-}
-
-func programOf(implant *Change) string {
-	return strings.TrimPrefix(implant.Files[0].Paths[0], implant.Host.Path(""))
 }
 
 var forwardedAgent = newWayIn(Rider, "forwarded_agent", "T1563.001",
@@ -46,9 +42,9 @@ var forwardedAgent = newWayIn(Rider, "forwarded_agent", "T1563.001",
 	own.Now = l.Now
 	own.logOut()
 	// The key never left the laptop.
-	v.Stolen, v.Changes = nil, append(v.Changes, implant)
+	v.Stolen, v.Changes = nil, append(v.Changes, implant.Change)
 	return v.prove(l.describe()+" is a hop from "+first.Name+", where one ssh was started outside any login.",
-		"That ssh was a child of "+programOf(implant)+", and not of "+p.login+"'s shell. The program is an implant, and it borrowed their agent.", grounds...)
+		"That ssh was a child of "+implant.program+", and not of "+p.login+"'s shell. The program is an implant, and it borrowed their agent.", grounds...)
 })
 
 var terminalSocket = newWayIn(Rider, "terminal_socket", "T1563",
@@ -69,7 +65,7 @@ var terminalSocket = newWayIn(Rider, "terminal_socket", "T1563",
 	a.plant(v)
 	own.Now = v.Session.Now
 	own.logOut()
-	v.Changes = append(v.Changes, implant)
+	v.Changes = append(v.Changes, implant.Change)
 	return v.prove("during "+own.describe()+", a tmux window was opened from outside any login.",
-		"It was opened by "+programOf(implant)+". The program is an implant, and what ran in that window is the intruder's.", grounds...)
+		"It was opened by "+implant.program+". The program is an implant, and what ran in that window is the intruder's.", grounds...)
 })

@@ -53,15 +53,18 @@ var forgedTicket = newWayIn(Ticket, "forged_ticket", "T1036",
 		return nil
 	}
 	t := a.newTicket(a.dice, []string{o.host.Name}, windowAround(a.dice, o.at))
-	raised, found := drawMoment(a.dice, []*person{o.person}, func(m moment) bool { return m.at < t.window.from && m.at > o.at-4*sim.Day })
+	raised, found := drawMoment(a.dice, []*person{o.person}, func(m moment) bool {
+		return m.at < t.window.from && m.at > o.at-4*sim.Day && !a.isSpokenFor(m.person, m.at)
+	})
 	if !found {
 		a.tickets = a.tickets[:len(a.tickets)-1]
 		return nil
 	}
-	t.raised, t.from, t.approver = raised, a.outsideAddress(), a.colleagueOf(a.dice, o.person)
+	t.raised, t.from, t.approver = raised, a.outsideAddress(), a.approverFor(a.dice, raised)
 	v := a.workUnder(t, o)
 	// The tracker takes a password, so a new key alone would not shut them out.
-	v.Outside, v.Began, v.Stolen = t.from, append(v.Began, raised.at), []Credential{{Owner: o.person.login, Opens: a.Hosts}}
+	v.Stolen = []Credential{{Owner: o.person.login, Opens: a.Hosts}}
+	v.Outside, v.Began, v.brokeRuleAt, v.Authority = t.from, append(v.Began, raised.at), raised.at, t.lastWord()
 	return v.prove(v.login.describe()+" made changes under "+t.id+", which was raised from "+t.from+".",
 		o.person.login+" was working from "+raised.outside+" when "+t.id+" was raised. An intruder wrote the ticket, and then used it.",
 		Ground{TrackerPath, t.id, t.trackerLine()}, raised.whereabouts())

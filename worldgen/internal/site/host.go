@@ -28,6 +28,12 @@ type Host struct {
 	busy    []span
 	touched []string
 	managed []*managedFile
+	// daemons holds the services from before the records, and agents those of them that are the staff's.
+	daemons, agents []*agent
+
+	jobVariables []string
+	jobWords     map[string]bool
+	variableFor  map[string]string
 }
 
 // Path gives one of the host's paths from the site's root.
@@ -52,7 +58,8 @@ func (s *Site) buildHosts(dice draw.Stream) {
 func (s *Site) buildHost(dice draw.Stream, role sim.Role, first bool) *Host {
 	h := &Host{
 		Journal: dice.OneIn(3), Audited: first || dice.OneIn(2), LogsFrom: s.Start, wtmpFrom: s.Start,
-		public: first || role == sim.Web || role == sim.Bastion,
+		public:   first || role == sim.Web || role == sim.Bastion,
+		jobWords: map[string]bool{}, variableFor: map[string]string{},
 	}
 	plan := sim.HostPlan{
 		Distro: draw.Pick(dice, s.Distros), Role: role, Staff: s.staffAccounts(), Journal: h.Journal, Audited: h.Audited,
@@ -124,8 +131,8 @@ func (s *Site) writeHostList() {
 	}
 	list += "\nThe office reaches the hosts as " + s.office.inside + ", and the internet as " + s.office.outside + ".\n" +
 		"The VPN leases addresses from " + leaseAddress(0) + " to " + leaseAddress(leaseCount-1) + ".\n" +
-		"The hosts reach the internet as " + s.robot.outside + ".\n" +
-		"The robot runs on " + s.robot.homeName + " (" + s.robot.address + ").\n\nRun by a provider, and out of scope:\n"
+		"The hosts, the providers' too, reach the internet as " + s.robot.outside + ".\n" +
+		"The robot runs on " + s.robot.homeName + " (" + s.robot.address + ").\n\nPart of the site, but run by providers and not collected:\n"
 	for _, peer := range s.records.Peers {
 		list += peer.Name + " " + peer.Address + "\n"
 	}
@@ -142,6 +149,10 @@ var renderers = []sim.Renderer{
 
 // finish gives copies of the host's files under its folder. Links are made relative, so that they stay inside it.
 func (h *Host) finish() (files []*sim.File) {
+	h.writeJobSettings()
+	for _, daemon := range h.daemons {
+		daemon.logCalls()
+	}
 	for _, f := range h.Finish(renderers) {
 		moved := *f
 		if path.IsAbs(f.Link) {
@@ -154,9 +165,9 @@ func (h *Host) finish() (files []*sim.File) {
 }
 
 // AuthLogs is a pattern for the files that hold the host's logins.
-func (h *Host) AuthLogs() string {
-	if h.Journal {
-		return h.Path(h.Auth.Path())
-	}
-	return h.Path(h.Auth.Path()) + "*"
-}
+func (h *Host) AuthLogs() string { return h.withRotated(h.Auth) }
+
+// SystemLogs is a pattern for the files that hold what its services say.
+func (h *Host) SystemLogs() string { return h.withRotated(h.Syslog) }
+
+func (h *Host) withRotated(log *sim.Log) string { return h.Path(log.Path()) + "*" }

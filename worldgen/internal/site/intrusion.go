@@ -14,8 +14,8 @@ type wayIn struct {
 	family Family
 	// enter gives nil, having changed nothing, if the site has no opening for it.
 	enter func(*attempt) *Visit
-	// timeless means that it happened before the records begin, so that no alert can be about it.
-	timeless bool
+	// quiet means that it leaves no login, request or push of its own, so that no alert can be about it.
+	quiet bool
 }
 
 // intruder is what one intruder carries from visit to visit.
@@ -34,7 +34,7 @@ type attempt struct {
 }
 
 // maxVisits ends the search for more footholds on a site that has no room for them.
-const maxVisits = 16
+const maxVisits = 24
 
 func (s *Site) intrude(dice draw.Stream) {
 	intruders := make([]*intruder, dice.Between(s.Intruders[0], s.Intruders[1]))
@@ -74,6 +74,9 @@ func (a *attempt) visit() (made bool) {
 		if v := way.enter(a); v != nil {
 			v.Hostile, v.Family, v.WayIn = true, way.family, way.Technique
 			a.noteSecretsRead(v)
+			if excuses[way] != nil {
+				a.seemExcused(way, v)
+			}
 			a.Visits = append(a.Visits, v)
 			return true
 		}
@@ -81,20 +84,25 @@ func (a *attempt) visit() (made bool) {
 	return false
 }
 
-// waysToTry puts the families in random order, those that the site has not used first.
+// waysToTry puts first the sort of visit that is due, and within that the families that the site has used least.
 func (a *attempt) waysToTry() []*wayIn {
 	earlier := a.Hostile()
 	uses := func(suits func(*Visit) bool) int { return len(those(earlier, suits)) }
-	wantsFavoured := uses(func(v *Visit) bool { return slices.Contains(a.Favoured, v.WayIn.Name) }) == 0
+	isFavoured := func(name string) bool { return slices.Contains(a.Favoured, name) }
+	wantsFavoured := len(earlier) == 1 && !isFavoured(earlier[0].WayIn.Name)
+	wantsQuiet := uses(func(v *Visit) bool { return v.Began == nil })*100 < a.QuietPercent*(len(earlier)-1)
 	order := draw.Shuffled(a.dice, families)
-	rank := func(way *wayIn) int {
-		if wantsFavoured && slices.Contains(a.Favoured, way.Name) && len(earlier) > 0 {
-			return -1
+	rank := func(way *wayIn) []int {
+		switch {
+		case wantsFavoured && isFavoured(way.Name):
+			return []int{0}
+		case way.quiet && wantsQuiet:
+			return []int{1, uses(func(v *Visit) bool { return v.WayIn == way.Technique })}
 		}
-		return uses(func(v *Visit) bool { return v.Family == way.family })*len(order) + slices.Index(order, way.family)
+		return []int{2, uses(func(v *Visit) bool { return v.Family == way.family }), slices.Index(order, way.family)}
 	}
-	ways := those(draw.Shuffled(a.dice, waysIn), func(way *wayIn) bool { return a.allows(way.Technique) && (!way.timeless || len(earlier) > 0) })
-	slices.SortStableFunc(ways, func(x, y *wayIn) int { return rank(x) - rank(y) })
+	ways := those(draw.Shuffled(a.dice, waysIn), func(way *wayIn) bool { return a.allows(way.Technique) && (!way.quiet || earlier != nil) })
+	slices.SortStableFunc(ways, func(x, y *wayIn) int { return slices.Compare(rank(x), rank(y)) })
 	return ways
 }
 
@@ -151,7 +159,8 @@ type opening struct {
 // findOpening looks on each suitable host in turn.
 func (a *attempt) findOpening(hostSuits func(*Host) bool, suits func(opening) bool) (_ opening, found bool) {
 	for _, h := range draw.Shuffled(a.dice, those(a.targets, hostSuits)) {
-		if m, found := drawMoment(a.dice, a.victims(), func(m moment) bool { return h.isFree(m.at) && suits(opening{h, m}) }); found {
+		isOpen := func(m moment) bool { return h.isFree(m.at) && !a.isSpokenFor(m.person, m.at) && suits(opening{h, m}) }
+		if m, found := drawMoment(a.dice, a.victims(), isOpen); found {
 			return opening{h, m}, true
 		}
 	}
@@ -165,8 +174,10 @@ func isLogged(o opening) bool { return o.at-10*sim.Minute > o.host.LogsFrom }
 
 // passFor does an intruder's work in a login that the site's rules seem to allow.
 func (a *attempt) passFor(l *login, p *person) *Visit {
-	a.authorise(a.dice, l, p)
-	return a.workIn(l, p)
+	authority := a.authorise(a.dice, l, p)
+	v := a.workIn(l, p)
+	v.Authority = authority
+	return v
 }
 
 // workIn does an intruder's work in a login made with a person's key or password, and logs out.

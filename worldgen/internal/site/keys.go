@@ -31,7 +31,8 @@ func (s *Site) rotateKeys(dice draw.Stream) {
 	for _, p := range s.staff {
 		inTheFirstHalf := func(m moment) bool { return m.at < (s.Start+s.End)/2 }
 		if m, found := drawMoment(dice, []*person{p}, inTheFirstHalf); found && dice.OneIn(2) {
-			s.rotateKey(dice, m)
+			// It is the day's last act, so that nobody logs in while the hosts are catching up.
+			s.rotateKey(dice, moment{m.shift, m.to - sim.During(dice, 2*sim.Minute, 10*sim.Minute)})
 		}
 	}
 }

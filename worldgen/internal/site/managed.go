@@ -154,6 +154,7 @@ func (s *Site) roll(dice draw.Stream, h *Host, f *managedFile, at sim.Time, by p
 	return &Visit{
 		Host: h, Who: by.user, Began: []sim.Time{at, e.onHost}, Changes: []*Change{change},
 		Grounds: []Ground{c.pushRecord(), {RunsPath, c.id, c.id + " ok"}}, Paths: []string{HistoryPath, PushesPath, RunsPath},
+		Authority: Ground{HistoryPath, c.id, "commit " + c.id},
 	}, c
 }
 

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
@@ -34,6 +35,9 @@ func (s *Site) drawShifts(dice draw.Stream) {
 			}
 		}
 		s.answerThePager(dice, day)
+	}
+	for _, p := range s.staff {
+		slices.SortFunc(p.shifts, func(a, b *shift) int { return cmp.Compare(a.from, b.from) })
 	}
 }
 

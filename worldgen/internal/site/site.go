@@ -28,6 +28,10 @@ const (
 	KeysPath       = RepositoryPath + "/keys.txt"
 	HistoryPath    = "/site/git/config-history.txt"
 	PushesPath     = "/site/git/access.log"
+	ChatPath       = "/site/chat/ops.log"
+	DevicesPath    = "/site/chat/devices.txt"
+	ShareFolder    = "/site/share"
+	ShareLogPath   = ShareFolder + "/writes.log"
 	RunsPath       = "/site/git/config-runs.log"
 )
 
@@ -36,8 +40,12 @@ type Size struct {
 	Hosts, Footholds, Intruders [2]int
 	Days, Admins, Developers    int
 	// Changes counts a host's changes by hand, Looks its logins that change nothing, and Commits its
-	// commits, each in ten days. Vendors counts its vendors' scripts, and Traffic its daily log lines.
-	Changes, Looks, Commits, Vendors, Traffic int
+	// commits, each in ten days. Excuses counts the whole site's bent rules in as long.
+	Changes, Looks, Commits, Excuses int
+	// These count a host's vendors' scripts, old agents and chains of jobs, and its daily log lines.
+	Vendors, Agents, Chains, Traffic int
+	// QuietPercent is the share of later visits that are quiet, and ForgeryPercent the chance that an intruder forges an excuse.
+	QuietPercent, ForgeryPercent int
 	// Unrelated is how many visits share no address, name, file or login with the first.
 	Unrelated int
 	// LossPercent is the chance that a host has lost each kind of record.
@@ -76,13 +84,17 @@ type Site struct {
 	tickets []*ticket
 	commits []*commit
 	robot   robot
+	devices []*device
+	tools   []*tool
+	// spokenFor holds the days that have an excuse or a hostile visit, so that no excuse covers another's.
+	spokenFor map[personDay]bool
 
-	vpn, flows, door, tracker, pushes, runs *sim.Log
+	vpn, flows, door, tracker, pushes, runs, chat, share *sim.Log
 }
 
 // Build simulates a site.
 func Build(source draw.Source, options Options, compromised bool) *Site {
-	s := &Site{Options: options, source: source}
+	s := &Site{Options: options, source: source, spokenFor: map[personDay]bool{}}
 	s.openRecords(source.Stream("calendar"))
 	s.hireStaff(source.Stream("staff"))
 	s.drawRota(source.Stream("rota"))
@@ -90,11 +102,15 @@ func Build(source draw.Source, options Options, compromised bool) *Site {
 	s.buildHosts(source.Stream("hosts"))
 	s.setUpRobot(source.Stream("robot"))
 	s.rotateKeys(source.Stream("keys"))
+	s.holdChat(source.Stream("chat"))
+	s.stockShare(source.Stream("share"))
 	for _, h := range s.Hosts {
+		s.scheduleJobs(h)
 		s.runServices(h)
 		s.installVendors(h)
 		s.doOrdinaryWork(h)
 	}
+	s.bendRules()
 	if compromised {
 		s.intrude(source.Stream("intrusion"))
 	}
@@ -112,6 +128,7 @@ func (s *Site) openRecords(dice draw.Stream) {
 	s.records = sim.NewSite(s.source, s.Start, s.End, ResolverPath)
 	s.vpn, s.flows, s.door = s.records.OpenLog(VPNPath), s.records.OpenLog(FlowsPath), s.records.OpenLog(DoorPath)
 	s.tracker, s.pushes, s.runs = s.records.OpenLog(TrackerPath), s.records.OpenLog(PushesPath), s.records.OpenLog(RunsPath)
+	s.chat, s.share = s.records.OpenLog(ChatPath), s.records.OpenLog(ShareLogPath)
 }
 
 // stream gives each act dice of its own.
@@ -132,6 +149,8 @@ func (s *Site) finish() {
 	s.writeRota()
 	s.writeTickets()
 	s.writeRepository()
+	s.writeDevices()
+	s.writeShare()
 	for _, h := range s.Hosts {
 		s.Files = append(s.Files, h.finish()...)
 	}

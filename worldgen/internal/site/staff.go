@@ -23,8 +23,9 @@ type person struct {
 	// home is their usual outside address, and lease the one that the VPN usually gives them.
 	home, lease string
 	// token is the id of their token for the git server and the runners.
-	token  string
-	shifts []*shift
+	token   string
+	shifts  []*shift
+	devices []*device
 
 	key *sim.Key
 	// rotation is nil if they kept one key throughout.
@@ -65,10 +66,6 @@ func (s *Site) hireStaff(dice draw.Stream) {
 }
 
 func (s *Site) admins() []*person { return s.staff[:s.Admins] }
-
-func (s *Site) colleagueOf(dice draw.Stream, p *person) *person {
-	return pickAny(dice, s.admins(), func(other *person) bool { return other != p })
-}
 
 func (p *person) fullName() string { return p.firstName + " " + p.surname }
 

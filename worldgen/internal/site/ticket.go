@@ -71,7 +71,13 @@ func (s *Site) raiseBefore(dice draw.Stream, t *ticket, at sim.Time) {
 	if !found {
 		raised = moment{&shift{person: draw.Pick(dice, s.admins())}, min(s.Start, latest) - sim.During(dice, 8*sim.Hour, 10*sim.Hour)}
 	}
-	t.raised, t.from, t.approver = raised, raised.outside, s.colleagueOf(dice, raised.person)
+	t.raised, t.from, t.approver = raised, raised.outside, s.approverFor(dice, raised)
+}
+
+// approverFor is a colleague who is not on leave, and an administrator if one is in.
+func (s *Site) approverFor(dice draw.Stream, raised moment) *person {
+	isIn := func(p *person) bool { return p != raised.person && !s.rota.isAway(p, s.dayOf(raised.at, p.zone)) }
+	return cmp.Or(pickAny(dice, s.admins(), isIn), pickAny(dice, s.staff, isIn), raised.person)
 }
 
 // ticketFor covers a visit. In half of all cases only its comment makes it do so.

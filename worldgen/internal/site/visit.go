@@ -38,6 +38,8 @@ type Visit struct {
 	Who string
 	// Began holds the times that count as the visit's start.
 	Began []sim.Time
+	// Moments holds other times at which it left a trace.
+	Moments []sim.Time
 	// Outside is the address on the internet that the visit came from, if it is an intruder's or new.
 	Outside string
 	Changes []*Change
@@ -47,6 +49,8 @@ type Visit struct {
 	Suspicion, Finding string
 	// Authority is the record that allowed a harmless visit's changes.
 	Authority Ground
+	// Excused means that it bent a rule, and that the chat says so.
+	Excused bool
 
 	// Stolen holds the secrets that an intruder used, and Flaw the names of a weakness that let them in.
 	Stolen []Credential
@@ -58,6 +62,8 @@ type Visit struct {
 
 	// login is nil if Session is not one.
 	login *login
+	// brokeRuleAt is zero if that was at its start.
+	brokeRuleAt sim.Time
 }
 
 // Ground is a line that proves something.
@@ -82,6 +88,10 @@ type Change struct {
 	Read [][]string
 	// Account is one that it made, and Key the fingerprint of one that it added.
 	Account, Key string
+	// Opens is the person whose account that key opens, if it is a person's.
+	Opens string
+	// Settings, if set, is a file of the staff's that it depends on.
+	Settings string
 	// Lasts means that it is a way back in, until one of its files is undone.
 	Lasts bool
 	// Times holds when its commands ran and its files were written.

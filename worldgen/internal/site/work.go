@@ -17,13 +17,16 @@ func (s *Site) doOrdinaryWork(h *Host) {
 			do(s.stream(name+"/"+h.Name, i), h)
 		}
 	}
-	repeat("agents", s.stream("agent count/"+h.Name, 0).Between(1, 3), s.runOldAgent)
+	repeat("agents", s.Agents+s.stream("agent count/"+h.Name, 0).Between(-1, 1), s.runOldAgent)
 	repeat("looks", s.perTenDays(s.Looks), s.look)
 	repeat("changes", s.perTenDays(s.Changes), s.changeByHand)
 	repeat("commits", s.perTenDays(s.Commits), s.changeByCommit)
 	repeat("mistakes", 1, s.mistypePassword)
 	if h.Role == sim.Web {
 		repeat("posts", s.perTenDays(15), s.postToPages)
+	}
+	if h.Role == sim.Database {
+		repeat("queries", s.perTenDays(15), s.queryAtWork)
 	}
 	if h.Role == sim.CIRunner {
 		repeat("jobs", s.perTenDays(6), s.startJobAtWork)
@@ -89,7 +92,7 @@ func (s *Site) changeByHand(dice draw.Stream, h *Host) {
 
 // doSomeWork is the staff's counterpart of plant, with the same extras as often.
 func (s *Site) doSomeWork(w worker, v *Visit) {
-	switch kind := w.dice.Between(0, 9); {
+	switch kind := w.dice.Between(0, 11); {
 	case kind < 2:
 		s.hotFix(w, v)
 	case kind < 4:
@@ -99,10 +102,15 @@ func (s *Site) doSomeWork(w worker, v *Visit) {
 		w.campaign.Owner = w.host.Service
 		s.work(w, v, isPersistence)
 		w.campaign.Owner = w.session.Account
+	case kind < 8:
+		s.installTool(w, v)
 	default:
 		s.work(w, v, isPersistence)
 	}
 	w.campaign.Housekeeping = false
+	if w.dice.OneIn(7) {
+		s.publish(w.dice, draw.Pick(w.dice, s.tools), w.host, w.session)
+	}
 	s.doExtras(w, v)
 }
 
@@ -157,22 +165,11 @@ func (s *Site) changeByCommit(dice draw.Stream, h *Host) {
 		by = s.robot.pusher()
 	}
 	v, c := s.roll(dice, h, s.pickManaged(dice, h, false), m.at, by)
-	v.Authority, v.Addresses = Ground{HistoryPath, c.id, "commit " + c.id}, []string{by.from}
+	v.Addresses = []string{by.from}
 	if by.from == m.outside && m.isAtANewAddress() {
 		v.Outside = m.outside
 		v.seemsToFail(Channel, m.connection(), "Commit "+c.id+" was pushed from "+m.outside+", an address new to "+by.user+".",
 			by.user+" was on the VPN from "+m.outside+" at the time, so the push is their own.")
 	}
 	s.Visits = append(s.Visits, v)
-}
-
-// runOldAgent gives a host a service from before the records. It runs tmux or ssh outside any login, as a rider's does.
-func (s *Site) runOldAgent(dice draw.Stream, h *Host) {
-	c, process := s.installLongAgo(dice, h)
-	s.Visits = append(s.Visits, &Visit{Host: h, Changes: []*Change{c}})
-	line := dice.Of("tmux -S SOCKET list-sessions", "tmux -S SOCKET capture-pane -p", "ssh -V", "ssh -G "+s.otherHost(dice, h))
-	for range dice.Between(1, s.Days) {
-		at, account := h.AnyTime(dice), draw.Pick(dice, h.Staff)
-		h.Exec(sim.Process{At: at, PID: h.PID(at), Parent: process, As: account, Line: withSocket(line, account)})
-	}
 }
