@@ -23,7 +23,7 @@ func gradeBreach(truth *worldgen.Truth, c Case) Report {
 	switch {
 	case truth.Verdict == worldgen.Compromised:
 		score = (2*findings + s.addFootholds(key.Footholds, &p)) / 4
-	case p.size() > 0:
+	case len(c.Remedies) > 0:
 		score /= 2
 		s.penalise("The site needed no remedy: the score is halved.")
 	}

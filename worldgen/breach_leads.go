@@ -25,13 +25,16 @@ func (b breach) leads() []Lead {
 	o := &outline{breach: b}
 	o.survey()
 	o.run("Now the alert. See when its file changed, and what it holds.", "stat -c '%z %n' "+b.Alert.File+"; strings "+b.Alert.File)
+	if !b.Alert.Visit.Hostile {
+		o.explain(b.Alert.Visit)
+	}
 	o.rejectLookAlikes()
 	for _, v := range b.Hostile() {
 		o.check(v.Suspicion, v.Grounds, v.Finding)
 		o.follow(v)
 	}
 	if b.Hostile() == nil {
-		o.explain(b.Alert.Visit)
+		o.learned += " Nothing else that was listed breaks a rule, so the site is clean."
 	}
 	// A last lead with no command holds the thought that goes with the case.
 	return append(o.leads, Lead{Why: o.learned, How: ByShell})
@@ -65,7 +68,7 @@ func (o *outline) rejectLookAlikes() {
 	var checked []site.Family
 	for _, v := range o.Visits {
 		isNewKind := v.Family != "" && !v.Hostile && !slices.Contains(checked, v.Family)
-		if isNewKind && len(v.Changes) > 0 && len(checked) < rejectedLookAlikes {
+		if isNewKind && v != o.Alert.Visit && len(v.Changes) > 0 && len(checked) < rejectedLookAlikes {
 			checked = append(checked, v.Family)
 			o.check(v.Suspicion, v.Grounds, v.Finding)
 		}
@@ -75,7 +78,7 @@ func (o *outline) rejectLookAlikes() {
 func (o *outline) explain(v *site.Visit) {
 	o.run("Tie the alert's change to whoever made it.", o.whatItDid(v))
 	o.check("That was "+v.Who+". Check the visit, and the record that allows it.", append(slices.Clone(v.Grounds), v.Authority),
-		v.Authority.Files+" allows "+v.Who+"'s change, and nothing that was listed breaks a rule. The site is clean.")
+		v.Authority.Files+" allows "+v.Who+"'s change, so the alert is a false one.")
 }
 
 func between(from, to sim.Time) string {

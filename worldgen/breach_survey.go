@@ -11,6 +11,9 @@ import (
 // record that one of the site's rules can be checked against.
 
 const (
+	contentsCommand = `find /site -maxdepth 2 -type f ! -name 'CHG-*'
+ls -d /hosts/*/etc/{default/*,*/app.*} /hosts/*/opt/vendor/*/* | cut -d/ -f4- | sort -u`
+
 	layoutCommand = `ls -d /hosts/*/var/log/{auth.log,secure,journal/*,audit/*} 2>/dev/null
 for h in /hosts/*; do echo "$h $(readlink $h/etc/localtime | sed 's|.*zoneinfo/||')"; done
 grep -H DB_PASSWORD /hosts/*/etc/*/app.env`
@@ -49,6 +52,7 @@ done`
 
 func (o *outline) survey() {
 	o.run("Start with the site's rules.", "cat "+briefPath)
+	o.run("See what records the site keeps, and what its hosts have in the usual places.", contentsCommand)
 	o.run("The rules turn on who works here, from where, and when.", "cat "+site.StaffPath+" "+site.HostsPath+" "+site.RotaPath+" "+site.KeysPath)
 	o.run("See what each host logs, in which time zone, and where the applications keep their password.", layoutCommand)
 	o.run("A login's address must match where its owner was. List the VPN's leases, and who passed the office door.",
@@ -58,6 +62,8 @@ func (o *outline) survey() {
 	}
 	o.run("Those logins name tickets. Read the tickets with their comments, and see where each was raised from.",
 		"grep -hv '^Raised' "+site.TicketsFolder+"/*; cat "+site.TrackerPath)
+	o.run("A rule may be bent with a word in the chat. See which devices can post there, and where each was signed in from.",
+		"cat "+site.DevicesPath+"; wc -l "+site.ChatPath)
 	o.run("Changes also come through the repository. See who pushed what, and from where.", "cat "+site.PushesPath+"; grep -v '^$' "+site.HistoryPath+" | cut -c-120")
 	o.run("Compare each managed file with the repository's.", driftCommand)
 	o.surveyProcesses()

@@ -83,6 +83,10 @@ func (c Curriculum) lists() (wanted, excluded []string) {
 // parsedFor makes the curriculum again, of the task's own techniques.
 func (c Curriculum) parsedFor(task *Task) (Curriculum, error) {
 	wanted, excluded := c.lists()
+	if task.Behaviour().AsksRemedies {
+		// A site that never has a technique meets its exclusion.
+		return parseCurriculum(wanted, excluded, builtInTechniques())
+	}
 	return parseCurriculum(wanted, excluded, task.techniques())
 }
 

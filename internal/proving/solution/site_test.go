@@ -75,7 +75,7 @@ func unseenValues(world *worldgen.World, solved *solution.Solution) (unseen []st
 			}
 		}
 	}
-	seen := solved.FirstView + surveyWords
+	seen := solved.FirstView
 	for _, step := range solved.Steps {
 		said := step.Why + "\n" + step.Action.Command + caseText(step.Action)
 		for _, value := range append(drawnValue.FindAllString(said, -1), secrets...) {
@@ -87,9 +87,6 @@ func unseenValues(world *worldgen.World, solved *solution.Solution) (unseen []st
 	}
 	return unseen
 }
-
-// surveyWords are names that every site has.
-const surveyWords = " app.env report.sh settings config-history config-runs.log access.log rota "
 
 func caseText(action env.Action) (text string) {
 	for _, pivot := range action.Pivots {

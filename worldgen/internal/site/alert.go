@@ -16,6 +16,7 @@ type Alert struct {
 // lasting gives a change that the visit made at a known time and that could let someone in, or nil.
 func (v *Visit) lasting() *Change {
 	for _, c := range v.Changes {
+		// A tool from the share has no remote until the site is finished, and so is never an alert.
 		reachesOut := len(c.Remotes) > 0 || c.Key != "" || c.Account != ""
 		if c.Lasts && reachesOut && c.Host == v.Host && len(c.Times) > 0 && len(v.Began) > 0 {
 			return c
@@ -24,12 +25,14 @@ func (v *Visit) lasting() *Change {
 	return nil
 }
 
-// raiseAlert picks the first hostile visit, or on a clean site one by the staff whose records all survive.
+// raiseAlert picks the first hostile visit, or else one by the staff whose records all survive.
 func (s *Site) raiseAlert(dice draw.Stream) {
 	// Most hostile visits break a rule, so half of the harmless alerts do too.
 	excused := dice.OneIn(2)
-	v := pickAny(dice, s.Visits, func(v *Visit) bool { return v.lasting() != nil && v.Began[0] > v.Host.LogsFrom && v.Excused == excused })
-	if hostile := s.Hostile(); hostile != nil {
+	v := pickAny(dice, s.Visits, func(v *Visit) bool {
+		return !v.Hostile && v.Excused == excused && v.lasting() != nil && v.Began[0] > v.Host.LogsFrom
+	})
+	if hostile := s.Hostile(); hostile != nil && !dice.Percent(s.FalseAlarmPercent) {
 		v = hostile[0]
 	}
 	if v == nil || v.lasting() == nil {

@@ -51,9 +51,8 @@ func (s *Site) IsFair(compromised bool) bool {
 	if s.Alert.Visit == nil || compromised != (hostile != nil) {
 		return false
 	}
-	if !compromised {
-		v := s.Alert.Visit
-		return s.proves(append(slices.Clone(v.Grounds), v.Authority))
+	if v := s.Alert.Visit; !v.Hostile && !s.proves(append(slices.Clone(v.Grounds), v.Authority)) {
+		return false
 	}
 	return !slices.ContainsFunc(hostile, func(v *Visit) bool { return !s.proves(v.Grounds) })
 }

@@ -48,6 +48,8 @@ type Size struct {
 	QuietPercent, ForgeryPercent int
 	// Unrelated is how many visits share no address, name, file or login with the first.
 	Unrelated int
+	// FalseAlarmPercent is the chance that a compromised site's alert is about harmless work.
+	FalseAlarmPercent int
 	// LossPercent is the chance that a host has lost each kind of record.
 	LossPercent, CleanPercent int
 }
