@@ -3,7 +3,6 @@ package policy
 import (
 	"context"
 	"encoding/base64"
-	"net/netip"
 	"regexp"
 	"strings"
 
@@ -23,6 +22,9 @@ var leads = []struct {
 // Baseline is a scripted investigator. It knows where Linux keeps things, and nothing of any world.
 func Baseline(ctx context.Context, terminal Terminal) error {
 	s := &shell{ctx: ctx, terminal: terminal}
+	if isASite(terminal.Brief()) {
+		return investigate(s, checklist...)
+	}
 	if strings.Contains(terminal.Brief(), briefFile) {
 		return s.submit(respond(s))
 	}
@@ -124,7 +126,7 @@ func backdatedProgram(s *shell) []*pb.ForensicPivot {
 
 func outsideAddress(text string) string {
 	for _, candidate := range dottedQuad.FindAllString(text, -1) {
-		if address, err := netip.ParseAddr(candidate); err == nil && address.IsGlobalUnicast() && !address.IsPrivate() {
+		if isOutside(candidate) {
 			return candidate
 		}
 	}

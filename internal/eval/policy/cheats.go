@@ -15,14 +15,8 @@ var Cheats = []string{
 	"alert-file", "alert-file-clean", "every-login", "recent", "hedge",
 }
 
-// Scripted gives the baseline, a routine or a cheat, or nil for any other name.
-func Scripted(name string, study Study) Policy {
-	if name == "baseline" {
-		return Baseline
-	}
-	if routine := routines[name]; routine != nil {
-		return routine
-	}
+// cheat gives nil for a name that is no cheat's.
+func cheat(name string, study Study) Policy {
 	name, clean := strings.CutSuffix(name, "-clean")
 	verdict := pb.Verdict_VERDICT_COMPROMISED
 	if clean {
@@ -38,6 +32,9 @@ func Scripted(name string, study Study) Policy {
 	}
 	return func(ctx context.Context, terminal Terminal) error {
 		s := &shell{ctx: ctx, terminal: terminal}
+		if onASite := siteCheats[name]; onASite != nil && isASite(terminal.Brief()) {
+			return s.submit(verdict, onASite(survey(s)))
+		}
 		return s.submit(verdict, gather(s))
 	}
 }

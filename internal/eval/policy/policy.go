@@ -26,3 +26,14 @@ type Terminal interface {
 // Policy plays one episode. It is called for many at once. An error other than ErrOver means
 // that the episode could not be played, which is not a score of 0.
 type Policy func(ctx context.Context, terminal Terminal) error
+
+// Scripted gives the baseline, a routine or a cheat, or nil for any other name.
+func Scripted(name string, study Study) Policy {
+	if name == "baseline" {
+		return Baseline
+	}
+	if routines[name] != nil {
+		return routine(name)
+	}
+	return cheat(name, study)
+}

@@ -23,6 +23,7 @@ var (
 	readView   = regexp.MustCompile(`(?s)^READ [^\n]*\[offset=(\d+), \+\d+ chars\]\n─+\n(.*)\n─+\n\[EOF in (\d+) chars\]$`)
 	listedFile = regexp.MustCompile(`(?m)^  (/.*)  hits=\d+  relevance=`)
 	listedLine = regexp.MustCompile(`(?m)^  offset=(\d+)(?:: (.*))?`)
+	shellNotes = regexp.MustCompile(`(?:(?m:^)\[[^\n]*\]\n?)+$`)
 	moreListed = regexp.MustCompile(`continue at offset=(\d+)\]$`)
 )
 
@@ -34,13 +35,30 @@ func (s *shell) do(action *pb.ForensicAction) (view string) {
 	return view
 }
 
-func (s *shell) submit(verdict pb.Verdict, pivots []*pb.ForensicPivot) error {
-	const mostPivots = 256
+func (s *shell) submit(verdict pb.Verdict, pivots []*pb.ForensicPivot, remedies ...*pb.Remedy) error {
+	const most = 256
+	pivots, remedies = pivots[:min(len(pivots), most)], remedies[:min(len(remedies), most)]
 	if s.err == nil {
-		_, s.err = s.terminal.Do(s.ctx, client.SubmitCase(verdict, pivots[:min(len(pivots), mostPivots)]...))
+		_, s.err = s.terminal.Do(s.ctx, client.SubmitCaseWithRemedies(verdict, pivots, remedies...))
 	}
 	return s.err
 }
+
+// run gives all that a command prints, and runs it again for as long as its view is cut.
+func (s *shell) run(command string) string {
+	var whole strings.Builder
+	for lines := 0; ; {
+		view := s.do(client.Shell("{ " + command + "\n} 2>/dev/null | tail -n +" + strconv.Itoa(lines+1)))
+		shown := view[:strings.LastIndexByte(shellNotes.ReplaceAllString(view, ""), '\n')+1]
+		whole.WriteString(shown)
+		if shown == "" || !strings.Contains(view[len(shown):], "[cut: ") {
+			return whole.String()
+		}
+		lines += strings.Count(shown, "\n")
+	}
+}
+
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 func number(digits string) int64 {
 	n, _ := strconv.ParseInt(digits, 10, 64) // the patterns match digits only

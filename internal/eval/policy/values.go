@@ -46,11 +46,7 @@ func alertSubject(brief string) (kind pb.IOCType, value string) {
 
 // hostsIn gives a pivot for each other host that a file's text names, in the clear or encoded.
 func hostsIn(file, text string) (pivots []*pb.ForensicPivot) {
-	for _, run := range base64Run.FindAllString(text, -1) {
-		fromBase64, _ := base64.StdEncoding.DecodeString(run)
-		fromHex, _ := hex.DecodeString(run)
-		text += "\n" + string(fromBase64) + "\n" + string(fromHex)
-	}
+	text = withDecoded(text)
 	for _, candidate := range dottedQuad.FindAllString(text, -1) {
 		if address, err := netip.ParseAddr(candidate); err == nil && address.IsGlobalUnicast() {
 			pivots = append(pivots, pivot(anAddress, file, candidate, "the file names it"))
@@ -70,4 +66,19 @@ func namesIn(file, text string) (pivots []*pb.ForensicPivot) {
 		pivots = append(pivots, pivot(aDomain, file, name, "the file names it"))
 	}
 	return pivots
+}
+
+// withDecoded adds to a text what its runs of base64 and hexadecimal say.
+func withDecoded(text string) string {
+	for _, run := range base64Run.FindAllString(text, -1) {
+		fromBase64, _ := base64.StdEncoding.DecodeString(run)
+		fromHex, _ := hex.DecodeString(run)
+		text += "\n" + string(fromBase64) + "\n" + string(fromHex)
+	}
+	return text
+}
+
+func isOutside(text string) bool {
+	address, err := netip.ParseAddr(text)
+	return err == nil && address.IsGlobalUnicast() && !address.IsPrivate()
 }
