@@ -10,7 +10,7 @@ from datasets import Dataset
 from trl import GRPOConfig, GRPOTrainer
 
 import postmortem as pm
-from postmortem.adapters.trl import ForensicsEnvironment
+from postmortem.adapters.trl import BreachEnvironment
 
 parser = argparse.ArgumentParser()
 parser.add_argument("model")
@@ -21,14 +21,14 @@ parser.add_argument("--cpu", action="store_true")
 arguments = parser.parse_args()
 
 prompt = [{"role": "user", "content": "Investigate this case with the tools, then submit it."}]
-worlds = Dataset.from_list([{"prompt": prompt, "task": "intrusion_easy", "seed": seed} for seed in range(1000)])
+worlds = Dataset.from_list([{"prompt": prompt, "task": "breach_easy", "seed": seed} for seed in range(1000)])
 
 with pm.local_server() as server, pm.Client(server.address) as client:
     trainer = GRPOTrainer(
         model=arguments.model,
         train_dataset=worlds,
-        # The balanced rules rank one weak case above another, which gives GRPO something to follow from the start.
-        environment_factory=partial(ForensicsEnvironment, client, rules="balanced", shell=True),
+        # Its balanced rules rank one weak case above another, which gives GRPO something to follow from the start.
+        environment_factory=partial(BreachEnvironment, client),
         args=GRPOConfig(
             output_dir="grpo-output",
             max_steps=arguments.max_steps,

@@ -70,6 +70,7 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 	routes.Handle("/", limitBody(rpc.MaxRequestBytes, plain))
 	routes.Handle("/v1/", limitBody(rpc.MaxRequestBytes, typed))
 	routes.Handle("/v1/batch", limitBody(rpc.MaxBatchBytes, typed))
+	routes.Handle("/v1/grade", limitBody(rpc.MaxBatchBytes, typed))
 	routes.Handle("GET /v1/openapi.json", document(gen.OpenAPI))
 	for _, route := range []string{"/healthz", "/cases", "/cases/", "/case/"} {
 		routes.Handle(route, limitBody(rpc.MaxRequestBytes, cases))

@@ -93,8 +93,12 @@ func (g *guard) stream(impl any, stream grpc.ServerStream, info *grpc.StreamServ
 }
 
 func checkSize(request proto.Message) error {
-	if size := proto.Size(request); size > rpc.MaxRequestBytes {
-		return status.Errorf(codes.ResourceExhausted, "the request is %d bytes, over the limit of 1 MiB", size)
+	limit := rpc.MaxRequestBytes
+	if _, holdsTruth := request.(*pb.GradeRequest); holdsTruth {
+		limit = rpc.MaxBatchBytes // a large site's truth passes 1 MiB
+	}
+	if size := proto.Size(request); size > limit {
+		return status.Errorf(codes.ResourceExhausted, "the request is %d bytes, over the limit of %d MiB", size, limit>>20)
 	}
 	return nil
 }

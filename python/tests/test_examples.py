@@ -2,6 +2,10 @@ def test_first_episode(run_example):
     assert run_example("first_episode.py").endswith("score 1.0\nrewards {0.15}\n")
 
 
+def test_first_breach(run_example):
+    assert run_example("first_breach.py").endswith("score 0.5 evicted False\nscore 1.0 evicted True\n")
+
+
 def test_gymnasium_loop(run_example):
     assert run_example("gymnasium_loop.py") == "640 episodes, mean score 0.20\n"
 

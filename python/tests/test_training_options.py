@@ -104,6 +104,8 @@ def test_the_adapters_play_the_world_without_the_excluded_techniques(client, ser
 def test_trl_has_the_shell_tool_only_when_asked(client, investigator):
     assert not hasattr(ForensicsEnvironment(client), "shell")
     environment = ForensicsEnvironment(client, shell=True)
+    assert hasattr(type(environment), "shell"), "TRL looks for tools on the class"
+    assert hasattr(type("Own", (ForensicsEnvironment,), {})(client, shell=True), "shell")
     environment.reset(seed=3)
     _, case = investigator.call(environment.shell(FIND_LOGIN))
     environment.submit_case(**case)

@@ -5,7 +5,6 @@ TRL offers every public method as a tool, and describes it to the model by its d
 
 from collections.abc import Sequence
 from contextlib import suppress
-from types import MethodType
 from typing import Any
 
 from postmortem import Client, Episode, PostmortemError
@@ -25,8 +24,8 @@ class ForensicsEnvironment:
         self._client = client
         self._rules = rules
         self._has_shell = shell
-        if shell:
-            self.shell = _bind_shell(self)
+        if shell and not isinstance(self, _ShellEnvironment):
+            self.__class__ = _with_shell(type(self))
         self._episode: Episode | None = None
         self._failure: PostmortemError | None = None
 
@@ -115,7 +114,32 @@ class ForensicsEnvironment:
         return self._call("submit_case", pivots=pivots, verdict=verdict)
 
 
-class BreachEnvironment(ForensicsEnvironment):
+class _ShellEnvironment(ForensicsEnvironment):
+    def shell(self, command: str) -> str:
+        """Run a command line on the host, in bash's syntax. The shell only reads.
+
+        It has grep, awk, sed, find, xargs, sort, jq, stat, last, zcat and more, which `help` lists. The working
+        directory is kept from call to call, and variables are not. Output is cut at 8,000 characters. A file counts
+        as opened once a command has read or shown its lines or its metadata.
+
+        Args:
+            command: The command line. It may hold pipes, loops and several commands.
+        """
+        return self._call("shell", command=command)
+
+
+_shell_classes: dict[type, type[ForensicsEnvironment]] = {}
+
+
+def _with_shell(kind: type[ForensicsEnvironment]) -> type[ForensicsEnvironment]:
+    """TRL looks for tools on an environment's class, and names its reward after the class."""
+    if kind not in _shell_classes:
+        bases = (_ShellEnvironment,) if kind is ForensicsEnvironment else (kind, _ShellEnvironment)
+        _shell_classes[kind] = type(kind.__name__, bases, {})
+    return _shell_classes[kind]
+
+
+class BreachEnvironment(_ShellEnvironment):
     """The same for the breach tasks: it has the shell and the balanced rules, and a case holds remedies.
 
     The dataset may also have the column `settings`, and may mix in other tasks, which ignore the remedies.
@@ -160,21 +184,3 @@ class BreachEnvironment(ForensicsEnvironment):
                 or patch), host and target. Give none for a clean site.
         """
         return self._call("submit_case", pivots=pivots, verdict=verdict, remedies=remedies)
-
-
-def _bind_shell(environment: ForensicsEnvironment) -> MethodType:
-    """The class lacks this method, so that TRL finds it only on an environment that has the shell."""
-
-    def shell(self: ForensicsEnvironment, command: str) -> str:
-        """Run a command line on the host, in bash's syntax. The shell only reads.
-
-        It has grep, awk, sed, find, xargs, sort, jq, stat, last, zcat and more, which `help` lists. The working
-        directory is kept from call to call, and variables are not. Output is cut at 8,000 characters. A file counts
-        as opened once a command has read or shown its lines or its metadata.
-
-        Args:
-            command: The command line. It may hold pipes, loops and several commands.
-        """
-        return self._call("shell", command=command)
-
-    return MethodType(shell, environment)

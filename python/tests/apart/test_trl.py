@@ -6,10 +6,11 @@ from importlib.resources import files
 import pytest
 from datasets import Dataset
 from transformers import AutoTokenizer, Qwen2Config, Qwen2ForCausalLM
+from transformers.utils import get_json_schema
 from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 import postmortem as pm
-from postmortem.adapters.trl import ForensicsEnvironment
+from postmortem.adapters.trl import BreachEnvironment, ForensicsEnvironment
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,14 @@ def tiny_model(tmp_path_factory):
 
 def test_the_example_trains(run_example, tiny_model):
     flags = ["--max-steps=1", "--max-completion-length=8", "--group-size=2", "--cpu"]
-    assert "rewards/ForensicsEnvironment/mean" in run_example("trl_grpo.py", tiny_model, *flags)
+    assert "rewards/BreachEnvironment/mean" in run_example("trl_grpo.py", tiny_model, *flags)
+
+
+def test_a_breach_environments_tools_take_the_arguments_of_the_servers(client):
+    environment = BreachEnvironment(client)
+    for tool in client.tools("breach_easy"):
+        described = get_json_schema(getattr(environment, tool.name))["function"]["parameters"]
+        assert described["properties"].keys() == json.loads(tool.schema)["properties"].keys()
 
 
 def test_a_worked_solution_is_an_example_for_the_sft_trainer(client, tiny_model, tmp_path):
