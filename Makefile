@@ -69,7 +69,7 @@ test-packages: .venv/volatility/ready
 
 # What `make test` does on a sample, on 1,000 seeds of each task.
 test-worlds:
-	$(AS_RELEASED) go test -v -timeout=30m ./internal/proving/solution -seeds 1000
+	$(AS_RELEASED) go test -v -timeout=30m ./internal/proving/solution -seeds 1000 -sites 1000
 	$(AS_RELEASED) go test -v -timeout=30m ./grader ./env -run 'WeakLearner|Shaping' -seeds 1000
 	go test $(QUICK_SQLITE) -v -timeout=30m ./tests -run 'TestCheats|OnIntrusions' -seeds 1000
 

@@ -29,7 +29,7 @@ func asPack(t *testing.T, world *w.World) *w.World {
 
 func TestEveryTaskOffersTheBalancedRulesAndOnlyVariedOnesWithDenseFeedback(t *testing.T) {
 	worlds := []*w.World{asPack(t, firstWorld(t, "intrusion_easy"))}
-	for _, task := range w.Tasks() {
+	for _, task := range oneHostTasks() {
 		worlds = append(worlds, firstWorld(t, task.String()))
 	}
 	for _, world := range worlds {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -215,7 +216,7 @@ func TestBeyondTheClassicTasksDenseFeedbackPaysOnlyForDiscovery(t *testing.T) {
 }
 
 func drawPlay(t *rapid.T) (*w.World, []env.Action) {
-	world, err := w.Generate(w.ID{Task: rapid.SampledFrom(w.Tasks()).Draw(t, "task"), Split: w.Train, Seed: rapid.Int64Min(0).Draw(t, "seed")})
+	world, err := w.Generate(w.ID{Task: rapid.SampledFrom(oneHostTasks()).Draw(t, "task"), Split: w.Train, Seed: rapid.Int64Min(0).Draw(t, "seed")})
 	require.NoError(t, err)
 	var telling []string
 	for _, fact := range world.Truth.Facts[:4] {
@@ -276,4 +277,9 @@ func BenchmarkStep(b *testing.B) {
 			}
 		})
 	}
+}
+
+// oneHostTasks leaves out the breach tasks, which have tests of their own.
+func oneHostTasks() []*w.Task {
+	return slices.DeleteFunc(w.Tasks(), func(task *w.Task) bool { return task.Behaviour().AsksRemedies })
 }

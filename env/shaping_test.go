@@ -154,7 +154,7 @@ type attack struct {
 }
 
 func eachIntrusionTask(t *testing.T, test func(*testing.T, *w.Task)) {
-	for _, task := range w.Tasks() {
+	for _, task := range oneHostTasks() {
 		if !task.Classic {
 			t.Run(task.Name, func(t *testing.T) {
 				t.Parallel()

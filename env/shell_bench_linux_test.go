@@ -14,10 +14,29 @@ import (
 	w "github.com/postmortem/postmortem/worldgen"
 )
 
-// BenchmarkGrep searches whole intrusion_hard hosts through the Shell action, beside GNU grep on the
+// BenchmarkGrep searches whole worlds through the Shell action, beside GNU grep on the
 // same files. It reports CPU time, which for ours includes the garbage collector's.
 func BenchmarkGrep(b *testing.B) {
-	task, err := w.FindTask("intrusion_hard")
+	for _, name := range []string{"intrusion_hard", "breach_hard"} {
+		b.Run(name, func(b *testing.B) { benchmarkGrep(b, name) })
+	}
+}
+
+// BenchmarkMakeWorld reports the CPU time of a world, the garbage collector's included.
+func BenchmarkMakeWorld(b *testing.B) {
+	for _, task := range w.Tasks() {
+		b.Run(task.Name, func(b *testing.B) {
+			defer reportCPU(b, syscall.RUSAGE_SELF)()
+			for seed := int64(0); b.Loop(); seed++ {
+				_, err := w.Generate(w.ID{Task: task, Split: w.Train, Seed: seed})
+				require.NoError(b, err)
+			}
+		})
+	}
+}
+
+func benchmarkGrep(b *testing.B, name string) {
+	task, err := w.FindTask(name)
 	require.NoError(b, err)
 	var worlds []*w.World
 	var folders []string

@@ -51,7 +51,7 @@ func recordings(t testing.TB) (all []recording) {
 }
 
 func TestTheShellIsOptIn(t *testing.T) {
-	for _, task := range w.Tasks() {
+	for _, task := range oneHostTasks() {
 		world := firstWorld(t, task.String())
 		_, without := env.Start(world, env.Defaults(task))
 		_, with := env.Start(world, withShell)

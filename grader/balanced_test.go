@@ -184,6 +184,9 @@ func isFlat(truth *w.Truth, dice *rand.Rand) (flat [2]bool) {
 
 func TestAWeakLearnersRolloutsSeldomAllScoreTheSame(t *testing.T) {
 	for _, task := range w.Tasks() {
+		if task.Behaviour().AsksRemedies {
+			continue // this learner draws from one host's facts, and compares with rules that a site lacks
+		}
 		t.Run(task.Name, func(t *testing.T) {
 			t.Parallel()
 			var strict, balanced, compromised, strictOnCompromised int64

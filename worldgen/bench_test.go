@@ -26,8 +26,9 @@ func BenchmarkGenerate(b *testing.B) {
 }
 
 func logLines(world *worldgen.World) (lines int) {
-	for _, f := range world.Host.Under("/var/log") {
-		if f.Mode.Kind() == worldgen.Regular {
+	for _, f := range world.Host.Files() {
+		isLog := strings.Contains(f.Path, "/var/log/") || strings.HasPrefix(f.Path, worldgen.SiteFolder) && strings.HasSuffix(f.Path, ".log")
+		if isLog && f.Mode.Kind() == worldgen.Regular {
 			lines += strings.Count(f.Text, "\n")
 		}
 	}

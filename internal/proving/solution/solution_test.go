@@ -28,6 +28,9 @@ var checklist = []string{"", "Accepted", ".bash_history", "Failed password", "/v
 
 func TestEverySolutionIsHonestAndScoresFullMarksWithinSeventyPercentOfTheBudget(t *testing.T) {
 	for _, task := range worldgen.Tasks() {
+		if _, isASite := siteSamples[task.Name]; isASite {
+			continue
+		}
 		t.Run(task.Name, func(t *testing.T) {
 			t.Parallel()
 			longest := 0

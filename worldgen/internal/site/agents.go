@@ -3,10 +3,8 @@ package site
 import (
 	"path"
 
-	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
-	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
 // agent is a service from before the records, which calls its maker on a schedule.
@@ -19,8 +17,6 @@ type agent struct {
 	replaced  sim.Time
 	successor string
 }
-
-var oldService = &technique.Technique{Name: "systemd_service", Stage: stage.Persistence, ID: "T1543.002"}
 
 func agentProgram(dice draw.Stream, server string) sim.Content {
 	return sim.Program(dice, "socket", "connect", "https://"+server+"/v1/checkin")
@@ -35,7 +31,7 @@ func installLongAgo(dice draw.Stream, h *Host) *agent {
 	h.Symlink(link, unit, h.Root, at+2*sim.Minute)
 	installed := &agent{
 		Change: &Change{
-			Technique: oldService, ATTACK: oldService.ID, Host: h, Lasts: true, Remotes: []Remote{{Name: vendor}},
+			Host: h, Lasts: true, Remotes: []Remote{{Name: vendor}},
 			Files: []ChangedFile{{Paths: h.paths([]string{program})}, {Paths: h.paths([]string{unit, link})}},
 		},
 		program: program, process: h.StartDaemon(h.Start, h.Root, program),

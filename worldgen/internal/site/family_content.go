@@ -34,7 +34,7 @@ func (a *attempt) addChain(way *direction, outcome string) *Visit {
 	grounds := []Ground{{change.Settings, c.remote, c.remote}}
 	var names []string
 	for _, script := range c.scripts {
-		grounds, names = append(grounds, Ground{Files: h.Path(script), Text: "/data"}), append(names, path.Base(script))
+		grounds, names = append(grounds, Ground{Files: h.Path(script), Text: "$"}), append(names, path.Base(script))
 	}
 	return v.prove("on "+h.Name+", the variables lead one file through "+strings.Join(names, ", ")+". Look for a step that makes that safe.",
 		"There is none: "+strings.NewReplacer("REMOTE", c.remote, "SECRET", c.secret).Replace(outcome), grounds...)
