@@ -45,7 +45,7 @@ func TestSitesAreAsLargeAsTheDocsSay(t *testing.T) {
 	for name, want := range map[string]struct{ seeds, lines, fewestHosts, mostHosts, footholds int }{
 		"breach_easy":   {40, 2_000, 1, 1, 1},
 		"breach_medium": {20, 20_000, 2, 3, 4},
-		"breach_hard":   {12, 100_000, 4, 6, 13},
+		"breach_hard":   {12, 100_000, 4, 6, 14},
 	} {
 		for seed := range int64(want.seeds) {
 			world := makeSite(t, siteID(t, name, worldgen.Train, seed, compromised))

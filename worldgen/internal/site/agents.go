@@ -31,7 +31,7 @@ func installLongAgo(dice draw.Stream, h *Host) *agent {
 	h.Symlink(link, unit, h.Root, at+2*sim.Minute)
 	installed := &agent{
 		Change: &Change{
-			Host: h, Lasts: true, Remotes: []Remote{{Name: vendor}},
+			Host: h, Lasts: true, isAgent: true, Remotes: []Remote{{Name: vendor}},
 			Files: []ChangedFile{{Paths: h.paths([]string{program})}, {Paths: h.paths([]string{unit, link})}},
 		},
 		program: program, process: h.StartDaemon(h.Start, h.Root, program),

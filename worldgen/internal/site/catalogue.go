@@ -20,8 +20,8 @@ func (w *wayIn) by(enter func(*attempt) *Visit) *wayIn {
 	return w
 }
 
-func (w *wayIn) quietly() *wayIn {
-	w.quiet = true
+func (w *wayIn) quietly(weight int) *wayIn {
+	w.quiet = weight
 	return w
 }
 

@@ -24,6 +24,16 @@ func (s *Site) enrol(dice draw.Stream, p *person, at sim.Time, from string) *dev
 	return d
 }
 
+// signIn enrols a device during a shift, and says a word or two from it.
+func (s *Site) signIn(dice draw.Stream, m moment, from string) *device {
+	d := s.enrol(dice, m.person, m.at, from)
+	for range dice.Between(0, 2) {
+		at := sim.During(dice, m.at+sim.Second, m.to)
+		s.say(d, at, s.chatter(dice, m.person, at))
+	}
+	return d
+}
+
 func (d *device) row() string {
 	return d.enrolled.String() + " " + d.owner.login + " " + d.id + " from=" + d.from
 }
@@ -47,14 +57,14 @@ func (p *person) deviceAt(dice draw.Stream, at sim.Time) *device {
 // smallTalk uses the same words as the excuses do, and excuses nothing.
 var smallTalk = []string{
 	"morning all", "lunch?", "back in ten", "can someone review my branch when they have a minute", "thanks OTHER", "OTHER, have you got a moment?",
-	"HOST is slow again, looking", "disk on HOST is back under 80%", "the deploy to HOST went fine", "who is on call DAY?", "standup moves by half an hour DAY",
-	"is the VPN slow for anyone else?", "the VPN was fine for me DAY", "my phone's hotspot is useless on the train, so I wait until I have a desk",
+	"HOST is slow again, looking", "disk on HOST is back under 80%", "the deploy to HOST went fine", "on call DAY: who?", "standup DAY: half an hour later than usual",
+	"is the VPN slow for anyone else?", "no VPN trouble for me DAY", "my phone's hotspot is useless on the train, so I wait until I have a desk",
 	"found a badge in the kitchen, it's at reception", "OTHER, did you get your badge replaced?", "the door reader beeps twice now, apparently that's normal",
 	"wiped my old laptop and handed it in", "reminder: old keys go once the new one is in the repository", "OTHER, is your ticket for HOST still needed?",
 	"I'll raise a ticket before I touch HOST", "not touching HOST DAY, the window is too short", "enjoy your leave OTHER, and don't log in",
 	"no laptop for me on my next day off", "pairing with OTHER over a call DAY", "everything of mine on HOST is in the repository now",
-	"I nearly pushed from the café wifi, then remembered the VPN", "the vendor call is DAY", "the tracker is slow on my phone, I'll do it from my desk",
-	"OTHER, were you in the office DAY?", "I thought about skipping the ticket for HOST, but did it properly in the end",
+	"I nearly pushed from the café wifi, then remembered the VPN", "vendor call DAY, notes in the wiki", "the tracker is slow on my phone, I'll do it from my desk",
+	"OTHER, office or home DAY?", "I thought about skipping the ticket for HOST, but did it properly in the end",
 }
 
 func (s *Site) holdChat(dice draw.Stream) {
@@ -62,7 +72,7 @@ func (s *Site) holdChat(dice draw.Stream) {
 		p.devices = []*device{s.enrol(dice, p, s.Start-sim.During(dice, 20*sim.Day, 200*sim.Day), p.home)}
 		for _, sh := range p.shifts {
 			if dice.OneIn(8) {
-				p.devices = append(p.devices, s.enrol(dice, p, sh.timeWithin(dice), sh.outside))
+				p.devices = append(p.devices, s.signIn(dice, moment{sh, sh.timeWithin(dice)}, sh.outside))
 			}
 			for range dice.Between(1, 3) {
 				at := sh.timeWithin(dice)

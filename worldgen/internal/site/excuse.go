@@ -84,8 +84,7 @@ func (s *Site) postOwnExcuse(dice draw.Stream, way *wayIn, v *Visit, day int) Gr
 	text, posted := s.excuseFor(dice, way, v, day)
 	d := p.deviceAt(dice, posted.at)
 	if m, found := shortlyBefore(dice, p, posted.at, anyMoment); found && dice.OneIn(2) {
-		d = s.enrol(dice, p, m.at, m.outside)
-		s.say(d, m.at+sim.Minute, s.chatter(dice, p, m.at))
+		d = s.signIn(dice, m, m.outside)
 	}
 	return chatOf(p, s.say(d, posted.at, text))
 }
@@ -152,8 +151,7 @@ func (a *attempt) forgeExcuse(way *wayIn, v *Visit, day int) (forged bool) {
 	}
 	a.spokenFor[personDay{p, a.dayOf(m.at, p.zone)}] = true
 	from := a.borrowAddress(m)
-	d := a.enrol(a.dice, p, m.at, from)
-	a.say(d, m.at+sim.Minute, a.chatter(a.dice, p, m.at))
+	d := a.signIn(a.dice, m, from)
 	v.Grounds = append(v.Grounds, chatOf(p, a.say(d, posted.at, text)), Ground{DevicesPath, p.login, d.row()}, m.whereabouts())
 	v.Addresses, v.Moments = append(v.Addresses, from), append(v.Moments, m.at, posted.at)
 	v.Paths = append(v.Paths, ChatPath, DevicesPath)

@@ -116,7 +116,7 @@ func (c *Change) runsAsRoot() bool {
 		return strings.HasPrefix(f.Paths[0], c.Host.Path("/usr/local/")) || strings.HasPrefix(f.Paths[0], c.Host.Path("/opt/"))
 	}
 	startsSoon := c.Technique != nil && slices.Contains([]string{"cron_job", "systemd_service", "systemd_timer", "watchdog"}, c.Technique.Name)
-	return startsSoon && len(c.Remotes) > 0 && isSystemWide(c.Files[0])
+	return c.isAgent || startsSoon && len(c.Remotes) > 0 && isSystemWide(c.Files[0])
 }
 
 var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
@@ -133,13 +133,13 @@ var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
 		}
 	}
 	return nil
-}).quietly()
+}).quietly(5)
 
 func (a *attempt) tamperWith(victim *agent, implant *Change, at sim.Time) *Visit {
 	h, controller := victim.Host, implant.Remotes[0].Name
 	victim.replace(a.dice, at, controller)
 	c := &Change{
-		Host: h, Lasts: true, Times: []sim.Time{at}, Remotes: []Remote{{Name: victim.successor}},
+		Host: h, Lasts: true, isAgent: true, Times: []sim.Time{at}, Remotes: []Remote{{Name: victim.successor}},
 		Files: []ChangedFile{{Paths: slices.Concat(victim.Files[0].Paths, victim.Files[1].Paths)}},
 	}
 	lookUp := (at - 2*sim.Second).String()

@@ -88,7 +88,7 @@ var poisonedShare = newWayIn(Channel, "poisoned_share", "T1080",
 		}
 	}
 	return nil
-}).quietly()
+}).quietly(2)
 
 func (a *attempt) poison(t *tool, l *login, reached []*toolInstall) *Visit {
 	b := a.publish(a.dice, t, l.host, l.Session)

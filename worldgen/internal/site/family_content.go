@@ -21,7 +21,7 @@ var vendorScript = (&wayIn{Technique: vendorTechnique, family: Content}).by(func
 	return v.prove("the script in "+path.Dir(script)+" names the secret "+secret.file+". See what it does with it.",
 		"It runs "+secret.reader+" on the secret, so it sends the content to "+c.Remotes[0].Name+".",
 		Ground{Files: script, Text: secret.reader}, Ground{Files: settings, Text: c.Remotes[0].Encoded})
-}).quietly()
+}).quietly(1)
 
 func (a *attempt) addChain(way *direction, outcome string) *Visit {
 	h := a.pickHost(anyHost)
@@ -44,10 +44,10 @@ var unsignedJob = newWayIn(Content, "unsigned_job", "T1105",
 	"a chain of daily jobs that ends by running what its first fetched from outside", "A chain that checks a signature, fetches from inside, or runs nothing",
 ).by(func(a *attempt) *Visit {
 	return a.addChain(inbound, "whatever REMOTE serves is run as root, signed or not.")
-}).quietly()
+}).quietly(5)
 
 var leakingJob = newWayIn(Content, "leaking_job", "T1020",
 	"a chain of daily jobs that carries a secret outside", "A chain that sends a size, sends no secret, or stays inside",
 ).by(func(a *attempt) *Visit {
 	return a.addChain(outbound, "the content of SECRET goes to REMOTE every day.")
-}).quietly()
+}).quietly(5)

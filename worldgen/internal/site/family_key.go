@@ -68,7 +68,9 @@ var robotKey = newWayIn(Key, "robot_key", "T1552.004",
 		return nil
 	}
 	from := a.office.inside
-	if taken := pickAny(a.dice, a.Hostile(), func(v *Visit) bool { return v.Host != o.host && v.Host != a.robot.home }); taken != nil {
+	// A host with auditd would have to show the ssh, and what started it.
+	canLaunchIt := func(v *Visit) bool { return v.Host != o.host && v.Host != a.robot.home && !v.Host.Audited }
+	if taken := pickAny(a.dice, a.Hostile(), canLaunchIt); taken != nil {
 		from = taken.Host.Address
 	}
 	l := a.logIn(a.dice, o.host, RobotName, o.at, from, a.robot.key)
@@ -97,7 +99,7 @@ var dormantKey = newWayIn(Key, "dormant_key", "T1098.004",
 	return v.prove(p.login+" has two keys on "+h.Name+". One may be a retired key of theirs.",
 		"No commit ever changed "+p.login+"'s key, so the second was never theirs.",
 		Ground{Files: h.Path(keys.Path), Text: key.Public}, Ground{Files: HistoryPath, Query: p.login + " SHA256"})
-}).quietly()
+}).quietly(1)
 
 func slipIn(dice draw.Stream, h *Host, p *person, key *sim.Key) {
 	keys := h.File(p.keysFile())

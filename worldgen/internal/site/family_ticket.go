@@ -28,7 +28,7 @@ var stretchedTicket = newWayIn(Ticket, "stretched_ticket", "T1078.003",
 	}
 	h, other := o.host, a.otherHost(a.dice, o.host)
 	t, fault := a.newTicket(a.dice, []string{h.Name}, windowAround(a.dice, o.at)), "it is for another time"
-	switch a.dice.Between(0, 3) {
+	switch a.dice.Between(0, 5) {
 	case 0:
 		t.comment = a.moveTo(a.dice, windowApartFrom(a.dice, o.at))
 	case 1:
@@ -37,6 +37,10 @@ var stretchedTicket = newWayIn(Ticket, "stretched_ticket", "T1078.003",
 		t.hosts, t.comment, fault = []string{h.Name, other}, dropHost(a.dice, h.Name), "a comment took "+h.Name+" off it"
 	case 3:
 		t.hosts, t.comment, fault = []string{other}, addHost(a.dice, a.otherHost(a.dice, h, other)), "it does not name "+h.Name
+	case 4:
+		t.hosts, t.comment, fault = []string{other}, refuse(a.dice, h.Name), h.Name+" was asked for and refused"
+	case 5:
+		t.window, t.comment = windowApartFrom(a.dice, o.at), refuse(a.dice, a.spell(t.window))
 	}
 	a.raiseBefore(a.dice, t, o.at)
 	v := a.workUnder(t, o)

@@ -14,8 +14,9 @@ type wayIn struct {
 	family Family
 	// enter gives nil, having changed nothing, if the site has no opening for it.
 	enter func(*attempt) *Visit
-	// quiet means that it leaves no login, request or push of its own, so that no alert can be about it.
-	quiet bool
+	// quiet is 0 unless it leaves no login, request or push of its own, so that no alert can be about it.
+	// It is then the weight with which it is drawn from among such ways.
+	quiet int
 }
 
 // intruder is what one intruder carries from visit to visit.
@@ -92,16 +93,20 @@ func (a *attempt) waysToTry() []*wayIn {
 	wantsFavoured := len(earlier) == 1 && !isFavoured(earlier[0].WayIn.Name)
 	wantsQuiet := uses(func(v *Visit) bool { return v.Began == nil })*100 < a.QuietPercent*(len(earlier)-1)
 	order := draw.Shuffled(a.dice, families)
+	luck := map[*wayIn]int{}
+	for _, way := range waysIn {
+		luck[way] = a.dice.Between(100, 1000)
+	}
 	rank := func(way *wayIn) []int {
 		switch {
 		case wantsFavoured && isFavoured(way.Name):
 			return []int{0}
-		case way.quiet && wantsQuiet:
-			return []int{1, uses(func(v *Visit) bool { return v.WayIn == way.Technique })}
+		case way.quiet > 0 && wantsQuiet:
+			return []int{1, luck[way] * (1 + uses(func(v *Visit) bool { return v.WayIn == way.Technique })) / way.quiet}
 		}
 		return []int{2, uses(func(v *Visit) bool { return v.Family == way.family }), slices.Index(order, way.family)}
 	}
-	ways := those(draw.Shuffled(a.dice, waysIn), func(way *wayIn) bool { return a.allows(way.Technique) && (!way.quiet || earlier != nil) })
+	ways := those(draw.Shuffled(a.dice, waysIn), func(way *wayIn) bool { return a.allows(way.Technique) && (way.quiet == 0 || earlier != nil) })
 	slices.SortStableFunc(ways, func(x, y *wayIn) int { return slices.Compare(rank(x), rank(y)) })
 	return ways
 }

@@ -127,8 +127,11 @@ func (c *chain) start(way *direction, guard safeguard) (variable string) {
 // harmlessFile has a name like a secret's.
 func (c *chain) harmlessFile() string {
 	h := c.host
-	name := "/etc/" + h.NewName(c.dice) + "/" + c.dice.Of("client.pub", "limits.conf", "env.example")
-	return h.Create(name, 0o644, h.Root, h.LongAgo(), sim.Text("# Nothing here is secret.\n")).Path
+	name, text := c.dice.Of("settings.env", "client.conf"), "LOG_LEVEL=info\nWORKERS="+c.dice.Number(2, 16)+"\n"
+	if c.dice.OneIn(3) {
+		name, text = c.dice.Of("id_ed25519.pub", "client.pub"), sim.NewKey(c.dice).Public+"\n"
+	}
+	return h.Create("/etc/"+h.NewName(c.dice)+"/"+name, 0o644, h.Root, h.LongAgo(), sim.Text(text)).Path
 }
 
 func (c *chain) end(way *direction, guard safeguard, folder string) {

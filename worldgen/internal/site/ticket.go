@@ -80,11 +80,11 @@ func (s *Site) approverFor(dice draw.Stream, raised moment) *person {
 	return cmp.Or(pickAny(dice, s.admins(), isIn), pickAny(dice, s.staff, isIn), raised.person)
 }
 
-// ticketFor covers a visit. In half of all cases only its comment makes it do so.
+// ticketFor covers a visit. In many cases only its comment makes it do so.
 func (s *Site) ticketFor(dice draw.Stream, h *Host, at sim.Time) *ticket {
 	window, other := windowAround(dice, at), s.otherHost(dice, h)
 	t := s.newTicket(dice, []string{h.Name}, window)
-	switch dice.Between(0, 5) {
+	switch dice.Between(0, 6) {
 	case 0:
 		t.window, t.comment = windowApartFrom(dice, at), s.moveTo(dice, window)
 	case 1:
@@ -93,15 +93,25 @@ func (s *Site) ticketFor(dice draw.Stream, h *Host, at sim.Time) *ticket {
 		t.hosts, t.comment = []string{h.Name, other}, dropHost(dice, other)
 	case 3:
 		t.hosts = append(t.hosts, other)
+	case 4:
+		t.comment = dice.Of(refuse(dice, other), refuse(dice, s.spell(windowApartFrom(dice, at))))
 	}
 	s.raiseBefore(dice, t, at)
 	return t
 }
 
-func (s *Site) moveTo(dice draw.Stream, window span) string {
+func (s *Site) spell(window span) string {
 	zone := s.office.zone
-	when := zone.format(window.from, "Monday 2 January, 15:04") + " to " + zone.format(window.to, "15:04 MST")
-	return dice.Of("Moved to ", "That slot no longer works. New window: ", "Rescheduled with the approver for ") + when + "."
+	return zone.format(window.from, "Monday 2 January, 15:04") + " to " + zone.format(window.to, "15:04 MST")
+}
+
+func (s *Site) moveTo(dice draw.Stream, window span) string {
+	return dice.Of("Moved to ", "That slot no longer works. New window: ", "Rescheduled with the approver for ") + s.spell(window) + "."
+}
+
+// refuse names a host or a window, and changes nothing.
+func refuse(dice draw.Stream, asked string) string {
+	return strings.Replace(dice.Of("You asked about THAT. No, it stays as written.", "Not approved for THAT.", "THAT would need a ticket of its own."), "THAT", asked, 1)
 }
 
 func addHost(dice draw.Stream, host string) string {

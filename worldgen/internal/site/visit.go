@@ -96,6 +96,9 @@ type Change struct {
 	Lasts bool
 	// Times holds when its commands ran and its files were written.
 	Times []sim.Time
+
+	// isAgent means that it is a service's program, which runs as root.
+	isAgent bool
 }
 
 // ChangedFile is a file that was made or changed.

@@ -24,7 +24,10 @@ func addRepairJob(a *Act, program string) {
 	script, schedule := a.programPath(), a.schedule()
 	repair := a.script(
 		"agent="+program,
-		`[ -x "$agent" ] || { curl -fsS -o "$agent" https://`+a.newRemote()+`/releases/current && chmod 755 "$agent"; }`,
+		`if [ ! -x "$agent" ]; then`,
+		`  curl -fsS https://`+a.newRemote()+`/releases/current.gpg | gpgv --keyring /etc/site.gpg --output "$agent.new" - || exit 1`,
+		`  install -m 755 "$agent.new" "$agent"`,
+		"fi",
 		`"$agent" --install-service`,
 	)
 	for _, t := range []*Trace{
