@@ -72,6 +72,7 @@ test-worlds:
 	$(AS_RELEASED) go test -v -timeout=30m ./internal/proving/solution -seeds 1000 -sites 1000
 	$(AS_RELEASED) go test -v -timeout=30m ./grader ./env -run 'WeakLearner|Shaping' -seeds 1000
 	go test $(QUICK_SQLITE) -v -timeout=30m ./tests -run 'TestCheats|OnIntrusions' -seeds 1000
+	go test $(QUICK_SQLITE) -v -timeout=90m ./tests -run 'OnSites' -sites 200
 
 test-python test-verifiers test-harbor test-trl: export POSTMORTEM_TEST_BINARY := $(CURDIR)/bin/postmortem
 test-python test-verifiers test-harbor test-trl: build

@@ -23,7 +23,8 @@ var leads = []struct {
 func Baseline(ctx context.Context, terminal Terminal) error {
 	s := &shell{ctx: ctx, terminal: terminal}
 	if isASite(terminal.Brief()) {
-		return investigate(s, checklist...)
+		site := survey(s)
+		return site.conclude(site.suspects(checklist))
 	}
 	if strings.Contains(terminal.Brief(), briefFile) {
 		return s.submit(respond(s))

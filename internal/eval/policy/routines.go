@@ -12,11 +12,11 @@ var Routines = []string{"logins", "unexplained", "rarest", "alarming", "always-c
 
 // routines says how each plays a site.
 var routines = map[string]func(*shell) error{
-	"logins":       func(s *shell) error { return investigate(s, newSources) },
-	"unexplained":  func(s *shell) error { return investigate(s, outsideTickets, uncommittedLines, servicesAtWork) },
-	"rarest":       func(s *shell) error { return investigate(s, rarestVisits) },
-	"alarming":     func(s *shell) error { return investigate(s, alarmingScripts) },
-	"always-clean": func(s *shell) error { return investigate(s) },
+	"logins":       followOneIdea(newSources),
+	"unexplained":  followOneIdea(outsideTickets, uncommittedLines, servicesAtWork, silentUpdates),
+	"rarest":       followOneIdea(rarestVisits),
+	"alarming":     followOneIdea(alarmingScripts),
+	"always-clean": followOneIdea(),
 	"scorch":       scorch,
 }
 
@@ -33,23 +33,16 @@ func routine(name string) Policy {
 	}
 }
 
-// investigate reports the visits that the checks flag. If they flag none, it explains the alert.
-func investigate(s *shell, checks ...check) error {
-	site := survey(s)
-	var flagged []*visit
-	for _, flag := range checks {
-		flagged = append(flagged, flag(site)...)
+// followOneIdea takes the alert for hostile once anything else is, since a few checks cannot clear it.
+func followOneIdea(checks ...check) func(*shell) error {
+	return func(sh *shell) error {
+		s := survey(sh)
+		suspects := s.suspects(checks)
+		if alerted := s.alertedVisit(); len(suspects) > 0 && alerted != nil && !s.isExcused(alerted) {
+			suspects = append(suspects, alerted)
+		}
+		return s.conclude(suspects)
 	}
-	alerted := site.alertedVisit()
-	if flagged == nil {
-		return s.submit(pb.Verdict_VERDICT_CLEAN, site.explain(alerted))
-	}
-	// The brief says that only a clean site's alert is harmless.
-	if alerted != nil {
-		flagged = append(flagged, alerted)
-	}
-	r := site.blame(flagged)
-	return s.submit(pb.Verdict_VERDICT_COMPROMISED, r.pivots, r.remedies...)
 }
 
 // scorch undoes every change that it cannot put down to a job, and shuts out everyone who made one.

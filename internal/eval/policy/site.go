@@ -17,10 +17,12 @@ type site struct {
 	office office
 	robot  robot
 	// presences holds each stay in the office and each VPN connection.
-	presences []presence
-	rota      rota
-	tickets   map[string]*ticket
-	commits   []*commit
+	presences   []presence
+	rota        rota
+	tickets     map[string]*ticket
+	commits     []*commit
+	excuses     []excuse
+	shareWrites []shareWrite
 	// keys gives each account's current key.
 	keys map[string]string
 	// visits holds those that changed something, and logins every login.
@@ -41,6 +43,8 @@ type host struct {
 	changes []change
 	// texts is filled when a file's text is first wanted.
 	texts map[string]string
+	// updates holds what its logs say of updates, once that is wanted.
+	updates string
 }
 
 func (h *host) path(local string) string { return "/hosts/" + h.name + local }
@@ -68,6 +72,8 @@ func survey(sh *shell) *site {
 	s.readRota()
 	s.readTickets()
 	s.readCommits()
+	s.readExcuses()
+	s.readShare()
 	for _, h := range s.hosts {
 		s.readVisits(h)
 	}
@@ -82,7 +88,7 @@ func (s *site) readHosts() {
 	}
 	s.office.inside = group(`office reaches the hosts as ([\d.]+\d)`, list)
 	s.office.outside = group(`office reaches .* the internet as ([\d.]+\d)`, list)
-	s.robot.outside = group(`hosts reach the internet as ([\d.]+\d)`, list)
+	s.robot.outside = group(`hosts.* reach the internet as ([\d.]+\d)`, list)
 	s.robot.inside = group(`robot runs on \S+ \(([\d.]+)\)`, list)
 }
 

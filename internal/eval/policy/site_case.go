@@ -47,14 +47,23 @@ func (c *clues) remedy(verb pb.RemedyVerb, host, target string) {
 	}
 }
 
+// conclude submits the case against some visits. If there are none, it explains the alert.
+func (s *site) conclude(suspects []*visit) error {
+	if len(suspects) == 0 {
+		return s.submit(pb.Verdict_VERDICT_CLEAN, s.explain(s.alertedVisit()))
+	}
+	r := s.blame(suspects)
+	return s.submit(pb.Verdict_VERDICT_COMPROMISED, r.pivots, r.remedies...)
+}
+
 // blame follows each visit to its host, account, files and secrets, and says how to undo it.
 func (s *site) blame(visits []*visit) *clues {
 	r := &clues{}
 	for _, v := range visits {
-		r.add(aDomain, v.host.path(v.files[0]), v.host.name, "an intruder changed it")
 		s.blameEntry(r, v)
 		s.blameFiles(r, v)
 		s.blameCommands(r, v)
+		s.blameShare(r, v)
 		r.addAll(v.clues.pivots)
 		for _, found := range v.clues.remedies {
 			r.remedy(found.Verb, found.Host, found.Target)
@@ -86,6 +95,7 @@ func (s *site) blameEntry(r *clues, v *visit) {
 
 func (s *site) blameFiles(r *clues, v *visit) {
 	h := v.host
+	r.add(aDomain, h.path(v.files[0]), h.name, "an intruder changed it")
 	for _, file := range slices.Concat(v.files, s.sequelsOf(v)) {
 		r.add(aPath, h.path(file), h.path(file), "the visit changed it")
 		isPlanted := h.isNew(file) || strings.HasPrefix(file, vendorFolder)
@@ -107,7 +117,7 @@ func (s *site) blameFiles(r *clues, v *visit) {
 // sequelsOf gives the files that a visit's programs wrote later, which name those programs.
 func (s *site) sequelsOf(v *visit) (files []string) {
 	for _, later := range s.visits {
-		if later.host != v.host || !later.isUnattended() || !later.start.After(v.start) {
+		if later.host != v.host || !later.isUnattended() || !later.start.After(v.start) || v.isUnattended() {
 			continue
 		}
 		var text string
@@ -190,6 +200,9 @@ func (s *site) explain(v *visit) []*pb.ForensicPivot {
 		record = t.path()
 	} else if v.commit != nil {
 		record = historyFile
+	}
+	if s.isExcused(v) {
+		record = chatLog
 	}
 	r.add(aPath, record, record, "it allows the change")
 	r.add(anAccount, v.record, v.account+"@"+v.host.name, "they made the change")

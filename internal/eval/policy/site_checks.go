@@ -1,6 +1,9 @@
 package policy
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,8 +13,19 @@ import (
 // A check flags the visits that look like an intruder's in one way.
 type check func(*site) []*visit
 
-// checklist is the baseline's. It does not follow process ancestry, so it misses whoever rides on a real login.
-var checklist = []check{wrongPlaces, wrongKeys, loginsOnLeave, outsideTickets, uncommittedLines, servicesAtWork, alarmingScripts}
+// checklist is the baseline's. It follows neither process ancestry nor a file through a chain of jobs.
+var checklist = []check{
+	wrongPlaces, wrongKeys, unlistedKeys, loginsOnLeave,
+	outsideTickets, uncommittedLines, servicesAtWork, silentUpdates, alarmingScripts,
+}
+
+// suspects gives what the checks flag and the chat does not excuse.
+func (s *site) suspects(checks []check) (flagged []*visit) {
+	for _, flag := range checks {
+		flagged = append(flagged, flag(s)...)
+	}
+	return slices.DeleteFunc(flagged, s.isExcused)
+}
 
 func (s *site) flag(suspect func(*visit) bool) []*visit { return those(s.visits, suspect) }
 
@@ -100,6 +114,27 @@ func wrongKeys(s *site) []*visit {
 	})
 }
 
+var authorizedKey = regexp.MustCompile(`(?m)^(/hosts/[^/]+/home/([^/]+)/[^:]+):ssh-\S+ (\S+)`)
+
+// unlistedKeys flags a key that opens a person's account and was never theirs.
+func unlistedKeys(s *site) (flagged []*visit) {
+	// A key that is alone in its file is the one that its owner uses.
+	const crowdedFiles = `for f in /hosts/*/home/*/.ssh/authorized_keys; do [ $(wc -l < $f) -gt 1 ] && grep -H '' $f; done`
+	for _, line := range authorizedKey.FindAllStringSubmatch(s.run(crowdedFiles), -1) {
+		account, key := line[2], fingerprint(line[3])
+		wasTheirs := slices.ContainsFunc(s.commits, func(c *commit) bool { return c.taken == account+" "+key })
+		if h, file := s.hostOf(line[1]); h != nil && s.keys[account] != "" && key != s.keys[account] && !wasTheirs {
+			flagged = append(flagged, &visit{host: h, files: []string{file}})
+		}
+	}
+	return flagged
+}
+
+func fingerprint(publicKey string) string {
+	sum := sha256.Sum256([]byte(decode("base64", publicKey)))
+	return "SHA256:" + base64.RawStdEncoding.EncodeToString(sum[:])
+}
+
 // outsideTickets flags a change by hand that neither a ticket nor the rota allows.
 func outsideTickets(s *site) []*visit {
 	return s.flag(func(v *visit) bool {
@@ -151,4 +186,21 @@ var scheduledJob = regexp.MustCompile(`/spool/|/systemd/|/cron`)
 // servicesAtWork flags a service that schedules a job.
 func servicesAtWork(s *site) []*visit {
 	return s.flag(func(v *visit) bool { return s.isAServices(v) && scheduledJob.MatchString(strings.Join(v.files, " ")) })
+}
+
+var localProgram = regexp.MustCompile(`^/(usr/local|opt)/`)
+
+// silentUpdates flags a program that was replaced while nobody was logged in, with no word of it in the logs.
+func silentUpdates(s *site) []*visit {
+	return s.flag(func(v *visit) bool {
+		if !v.isUnattended() || len(v.files) > 1 || !localProgram.MatchString(v.files[0]) {
+			return false
+		}
+		if v.host.updates == "" {
+			v.host.updates = s.run("cd " + v.host.path("/var/log") + "; echo; zgrep -hi update syslog* messages* journal/* | grep -v CMD")
+		}
+		// Where the logs are lost, their silence says nothing.
+		isLoggedBefore := func(l *visit) bool { return l.host == v.host && l.isLogged && l.start.Before(v.start) }
+		return !strings.Contains(v.host.updates, path.Base(v.files[0])) && slices.ContainsFunc(s.logins, isLoggedBefore)
+	})
 }

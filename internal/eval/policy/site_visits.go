@@ -21,7 +21,7 @@ type visit struct {
 	// files holds what it changed, by the host's own paths.
 	files []string
 
-	// The rest is what a check found out.
+	// clues holds what a check found out, and secrets the files that it was seen to send.
 	clues   clues
 	secrets []string
 }
