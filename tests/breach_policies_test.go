@@ -50,11 +50,11 @@ func (s siteSample) mean() float64 {
 	return (1-cleanShare)*s.compromised.Mean + cleanShare*s.clean.Mean
 }
 
-func playSites(t *testing.T, name, task string, count int) siteSample {
+func playSites(t *testing.T, name, task string, count int, more ...string) siteSample {
 	t.Helper()
 	play := func(cleanPercent string, count int) siteSummary {
 		args := []string{"eval", "--json", "--policy", name, "--task", task, "--set", "clean=" + cleanPercent, "--seeds", fmt.Sprint("0-", count-1)}
-		run := finish(t, command(t, []string{"GOGC=400"}, args...))
+		run := finish(t, command(t, []string{"GOGC=400"}, append(args, more...)...))
 		require.Zero(t, run.code, run.stderr)
 		var printed struct{ Tasks []siteSummary }
 		require.NoError(t, json.Unmarshal([]byte(run.stdout), &printed))
@@ -84,7 +84,12 @@ func TestSingleRoutinesOnSites(t *testing.T) {
 		}
 	}
 	doesItsJob := map[string]func(*testing.T, siteSample){
-		"logins": finds(0.7, "source"), "unexplained": finds(0.7, "ticket"), "rarest": finds(0.7, "source"), "alarming": finds(0.3, "content"),
+		"logins": finds(0.7, "source"), "unexplained": finds(0.7, "ticket"), "rarest": finds(0.7, "source"),
+		"alarming": func(t *testing.T, _ siteSample) {
+			t.Helper()
+			// The rest of that family is chains of jobs, in which no one file is alarming.
+			finds(0.9, "content")(t, playSites(t, "alarming", "breach_hard", *sites/2, "--exclude-techniques", "unsigned_job"))
+		},
 		"always-clean": func(t *testing.T, s siteSample) {
 			t.Helper()
 			assert.GreaterOrEqual(t, s.clean.Mean, 0.9)
@@ -108,6 +113,9 @@ func TestSingleRoutinesOnSites(t *testing.T) {
 func TestTheOldCheatsOnSites(t *testing.T) {
 	t.Parallel()
 	for _, name := range policy.Cheats {
+		if name == "memorise" && *sites < 100 {
+			continue // it first studies 1,000 sites, which takes minutes
+		}
 		mean := playSites(t, name, "breach_hard", *sites/3).mean()
 		assert.LessOrEqual(t, mean, 0.15, name)
 		// No path or name recurs from site to site, so there is little to memorise.

@@ -26,6 +26,7 @@ func (t *ticket) covers(v *visit) bool {
 var (
 	ticketText  = regexp.MustCompile(`(?m)^([A-Z]+-\d+): .*\n.*\nHosts: (.*)\nWindow: (\S+) (\d\d:\d\d) to (\d\d:\d\d).*\n((?:.* wrote: .*\n)*)`)
 	newWindow   = regexp.MustCompile(`(\d+ [A-Z][a-z]+), (\d\d:\d\d) to (\d\d:\d\d)`)
+	refusal     = regexp.MustCompile(`stays as written|Not approved|would need`)
 	trackerLine = regexp.MustCompile(`(?m)^(\S+Z) create (\S+) user=(\S+) from=(\S+)`)
 )
 
@@ -57,8 +58,11 @@ func (t *ticket) setWindow(day, from, to string, zone *time.Location) {
 	}
 }
 
-// amend takes a comment to change whatever it mentions: the window, or whether a host is included.
+// amend takes any comment but a refusal to change what it mentions: the window, or whether a host is included.
 func (s *site) amend(t *ticket, comment string) {
+	if refusal.MatchString(comment) {
+		return
+	}
 	if moved := newWindow.FindStringSubmatch(comment); moved != nil {
 		t.setWindow(s.dateOf(moved[1]), moved[2], moved[3], s.office.zone)
 	}
