@@ -177,9 +177,10 @@ func (*site) blameCommands(r *clues, v *visit) {
 
 // rotateSecrets takes the brief's word that those on a taken host may be rotated at no cost.
 func (s *site) rotateSecrets(r *clues, visits []*visit) {
-	for file := range strings.Lines(s.run(`find /hosts/*/etc -type f ! -perm -o=r | xargs ls -d`)) {
-		h, local := s.hostOf(strings.TrimSpace(file))
-		couldReadIt := func(v *visit) bool { return v.host == h && (!s.isAServices(v) || path.Ext(local) == ".env") }
+	for line := range strings.Lines(s.run(`find /hosts/*/etc -type f ! -perm -o=r -printf '%m %p\n'`)) {
+		mode, file, _ := strings.Cut(strings.TrimSpace(line), " ")
+		h, local := s.hostOf(file)
+		couldReadIt := func(v *visit) bool { return v.host == h && (!s.isAServices(v) || mode != "600") }
 		isASecret := secretFile.MatchString(local) && !strings.Contains(local, "shadow")
 		if isASecret && slices.ContainsFunc(visits, couldReadIt) {
 			r.remedy(rotate, h.name, local)
@@ -201,7 +202,7 @@ func (s *site) explain(v *visit) []*pb.ForensicPivot {
 	} else if v.commit != nil {
 		record = historyFile
 	}
-	if s.isExcused(v) {
+	if s.isExcused(v) && slices.Contains(slices.Concat(outsideTickets(s), uncommittedLines(s)), v) {
 		record = chatLog
 	}
 	r.add(aPath, record, record, "it allows the change")

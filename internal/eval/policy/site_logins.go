@@ -45,13 +45,16 @@ func (s *site) readLogins(h *host) (logins []*visit) {
 		}
 		v.key, v.record, v.isLogged = accepted[3], h.path("/var/log/"+line[1]), true
 	}
-	// What an account does belongs to the latest of its logins that is open.
+	// What an account does belongs to whichever of its open logins has a ticket, or else to the latest.
 	slices.SortFunc(logins, func(a, b *visit) int { return b.start.Compare(a.start) })
 	for _, line := range lines {
 		account, _, _ := strings.Cut(line[3], " ")
 		at := s.loggedTime(h, line[2])
-		if v, found := first(logins, func(v *visit) bool { return v.account == account && v.covers(at) }); found {
+		open := those(logins, func(v *visit) bool { return v.account == account && v.covers(at) })
+		if v, found := first(open, func(v *visit) bool { return v.ticket != "" }); found {
 			v.note(line[3])
+		} else if open != nil {
+			open[0].note(line[3])
 		}
 	}
 	slices.Reverse(logins)
