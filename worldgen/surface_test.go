@@ -55,15 +55,18 @@ func surfaceOf(f *worldgen.File) []string {
 	return features
 }
 
-var wtmpLine = regexp.MustCompile(`(?m)^(\S+) pts/\d+ (\S+) (\S+Z) - (\S+Z)$`)
+var (
+	wtmpLine         = regexp.MustCompile(`(?m)^(\S+) pts/\d+ (\S+) (\S+Z) - (\S+Z)$`)
+	announcedAddress = regexp.MustCompile(`\d+(?:\.\d+){3}`)
+)
 
 // loginsAt says what kinds of login were open when a file was last changed or read, and whether a
 // known one's history names it. An address is known if it is in the oldest third of wtmp or in the login banner.
 func loginsAt(host *worldgen.Host, f *worldgen.File) []string {
 	newestFirst := wtmpLine.FindAllStringSubmatch(host.Lstat("/var/log/wtmp").Text, -1)
-	known := host.Lstat("/etc/motd").Text
+	known := announcedAddress.FindAllString(host.Lstat("/etc/motd").Text, -1)
 	for _, login := range newestFirst[2*len(newestFirst)/3:] {
-		known += " " + login[2]
+		known = append(known, login[2])
 	}
 	at := max(f.CTime, f.ATime).UTC().Format(time.RFC3339)
 	var fromKnown, fromNew, typed bool
@@ -71,7 +74,7 @@ func loginsAt(host *worldgen.Host, f *worldgen.File) []string {
 		account, from, start, end := login[1], login[2], login[3], login[4]
 		switch {
 		case at < start || at > end:
-		case strings.Contains(known, from):
+		case slices.Contains(known, from):
 			history := host.Lstat("/home/" + account + "/.bash_history")
 			fromKnown = true
 			typed = typed || history != nil && strings.Contains(history.Text, path.Base(f.Path))

@@ -120,11 +120,11 @@ func (s *site) sequelsOf(v *visit) (files []string) {
 		if later.host != v.host || !later.isUnattended() || !later.start.After(v.start) || v.isUnattended() {
 			continue
 		}
-		var text string
+		var text strings.Builder
 		for _, file := range later.files {
-			text += s.textOf(v.host, file)
+			text.WriteString(s.textOf(v.host, file))
 		}
-		if slices.ContainsFunc(v.files, func(file string) bool { return strings.Contains(text, file+"\n") }) {
+		if slices.ContainsFunc(v.files, func(file string) bool { return strings.Contains(text.String(), file+"\n") }) {
 			files = append(files, later.files...)
 		}
 	}
