@@ -16,24 +16,16 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the table in docs/techniques.md")
 
-// everyTechnique gives each in its newest form.
-func everyTechnique() (all []worldgen.Technique) {
-	for _, task := range worldgen.Tasks() {
-		for _, technique := range task.Techniques() {
-			if at := slices.IndexFunc(all, func(known worldgen.Technique) bool { return known.Name == technique.Name }); at < 0 {
-				all = append(all, technique)
-			} else if task.Version > 1 {
-				all[at] = technique
-			}
-		}
-	}
-	return all
+// newestTechniques gives those of a task's newest version.
+func newestTechniques(t *testing.T, name string) []worldgen.Technique {
+	task, err := worldgen.FindTask(name)
+	require.NoError(t, err)
+	return task.Techniques()
 }
 
-func TestTheDocsListEveryTechnique(t *testing.T) {
-	const page, heading = "../docs/techniques.md", "| Stage | Name | ATT&CK | Variations | Benign twin |\n"
+func tableOf(techniques []worldgen.Technique) string {
 	var rows strings.Builder
-	for _, technique := range everyTechnique() {
+	for _, technique := range techniques {
 		var ids, variations []string
 		for _, v := range technique.Variations {
 			if !slices.Contains(ids, v.ID) {
@@ -44,15 +36,29 @@ func TestTheDocsListEveryTechnique(t *testing.T) {
 			}
 			variations = append(variations, v.Summary)
 		}
-		fmt.Fprintf(&rows, "| %s | `%s` | %s | %s | %s |\n", technique.Stage, technique.Name, strings.Join(ids, ", "), strings.Join(variations, "; "), technique.Twin)
+		stage := technique.Stage
+		if technique.Family != "" {
+			stage += " (" + technique.Family + ")"
+		}
+		fmt.Fprintf(&rows, "| %s | `%s` | %s | %s | %s |\n", stage, technique.Name, strings.Join(ids, ", "), strings.Join(variations, "; "), technique.Twin)
 	}
-	table := heading + "|---|---|---|---|---|\n" + rows.String()
+	return tableHeading + "|---|---|---|---|---|\n" + rows.String()
+}
+
+const (
+	tableHeading = "| Stage | Name | ATT&CK | Variations | Benign twin |\n"
+	sitesHeading = "\n## On sites\n\nThe breach tasks have ways in of their own, each with the family that proves it. Of the techniques above, they use those that a well-run site allows its staff.\n\n"
+)
+
+func TestTheDocsListEveryTechnique(t *testing.T) {
+	const page = "../docs/techniques.md"
+	tables := tableOf(newestTechniques(t, "intrusion_hard")) + sitesHeading + tableOf(newestTechniques(t, "breach_hard"))
 	text, err := os.ReadFile(page)
 	require.NoError(t, err)
-	prose, _, _ := strings.Cut(string(text), heading)
+	prose, _, _ := strings.Cut(string(text), tableHeading)
 	if *update {
-		require.NoError(t, os.WriteFile(page, []byte(prose+table), 0o600))
+		require.NoError(t, os.WriteFile(page, []byte(prose+tables), 0o600))
 		return
 	}
-	assert.Equal(t, prose+table, string(text), "run: go test ./worldgen -run Docs -update")
+	assert.Equal(t, prose+tables, string(text), "run: go test ./worldgen -run Docs -update")
 }

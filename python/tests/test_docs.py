@@ -28,7 +28,7 @@ fmt.Println(result.GetObservation().GetCurrentView(), err)
 
 # What each page's blocks must print between them.
 PAGES = {
-    "README.md": ["intrusion_hard", "COMPROMISED  case shop01", "file(s) matched"],
+    "README.md": ["breach_hard", "COMPROMISED  case shop01", "THE SITE'S RULES"],
     "docs/quickstart.md": ["timestomp_proxy", '"score":0.3', "score 1.0", "file(s) matched"],
     "docs/real-tasks.md": ["shop01@1", "1.000"],
 }
