@@ -21,7 +21,7 @@ const siteTruthFile = "testdata/truths/v2-site.json"
 
 func (s *site) gradeTexts(t *testing.T, truth, submission string) (*pb.GraderReport, error) {
 	dag, truthErr := dialect.DecodeTruth([]byte(truth))
-	typed, caseErr := dialect.DecodeCase([]byte(submission))
+	typed, caseErr := dialect.Offer{Remedies: true}.DecodeCase([]byte(submission))
 	if err := errors.Join(truthErr, caseErr); err != nil {
 		return nil, err
 	}

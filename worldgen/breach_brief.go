@@ -23,7 +23,7 @@ The staff and their software keep these, so whatever breaks one is an intruder's
 1. Staff log in from the office (having passed its door), from their own VPN lease, by ssh from their own shell on another host,
    or straight from the outside address from which they have the VPN open. They reach the site's other services from wherever
    they are working. Nobody works while on leave.
-2. Each account has one current key, changed by a commit. Nobody uses any other key, or another's token.
+2. Each person has one current key, changed by a commit. Nobody uses any other key, or another's token.
 3. A change by hand needs a ticket that covers the host and the time, comments included, and the login names it with
    "logger -t change". Whoever is on call needs none. Looking, and reading files, need none.
 4. /site/config holds each host's managed files. An agent adds any line of them that a host lacks, and never takes one out.
@@ -31,7 +31,7 @@ The staff and their software keep these, so whatever breaks one is an intruder's
 5. Someone who has to bend one of those four says so in the chat. That covers what they said, on the day that they meant.
 6. The robot (deploy) uses its key and its token from its own machine only.
 7. Services run helper commands, but never install programs or schedule jobs. Vendors' agents may repair and update themselves,
-   and may watch terminals, but never open one or log in elsewhere.
+   and may list terminals, but never open one or log in elsewhere.
 8. Scripts never run what came from outside the site unless its signature is good, and never send a secret outside.
 
 WHAT TO REPORT IF THE SITE IS COMPROMISED

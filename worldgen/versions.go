@@ -110,7 +110,7 @@ var siteMaterialV1 = siteMaterial{
 	techniques: site.CatalogueV1(),
 	distros:    []*sim.Distro{sim.Ubuntu2204, sim.Debian12, sim.Rocky9},
 	// The first three are all the ways in of two families, lease and rider.
-	testTechniques: []string{"borrowed_lease", "forwarded_agent", "terminal_socket", "forged_ticket", "leaking_job", "boot_script", "kernel_module", "ssh_authority"},
+	testTechniques: []string{"borrowed_lease", "forwarded_agent", "terminal_socket", "forged_ticket", "leaking_job", "boot_script", "motd_script", "ssh_authority"},
 	testDistro:     sim.Rocky9,
 }
 

@@ -29,7 +29,8 @@ func newGrade() *cobra.Command {
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
 			var truthErr, caseErr, rulesErr error
 			request.TruthDag, truthErr = readInput(cmd, truthFile, dialect.DecodeTruth)
-			request.Submission, caseErr = readInput(cmd, pivotFile, dialect.DecodeCase)
+			offer := dialect.Offer{Remedies: request.TruthDag.GetEviction() != nil}
+			request.Submission, caseErr = readInput(cmd, pivotFile, offer.DecodeCase)
 			request.Rules, rulesErr = dialect.Parse[pb.Rules]("rules", rules)
 			override, verdictErr := dialect.Parse[pb.Verdict]("verdict", verdict)
 			if err := errors.Join(truthErr, caseErr, rulesErr, verdictErr, checkMinScore(minScore)); err != nil {

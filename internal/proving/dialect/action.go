@@ -126,11 +126,6 @@ func (o Offer) decodeFields(text []byte) (_ *action, fields []byte, _ error) {
 	return &called, fields, err
 }
 
-// DecodeCase reads a case for a world of any kind, with its remedies.
-func DecodeCase(text []byte) (*pb.SubmitCaseAction, error) {
-	return Offer{Remedies: true}.DecodeCase(text)
-}
-
 // DecodeCase reads a list of pivots, or an object with "pivots" and perhaps "verdict" and "remedies".
 func (o Offer) DecodeCase(text []byte) (*pb.SubmitCaseAction, error) {
 	var a action

@@ -36,7 +36,7 @@ type Result struct {
 func malformed(problem string) Result { return Result{Reason: "The answer is malformed: " + problem} }
 
 func (j *judge) grade(answer []byte) Result {
-	submission, err := dialect.DecodeCase(answer)
+	submission, err := dialect.Offer{Remedies: j.world.Truth.Eviction != nil}.DecodeCase(answer)
 	if err != nil {
 		return malformed(err.Error())
 	}

@@ -59,7 +59,7 @@ func (m *Machine) syscallRecord(p Process, program string) string {
 		login, session, terminal = strconv.Itoa(s.Account.UID), strconv.Itoa(s.number), strings.Replace(s.tty, "/", "", 1)
 	}
 	name, uid := path.Base(program), strconv.Itoa(p.As.UID)
-	return "arch=c000003e syscall=59 success=yes exit=0 items=2 ppid=" + strconv.Itoa(p.Parent) + " pid=" + strconv.Itoa(p.PID) +
+	return "arch=c000003e syscall=59 success=yes exit=0 items=0 ppid=" + strconv.Itoa(p.Parent) + " pid=" + strconv.Itoa(p.PID) +
 		" auid=" + login + " uid=" + uid + " gid=" + uid + " euid=" + uid + " tty=" + terminal + " ses=" + session +
 		` comm="` + name[:min(len(name), 15)] + `" exe="` + program + `"` + m.subject(shellContext) + ` key="exec"`
 }

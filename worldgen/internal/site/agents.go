@@ -46,7 +46,7 @@ func (s *Site) runOldAgent(dice draw.Stream, h *Host) {
 	installed := installLongAgo(dice, h)
 	h.agents = append(h.agents, installed)
 	s.Visits = append(s.Visits, &Visit{Host: h, Changes: []*Change{installed.Change}})
-	line := dice.Of("tmux -S SOCKET list-sessions", "tmux -S SOCKET capture-pane -p", "ssh -V", "ssh -G "+s.otherHost(dice, h))
+	line := dice.Of("tmux -S SOCKET list-sessions", "tmux -S SOCKET list-clients", "ssh -V", "ssh -G "+s.otherHost(dice, h))
 	for range dice.Between(1, s.Days/2) {
 		at, account := h.AnyTime(dice), draw.Pick(dice, h.Staff)
 		h.Exec(sim.Process{At: at, PID: h.PID(at), Parent: installed.process, As: account, Line: withSocket(line, account)})

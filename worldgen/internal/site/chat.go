@@ -58,7 +58,7 @@ func (p *person) deviceAt(dice draw.Stream, at sim.Time) *device {
 var smallTalk = []string{
 	"morning all", "lunch?", "back in ten", "can someone review my branch when they have a minute", "thanks OTHER", "OTHER, have you got a moment?",
 	"HOST is slow again, looking", "disk on HOST is back under 80%", "the deploy to HOST went fine", "on call DAY: who?", "standup DAY: half an hour later than usual",
-	"is the VPN slow for anyone else?", "no VPN trouble for me DAY", "my phone's hotspot is useless on the train, so I wait until I have a desk",
+	"is the VPN slow for anyone else?", "VPN as usual for me DAY", "my phone's hotspot is useless on the train, so I wait until I have a desk",
 	"found a badge in the kitchen, it's at reception", "OTHER, did you get your badge replaced?", "the door reader beeps twice now, apparently that's normal",
 	"wiped my old laptop and handed it in", "reminder: old keys go once the new one is in the repository", "OTHER, is your ticket for HOST still needed?",
 	"I'll raise a ticket before I touch HOST", "not touching HOST DAY, the window is too short", "enjoy your leave OTHER, and don't log in",

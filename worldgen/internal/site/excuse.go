@@ -14,17 +14,13 @@ import (
 // excuses holds, by way in, what its harmless counterpart is announced with.
 var excuses = map[*wayIn][]string{
 	outsideLogin: {
-		"the tunnel keeps dropping, so DAY it's plain ssh to HOST over my phone's hotspot",
+		"my line at home is being repaired, so DAY it's plain ssh to HOST over my phone's hotspot",
 		"for the record: one login to HOST DAY from a second line at home, outside the VPN",
 		"if you see me on HOST from an odd address DAY, that's me tethering",
 	},
 	retiredKey: {
 		"new laptop is with IT, so DAY I'm on the old one and its key for HOST",
 		"DAY it's my previous key on HOST, the new one is stuck on a dead token",
-	},
-	borrowedLease: {
-		"working at OTHER's place DAY, so my login to HOST goes through their tunnel",
-		"my VPN client is broken. DAY it's OTHER's connection for me, with OTHER next to me",
 	},
 	loginOnLeave: {
 		"I know I'm down as away DAY, but count me in for one job on HOST",
@@ -67,12 +63,8 @@ func (s *Site) excuseFor(dice draw.Stream, way *wayIn, v *Visit, day int) (text 
 	if !found {
 		posted.at = v.bentAt()
 	}
-	other := ""
-	if len(v.Accounts) > 0 {
-		other = s.personNamed(v.Accounts[0]).firstName
-	}
 	when := s.dayFrom(dice, s.dayOf(posted.at, p.zone), day)
-	text = strings.NewReplacer("DAY", when, "HOST", v.Host.Name, "OTHER", other).Replace(draw.Pick(dice, excuses[way]))
+	text = strings.NewReplacer("DAY", when, "HOST", v.Host.Name).Replace(draw.Pick(dice, excuses[way]))
 	return text, posted
 }
 

@@ -40,7 +40,7 @@ func (a *attempt) enterOnLeave(h *Host, p *person, day int, at sim.Time) *Visit 
 var secondPlace = newWayIn(Presence, "second_place", "T1078.003",
 	"a login from the office while its owner works from elsewhere", "Staff who are in the office on some days and not on others",
 ).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, func(o opening) bool { return !o.atOffice && o.person.zone == a.office.zone })
+	o, found := a.findOpening(anyHost, func(o opening) bool { return o.isAWholeDayAtHome() && o.person.zone == a.office.zone })
 	if !found {
 		return nil
 	}

@@ -93,6 +93,10 @@ func newChain(dice draw.Stream, h *Host, way *direction, guard safeguard) *chain
 	if guard == safeStep {
 		steps[dice.Between(0, len(steps)-1)] = way.guards
 	}
+	if guard == safeStart && way == inbound {
+		// Staff would not run a file whose signature they know to be bad, wherever it came from.
+		steps[1] = passers
+	}
 	folder := c.newFolder()
 	c.add(way.first, c.start(way, guard), c.nameFor(folder))
 	for _, step := range draw.Shuffled(dice, steps) {

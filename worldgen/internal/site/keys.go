@@ -63,7 +63,7 @@ func (s *Site) writeKeyList() {
 		rows = append(rows, keyRow(p.login, p.keyAt(s.End)))
 	}
 	slices.Sort(rows)
-	s.writeRecord(KeysPath, s.End-sim.Day, "# Each account's one current key\n"+strings.Join(rows, "\n")+"\n")
+	s.writeRecord(KeysPath, s.End-sim.Day, "# The current keys\n"+strings.Join(rows, "\n")+"\n")
 }
 
 // credentialOf is what an intruder must hold to have made a login in a person's name.

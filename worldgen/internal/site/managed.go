@@ -148,6 +148,7 @@ func (f *managedFile) commitOf(dice draw.Stream, h *Host, e entry, at sim.Time, 
 func (s *Site) roll(dice draw.Stream, h *Host, f *managedFile, at sim.Time, by pusher) (*Visit, *commit) {
 	e := f.newEntry(dice, h)
 	c := s.push(dice, f.commitOf(dice, h, e, at, by))
+	c.credits = s.creditsFor(dice, c)
 	e.inRepository, e.onHost = at, s.run(dice, h, c, f.pathOn(h))
 	change := f.add(h, e)
 	change.Files = append(change.Files, ChangedFile{Paths: []string{f.repositoryPath(h)}, Existed: true, Restorer: true})

@@ -18,6 +18,8 @@ type commit struct {
 	branch       string
 	file         string
 	added, taken string
+	// credits holds the trailers of its message. Anyone who can push can write them.
+	credits string
 }
 
 // pusher is whose token pushed a commit, and from where.
@@ -55,7 +57,7 @@ func (s *Site) writeRepository() {
 	slices.SortStableFunc(s.commits, func(a, b *commit) int { return cmp.Compare(b.at, a.at) })
 	var history strings.Builder
 	for _, c := range s.commits {
-		history.WriteString("commit " + c.id + " (" + c.branch + ") " + c.at.String() + " " + c.user + "\n    " + c.subject + "\n--- " + c.file + "\n")
+		history.WriteString("commit " + c.id + " (" + c.branch + ") " + c.at.String() + " " + c.user + "\n    " + c.subject + c.credits + "\n--- " + c.file + "\n")
 		if c.taken != "" {
 			history.WriteString("-" + c.taken + "\n")
 		}
@@ -68,4 +70,14 @@ func (s *Site) writeRepository() {
 			s.writeManaged(h, f)
 		}
 	}
+}
+
+// creditsFor names a reviewer, and the author of a change that the robot merges.
+func (s *Site) creditsFor(dice draw.Stream, c *commit) (credits string) {
+	pushed := moment{&shift{person: pickAny(dice, s.staff, func(p *person) bool { return p.login == c.user })}, c.at}
+	if c.user == RobotName {
+		pushed.person = s.approverFor(dice, moment{&shift{}, c.at})
+		credits = "\n    Merged-for: " + pushed.person.login
+	}
+	return credits + "\n    Reviewed-by: " + s.approverFor(dice, pushed).login
 }

@@ -100,6 +100,8 @@ func (s *Site) connect(p *person, hours span, outside, inside string) *shift {
 	return lease
 }
 
+func (sh *shift) isAWholeDayAtHome() bool { return !sh.atOffice && sh.to-sh.from > 5*sim.Hour }
+
 func (sh *shift) connectLine() string {
 	return "connect " + sh.person.login + " from=" + sh.outside + " lease=" + sh.inside
 }

@@ -2,11 +2,13 @@ package site
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
+	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
 // office is where some of the staff work. All who are there share its addresses.
@@ -80,6 +82,24 @@ func (s *Site) writeStaffList() {
 		list += fmt.Sprintf(row, p.login, p.fullName(), role, p.zone.name, p.token)
 	}
 	list += fmt.Sprintf(row, RobotName, "(automation)", "robot", "-", s.robot.token)
+	list += "\nContractors, who get an account on a host when their work there begins, until " + dateOf(technique.ContractEnd(s.records)) + ":\n" +
+		strings.Join(s.contractors(), ", ") + "\n"
 	list += "\nThe office is in " + s.office.zone.name + ".\n"
 	s.writeRecord(StaffPath, s.Start-9*sim.Day, list)
+}
+
+// contractors names each account that was made, and some more. An intruder takes a name from this list.
+func (s *Site) contractors() []string {
+	dice := s.source.Stream("contractors")
+	var names []string
+	for range dice.Between(1, 3) {
+		names = append(names, s.records.NewUserName(dice))
+	}
+	for _, v := range s.Visits {
+		for _, c := range those(v.Changes, func(c *Change) bool { return c.Account != "" }) {
+			names = append(names, c.Account)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

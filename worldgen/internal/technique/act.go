@@ -241,14 +241,6 @@ func (a *Act) programPath() string {
 	})
 }
 
-// configPath draws a place for the settings of a packaged tool.
-func (a *Act) configPath() string {
-	if a.Tidy {
-		return a.freePath(func(name string) string { return "/etc/" + name + ".conf" })
-	}
-	return a.programPath() + ".conf"
-}
-
 // scratchPath draws a place for a temporary file.
 func (a *Act) scratchPath(extension string) string {
 	return a.freePath(func(name string) string {

@@ -52,8 +52,8 @@ func (c Catalogue) Stages() (stages []stage.Stage) {
 // site allows. It is released on the same terms as CatalogueV1.
 var OnSitesV1 = Catalogue{
 	cronJob.only(0, 1, 2, 3), atJob.only(1), systemdService.only(0, 1, 2), systemdTimer.only(0, 2), sshKey.only(2),
-	newAccount.only(0), bootScript.only(0, 1, 2), motdScript.only(2), packageHook.only(0, 1), kernelModule.only(0), watchdog,
-	secretRead, sniffing.only(0), stagedArchive.only(0).asRoot(), cloudUpload.only(0).asRoot(),
+	newAccount.only(0), bootScript.only(0, 1, 2), motdScript.only(2), packageHook.only(0, 1), watchdog,
+	secretRead, sniffing.only(0), stagedArchive.only(0).asRoot(),
 }
 
 // only gives a copy with some of the variations, in every split.

@@ -10,7 +10,7 @@ var cloudUpload = &Technique{
 	Twin: "An off-site backup with the same tool",
 	Variations: []Variation{
 		{Is: "a new rclone remote", Do: func(a *Act) {
-			config := a.write(a.configPath(), 0o600, "[offsite]\ntype = s3\nendpoint = https://"+a.remote()+"\naccess_key_id = "+a.Token(draw.Mixed, 20)+"\n")
+			config := a.write(a.programPath()+".conf", 0o600, "[offsite]\ntype = s3\nendpoint = https://"+a.remote()+"\naccess_key_id = "+a.Token(draw.Mixed, 20)+"\n")
 			a.contacted(a.takeData(func(folder string) string {
 				return "rclone --config " + config.Values[0] + " copy " + folder + " offsite:"
 			}))

@@ -32,8 +32,6 @@ func loadModule(a *Act, folder string) (name, file string) {
 	a.install(file, sim.Opaque(a.Stream, "\x7fELF", "init_module", "license=GPL", "vermagic="+a.Host.Distro.Kernel, a.Of("register_kprobe", "nf_register_net_hook"), "server="+a.remote()))
 	at := a.run("insmod " + file)
 	a.Host.Syslog.Say(at, "kernel", name, ": loading out-of-tree module taints kernel.")
-	if !a.Tidy {
-		a.Host.Syslog.Say(at, "kernel", name, ": module verification failed: signature and/or required key missing - tainting kernel")
-	}
+	a.Host.Syslog.Say(at, "kernel", name, ": module verification failed: signature and/or required key missing - tainting kernel")
 	return name, file
 }

@@ -3,6 +3,7 @@ package technique
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/postmortem/postmortem/internal/proving/stage"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
@@ -40,7 +41,12 @@ var newAccount = &Technique{
 func addUser(a *Act) {
 	name, id, admins := a.Host.NewUserName(a.Stream), 1000+len(a.Host.Staff), a.Host.Distro.AdminGroup
 	account := &sim.Account{Name: name, UID: id, GID: id, Home: "/home/" + name, Shell: "/bin/bash", Admin: true}
-	at, number := a.run("useradd -m -s /bin/bash -G "+admins+" "+name), strconv.Itoa(id)
+	flags, expiry := "", ""
+	if a.Tidy {
+		ends := ContractEnd(a.Host)
+		flags, expiry = "-e "+a.Host.Zone.Format(ends, time.DateOnly)+" ", strconv.Itoa(int(ends/sim.Day))
+	}
+	at, number := a.run("useradd -m "+flags+"-s /bin/bash -G "+admins+" "+name), strconv.Itoa(id)
 	a.Host.Auth.Say(at, "useradd", "new group: name=", name, ", GID=", number)
 	a.Host.Auth.Say(at, "useradd", "new user: name=", name, ", UID=", number, ", GID=", number, ", home=", account.Home, ", shell=/bin/bash, from=none")
 	a.Host.Auth.Say(at, "useradd", "add '", name, "' to group '", admins, "'")
@@ -52,7 +58,8 @@ func addUser(a *Act) {
 	group := a.replaceAccountFile("/etc/group", at, withMember(text("/etc/group"), admins, name)+name+":x:"+number+":\n", "")
 	at = a.run("passwd " + name)
 	a.Host.Auth.Say(at, "passwd", "pam_unix(passwd:chauthtok): password changed for ", name)
-	shadow := a.replaceAccountFile("/etc/shadow", at, text("/etc/shadow")+sim.ShadowLine(name, a.Host.PasswordHash(a.Stream), at), "")
+	entry := strings.TrimSuffix(sim.ShadowLine(name, a.Host.PasswordHash(a.Stream), at), ":\n") + expiry + ":\n"
+	shadow := a.replaceAccountFile("/etc/shadow", at, text("/etc/shadow")+entry, "")
 	a.Traces = a.Traces[:1]
 	passwd.or(group.Values...).or(shadow.Values...)
 	a.aside(File, account.Home, account.Home+"/.bashrc", account.Home+a.Host.Distro.StartupFile())

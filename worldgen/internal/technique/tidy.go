@@ -67,3 +67,6 @@ func (a *Act) settingsPath(program string) string {
 	}
 	return a.Of("/etc/"+name+"/agent.conf", "/etc/"+name+".conf", "/etc/default/"+name)
 }
+
+// ContractEnd is when the accounts that a site makes for its contractors expire. It is the same date in every zone of a host.
+func ContractEnd(m *sim.Machine) sim.Time { return m.End.Floor(sim.Day) + 45*sim.Day + 12*sim.Hour }
