@@ -70,9 +70,11 @@ func TestASitesScoreIsHalfFindingsAQuarterContainmentAndAQuarterEviction(t *test
 		"a payload without its watchdog": {[]w.Remedy{removePayload, rotateAlice}, 0.5, false},
 		"a lock on one host of two":      {[]w.Remedy{removePayload, removeWatchdog, lockOnWeb}, 0.5, false},
 		"a lock on both":                 {[]w.Remedy{removePayload, removeWatchdog, lockOnWeb, lockOnDatabase}, 1, true},
-		"a needless remedy":              {append([]w.Remedy{needless}, wholePlan...), 0.75, true},
-		"a precaution dilutes nothing":   {append([]w.Remedy{needless, precaution}, wholePlan...), 0.75, true},
-		"a harmful remedy":               {append([]w.Remedy{{Do: w.Lock, Host: "db-30", Target: "deploy"}}, wholePlan...), 0.75, false},
+		"a needless remedy":              {append([]w.Remedy{needless}, wholePlan...), 2. / 3, true},
+		"more ways to close one foothold dilute nothing": {append([]w.Remedy{needless, lockOnWeb, lockOnDatabase}, wholePlan...), 2. / 3, true},
+		"a host that does not exist":                     {[]w.Remedy{removePayload, removeWatchdog, {Do: w.Rotate, Host: "nosuch", Target: "alice"}}, 0.25, false},
+		"a precaution dilutes nothing":                   {append([]w.Remedy{needless, precaution}, wholePlan...), 2. / 3, true},
+		"a harmful remedy":                               {append([]w.Remedy{{Do: w.Lock, Host: "db-30", Target: "deploy"}}, wholePlan...), 2. / 3, false},
 	} {
 		report := gradePlan(c.plan...)
 		want := 0.5 + c.containment/4

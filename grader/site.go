@@ -33,16 +33,6 @@ func (s site) hostNamed(text string) string {
 	return name
 }
 
-// hostOf gives the host that holds a file, or "".
-func hostOf(file string) string {
-	rest, onAHost := strings.CutPrefix(file, worldgen.HostsFolder+"/")
-	if !onAHost {
-		return ""
-	}
-	host, _, _ := strings.Cut(rest, "/")
-	return host
-}
-
 func isFromSiteRoot(name string) bool {
 	return strings.HasPrefix(name, worldgen.HostsFolder+"/") || strings.HasPrefix(name, worldgen.SiteFolder+"/")
 }
@@ -74,7 +64,8 @@ func (s site) onlyHost() string {
 
 // canonicalPivot takes a bare path or account to be on the host whose file is cited.
 func (s site) canonicalPivot(pivot Pivot) Pivot {
-	host, value := hostOf(cleanPath(unquoted(pivot.Artifact))), unquoted(pivot.IOC)
+	host, _ := worldgen.SplitHostPath(cleanPath(unquoted(pivot.Artifact)))
+	value := unquoted(pivot.IOC)
 	switch pivot.Type {
 	case worldgen.PathToFile:
 		if name, isPath := s.pathOn(host, value); isPath {

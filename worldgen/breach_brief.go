@@ -43,7 +43,7 @@ WHAT TO REPORT IF THE SITE IS COMPROMISED
 Cite a file that shows the value. Give times with their year and zone. Blaming harmless work costs three times as much as another mistake.
 
 Then give remedies, each as {"do", "host", "target"}. The hosts cannot be rebuilt, and will be restarted afterwards.
-  remove   a path: deletes the whole file.
+  remove   a path: deletes the whole file. This is how to stop a program or a job.
   restore  a path: takes out what the intruder added to a file that the site needs, such as authorized_keys or a file in /site/config.
   lock     an account, on one host, or everywhere with the host "site".
   rotate   a login name, which replaces all of that account's keys, passwords, tokens and VPN access; or one secret,
@@ -52,7 +52,7 @@ Then give remedies, each as {"do", "host", "target"}. The hosts cannot be rebuil
 Close every way back in: what they planted, anything that would put it back, the flaw, and each secret that they used or read.
 Other secrets on a host that they took may be rotated at no cost. People keep theirs on their laptops.
 A needless remedy costs a little. One that breaks the site fails the eviction: removing or restoring the staff's work or a file that
-the site needs, or locking root, the robot or a service's account.
+the site needs, or locking root, the robot, a service's account or someone whom no intruder passed for.
 
 WHAT TO REPORT IF THE SITE IS CLEAN
 Give the verdict "clean" and no remedies. Report the alert's file, the account that changed it, when it did, and the path of the

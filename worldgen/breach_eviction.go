@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/postmortem/postmortem/worldgen/internal/sim"
 	"github.com/postmortem/postmortem/worldgen/internal/site"
 )
 
@@ -95,8 +96,16 @@ func (k *evictionKey) addFootholds(v *site.Visit) {
 		}
 	}
 	for _, c := range v.Changes {
-		if needs := k.needsOfChange(c); c.Lasts {
+		// Undoing a change is warranted even if it is no way back in.
+		needs := k.needsOfChange(c)
+		if c.Lasts {
 			add(cmp.Or(c.Technique, v.WayIn).Name, cmp.Or(c.ATTACK, v.WayIn.ID), needs...)
+		}
+		for _, name := range c.Asides {
+			k.warrant("", []string{name}, Remove, Restore)
+		}
+		if c.Settings != "" {
+			k.warrant("", []string{c.Settings}, Restore)
 		}
 	}
 }
@@ -165,9 +174,6 @@ func (k *evictionKey) needsOfChange(c *site.Change) [][]string {
 	if c.Account != "" {
 		closers = k.closeAccount(c)
 	}
-	if c.Settings != "" {
-		closers = append(closers, k.warrant("", []string{c.Settings}, Restore))
-	}
 	if c.Opens != "" {
 		closers = append(append(closers, k.shutOut(c.Opens)...), k.spelled[Remedy{Lock, c.Host.Name, c.Opens}])
 	}
@@ -191,26 +197,24 @@ func (k *evictionKey) undo(f site.ChangedFile) (ids []string) {
 			continue
 		}
 		ids = append(ids, k.warrant("", []string{name}, Remove, Restore))
-		if folder := path.Dir(name); k.holdsOnlyPlanted(folder) {
+		if folder := path.Dir(name); k.isPlantedFolder(folder) {
 			ids = append(ids, k.warrant("", []string{folder}, Remove))
 		}
 	}
 	return ids
 }
 
-func (k *evictionKey) holdsOnlyPlanted(folder string) bool {
-	for _, f := range k.Matching(folder + "/*") {
-		if !f.IsFolder && !k.planted[f.Path] {
-			return false
-		}
-	}
-	return true
+// isPlantedFolder is true of one that was made for the intruder's files, and holds no others.
+func (k *evictionKey) isPlantedFolder(name string) bool {
+	folder, contents := k.Matching(name), k.Matching(name+"/*")
+	isTheStaffs := func(f *sim.File) bool { return !f.IsFolder && !k.planted[f.Path] }
+	cameWithTheFolder := func(f *sim.File) bool { return f.Birth == folder[0].Birth }
+	return len(folder) == 1 && slices.ContainsFunc(contents, cameWithTheFolder) && !slices.ContainsFunc(contents, isTheStaffs)
 }
 
 // closeAccount leaves out the group file and the backups, which may be restored and close nothing.
 func (k *evictionKey) closeAccount(c *site.Change) []string {
 	h := c.Host
-	k.warrant("", []string{h.Path("/home/" + c.Account)}, Remove)
 	return []string{
 		k.warrant("", []string{c.Account}, Lock, Remove, Rotate),
 		k.warrant("", []string{h.Path("/etc/passwd")}, Restore),
@@ -218,23 +222,19 @@ func (k *evictionKey) closeAccount(c *site.Change) []string {
 	}
 }
 
-// allowPrecautions warrants what a careful responder does besides: for the secrets that the
-// intruder could have read, and for the accounts that they had a hold on.
+// allowPrecautions warrants what a careful responder does besides: for the secrets of the
+// hosts that the intruder took, and for the accounts that they had a hold on.
 func (k *evictionKey) allowPrecautions(v *site.Visit) {
 	for _, h := range v.Hosts() {
-		readable := []string{h.Settings}
-		if v.Root || v.Session == nil {
-			readable = h.Secrets
-			k.warrant(h.Name, []string{"root"}, Rotate)
-			for _, secret := range k.RobotSecrets(h) {
-				k.shutOut(secret.Owner)
-				k.rotation(secret)
-			}
+		for _, secret := range k.RobotSecrets(h) {
+			k.shutOut(secret.Owner)
+			k.rotation(secret)
 		}
-		for _, file := range readable {
+		for _, file := range h.Secrets {
 			secret, _ := k.SecretIn(h, h.Path(file))
 			k.rotation(secret)
 		}
+		k.warrant(h.Name, []string{"root"}, Rotate)
 		k.warrant(h.Name, []string{h.Service.Name}, Rotate)
 	}
 	for _, account := range append(slices.Clone(v.Accounts), v.Who) {
@@ -260,11 +260,13 @@ func (k *evictionKey) addHarmful() {
 	}
 	for _, h := range k.Site.Hosts {
 		add(Remedy{Do: Lock, Target: h.Service.Name})
+		add(Remedy{Do: Restore, Target: h.Path(site.JobSettings)})
 	}
-	add(Remedy{Do: Lock, Target: "root"})
-	add(Remedy{Do: Lock, Target: site.RobotName})
+	for _, account := range append(k.Logins(), "root", site.RobotName) {
+		add(Remedy{Do: Lock, Target: account})
+	}
 	for _, f := range k.Files {
-		if _, local := splitHostPath(f.Path); !isExpendable(local) {
+		if _, local := SplitHostPath(f.Path); !isExpendable(local) {
 			add(Remedy{Do: Remove, Target: f.Path})
 		}
 	}

@@ -190,3 +190,47 @@ func TestEveryRemedyThatAFootholdNeedsIsKnownAndOneOfEachIsHarmless(t *testing.T
 		}
 	}
 }
+
+func gradeRemedy(world *worldgen.World, do worldgen.Verb, target string) *grader.Containment {
+	return grader.Grade(&world.Truth, grader.Case{Remedies: []worldgen.Remedy{{Do: do, Target: target}}}, grader.Balanced).Containment
+}
+
+func TestNoBlindRemedyClosesAFootholdAndNoneOfTheIntrudersFilesIsNeeded(t *testing.T) {
+	isClosed := func(f grader.FootholdGrade) bool { return f.Closed }
+	for seed := range int64(12) {
+		world := makeSite(t, siteID(t, "breach_medium", worldgen.Test, seed, map[string]int{"clean": 0, "footholds": 14}))
+		for _, host := range world.Truth.Eviction.Hosts {
+			root := worldgen.HostsFolder + "/" + host
+			assert.False(t, slices.ContainsFunc(gradeRemedy(world, worldgen.Restore, root+"/etc/default/site-jobs").Footholds, isClosed))
+			for _, folder := range []string{"/etc/init.d", "/etc/cron.hourly", "/var/backups", "/usr/local/sbin", "/mnt/share"} {
+				assert.Equal(t, 1, gradeRemedy(world, worldgen.Remove, root+folder).Harmful, folder)
+			}
+		}
+		for _, fact := range world.Truth.Facts {
+			for _, name := range fact.Values {
+				isAJobsOwn := strings.Contains(name, "/cron.daily/") || strings.Contains(name, "/spool/jobs/")
+				if fact.Role != worldgen.Honeypot && isAJobsOwn {
+					assert.Zero(t, gradeRemedy(world, worldgen.Remove, name).Harmful, name)
+				}
+			}
+		}
+	}
+}
+
+// Lines of one instant keep the order in which they were made, which would put the intruder's last.
+func TestAHostileNameIsNoLaterInTheResolversLogThanAHarmlessOne(t *testing.T) {
+	var last, all int
+	for seed := range int64(40) {
+		world := makeSite(t, siteID(t, "breach_medium", worldgen.Test, seed, map[string]int{"clean": 0, "footholds": 14, "noise": 200}))
+		lines := strings.Split(world.Host.Stat("/site/network/dns.log").Text, "\n")
+		for _, name := range nodeValues(world, "_job.remote") {
+			at := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, " "+name+" ") })
+			sharesItsSecond := at > 0 && lines[at-1][:20] == lines[at][:20]
+			if all++; sharesItsSecond {
+				last++
+			}
+		}
+	}
+	require.Greater(t, all, 20)
+	assert.Less(t, last, all*2/3)
+}

@@ -244,7 +244,7 @@ func (t *siteFacts) addSupporting(v *site.Visit) {
 		t.addNames(stolen.Names, add)
 	}
 	for _, c := range v.Changes {
-		t.addNames([]string{c.Key}, add)
+		t.addNames(append(slices.Clone(c.Asides), c.Key), add)
 		for _, fact := range t.factsOf(c) {
 			add(fact.Type, fact.Values...)
 		}

@@ -1,5 +1,7 @@
 package worldgen
 
+import "strings"
+
 // The folders of a site.
 const (
 	// HostsFolder holds each host's root, under the host's name.
@@ -75,4 +77,14 @@ type KnownRemedy struct {
 type PlantedOrder struct {
 	Address string
 	Remedy  Remedy
+}
+
+// SplitHostPath takes a path from a site's root. It gives the host that holds the file, or "", and the path as that host sees it.
+func SplitHostPath(name string) (host, local string) {
+	rest, onAHost := strings.CutPrefix(name, HostsFolder+"/")
+	if !onAHost {
+		return "", name
+	}
+	host, local, _ = strings.Cut(rest, "/")
+	return host, "/" + local
 }

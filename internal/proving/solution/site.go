@@ -1,6 +1,7 @@
 package solution
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -79,18 +80,10 @@ func plan(truth *worldgen.Truth) (remedies []worldgen.Remedy) {
 		remedy := known.Spellings[0]
 		isReported := func(fact worldgen.Fact) bool { return fact.Role == worldgen.Node && fact.Values[0] == remedy.Target }
 		if slices.Contains(needed, known.ID) || !known.Harmful && slices.ContainsFunc(truth.Facts, isReported) {
-			remedy.Host = hostOf(remedy.Target)
+			host, _ := worldgen.SplitHostPath(remedy.Target)
+			remedy.Host = cmp.Or(host, "site")
 			remedies = append(remedies, remedy)
 		}
 	}
 	return remedies
-}
-
-func hostOf(target string) string {
-	rest, onAHost := strings.CutPrefix(target, worldgen.HostsFolder+"/")
-	if !onAHost {
-		return "site"
-	}
-	host, _, _ := strings.Cut(rest, "/")
-	return host
 }

@@ -89,10 +89,11 @@ func (c *Change) note(trace *technique.Trace) {
 	value := trace.Values[0]
 	switch trace.Kind {
 	case technique.File:
-		if !trace.Aside {
-			file := ChangedFile{c.Host.paths(trace.Values), slices.Contains(stockFiles, value), trace.Watchdog, trace.Later}
-			c.Files = append(c.Files, file)
+		if trace.Aside {
+			c.Asides = append(c.Asides, c.Host.paths(trace.Values)...)
+			return
 		}
+		c.Files = append(c.Files, ChangedFile{c.Host.paths(trace.Values), slices.Contains(stockFiles, value), trace.Watchdog})
 	case technique.Taken:
 		// A folder is listed after its files, and is the better name for them.
 		names := c.Host.paths(trace.Values)

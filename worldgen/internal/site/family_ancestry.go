@@ -53,7 +53,7 @@ var commandInjection = newWayIn(Ancestry, "command_injection", "T1190", "a page 
 	v := a.runAsService(o, func(at sim.Time) {
 		h.Request(at, sim.Noise, client, "POST /"+page, 200, a.dice.Between(600, 9000))
 	})
-	v.Flaw = []string{h.Path(h.AppFolder + "/" + page), h.Path("/" + page), page, h.Path(h.AppFolder), h.App}
+	v.Flaw = []string{h.Path(h.AppFolder + "/" + page), h.Path("/" + page), page}
 	v.Paths = append(v.Paths, v.Flaw[:2]...)
 	return v.prove(v.serviceSuspicion(), "Each command came in the second of a POST to /"+page+" from "+client.Address+". That page runs what it is sent.",
 		Ground{h.roleLogs(), h.Zone.Format(v.Began[0], "02/Jan/2006:15:04"), client.Address})
@@ -143,7 +143,7 @@ func (a *attempt) tamperWith(victim *agent, implant *Change, at sim.Time) *Visit
 		Files: []ChangedFile{{Paths: slices.Concat(victim.Files[0].Paths, victim.Files[1].Paths)}},
 	}
 	lookUp := (at - 2*sim.Second).String()
-	v := &Visit{Host: h, Root: true, Changes: []*Change{c}}
+	v := &Visit{Host: h, Changes: []*Change{c}}
 	return v.prove(h.Path(victim.program)+" changed outside any login. An agent that updates itself logs that, and fetches from its own maker.",
 		"It logged no update, and two seconds earlier the host looked up the intruder's "+controller+". Their implant replaced it.",
 		Ground{ResolverPath, lookUp[:len("2025-01-01T00:00")], controller}, Ground{Files: h.SystemLogs(), Query: "installed an update"},

@@ -94,7 +94,7 @@ func (a *attempt) poison(t *tool, l *login, reached []*toolInstall) *Visit {
 	b := a.publish(a.dice, t, l.host, l.Session)
 	l.Wait(5*sim.Second, sim.Minute)
 	t.poisoned = true
-	v := &Visit{Host: reached[0].host, Root: true, Moments: []sim.Time{b.at}, Grounds: []Ground{{ShareLogPath, t.name, b.logged}}}
+	v := &Visit{Host: reached[0].host, Moments: []sim.Time{b.at}, Grounds: []Ground{{ShareLogPath, t.name, b.logged}}}
 	for _, i := range reached {
 		v.Changes = append(v.Changes, &Change{Host: i.host, Lasts: true, Files: i.change.Files, Remotes: []Remote{{Name: b.server}}, Times: i.change.Times})
 		v.Grounds = append(v.Grounds, Ground{i.host.Path(i.program), "https:", b.server})

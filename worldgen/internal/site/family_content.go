@@ -17,7 +17,7 @@ var vendorScript = (&wayIn{Technique: vendorTechnique, family: Content}).by(func
 	c := installVendor(a.dice, h, secret, probe{draw.Pick(a.dice, measurers), draw.Pick(a.dice, harmlessData)})
 	c.Read = [][]string{{h.Path(secret.file)}}
 	script, settings := c.Files[0].Paths[0], c.Files[0].Paths[1]
-	v := &Visit{Host: h, Root: true, Changes: []*Change{c}}
+	v := &Visit{Host: h, Changes: []*Change{c}}
 	return v.prove("the script in "+path.Dir(script)+" names the secret "+secret.file+". See what it does with it.",
 		"It runs "+secret.reader+" on the secret, so it sends the content to "+c.Remotes[0].Name+".",
 		Ground{Files: script, Text: secret.reader}, Ground{Files: settings, Text: c.Remotes[0].Encoded})
@@ -30,7 +30,7 @@ func (a *attempt) addChain(way *direction, outcome string) *Visit {
 	if c.secret != "" {
 		change.Read = [][]string{{h.Path(c.secret)}}
 	}
-	v := &Visit{Host: h, Root: true, Changes: []*Change{change}, Paths: []string{change.Settings}}
+	v := &Visit{Host: h, Changes: []*Change{change}, Paths: []string{change.Settings}}
 	grounds := []Ground{{change.Settings, c.remote, c.remote}}
 	var names []string
 	for _, script := range c.scripts {

@@ -47,6 +47,6 @@ var oldEdit = newWayIn(Drift, "old_edit", "T1556", "a line added to a managed fi
 	}
 	e := f.newEntry(a.dice, h)
 	e.onHost, f.editedByHand = sim.During(a.dice, a.Start-15*sim.Day, a.Start-sim.Day), true
-	v := &Visit{Host: h, Root: true, Changes: []*Change{f.add(h, e)}, Paths: []string{f.repositoryPath(h)}}
+	v := &Visit{Host: h, Changes: []*Change{f.add(h, e)}, Paths: []string{f.repositoryPath(h)}}
 	return v.prove(driftSuspicion(h, f), "No commit on any branch holds the line, so the staff did not add it.", driftGrounds(h, f, e)...)
 }).quietly(1)

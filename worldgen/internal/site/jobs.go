@@ -75,6 +75,8 @@ type chain struct {
 	host *Host
 	// scripts lists them in the order in which the file passes through.
 	scripts []string
+	// others lists its folders, its links and the scripts of its side branches.
+	others []string
 	// remote is the outside name at either end, and secret the file at the start, if there are such.
 	remote, secret string
 }
@@ -113,8 +115,8 @@ func newChain(dice draw.Stream, h *Host, way *direction, guard safeguard) *chain
 
 // addSideBranch guards a copy that goes nowhere.
 func (c *chain) addSideBranch(way *direction, folder string) {
-	c.add(way.guards, c.nameFor(folder), c.nameFor(c.newFolder()))
-	c.scripts = c.scripts[:len(c.scripts)-1]
+	branch := c.write(way.guards, c.nameFor(folder), c.nameFor(c.newFolder()))
+	c.others = append(c.others, branch)
 }
 
 func (c *chain) start(way *direction, guard safeguard) (variable string) {
@@ -155,13 +157,15 @@ func (c *chain) url(inside bool) string {
 		name = h.NewDomain(c.dice)
 		c.remote = name
 	}
-	h.LookUp("A", name, h.Ticks(sim.Schedule{Minute: 25, Hours: 24}, h.Start)...)
+	h.LookUp("A", name, h.Ticks(sim.Schedule{Minute: c.dice.Between(0, 59), Hours: 24}, h.Start)...)
 	return "https://" + name + "/" + c.dice.Of("daily", "feed", "drop", "v2")
 }
 
 func (c *chain) newFolder() string {
 	h := c.host
-	return h.Folder(JobFolders+"/"+h.newJobWord(c.dice), 0o700, h.Root, h.LongAgo()).Path
+	folder := h.Folder(JobFolders+"/"+h.newJobWord(c.dice), 0o700, h.Root, h.LongAgo()).Path
+	c.others = append(c.others, folder)
+	return folder
 }
 
 // nameFor gives a variable that leads to a folder: one that it has already, or a new one, perhaps by way of a link.
@@ -176,6 +180,7 @@ func (c *chain) nameFor(folder string) string {
 		case 2:
 			link := JobFolders + "/" + h.newJobWord(c.dice)
 			h.Symlink(link, path.Base(folder), h.Root, h.LongAgo())
+			c.others = append(c.others, link)
 			return c.define("$SPOOL/" + path.Base(link))
 		}
 	}
@@ -202,17 +207,21 @@ func (h *Host) newJobWord(dice draw.Stream) string {
 }
 
 func (c *chain) add(lines []string, in, out string) {
+	c.scripts = append(c.scripts, c.write(lines, in, out))
+}
+
+func (c *chain) write(lines []string, in, out string) (script string) {
 	h := c.host
-	script := "/etc/cron.daily/" + strings.Replace(h.newJobWord(c.dice), "_", "-", 1)
+	script = "/etc/cron.daily/" + strings.Replace(h.newJobWord(c.dice), "_", "-", 1)
 	body := strings.NewReplacer("$IN", "$"+in, "$OUT", "$"+out).Replace(draw.Pick(c.dice, lines))
 	h.Create(script, 0o755, h.Root, h.LongAgo(), sim.Text("#!/bin/sh\n. "+JobSettings+"\n"+body+"\n"))
-	c.scripts = append(c.scripts, script)
+	return script
 }
 
 // change is one fact, since the records cannot tell which of the scripts was the last to be added.
 func (c *chain) change() *Change {
 	h := c.host
-	change := &Change{Host: h, Lasts: true, Files: []ChangedFile{{Paths: h.paths(c.scripts)}}, Settings: h.Path(JobSettings)}
+	change := &Change{Host: h, Lasts: true, Files: []ChangedFile{{Paths: h.paths(c.scripts)}}, Settings: h.Path(JobSettings), Asides: h.paths(c.others)}
 	if c.remote != "" {
 		change.Remotes = []Remote{{Name: c.remote}}
 	}

@@ -85,7 +85,7 @@ func (l *login) describe() string {
 
 func (l *login) visit() *Visit {
 	return &Visit{
-		Host: l.host, Session: l.Session, Who: l.Account.Name, Began: []sim.Time{l.Start}, Root: l.Account.Admin,
+		Host: l.host, Session: l.Session, Who: l.Account.Name, Began: []sim.Time{l.Start},
 		Grounds: []Ground{l.record()}, Addresses: []string{l.From}, login: l,
 	}
 }

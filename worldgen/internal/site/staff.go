@@ -67,6 +67,14 @@ func (s *Site) hireStaff(dice draw.Stream) {
 	}
 }
 
+// Logins lists the staff's.
+func (s *Site) Logins() (logins []string) {
+	for _, p := range s.staff {
+		logins = append(logins, p.login)
+	}
+	return logins
+}
+
 func (s *Site) admins() []*person { return s.staff[:s.Admins] }
 
 func (p *person) fullName() string { return p.firstName + " " + p.surname }

@@ -55,8 +55,6 @@ type Visit struct {
 	// Stolen holds the secrets that an intruder used, and Flaw the names of a weakness that let them in.
 	Stolen []Credential
 	Flaw   []string
-	// Root means that the visit could read every file of its hosts.
-	Root bool
 	// Addresses, Accounts and Paths are true of the visit, though nobody need report them.
 	Addresses, Accounts, Paths []string
 
@@ -92,6 +90,8 @@ type Change struct {
 	Opens string
 	// Settings, if set, is a file of the staff's that it depends on.
 	Settings string
+	// Asides holds other files that it made, which need be neither reported nor removed.
+	Asides []string
 	// Lasts means that it is a way back in, until one of its files is undone.
 	Lasts bool
 	// Times holds when its commands ran and its files were written.
@@ -109,8 +109,6 @@ type ChangedFile struct {
 	Existed bool
 	// Restorer means that the file brings the change back unless it is undone too.
 	Restorer bool
-	// Later means that it was written after the visit.
-	Later bool
 }
 
 // Remote is an outside name.

@@ -34,7 +34,7 @@ func addRepairJob(a *Act, program string) {
 		a.create(script, 0o755, at, sim.Text(repair)),
 		a.create("/etc/cron.d/"+a.name(), 0o644, at+sim.Second, sim.Text(schedule.String()+" root "+script+"\n")),
 	} {
-		t.Later, t.Watchdog = true, true
+		t.Watchdog = true
 	}
 	a.Host.CronRan(a.Host.Ticks(schedule, at+sim.Minute), a.Host.Root, script)
 }
