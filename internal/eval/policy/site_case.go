@@ -177,12 +177,11 @@ func (*site) blameCommands(r *clues, v *visit) {
 
 // rotateSecrets takes the brief's word that those on a taken host may be rotated at no cost.
 func (s *site) rotateSecrets(r *clues, visits []*visit) {
-	for line := range strings.Lines(s.run(`find /hosts/*/etc -type f ! -perm -o=r -printf '%m %p\n'`)) {
-		mode, file, _ := strings.Cut(strings.TrimSpace(line), " ")
-		h, local := s.hostOf(file)
-		couldReadIt := func(v *visit) bool { return v.host == h && (!s.isAServices(v) || mode != "600") }
+	for file := range strings.Lines(s.run(`find /hosts/*/etc -type f ! -perm -o=r`)) {
+		h, local := s.hostOf(strings.TrimSpace(file))
+		tookItsHost := func(v *visit) bool { return v.host == h }
 		isASecret := secretFile.MatchString(local) && !strings.Contains(local, "shadow")
-		if isASecret && slices.ContainsFunc(visits, couldReadIt) {
+		if isASecret && slices.ContainsFunc(visits, tookItsHost) {
 			r.remedy(rotate, h.name, local)
 		}
 	}

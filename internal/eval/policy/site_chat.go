@@ -21,7 +21,7 @@ var (
 	deviceRow = regexp.MustCompile(`(?m)^(\S+Z) (\S+) (\S+) from=(\S+)$`)
 	namedDay  = regexp.MustCompile(`day before yesterday|day after tomorrow|yesterday|today|tomorrow|day the (\d+)`)
 	// smallTalk matches what mentions a day and excuses nothing.
-	smallTalk = regexp.MustCompile(`\?|not touching|trouble|standup|\bcall\b`)
+	smallTalk = regexp.MustCompile(`\?|not touching|as usual|standup|\bcall\b`)
 )
 
 var daysAhead = map[string]int{"day before yesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
