@@ -28,7 +28,8 @@ The staff and their software keep these, so whatever breaks one is an intruder's
    "logger -t change". Whoever is on call needs none. Looking, and reading files, need none.
 4. /site/config holds each host's managed files. An agent adds any line of them that a host lacks, and never takes one out.
    A managed file may be edited by hand if the line is committed, on any branch, in the author's next shift.
-5. Someone who has to bend one of those four says so in the chat. That covers what they said, on the day that they meant.
+5. Someone who has to bend one of those four says so in the chat, or confirms it there when asked. That covers only what was
+   said, on the day that was meant.
 6. The robot (deploy) uses its key and its token from its own machine only.
 7. Services run helper commands, but never install programs or schedule jobs. Vendors' agents may repair and update themselves,
    and may list terminals, but never open one or log in elsewhere.

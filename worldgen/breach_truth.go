@@ -15,8 +15,9 @@ import (
 // siteFacts gathers a site's facts. A value belongs to the first fact that has it, so nodes are added first.
 type siteFacts struct {
 	breach
-	facts   []Fact
-	claimed map[IOCType]map[string]bool
+	facts []Fact
+	// claimed gives the place in facts of the one that has a value.
+	claimed map[IOCType]map[string]int
 	times   []sim.Time
 	// records lists, by host, its logs and the site's.
 	records map[*site.Host][]string
@@ -24,7 +25,7 @@ type siteFacts struct {
 }
 
 func (b breach) truth() Truth {
-	t := &siteFacts{breach: b, claimed: map[IOCType]map[string]bool{}, records: map[*site.Host][]string{}, counts: map[string]int{}}
+	t := &siteFacts{breach: b, claimed: map[IOCType]map[string]int{}, records: map[*site.Host][]string{}, counts: map[string]int{}}
 	hostile, verdict := b.Hostile(), Compromised
 	for _, v := range hostile {
 		t.addNodes(v)
@@ -63,13 +64,18 @@ func (t *siteFacts) sources(h *site.Host, first ...string) []string {
 
 func (t *siteFacts) add(fact Fact) {
 	if t.claimed[fact.Type] == nil {
-		t.claimed[fact.Type] = map[string]bool{}
+		t.claimed[fact.Type] = map[string]int{}
 	}
 	var values []string
 	for _, value := range fact.Values {
-		if !t.claimed[fact.Type][value] {
-			t.claimed[fact.Type][value] = true
+		owner, isClaimed := t.claimed[fact.Type][value]
+		switch {
+		case !isClaimed:
+			t.claimed[fact.Type][value] = len(t.facts)
 			values = append(values, value)
+		case fact.Role == Node && owner < len(t.facts):
+			// Two changes may share a value, and either's files show it.
+			t.facts[owner].showIn(fact.Artifacts...)
 		}
 	}
 	if values == nil {

@@ -124,20 +124,10 @@ func (c *chain) start(way *direction, guard safeguard) (variable string) {
 	case way == inbound:
 		return c.define(c.url(guard == safeStart))
 	case guard == safeStart:
-		return c.define(c.harmlessFile())
+		return c.define(c.host.newPublicFile(c.dice))
 	}
 	c.secret = draw.Pick(c.dice, c.host.Secrets)
 	return c.define(c.secret)
-}
-
-// harmlessFile has a name like a secret's.
-func (c *chain) harmlessFile() string {
-	h := c.host
-	name, text := c.dice.Of("settings.env", "client.conf"), "LOG_LEVEL=info\nWORKERS="+c.dice.Number(2, 16)+"\n"
-	if c.dice.OneIn(3) {
-		name, text = c.dice.Of("id_ed25519.pub", "client.pub"), sim.NewKey(c.dice).Public+"\n"
-	}
-	return h.Create("/etc/"+h.NewName(c.dice)+"/"+name, 0o644, h.Root, h.LongAgo(), sim.Text(text)).Path
 }
 
 func (c *chain) end(way *direction, guard safeguard, folder string) {

@@ -90,13 +90,15 @@ type Site struct {
 	tools   []*tool
 	// spokenFor holds the days that have an excuse or a hostile visit, so that no excuse covers another's.
 	spokenFor map[personDay]bool
+	// asked holds who has asked whom in the chat to account for something.
+	asked map[[2]*person]bool
 
 	vpn, flows, door, tracker, pushes, runs, chat, share *sim.Log
 }
 
 // Build simulates a site.
 func Build(source draw.Source, options Options, compromised bool) *Site {
-	s := &Site{Options: options, source: source, spokenFor: map[personDay]bool{}}
+	s := &Site{Options: options, source: source, spokenFor: map[personDay]bool{}, asked: map[[2]*person]bool{}}
 	s.openRecords(source.Stream("calendar"))
 	s.hireStaff(source.Stream("staff"))
 	s.drawRota(source.Stream("rota"))

@@ -60,6 +60,9 @@ func (s *Site) installVendors(h *Host) {
 	for i := range s.Vendors + s.stream("vendor count/"+h.Name, 0).Between(-1, 1) {
 		dice := s.stream("vendors/"+h.Name, i)
 		first := probe{draw.Pick(dice, senders), draw.Pick(dice, harmlessData)}
+		if dice.OneIn(2) {
+			first.file = h.newPublicFile(dice)
+		}
 		second := probe{draw.Pick(dice, measurers), draw.Pick(dice, h.Secrets)}
 		if dice.OneIn(3) {
 			second.file = draw.Pick(dice, harmlessData)
@@ -97,4 +100,13 @@ func installVendor(dice draw.Stream, h *Host, probes ...probe) *Change {
 		// The three came as one, and any of them names it.
 		Files: []ChangedFile{{Paths: h.paths([]string{script, settings, job, folder})}},
 	}
+}
+
+// newPublicFile has a name like a secret's.
+func (h *Host) newPublicFile(dice draw.Stream) string {
+	name, text := dice.Of(".env", "token.conf", "client.conf"), "LOG_LEVEL=info\nWORKERS="+dice.Number(2, 16)+"\n"
+	if dice.OneIn(3) {
+		name, text = dice.Of("id_ed25519.pub", "client.pub"), sim.NewKey(dice).Public+"\n"
+	}
+	return h.Create("/etc/"+h.NewName(dice)+"/"+name, 0o644, h.Root, h.LongAgo(), sim.Text(text)).Path
 }
