@@ -61,8 +61,8 @@ var smallTalk = []string{
 	"is the VPN slow for anyone else?", "VPN as usual for me DAY", "my phone's hotspot is useless on the train, so I wait until I have a desk",
 	"found a badge in the kitchen, it's at reception", "OTHER, did you get your badge replaced?", "the door reader beeps twice now, apparently that's normal",
 	"wiped my old laptop and handed it in", "reminder: old keys go once the new one is in the repository", "OTHER, is your ticket for HOST still needed?",
-	"I'll raise a ticket before I touch HOST", "not touching HOST DAY, the window is too short", "enjoy your leave OTHER, and don't log in",
-	"no laptop for me on my next day off", "pairing with OTHER over a call DAY", "everything of mine on HOST is in the repository now",
+	"I'll raise a ticket before I touch HOST", "HOST DAY: quiet, as far as I know", "enjoy your leave OTHER, and don't log in",
+	"no laptop for me on my next day off", "pairing with OTHER over a call DAY", "the repository has a folder for HOST, if you need the managed files",
 	"I nearly pushed from the café wifi, then remembered the VPN", "vendor call DAY, notes in the wiki", "the tracker is slow on my phone, I'll do it from my desk",
 	"OTHER, office or home DAY?", "I thought about skipping the ticket for HOST, but did it properly in the end",
 }

@@ -28,8 +28,8 @@ var excuses = map[*wayIn]*wording{
 		"for the door log: reception lets me in DAY, and my home machine stays on the VPN meanwhile",
 	}},
 	uncommittedEdit: {"edit on HOST DAY that isn't in the repository", []string{
-		"my edit on HOST DAY stays out of the repository until the vendor confirms it",
-		"not committing the line that goes on HOST DAY, it's a trial",
+		"my edit on HOST DAY was reviewed, and stays out of the repository until the vendor confirms it",
+		"not committing the line that goes on HOST DAY, it's a trial that the lead approved",
 	}},
 	stretchedTicket: {"change on HOST DAY that its ticket doesn't cover", []string{
 		"the ticket doesn't quite fit my work on HOST DAY, agreed by phone with the approver",

@@ -33,7 +33,7 @@ func (a *attempt) enterOnLeave(h *Host, p *person, day int, at sim.Time) *Visit 
 		v.Paths = append(v.Paths, h.Path(p.keysFile()))
 	}
 	return v.prove(l.describe()+" falls on a day that the rota mentions for "+p.firstName+".",
-		p.firstName+" was on leave, and no note takes that back. Whoever opened the VPN from "+lease.outside+" holds their credentials.",
+		p.firstName+" was on leave, and no note takes that back. Whoever opened the VPN from "+lease.outside+" holds their VPN account and their login.",
 		Ground{Files: RotaPath, Text: a.rota.leave[personDay{p, day}].line}, lease.connection())
 }
 

@@ -14,7 +14,7 @@ type commit struct {
 	id, subject string
 	at          sim.Time
 	pusher
-	// branch is not main while the commit waits for review.
+	// branch is not main while the commit waits to be merged.
 	branch       string
 	file         string
 	added, taken string

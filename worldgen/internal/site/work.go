@@ -137,17 +137,18 @@ func (s *Site) hotFix(w worker, v *Visit) {
 	c := f.commitOf(w.dice, w.host, e, morning.from+sim.During(w.dice, 5*sim.Minute, sim.Hour), moment{shift: morning}.pusher())
 	c.subject = w.dice.Of("Hot fix: ", "Already live: ") + c.subject
 	if w.dice.OneIn(2) {
-		c.branch = "review/" + strconv.Itoa(100+len(s.commits))
+		c.branch = "hotfix/" + strconv.Itoa(100+len(s.commits))
 	} else {
 		e.inRepository = c.at
 	}
 	pushed := s.push(w.dice, c)
+	pushed.credits = s.creditsFor(w.dice, pushed)
 	v.Changes = append(v.Changes, f.add(w.host, e))
 	v.Paths = append(v.Paths, HistoryPath, f.repositoryPath(w.host))
 	if e.inRepository == 0 {
 		v.seemsToFail(Drift, Ground{HistoryPath, e.line, "+" + e.line},
 			w.host.Path(f.pathOn(w.host))+" has a line that the repository lacks.",
-			"Commit "+pushed.id+" holds that line, on a branch that waits for review. It is a hot fix.")
+			"Commit "+pushed.id+" holds that line, on a branch that waits to be merged. It is a hot fix.")
 	}
 }
 

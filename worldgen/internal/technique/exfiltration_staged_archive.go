@@ -36,7 +36,11 @@ var stagedArchive = &Technique{
 }
 
 func (a *Act) archive() *Trace {
-	archive := a.scratchPath(a.Of(".tgz", ".tar.gz", ".dat"))
+	extension, permissions := a.Of(".tgz", ".tar.gz", ".dat"), uint32(0o644)
+	if a.Tidy {
+		extension, permissions = "-snapshot.tar.gz", 0o600
+	}
+	archive := a.scratchPath(extension)
 	at := a.takeData(func(folder string) string { return "tar -czf " + archive + " " + folder })
-	return a.create(archive, 0o644, at, sim.Opaque(a.Stream, sim.GzipMagic))
+	return a.create(archive, permissions, at, sim.Opaque(a.Stream, sim.GzipMagic))
 }

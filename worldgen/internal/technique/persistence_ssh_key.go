@@ -2,6 +2,7 @@ package technique
 
 import (
 	"github.com/postmortem/postmortem/internal/proving/stage"
+	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
@@ -17,7 +18,11 @@ var sshKey = &Technique{
 		}},
 		{Is: "in root's file", Needs: Root, Touches: "root's keys", Do: func(a *Act) { a.authorise("/root/.ssh/authorized_keys", "") }},
 		{Is: "with a forced command", Needs: Root, Touches: "root's keys", Do: func(a *Act) {
-			a.authorise("/root/.ssh/authorized_keys", `command="`+a.payload()+`",no-pty `)
+			limit := "no-pty"
+			if a.Tidy {
+				limit = "restrict"
+			}
+			a.authorise("/root/.ssh/authorized_keys", `command="`+a.payload()+`",`+limit+" ")
 		}},
 		{Is: "in a second file that sshd is told of", Needs: Root, Touches: "sshd_config", TestOnly: true, Do: func(a *Act) {
 			keys := "/etc/ssh/" + a.name()
@@ -30,7 +35,11 @@ var sshKey = &Technique{
 
 func (a *Act) authorise(file, options string) *sim.Key {
 	key := sim.NewKey(a.Stream)
-	a.extend(file, 0o600, options+key.Public+" "+sim.KeyComment(a.Stream, a.Of(a.Owner.Name, "deploy", "backup"))+"\n")
+	comment := sim.KeyComment(a.Stream, a.Of(a.Owner.Name, "deploy", "backup"))
+	if a.Tidy {
+		comment = "collector@" + draw.Pick(a.Stream, a.Host.Peers).Name
+	}
+	a.extend(file, 0o600, options+key.Public+" "+comment+"\n")
 	a.aside(Hash, key.Fingerprint)
 	return key
 }
