@@ -177,11 +177,9 @@ func (*site) blameCommands(r *clues, v *visit) {
 
 // rotateSecrets takes the brief's word that those on a taken host may be rotated at no cost.
 func (s *site) rotateSecrets(r *clues, visits []*visit) {
-	for file := range strings.Lines(s.run(`find /hosts/*/etc -type f ! -perm -o=r`)) {
-		h, local := s.hostOf(strings.TrimSpace(file))
-		tookItsHost := func(v *visit) bool { return v.host == h }
-		isASecret := secretFile.MatchString(local) && !strings.Contains(local, "shadow")
-		if isASecret && slices.ContainsFunc(visits, tookItsHost) {
+	for _, file := range s.secretFiles() {
+		h, local := s.hostOf(file)
+		if slices.ContainsFunc(visits, func(v *visit) bool { return v.host == h }) {
 			r.remedy(rotate, h.name, local)
 		}
 	}

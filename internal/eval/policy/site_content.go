@@ -17,20 +17,21 @@ var (
 	// sendsContent matches a program that prints a file, and gives the setting that names the file.
 	sendsContent = regexp.MustCompile(`[{;|] *(?:cat|base64|gzip|xxd|od|head|tail|sort|strings|tac|sed|awk|grep -v)\b[^;$]*\$\(\w+ "\$(\w+)"\)`)
 	settingInURL = regexp.MustCompile(`://\$\(\w+ "\$(\w+)"\)\.\$(\w+)`)
-	secretFile   = regexp.MustCompile(`^/(etc|root|home)/.*(\.env|\.key|\.pem|credentials|token|id_[a-z0-9]+|shadow|pass)[^/]*$`)
+	secretName   = regexp.MustCompile(`(\.env|\.key|\.pem|credentials|token|id_[a-z0-9]+|pass)[^/]*$`)
 	plainText    = regexp.MustCompile(`^[\w./-]+$`)
 )
 
 // alarmingScripts flags a script that sends out a file of secrets, however its settings are encoded.
 // Alarming words alone are no help: the staff's files have them as often.
 func alarmingScripts(s *site) (flagged []*visit) {
+	secrets := s.secretFiles()
 	texts := byFile(s.run("grep -rH '' /hosts/*" + vendorFolder))
 	for _, script := range slices.Sorted(maps.Keys(texts)) {
 		h, local := s.hostOf(script)
 		settings := path.Dir(script) + "/settings"
 		values := decodeSettings(texts[settings], texts[script])
 		for _, sent := range sendsContent.FindAllStringSubmatch(texts[script], -1) {
-			if h == nil || !secretFile.MatchString(values[sent[1]]) {
+			if h == nil || !slices.Contains(secrets, h.path(values[sent[1]])) {
 				continue
 			}
 			v := &visit{host: h, record: script, files: []string{local}, secrets: []string{values[sent[1]]}}
@@ -41,6 +42,11 @@ func alarmingScripts(s *site) (flagged []*visit) {
 		}
 	}
 	return flagged
+}
+
+// secretFiles lists those that are named like secrets and kept from other accounts.
+func (s *site) secretFiles() []string {
+	return those(strings.Fields(s.run(`find /hosts/*/etc -type f ! -perm -o=r`)), secretName.MatchString)
 }
 
 // byFile joins grep's lines by the file that they are from.
