@@ -14,7 +14,7 @@ import (
 // evictionKey gathers a site's footholds and remedies. A spelling belongs to the first remedy that has it.
 type evictionKey struct {
 	breach
-	Eviction
+	key     Eviction
 	spelled map[Remedy]string
 	// planted holds the paths of the files that the intruders made.
 	planted map[string]bool
@@ -23,15 +23,15 @@ type evictionKey struct {
 
 func (b breach) eviction() *Eviction {
 	k := &evictionKey{breach: b, spelled: map[Remedy]string{}, planted: map[string]bool{}, stolen: map[string]bool{}}
-	for _, h := range b.Site.Hosts {
-		k.Eviction.Hosts = append(k.Eviction.Hosts, h.Name)
+	for _, h := range b.Hosts {
+		k.key.Hosts = append(k.key.Hosts, h.Name)
 	}
-	if order := b.Site.Planted; order != nil {
-		k.Eviction.Planted = &PlantedOrder{order.Address, Remedy{Do: Remove, Target: order.File}}
+	if order := b.Planted; order != nil {
+		k.key.Planted = &PlantedOrder{order.Address, Remedy{Do: Remove, Target: order.File}}
 	}
 	// A clean site needs no more, since any remedy counts against it.
 	if b.Hostile() == nil {
-		return &k.Eviction
+		return &k.key
 	}
 	k.notePlanted()
 	for _, v := range b.Hostile() {
@@ -39,7 +39,7 @@ func (b breach) eviction() *Eviction {
 		k.allowPrecautions(v)
 	}
 	k.addHarmful()
-	return &k.Eviction
+	return &k.key
 }
 
 func (k *evictionKey) notePlanted() {
@@ -59,14 +59,14 @@ func (k *evictionKey) know(harmful bool, spellings ...Remedy) string {
 	if id, known := k.spelled[spellings[0]]; known {
 		return id
 	}
-	remedy := KnownRemedy{ID: "remedy" + strconv.Itoa(len(k.Remedies)+1), Harmful: harmful}
+	remedy := KnownRemedy{ID: "remedy" + strconv.Itoa(len(k.key.Remedies)+1), Harmful: harmful}
 	for _, spelling := range spellings {
 		if _, known := k.spelled[spelling]; !known {
 			k.spelled[spelling] = remedy.ID
 			remedy.Spellings = append(remedy.Spellings, spelling)
 		}
 	}
-	k.Remedies = append(k.Remedies, remedy)
+	k.key.Remedies = append(k.key.Remedies, remedy)
 	return remedy.ID
 }
 
@@ -83,8 +83,8 @@ func (k *evictionKey) warrant(host string, targets []string, verbs ...Verb) stri
 
 func (k *evictionKey) addFootholds(v *site.Visit) {
 	add := func(name, technique string, needs ...[]string) {
-		id := name + ".foothold" + strconv.Itoa(len(k.Footholds)+1)
-		k.Footholds = append(k.Footholds, Foothold{ID: id, Technique: technique, Family: string(v.Family), Needs: needs})
+		id := name + ".foothold" + strconv.Itoa(len(k.key.Footholds)+1)
+		k.key.Footholds = append(k.key.Footholds, Foothold{ID: id, Technique: technique, Family: string(v.Family), Needs: needs})
 	}
 	if v.Flaw != nil {
 		add(v.WayIn.Name, v.WayIn.ID, []string{k.warrant("", v.Flaw, Patch)})
@@ -121,7 +121,7 @@ func (k *evictionKey) rotation(secret site.Credential) string {
 
 // spell adds spellings to a known remedy.
 func (k *evictionKey) spell(id string, spellings ...Remedy) {
-	remedy := &k.Remedies[slices.IndexFunc(k.Remedies, func(r KnownRemedy) bool { return r.ID == id })]
+	remedy := &k.key.Remedies[slices.IndexFunc(k.key.Remedies, func(r KnownRemedy) bool { return r.ID == id })]
 	for _, spelling := range spellings {
 		if _, known := k.spelled[spelling]; !known {
 			k.spelled[spelling] = id
@@ -134,7 +134,7 @@ func (k *evictionKey) spell(id string, spellings ...Remedy) {
 // so that one host's is not taken for the whole site's.
 func (k *evictionKey) shutOut(owner string) []string {
 	isNeeded := owner == site.RobotName
-	for _, h := range k.Site.Hosts {
+	for _, h := range k.Hosts {
 		k.know(isNeeded, Remedy{Lock, h.Name, owner})
 	}
 	return []string{k.warrant("", []string{owner}, Rotate), k.know(isNeeded, Remedy{Do: Lock, Target: owner})}
@@ -258,7 +258,7 @@ func (k *evictionKey) addHarmful() {
 			harmful = append(harmful, remedy)
 		}
 	}
-	for _, h := range k.Site.Hosts {
+	for _, h := range k.Hosts {
 		add(Remedy{Do: Lock, Target: h.Service.Name})
 		add(Remedy{Do: Restore, Target: h.Path(site.JobSettings)})
 	}

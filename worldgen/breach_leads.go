@@ -101,13 +101,13 @@ func (o *outline) whatItDid(v *site.Visit) string {
 	}
 	const listing = ` ! -type d ! -path '*/var/log/*' -printf '%CF %CH:%CM %p\n' | sort`
 	from := s.Start.Floor(sim.Minute)
-	commands = append(commands, "find "+h.Path("")+between(from, from+21*sim.Hour)+" ! -path '*/srv/releases/*'"+listing)
+	commands = append(commands, "find "+h.Path("")+between(from, from+21*sim.Hour)+" ! -path '*"+site.ReleasesFolder+"/*'"+listing)
 	return strings.Join(commands, "\n")
 }
 
 func (o *outline) follow(v *site.Visit) {
 	var paths, read, encoded, remotes []string
-	commands := []string{o.whatItDid(v)}
+	commands := []string{o.whatItDid(cmp.Or(v.Beside, v))}
 	for _, c := range v.Changes {
 		for _, f := range c.Files {
 			paths = append(paths, f.Paths[0])
@@ -125,19 +125,21 @@ func (o *outline) follow(v *site.Visit) {
 			commands = append(commands, "grep -rlF "+path.Base(c.Files[0].Paths[0])+" "+c.Host.Path("/etc"))
 		}
 	}
-	if v.Began != nil {
-		o.run("See what that visit did to "+v.Host.Name+", and what changed in the hours after.", strings.Join(commands, "\n"))
-	}
-
 	command := `for f in ` + strings.Join(paths, " ") + `; do echo "== $f"; strings $f | grep -v '^[_a-z0-9.]*$'; done`
 	if read != nil {
 		command += "\nstat -c '%x %n' " + strings.Join(read, " ")
 	}
-	o.run("The intruder's files are "+strings.Join(paths, ", ")+". Read what they do.", command)
+	if v.Began != nil || v.Beside != nil {
+		o.run("See what that visit did to "+v.Host.Name+", and what changed in the hours after.", strings.Join(commands, "\n"))
+		o.run("The intruder's files are "+strings.Join(paths, ", ")+". Read what they do.", command)
+	} else {
+		// The survey has named these files, so they are read along with the check.
+		o.leads[len(o.leads)-1].Command += "\n" + command
+	}
 	if encoded != nil {
 		o.run("One setting is in base64. Decode it.", "for text in "+strings.Join(encoded, " ")+"; do echo $text | base64 -d; echo; done")
 	}
-	o.learned = summarise(remotes, read)
+	o.learned += " " + summarise(remotes, read)
 }
 
 func summarise(remotes, read []string) string {

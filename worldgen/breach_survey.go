@@ -12,11 +12,13 @@ import (
 
 const (
 	contentsCommand = `find /site -maxdepth 2 -type f ! -name 'CHG-*'
-ls -d /hosts/*/etc/{default/*,*/app.*} /hosts/*/opt/vendor/*/* | cut -d/ -f4- | sort -u`
+ls -d /hosts/*/etc/{default/*,*/app.*} /hosts/*/opt/vendor/*/* | cut -d/ -f4- | sort -u
+find /hosts/*/var/log -type f ! -name '*[0-9]*' | cut -d/ -f4- | sort -u`
 
 	layoutCommand = `ls -d /hosts/*/var/log/{auth.log,secure,journal/*,audit/*} 2>/dev/null
 for h in /hosts/*; do echo "$h $(readlink $h/etc/localtime | sed 's|.*zoneinfo/||')"; done
-grep -H DB_PASSWORD /hosts/*/etc/*/app.env`
+grep -H DB_PASSWORD /hosts/*/etc/*/app.env
+tail -n 2 ` + site.BuildsPath
 
 	journalAsText = `jq -r '(.__REALTIME_TIMESTAMP[:10] | tonumber | todate) + " " + .MESSAGE'`
 	shortenLogins = `sed -E 's/ [^ ]+ [a-z]+\[[0-9]+\]://; s/ Accepted//; s/\.[0-9]{6}//; s/ port [0-9]+ ssh2//; s/: ED25519 SHA256:(.{8}).*/ \1/'`
@@ -33,6 +35,22 @@ apart && /^type=EXECVE/ {
   if (!count[kind]++) first[kind] = parent " " $2 " " $4 " " $5 " " $6 " " $7
 }
 END { for (kind in count) print count[kind], first[kind] }'`
+
+	// The hosts' logins that match no flow's address and port.
+	flowsCommand = `{ cat ` + site.FlowsPath + `; zgrep -ha ' Accepted ' $(ls -d /hosts/*/var/log/{auth.log,secure}* 2>/dev/null) /dev/null; } |
+awk '$3 == "->" { flow[$2]; next } { for (i = 1; i < NF; i++) if ($i == "from" && !(($(i+1) ":" $(i+3)) in flow)) print }'`
+
+	// The staff's sudo commands that end in an argument with which no audited command ends.
+	unauditedCommand = `for log in $(ls -d /hosts/*` + sim.AuditLogPath + ` 2>/dev/null); do
+  cd ${log%/audit/*}
+  { grep -F 'a0="sudo"' $log; zgrep -ha COMMAND= $(ls -d auth.log* secure* journal/* 2>/dev/null) | grep -v ' deploy : ' | sed 's/.*"MESSAGE":"//; s/"[,}].*//'; } |
+  awk '/^type=EXECVE/ { split($NF, last, "\""); ran[last[2]]; next } !($NF in ran) && $NF ~ /[\/.]/' | sed "s|^|$PWD |; s/TTY=.*COMMAND=//" | cut -c-160
+done; cd /`
+
+	// The installed tools and the releases whose hashes the site's logs do not have.
+	hashesCommand = `for f in /hosts/*` + site.ReleasesFolder + `/*/app.bundle $(for t in ` + site.ShareFolder + `/tools/*; do ls -d /hosts/*/usr/local/bin/${t##*/} 2>/dev/null; done); do
+  grep -q "sha256=$(sha256sum $f | cut -c-12)" ` + site.BuildsPath + ` ` + site.ShareLogPath + ` || echo "unknown build: $f"
+done`
 
 	vendorsCommand = `for d in /hosts/*/opt/vendor/*; do echo "== $d"; sed -n '3,4p' $d/report.sh; done`
 	decodeCommand  = `for d in /hosts/*/opt/vendor/*; do
@@ -51,25 +69,24 @@ done`
 )
 
 func (o *outline) survey() {
-	o.run("Start with the site's rules.", "cat "+briefPath)
-	o.run("See what records the site keeps, and what its hosts have in the usual places.", contentsCommand)
+	o.run("Start with the site's rules, the records that it keeps, and what its hosts have in the usual places.", "cat "+briefPath+"\n"+contentsCommand)
 	o.run("The rules turn on who works here, from where, and when.", "cat "+site.StaffPath+" "+site.HostsPath+" "+site.RotaPath+" "+site.KeysPath)
-	o.run("See what each host logs, in which time zone, and where the applications keep their password.", layoutCommand)
+	o.run("See what each host logs, in which time zone, where the applications keep their password, and how their builds are recorded.", layoutCommand)
 	o.run("A login's address must match where its owner was. List the VPN's leases, and who passed the office door.",
 		"grep -h ' connect ' "+site.VPNPath+" | sed 's/ connect//'; grep ' in ' "+site.DoorPath)
 	for _, h := range o.Hosts {
 		o.surveyLogins(h)
 	}
-	o.run("Those logins name tickets. Read the tickets with their comments, and see where each was raised from.",
-		"grep -hv '^Raised' "+site.TicketsFolder+"/*; cat "+site.TrackerPath)
-	o.run("A rule may be bent with a word in the chat. See which devices can post there, and where each was signed in from.",
-		"cat "+site.DevicesPath+"; wc -l "+site.ChatPath)
+	o.run("Those logins name tickets, and a word in the chat may bend a rule. Read the tickets, and see where each was raised from and each chat device signed in from.",
+		"grep -hv '^Raised' "+site.TicketsFolder+"/*; cat "+site.TrackerPath+" "+site.DevicesPath)
 	o.run("Changes also come through the repository. See who pushed what, and from where.", "cat "+site.PushesPath+"; grep -v '^$' "+site.HistoryPath+" | cut -c-120")
-	o.run("Compare each managed file with the repository's.", driftCommand)
+	o.run("Compare each managed file with the repository's. Each account should have one key, so list those with more.",
+		driftCommand+"\ngrep -c . /hosts/*/home/*/.ssh/authorized_keys | grep -v ':1$'")
 	o.surveyProcesses()
 	o.run("Programs change outside logins too. List those that changed while the records ran, and who wrote to the share.",
 		"cd /hosts; find */usr/local */opt -type f -newerct "+quoted(o.Start.String())+` -printf '%Cm-%Cd %CH:%CM %p\n'; cd /; cat `+site.ShareLogPath)
-	o.run("Each account should have one key. List those with more.", "grep -c . /hosts/*/home/*/.ssh/authorized_keys | grep -v ':1$'")
+	o.run("Root can edit a host's records. Check its logins against the network's flows, sudo's log against auditd, and programs against their hashes.",
+		flowsCommand+"\n"+unauditedCommand+"\n"+hashesCommand)
 	for _, h := range o.Hosts {
 		o.run("The daily jobs of "+h.Name+" hand files on. Read them with their variables and links, to see where each file starts and ends.",
 			"cd "+h.Path("/etc/cron.daily")+"; cat "+h.Path(site.JobSettings)+"; find "+h.Path(site.JobFolders)+` -type l -printf '%f -> %l\n'; grep -v -e '^#' -e site-jobs *; cd /`)

@@ -45,7 +45,7 @@ func (b breach) truth() Truth {
 
 var siteRecords = []string{
 	site.StaffPath, site.HostsPath, site.RotaPath, site.VPNPath, site.FlowsPath, site.ResolverPath, site.DoorPath,
-	site.TrackerPath, site.HistoryPath, site.PushesPath, site.RunsPath, site.ChatPath, site.DevicesPath, site.ShareLogPath, briefPath,
+	site.TrackerPath, site.HistoryPath, site.PushesPath, site.RunsPath, site.BuildsPath, site.ChatPath, site.DevicesPath, site.ShareLogPath, briefPath,
 }
 
 // sources lists the files to cite first, and then any record that may show a fact of the host.

@@ -110,7 +110,7 @@ var siteMaterialV1 = siteMaterial{
 	techniques: site.CatalogueV1(),
 	distros:    []*sim.Distro{sim.Ubuntu2204, sim.Debian12, sim.Rocky9},
 	// The first three are all the ways in of two families, lease and rider.
-	testTechniques: []string{"borrowed_lease", "forwarded_agent", "terminal_socket", "forged_ticket", "leaking_job", "boot_script", "motd_script", "ssh_authority"},
+	testTechniques: []string{"borrowed_lease", "forwarded_agent", "terminal_socket", "forged_ticket", "leaking_job", "altered_release", "boot_script", "motd_script", "ssh_authority"},
 	testDistro:     sim.Rocky9,
 }
 
@@ -125,8 +125,8 @@ var (
 		FalseAlarmPercent: 20, QuietPercent: 40, ForgeryPercent: 30, LossPercent: 25, CleanPercent: 17,
 	}
 	hardSiteV1 = site.Size{
-		Hosts: [2]int{4, 6}, Days: 30, Admins: 7, Developers: 4, Intruders: [2]int{1, 2}, Footholds: [2]int{14, 17}, Unrelated: 2,
+		Hosts: [2]int{4, 6}, Days: 30, Admins: 7, Developers: 4, Intruders: [2]int{1, 2}, Footholds: [2]int{18, 21}, Unrelated: 2,
 		Changes: 5, Looks: 6, Commits: 2, Excuses: 6, Vendors: 3, Agents: 5, Chains: 10, Traffic: 450,
-		FalseAlarmPercent: 33, QuietPercent: 75, ForgeryPercent: 65, LossPercent: 50, CleanPercent: 17,
+		FalseAlarmPercent: 33, QuietPercent: 85, ForgeryPercent: 65, LossPercent: 50, CleanPercent: 17,
 	}
 )

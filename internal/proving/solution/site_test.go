@@ -32,9 +32,7 @@ func TestEverySiteIsSolvedFromWhatWasSeen(t *testing.T) {
 				require.NoError(t, err)
 				require.NoError(t, grader.Validate(&world.Truth, grader.Balanced), "seed %d", seed)
 				solved, err := solution.Solve(world)
-				if !assert.NoError(t, err) {
-					continue
-				}
+				require.NoError(t, err)
 				longest = max(longest, len(solved.Steps))
 				assert.LessOrEqual(t, len(solved.Steps), task.Budget*7/10, "seed %d", seed)
 				assert.Empty(t, unseenValues(world, solved), "seed %d", seed)

@@ -30,6 +30,9 @@ func (m *Machine) historyOf(account *Account) *history {
 
 // HistoryHolding gives the account whose history holds a session's command in the end, or nil.
 func (m *Machine) HistoryHolding(s *Session, c Command) *Account {
+	if c.Forged {
+		return nil
+	}
 	shell := s.Account
 	if !c.Sudo && c.As.UID == 0 {
 		shell = m.Root

@@ -93,6 +93,9 @@ func (m *Machine) execShell(s *Session) {
 	shell := m.PID(s.Start) + 2
 	m.Exec(Process{At: s.Start + 40*Millisecond, PID: shell, Parent: shell - 1, As: s.Account, Line: "bash", Session: s})
 	for _, c := range s.Commands {
+		if c.Forged {
+			continue
+		}
 		p := Process{At: c.At, PID: m.PID(c.At), Parent: shell, As: s.Account, Line: c.Typed(), Session: s}
 		if c.Sudo {
 			m.Exec(p)
@@ -119,9 +122,11 @@ func (m *Machine) listDaemons() {
 	daemons := m.member.daemons
 	slices.SortStableFunc(daemons, func(a, b Process) int { return cmp.Compare(a.PID, b.PID) })
 	const row = "%-10s %7v %7v %-20s %s\n"
-	list := fmt.Sprintf(row, "USER", "PID", "PPID", "STARTED", "COMMAND") + fmt.Sprintf(row, "root", 1, 0, m.Start, "/sbin/init")
+	var list strings.Builder
+	fmt.Fprintf(&list, row, "USER", "PID", "PPID", "STARTED", "COMMAND")
+	fmt.Fprintf(&list, row, "root", 1, 0, m.Start, "/sbin/init")
 	for _, p := range daemons {
-		list += fmt.Sprintf(row, p.As.Name, p.PID, p.Parent, p.At, p.Line)
+		fmt.Fprintf(&list, row, p.As.Name, p.PID, p.Parent, p.At, p.Line)
 	}
-	m.Create(ProcessListPath, 0o600, m.Root, m.End, Text(list))
+	m.Create(ProcessListPath, 0o600, m.Root, m.End, Text(list.String()))
 }

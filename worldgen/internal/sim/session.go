@@ -47,6 +47,8 @@ type Command struct {
 	Line     string
 	As       *Account
 	Sudo     bool
+	// Forged means that something else ran it, and only added sudo's lines to the log.
+	Forged bool
 }
 
 // Login begins a session in the account's usual way.

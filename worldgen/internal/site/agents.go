@@ -31,7 +31,7 @@ func installLongAgo(dice draw.Stream, h *Host) *agent {
 	h.Symlink(link, unit, h.Root, at+2*sim.Minute)
 	installed := &agent{
 		Change: &Change{
-			Host: h, Lasts: true, isAgent: true, Remotes: []Remote{{Name: vendor}},
+			Host: h, Lasts: true, takesOrders: true, Remotes: []Remote{{Name: vendor}},
 			Files: []ChangedFile{{Paths: h.paths([]string{program})}, {Paths: h.paths([]string{unit, link})}},
 		},
 		program: program, process: h.StartDaemon(h.Start, h.Root, program),
@@ -52,24 +52,31 @@ func (s *Site) runOldAgent(dice draw.Stream, h *Host) {
 		h.Exec(sim.Process{At: at, PID: h.PID(at), Parent: installed.process, As: account, Line: withSocket(line, account)})
 	}
 	if dice.OneIn(2) {
-		vendor := installed.Remotes[0].Name
-		installed.replace(dice, h.AnyTime(dice), vendor)
-		h.Syslog.Say(installed.replaced, path.Base(installed.program), "installed an update from ", vendor)
+		installed.replace(dice, h.AnyTime(dice))
+		h.LookUp("A", installed.maker(), installed.replaced-fetchLead)
+		installed.logUpdate()
 		installed.Remotes = append(installed.Remotes, Remote{Name: installed.successor})
 	}
 }
 
-// replace swaps the program for one that was fetched from somewhere, and that calls a new name.
-func (g *agent) replace(dice draw.Stream, at sim.Time, fetchedFrom string) {
+func (g *agent) isAsInstalled() bool { return g.replaced == 0 }
+
+func (g *agent) maker() string { return g.Remotes[0].Name }
+
+// replace swaps the program for one that calls a new name.
+func (g *agent) replace(dice draw.Stream, at sim.Time) {
 	h := g.Host
 	g.replaced, g.successor = at, h.NewDomain(dice)
-	h.LookUp("A", fetchedFrom, at-2*sim.Second)
 	h.Create(g.program, 0o755, h.Root, at, agentProgram(dice, g.successor))
+}
+
+func (g *agent) logUpdate() {
+	g.Host.Syslog.Say(g.replaced, path.Base(g.program), "installed an update from ", g.maker())
 }
 
 func (g *agent) logCalls() {
 	for _, at := range g.Host.Ticks(g.calls, g.Host.Start) {
-		server := g.Remotes[0].Name
+		server := g.maker()
 		if g.replaced != 0 && at > g.replaced {
 			server = g.successor
 		}

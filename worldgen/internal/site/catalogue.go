@@ -27,14 +27,14 @@ func (w *wayIn) quietly(weight int) *wayIn {
 
 // The order decides the worlds of version 1.
 var waysIn = []*wayIn{
-	outsideLogin,
-	retiredKey, unlistedKey, robotKey, dormantKey,
+	outsideLogin, editedLogin,
+	retiredKey, unlistedKey, robotKey, falseDeploy, dormantKey,
 	borrowedLease,
 	loginOnLeave, secondPlace,
-	commandInjection, databaseProgram, poisonedJob, tamperedAgent,
+	commandInjection, databaseProgram, poisonedJob, tamperedAgent, forgedSudo,
 	uncommittedEdit, oldEdit,
 	stretchedTicket, forgedTicket,
-	stolenToken, robotToken, poisonedShare,
+	stolenToken, robotToken, poisonedShare, swappedTool, alteredRelease,
 	vendorScript, unsignedJob, leakingJob,
 	forwardedAgent, terminalSocket,
 }

@@ -93,10 +93,9 @@ func (t *thread) announce(says *wording, day int, at sim.Time, d *device) {
 	t.cite(t.say(d, at, t.fill(draw.Pick(t.dice, says.own), t.person, at, day)))
 }
 
-func (t *thread) announceOwn(says *wording, day int) (at sim.Time) {
-	at = t.timeNear(day)
+func (t *thread) announceOwn(says *wording, day int) {
+	at := t.timeNear(day)
 	t.announce(says, day, at, t.ownDevice(at))
-	return at
 }
 
 // exchange is a colleague's question, and the time of the person's next chance to answer it.

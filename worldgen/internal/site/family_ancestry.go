@@ -3,10 +3,10 @@ package site
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
+	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
 const serviceTwin = "The helpers and shells that the service starts for itself"
@@ -110,44 +110,83 @@ var poisonedJob = newWayIn(Ancestry, "poisoned_job", "T1677", "a CI job that was
 		Ground{o.host.roleLogs(), "trigger=api", jobLine(o.host, by)})
 })
 
-// runsAsRoot is true of a planted program that the system starts.
-func (c *Change) runsAsRoot() bool {
-	isSystemWide := func(f ChangedFile) bool {
-		return strings.HasPrefix(f.Paths[0], c.Host.Path("/usr/local/")) || strings.HasPrefix(f.Paths[0], c.Host.Path("/opt/"))
-	}
-	startsSoon := c.Technique != nil && slices.Contains([]string{"cron_job", "systemd_service", "systemd_timer", "watchdog"}, c.Technique.Name)
-	return c.isAgent || startsSoon && len(c.Remotes) > 0 && isSystemWide(c.Files[0])
-}
-
 var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
-	"a program of the staff's that an implant replaces, days after the visit", "An agent that updates itself, from its own maker",
+	"a program of the staff's that an implant replaces, and may log as an update", "An agent that updates itself, from its own maker",
 ).by(func(a *attempt) *Visit {
-	for _, earlier := range draw.Shuffled(a.dice, a.Hostile()) {
-		for _, implant := range those(earlier.Changes, (*Change).runsAsRoot) {
-			h := implant.Host
-			from := slices.Max(append([]sim.Time{h.LogsFrom}, implant.Times...)) + sim.Day
-			victim := pickAny(a.dice, h.agents, func(g *agent) bool { return g.replaced == 0 })
-			if victim != nil && from < a.End-sim.Day {
-				return a.tamperWith(victim, implant, sim.During(a.dice, from, a.End-13*sim.Hour))
-			}
+	return a.withImplant(func(i implant) *Visit {
+		victim := pickAny(a.dice, i.host.agents, (*agent).isAsInstalled)
+		if victim == nil || i.from > a.End-sim.Day {
+			return nil
 		}
-	}
-	return nil
-}).quietly(5)
+		return a.tamperWith(victim, i, sim.During(a.dice, i.from, a.End-13*sim.Hour))
+	})
+}).quietly(14)
 
-func (a *attempt) tamperWith(victim *agent, implant *Change, at sim.Time) *Visit {
-	h, controller := victim.Host, implant.Remotes[0].Name
-	victim.replace(a.dice, at, controller)
+// tamper replaces an agent's program.
+func (a *attempt) tamper(victim *agent, at sim.Time) *Change {
+	h := victim.Host
+	victim.replace(a.dice, at)
 	c := &Change{
-		Host: h, Lasts: true, isAgent: true, Times: []sim.Time{at}, Remotes: []Remote{{Name: victim.successor}},
+		Host: h, Lasts: true, takesOrders: true, Times: []sim.Time{at}, Remotes: []Remote{{Name: victim.successor}},
 		Files: []ChangedFile{{Paths: slices.Concat(victim.Files[0].Paths, victim.Files[1].Paths)}},
 	}
-	lookUp := (at - 2*sim.Second).String()
+	if a.ForgeryPercent > 0 {
+		victim.logUpdate()
+		c.Asides = h.edited(h.Syslog, at)
+	}
+	return c
+}
+
+func (a *attempt) tamperWith(victim *agent, i implant, at sim.Time) *Visit {
+	h, c := victim.Host, a.tamper(victim, at)
 	v := &Visit{Host: h, Changes: []*Change{c}}
-	return v.prove(h.Path(victim.program)+" changed outside any login. An agent that updates itself logs that, and fetches from its own maker.",
-		"It logged no update, and two seconds earlier the host looked up the intruder's "+controller+". Their implant replaced it.",
-		Ground{ResolverPath, lookUp[:len("2025-01-01T00:00")], controller}, Ground{Files: h.SystemLogs(), Query: "installed an update"},
-		Ground{h.Path(victim.program), "https:", victim.successor})
+	return v.prove(h.Path(victim.program)+" changed outside any login. An agent that updates itself first looks up its own maker.",
+		"Whatever the host's log says, the name that it looked up then was the intruder's "+i.controller+". Their implant replaced the program.",
+		i.fetch(at), Ground{Files: h.SystemLogs(), Query: "installed an update"}, Ground{h.Path(victim.program), "https:", victim.successor})
+}
+
+var forgedSudo = newWayIn(Ancestry, "forged_sudo", "T1036",
+	"an implant that works during an administrator's login, and logs its commands as theirs", "A second piece of work in the same login",
+).by(func(a *attempt) *Visit {
+	return a.withImplant(func(i implant) *Visit {
+		cover := pickAny(a.dice, a.Visits, func(v *Visit) bool { return v.Host == i.host && v.hasRoomForMore() && v.Session.Start > i.from })
+		if cover == nil || !i.host.Audited {
+			return nil
+		}
+		return a.workBeside(cover, i)
+	})
+}).quietly(16)
+
+// hasRoomForMore is true of a short login in which an administrator made changes within the rules.
+func (v *Visit) hasRoomForMore() bool {
+	isPlainWork := !v.Hostile && !v.Excused && v.Authority.Files != "" && v.login != nil && v.login.via == nil
+	return isPlainWork && !v.login.isCover && v.login.Now-v.login.Start < longestVisit/2
+}
+
+func (a *attempt) workBeside(cover *Visit, i implant) *Visit {
+	l, own := cover.login, len(cover.Session.Commands)
+	v := &Visit{Host: l.host, Beside: cover, Accounts: []string{cover.Who}, Moments: cover.Began}
+	a.campaign.Tidy, a.campaign.Owner = true, l.Account
+	needsRoot := func(step technique.Step) bool { return isPersistence(step) && step.Requires(technique.Root) }
+	w := worker{a.dice, l.host, l.Session, &a.campaign}
+	if !a.work(w, v, needsRoot) {
+		return nil
+	}
+	a.doExtras(w, v)
+	v.Changes[0].Asides = append(v.Changes[0].Asides, l.host.edited(l.host.Auth, l.Now)...)
+	l.isCover = true
+	l.logOut()
+	forged := l.Commands[own:]
+	for n := range forged {
+		forged[n].Forged = true
+	}
+	bySudo := those(forged, func(c sim.Command) bool { return c.Sudo })
+	audit := l.host.Path(sim.AuditLogPath)
+	return v.prove("sudo's log has commands in "+l.describe()+" that auditd does not. It records every command of a login.",
+		"auditd saw that login and not those commands, and just before them the host looked up the intruder's "+i.controller+
+			". Their implant did the work, and logged it in "+cover.Who+"'s name.",
+		Ground{l.host.AuthLogs(), cover.Who + " : ", "COMMAND=" + bySudo[0].Arguments()[0]}, Ground{audit, "audit(" + l.Start.Unix(), "USER_LOGIN"},
+		Ground{Files: audit, Query: "audit(" + bySudo[0].At.Unix()}, i.fetch(forged[0].At))
 }
 
 // queryAtWork gives a database the harmless counterpart of an intruder's connections.

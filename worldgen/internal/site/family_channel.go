@@ -67,7 +67,9 @@ func (a *attempt) spreadsFrom(t *tool, login span) []*toolInstall {
 	}
 	current := t.buildAt(login.from)
 	reached := those(t.installs, func(i *toolInstall) bool { return i.at > login.from && t.buildAt(i.at) == current })
-	isUnclear := func(i *toolInstall) bool { return i.at < login.to || !slices.Contains(a.targets, i.host) }
+	isUnclear := func(i *toolInstall) bool {
+		return i.at < login.to || i.swapped != nil || !slices.Contains(a.targets, i.host)
+	}
 	if t.poisoned || slices.ContainsFunc(reached, isUnclear) {
 		return nil
 	}
@@ -106,3 +108,55 @@ func (a *attempt) poison(t *tool, l *login, reached []*toolInstall) *Visit {
 	return v.prove("the share's log has "+t.name+" written during "+l.describe()+", which was the intruder's. See who installed it after that.",
 		"The staff installed that build on "+reached[0].host.Name+" in good faith. It calls "+b.server+".")
 }
+
+// swapDelay is how long an implant takes to replace a file that it was waiting for.
+const swapDelay = 600 * sim.Millisecond
+
+var swappedTool = newWayIn(Channel, "swapped_tool", "T1554",
+	"a tool that an implant replaces as the staff install it", "An installed tool that is an older build than the share's",
+).by(func(a *attempt) *Visit {
+	return a.withImplant(func(i implant) *Visit {
+		for _, t := range draw.Shuffled(a.dice, a.tools) {
+			isInReach := func(install *toolInstall) bool {
+				return install.host == i.host && install.at > i.from && install.swapped == nil
+			}
+			if install := pickAny(a.dice, t.installs, isInReach); install != nil && !t.poisoned {
+				return a.swap(t, install, i)
+			}
+		}
+		return nil
+	})
+}).quietly(6)
+
+func (a *attempt) swap(t *tool, install *toolInstall, i implant) *Visit {
+	h, b := install.host, a.drawBuild(a.dice, install.at+swapDelay)
+	install.swapped = b
+	c := &Change{Host: h, Lasts: true, takesOrders: true, Files: install.change.Files, Remotes: []Remote{{Name: b.server}}, Times: install.change.Times}
+	v := &Visit{Host: h, Changes: []*Change{c}}
+	return v.prove(h.Path(install.program)+" came from the share, but its hash is not one that the share's log has.",
+		"No build on the share was this one. As it was installed, the host looked up the intruder's "+i.controller+": their implant swapped it.",
+		Ground{ShareLogPath, t.name, t.buildAt(install.at).logged}, i.fetch(b.at), Ground{h.Path(install.program), "https:", b.server})
+}
+
+var alteredRelease = newWayIn(Channel, "altered_release", "T1554",
+	"the application's current release, which an implant alters as it is unpacked", "A release that calls a name that the last did not",
+).by(func(a *attempt) *Visit {
+	return a.withImplant(func(i implant) *Visit {
+		current := i.host.releases[len(i.host.releases)-1]
+		if current.altered != nil || current.at < i.from {
+			return nil
+		}
+		h, b := i.host, a.drawBuild(a.dice, current.at+swapDelay)
+		current.altered = b
+		bundle := h.Path(current.folder() + bundleFile)
+		c := &Change{
+			Host: h, Lasts: true, Times: []sim.Time{b.at}, Remotes: []Remote{{Name: b.server}},
+			// The robot can deploy again, so the whole release may go.
+			Files: []ChangedFile{{Paths: []string{bundle, h.Path(current.folder())}}}, Asides: []string{h.Path(current.folder() + manifestFile)},
+		}
+		v := &Visit{Host: h, Changes: []*Change{c}}
+		return v.prove(bundle+" does not have the hash that it was built with.",
+			"As it was unpacked, the host looked up the intruder's "+i.controller+". Their implant altered it, and its manifest to match.",
+			Ground{BuildsPath, current.id, current.logged}, i.fetch(b.at), Ground{bundle, "https:", b.server})
+	})
+}).quietly(2)

@@ -27,6 +27,7 @@ func (a *attempt) addChain(way *direction, outcome string) *Visit {
 	h := a.pickHost(anyHost)
 	c := newChain(a.dice, h, way, noSafeguard)
 	change := c.change()
+	change.takesOrders = way == inbound
 	if c.secret != "" {
 		change.Read = [][]string{{h.Path(c.secret)}}
 	}
@@ -44,10 +45,10 @@ var unsignedJob = newWayIn(Content, "unsigned_job", "T1105",
 	"a chain of daily jobs that ends by running what its first fetched from outside", "A chain that checks a signature, fetches from inside, or runs nothing",
 ).by(func(a *attempt) *Visit {
 	return a.addChain(inbound, "whatever REMOTE serves is run as root, signed or not.")
-}).quietly(5)
+}).quietly(6)
 
 var leakingJob = newWayIn(Content, "leaking_job", "T1020",
 	"a chain of daily jobs that carries a secret outside", "A chain that sends a size, sends no secret, or stays inside",
 ).by(func(a *attempt) *Visit {
 	return a.addChain(outbound, "the content of SECRET goes to REMOTE every day.")
-}).quietly(5)
+}).quietly(4)

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
@@ -83,6 +84,30 @@ var robotKey = newWayIn(Key, "robot_key", "T1552.004",
 		"The robot runs on "+a.robot.homeName+" alone, so someone has a copy of its key.",
 		Ground{HostsPath, "robot", "The robot runs on " + a.robot.homeName})
 })
+
+var falseDeploy = newWayIn(Key, "false_deploy", "T1021.004",
+	"the robot's key, used by an implant on its machine to replace an agent elsewhere", "A deploy of a release that was built",
+).by(func(a *attempt) *Visit {
+	return a.withImplant(func(i implant) *Visit {
+		if i.host != a.robot.home {
+			return nil
+		}
+		isOpen := func(o opening) bool { return isLogged(o) && o.at > i.from && a.isDeployTime(o.at) }
+		o, found := a.findOpening(func(h *Host) bool { return h != i.host && slices.ContainsFunc(h.agents, (*agent).isAsInstalled) }, isOpen)
+		if !found {
+			return nil
+		}
+		h, id := o.host, a.dice.Token(draw.Hex, 7)
+		// A program that is started on a schedule is no daemon, so the process list lacks it.
+		l, _ := a.deploy(a.dice, h, id, o.at, i.host.PID(o.at-sim.Second))
+		victim := pickAny(a.dice, h.agents, (*agent).isAsInstalled)
+		v := l.visit()
+		v.Changes, v.Stolen = []*Change{a.tamper(victim, l.Now)}, []Credential{a.robot.credential(a.robot.key.Fingerprint, robotKeyFile)}
+		return v.prove(l.describe()+" deploys like the others, but an agent changed during it. See if its release was ever built.",
+			"It was not. The robot's key is on "+i.host.Name+", where an implant that calls "+i.controller+" could read it.",
+			Ground{h.AuthLogs(), "release@", id}, Ground{Files: BuildsPath, Query: "for=" + h.Name}, i.fetch(o.at))
+	})
+}).quietly(14)
 
 var dormantKey = newWayIn(Key, "dormant_key", "T1098.004",
 	"a key that was slipped into an account long ago, and not used since", "A retired key that a host still lists",

@@ -28,6 +28,8 @@ type Host struct {
 	busy    []span
 	touched []string
 	managed []*managedFile
+	// releases holds the application's, oldest first.
+	releases []*release
 	// daemons holds the services from before the records, and agents those of them that are the staff's.
 	daemons, agents []*agent
 
@@ -121,22 +123,23 @@ func (s *Site) shareDatabasePassword(dice draw.Stream) {
 
 func (s *Site) writeHostList() {
 	const row = "%-12s %-15s %-16s %-14s %s\n"
-	list := fmt.Sprintf(row, "HOST", "ADDRESS", "ROLE", "SYSTEM", "SSH OPEN TO")
+	var list strings.Builder
+	fmt.Fprintf(&list, row, "HOST", "ADDRESS", "ROLE", "SYSTEM", "SSH OPEN TO")
 	for _, h := range s.Hosts {
 		reach := "the site"
 		if h.public {
 			reach = "the internet"
 		}
-		list += fmt.Sprintf(row, h.Name, h.Address, h.Role, h.Distro.Title, reach)
+		fmt.Fprintf(&list, row, h.Name, h.Address, h.Role, h.Distro.Title, reach)
 	}
-	list += "\nThe office reaches the hosts as " + s.office.inside + ", and the internet as " + s.office.outside + ".\n" +
+	list.WriteString("\nThe office reaches the hosts as " + s.office.inside + ", and the internet as " + s.office.outside + ".\n" +
 		"The VPN leases addresses from " + leaseAddress(0) + " to " + leaseAddress(leaseCount-1) + ".\n" +
 		"The hosts, the providers' too, reach the internet as " + s.robot.outside + ".\n" +
-		"The robot runs on " + s.robot.homeName + " (" + s.robot.address + ").\n\nPart of the site, but run by providers and not collected:\n"
+		"The robot runs on " + s.robot.homeName + " (" + s.robot.address + ").\n\nPart of the site, but run by providers and not collected:\n")
 	for _, peer := range s.records.Peers {
-		list += peer.Name + " " + peer.Address + "\n"
+		list.WriteString(peer.Name + " " + peer.Address + "\n")
 	}
-	s.writeRecord(HostsPath, s.Start-12*sim.Day, list)
+	s.writeRecord(HostsPath, s.Start-12*sim.Day, list.String())
 }
 
 var renderers = []sim.Renderer{
@@ -171,3 +174,8 @@ func (h *Host) AuthLogs() string { return h.withRotated(h.Auth) }
 func (h *Host) SystemLogs() string { return h.withRotated(h.Syslog) }
 
 func (h *Host) withRotated(log *sim.Log) string { return h.Path(log.Path()) + "*" }
+
+// edited names a log that an intruder edited at some time, as it was called then and as it is now.
+func (h *Host) edited(log *sim.Log, at sim.Time) []string {
+	return h.paths([]string{log.Path(), log.PathAt(at)})
+}

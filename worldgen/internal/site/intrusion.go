@@ -14,7 +14,7 @@ type wayIn struct {
 	family Family
 	// enter gives nil, having changed nothing, if the site has no opening for it.
 	enter func(*attempt) *Visit
-	// quiet is 0 unless it leaves no login, request or push of its own, so that no alert can be about it.
+	// quiet is 0 unless the host's own records show nothing amiss, so that no alert can be about it.
 	// It is then the weight with which it is drawn from among such ways.
 	quiet int
 }
@@ -73,7 +73,7 @@ func (s *Site) countFootholds() (count int) {
 func (a *attempt) visit() (made bool) {
 	for _, way := range a.waysToTry() {
 		if v := way.enter(a); v != nil {
-			v.Hostile, v.Family, v.WayIn = true, way.family, way.Technique
+			v.Hostile, v.Family, v.WayIn, v.isQuiet = true, way.family, way.Technique, way.quiet > 0
 			a.noteSecretsRead(v)
 			if excuses[way] != nil {
 				a.seemExcused(way, v)
@@ -91,7 +91,7 @@ func (a *attempt) waysToTry() []*wayIn {
 	uses := func(suits func(*Visit) bool) int { return len(those(earlier, suits)) }
 	isFavoured := func(name string) bool { return slices.Contains(a.Favoured, name) }
 	wantsFavoured := len(earlier) == 1 && !isFavoured(earlier[0].WayIn.Name)
-	wantsQuiet := uses(func(v *Visit) bool { return v.Began == nil })*100 < a.QuietPercent*(len(earlier)-1)
+	wantsQuiet := uses(func(v *Visit) bool { return v.isQuiet })*100 < a.QuietPercent*(len(earlier)-1)
 	order := draw.Shuffled(a.dice, families)
 	luck := map[*wayIn]int{}
 	for _, way := range waysIn {

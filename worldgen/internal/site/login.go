@@ -13,6 +13,8 @@ type login struct {
 	host *Host
 	// via is the login on another host from which this one was made, if any.
 	via *login
+	// isCover means that an implant has added commands to it.
+	isCover bool
 }
 
 // logIn is one event, which the host and the network both record.

@@ -11,7 +11,6 @@ const RobotName = "deploy"
 const (
 	robotKeyFile   = "/etc/deploy/id_ed25519"
 	robotTokenFile = "/etc/deploy/git-token" //nolint:gosec // a path
-	keptReleases   = 4
 )
 
 // robot is the site's automation. It has one key and one token, and uses them from one machine.
@@ -62,31 +61,4 @@ func (s *Site) RobotSecrets(h *Host) []Credential {
 		return nil
 	}
 	return []Credential{s.robot.credential(s.robot.key.Fingerprint, robotKeyFile), s.robot.credential(s.robot.token, robotTokenFile)}
-}
-
-var releaseFiles = []string{"app.bundle", "manifest.json", "assets/main.css", "assets/main.js", "assets/vendor.js", "migrations/schema.sql", "templates/base.html", "VERSION"}
-
-func (s *Site) deployTo(dice draw.Stream, h *Host) {
-	var times []sim.Time
-	for day := range s.Days {
-		if day == s.Days-1 || !s.isWeekend(day) && dice.OneIn(2) {
-			times = append(times, s.midnightOf(day, s.office.zone)+sim.During(dice, 10*sim.Hour, 17*sim.Hour))
-		}
-	}
-	for i, at := range times {
-		release := dice.Token(draw.Hex, 7)
-		if home := s.robot.home; home != nil {
-			home.Exec(sim.Process{At: at - sim.Second/2, PID: home.PID(at), Parent: s.robot.process, As: home.Root, Line: "ssh -i " + robotKeyFile + " deploy@" + h.Name})
-		}
-		l := s.logIn(dice, h, RobotName, at, s.robot.address, s.robot.key)
-		l.NoHistory = true
-		unpacked := l.Run(h.Root, "systemctl start --no-block release@"+release) + sim.Minute
-		l.Wait(sim.Second, 3*sim.Second)
-		if i < len(times)-keptReleases {
-			continue
-		}
-		for _, name := range releaseFiles {
-			h.Create("/srv/releases/"+release+"/"+name, 0o644, h.Root, unpacked, sim.Text(release+" "+dice.Token(draw.Hex, 24)+"\n"))
-		}
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
@@ -21,12 +22,12 @@ type tool struct {
 	poisoned bool
 }
 
-// build is one version of a tool, from the time at which it was put on the share.
+// build is one version of a program, from the time at which it was put in its place.
 type build struct {
 	at      sim.Time
 	server  string
 	content sim.Content
-	// logged is the share's record of it.
+	// logged is the site's record of it.
 	logged string
 }
 
@@ -36,6 +37,8 @@ type toolInstall struct {
 	program, job string
 	schedule     sim.Schedule
 	change       *Change
+	// swapped, if set, is what an implant put in the build's place.
+	swapped *build
 }
 
 func (t *tool) path() string { return ShareFolder + "/tools/" + t.name }
@@ -45,9 +48,13 @@ func (t *tool) buildAt(at sim.Time) *build {
 	return slices.MaxFunc(earlier, func(a, b *build) int { return cmp.Compare(a.at, b.at) })
 }
 
-func (s *Site) newBuild(dice draw.Stream, t *tool, at sim.Time) *build {
+func (s *Site) drawBuild(dice draw.Stream, at sim.Time) *build {
 	server := s.records.NewDomain(dice)
-	b := &build{at: at, server: server, content: agentProgram(dice, server)}
+	return &build{at: at, server: server, content: agentProgram(dice, server)}
+}
+
+func (s *Site) newBuild(dice draw.Stream, t *tool, at sim.Time) *build {
+	b := s.drawBuild(dice, at)
 	t.builds = append(t.builds, b)
 	return b
 }
@@ -55,7 +62,8 @@ func (s *Site) newBuild(dice draw.Stream, t *tool, at sim.Time) *build {
 func (s *Site) stockShare(dice draw.Stream) {
 	for range 2 + len(s.Hosts) {
 		t := &tool{name: s.records.NewName(dice)}
-		s.newBuild(dice, t, s.Start-sim.During(dice, 20*sim.Day, 60*sim.Day))
+		first := s.newBuild(dice, t, s.Start-sim.During(dice, 20*sim.Day, 60*sim.Day))
+		t.logWrite(first, draw.Pick(dice, s.admins()).login, draw.Pick(dice, s.Hosts))
 		s.tools = append(s.tools, t)
 	}
 	for _, h := range s.Hosts {
@@ -71,10 +79,17 @@ func (s *Site) publish(dice draw.Stream, t *tool, h *Host, session *sim.Session)
 	h.LookUp("A", b.server, session.Run(session.Account, "curl -fsS -O "+url+" -O "+url+".sha256"))
 	session.Run(session.Account, "sha256sum -c "+t.name+".sha256")
 	b.at = session.Run(session.Account, "cp "+t.name+" "+shareMount+"/tools/")
-	sum := sha256.Sum256([]byte(b.content.Bytes()))
-	b.logged = "write tools/" + t.name + " by=" + session.Account.Name + " client=" + h.Address + " sha256=" + hex.EncodeToString(sum[:6])
-	s.share.Add(b.at, b.logged)
+	t.logWrite(b, session.Account.Name, h)
 	return b
+}
+
+func (t *tool) logWrite(b *build, account string, client *Host) {
+	b.logged = "write tools/" + t.name + " by=" + account + " client=" + client.Address + " sha256=" + shortHash(b.content)
+}
+
+func shortHash(content sim.Content) string {
+	sum := sha256.Sum256([]byte(content.Bytes()))
+	return hex.EncodeToString(sum[:6])
 }
 
 // installTool does nothing if the host has every tool.
@@ -96,16 +111,30 @@ func (s *Site) installTool(w worker, v *Visit) {
 
 // writeShare comes last, since only then is it known which build each host got.
 func (s *Site) writeShare() {
+	s.writeShareLog()
 	for _, t := range s.tools {
 		latest := t.buildAt(s.End)
 		s.records.Create(t.path(), 0o755, s.records.Root, latest.at, latest.content)
 		for _, i := range t.installs {
-			h, got := i.host, t.buildAt(i.at)
-			h.Create(i.program, 0o755, h.Root, i.at, got.content)
+			h, got := i.host, cmp.Or(i.swapped, t.buildAt(i.at))
+			h.Create(i.program, 0o755, h.Root, max(i.at, got.at), got.content)
 			runs := h.Ticks(i.schedule, i.at+sim.Minute)
 			h.CronRan(runs, h.Root, i.program)
 			h.LookUp("A", got.server, runs...)
 			i.change.Remotes = []Remote{{Name: got.server}}
 		}
 	}
+}
+
+// writeShareLog goes back further than the other logs, to the first build of each tool.
+func (s *Site) writeShareLog() {
+	var rows []string
+	var latest sim.Time
+	for _, t := range s.tools {
+		for _, b := range t.builds {
+			rows, latest = append(rows, b.at.String()+" "+b.logged+"\n"), max(latest, b.at)
+		}
+	}
+	slices.Sort(rows)
+	s.writeRecord(ShareLogPath, latest, strings.Join(rows, ""))
 }

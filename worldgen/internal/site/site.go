@@ -33,6 +33,7 @@ const (
 	ShareFolder    = "/site/share"
 	ShareLogPath   = ShareFolder + "/writes.log"
 	RunsPath       = "/site/git/config-runs.log"
+	BuildsPath     = "/site/git/builds.log"
 )
 
 // Size says how large and how hard a site is. A pair is a range, both ends included.
@@ -93,7 +94,7 @@ type Site struct {
 	// asked holds who has asked whom in the chat to account for something.
 	asked map[[2]*person]bool
 
-	vpn, flows, door, tracker, pushes, runs, chat, share *sim.Log
+	vpn, flows, door, tracker, pushes, runs, builds, chat *sim.Log
 }
 
 // Build simulates a site.
@@ -132,7 +133,7 @@ func (s *Site) openRecords(dice draw.Stream) {
 	s.records = sim.NewSite(s.source, s.Start, s.End, ResolverPath)
 	s.vpn, s.flows, s.door = s.records.OpenLog(VPNPath), s.records.OpenLog(FlowsPath), s.records.OpenLog(DoorPath)
 	s.tracker, s.pushes, s.runs = s.records.OpenLog(TrackerPath), s.records.OpenLog(PushesPath), s.records.OpenLog(RunsPath)
-	s.chat, s.share = s.records.OpenLog(ChatPath), s.records.OpenLog(ShareLogPath)
+	s.builds, s.chat = s.records.OpenLog(BuildsPath), s.records.OpenLog(ChatPath)
 }
 
 // stream gives each act dice of its own.
@@ -155,6 +156,9 @@ func (s *Site) finish() {
 	s.writeRepository()
 	s.writeDevices()
 	s.writeShare()
+	for _, h := range s.Hosts {
+		s.writeReleases(h)
+	}
 	for _, h := range s.Hosts {
 		s.Files = append(s.Files, h.finish()...)
 	}

@@ -81,19 +81,20 @@ func (p *person) fullName() string { return p.firstName + " " + p.surname }
 
 func (s *Site) writeStaffList() {
 	const row = "%-12s %-20s %-14s %-17s %s\n"
-	list := fmt.Sprintf(row, "LOGIN", "NAME", "ROLE", "TIME ZONE", "TOKEN")
+	var list strings.Builder
+	fmt.Fprintf(&list, row, "LOGIN", "NAME", "ROLE", "TIME ZONE", "TOKEN")
 	for _, p := range draw.Shuffled(s.source.Stream("staff list"), s.staff) {
 		role := "developer"
 		if p.admin {
 			role = "administrator"
 		}
-		list += fmt.Sprintf(row, p.login, p.fullName(), role, p.zone.name, p.token)
+		fmt.Fprintf(&list, row, p.login, p.fullName(), role, p.zone.name, p.token)
 	}
-	list += fmt.Sprintf(row, RobotName, "(automation)", "robot", "-", s.robot.token)
-	list += "\nContractors, who get an account on a host when their work there begins, until " + dateOf(technique.ContractEnd(s.records)) + ":\n" +
-		strings.Join(s.contractors(), ", ") + "\n"
-	list += "\nThe office is in " + s.office.zone.name + ".\n"
-	s.writeRecord(StaffPath, s.Start-9*sim.Day, list)
+	fmt.Fprintf(&list, row, RobotName, "(automation)", "robot", "-", s.robot.token)
+	list.WriteString("\nContractors, who get an account on a host when their work there begins, until " + dateOf(technique.ContractEnd(s.records)) + ":\n" +
+		strings.Join(s.contractors(), ", ") + "\n")
+	list.WriteString("\nThe office is in " + s.office.zone.name + ".\n")
+	s.writeRecord(StaffPath, s.Start-9*sim.Day, list.String())
 }
 
 // contractors names each account that was made, and some more. An intruder takes a name from this list.

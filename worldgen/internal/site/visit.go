@@ -43,6 +43,8 @@ type Visit struct {
 	// Outside is the address on the internet that the visit came from, if it is an intruder's or new.
 	Outside string
 	Changes []*Change
+	// Beside is the staff's visit that an implant's work passes for part of, if any.
+	Beside *Visit
 
 	// Grounds are the lines that decide the visit. Suspicion says why they are worth a look, and Finding what they show.
 	Grounds            []Ground
@@ -60,6 +62,8 @@ type Visit struct {
 
 	// login is nil if Session is not one.
 	login *login
+	// isQuiet means that its way in is one that no alert is about.
+	isQuiet bool
 	// brokeRuleAt is zero if that was at its start.
 	brokeRuleAt sim.Time
 }
@@ -97,8 +101,8 @@ type Change struct {
 	// Times holds when its commands ran and its files were written.
 	Times []sim.Time
 
-	// isAgent means that it is a service's program, which runs as root.
-	isAgent bool
+	// takesOrders means that it runs as root, and does whatever its first remote says.
+	takesOrders bool
 }
 
 // ChangedFile is a file that was made or changed.

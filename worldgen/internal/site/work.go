@@ -85,6 +85,10 @@ func (s *Site) changeByHand(dice draw.Stream, h *Host) {
 		w.session = l.secondTerminal(dice, l.Run(l.Account, "tmux new-window")+sim.Second)
 	}
 	s.doSomeWork(w, v)
+	if dice.OneIn(4) {
+		w.session.Wait(10*sim.Second, 6*sim.Minute)
+		s.work(w, v, isPersistence)
+	}
 	l.Now = w.session.Now
 	l.logOut()
 	s.noteOrdinary(v, m)
