@@ -13,7 +13,7 @@ var Routines = []string{"logins", "unexplained", "rarest", "alarming", "always-c
 // routines says how each plays a site.
 var routines = map[string]func(*shell) error{
 	"logins":       followOneIdea(newSources),
-	"unexplained":  followOneIdea(outsideTickets, uncommittedLines, servicesAtWork, silentUpdates),
+	"unexplained":  followOneIdea(outsideTickets, uncommittedLines, servicesAtWork, falseUpdates),
 	"rarest":       followOneIdea(rarestVisits),
 	"alarming":     followOneIdea(alarmingScripts),
 	"always-clean": followOneIdea(),

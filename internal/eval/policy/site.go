@@ -43,8 +43,6 @@ type host struct {
 	changes []change
 	// texts is filled when a file's text is first wanted.
 	texts map[string]string
-	// updates holds what its logs say of updates, once that is wanted.
-	updates string
 }
 
 func (h *host) path(local string) string { return "/hosts/" + h.name + local }
@@ -77,6 +75,7 @@ func survey(sh *shell) *site {
 	for _, h := range s.hosts {
 		s.readVisits(h)
 	}
+	s.correctSources()
 	return s
 }
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -89,7 +90,7 @@ func (s *site) blameEntry(r *clues, v *visit) {
 		r.add(anAccount, v.record, v.account+"@"+v.host.name, "the intruder logged in as it")
 	}
 	if isOutside(v.from) && v.from != s.office.outside && v.from != s.robot.outside {
-		r.address(v.record, v.from)
+		r.address(cmp.Or(v.sourceRecord, v.record), v.from)
 	}
 }
 

@@ -3,7 +3,6 @@ package policy
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,10 +12,10 @@ import (
 // A check flags the visits that look like an intruder's in one way.
 type check func(*site) []*visit
 
-// checklist is the baseline's. It follows neither process ancestry nor a file through a chain of jobs.
+// checklist is the baseline's. It reads no audit log, and follows no file through a chain of jobs.
 var checklist = []check{
 	wrongPlaces, wrongKeys, unlistedKeys, loginsOnLeave,
-	outsideTickets, uncommittedLines, servicesAtWork, silentUpdates, alarmingScripts,
+	outsideTickets, uncommittedLines, servicesAtWork, falseUpdates, unknownBuilds, alarmingScripts,
 }
 
 // suspects gives what the checks flag and the chat does not excuse.
@@ -186,21 +185,4 @@ var scheduledJob = regexp.MustCompile(`/spool/|/systemd/|/cron`)
 // servicesAtWork flags a service that schedules a job.
 func servicesAtWork(s *site) []*visit {
 	return s.flag(func(v *visit) bool { return s.isAServices(v) && scheduledJob.MatchString(strings.Join(v.files, " ")) })
-}
-
-var localProgram = regexp.MustCompile(`^/(usr/local|opt)/`)
-
-// silentUpdates flags a program that was replaced while nobody was logged in, with no word of it in the logs.
-func silentUpdates(s *site) []*visit {
-	return s.flag(func(v *visit) bool {
-		if !v.isUnattended() || len(v.files) > 1 || !localProgram.MatchString(v.files[0]) {
-			return false
-		}
-		if v.host.updates == "" {
-			v.host.updates = s.run("cd " + v.host.path("/var/log") + "; echo; zgrep -hi update syslog* messages* journal/* | grep -v CMD")
-		}
-		// Where the logs are lost, their silence says nothing.
-		isLoggedBefore := func(l *visit) bool { return l.host == v.host && l.isLogged && l.start.Before(v.start) }
-		return !strings.Contains(v.host.updates, path.Base(v.files[0])) && slices.ContainsFunc(s.logins, isLoggedBefore)
-	})
 }

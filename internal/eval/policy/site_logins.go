@@ -75,3 +75,20 @@ func (s *site) loggedTime(h *host, stamp string) time.Time {
 	}
 	return s.withYear(time.Stamp, stamp, h.zone)
 }
+
+// strayFlows prints those whose port a host logged with another address.
+const strayFlows = `{ zgrep -ha ' Accepted ' $(ls -d /hosts/*/var/log/{auth.log,secure}*) /dev/null; cat ` + flowsLog + `; } | awk '
+$3 == "->" { split($2, from, ":"); if (from[2] in ports && !($2 in sources)) print; next }
+{ for (i = 1; i < NF; i++) if ($i == "from") { sources[$(i+1) ":" $(i+3)]; ports[$(i+3)] } }'`
+
+var flowLine = regexp.MustCompile(`(?m)^(\S+Z) (\S+):\d+ -> (\S+):22$`)
+
+// correctSources believes the network, where it and a host disagree on a login's address.
+func (s *site) correctSources() {
+	for _, flow := range flowLine.FindAllStringSubmatch(s.run(strayFlows), -1) {
+		v, found := first(s.logins, func(v *visit) bool { return v.host.address == flow[3] && v.start.Equal(utc(flow[1])) })
+		if found {
+			v.from, v.sourceRecord = flow[2], flowsLog
+		}
+	}
+}

@@ -13,6 +13,8 @@ type visit struct {
 	host *host
 	// record is the file that shows it.
 	record string
+	// sourceRecord is set if only another file has its true address.
+	sourceRecord string
 	// isLogged means that more than wtmp survives of a login, so that its key, ticket and commands are known.
 	isLogged    bool
 	key, ticket string
