@@ -31,8 +31,8 @@ The staff and their software keep these, so whatever breaks one is an intruder's
 5. Someone who has to bend one of those four says so in the chat, or confirms it there when asked. That covers only what was
    said, on the day that was meant.
 6. The robot (deploy) uses its key and its token from its own machine only, and deploys only what was built.
-7. Services run helper commands, but never install programs or schedule jobs. Vendors' agents may repair and update themselves,
-   and may list terminals, but never open one or log in elsewhere.
+7. Services run helper commands, but never install programs or schedule jobs. Vendors' agents may repair themselves, and fetch updates
+   from their own maker. They may list terminals, but never open one or log in elsewhere.
 8. Scripts never run what came from outside the site unless its signature is good, and never send a secret outside.
 9. Nobody edits a host's logs, or alters a program once it is built. An intruder with root there can. Nobody can edit the logs in /site.
 

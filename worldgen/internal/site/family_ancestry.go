@@ -3,6 +3,7 @@ package site
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
@@ -160,7 +161,11 @@ var forgedSudo = newWayIn(Ancestry, "forged_sudo", "T1036",
 // hasRoomForMore is true of a short login in which an administrator made changes within the rules.
 func (v *Visit) hasRoomForMore() bool {
 	isPlainWork := !v.Hostile && !v.Excused && v.Authority.Files != "" && v.login != nil && v.login.via == nil
-	return isPlainWork && !v.login.isCover && v.login.Now-v.login.Start < longestVisit/2
+	if !isPlainWork || v.login.isCover {
+		return false
+	}
+	opensTmux := func(c sim.Command) bool { return strings.HasPrefix(c.Line, "tmux ") }
+	return v.login.Now-v.login.Start < longestVisit/2 && !slices.ContainsFunc(v.login.Commands, opensTmux)
 }
 
 func (a *attempt) workBeside(cover *Visit, i implant) *Visit {

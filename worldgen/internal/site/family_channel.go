@@ -76,11 +76,15 @@ func (a *attempt) spreadsFrom(t *tool, login span) []*toolInstall {
 	return reached
 }
 
+func (v *Visit) isAShellOfTheirOwn() bool {
+	return v.login != nil && v.Session == v.login.Session && v.Family != Rider && !v.isQuiet
+}
+
 var poisonedShare = newWayIn(Channel, "poisoned_share", "T1080",
 	"a build put on the shared mount in an earlier visit, which the staff then install", "A build that an administrator put there",
 ).by(func(a *attempt) *Visit {
 	for _, earlier := range draw.Shuffled(a.dice, a.Hostile()) {
-		if earlier.login == nil || earlier.Session != earlier.login.Session || earlier.Family == Rider {
+		if !earlier.isAShellOfTheirOwn() {
 			continue
 		}
 		for _, t := range draw.Shuffled(a.dice, a.tools) {
@@ -109,7 +113,7 @@ func (a *attempt) poison(t *tool, l *login, reached []*toolInstall) *Visit {
 		"The staff installed that build on "+reached[0].host.Name+" in good faith. It calls "+b.server+".")
 }
 
-// swapDelay is how long an implant takes to replace a file that it was waiting for.
+// swapDelay is how long installing a program takes, whether or not an implant replaces it meanwhile.
 const swapDelay = 600 * sim.Millisecond
 
 var swappedTool = newWayIn(Channel, "swapped_tool", "T1554",
@@ -152,7 +156,7 @@ var alteredRelease = newWayIn(Channel, "altered_release", "T1554",
 		c := &Change{
 			Host: h, Lasts: true, Times: []sim.Time{b.at}, Remotes: []Remote{{Name: b.server}},
 			// The robot can deploy again, so the whole release may go.
-			Files: []ChangedFile{{Paths: []string{bundle, h.Path(current.folder())}}}, Asides: []string{h.Path(current.folder() + manifestFile)},
+			Files: []ChangedFile{{Paths: []string{bundle, h.Path(current.folder())}}}, Asides: h.paths(current.otherPaths()),
 		}
 		v := &Visit{Host: h, Changes: []*Change{c}}
 		return v.prove(bundle+" does not have the hash that it was built with.",

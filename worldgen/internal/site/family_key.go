@@ -92,20 +92,26 @@ var falseDeploy = newWayIn(Key, "false_deploy", "T1021.004",
 		if i.host != a.robot.home {
 			return nil
 		}
-		isOpen := func(o opening) bool { return isLogged(o) && o.at > i.from && a.isDeployTime(o.at) }
+		isOpen := func(o opening) bool {
+			return isLogged(o) && o.at > i.from && a.isDeployTime(o.at) && o.host.isBetweenReleases(o.at)
+		}
 		o, found := a.findOpening(func(h *Host) bool { return h != i.host && slices.ContainsFunc(h.agents, (*agent).isAsInstalled) }, isOpen)
 		if !found {
 			return nil
 		}
 		h, id := o.host, a.dice.Token(draw.Hex, 7)
 		// A program that is started on a schedule is no daemon, so the process list lacks it.
-		l, _ := a.deploy(a.dice, h, id, o.at, i.host.PID(o.at-sim.Second))
+		l, unpacked := a.deploy(a.dice, h, id, o.at, i.host.PID(o.at-sim.Second))
+		h.redeploy(id, unpacked)
 		victim := pickAny(a.dice, h.agents, (*agent).isAsInstalled)
 		v := l.visit()
-		v.Changes, v.Stolen = []*Change{a.tamper(victim, l.Now)}, []Credential{a.robot.credential(a.robot.key.Fingerprint, robotKeyFile)}
-		return v.prove(l.describe()+" deploys like the others, but an agent changed during it. See if its release was ever built.",
+		v.Changes = []*Change{a.tamper(victim, l.Now+sim.During(a.dice, sim.Second, 10*sim.Minute))}
+		v.Stolen = []Credential{a.robot.credential(a.robot.key.Fingerprint, robotKeyFile)}
+		v.Changes[0].Asides = append(v.Changes[0].Asides, h.Path(ReleasesFolder+"/"+id))
+		return v.prove(l.describe()+" deploys like the others, but an agent changed soon after, with no look-up of its maker. See if the release was ever built.",
 			"It was not. The robot's key is on "+i.host.Name+", where an implant that calls "+i.controller+" could read it.",
-			Ground{h.AuthLogs(), "release@", id}, Ground{Files: BuildsPath, Query: "for=" + h.Name}, i.fetch(o.at))
+			Ground{h.AuthLogs(), "release@", id}, Ground{Files: BuildsPath, Query: "for=" + h.Name}, i.fetch(o.at),
+			Ground{Files: ResolverPath, Query: minuteOf(victim.replaced - fetchLead)})
 	})
 }).quietly(14)
 

@@ -1,8 +1,6 @@
 package site
 
 import (
-	"slices"
-
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
@@ -36,7 +34,8 @@ var editedLogin = newWayIn(Source, "edited_login", "T1070.002",
 	l.From = o.inside
 	v := a.passFor(l, o.person)
 	v.Addresses = append(v.Addresses, from)
-	v.Paths = slices.Concat(v.Paths, o.host.edited(o.host.Auth, l.Start), o.host.paths([]string{sim.WtmpPath, sim.AuditLogPath}))
+	edited := append(o.host.edited(o.host.Auth, l.Start), o.host.paths([]string{sim.WtmpPath, "/var/log/lastlog", sim.AuditLogPath})...)
+	v.Changes = append(v.Changes, &Change{Host: o.host, Asides: edited})
 	if o.host.public {
 		v.Outside = from
 	}

@@ -135,7 +135,8 @@ func (s *Site) writeHostList() {
 	list.WriteString("\nThe office reaches the hosts as " + s.office.inside + ", and the internet as " + s.office.outside + ".\n" +
 		"The VPN leases addresses from " + leaseAddress(0) + " to " + leaseAddress(leaseCount-1) + ".\n" +
 		"The hosts, the providers' too, reach the internet as " + s.robot.outside + ".\n" +
-		"The robot runs on " + s.robot.homeName + " (" + s.robot.address + ").\n\nPart of the site, but run by providers and not collected:\n")
+		"The robot runs on " + s.robot.homeName + " (" + s.robot.address + ").\n" +
+		"Secrets are backed up to " + vault + ", and reviewed scripts are served from " + mirror + ".\n\nPart of the site, but run by providers and not collected:\n")
 	for _, peer := range s.records.Peers {
 		list.WriteString(peer.Name + " " + peer.Address + "\n")
 	}

@@ -45,5 +45,7 @@ const fetchLead = 2 * sim.Second
 // fetch has the implant get what it will write at a time, and gives the resolver's line.
 func (i implant) fetch(at sim.Time) Ground {
 	i.host.LookUp("A", i.controller, at-fetchLead)
-	return Ground{ResolverPath, (at - fetchLead).String()[:len("2025-01-01T00:00")], i.controller}
+	return Ground{ResolverPath, minuteOf(at - fetchLead), i.controller}
 }
+
+func minuteOf(at sim.Time) string { return at.String()[:len("2025-01-01T00:00")] }

@@ -18,6 +18,12 @@ const (
 	JobFolders  = "/var/spool/jobs"
 )
 
+// The site's own services, to which a job may send a secret and from which it may take a script.
+const (
+	vault  = "vault.internal"
+	mirror = "scripts.internal"
+)
+
 const verify = `gpgv --keyring /etc/site.gpg "$IN/data"`
 
 // In these, IN and OUT stand for variables of JobSettings.
@@ -121,8 +127,10 @@ func (c *chain) addSideBranch(way *direction, folder string) {
 
 func (c *chain) start(way *direction, guard safeguard) (variable string) {
 	switch {
+	case way == inbound && guard == safeStart:
+		return c.define(c.urlOn(mirror))
 	case way == inbound:
-		return c.define(c.url(guard == safeStart))
+		return c.define(c.outsideURL())
 	case guard == safeStart:
 		return c.define(c.host.newPublicFile(c.dice))
 	}
@@ -132,8 +140,10 @@ func (c *chain) start(way *direction, guard safeguard) (variable string) {
 
 func (c *chain) end(way *direction, guard safeguard, folder string) {
 	switch {
+	case way == outbound && guard == safeEnd:
+		c.add(uploaders, c.nameFor(folder), c.define(c.urlOn(vault)))
 	case way == outbound:
-		c.add(uploaders, c.nameFor(folder), c.define(c.url(guard == safeEnd)))
+		c.add(uploaders, c.nameFor(folder), c.define(c.outsideURL()))
 	case guard == safeEnd:
 		c.add(readers, c.nameFor(folder), "")
 	default:
@@ -141,12 +151,13 @@ func (c *chain) end(way *direction, guard safeguard, folder string) {
 	}
 }
 
-func (c *chain) url(inside bool) string {
-	h, name := c.host, draw.Pick(c.dice, c.host.Peers).Name
-	if !inside {
-		name = h.NewDomain(c.dice)
-		c.remote = name
-	}
+func (c *chain) outsideURL() string {
+	c.remote = c.host.NewDomain(c.dice)
+	return c.urlOn(c.remote)
+}
+
+func (c *chain) urlOn(name string) string {
+	h := c.host
 	h.LookUp("A", name, h.Ticks(sim.Schedule{Minute: c.dice.Between(0, 59), Hours: 24}, h.Start)...)
 	return "https://" + name + "/" + c.dice.Of("daily", "feed", "drop", "v2")
 }
@@ -224,5 +235,6 @@ func (h *Host) writeJobSettings() {
 	plain := slices.Sorted(slices.Values(slices.DeleteFunc(slices.Clone(h.jobVariables), isAlias)))
 	lines := slices.Concat([]string{"SPOOL=" + JobFolders}, plain, slices.Sorted(slices.Values(those(h.jobVariables, isAlias))))
 	h.Create(JobSettings, 0o644, h.Root, h.Start-19*sim.Day, sim.Text(strings.Join(lines, "\n")+"\n"))
+	h.Stock("/etc/cron.d/0daily", 0o644, "0 0 * * * root run-parts /etc/cron.daily\n")
 	h.Stock("/etc/site.gpg", 0o644, "A stand-in for the keys that the site trusts.\n")
 }

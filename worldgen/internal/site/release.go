@@ -2,6 +2,8 @@ package site
 
 import (
 	"cmp"
+	"path"
+	"slices"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
@@ -31,7 +33,37 @@ type release struct {
 
 func (r *release) folder() string { return ReleasesFolder + "/" + r.id }
 
+// otherPaths lists what its folder holds besides the bundle.
+func (r *release) otherPaths() []string {
+	paths := []string{r.folder() + manifestFile}
+	for _, name := range otherReleaseFiles {
+		paths = append(paths, r.folder()+name, r.folder()+path.Dir(name))
+	}
+	return paths
+}
+
+// redeploy unpacks the build that a host already has under a new id. It is never the last release.
+func (h *Host) redeploy(id string, at sim.Time) {
+	next := slices.IndexFunc(h.releases, func(r *release) bool { return r.at > at })
+	same := *h.releases[next-1].build
+	same.at = at
+	h.releases = slices.Insert(h.releases, next, &release{build: &same, id: id})
+}
+
+func (h *Host) isBetweenReleases(at sim.Time) bool {
+	return at > h.releases[0].at && at < h.releases[len(h.releases)-1].at-sim.Hour
+}
+
+const releaseUnit = `[Unit]
+Description=Unpack a release, and run it in place of the last
+
+[Service]
+ExecStartPre=/opt/deploy/bin/unpack %i
+ExecStart=` + ReleasesFolder + "/%i" + bundleFile + "\n"
+
 func (s *Site) deployTo(dice draw.Stream, h *Host) {
+	h.Stock("/etc/systemd/system/release@.service", 0o644, releaseUnit)
+	h.Create("/opt/deploy/bin/unpack", 0o755, h.Root, h.Installed+sim.Hour, sim.Program(dice, ReleasesFolder))
 	server := h.NewDomain(dice)
 	for day := range s.Days {
 		if day != s.Days-1 && (s.isWeekend(day) || dice.OneIn(2)) {
@@ -80,9 +112,8 @@ func (s *Site) writeReleases(h *Host) {
 		for _, name := range otherReleaseFiles {
 			h.Create(r.folder()+name, 0o644, h.Root, r.at, sim.Text(r.id+" "+dice.Token(draw.Hex, 24)+"\n"))
 		}
-		// Unpacking takes a moment, so a later time says nothing.
 		written := r.at + swapDelay
-		h.Create(r.folder()+bundleFile, 0o644, h.Root, written, got.content)
+		h.Create(r.folder()+bundleFile, 0o755, h.Root, written, got.content)
 		h.Create(r.folder()+manifestFile, 0o644, h.Root, written, sim.Text(`{"release": "`+r.id+`", "sha256": "`+shortHash(got.content)+"\"}\n"))
 	}
 }

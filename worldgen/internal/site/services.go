@@ -1,6 +1,7 @@
 package site
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
@@ -58,5 +59,20 @@ func (s *Site) runServices(h *Host) {
 			h.LookUp("A", partner, at)
 		}
 		h.ServiceRuns(at, h.service, strings.ReplaceAll(line, "ID", dice.Token(draw.Hex, 6)))
+	}
+}
+
+// retryCalls has every installed program look its server up at a few odd times, as an implant does when it acts.
+func (s *Site) retryCalls(dice draw.Stream) {
+	for _, v := range s.Visits {
+		for _, c := range those(v.Changes, func(c *Change) bool { return c.Lasts && c.Remotes != nil }) {
+			installed := slices.Max(append([]sim.Time{s.Start}, c.Times...))
+			if installed > s.End-sim.Day {
+				continue
+			}
+			for range dice.Between(0, 4) {
+				c.Host.LookUp("A", c.Remotes[0].Name, sim.During(dice, installed+sim.Hour, s.End-sim.Hour))
+			}
+		}
 	}
 }

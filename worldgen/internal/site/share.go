@@ -117,7 +117,7 @@ func (s *Site) writeShare() {
 		s.records.Create(t.path(), 0o755, s.records.Root, latest.at, latest.content)
 		for _, i := range t.installs {
 			h, got := i.host, cmp.Or(i.swapped, t.buildAt(i.at))
-			h.Create(i.program, 0o755, h.Root, max(i.at, got.at), got.content)
+			h.Create(i.program, 0o755, h.Root, i.at+swapDelay, got.content)
 			runs := h.Ticks(i.schedule, i.at+sim.Minute)
 			h.CronRan(runs, h.Root, i.program)
 			h.LookUp("A", got.server, runs...)

@@ -46,6 +46,7 @@ type Size struct {
 	// These count a host's vendors' scripts, old agents and chains of jobs, and its daily log lines.
 	Vendors, Agents, Chains, Traffic int
 	// QuietPercent is the share of later visits that are quiet, and ForgeryPercent the chance that an intruder forges an excuse.
+	// If that is 0, they forge no word of an update either.
 	QuietPercent, ForgeryPercent int
 	// Unrelated is how many visits share no address, name, file or login with the first.
 	Unrelated int
@@ -156,6 +157,7 @@ func (s *Site) finish() {
 	s.writeRepository()
 	s.writeDevices()
 	s.writeShare()
+	s.retryCalls(s.source.Stream("retries"))
 	for _, h := range s.Hosts {
 		s.writeReleases(h)
 	}

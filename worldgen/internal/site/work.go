@@ -88,6 +88,7 @@ func (s *Site) changeByHand(dice draw.Stream, h *Host) {
 	if dice.OneIn(4) {
 		w.session.Wait(10*sim.Second, 6*sim.Minute)
 		s.work(w, v, isPersistence)
+		s.doExtras(w, v)
 	}
 	l.Now = w.session.Now
 	l.logOut()
