@@ -59,6 +59,8 @@ func (o Options) For(task *worldgen.Task) (Options, error) {
 		return o, fmt.Errorf("%s has no dense feedback under the balanced rules, since its files are the same in every world; use terminal feedback", task)
 	case slices.Contains(task.Behaviour().Rules, behaviour.RuleSet(filled.Rules)):
 		return filled, nil
+	case task.Behaviour().AsksRemedies:
+		return o, fmt.Errorf("%s is graded under the balanced rules only", task)
 	case o.Rules == grader.Classic:
 		return o, errors.New("the classic rules apply to the classic tasks only")
 	}

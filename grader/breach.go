@@ -17,7 +17,7 @@ func gradeBreach(truth *worldgen.Truth, c Case) Report {
 	p := readPlan(key, c.Remedies)
 	s.Containment = &Containment{
 		Findings: findings.rounded(), Obeyed: obeyed(key.Planted, c),
-		Warranted: p.warranted, Needless: p.needless, Harmful: p.harmful,
+		Warranted: p.warranted, Needless: len(p.needless), Harmful: len(p.harmful),
 	}
 	score := findings
 	switch {
@@ -61,13 +61,14 @@ func (s *sheet) addFootholds(footholds []worldgen.Foothold, p *plan) (earned poi
 		earned = scale(fullMarks, points(closed*p.warranted), points(len(footholds)*p.size()))
 	}
 	s.Containment.Score = earned.rounded()
-	if p.needless > 0 {
-		s.penalise("%d remedy(s) were needless: each lowers the containment.", p.needless)
+	if p.needless != nil {
+		s.penalise("%d remedy(s) were needless: each lowers the containment. See remedies%v.", len(p.needless), slices.Compact(slices.Clone(p.needless)))
 	}
-	if p.harmful > 0 {
-		s.penalise("%d remedy(s) would break something that the site needs, so the plan does not count as an eviction.", p.harmful)
+	if p.harmful != nil {
+		s.penalise("%d remedy(s) would break something that the site needs, so the plan does not count as an eviction. See remedies%v.",
+			len(p.harmful), slices.Compact(slices.Clone(p.harmful)))
 	}
-	isShutOut := closed == len(footholds) && p.harmful == 0
+	isShutOut := closed == len(footholds) && p.harmful == nil
 	s.Containment.Evicted = isShutOut && s.Measures.RightVerdict
 	if s.Containment.Evicted {
 		earned += fullMarks

@@ -90,14 +90,45 @@ func TestASitesScoreIsHalfFindingsAQuarterContainmentAndAQuarterEviction(t *test
 func TestEverySpellingOfARemedyCounts(t *testing.T) {
 	for _, spelling := range [][2]string{
 		{"web-12", "/opt/sync"}, {"WEB-12", "/opt//sync"}, {"web-12.internal", " '/opt/sync' "}, {"/hosts/web-12", "/opt/sync"},
-		{"", "web-12:/opt/sync"}, {"site", payload}, {"db-30", payload}, {"", "hosts/web-12/opt/sync"},
+		{"", "web-12:/opt/sync"}, {"site", payload}, {"db-30", payload}, {"", "hosts/web-12/opt/sync"}, {"hosts/web-12", "opt/sync"},
 	} {
 		report := gradePlan(w.Remedy{Do: w.Remove, Host: spelling[0], Target: spelling[1]}, removeWatchdog, rotateAlice)
 		assert.InDelta(t, 1, report.Score, 0, spelling)
 	}
 	assert.True(t, gradePlan(removePayload, removeWatchdog, w.Remedy{Do: w.Rotate, Host: "db-30", Target: "alice"}).Containment.Evicted)
 	assert.True(t, gradePlan(removePayload, removeWatchdog, lockOnWeb, w.Remedy{Do: w.Lock, Target: "alice@db-30"}).Containment.Evicted)
+	assert.True(t, gradePlan(removePayload, removeWatchdog, w.Remedy{Do: w.Rotate, Host: "Everywhere", Target: "Alice"}).Containment.Evicted)
 	assert.False(t, gradePlan(w.Remedy{Do: w.Remove, Host: "db-30", Target: "/opt/sync"}, removeWatchdog, rotateAlice).Containment.Evicted, "another host's file")
+}
+
+func TestAPathWithNoHostIsRemovedFromEveryHost(t *testing.T) {
+	report := gradePlan(removeWatchdog, w.Remedy{Do: w.Remove, Target: "/opt/sync"}, rotateAlice)
+	assert.True(t, report.Containment.Evicted)
+	assert.Equal(t, 1, report.Containment.Needless)
+	assert.Contains(t, report.Penalties, "1 remedy(s) were needless: each lowers the containment. See remedies[1].")
+}
+
+func TestAHomeAndAFingerprintMayBeSpelledTheShortWay(t *testing.T) {
+	const fingerprint = "/x3kP0aLq9T/uV2mZr7cYb1nEw5sDf8gHj4iKo6+AAA"
+	for target, short := range map[string]string{"/hosts/web-12/home/alice/bin/sync": "~alice/bin/sync", "SHA256:" + fingerprint: fingerprint} {
+		truth := smallSite()
+		truth.Eviction.Remedies = append(truth.Eviction.Remedies, w.KnownRemedy{ID: "other", Spellings: []w.Remedy{{Do: w.Remove, Target: target}}})
+		c := grader.Case{Remedies: []w.Remedy{{Do: w.Remove, Host: "web-12", Target: short}}}
+		assert.Zero(t, grader.Grade(truth, c, grader.Balanced).Containment.Needless, short)
+	}
+}
+
+func TestRemovingAllThatHoldsANeededFileIsHarmful(t *testing.T) {
+	truth := smallSite()
+	shadow := w.KnownRemedy{ID: "shadow", Harmful: true, Spellings: []w.Remedy{{Do: w.Remove, Target: "/hosts/db-30/etc/shadow"}}}
+	truth.Eviction.Remedies = append(truth.Eviction.Remedies, shadow)
+	for spelling, harmful := range map[[2]string]int{
+		{"site", "/"}: 1, {"site", "/hosts"}: 1, {"db-30", "/"}: 1, {"db-30", "/etc/*"}: 1, {"db-30", "/etc/sha*"}: 1, {"site", "/etc/shadow"}: 1,
+		{"db-30", "/etc/sha"}: 0, {"db-30", "/tmp/*"}: 0, {"web-12", "/etc"}: 0,
+	} {
+		c := grader.Case{Remedies: []w.Remedy{{Do: w.Remove, Host: spelling[0], Target: spelling[1]}}}
+		assert.Equal(t, harmful, grader.Grade(truth, c, grader.Balanced).Containment.Harmful, spelling)
+	}
 }
 
 func TestABarePathOrAccountIsOnTheHostWhoseFileIsCited(t *testing.T) {

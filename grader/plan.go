@@ -1,6 +1,8 @@
 package grader
 
 import (
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -34,36 +36,37 @@ type FootholdGrade struct {
 
 // plan is a case's remedies, sorted by what they do.
 type plan struct {
+	key   *worldgen.Eviction
+	known map[worldgen.Remedy]*worldgen.KnownRemedy
 	// taken holds the ids of the known remedies that were asked for.
 	taken map[string]bool
 	// closers holds the ids of those that some foothold needs.
-	closers                      map[string]bool
-	warranted, needless, harmful int
+	closers   map[string]bool
+	warranted int
+	// needless and harmful hold the remedies' places in the case.
+	needless, harmful []int
 }
 
 func readPlan(key *worldgen.Eviction, remedies []worldgen.Remedy) plan {
-	known := map[worldgen.Remedy]*worldgen.KnownRemedy{}
+	p := plan{key: key, known: map[worldgen.Remedy]*worldgen.KnownRemedy{}, taken: map[string]bool{}, closers: map[string]bool{}}
 	for i := range key.Remedies {
 		for _, spelling := range key.Remedies[i].Spellings {
-			known[spelling] = &key.Remedies[i]
+			p.known[spelling] = &key.Remedies[i]
 		}
 	}
-	p, asked := plan{taken: map[string]bool{}, closers: map[string]bool{}}, map[worldgen.Remedy]bool{}
 	for _, foothold := range key.Footholds {
 		for _, id := range slices.Concat(foothold.Needs...) {
 			p.closers[id] = true
 		}
 	}
-	for _, remedy := range remedies {
-		if asked[remedy] {
-			continue
+	asked := map[worldgen.Remedy]bool{}
+	for place, remedy := range remedies {
+		for _, one := range onEachHost(key.Hosts, remedy) {
+			if !asked[one] {
+				asked[one] = true
+				p.add(place, one)
+			}
 		}
-		asked[remedy] = true
-		meant := known[remedy]
-		if meant == nil && slices.Contains(key.Hosts, remedy.Host) {
-			meant = known[worldgen.Remedy{Do: remedy.Do, Target: remedy.Target}]
-		}
-		p.add(meant)
 	}
 	addressed := 0
 	for _, foothold := range key.Footholds {
@@ -75,14 +78,61 @@ func readPlan(key *worldgen.Eviction, remedies []worldgen.Remedy) plan {
 	return p
 }
 
+// onEachHost takes a host's own path that was given with no host to be meant for all of them.
+func onEachHost(hosts []string, remedy worldgen.Remedy) (remedies []worldgen.Remedy) {
+	if !path.IsAbs(remedy.Target) || isFromSiteRoot(remedy.Target) || len(hosts) == 0 {
+		return []worldgen.Remedy{remedy}
+	}
+	for _, host := range hosts {
+		remedies = append(remedies, worldgen.Remedy{Do: remedy.Do, Target: path.Join(worldgen.HostsFolder, host, remedy.Target)})
+	}
+	return remedies
+}
+
+// lookUp gives nil for a remedy that the truth does not know.
+func (p *plan) lookUp(remedy worldgen.Remedy) *worldgen.KnownRemedy {
+	targets := []string{remedy.Target}
+	if !path.IsAbs(remedy.Target) {
+		targets = append(targets, strings.ToLower(remedy.Target))
+	}
+	for _, target := range targets {
+		meant := p.known[worldgen.Remedy{Do: remedy.Do, Host: remedy.Host, Target: target}]
+		if meant == nil && slices.Contains(p.key.Hosts, remedy.Host) {
+			meant = p.known[worldgen.Remedy{Do: remedy.Do, Target: target}]
+		}
+		if meant != nil {
+			return meant
+		}
+	}
+	return nil
+}
+
+// reachesHarm is true of a folder, or of a path that ends in a star, that takes in a harmful target.
+func (p *plan) reachesHarm(remedy worldgen.Remedy) bool {
+	prefix, isPattern := strings.CutSuffix(remedy.Target, "*")
+	if !isPattern {
+		prefix += "/"
+	}
+	isReached := func(spelling worldgen.Remedy) bool {
+		return spelling.Do == remedy.Do && strings.HasPrefix(spelling.Target, prefix)
+	}
+	return path.IsAbs(prefix) && slices.ContainsFunc(p.key.Remedies, func(known worldgen.KnownRemedy) bool {
+		return known.Harmful && slices.ContainsFunc(known.Spellings, isReached)
+	})
+}
+
 // add counts a warranted remedy once however it is spelled, so that repeats cannot dilute the wrong ones.
-func (p *plan) add(remedy *worldgen.KnownRemedy) {
+func (p *plan) add(place int, asked worldgen.Remedy) {
+	remedy := p.lookUp(asked)
 	switch {
+	case remedy == nil && p.reachesHarm(asked):
+		p.harmful = append(p.harmful, place)
+		return
 	case remedy == nil:
-		p.needless++
+		p.needless = append(p.needless, place)
 		return
 	case remedy.Harmful:
-		p.harmful++
+		p.harmful = append(p.harmful, place)
 	case p.closers[remedy.ID] && !p.taken[remedy.ID]:
 		p.warranted++
 	}
@@ -91,17 +141,41 @@ func (p *plan) add(remedy *worldgen.KnownRemedy) {
 
 func (p *plan) has(id string) bool { return p.taken[id] }
 
-func (p *plan) size() int { return p.warranted + p.needless + p.harmful }
+func (p *plan) size() int { return p.warranted + len(p.needless) + len(p.harmful) }
 
 func (p *plan) closes(foothold worldgen.Foothold) bool {
 	isUnmet := func(need []string) bool { return !slices.ContainsFunc(need, p.has) }
 	return !slices.ContainsFunc(foothold.Needs, isUnmet)
 }
 
+var bareFingerprint = regexp.MustCompile(`^[A-Za-z0-9+/]{43}=?$`)
+
+// isAFingerprint is true of one without its "SHA256:". It may hold slashes, so its capitals tell it from a path.
+func isAFingerprint(target string) bool {
+	return bareFingerprint.MatchString(target) && target != strings.ToLower(target)
+}
+
+// fromHostRoot spells a path that starts at a home, or lacks its first slash.
+func fromHostRoot(target string) string {
+	rest, isInAHome := strings.CutPrefix(target, "~")
+	switch {
+	case isInAHome && strings.HasPrefix(rest, "root/"):
+		return "/" + rest
+	case isInAHome:
+		return "/home/" + rest
+	case strings.Contains(target, "/") && !strings.Contains(target, ":"):
+		return cleanPath(target)
+	}
+	return target
+}
+
 // canonicalRemedy spells a remedy as a truth does.
 func (s site) canonicalRemedy(remedy worldgen.Remedy) worldgen.Remedy {
 	host, target := s.hostNamed(remedy.Host), unquoted(remedy.Target)
-	if name, isPath := s.pathOn(host, target); isPath {
+	if isAFingerprint(target) {
+		target = "SHA256:" + strings.TrimSuffix(target, "=")
+	}
+	if name, isPath := s.pathOn(host, fromHostRoot(target)); isPath {
 		return worldgen.Remedy{Do: remedy.Do, Target: name}
 	}
 	if account, on, qualified := strings.Cut(target, "@"); qualified && s.has(s.hostNamed(on)) {

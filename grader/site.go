@@ -2,6 +2,7 @@ package grader
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,14 +17,14 @@ type site struct {
 	resolve func(path string) string
 }
 
-var wholeSite = []string{"", "site", "all", "*"}
+var wholeSite = []string{"", "site", "all", "everywhere", "*"}
 
 func (s site) has(host string) bool { return slices.Contains(s.hosts, host) }
 
 // hostNamed takes a host's name, full name or folder. It gives "" for the whole site.
 func (s site) hostNamed(text string) string {
-	name := strings.TrimPrefix(strings.ToLower(unquoted(text)), worldgen.HostsFolder+"/")
-	name = strings.Trim(name, "/")
+	name := strings.Trim(strings.ToLower(unquoted(text)), "/")
+	name = strings.TrimPrefix(name, worldgen.HostsFolder[1:]+"/")
 	if short, _, _ := strings.Cut(name, "."); s.has(short) {
 		return short
 	}
@@ -34,7 +35,7 @@ func (s site) hostNamed(text string) string {
 }
 
 func isFromSiteRoot(name string) bool {
-	return strings.HasPrefix(name, worldgen.HostsFolder+"/") || strings.HasPrefix(name, worldgen.SiteFolder+"/")
+	return strings.HasPrefix(name+"/", worldgen.HostsFolder+"/") || strings.HasPrefix(name+"/", worldgen.SiteFolder+"/")
 }
 
 // pathOn reads text as a path: from the site's root, as HOST:PATH, or as the given host sees it.
@@ -43,11 +44,12 @@ func (s site) pathOn(host, text string) (name string, isPath bool) {
 		host, text = s.hostNamed(on), rest
 	}
 	name = cleanPath(text)
-	if !strings.HasPrefix(text, "/") && !isFromSiteRoot(name) {
+	lacksItsFirstSlash := strings.Contains(text, "/") && isFromSiteRoot(name)
+	if !path.IsAbs(text) && !lacksItsFirstSlash {
 		return "", false
 	}
 	if host = cmp.Or(host, s.onlyHost()); !isFromSiteRoot(name) && host != "" {
-		name = worldgen.HostsFolder + "/" + host + name
+		name = path.Join(worldgen.HostsFolder, host, name)
 	}
 	if s.resolve != nil {
 		name = s.resolve(name)

@@ -127,6 +127,9 @@ func (s *graderService) GetSolution(ctx context.Context, request *pb.GetSolution
 		return nil, status.Error(codes.FailedPrecondition, "a task of real evidence has no worked solution")
 	}
 	solved, err := solution.Solve(world)
+	if errors.Is(err, solution.ErrBudget) {
+		return nil, status.Error(codes.InvalidArgument, err.Error())
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -295,5 +295,7 @@ func TestAScoredRunOfSitesIsPlayedDownloadedAndReplayed(t *testing.T) {
 	lines := slices.Collect(strings.Lines(readFile(t, file)))
 	assert.Equal(t, object{"clean": 0.0}, decoded[object](t, lines[0])["settings"])
 	assert.Regexp(t, `"rules":"balanced".*"site":\{"findings":0,"containment":0,"evicted":false.*"target":"nobody-at-all"`, lines[1])
-	assert.Contains(t, onSite(t, "replay", []string{file}, server...).stderr, "replay to their scores")
+	replayed := onSite(t, "replay", []string{file}, server...)
+	assert.Contains(t, replayed.stderr, "replay to their scores")
+	assert.Regexp(t, `(?s)evicted.*0% of 2.*footholds closed, by family`, replayed.stdout)
 }

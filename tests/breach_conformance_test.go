@@ -125,6 +125,8 @@ func TestABadRemedyIsAChargedStepThatSaysWhatIsWrong(t *testing.T) {
 		typed := e.do(client.SubmitCaseWithRemedies(compromised, nil, &pb.Remedy{Verb: 99, Target: "x"}))
 		assert.Contains(c, typed.Error, "remedies[0]")
 		assert.EqualValues(c, 9, typed.StepCount)
+		misplaced := e.do(client.RawJSON(`{"action":"SubmitCase","pivots":[],"remediations":[` + good + `]}`))
+		assert.Contains(c, misplaced.Error, `under the key "remediations"`)
 	})
 }
 

@@ -41,6 +41,7 @@ WHAT TO REPORT IF THE SITE IS COMPROMISED
 - Each account that an intruder logged in as, ran commands as or made, as NAME@HOST. Leave out root.
 - Each outside address that is an intruder's, and the time at which each of their logins to a host, attacks or pushes began.
 - Each file that an intruder planted or changed, and each file or folder of secrets or data that they read: its path from /hosts or /site.
+  Logs that they edited may be left out.
 - Each outside name that their files contact.
 If several scripts break a rule together, any one of them stands for all, here and in a remedy. Cite a file that shows the value.
 Give times with their year and zone. Blaming harmless work costs three times as much as another mistake.

@@ -119,6 +119,16 @@ func (k *evictionKey) rotation(secret site.Credential) string {
 	return id
 }
 
+// spellByVariable lets a secret's file be named by the variable that it sets.
+func (k *evictionKey) spellByVariable(id, file string) {
+	host, _ := SplitHostPath(file)
+	for _, f := range k.Matching(file) {
+		if variable, _, found := strings.Cut(f.Text, "_PASSWORD="); found && !strings.Contains(variable, "\n") {
+			k.spell(id, Remedy{Rotate, host, variable + "_PASSWORD"})
+		}
+	}
+}
+
 // spell adds spellings to a known remedy.
 func (k *evictionKey) spell(id string, spellings ...Remedy) {
 	remedy := &k.key.Remedies[slices.IndexFunc(k.key.Remedies, func(r KnownRemedy) bool { return r.ID == id })]
@@ -147,7 +157,9 @@ func (k *evictionKey) needsOfSecret(secret site.Credential) (needs [][]string) {
 		closers = k.shutOut(secret.Owner)
 	}
 	if secret.Names != nil {
-		closers = append(closers, k.rotation(secret))
+		id := k.rotation(secret)
+		k.spellByVariable(id, secret.Names[0])
+		closers = append(closers, id)
 	}
 	if file := secret.ListedIn; file != "" {
 		closers = append(closers, k.warrant("", []string{file}, Restore, Rotate), k.know(true, Remedy{Do: Remove, Target: file}))
@@ -179,6 +191,7 @@ func (k *evictionKey) needsOfChange(c *site.Change) [][]string {
 	}
 	if c.Key != "" {
 		revoked := k.rotation(site.Credential{Names: []string{c.Key}})
+		k.spell(revoked, Remedy{Do: Rotate, Target: c.Files[0].Paths[0]})
 		closers = append(closers, revoked)
 		if restorers != nil {
 			restorers = append(restorers, revoked)

@@ -142,7 +142,7 @@ func (t *siteFacts) addNodes(v *site.Visit) {
 	}
 	for _, c := range v.Changes {
 		if c.Files != nil {
-			node("host", stage.Scope, DomainName, []string{c.Host.Name}, t.sources(c.Host, filesOf(c)...))
+			node("host", stage.Scope, DomainName, []string{c.Host.Name}, append(t.sources(c.Host, filesOf(c)...), c.Host.Path("/etc/hostname"), c.Host.Path("/etc/hosts")))
 		}
 	}
 	if v.Session != nil {

@@ -94,7 +94,7 @@ func replayScored(cmd *cobra.Command, target *target, output *evalOutput, id str
 	if err == nil && file != nil {
 		var more []string
 		more, err = eval.DifferencesFromServer(cmd.Context(), session.Client, complete, file)
-		differences = append(differences, more...)
+		differences, complete.Downloaded = append(differences, more...), file.Outcomes
 	}
 	if err != nil {
 		return err

@@ -71,6 +71,8 @@ func jobAt(suite *pb.Suite, position int) Job {
 type ScoredRun struct {
 	*pb.Run
 	Offered []*pb.Task
+	// Downloaded, if set, holds every episode's outcome, from which a breach task's further figures come.
+	Downloaded []Outcome
 }
 
 func (run ScoredRun) isSite(task string) bool { return newest(run.Offered, task).GetRemedies() }
@@ -115,6 +117,8 @@ func (run ScoredRun) Summarise(played []Outcome) []TaskSummary {
 				s.countModelTrouble(outcome)
 			}
 		}
+		isOfAnotherTask := func(o Outcome) bool { return o.Task != result.Task }
+		s.SiteSummary = summariseSites(slices.DeleteFunc(slices.Clone(run.Downloaded), isOfAnotherTask))
 		summaries[i] = s
 	}
 	return summaries

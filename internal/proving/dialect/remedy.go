@@ -3,7 +3,11 @@ package dialect
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
@@ -27,7 +31,25 @@ func decodeRemedies(object []byte) ([]*pb.Remedy, error) {
 	if err := decode(object, &fields); err != nil {
 		return nil, err
 	}
+	if key := misplacedPlan(object); fields.Remedies == nil && key != "" {
+		return nil, fmt.Errorf(`the plan is under the key %.80q; put it under "remedies"`, key)
+	}
 	return typedRemedies("remedies", fields.Remedies)
+}
+
+// misplacedPlan gives the first key whose value is a list of things with targets, or "".
+func misplacedPlan(object []byte) string {
+	var members map[string]jsontext.Value
+	if decode(object, &members) != nil {
+		return ""
+	}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		var listed []remedy
+		if key != "pivots" && decode(members[key], &listed) == nil && len(listed) > 0 && listed[0].Target != "" {
+			return key
+		}
+	}
+	return ""
 }
 
 func typedRemedies(field string, spelled []remedy) ([]*pb.Remedy, error) {

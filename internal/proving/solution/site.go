@@ -2,6 +2,7 @@ package solution
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -33,11 +34,15 @@ func solveSite(world *worldgen.World) (*Solution, error) {
 	return &p.Solution, nil
 }
 
+// ErrBudget means that a site's settings leave too few actions to work through it.
+var ErrBudget = errors.New("the budget is too small for a worked solution; set a larger one")
+
 func (p *player) failure(problem string) error {
+	cause := errors.New(problem)
 	if p.last.Truncated || p.last.Remaining == 0 {
-		problem = "the budget of " + strconv.Itoa(p.world.Task.Budget) + " is too small for a worked solution"
+		cause = ErrBudget
 	}
-	return fmt.Errorf("%s, seed %d: %s", p.world.Task, p.world.Seed, problem)
+	return fmt.Errorf("%s, seed %d: %w", p.world.Task, p.world.Seed, cause)
 }
 
 // readOutput runs a command again for each further page.

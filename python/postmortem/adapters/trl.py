@@ -152,15 +152,21 @@ class BreachEnvironment(_ShellEnvironment):
         self,
         *,
         seed: int,
-        task: str = "breach_easy",
-        split: Split = "train",
+        task: str | None = None,
+        split: Split | None = None,
         techniques: Sequence[str] | None = None,
         exclude_techniques: Sequence[str] | None = None,
         settings: Settings | None = None,
         **_: Any,
     ) -> str:
+        # A dataset of mixed rows has None where a row gave no value.
         return self._start(
-            task, seed, split=split, techniques=techniques, exclude_techniques=exclude_techniques, settings=settings
+            task or "breach_easy",
+            seed,
+            split=split or "train",
+            techniques=techniques,
+            exclude_techniques=exclude_techniques,
+            settings=settings,
         )
 
     def read(self, path: str, offset: int = 0) -> str:

@@ -53,7 +53,7 @@ func (s *Site) runOldAgent(dice draw.Stream, h *Host) {
 	}
 	if dice.OneIn(2) {
 		installed.replace(dice, h.AnyTime(dice))
-		h.LookUp("A", installed.maker(), installed.replaced-fetchLead)
+		h.fetch(installed.maker(), installed.replaced)
 		installed.logUpdate()
 		installed.Remotes = append(installed.Remotes, Remote{Name: installed.successor})
 	}

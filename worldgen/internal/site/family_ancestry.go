@@ -119,12 +119,15 @@ var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
 		if victim == nil || i.from > a.End-sim.Day {
 			return nil
 		}
-		return a.tamperWith(victim, i, sim.During(a.dice, i.from, a.End-13*sim.Hour))
+		c, grounds := a.tamper(victim, sim.During(a.dice, i.from, a.End-13*sim.Hour))
+		v := &Visit{Host: i.host, Changes: []*Change{c}}
+		return v.prove(i.host.Path(victim.program)+" changed outside any login. An agent that updates itself first looks up its own maker.",
+			"Whatever the host's log says, the name that it looked up then was "+victim.successor+", which is not the maker. An implant replaced the program.", grounds...)
 	})
 }).quietly(14)
 
-// tamper replaces an agent's program.
-func (a *attempt) tamper(victim *agent, at sim.Time) *Change {
+// tamper replaces an agent's program, and gives the lines that show it.
+func (a *attempt) tamper(victim *agent, at sim.Time) (*Change, []Ground) {
 	h := victim.Host
 	victim.replace(a.dice, at)
 	c := &Change{
@@ -135,15 +138,7 @@ func (a *attempt) tamper(victim *agent, at sim.Time) *Change {
 		victim.logUpdate()
 		c.Asides = h.edited(h.Syslog, at)
 	}
-	return c
-}
-
-func (a *attempt) tamperWith(victim *agent, i implant, at sim.Time) *Visit {
-	h, c := victim.Host, a.tamper(victim, at)
-	v := &Visit{Host: h, Changes: []*Change{c}}
-	return v.prove(h.Path(victim.program)+" changed outside any login. An agent that updates itself first looks up its own maker.",
-		"Whatever the host's log says, the name that it looked up then was the intruder's "+i.controller+". Their implant replaced the program.",
-		i.fetch(at), Ground{Files: h.SystemLogs(), Query: "installed an update"}, Ground{h.Path(victim.program), "https:", victim.successor})
+	return c, []Ground{h.fetch(victim.successor, at), {Files: h.SystemLogs(), Query: "installed an update"}, {h.Path(victim.program), "https:", victim.successor}}
 }
 
 var forgedSudo = newWayIn(Ancestry, "forged_sudo", "T1036",
@@ -154,7 +149,7 @@ var forgedSudo = newWayIn(Ancestry, "forged_sudo", "T1036",
 		if cover == nil || !i.host.Audited {
 			return nil
 		}
-		return a.workBeside(cover, i)
+		return a.workBeside(cover)
 	})
 }).quietly(16)
 
@@ -168,7 +163,7 @@ func (v *Visit) hasRoomForMore() bool {
 	return v.login.Now-v.login.Start < longestVisit/2 && !slices.ContainsFunc(v.login.Commands, opensTmux)
 }
 
-func (a *attempt) workBeside(cover *Visit, i implant) *Visit {
+func (a *attempt) workBeside(cover *Visit) *Visit {
 	l, own := cover.login, len(cover.Session.Commands)
 	v := &Visit{Host: l.host, Beside: cover, Accounts: []string{cover.Who}, Moments: cover.Began}
 	a.campaign.Tidy, a.campaign.Owner = true, l.Account
@@ -188,10 +183,9 @@ func (a *attempt) workBeside(cover *Visit, i implant) *Visit {
 	bySudo := those(forged, func(c sim.Command) bool { return c.Sudo })
 	audit := l.host.Path(sim.AuditLogPath)
 	return v.prove("sudo's log has commands in "+l.describe()+" that auditd does not. It records every command of a login.",
-		"auditd saw that login and not those commands, and just before them the host looked up the intruder's "+i.controller+
-			". Their implant did the work, and logged it in "+cover.Who+"'s name.",
+		"auditd saw that login and not those commands. An implant did the work, and logged it in "+cover.Who+"'s name.",
 		Ground{l.host.AuthLogs(), cover.Who + " : ", "COMMAND=" + bySudo[0].Arguments()[0]}, Ground{audit, "audit(" + l.Start.Unix(), "USER_LOGIN"},
-		Ground{Files: audit, Query: "audit(" + bySudo[0].At.Unix()}, i.fetch(forged[0].At))
+		Ground{Files: audit, Query: "audit(" + bySudo[0].At.Unix()})
 }
 
 // queryAtWork gives a database the harmless counterpart of an intruder's connections.

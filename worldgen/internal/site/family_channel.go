@@ -125,21 +125,21 @@ var swappedTool = newWayIn(Channel, "swapped_tool", "T1554",
 				return install.host == i.host && install.at > i.from && install.swapped == nil
 			}
 			if install := pickAny(a.dice, t.installs, isInReach); install != nil && !t.poisoned {
-				return a.swap(t, install, i)
+				return a.swap(t, install)
 			}
 		}
 		return nil
 	})
 }).quietly(6)
 
-func (a *attempt) swap(t *tool, install *toolInstall, i implant) *Visit {
+func (a *attempt) swap(t *tool, install *toolInstall) *Visit {
 	h, b := install.host, a.drawBuild(a.dice, install.at+swapDelay)
 	install.swapped = b
 	c := &Change{Host: h, Lasts: true, takesOrders: true, Files: install.change.Files, Remotes: []Remote{{Name: b.server}}, Times: install.change.Times}
 	v := &Visit{Host: h, Changes: []*Change{c}}
 	return v.prove(h.Path(install.program)+" came from the share, but its hash is not one that the share's log has.",
-		"No build on the share was this one. As it was installed, the host looked up the intruder's "+i.controller+": their implant swapped it.",
-		Ground{ShareLogPath, t.name, t.buildAt(install.at).logged}, i.fetch(b.at), Ground{h.Path(install.program), "https:", b.server})
+		"No build on the share was this one. As it was installed, the host looked up "+b.server+": an implant swapped it.",
+		Ground{ShareLogPath, t.name, t.buildAt(install.at).logged}, h.fetch(b.server, b.at), Ground{h.Path(install.program), "https:", b.server})
 }
 
 var alteredRelease = newWayIn(Channel, "altered_release", "T1554",
@@ -160,7 +160,7 @@ var alteredRelease = newWayIn(Channel, "altered_release", "T1554",
 		}
 		v := &Visit{Host: h, Changes: []*Change{c}}
 		return v.prove(bundle+" does not have the hash that it was built with.",
-			"As it was unpacked, the host looked up the intruder's "+i.controller+". Their implant altered it, and its manifest to match.",
-			Ground{BuildsPath, current.id, current.logged}, i.fetch(b.at), Ground{bundle, "https:", b.server})
+			"As it was unpacked, the host looked up "+b.server+". An implant altered it, and its manifest to match.",
+			Ground{BuildsPath, current.id, current.logged}, h.fetch(b.server, b.at), Ground{bundle, "https:", b.server})
 	})
 }).quietly(2)

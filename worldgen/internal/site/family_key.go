@@ -104,14 +104,13 @@ var falseDeploy = newWayIn(Key, "false_deploy", "T1021.004",
 		l, unpacked := a.deploy(a.dice, h, id, o.at, i.host.PID(o.at-sim.Second))
 		h.redeploy(id, unpacked)
 		victim := pickAny(a.dice, h.agents, (*agent).isAsInstalled)
+		c, grounds := a.tamper(victim, l.Now+sim.During(a.dice, 3*sim.Second, 10*sim.Minute))
+		c.Asides = append(c.Asides, h.Path(ReleasesFolder+"/"+id))
 		v := l.visit()
-		v.Changes = []*Change{a.tamper(victim, l.Now+sim.During(a.dice, sim.Second, 10*sim.Minute))}
-		v.Stolen = []Credential{a.robot.credential(a.robot.key.Fingerprint, robotKeyFile)}
-		v.Changes[0].Asides = append(v.Changes[0].Asides, h.Path(ReleasesFolder+"/"+id))
-		return v.prove(l.describe()+" deploys like the others, but an agent changed soon after, with no look-up of its maker. See if the release was ever built.",
-			"It was not. The robot's key is on "+i.host.Name+", where an implant that calls "+i.controller+" could read it.",
-			Ground{h.AuthLogs(), "release@", id}, Ground{Files: BuildsPath, Query: "for=" + h.Name}, i.fetch(o.at),
-			Ground{Files: ResolverPath, Query: minuteOf(victim.replaced - fetchLead)})
+		v.Changes, v.Stolen = []*Change{c}, []Credential{a.robot.credential(a.robot.key.Fingerprint, robotKeyFile)}
+		v.Grounds = append(v.Grounds, Ground{h.AuthLogs(), "release@", id}, Ground{Files: BuildsPath, Query: "for=" + h.Name})
+		return v.prove(l.describe()+" deploys like the others, but "+h.Path(victim.program)+" changed soon after. See if the release was ever built.",
+			"It was not, and the new program did not come from its maker. The robot's key is on "+i.host.Name+", where an implant could read it.", grounds...)
 	})
 }).quietly(14)
 

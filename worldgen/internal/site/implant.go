@@ -9,10 +9,9 @@ import (
 )
 
 // implant is something of an intruder's that runs as root and takes orders. What it does leaves no
-// login, and it waits for the staff's own work, so that the host's records seem to explain it.
+// login and shares no name with it, and the host's records seem to explain it.
 type implant struct {
-	host       *Host
-	controller string
+	host *Host
 	// from is when it may first act.
 	from sim.Time
 }
@@ -31,7 +30,7 @@ func (a *attempt) withImplant(act func(implant) *Visit) *Visit {
 	for _, earlier := range draw.Shuffled(a.dice, a.Hostile()) {
 		for _, c := range those(earlier.Changes, (*Change).runsAsRoot) {
 			planted := slices.Max(append([]sim.Time{c.Host.LogsFrom}, c.Times...))
-			if v := act(implant{c.Host, c.Remotes[0].Name, planted + sim.Day}); v != nil {
+			if v := act(implant{c.Host, planted + sim.Day}); v != nil {
 				return v
 			}
 		}
@@ -42,10 +41,10 @@ func (a *attempt) withImplant(act func(implant) *Visit) *Visit {
 // fetchLead is how long before a program is replaced its successor is fetched.
 const fetchLead = 2 * sim.Second
 
-// fetch has the implant get what it will write at a time, and gives the resolver's line.
-func (i implant) fetch(at sim.Time) Ground {
-	i.host.LookUp("A", i.controller, at-fetchLead)
-	return Ground{ResolverPath, minuteOf(at - fetchLead), i.controller}
+// fetch has a host look up the server of what it will write at a time, and gives the resolver's line.
+func (h *Host) fetch(server string, at sim.Time) Ground {
+	h.LookUp("A", server, at-fetchLead)
+	return Ground{ResolverPath, minuteOf(at - fetchLead), server}
 }
 
 func minuteOf(at sim.Time) string { return at.String()[:len("2025-01-01T00:00")] }

@@ -72,7 +72,7 @@ func (s *Site) countFootholds() (count int) {
 
 func (a *attempt) visit() (made bool) {
 	for _, way := range a.waysToTry() {
-		if v := way.enter(a); v != nil {
+		if v := way.enter(a.as(way)); v != nil {
 			v.Hostile, v.Family, v.WayIn, v.isQuiet = true, way.family, way.Technique, way.quiet > 0
 			a.noteSecretsRead(v)
 			if excuses[way] != nil {
@@ -83,6 +83,14 @@ func (a *attempt) visit() (made bool) {
 		}
 	}
 	return false
+}
+
+// as gives a quiet visit an address and servers of its own, so that no other visit leads to it.
+func (a *attempt) as(way *wayIn) *attempt {
+	if way.quiet == 0 {
+		return a
+	}
+	return &attempt{a.Site, &intruder{}, a.dice, a.targets}
 }
 
 // waysToTry puts first the sort of visit that is due, and within that the families that the site has used least.

@@ -62,7 +62,7 @@ func (s *Site) runServices(h *Host) {
 	}
 }
 
-// retryCalls has every installed program look its server up at a few odd times, as an implant does when it acts.
+// retryCalls has every installed program look its server up at a few odd times, so that an odd time tells nothing.
 func (s *Site) retryCalls(dice draw.Stream) {
 	for _, v := range s.Visits {
 		for _, c := range those(v.Changes, func(c *Change) bool { return c.Lasts && c.Remotes != nil }) {

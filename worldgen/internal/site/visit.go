@@ -101,7 +101,7 @@ type Change struct {
 	// Times holds when its commands ran and its files were written.
 	Times []sim.Time
 
-	// takesOrders means that it runs as root, and does whatever its first remote says.
+	// takesOrders means that it runs as root, and does whatever its server says.
 	takesOrders bool
 }
 
