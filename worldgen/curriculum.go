@@ -102,12 +102,21 @@ func (c Curriculum) validate(task *Task) error {
 	}
 	made, err := c.parsedFor(task)
 	switch {
+	case err != nil && c.isKnownTo(task):
+		return fmt.Errorf("%s: %w", task, err)
 	case err != nil:
 		return c.lackedBy(task, err)
 	case made != c:
 		return errors.New("a curriculum must come from NewCurriculum")
 	}
 	return nil
+}
+
+// isKnownTo says whether the task has every technique that is named, wanted or not.
+func (c Curriculum) isKnownTo(task *Task) bool {
+	wanted, excluded := c.lists()
+	_, err := story.ParseCurriculum(slices.Concat(wanted, excluded), task.techniques())
+	return err == nil
 }
 
 // lackedBy points to a task that takes the curriculum, if one does.
