@@ -28,7 +28,7 @@ func (s *site) suspects(checks []check) (flagged []*visit) {
 
 func (s *site) flag(suspect func(*visit) bool) []*visit { return those(s.visits, suspect) }
 
-// newSources flags a login, push or ticket from an address that its account uses for nothing else.
+// newSources flags a login, push or ticket from an address that its account uses for nothing else, or that its host hides.
 // Staff share the office, the VPN's pool and the hosts, so those addresses are new to none of them.
 func newSources(s *site) []*visit {
 	isNew := func(account, address string) bool {
@@ -46,7 +46,10 @@ func newSources(s *site) []*visit {
 		if s.isAServices(v) {
 			return s.traceService(v) != ""
 		}
-		return isNew(v.account, v.from) && !v.isUnattended()
+		if v.isUnattended() {
+			return false
+		}
+		return v.hidesItsSource() || isNew(v.account, v.from)
 	})
 }
 

@@ -87,7 +87,7 @@ var flowLine = regexp.MustCompile(`(?m)^(\S+Z) (\S+):\d+ -> (\S+):22$`)
 func (s *site) correctSources() {
 	for _, flow := range flowLine.FindAllStringSubmatch(s.run(strayFlows), -1) {
 		v, found := first(s.logins, func(v *visit) bool { return v.host.address == flow[3] && v.start.Equal(utc(flow[1])) })
-		if found {
+		if found && v.from != flow[2] {
 			v.from, v.sourceRecord = flow[2], flowsLog
 		}
 	}

@@ -31,6 +31,8 @@ type visit struct {
 // isUnattended tells a run of changes that no login or push explains.
 func (v *visit) isUnattended() bool { return v.from == "" }
 
+func (v *visit) hidesItsSource() bool { return v.sourceRecord != "" }
+
 func (v *visit) changed(file string) {
 	if !slices.Contains(v.files, file) {
 		v.files = append(v.files, file)
