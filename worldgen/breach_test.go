@@ -69,6 +69,11 @@ func TestOnlyTheTestSplitShowsAFifthOfTheTechniquesTwoFamiliesAndRocky(t *testin
 				name, _, _ := strings.Cut(fact.ID, ".")
 				seen[name], seen["family "+fact.Family] = true, seen["family "+fact.Family] || fact.Role == worldgen.Node
 			}
+			// A way in that leaves no fact of its own is named by the secrets that it gave away.
+			for _, foothold := range world.Truth.Eviction.Footholds {
+				name, _, _ := strings.Cut(foothold.ID, ".")
+				seen[name] = true
+			}
 			seen["Rocky"] = seen["Rocky"] || strings.Contains(world.Host.Stat("/site/hosts.txt").Text, "Rocky")
 		}
 		return seen
