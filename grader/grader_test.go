@@ -216,7 +216,7 @@ func TestValidateNamesWhatIsWrongWithATruth(t *testing.T) {
 		"limit of 4 KiB":        func(truth *w.Truth) { truth.Facts[0].Artifacts = []string{strings.Repeat("x", 4097)} },
 		"two weighted nodes":    func(truth *w.Truth) { truth.Edges = []w.Edge{{Cause: "n0", Effect: "x"}} },
 		"cycle":                 func(truth *w.Truth) { truth.Edges = []w.Edge{{Cause: "n0", Effect: "n1"}, {Cause: "n1", Effect: "n0"}} },
-		"over the limit":        func(truth *w.Truth) { truth.Facts = accounts(5000, 0, 0).Facts },
+		"over the limit":        func(truth *w.Truth) { truth.Facts = accounts(8193, 0, 0).Facts },
 		`both node "n0" and no`: func(truth *w.Truth) { truth.Facts[1].Values = []string{"n1", "n0"} },
 		`both node "A" and the`: func(truth *w.Truth) {
 			truth.Facts = []w.Fact{fact("A", w.Node, 1, w.EventTimestamp, instant), fact("", w.Supporting, 0, w.EventTimestamp, "2025-11-14T03:22:21Z")}

@@ -10,9 +10,9 @@ import (
 	"github.com/postmortem/postmortem/worldgen"
 )
 
-// Limits on a truth from outside, far above any real one.
+// Limits on a truth from outside. The largest site that the settings allow has about 5,500 facts.
 const (
-	maxFacts      = 4096
+	maxFacts      = 8192
 	maxEdges      = 4096
 	maxClaims     = 100_000
 	maxFieldBytes = 4096
