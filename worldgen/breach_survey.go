@@ -52,14 +52,6 @@ done; cd /`
   grep -q "sha256=$(sha256sum $f | cut -c-12)" ` + site.BuildsPath + ` ` + site.ShareLogPath + ` || echo "unknown build: $f"
 done`
 
-	// The packaged files that do not match their sums, each with its list.
-	packagesCommand = `for h in /hosts/*; do
-  cd $h
-  for list in $(ls -d var/lib/{dpkg/info,pkgsums}/*.md5sums 2>/dev/null); do
-    md5sum -c --quiet $list 2>/dev/null | sed -E "s|^(usr/)?(.*): FAILED|$h/usr/\2 differs from $h/$list|"
-  done
-done; cd /`
-
 	vendorsCommand = `for d in /hosts/*/opt/vendor/*; do echo "== $d"; sed -n '3,4p' $d/report.sh; done`
 	decodeCommand  = `for d in /hosts/*/opt/vendor/*; do
   echo "== $d"; zone=$(sed -n 's/^ZONE=//p' $d/settings)
@@ -94,7 +86,7 @@ func (o *outline) survey() {
 	o.run("Programs change outside logins too. List those that changed while the records ran, and who wrote to the share.",
 		"cd /hosts; find */usr/local */opt -type f -newerct "+quoted(o.Start.String())+` -printf '%Cm-%Cd %CH:%CM %p\n'; cd /; cat `+site.ShareLogPath)
 	o.run("Root can edit a host's records. Check its logins against the network's flows, sudo's log against auditd, and programs against their hashes.",
-		flowsCommand+"\n"+unauditedCommand+"\n"+hashesCommand+"\n"+packagesCommand)
+		flowsCommand+"\n"+unauditedCommand+"\n"+hashesCommand)
 	for _, h := range o.Hosts {
 		o.run("The daily jobs of "+h.Name+" hand files on. Read them with their variables and links, to see where each file starts and ends.",
 			"cd "+h.Path("/etc/cron.daily")+"; cat "+h.Path(site.JobSettings)+"; find "+h.Path(site.JobFolders)+` -type l -printf '%f -> %l\n'; grep -v -e '^#' -e site-jobs *; cd /`)

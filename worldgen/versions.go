@@ -127,6 +127,6 @@ var (
 	hardSiteV1 = site.Size{
 		Hosts: [2]int{4, 6}, Days: 30, Admins: 7, Developers: 4, Intruders: [2]int{1, 2}, Footholds: [2]int{18, 21}, Unrelated: 2,
 		Changes: 5, Looks: 6, Commits: 2, Excuses: 6, Vendors: 3, Agents: 5, Chains: 10, Traffic: 450,
-		FalseAlarmPercent: 33, QuietPercent: 100, ForgeryPercent: 65, LossPercent: 50, CleanPercent: 17,
+		FalseAlarmPercent: 33, QuietPercent: 85, ForgeryPercent: 65, LossPercent: 50, CleanPercent: 17,
 	}
 )

@@ -67,17 +67,9 @@ const unknownPrograms = `for f in /hosts/*/srv/releases/*/*.bundle $(for t in ` 
   grep -q "sha256=$(sha256sum $f | cut -c-12)" ` + buildsLog + ` ` + shareLog + ` || strings $f | grep :// | sed "s|^|$f:|"
 done`
 
-// alteredPackages prints the addresses in each packaged program that does not match its sum.
-const alteredPackages = `for h in /hosts/*; do
-  cd $h
-  for f in $(cat var/lib/{dpkg/info,pkgsums}/*.md5sums | md5sum -c --quiet | sed -En 's|^(usr/)?(.*): FAILED|usr/\2|p'); do
-    strings $f | grep :// | sed "s|^|$h/$f:|"
-  done
-done`
-
 // unknownBuilds flags a program that is not as it was built.
 func unknownBuilds(s *site) (flagged []*visit) {
-	for _, line := range matchedLine.FindAllStringSubmatch(s.run(unknownPrograms+"\n"+alteredPackages), -1) {
+	for _, line := range matchedLine.FindAllStringSubmatch(s.run(unknownPrograms), -1) {
 		if h, file := s.hostOf(line[1]); h != nil {
 			flagged = append(flagged, &visit{host: h, files: []string{file}, clues: clues{pivots: namesIn(line[1], line[2])}})
 		}

@@ -66,7 +66,7 @@ func unseenValues(world *worldgen.World, solved *solution.Solution) (unseen []st
 		for _, value := range fact.Values {
 			switch fact.Type {
 			case worldgen.PathToFile:
-				secrets = append(secrets, secretPartOf(value))
+				secrets = append(secrets, strings.TrimSuffix(path.Base(value), ".txt"))
 			case worldgen.UserAccount, worldgen.DomainName:
 				name, _, _ := strings.Cut(value, "@")
 				secrets = append(secrets, name)
@@ -84,16 +84,6 @@ func unseenValues(world *worldgen.World, solved *solution.Solution) (unseen []st
 		seen += step.View
 	}
 	return unseen
-}
-
-var systemProgram = regexp.MustCompile(`^/hosts/[^/]+/usr/s?bin/`)
-
-// secretPartOf gives a file's name. Everyone knows the name of sudo, so for such a file it gives the whole path.
-func secretPartOf(file string) string {
-	if systemProgram.MatchString(file) {
-		return file
-	}
-	return strings.TrimSuffix(path.Base(file), ".txt")
 }
 
 func caseText(action env.Action) (text string) {

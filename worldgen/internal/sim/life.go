@@ -116,17 +116,11 @@ func (m *Machine) runJobs(dice draw.Stream) {
 
 func (m *Machine) upgrade(dice draw.Stream) {
 	for _, p := range draw.Sample(dice, m.packages[firstUpgradable:], 1+m.Scale.Furnishing) {
-		m.UpgradeOvernight(dice, p)
+		// The timer fires soon after six in the morning.
+		at := m.Zone.Midnight(During(dice, m.Start+Day, m.End-8*Hour)) + During(dice, 6*Hour, 7*Hour)
+		m.TimerRan([]Time{at - 20*Second}, m.Distro.Either("apt-daily-upgrade.service", "dnf-automatic.service"), "Automatic package upgrades")
+		m.Install(p, at, "/usr/bin/unattended-upgrade", nil)
 	}
-}
-
-// UpgradeOvernight has the package manager's timer upgrade a package on some morning, and says when.
-func (m *Machine) UpgradeOvernight(dice draw.Stream, p *Package) Time {
-	// The timer fires soon after six in the morning.
-	at := m.Zone.Midnight(During(dice, m.Start+Day, m.End-8*Hour)) + During(dice, 6*Hour, 7*Hour)
-	m.TimerRan([]Time{at - 20*Second}, m.Distro.Either("apt-daily-upgrade.service", "dnf-automatic.service"), "Automatic package upgrades")
-	m.Install(p, at, "/usr/bin/unattended-upgrade", nil)
-	return at
 }
 
 func (m *Machine) lookUpNames(dice draw.Stream) {

@@ -44,9 +44,6 @@ func NewPackage(name, version string, built Time, files ...PackagedFile) *Packag
 	return p
 }
 
-// Built gives the mtime of the package's files.
-func (p *Package) Built() Time { return p.built }
-
 // Bytes gives the content as it is on disk.
 func (c Content) Bytes() string {
 	if c.Binary != "" {

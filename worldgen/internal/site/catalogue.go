@@ -34,7 +34,7 @@ var waysIn = []*wayIn{
 	commandInjection, databaseProgram, poisonedJob, tamperedAgent, forgedSudo,
 	uncommittedEdit, oldEdit,
 	stretchedTicket, forgedTicket,
-	stolenToken, robotToken, poisonedShare, swappedTool, alteredRelease, alteredPackage,
+	stolenToken, robotToken, poisonedShare, swappedTool, alteredRelease,
 	vendorScript, unsignedJob, leakingJob,
 	forwardedAgent, terminalSocket,
 }

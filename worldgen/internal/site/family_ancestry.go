@@ -124,7 +124,7 @@ var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
 		return v.prove(i.host.Path(victim.program)+" changed outside any login. An agent that updates itself first looks up its own maker.",
 			"Whatever the host's log says, the name that it looked up then was "+victim.successor+", which is not the maker. An implant replaced the program.", grounds...)
 	})
-}).quietly(8)
+}).quietly(14)
 
 // tamper replaces an agent's program, and gives the lines that show it.
 func (a *attempt) tamper(victim *agent, at sim.Time) (*Change, []Ground) {

@@ -164,26 +164,3 @@ var alteredRelease = newWayIn(Channel, "altered_release", "T1554",
 			Ground{BuildsPath, current.id, current.logged}, h.fetch(b.server, b.at), Ground{bundle, "https:", b.server})
 	})
 }).quietly(2)
-
-var alteredPackage = newWayIn(Channel, "altered_package", "T1554",
-	"a system program that an implant alters as its package is upgraded", "The same upgrade, with files that match the package's sums",
-).by(func(a *attempt) *Visit {
-	return a.withImplant(func(i implant) *Visit {
-		u := pickAny(a.dice, i.host.upgrades, func(u *upgrade) bool { return !u.isAltered && u.written > i.from })
-		if u == nil {
-			return nil
-		}
-		h, server := i.host, i.host.NewDomain(a.dice)
-		u.alter(a.dice, h, server)
-		program := h.Path(u.program.Path)
-		c := &Change{
-			Host: h, Lasts: true, takesOrders: true, Times: []sim.Time{u.written}, Remotes: []Remote{{Name: server}},
-			// The package can be installed again, so the program may be removed.
-			Files: []ChangedFile{{Paths: []string{program}}},
-		}
-		v := &Visit{Host: h, Changes: []*Change{c}}
-		return v.prove(program+" does not have the sum that its package lists.",
-			"As the package was upgraded, the host looked up "+server+". An implant altered the program.",
-			Ground{Files: h.Path(h.ChecksumsOf(u.pack))}, h.fetch(server, u.written), Ground{program, "https:", server})
-	})
-}).quietly(20)

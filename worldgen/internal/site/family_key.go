@@ -112,7 +112,7 @@ var falseDeploy = newWayIn(Key, "false_deploy", "T1021.004",
 		return v.prove(l.describe()+" deploys like the others, but "+h.Path(victim.program)+" changed soon after. See if the release was ever built.",
 			"It was not, and the new program did not come from its maker. The robot's key is on "+i.host.Name+", where an implant could read it.", grounds...)
 	})
-}).quietly(10)
+}).quietly(14)
 
 var dormantKey = newWayIn(Key, "dormant_key", "T1098.004",
 	"a key that was slipped into an account long ago, and not used since", "A retired key that a host still lists",

@@ -30,7 +30,6 @@ type Host struct {
 	managed []*managedFile
 	// releases holds the application's, oldest first.
 	releases []*release
-	upgrades []*upgrade
 	// daemons holds the services from before the records, and agents those of them that are the staff's.
 	daemons, agents []*agent
 

@@ -1,8 +1,6 @@
 package site
 
 import (
-	"cmp"
-	"crypto/md5"
 	"crypto/sha256"
 	"encoding/hex"
 	"path"
@@ -48,20 +46,6 @@ func unknownBuilds(s *Site, h *Host) (count int) {
 	return count
 }
 
-func wrongSums(s *Site, h *Host) (count int) {
-	for line := range strings.Lines(s.textOf(h.Path(h.Distro.Checksums + "/*"))) {
-		listed, name, isASum := strings.Cut(strings.TrimSpace(line), "  ")
-		if !isASum {
-			continue
-		}
-		f := s.Matching(h.Path("/usr/" + strings.TrimPrefix(name, "usr/")))[0]
-		if sum := md5.Sum([]byte(cmp.Or(f.Binary, f.Text))); hex.EncodeToString(sum[:]) != listed {
-			count++
-		}
-	}
-	return count
-}
-
 // loginsWithUnauditedSudo counts those with a command that sudo logged and auditd did not.
 func loginsWithUnauditedSudo(s *Site, h *Host) (count int) {
 	audit := s.textOf(h.Path(sim.AuditLogPath))
@@ -84,7 +68,6 @@ func TestOnlyAnIntruderMakesAHostDisagreeWithTheOtherRecords(t *testing.T) {
 	}{
 		{loginsWithoutAFlow, []*wayIn{editedLogin}},
 		{unknownBuilds, []*wayIn{swappedTool, alteredRelease}},
-		{wrongSums, []*wayIn{alteredPackage}},
 		{loginsWithUnauditedSudo, []*wayIn{forgedSudo}},
 	}
 	seen := map[*wayIn]int{}

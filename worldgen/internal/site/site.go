@@ -45,7 +45,7 @@ type Size struct {
 	Changes, Looks, Commits, Excuses int
 	// These count a host's vendors' scripts, old agents and chains of jobs, and its daily log lines.
 	Vendors, Agents, Chains, Traffic int
-	// QuietPercent is the share of visits after the first two that are quiet if they can be, and ForgeryPercent the chance that an intruder forges an excuse.
+	// QuietPercent is the share of later visits that are quiet, and ForgeryPercent the chance that an intruder forges an excuse.
 	// If that is 0, they forge no word of an update either.
 	QuietPercent, ForgeryPercent int
 	// Unrelated is how many visits share no address, name, file or login with the first.
@@ -114,7 +114,6 @@ func Build(source draw.Source, options Options, compromised bool) *Site {
 		s.scheduleJobs(h)
 		s.runServices(h)
 		s.installVendors(h)
-		s.upgradePackages(h)
 		s.doOrdinaryWork(h)
 	}
 	s.bendRules()
