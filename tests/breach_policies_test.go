@@ -71,7 +71,7 @@ func playSites(t *testing.T, name, task string, count int, more ...string) siteS
 const routineTarget = 0.25
 
 // overTheTarget holds the routines that miss it, each with a ceiling that keeps the gap from growing.
-var overTheTarget = map[string]float64{"logins": 0.55, "unexplained": 0.55, "rarest": 0.55, "alarming": 0.45}
+var overTheTarget = map[string]float64{"logins": 0.45, "unexplained": 0.48, "rarest": 0.42}
 
 func TestSingleRoutinesOnSites(t *testing.T) {
 	t.Parallel()

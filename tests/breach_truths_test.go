@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -110,6 +112,15 @@ func TestTheLargestSettingsTruthCanBeGradedAgainst(t *testing.T) {
 	reply := new(pb.GradeResponse)
 	require.NoError(t, typedJSON{newWeb(t, s.url)}.post("/v1/grade", request, reply))
 	exactly(t, 1, reply.Report.Score)
+}
+
+func TestASolutionIsRefusedIfTheBudgetIsTooSmallForOne(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, server.Config{GraderToken: graderToken})
+	world := &pb.WorldRef{Task: breachEasy, Settings: settings{"budget": 10}}
+	_, err := s.Grader.GetSolution(asGrader(t), &pb.GetSolutionRequest{World: world})
+	assert.Equal(t, codes.InvalidArgument, status.Code(err))
+	assert.ErrorContains(t, err, "the budget is too small for a worked solution")
 }
 
 func TestTheLargestTasksFilesAreRevealedWholeInEveryWay(t *testing.T) {

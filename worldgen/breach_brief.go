@@ -39,7 +39,7 @@ The staff and their software keep these, so whatever breaks one is an intruder's
 WHAT TO REPORT IF THE SITE IS COMPROMISED
 - Each host that an intruder changed or ran commands on: its name, as DOMAIN_NAME.
 - Each account that an intruder logged in as, ran commands as or made, as NAME@HOST. Leave out root.
-- Each outside address that is an intruder's, and the time at which each of their logins to a host, attacks or pushes began.
+- Each outside address that is an intruder's, and the time at which each of their logins to a host, hijacked sessions, attacks or pushes began.
 - Each file that an intruder planted or changed, and each file or folder of secrets or data that they read: its path from /hosts or /site.
   Logs that they edited may be left out.
 - Each outside name that their files contact.
