@@ -2,7 +2,7 @@ package sim
 
 import (
 	"cmp"
-	"encoding/hex"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -108,15 +108,16 @@ func (m *Machine) auditCommand(s *Session, c Command) {
 }
 
 func execveRecord(arguments []string) string {
-	spelt := []string{"argc=" + strconv.Itoa(len(arguments))}
+	record := strconv.AppendInt(append(make([]byte, 0, 256), "argc="...), int64(len(arguments)), 10)
 	for i, argument := range arguments {
-		value := `"` + argument + `"`
+		record = append(strconv.AppendInt(append(record, " a"...), int64(i), 10), '=')
 		if strings.ContainsAny(argument, ` "`) {
-			value = strings.ToUpper(hex.EncodeToString([]byte(argument)))
+			record = fmt.Appendf(record, "%X", argument)
+		} else {
+			record = append(append(append(record, '"'), argument...), '"')
 		}
-		spelt = append(spelt, "a"+strconv.Itoa(i)+"="+value)
 	}
-	return strings.Join(spelt, " ")
+	return string(record)
 }
 
 // RenderAudit writes auditd's log, on a host that has one.

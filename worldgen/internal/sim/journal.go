@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,16 +17,14 @@ func (l *Log) renderJournal() {
 	m := l.machine
 	var text strings.Builder
 	size := 0
-	for _, line := range l.lines {
+	lines := slices.DeleteFunc(l.lines, func(line logLine) bool { return line.at < l.keptFrom || line.at >= m.End })
+	for _, line := range lines {
 		size += fieldBytes + len(l.textOf(line))
 	}
 	text.Grow(size)
 	var entry []byte
 	written := m.Start
-	for _, line := range l.lines {
-		if line.at < l.keptFrom || line.at >= m.End {
-			continue
-		}
+	for _, line := range lines {
 		entry = m.journalEntry(entry[:0], line.at, l.textOf(line))
 		text.Write(entry)
 		written = line.at
@@ -44,7 +43,8 @@ func (m *Machine) journalEntry(entry []byte, at Time, drafted []byte) []byte {
 		entry = append(append(entry, `","_PID":"`...), pid...)
 	}
 	entry = append(entry, `","MESSAGE":`...)
-	if bytes.ContainsAny(message, `"\`) {
+	needsEscapes := bytes.ContainsRune(message, '"') || bytes.ContainsRune(message, '\\')
+	if needsEscapes {
 		// Messages are ASCII, for which Go's quoting is JSON's.
 		entry = strconv.AppendQuote(entry, string(message))
 	} else {

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,6 +40,8 @@ type draft struct {
 	starts []int
 	// room keeps each log's list of lines for the next host.
 	room [][]logLine
+	// unsorted is room for sortLines.
+	unsorted []logLine
 }
 
 // Drafts are most of what a world would allocate, so a few are kept. A sync.Pool loses them
@@ -246,12 +247,7 @@ func (m *Machine) renderLogs() {
 }
 
 func (l *Log) render() {
-	slices.SortFunc(l.lines, func(a, b logLine) int {
-		if a.at != b.at {
-			return cmp.Compare(a.at, b.at)
-		}
-		return a.number - b.number
-	})
+	l.sortLines()
 	if l.isJournal {
 		l.renderJournal()
 		return

@@ -26,11 +26,10 @@ func (m *Machine) databaseSaid(at Time, pid int, message ...string) *Log {
 }
 
 func serveQueries(m *Machine, dice draw.Stream) {
-	say := m.databaseSaid
 	for range m.trafficLines() / 2 {
 		at := m.AnyTime(dice)
-		say(at, m.PID(at), "connection received: host=", m.Peers[dice.Between(0, 2)].Address, " port=").number(sourcePort(dice))
-		say(at+4*Millisecond, m.PID(at), "connection authorized: user=app database=", m.App)
+		m.databaseSaid(at, m.PID(at), "connection received: host=", m.Peers[dice.Between(0, 2)].Address, " port=").number(sourcePort(dice))
+		m.databaseSaid(at+4*Millisecond, m.PID(at), "connection authorized: user=app database=", m.App)
 	}
 
 	schedule, job := Schedule{dice.Between(5, 55), 24}, "/usr/local/bin/"+m.NewName(dice)

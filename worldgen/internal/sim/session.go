@@ -114,7 +114,7 @@ var adminPrograms = strings.Fields("auditctl chpasswd depmod insmod iptables log
 // Arguments splits the line at spaces outside single quotes, as far as its first pipe or
 // redirection, and gives the program its full path.
 func (c Command) Arguments() []string {
-	var arguments []string
+	arguments := make([]string, 0, 8)
 	for i, part := range strings.Split(c.Line, "'") {
 		if i%2 == 1 {
 			arguments = append(arguments, part)
@@ -122,10 +122,10 @@ func (c Command) Arguments() []string {
 		}
 		end := strings.IndexAny(part, "|>&")
 		if end >= 0 {
-			arguments = append(arguments, strings.Fields(part[:end])...)
+			arguments = slices.AppendSeq(arguments, strings.FieldsSeq(part[:end]))
 			break
 		}
-		arguments = append(arguments, strings.Fields(part)...)
+		arguments = slices.AppendSeq(arguments, strings.FieldsSeq(part))
 	}
 	switch program := arguments[0]; {
 	case slices.Contains(adminPrograms, program):

@@ -20,6 +20,13 @@ func (s *Site) Matching(pattern string) []*sim.File {
 
 // Holder gives the path of a file in which a ground has survived, or "".
 func (s *Site) Holder(g Ground) string {
+	if _, isKnown := s.holders[g]; !isKnown {
+		s.holders[g] = s.findHolder(g)
+	}
+	return s.holders[g]
+}
+
+func (s *Site) findHolder(g Ground) string {
 	for _, f := range s.Matching(g.Files) {
 		if g.survivesIn(f.Text) {
 			return f.Path
