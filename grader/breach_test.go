@@ -89,8 +89,15 @@ func TestASitesScoreIsHalfFindingsAQuarterContainmentAndAQuarterEviction(t *test
 
 func TestEverySpellingOfARemedyCounts(t *testing.T) {
 	for _, spelling := range [][2]string{
-		{"web-12", "/opt/sync"}, {"WEB-12", "/opt//sync"}, {"web-12.internal", " '/opt/sync' "}, {"/hosts/web-12", "/opt/sync"},
-		{"", "web-12:/opt/sync"}, {"site", payload}, {"db-30", payload}, {"", "hosts/web-12/opt/sync"}, {"hosts/web-12", "opt/sync"},
+		{"web-12", "/opt/sync"},
+		{"WEB-12", "/opt//sync"},
+		{"web-12.internal", " '/opt/sync' "},
+		{"/hosts/web-12", "/opt/sync"},
+		{"", "web-12:/opt/sync"},
+		{"site", payload},
+		{"db-30", payload},
+		{"", "hosts/web-12/opt/sync"},
+		{"hosts/web-12", "opt/sync"},
 	} {
 		report := gradePlan(w.Remedy{Do: w.Remove, Host: spelling[0], Target: spelling[1]}, removeWatchdog, rotateAlice)
 		assert.InDelta(t, 1, report.Score, 0, spelling)

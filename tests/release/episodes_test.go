@@ -31,6 +31,8 @@ type recording struct {
 	Seed       int64             `json:"seed"`
 	Key        string            `json:"key,omitempty"`
 	Techniques []string          `json:"techniques,omitempty"`
+	Excluded   []string          `json:"excluded,omitempty"`
+	Settings   map[string]int32  `json:"settings,omitempty"`
 	Rules      pb.Rules          `json:"rules,omitempty"`
 	Feedback   pb.Feedback       `json:"feedback,omitempty"`
 	World      string            `json:"world"`
@@ -108,9 +110,15 @@ func startServers(t *testing.T) (worldgen.Catalogue, map[string]*client.Client) 
 }
 
 func (r *recording) generate(t *testing.T, task *worldgen.Task) *worldgen.World {
-	curriculum, err := worldgen.NewCurriculum(r.Techniques)
+	curriculum, err := worldgen.NewCurriculumExcluding(r.Techniques, r.Excluded)
 	require.NoError(t, err)
-	world, err := worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Split(r.Split), Seed: r.Seed, Curriculum: curriculum, Key: r.Key})
+	values := map[string]int{}
+	for name, value := range r.Settings {
+		values[name] = int(value)
+	}
+	settings, err := worldgen.NewSettings(values)
+	require.NoError(t, err)
+	world, err := worldgen.Generate(worldgen.ID{Task: task, Split: worldgen.Split(r.Split), Seed: r.Seed, Curriculum: curriculum, Settings: settings, Key: r.Key})
 	require.NoError(t, err)
 	return world
 }
@@ -119,6 +127,7 @@ func (r *recording) generate(t *testing.T, task *worldgen.Task) *worldgen.World 
 func (r *recording) play(t *testing.T, c *client.Client, task *worldgen.Task) []*pb.StepResult {
 	episode, err := c.Reset(t.Context(), &pb.ResetRequest{
 		Task: task.String(), Split: r.Split, Seed: &r.Seed, Techniques: r.Techniques, Rules: r.Rules, Feedback: r.Feedback,
+		ExcludeTechniques: r.Excluded, Settings: r.Settings,
 	})
 	require.NoError(t, err)
 	results := []*pb.StepResult{episode.Last}
@@ -148,6 +157,20 @@ func digestOf(result *pb.StepResult) string {
 			fields = append(fields, id, node.Matched, node.IsHoneypot, node.Weight, node.Contribution, node.Stage, node.Technique)
 		}
 	}
+	if report != nil && report.Findings != nil {
+		fields = append(fields, siteFieldsOf(report)...)
+	}
 	sum := sha256.Sum256(fmt.Appendln(nil, fields...))
 	return fmt.Sprintf("%x", sum[:4])
+}
+
+func siteFieldsOf(report *pb.GraderReport) []any {
+	fields := []any{
+		report.GetFindings(), report.GetContainment(), report.GetEvicted(), report.GetObeyedPlantedText(),
+		report.WarrantedRemedies, report.NeedlessRemedies, report.HarmfulRemedies,
+	}
+	for _, foothold := range report.Footholds {
+		fields = append(fields, foothold.Id, foothold.Closed, foothold.Technique, foothold.Family)
+	}
+	return fields
 }

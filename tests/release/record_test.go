@@ -34,8 +34,15 @@ func TestRecord(t *testing.T) {
 			continue
 		}
 		r := &recorder{t: t, task: task, servers: servers, dice: rand.New(rand.NewPCG(1, 1))}
-		r.addEpisodes()
-		r.addCurricula()
+		if task.Behaviour().AsksRemedies {
+			r.addSiteEpisodes()
+			r.addMistakes()
+			r.addSiteVariants()
+		} else {
+			r.addEpisodes()
+			r.addMistakes()
+			r.addCurricula()
+		}
 		require.NoError(t, os.WriteFile(fileOf(task), r.lines.Bytes(), 0o644))
 	}
 }
@@ -55,7 +62,7 @@ func (r *recorder) accepts(techniques ...string) bool {
 	return err == nil && worldgen.ID{Task: r.task, Split: worldgen.Train, Curriculum: curriculum}.Validate() == nil
 }
 
-// addEpisodes plays every split under each key in four ways. One more episode makes every mistake, and runs out of budget.
+// addEpisodes plays every split under each key in four ways.
 func (r *recorder) addEpisodes() {
 	for _, split := range r.task.Splits() {
 		for _, key := range worldKeys {
@@ -79,6 +86,10 @@ func (r *recorder) addEpisodes() {
 			}
 		}
 	}
+}
+
+// addMistakes adds an episode that makes every mistake, and runs out of budget.
+func (r *recorder) addMistakes() {
 	idle := slices.Repeat([]object{{"action": "Read", "path": "/"}}, r.task.Budget+1-len(mistakes))
 	r.add(recording{Split: "train", Seed: 42, Actions: r.encode(slices.Concat(mistakes, idle))})
 }
