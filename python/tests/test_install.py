@@ -70,7 +70,7 @@ class Venv:
         assert (scores.returncode, "intrusion_hard" in scores.stdout) == (0, True), scores.stderr
         [example] = re.findall(r"(?ms)^```python\n(.*?)^```", (root / "README.md").read_text())
         played = self.use(self.python, "-c", example)
-        assert "file(s) matched" in played.stdout, played.stderr
+        assert "THE SITE'S RULES" in played.stdout, played.stderr
 
 
 @pytest.fixture
