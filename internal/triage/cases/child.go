@@ -140,12 +140,15 @@ func (c *Child[Settings]) await(ctx context.Context, child *os.Process, ended <-
 // outOfMemory matches what Go's runtime says as it dies of the limit.
 var outOfMemory = regexp.MustCompile(`(?m)^(fatal error|runtime): .*(out of memory|cannot allocate memory)`)
 
+// collectorFault matches its other way of dying: Go 1.26's collector uses a queue that it failed to allocate.
+var collectorFault = regexp.MustCompile(`^SIGSEGV.*\n.* addr=0x0\n\ngoroutine 0 .*\nruntime\.\(\*spanQueue\)`)
+
 // explain says why a child gave no final message.
 func (c *Child[Settings]) explain(ctx context.Context, job Job, exit error, stderr string) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if outOfMemory.MatchString(stderr) {
+	if outOfMemory.MatchString(stderr) || collectorFault.MatchString(stderr) {
 		c.Logger.Warn("an analysis reached its memory limit", "case", job.Workspace, "mib", c.MemoryMiB)
 		return fmt.Errorf("the analysis needed more than its %d MiB of memory; the server's --case-memory-mib sets the limit", c.MemoryMiB)
 	}

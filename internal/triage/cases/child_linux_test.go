@@ -47,6 +47,13 @@ var childAnalyzers = map[string]cases.Analyzer{
 		debug.SetMaxStack(1 << 20)
 		return &cases.Outcome{Findings: recurse(0)}, nil
 	},
+	// The real fault comes only now and then, so this prints what it does.
+	"starved": func(context.Context, cases.Job, func(cases.Progress)) (*cases.Outcome, error) {
+		fmt.Fprint(os.Stderr, "SIGSEGV: segmentation violation\nPC=0x437f3d m=3 sigcode=1 addr=0x0\n\n",
+			"goroutine 0 gp=0x549019732c0 m=3 mp=0x549019d3008 [idle]:\nruntime.(*spanQueue).tryDrain(0x54900002000?, 0x45d090?, 0x1f68000?)\n")
+		os.Exit(2)
+		return nil, nil
+	},
 	"polite": func(ctx context.Context, _ cases.Job, report func(cases.Progress)) (*cases.Outcome, error) {
 		report(cases.Progress{Doing: "waiting"})
 		<-ctx.Done()
@@ -84,6 +91,11 @@ func TestAChildThatCrashesFailsItsJobAndTellsOnlyTheLogWhy(t *testing.T) {
 	_, err := child("overflow", &log).Analyze(t.Context(), cases.Job{Workspace: t.TempDir()}, nil)
 	require.EqualError(t, err, "the analysis ended unexpectedly (exit status 2); the server's log has more")
 	assert.Contains(t, log.String(), "stack overflow")
+}
+
+func TestAChildWhoseCollectorFaultsForLackOfMemoryNamesTheLimit(t *testing.T) {
+	_, err := child("starved", new(strings.Builder)).Analyze(t.Context(), cases.Job{Workspace: t.TempDir()}, nil)
+	assert.ErrorContains(t, err, "--case-memory-mib")
 }
 
 func TestAChildThatGivesNoOutcomeHasFailed(t *testing.T) {
