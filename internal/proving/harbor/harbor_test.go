@@ -153,7 +153,11 @@ func TestTheAgentsSideDoesNotDependOnTheTruth(t *testing.T) {
 func TestTheAgentsSideHasTheFilesToCiteAndNoSeedKeyOrActions(t *testing.T) {
 	for _, task := range worldgen.Tasks() {
 		id := worldgen.ID{Task: task, Split: worldgen.Train, Seed: 918273645546372819, Key: "the-world-key"}
-		world, folder := generate(t, id), export(t, id, "strict")
+		rules := harbor.Rules("strict")
+		if task.Behaviour().AsksRemedies {
+			rules = "balanced"
+		}
+		world, folder := generate(t, id), export(t, id, rules)
 		seen := agentSide(t, folder)
 		for _, secret := range []string{fmt.Sprint(id.Seed), id.Key, world.Digest()[:12]} {
 			for name, text := range seen {

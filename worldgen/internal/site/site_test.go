@@ -88,8 +88,8 @@ func TestSomeVisitsShareNothingWithTheFirst(t *testing.T) {
 }
 
 func TestASiteWhoseGroundsAreLostIsNotFair(t *testing.T) {
+	require.True(t, makeSite(1, true).IsFair(true))
 	s := makeSite(1, true)
-	require.True(t, s.IsFair(true))
 	for _, f := range s.Matching(s.Hostile()[0].Grounds[0].Files) {
 		f.Text = ""
 	}
