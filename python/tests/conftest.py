@@ -30,7 +30,7 @@ def sources(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def binary(tmp_path_factory):
-    """Puts the real binary on PATH, in an environment without the user's settings or keys.
+    """Puts the real binary on PATH, in an environment without the user's settings, keys or stored runs.
 
     It is the one that POSTMORTEM_TEST_BINARY names, or else a new build.
     """
@@ -42,6 +42,7 @@ def binary(tmp_path_factory):
         subprocess.run(build, cwd=ROOT, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         for name in list(os.environ):
             if name.startswith(("POSTMORTEM_", "OPENAI_", "ANTHROPIC_")) or name in {
                 "PORT",
