@@ -96,20 +96,22 @@ func (c Curriculum) validate(task *Task) error {
 		return nil
 	case task.techniques() == nil:
 		return errors.New("techniques can be chosen on the intrusion tasks only")
-	}
-	if wanted, _ := c.lists(); wanted != nil && task.Behaviour().AsksRemedies {
+	case c.asksASiteForSome(task):
 		return fmt.Errorf("%s can exclude techniques, but cannot be asked for some", task)
 	}
 	made, err := c.parsedFor(task)
 	switch {
-	case err != nil && c.isKnownTo(task):
-		return fmt.Errorf("%s: %w", task, err)
 	case err != nil:
-		return c.lackedBy(task, err)
+		return c.refusedBy(task, err)
 	case made != c:
 		return errors.New("a curriculum must come from NewCurriculum")
 	}
 	return nil
+}
+
+func (c Curriculum) asksASiteForSome(task *Task) bool {
+	wanted, _ := c.lists()
+	return wanted != nil && task.Behaviour().AsksRemedies
 }
 
 // isKnownTo says whether the task has every technique that is named, wanted or not.
@@ -119,15 +121,14 @@ func (c Curriculum) isKnownTo(task *Task) bool {
 	return err == nil
 }
 
-// lackedBy points to a task that takes the curriculum, if one does.
-func (c Curriculum) lackedBy(task *Task, cause error) error {
-	for _, other := range tasks {
-		if wanted, _ := c.lists(); wanted != nil && other.Behaviour().AsksRemedies {
-			continue
-		}
-		if _, err := c.parsedFor(other); err == nil {
-			return fmt.Errorf("%s lacks one of these techniques; %s has them all", task, other)
-		}
+// refusedBy gives the cause or, if the task lacks a technique, points to one that takes the curriculum.
+func (c Curriculum) refusedBy(task *Task, cause error) error {
+	takesIt := func(other *Task) bool {
+		_, err := c.parsedFor(other)
+		return err == nil && !c.asksASiteForSome(other)
+	}
+	if at := slices.IndexFunc(tasks, takesIt); at >= 0 && !c.isKnownTo(task) {
+		return fmt.Errorf("%s lacks one of these techniques; %s has them all", task, tasks[at])
 	}
 	return fmt.Errorf("%s: %w", task, cause)
 }

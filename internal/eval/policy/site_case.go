@@ -117,8 +117,11 @@ func (s *site) blameFiles(r *clues, v *visit) {
 
 // sequelsOf gives the files that a visit's programs wrote later, which name those programs.
 func (s *site) sequelsOf(v *visit) (files []string) {
+	if v.isUnattended() {
+		return nil
+	}
 	for _, later := range s.visits {
-		if later.host != v.host || !later.isUnattended() || !later.start.After(v.start) || v.isUnattended() {
+		if later.host != v.host || !later.isUnattended() || !later.start.After(v.start) {
 			continue
 		}
 		var text strings.Builder

@@ -31,10 +31,13 @@ func decodeRemedies(object []byte) ([]*pb.Remedy, error) {
 	if err := decode(object, &fields); err != nil {
 		return nil, err
 	}
-	if key := misplacedPlan(object); fields.Remedies == nil && key != "" {
+	if fields.Remedies != nil {
+		return typedRemedies("remedies", fields.Remedies)
+	}
+	if key := misplacedPlan(object); key != "" {
 		return nil, fmt.Errorf(`the plan is under the key %.80q; put it under "remedies"`, key)
 	}
-	return typedRemedies("remedies", fields.Remedies)
+	return nil, nil
 }
 
 // misplacedPlan gives the first key whose value is a list of things with targets, or "".

@@ -15,14 +15,22 @@ type Alert struct {
 
 // lasting gives a change that the visit made at a known time and that could let someone in, or nil.
 func (v *Visit) lasting() *Change {
+	if len(v.Began) == 0 {
+		return nil
+	}
 	for _, c := range v.Changes {
-		// A tool from the share has no remote until the site is finished, and so is never an alert.
-		reachesOut := len(c.Remotes) > 0 || c.Key != "" || c.Account != ""
-		if c.Lasts && reachesOut && c.Host == v.Host && len(c.Times) > 0 && len(v.Began) > 0 {
+		isDated := len(c.Times) > 0
+		if c.Host == v.Host && isDated && c.couldLetSomeoneIn() {
 			return c
 		}
 	}
 	return nil
+}
+
+// couldLetSomeoneIn is false of a tool from the share, which has no remote until the site is finished.
+func (c *Change) couldLetSomeoneIn() bool {
+	reachesOut := len(c.Remotes) > 0 || c.Key != "" || c.Account != ""
+	return c.Lasts && reachesOut
 }
 
 // raiseAlert picks the first hostile visit, or else one by the staff whose records all survive.

@@ -155,8 +155,9 @@ var forgedSudo = newWayIn(Ancestry, "forged_sudo", "T1036",
 
 // hasRoomForMore is true of a short login in which an administrator made changes within the rules.
 func (v *Visit) hasRoomForMore() bool {
-	isPlainWork := !v.Hostile && !v.Excused && v.Authority.Files != "" && v.login != nil && v.login.via == nil
-	if !isPlainWork || v.login.isCover {
+	isWithinTheRules := !v.Hostile && !v.Excused && v.Authority.Files != ""
+	isADirectLogin := v.login != nil && v.login.via == nil
+	if !isWithinTheRules || !isADirectLogin || v.login.isCover {
 		return false
 	}
 	opensTmux := func(c sim.Command) bool { return strings.HasPrefix(c.Line, "tmux ") }
