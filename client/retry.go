@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 )
 
 // DefaultRetryFor outlasts a replica's or a database's restart.
@@ -41,7 +41,7 @@ func retry[T any](ctx context.Context, c *Client, call func() (T, error)) (T, er
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(c.RetryFor)
 		}
-		wait, asked := rpc.RetryDelay(err)
+		wait, asked := retryinfo.Delay(err)
 		// Spread out, so that callers who failed together do not return together.
 		wait += backoff/2 + rand.N(backoff/2) //nolint:gosec // no secret
 		if !asked && (!lost || !c.answered.Load()) || time.Now().Add(wait).After(giveUp) {

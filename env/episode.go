@@ -53,7 +53,7 @@ type Episode struct {
 	tags    []Evidence
 	opened  []string
 	// readByShell lists further files that may be cited, though no reward counts them as opened.
-	readByShell []string
+	readByShell fileSet
 	// dir is the shell's working directory.
 	dir string
 	// confirmed lists the values that a Tag has already been paid for.
@@ -109,7 +109,7 @@ type effect struct {
 
 func failure(problem string) effect { return effect{log: "The action failed.", err: problem} }
 
-// Step plays one action in the world that the episode was started in.
+// Step plays one action in the world that the episode was started in. It looks only at what Needs says.
 func (e Episode) Step(world *worldgen.World, action Action) (Episode, Result) {
 	if e.Done() {
 		over := e.final.last
@@ -180,7 +180,7 @@ func with[T any](list []T, item T) []T { return append(slices.Clip(list), item) 
 func (e *Episode) open(paths [2]string) {
 	for _, path := range paths {
 		if path != "" && !e.hasOpened(path) {
-			e.opened = with(e.opened, path)
+			e.opened = with(e.opened, strings.Clone(path)) // or it might keep a large text alive
 		}
 	}
 }
@@ -188,13 +188,9 @@ func (e *Episode) open(paths [2]string) {
 func (e *Episode) hasOpened(path string) bool { return slices.Contains(e.opened, path) }
 
 func (e *Episode) tag(action Action) effect {
-	tagged := Evidence{action.Label, action.Value}
-	if at := slices.IndexFunc(e.tags, func(t Evidence) bool { return t.Label == tagged.Label }); at >= 0 {
-		e.tags = slices.Clone(e.tags)
-		e.tags[at] = tagged
-	} else {
-		e.tags = with(e.tags, tagged)
-	}
+	// On a copy, since earlier episodes share the list.
+	tags := append(make([]Evidence, 0, len(e.tags)+1), e.tags...)
+	e.tags = setTag(tags, Evidence{action.Label, action.Value})
 	return effect{
 		view: "TAG recorded: [" + echo(action.Label) + "] = " + echo(action.Value),
 		log:  "Tagged " + echo(action.Label) + ".",
@@ -202,14 +198,13 @@ func (e *Episode) tag(action Action) effect {
 }
 
 func (e *Episode) submit(world *worldgen.World, action Action, remaining int) effect {
-	opened := slices.Concat(e.opened, e.readByShell)
 	report := grader.Grade(&world.Truth, grader.Case{
 		Pivots: action.Pivots, Verdict: action.Verdict, Remedies: action.Remedies,
 		Budget: world.Task.Budget, Remaining: remaining,
-		Opened: func(path string) bool { return slices.Contains(opened, path) },
+		Opened: func(path string) bool { return e.hasOpened(path) || e.readByShell.has(world.Host, path) },
 		Resolve: func(path string) string {
-			if _, file := locate(world.Host.Lstat, path); file != nil && path != "" {
-				return file.Path
+			if _, entry, found := locate(world.Host.Find, path); found && path != "" {
+				return entry.Path()
 			}
 			return path
 		},

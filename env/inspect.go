@@ -37,10 +37,11 @@ func Stat(world *worldgen.World, file *worldgen.File) *Metadata {
 }
 
 func inspect(world *worldgen.World, action Action) effect {
-	name, file := locate(world.Host.Lstat, action.Path)
-	if file == nil {
+	name, entry, found := locate(world.Host.Find, action.Path)
+	if !found {
 		return noSuchFile(name)
 	}
+	file := entry.File()
 	m, shown := Stat(world, file), echo(name)
 	if world.Task.Behaviour().FullMetadata && file.Mode.Kind() == worldgen.Regular {
 		content := []byte(file.Bytes())

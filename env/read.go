@@ -13,11 +13,11 @@ const ruleChars = 60
 var rule = "\n" + strings.Repeat("─", ruleChars) + "\n"
 
 func read(world *worldgen.World, action Action) effect {
-	name, file := locate(world.Host.Stat, action.Path)
-	if file == nil {
+	name, entry, found := locate(world.Host.Follow, action.Path)
+	if !found {
 		return noSuchFile(name)
 	}
-	text, shown := file.Text, echo(name)
+	file, text, shown := entry.Info(), entry.Text(), echo(name)
 	if action.Offset > int64(len(text)) {
 		return failure(fmt.Sprintf("offset %d is past the end of %s, which has %d bytes", action.Offset, shown, len(text)))
 	}
@@ -37,7 +37,7 @@ func read(world *worldgen.World, action Action) effect {
 		opens: [2]string{name, file.Path},
 	}
 	if file.Mode.Kind() != worldgen.Folder {
-		did.metadata = Stat(world, file)
+		did.metadata = Stat(world, &file)
 	}
 	return did
 }

@@ -20,8 +20,8 @@ const (
 )
 
 func search(world *worldgen.World, action Action) effect {
-	name, scope := locate(world.Host.Stat, action.Path)
-	if scope == nil {
+	name, scope, found := locate(world.Host.Follow, action.Path)
+	if !found {
 		return noSuchFile(name)
 	}
 	query, spec := action.Query, world.Task.Behaviour()
@@ -36,12 +36,12 @@ func search(world *worldgen.World, action Action) effect {
 		subject += " in " + echo(name)
 	}
 	sought, wanted := needle.New(query), page{subject, action.Offset, spec.ViewChars}
-	if scope.Mode.Kind() == worldgen.Folder {
-		return searchFolder(world.Host.Under(scope.Path), sought, wanted)
+	if scope.Kind() == worldgen.Folder {
+		return searchFolder(scope, sought, wanted)
 	}
 	did, shownLines := searchFile(scope, sought, wanted, spec.ShowsMatches)
 	if shownLines {
-		did.opens = [2]string{name, scope.Path}
+		did.opens = [2]string{name, scope.Path()}
 	}
 	return did
 }
@@ -53,12 +53,13 @@ type fileHits struct {
 	relevance int
 }
 
-func rate(file *worldgen.File, hits int) fileHits {
-	lines := strings.Count(file.Text, "\n")
-	if !strings.HasSuffix(file.Text, "\n") {
+func rate(file worldgen.Entry, hits int) fileHits {
+	text := file.Text()
+	lines := strings.Count(text, "\n")
+	if !strings.HasSuffix(text, "\n") {
 		lines++
 	}
-	return fileHits{file.Path, hits, (2000*min(hits, lines) + lines) / (2 * lines)}
+	return fileHits{file.Path(), hits, (2000*min(hits, lines) + lines) / (2 * lines)}
 }
 
 func (f fileHits) appendTo(entry []byte) []byte {
@@ -67,24 +68,24 @@ func (f fileHits) appendTo(entry []byte) []byte {
 	return append(append(entry, "  relevance="...), digit(1000), '.', digit(100), digit(10), digit(1))
 }
 
-func searchFolder(files []worldgen.File, sought *needle.Needle, wanted page) effect {
+func searchFolder(folder worldgen.Entry, sought *needle.Needle, wanted page) effect {
 	var found []fileHits
-	for i := range files {
-		if files[i].Mode.Kind() != worldgen.Regular {
+	for file := range folder.Descendants() {
+		if file.Kind() != worldgen.Regular {
 			continue
 		}
 		hits := 0
-		sought.Each(files[i].Text, func(int) { hits++ })
+		sought.Each(file.Text(), func(int) { hits++ })
 		if hits > 0 {
-			found = append(found, rate(&files[i], hits))
+			found = append(found, rate(file, hits))
 		}
 	}
 	slices.SortStableFunc(found, func(a, b fileHits) int { return cmp.Compare(b.relevance, a.relevance) })
 	return wanted.list(" file(s) matched.\n", len(found), func(i int, entry []byte) []byte { return found[i].appendTo(entry) })
 }
 
-func searchFile(file *worldgen.File, sought *needle.Needle, wanted page, withText bool) (did effect, shownLines bool) {
-	text := file.Text
+func searchFile(file worldgen.Entry, sought *needle.Needle, wanted page, withText bool) (did effect, shownLines bool) {
+	text := file.Text()
 	var firstHits []int // one per matching line
 	hits, lineEnd := 0, -1
 	sought.Each(text, func(at int) {

@@ -3,13 +3,13 @@ package env
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/internal/proving/hostfs"
 	"github.com/postmortem/postmortem/internal/shell"
 	"github.com/postmortem/postmortem/internal/shell/command"
@@ -125,32 +125,16 @@ func (e *Episode) shell(world *worldgen.World, action Action) effect {
 	if err != nil {
 		did.log, did.err = "The command was stopped.", clip(printable(err.Error()), errorChars)
 	}
-	if e.dir = result.Dir; e.dir != "/" {
+	e.dir = strings.Clone(result.Dir)
+	if e.dir != "/" {
 		did.log += " The working directory is " + echo(e.dir) + "."
 	}
 	for _, name := range screen.from {
 		opened[name] = true
 	}
-	e.noteRead(world, opened)
+	e.readByShell = e.readByShell.withFiles(world.Host, maps.Keys(opened))
 	did.opens[1] = e.examined(action.Command, screen.from)
 	return did
-}
-
-// noteRead keeps the files that a command opened, of those on which a grade can depend.
-func (e *Episode) noteRead(world *worldgen.World, opened map[string]bool) {
-	// The balanced rules take a fact from any file that shows it.
-	keepsAll := e.options.Rules == grader.Balanced
-	isSource := func(name string) bool {
-		return slices.ContainsFunc(world.Truth.Facts, func(fact worldgen.Fact) bool { return slices.Contains(fact.Artifacts, name) })
-	}
-	read := slices.Clone(e.readByShell)
-	for name := range opened {
-		if keepsAll || isSource(name) {
-			read = append(read, name)
-		}
-	}
-	slices.Sort(read)
-	e.readByShell = slices.Clone(slices.Compact(read))
 }
 
 // examined picks the one file that dense feedback may pay for, as it would for a Read: the first new

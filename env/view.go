@@ -109,17 +109,17 @@ func charStart(text string, at int) int {
 // echo makes text from an agent or a host safe to repeat on one line of a view.
 func echo(text string) string { return clip(worldgen.Printable(text), maxEchoBytes) }
 
-// locate finds an agent's path with Stat or Lstat, and gives its clean form. The working
+// locate finds an agent's path with Follow or Find, and gives its clean form. The working
 // directory is always the root. Space around the path is dropped unless a file's name has it.
-func locate(stat func(string) *worldgen.File, given string) (name string, file *worldgen.File) {
+func locate(find func(string) (worldgen.Entry, bool), given string) (name string, entry worldgen.Entry, found bool) {
 	if name = given; !path.IsAbs(name) {
 		name = "/" + name
 	}
 	name = path.Clean(name)
-	if file = stat(name); file == nil && given != strings.TrimSpace(given) {
-		return locate(stat, strings.TrimSpace(given))
+	if entry, found = find(name); !found && given != strings.TrimSpace(given) {
+		return locate(find, strings.TrimSpace(given))
 	}
-	return name, file
+	return name, entry, found
 }
 
 func noSuchFile(name string) effect { return failure("no such file: " + echo(name)) }

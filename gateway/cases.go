@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 )
 
 // writeCaseError answers 422 for bad input, as the clients of these routes expect.
@@ -30,7 +30,7 @@ func download(cases pb.CaseServiceClient) http.HandlerFunc {
 		request := &pb.GetCaseFileRequest{CaseId: r.PathValue("case_id"), Name: r.PathValue("name")}
 		for size := int64(-1); request.Offset != size; {
 			part, err := cases.GetCaseFile(asSender(r.Context(), r), request)
-			if wait, limited := rpc.RetryDelay(err); limited && size >= 0 && r.Context().Err() == nil {
+			if wait, limited := retryinfo.Delay(err); limited && size >= 0 && r.Context().Err() == nil {
 				time.Sleep(min(wait, time.Second))
 				continue
 			}

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 )
 
 // writeError answers {"detail": ...} in the dialect, and gRPC's code and message under /v1.
@@ -29,7 +29,7 @@ func writeCallError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler,
 
 func writeStatus(w http.ResponseWriter, r *http.Request, err error) {
 	failure := status.Convert(err)
-	if wait, _ := rpc.RetryDelay(err); failure.Code() == codes.ResourceExhausted {
+	if wait, _ := retryinfo.Delay(err); failure.Code() == codes.ResourceExhausted {
 		w.Header().Set("Retry-After", strconv.Itoa(max(int(math.Ceil(wait.Seconds())), 1)))
 	}
 	if failure.Code() == codes.Unauthenticated {

@@ -50,7 +50,8 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 	// Unknown names are refused: dropping a misspelt field or enum would change a request unseen.
 	strict := &runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{UseProtoNames: true, EmitUnpopulated: true}}
 	typed, cases := newMux(strict), newMux(strict, runtime.WithErrorHandler(writeCaseError))
-	sessions := newSessions(conn, cmp.Or(config.MaxSessions, DefaultMaxSessions), cmp.Or(config.IdleTimeout, rpc.DefaultIdleTimeout))
+	limits := newRequestLimits(conn)
+	sessions := newSessions(conn, limits, cmp.Or(config.MaxSessions, DefaultMaxSessions), cmp.Or(config.IdleTimeout, rpc.DefaultIdleTimeout))
 
 	ctx := context.Background()
 	if err := errors.Join(
@@ -67,13 +68,13 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 	}
 
 	routes := http.NewServeMux()
-	routes.Handle("/", limitBody(rpc.MaxRequestBytes, plain))
-	routes.Handle("/v1/", limitBody(rpc.MaxRequestBytes, typed))
-	routes.Handle("/v1/batch", limitBody(rpc.MaxBatchBytes, typed))
-	routes.Handle("/v1/grade", limitBody(rpc.MaxBatchBytes, typed))
+	routes.Handle("/", limits.limit(rpc.MaxRequestBytes, plain))
+	routes.Handle("/v1/", limits.limit(rpc.MaxRequestBytes, typed))
+	routes.Handle(batchRoute, limits.limit(rpc.MaxBatchBytes, typed))
+	routes.Handle("/v1/grade", limits.limit(rpc.MaxBatchBytes, typed))
 	routes.Handle("GET /v1/openapi.json", document(gen.OpenAPI))
 	for _, route := range []string{"/healthz", "/cases", "/cases/", "/case/"} {
-		routes.Handle(route, limitBody(rpc.MaxRequestBytes, cases))
+		routes.Handle(route, limits.limit(rpc.MaxRequestBytes, cases))
 	}
 	routes.Handle("GET /case/{case_id}/files/{name}", download(pb.NewCaseServiceClient(conn)))
 	routes.Handle("GET /{$}", front(config.Pages))
@@ -87,7 +88,7 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 	for base := range bases {
 		routes.HandleFunc("GET "+base+"/ws", sessions.serveOpenEnv)
 	}
-	routes.Handle("/mcp", limitBody(maxMessageBytes, http.HandlerFunc(sessions.serveMCP)))
+	routes.Handle("/mcp", limits.limit(maxMessageBytes, http.HandlerFunc(sessions.serveMCP)))
 
 	return &Gateway{Handler: newSites(config.AllowedHosts).protect(withTokenFromPath(routes)), sessions: sessions}, nil
 }

@@ -67,7 +67,9 @@ func (x *exchange) servePost(w http.ResponseWriter, r *http.Request) {
 	if x.session != nil && x.session.ctx.Err() == nil {
 		w.Header().Set(sessionHeader, x.session.id)
 	}
-	writeValue(w, reply)
+	text := encode(reply)
+	defer x.pool.limits.hold(x.sender.ctx, len(text)).Release()
+	writeJSON(w, http.StatusOK, text)
 }
 
 func (p *sessions) serveMCPSocket(w http.ResponseWriter, r *http.Request, sender *visitor) {

@@ -14,7 +14,7 @@ import (
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
-	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 )
 
 const maxLabelBytes = 255
@@ -31,7 +31,7 @@ func errorFrame(code string, err error) frame {
 	if code == "VALIDATION_ERROR" {
 		data["errors"] = []map[string]string{{"msg": message}}
 	}
-	if wait, given := rpc.RetryDelay(err); given {
+	if wait, given := retryinfo.Delay(err); given {
 		data["retry_after"] = wait.Seconds()
 	}
 	if full, ok := errors.AsType[fullError](err); ok {

@@ -12,7 +12,7 @@ import (
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
-	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 )
 
 var errNotReset = errors.New("no episode is active; reset first")
@@ -68,7 +68,7 @@ func (s *session) call(operation *pb.Operation) (_ *pb.Outcome, err error) {
 		return nil, err
 	}
 	if failure := reply.GetOutcome().GetError(); failure != nil {
-		return nil, rpc.RetryAfter(time.Duration(failure.RetryAfterMs)*time.Millisecond, codes.Code(failure.Code), failure.Message)
+		return nil, retryinfo.Error(time.Duration(failure.RetryAfterMs)*time.Millisecond, codes.Code(failure.Code), failure.Message)
 	}
 	return reply.GetOutcome(), nil
 }
@@ -89,7 +89,7 @@ func (s *session) reset(request *pb.ResetRequest, label *string) (*pb.StepResult
 	request.RequestId = "" // a session's episode is its own, and must not be reachable by a retry
 	operation := &pb.Operation{Kind: &pb.Operation_ResetEpisode{ResetEpisode: request}}
 	outcome, err := s.call(operation)
-	if _, tooFast := rpc.RetryDelay(err); status.Code(err) == codes.ResourceExhausted && !tooFast && s.episode != nil {
+	if _, tooFast := retryinfo.Delay(err); status.Code(err) == codes.ResourceExhausted && !tooFast && s.episode != nil {
 		s.closeEpisode() // it may hold the last place itself
 		outcome, err = s.call(operation)
 	}

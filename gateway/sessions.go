@@ -38,6 +38,7 @@ func (e fullError) Error() string {
 type sessions struct {
 	environment pb.EnvironmentServiceClient
 	access      pb.AccessServiceClient
+	limits      requestLimits
 	max         int
 	idle        time.Duration
 
@@ -51,10 +52,10 @@ type sessions struct {
 	cutAllOff context.CancelFunc
 }
 
-func newSessions(conn grpc.ClientConnInterface, maxSessions int, idle time.Duration) *sessions {
+func newSessions(conn grpc.ClientConnInterface, limits requestLimits, maxSessions int, idle time.Duration) *sessions {
 	p := &sessions{
 		environment: pb.NewEnvironmentServiceClient(conn), access: pb.NewAccessServiceClient(conn),
-		max: maxSessions, idle: idle, byID: map[string]*session{}, byTenant: map[string]int{},
+		limits: limits, max: maxSessions, idle: idle, byID: map[string]*session{}, byTenant: map[string]int{},
 	}
 	p.cutOff, p.cutAllOff = context.WithCancel(context.Background()) //nolint:gosec // shutdown calls it, if it must
 	return p

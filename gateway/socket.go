@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/postmortem/postmortem/internal/serving/inflight"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
@@ -87,7 +89,7 @@ func refuseSocket(conn *websocket.Conn, refusal any) {
 	asked := make(chan struct{})
 	go func() {
 		defer close(asked)
-		_, _ = readMessage(conn)
+		_, _ = readMessage(conn, func() error { return errFrameTooLarge })
 	}()
 	select {
 	case <-asked:
@@ -101,41 +103,72 @@ func refuseSocket(conn *websocket.Conn, refusal any) {
 
 // converse reads again as soon as it has answered, which is also what answers pings.
 func converse(conn *websocket.Conn, s *session, speak protocol) {
-	for last := false; !last; {
-		var reply any
-		switch message, err := readMessage(conn); {
-		case err == nil && s.revoked():
-			reply, last = speak.refuse(errRevoked), true
-		case err == nil:
-			reply, last = speak.answer(s, message)
-		case errors.Is(err, errFrameTooLarge), errors.Is(err, errBinaryFrame):
-			reply, last = speak.refuse(err), errors.Is(err, errBinaryFrame)
-		default:
-			return
-		}
-		if reply != nil && conn.Write(context.Background(), websocket.MessageText, encode(reply)) != nil {
-			return
-		}
+	for answerOne(conn, s, speak) {
 	}
 }
 
-func readMessage(conn *websocket.Conn) ([]byte, error) {
+func answerOne(conn *websocket.Conn, s *session, speak protocol) (goOn bool) {
+	var (
+		claim *inflight.Claim
+		reply any
+		last  bool
+	)
+	defer func() { claim.Release() }()
+	message, err := readMessage(conn, func() (err error) {
+		claim, err = s.pool.limits.claim(s.ctx, requestCopies*maxMessageBytes)
+		return err
+	})
+	_, isRefusal := errors.AsType[unreadError](err)
+	switch {
+	case err == nil && s.revoked():
+		reply, last = speak.refuse(errRevoked), true
+	case err == nil:
+		reply, last = speak.answer(s, message)
+	case isRefusal:
+		reply, last = speak.refuse(errors.Unwrap(err)), errors.Is(err, errBinaryFrame)
+	default:
+		return false
+	}
+	if reply == nil {
+		return !last
+	}
+	text := encode(reply)
+	defer s.pool.limits.hold(s.ctx, len(text)).Release()
+	return conn.Write(context.Background(), websocket.MessageText, text) == nil && !last
+}
+
+// unreadError says why a message was passed over. The socket still works.
+type unreadError struct{ error }
+
+func (e unreadError) Unwrap() error { return e.error }
+
+// readMessage calls admitLarge before it keeps more than the start of a message.
+func readMessage(conn *websocket.Conn, admitLarge func() error) ([]byte, error) {
 	kind, reader, err := conn.Reader(context.Background())
 	if err != nil {
 		return nil, err
 	}
+	passOver := func(why error) ([]byte, error) {
+		_, err := io.Copy(io.Discard, reader)
+		return nil, cmp.Or[error](err, unreadError{why})
+	}
 	var message bytes.Buffer
-	if _, err := message.ReadFrom(io.LimitReader(reader, maxMessageBytes+1)); err != nil {
+	if _, err := message.ReadFrom(io.LimitReader(reader, smallMessageBytes+1)); err != nil {
 		return nil, err
+	}
+	if message.Len() > smallMessageBytes {
+		if err := admitLarge(); err != nil {
+			return passOver(err)
+		}
+		if _, err := message.ReadFrom(io.LimitReader(reader, maxMessageBytes-smallMessageBytes)); err != nil {
+			return nil, err
+		}
 	}
 	switch {
 	case message.Len() > maxMessageBytes:
-		if _, err := io.Copy(io.Discard, reader); err != nil {
-			return nil, err
-		}
-		return nil, errFrameTooLarge
+		return passOver(errFrameTooLarge)
 	case kind != websocket.MessageText:
-		return nil, errBinaryFrame
+		return nil, unreadError{errBinaryFrame}
 	}
 	return message.Bytes(), nil
 }

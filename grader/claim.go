@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ func newClaim(artifact string, kind worldgen.IOCType, value string) claim {
 	case worldgen.NetworkIP:
 		c.text = canonicalAddress(c.text)
 	case worldgen.DomainName:
-		c.text = strings.ToLower(rootDotAndPort.ReplaceAllString(refanged.Replace(c.text), ""))
+		c.text = canonicalDomain(c.text)
 	case worldgen.PathToFile:
 		c.text = cleanPath(c.text)
 	case worldgen.CommandString:
@@ -62,13 +61,23 @@ func cleanPath(name string) string {
 	if name == "" {
 		return ""
 	}
-	return path.Join("/", name)
+	if !path.IsAbs(name) {
+		name = "/" + name
+	}
+	return path.Clean(name)
 }
 
-var (
-	refanged       = strings.NewReplacer("[.]", ".", "(.)", ".", "[:]", ":")
-	rootDotAndPort = regexp.MustCompile(`\.?(:\d+)?$`)
-)
+var refanged = strings.NewReplacer("[.]", ".", "(.)", ".", "[:]", ":")
+
+// canonicalDomain drops a port and the root's dot.
+func canonicalDomain(text string) string {
+	name := refanged.Replace(text)
+	withoutDigits := strings.TrimRight(name, "0123456789")
+	if withoutPort, hasColon := strings.CutSuffix(withoutDigits, ":"); hasColon && withoutDigits != name {
+		name = withoutPort
+	}
+	return strings.ToLower(strings.TrimSuffix(name, "."))
+}
 
 func canonicalAddress(text string) string {
 	plain := refanged.Replace(text)
@@ -94,30 +103,37 @@ func (c claim) near(other claim, tolerance int64) bool {
 	return c.artifact == other.artifact && c.kind == other.kind && c.text == other.text && max(gap, -gap) <= tolerance
 }
 
-// factIndex holds every claim that a truth accepts.
-type factIndex []acceptedClaim
-
 type acceptedClaim struct {
 	claim
 	fact int
 }
 
+// factIndex holds each value that a truth accepts, without its files. Few of those are ever looked at.
+type factIndex struct {
+	facts  []worldgen.Fact
+	values []acceptedClaim
+}
+
 func indexFacts(truth *worldgen.Truth) factIndex {
-	index := make(factIndex, 0, countClaims(truth))
-	var artifacts []string
-	for i, fact := range truth.Facts {
-		artifacts = artifacts[:0]
-		for _, artifact := range fact.Artifacts {
-			artifacts = append(artifacts, cleanPath(artifact))
-		}
+	index := factIndex{truth.Facts, make([]acceptedClaim, 0, 2*len(truth.Facts))}
+	for i := range truth.Facts {
+		fact := &truth.Facts[i]
 		for _, value := range fact.Values {
-			accepted := newClaim("", fact.Type, value)
-			for _, accepted.artifact = range artifacts {
-				index = append(index, acceptedClaim{accepted, i})
-			}
+			index.values = append(index.values, acceptedClaim{newClaim("", fact.Type, value), i})
 		}
 	}
 	return index
+}
+
+// allClaims pairs each value with each of its fact's files.
+func (index factIndex) allClaims() (claims []acceptedClaim) {
+	for _, accepted := range index.values {
+		for _, artifact := range index.facts[accepted.fact].Artifacts {
+			accepted.artifact = cleanPath(artifact)
+			claims = append(claims, accepted)
+		}
+	}
+	return claims
 }
 
 func countClaims(truth *worldgen.Truth) (count int) {
@@ -128,21 +144,25 @@ func countClaims(truth *worldgen.Truth) (count int) {
 }
 
 func (index factIndex) find(c claim) (fact int, ok bool) {
-	at := slices.IndexFunc(index, func(accepted acceptedClaim) bool { return accepted.near(c, timeTolerance) })
-	if at < 0 || c.text == "" {
-		return 0, false
-	}
-	return index[at].fact, true
+	return index.first(c, func(artifact string) bool { return cleanPath(artifact) == c.artifact })
 }
 
 // findValue is find, whichever file is cited.
 func (index factIndex) findValue(c claim) (fact int, ok bool) {
-	at := slices.IndexFunc(index, func(accepted acceptedClaim) bool {
-		accepted.artifact = c.artifact
-		return accepted.near(c, timeTolerance)
-	})
-	if at < 0 || c.text == "" {
+	return index.first(c, func(string) bool { return true })
+}
+
+// first gives the first fact that has the claim's value, and a file that suits.
+func (index factIndex) first(c claim, suits func(artifact string) bool) (fact int, ok bool) {
+	if c.text == "" {
 		return 0, false
 	}
-	return index[at].fact, true
+	c.artifact = ""
+	for i := range index.values {
+		accepted := &index.values[i]
+		if accepted.near(c, timeTolerance) && slices.ContainsFunc(index.facts[accepted.fact].Artifacts, suits) {
+			return accepted.fact, true
+		}
+	}
+	return 0, false
 }

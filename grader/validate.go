@@ -112,7 +112,7 @@ func validateEdges(edges []worldgen.Edge, nodes map[string]bool) error {
 }
 
 func validateDistinct(truth *worldgen.Truth) error {
-	index := indexFacts(truth)
+	index := indexFacts(truth).allClaims()
 	slices.SortStableFunc(index, func(a, b acceptedClaim) int { return a.compare(b.claim) })
 	for i := 1; i < len(index); i++ {
 		if a, b := index[i-1], index[i]; a.fact != b.fact && a.near(b.claim, 2*timeTolerance) {

@@ -5,17 +5,21 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
@@ -24,6 +28,8 @@ const (
 	// revocation or a new limit takes.
 	tokenLifetime  = 2 * time.Second
 	maxKnownTokens = 100_000
+	maxNewTokens   = 256
+	lookUpTimeout  = 20 * time.Second
 	maxTokenBytes  = 256
 	headerHint     = `send "Authorization: Bearer TOKEN"`
 )
@@ -35,6 +41,7 @@ type caller struct {
 	role    store.Role
 	tokenID string
 	bucket  *bucket
+	turns   turns
 	// refusal explains what the role does not allow.
 	refusal string
 }
@@ -59,10 +66,18 @@ type callers struct {
 	config            Config
 	stored            store.Tenants
 	anonymous, grader *caller
+	asking            singleflight.Group
+	newTokens         atomic.Int32
 
 	mu      sync.Mutex
 	known   map[string]knownToken
-	buckets map[string]*bucket
+	tenants map[string]*tenantLimiters
+}
+
+// tenantLimiters are shared by a tenant's tokens.
+type tenantLimiters struct {
+	bucket bucket
+	turns  turns
 }
 
 type knownToken struct {
@@ -77,9 +92,11 @@ func newCallers(config Config, stored store.Tenants) *callers {
 	if config.GraderToken == "" {
 		refusal = "the answer key is closed; start the server with GRADER_TOKEN set, and send it as X-Grader-Token"
 	}
+	shared := newTurns()
 	return &callers{
-		config: config, stored: stored, known: map[string]knownToken{}, buckets: map[string]*bucket{},
-		anonymous: &caller{Tenant: open, role: store.Runner, refusal: refusal}, grader: &caller{Tenant: open, role: store.Grader},
+		config: config, stored: stored, known: map[string]knownToken{}, tenants: map[string]*tenantLimiters{},
+		anonymous: &caller{Tenant: open, role: store.Runner, refusal: refusal, turns: shared},
+		grader:    &caller{Tenant: open, role: store.Grader, turns: shared},
 	}
 }
 
@@ -121,19 +138,51 @@ func (c *callers) lookUp(ctx context.Context, secret string) (*caller, error) {
 	if !expired {
 		return known.caller, nil
 	}
+	return c.ask(ctx, secret, known.caller != nil)
+}
 
+// ask has calls with the same token share one question to the store. While they wait, gRPC buffers
+// what they send, so only a few tokens that were never valid may wait at once.
+func (c *callers) ask(ctx context.Context, secret string, wasValid bool) (*caller, error) {
+	answer := c.asking.DoChan(secret, func() (any, error) {
+		if !wasValid {
+			defer c.newTokens.Add(-1)
+			if c.newTokens.Add(1) > maxNewTokens {
+				return (*caller)(nil), retryinfo.Error(time.Second, codes.ResourceExhausted, "too many new tokens are being checked; try again in 1s")
+			}
+		}
+		shared, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookUpTimeout)
+		defer cancel()
+		return c.authenticate(shared, secret)
+	})
+	select {
+	case got := <-answer:
+		return got.Val.(*caller), got.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *callers) authenticate(ctx context.Context, secret string) (*caller, error) {
+	known := knownToken{until: time.Now().Add(tokenLifetime)}
 	token, tenant, err := c.stored.Authenticate(ctx, secret)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w: it did not answer in %s", store.ErrUnavailable, lookUpTimeout)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		delete(c.known, secret)
 		return nil, err
 	}
-	if known = (knownToken{until: now.Add(tokenLifetime)}); err == nil {
+	if err == nil {
 		tenant.MaxEpisodes = cmp.Or(tenant.MaxEpisodes, c.config.TenantEpisodes, DefaultTenantEpisodes)
 		tenant.Rate = cmp.Or(tenant.Rate, c.config.TenantRate, DefaultTenantRate)
-		c.buckets[tenant.Name] = cmp.Or(c.buckets[tenant.Name], new(bucket))
-		known.caller = &caller{Tenant: tenant, role: token.Role, tokenID: token.ID, bucket: c.buckets[tenant.Name]}
+		if c.tenants[tenant.Name] == nil {
+			c.tenants[tenant.Name] = &tenantLimiters{turns: newTurns()}
+		}
+		limiters := c.tenants[tenant.Name]
+		known.caller = &caller{Tenant: tenant, role: token.Role, tokenID: token.ID, bucket: &limiters.bucket, turns: limiters.turns}
 	}
 	if len(c.known) >= maxKnownTokens {
 		clear(c.known)

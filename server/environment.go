@@ -50,7 +50,7 @@ func (s *environmentService) playOne(ctx context.Context, m *move, readErr error
 	if readErr != nil {
 		return readErr
 	}
-	s.episodes.play(ctx, callerOf(ctx), []*move{m})
+	s.episodes.play(ctx, callerOf(ctx), newReplyRoom(ctx), []*move{m})
 	return m.Err
 }
 
@@ -59,7 +59,7 @@ func (s *environmentService) Reset(ctx context.Context, request *pb.ResetRequest
 	if err := s.playOne(ctx, m, m.readReset(callerOf(ctx), s.episodes.worlds, request)); err != nil {
 		return nil, err
 	}
-	return started(m.task, &m.Episode, &m.result), nil
+	return started(callerOf(ctx), m.task, &m.Episode, &m.result), nil
 }
 
 func (s *environmentService) Step(ctx context.Context, request *pb.StepRequest) (*pb.StepResponse, error) {
@@ -122,10 +122,11 @@ func (m *move) readClose(who *caller, request *pb.CloseRequest) error {
 	return who.require(store.Runner)
 }
 
-func started(task *worldgen.Task, episode *store.Episode, first *env.Result) *pb.ResetResponse {
+func started(who *caller, task *worldgen.Task, episode *store.Episode, first *env.Result) *pb.ResetResponse {
 	return &pb.ResetResponse{
 		EpisodeId: episode.ID, Result: resultToProto(first), Task: task.Name, TaskVersion: int32(task.Version),
 		Rules: protoRules[episode.Options.Rules], Feedback: protoFeedback[episode.Options.Feedback], Shell: episode.Options.Shell,
 		Remedies: task.Behaviour().AsksRemedies, Settings: settingsToProto(episode.World.Settings),
+		WorldKeyId: new(keyID(who.nameOf(episode).key)),
 	}
 }

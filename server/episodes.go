@@ -1,18 +1,17 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/inflight"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -22,6 +21,8 @@ var (
 	errAbandoned    = status.Error(codes.FailedPrecondition, "the episode was closed, left idle or its run was ended, and it scores 0")
 	errAnotherWorld = status.Error(codes.FailedPrecondition,
 		"this server makes a different world for the episode than the one that started it; it needs the same world key and task version")
+	errActionsTooLarge = status.Errorf(codes.ResourceExhausted,
+		"the tenant's live episodes hold unusually large actions, over the limit of %d MiB in all; finish or close some", store.MaxUnusualBytes>>20)
 )
 
 func errFull(who *caller) error {
@@ -39,13 +40,6 @@ type episodes struct {
 	guard  *guard
 }
 
-// progress is an episode's memo in the store.
-type progress struct {
-	// before is the state ahead of the last action, from which a retry is answered.
-	before, state env.Episode
-	world         *cachedWorld
-}
-
 // move is a reset, a step or a close on its way through the store.
 type move struct {
 	store.Change
@@ -59,15 +53,19 @@ type move struct {
 	// It holds no world, or a batch would keep thousands beyond the cache's bound.
 	task   *worldgen.Task
 	result env.Result
+	// writes means that its plan must be stored, and stored that it has been.
+	writes, stored bool
+	// replyBytes is what has been counted for its outcome.
+	replyBytes int
 }
 
 // play settles moves on different episodes. Those that nothing races take one write between them,
 // and one read if the store does not remember their episodes.
-func (e *episodes) play(ctx context.Context, who *caller, moves []*move) {
+func (e *episodes) play(ctx context.Context, who *caller, room *replyRoom, moves []*move) {
 	// Each lost race is another caller's charged step, so the budget bounds this loop.
 	for fresh := false; len(moves) > 0; fresh = true {
 		var err error
-		if moves, err = e.try(ctx, who, moves, fresh); err != nil {
+		if moves, err = e.try(ctx, who, room, moves, fresh); err != nil {
 			for _, m := range moves {
 				m.Err = err
 			}
@@ -77,7 +75,7 @@ func (e *episodes) play(ctx context.Context, who *caller, moves []*move) {
 }
 
 // try gives back the moves that are still to be settled.
-func (e *episodes) try(ctx context.Context, who *caller, moves []*move, fresh bool) (again []*move, err error) {
+func (e *episodes) try(ctx context.Context, who *caller, room *replyRoom, moves []*move, fresh bool) (again []*move, err error) {
 	again = moves // if the store panics
 	defer e.guard.contain(&err)
 	ids := make([]string, 0, len(moves))
@@ -86,129 +84,61 @@ func (e *episodes) try(ctx context.Context, who *caller, moves []*move, fresh bo
 			ids = append(ids, m.Episode.ID)
 		}
 	}
-	records, err := e.stored.Load(ctx, who.Name, ids, fresh)
+	loaded := room.claim.Fork() // unusually large episodes count while they are in memory
+	defer loaded.Release()
+	records, err := e.stored.Load(inflight.WithClaim(ctx, loaded), who.Name, ids, fresh)
+	if status.Code(err) == codes.ResourceExhausted {
+		room.refusal = err // the episodes themselves found no room
+	}
 	if err != nil {
+		return moves, err
+	}
+
+	for _, m := range moves {
+		if m.Kind == store.Append {
+			m.Episode, records = records[0], records[1:]
+		}
+	}
+	if err := room.reserve(moves); err != nil {
+		return moves, err
+	}
+	e.planAll(ctx, who, moves)
+	// A reset joins its world as it is planned.
+	defer e.releaseWorlds(moves)
+	if err := cmp.Or(ctx.Err(), room.fit(moves)); err != nil {
 		return moves, err
 	}
 
 	var stale []*move
 	writing, changes := make([]*move, 0, len(moves)), make([]*store.Change, 0, len(moves))
-	for i, m := range moves {
-		if err := ctx.Err(); err != nil {
-			return moves, err
-		}
-		if m.Kind == store.Append {
-			m.Episode, records = records[0], records[1:]
-		}
-		e.prepareWorlds(who, moves, i)
-		var write bool
-		switch write, m.Err = e.plan(ctx, who, m); {
-		case write:
+	for _, m := range moves {
+		switch {
+		case m.writes:
 			writing, changes = append(writing, m), append(changes, &m.Change)
 		case m.Episode.Remembered:
 			// A write proves that the episode was current. Any other answer needs a read.
 			stale = append(stale, m)
 		}
 	}
+	room.changedAnything = room.changedAnything || len(changes) > 0
 	if err := e.stored.Apply(ctx, who.Name, who.MaxEpisodes, changes); err != nil {
 		return append(stale, writing...), err
 	}
 	return append(stale, e.settle(who, writing)...), nil
 }
 
-// plan works out a move's result, and whether it must be stored.
-func (e *episodes) plan(ctx context.Context, who *caller, m *move) (write bool, err error) {
-	defer e.guard.contain(&err)
-	switch m.Kind {
-	case store.Create:
-		var cached *cachedWorld
-		world, err := e.worlds.get(who, keyedWorld{m.asked.World, who.WorldKey}, &cached)
-		if err != nil {
-			return false, err
-		}
-		_, m.result = env.Start(world, m.asked.Options)
-		if m.Episode = m.asked; e.stored.KeepsEpisodes() {
-			m.Episode.Digest = cached.digestOf(world)
-		}
-	case store.Append:
-		return e.planStep(ctx, who, m)
-	}
-	return true, nil
-}
-
-func (e *episodes) planStep(ctx context.Context, who *caller, m *move) (write bool, err error) {
-	record := &m.Episode
-	switch {
-	case record.ID == "":
-		return false, errNoEpisode
-	case record.Seat != nil && record.Seat.Abandoned:
-		return false, errAbandoned
-	}
-	var now progress
-	if memo, ok := record.Memo.(*progress); ok {
-		now = *memo
-	}
-	if now.world.use() == nil && !e.worlds.holds(who.nameOf(record)) {
-		who.charge(worldCost)
-	}
-	world, err := e.worldOf(who, record, &now.world)
-	if err != nil {
-		return false, err
-	}
-	m.task = world.Task
-	taken := len(record.Actions)
-	if record.Memo == nil {
-		if err := now.replay(ctx, who, world, record); err != nil {
-			return false, err
+// releaseWorlds tells the cache of the episodes that have ended, or that did not begin after all.
+func (e *episodes) releaseWorlds(moves []*move) {
+	for _, m := range moves {
+		memo, known := m.Memo.(*progress)
+		switch {
+		case !known:
+		case m.Kind == store.Create && (!m.stored || m.Episode.ID != m.asked.ID):
+			e.worlds.leave(memo.world, m.asked.ID)
+		case m.stored && (m.Kind == store.Close || m.Finished):
+			e.worlds.leave(memo.world, m.Episode.ID)
 		}
 	}
-	m.Action = actionFromProto(m.sent, offerOf(world.Task, record.Options)).Checked()
-	who.chargeForShell(record, m.Action)
-	if m.index != nil && int(*m.index) != taken {
-		if err := checkRetry(record.Actions, m.Action, int(*m.index)); err != nil {
-			return false, err
-		}
-		_, m.result = now.before.Step(world, m.Action)
-		return false, nil
-	}
-
-	var next env.Episode
-	next, m.result = now.state.Step(world, m.Action)
-	m.Finished, m.Memo, m.Score = next.Done(), &progress{now.state, next, now.world}, millionths(next.Grade())
-	return !now.state.Done(), nil
-}
-
-// replay rebuilds the states. It stops when ctx ends, since a Shell action can be slow.
-func (p *progress) replay(ctx context.Context, who *caller, world *worldgen.World, record *store.Episode) error {
-	p.state = env.Resume(world, playerOptions(record), nil)
-	p.before = p.state
-	for _, action := range record.Actions {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		who.chargeForShell(record, action)
-		p.before = p.state
-		p.state, _ = p.before.Step(world, action)
-	}
-	return nil
-}
-
-func millionths(grade *grader.Report) int64 {
-	if grade == nil {
-		return 0
-	}
-	return int64(math.Round(grade.Score * 1e6))
-}
-
-// checkRetry refuses any step that is not a repeat of the last one.
-func checkRetry(taken []env.Action, action env.Action, index int) error {
-	switch last := len(taken) - 1; {
-	case index != last || last < 0:
-		return status.Errorf(codes.Aborted, "step_index is %d, but the episode's next step is %d", index, last+1)
-	case !taken[last].Equal(action):
-		return status.Errorf(codes.Aborted, "step %d was already taken with a different action; the next step is %d", index, last+1)
-	}
-	return nil
 }
 
 var operationNames = [...]string{store.Create: "reset", store.Append: "step", store.Close: "close"}
@@ -220,12 +150,18 @@ func (e *episodes) settle(who *caller, written []*move) (lost []*move) {
 		switch {
 		case errors.Is(m.Err, store.ErrConflict):
 			lost = append(lost, m)
+		case errors.Is(m.Err, store.ErrFull) && m.Kind == store.Append:
+			m.Err = errActionsTooLarge
 		case errors.Is(m.Err, store.ErrFull):
 			m.Err = errFull(who)
 		case m.Kind == store.Create && (m.Episode.World != m.asked.World || m.Episode.Options != m.asked.Options):
 			m.Err = status.Error(codes.Aborted, "this request_id was already used for a different reset")
+		case m.Kind == store.Create && m.Episode.Digest != m.asked.Digest:
+			m.Err = errAnotherWorld
 		default:
-			if counts[m.Kind]++; m.Finished {
+			m.stored = true
+			counts[m.Kind]++
+			if m.Finished {
 				e.guard.metrics.graded.WithLabelValues(who.Name, m.task.Name).Inc()
 			}
 		}
@@ -236,25 +172,6 @@ func (e *episodes) settle(who *caller, written []*move) (lost []*move) {
 		}
 	}
 	return lost
-}
-
-func (c *caller) nameOf(record *store.Episode) keyedWorld {
-	if record.Seat != nil {
-		return keyedWorld{record.World, record.Seat.WorldKey}
-	}
-	return keyedWorld{record.World, c.WorldKey}
-}
-
-// worldOf gives an episode's world, having checked that it is the one that the episode began in.
-func (e *episodes) worldOf(who *caller, record *store.Episode, handle **cachedWorld) (*worldgen.World, error) {
-	world, err := e.worlds.get(who, who.nameOf(record), handle)
-	if errors.Is(err, errUnknownTask) || err == nil && record.Digest != "" && record.Digest != (*handle).digestOf(world) {
-		return nil, errAnotherWorld
-	}
-	if err != nil {
-		return nil, fmt.Errorf("make %s: %w", record.World.Task, err)
-	}
-	return world, nil
 }
 
 func (e *episodes) load(ctx context.Context, who *caller, id string) (*store.Episode, error) {

@@ -47,8 +47,12 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 	if err != nil {
 		return nil, nil, err
 	}
-	world, err := s.episodes.worldOf(who, record, new(*cachedWorld))
-	return world, record.Actions, err
+	world, err := s.episodes.worldOf(ctx, record)
+	if err != nil {
+		return nil, nil, err
+	}
+	history, err := record.Actions.Decode()
+	return world, history, err
 }
 
 // revealWhole is for a call that goes through all of a world's files.

@@ -15,18 +15,22 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
-	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/inflight"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
+// withoutToken stands for a tenant in calls that anyone may make. No tenant can have the name.
+const withoutToken = "(no token)"
+
 // guard stands around every call: it says who may make it, counts it, and contains its faults.
 type guard struct {
-	logger  *slog.Logger
-	callers *callers
-	metrics *metrics
+	logger   *slog.Logger
+	callers  *callers
+	metrics  *metrics
+	inFlight *inflight.Budget
 	// lastOutage is the second in which a store's error was last logged.
 	lastOutage atomic.Int64
 }
@@ -40,13 +44,28 @@ func (g *guard) admit(ctx context.Context, method string) (who *caller, err erro
 	case needs == anyone:
 		return nil, nil
 	}
-	if who, err = g.callers.identify(ctx); err != nil {
+	if who, err = g.identify(ctx); err != nil {
 		return nil, err
 	}
 	if err := who.require(needs.role); err != nil || needs.cost == 0 {
 		return who, err
 	}
 	return who, who.spend(needs.cost)
+}
+
+// identify also makes the call's memory its tenant's.
+func (g *guard) identify(ctx context.Context) (*caller, error) {
+	who, err := g.callers.identify(ctx)
+	if err == nil {
+		inflight.FromContext(ctx).Bind(g.inFlight, who.Name)
+	}
+	return who, err
+}
+
+// Identify is part of rpc.Guard.
+func (g *guard) Identify(ctx context.Context) error {
+	_, err := g.identify(ctx)
+	return g.asStatus(err)
 }
 
 func (g *guard) count(who *caller, method string, err error) {
@@ -57,11 +76,12 @@ func (g *guard) count(who *caller, method string, err error) {
 	g.metrics.calls.WithLabelValues(tenant, path.Base(method), status.Code(err).String()).Inc()
 }
 
-func (g *guard) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
+// Unary is part of rpc.Guard.
+func (g *guard) Unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
 	var who *caller
 	defer func(start time.Time) {
 		// For clients that cannot read a status's details without another library.
-		if wait, given := rpc.RetryDelay(err); given {
+		if wait, given := retryinfo.Delay(err); given {
 			_ = grpc.SetTrailer(ctx, metadata.Pairs("retry-after-ms", strconv.FormatInt(wait.Milliseconds(), 10))) // there is none in process
 		}
 		g.count(who, info.FullMethod, err)
@@ -71,36 +91,28 @@ func (g *guard) unary(ctx context.Context, request any, info *grpc.UnaryServerIn
 	if who, err = g.admit(ctx, info.FullMethod); err != nil {
 		return nil, err
 	}
-	// A batch's operations are measured one by one.
-	if _, isBatch := request.(*pb.BatchRequest); !isBatch {
-		if err := checkSize(request.(proto.Message)); err != nil {
-			return nil, err
-		}
-	}
 	return handle(context.WithValue(ctx, callerKey{}, who), request)
 }
 
-// stream leaves it to the handler to identify the caller again for each message, since a stream
+// Stream leaves it to the handler to identify the caller again for each message, since a stream
 // may outlive its token.
-func (g *guard) stream(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+func (g *guard) Stream(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
 	var who *caller
 	defer func() { g.count(who, info.FullMethod, err) }()
 	defer g.contain(&err)
 	if who, err = g.admit(stream.Context(), info.FullMethod); err != nil {
 		return err
 	}
+	if who == nil {
+		// Such a stream may never read what it is sent, so it answers for its buffers while it is open.
+		claim := new(inflight.Claim)
+		claim.Bind(g.inFlight, withoutToken)
+		defer claim.Release()
+		if err := claim.Grow(rpc.StreamBytes); err != nil {
+			return err
+		}
+	}
 	return handle(impl, stream)
-}
-
-func checkSize(request proto.Message) error {
-	limit := rpc.MaxRequestBytes
-	if _, holdsTruth := request.(*pb.GradeRequest); holdsTruth {
-		limit = rpc.MaxBatchBytes // a large site's truth passes 1 MiB
-	}
-	if size := proto.Size(request); size > limit {
-		return status.Errorf(codes.ResourceExhausted, "the request is %d bytes, over the limit of %d MiB", size, limit>>20)
-	}
-	return nil
 }
 
 // contain is deferred. It turns a panic or an error into a status.

@@ -7,6 +7,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
 type metrics struct {
@@ -16,16 +18,21 @@ type metrics struct {
 	storeUp                   prometheus.Gauge
 }
 
-func newMetrics(worlds *worldCache) *metrics {
+func newMetrics(worlds *worldCache, inFlight *inflight.Budget) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	made := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return made.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	made.NewGaugeFunc(prometheus.GaugeOpts{Name: "postmortem_world_cache_bytes", Help: "Memory held by cached worlds."},
-		func() float64 { return float64(worlds.size()) })
-	made.NewCounterFunc(prometheus.CounterOpts{Name: "postmortem_world_rebuilds_total", Help: "Steps that found their world evicted."},
+	gauge := func(name, help string, value func() int) {
+		made.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
+	}
+	gauge("postmortem_world_cache_bytes", "Memory held by cached worlds.", worlds.size)
+	gauge("postmortem_world_cache_packed_bytes", "The part of that held by packed worlds.", worlds.packedSize)
+	gauge("postmortem_world_cache_limit_bytes", "The most that cached worlds may hold.", func() int { return worlds.limits.total })
+	gauge("postmortem_in_flight_bytes", "Memory held by requests and replies on their way.", inFlight.Held)
+	made.NewCounterFunc(prometheus.CounterOpts{Name: "postmortem_world_rebuilds_total", Help: "Steps that had to make an evicted world again."},
 		func() float64 { return float64(worlds.rebuilds.Load()) })
 	return &metrics{
 		handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),

@@ -8,10 +8,9 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
-	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -43,13 +42,6 @@ func (c *caller) spend(cost int) error { return c.spendOnCredit(cost, 0) }
 // charge is for work that is already under way.
 func (c *caller) charge(cost int) { _ = c.spendOnCredit(cost, math.MaxInt64/2) }
 
-// chargeForShell adds what a command costs beyond a plain step. That is known only once the action is decoded.
-func (c *caller) chargeForShell(episode *store.Episode, action env.Action) {
-	if episode.Options.Shell && action.Kind == env.Shell {
-		c.charge(shellCost - stepCost)
-	}
-}
-
 // chargeForSite adds to the cost of making a world, or of going through all of it, if it is a site.
 func (c *caller) chargeForSite(world *worldgen.World) {
 	if world.Task.Behaviour().AsksRemedies {
@@ -69,7 +61,7 @@ func (c *caller) spendOnCredit(cost int, credit time.Duration) error {
 	}
 	if wait := b.paidUntil.Sub(now) - credit; wait > 0 {
 		wait = wait.Truncate(time.Millisecond) + time.Millisecond
-		return rpc.RetryAfter(wait, codes.ResourceExhausted, fmt.Sprintf("the tenant is over its rate of %d steps a second; try again in %s", c.Rate, wait))
+		return retryinfo.Error(wait, codes.ResourceExhausted, fmt.Sprintf("the tenant is over its rate of %d steps a second; try again in %s", c.Rate, wait))
 	}
 	b.paidUntil = b.paidUntil.Add(time.Duration(cost) * time.Second / time.Duration(c.Rate))
 	return nil

@@ -111,11 +111,17 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 		return nil, status.Error(codes.Aborted, "this request_id was already used in another run")
 	}
 
-	var cached *cachedWorld
-	world, err := s.episodes.worldOf(who, &episode, &cached)
+	visit := s.episodes.visit(who, who.nameOf(&episode))
+	world, err := visit.open(ctx, &episode, &progress{}, env.NeedsHost)
 	if err == nil && isNew {
-		episode.Digest = cached.digestOf(world)
+		episode.Digest = visit.digest()
+	}
+	visit.end()
+	if err == nil && isNew {
 		err = s.stored.Seat(ctx, who.Name, who.MaxEpisodes, episode, request.RequestId)
+	}
+	if err != nil && isNew {
+		s.episodes.worlds.leave(visit.cached, episode.ID)
 	}
 	switch {
 	case errors.Is(err, store.ErrFull):
@@ -124,7 +130,7 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 		return nil, err
 	}
 	_, first := env.Start(world, episode.Options)
-	return &pb.TakeEpisodeResponse{Episode: started(world.Task, &episode, &first), Position: int32(episode.Seat.Position)}, nil
+	return &pb.TakeEpisodeResponse{Episode: started(who, world.Task, &episode, &first), Position: int32(episode.Seat.Position)}, nil
 }
 
 func (s *runService) nextEpisode(run *store.Run) (store.Episode, error) {

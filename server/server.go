@@ -16,18 +16,22 @@ import (
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/inflight"
+	"github.com/postmortem/postmortem/internal/serving/memory"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
 // The defaults of Config.
 const (
-	DefaultMaxEpisodes     = 200_000
-	DefaultTenantEpisodes  = 10_000
-	DefaultTenantRate      = 5000
-	DefaultIdleTimeout     = rpc.DefaultIdleTimeout
-	DefaultRetention       = 24 * time.Hour
+	DefaultMaxEpisodes    = 200_000
+	DefaultTenantEpisodes = 10_000
+	DefaultTenantRate     = 5000
+	DefaultIdleTimeout    = rpc.DefaultIdleTimeout
+	DefaultRetention      = 24 * time.Hour
+	// DefaultWorldCacheBytes is the part of the default cache that holds worlds whole.
 	DefaultWorldCacheBytes = 256 << 20
+	DefaultInFlightBytes   = 512 << 20
 )
 
 // Config sets up a server. Its zero value works.
@@ -53,8 +57,11 @@ type Config struct {
 	IdleTimeout time.Duration
 	// Retention is how long a database keeps a finished episode that is in no run.
 	Retention time.Duration
-	// WorldCacheBytes bounds the worlds in memory. An evicted world is rebuilt when next needed.
+	// WorldCacheBytes bounds the worlds in memory. They are packed when they no longer fit whole, and
+	// an evicted one is rebuilt when next needed. The default follows the memory that the process has.
 	WorldCacheBytes int
+	// InFlightBytes bounds the requests and replies on their way. One tenant may hold half, and one call a quarter.
+	InFlightBytes int
 	// Tasks are offered to every tenant, after the built-in ones. Make them with worldgen.Fixed.
 	Tasks []*worldgen.Task
 	// Cases is nil unless the serve command turns the case service on. The server closes it.
@@ -68,6 +75,7 @@ type Config struct {
 type Server struct {
 	hub        *rpc.Hub
 	stored     store.Store
+	worlds     *worldCache
 	metrics    *metrics
 	cases      CaseService
 	stop       context.CancelFunc
@@ -102,15 +110,16 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 
 func newServer(config Config, stored store.Store) *Server {
 	config.Logger, config.IdleTimeout = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.IdleTimeout, DefaultIdleTimeout)
-	worlds := newWorldCache(config.Tasks, cmp.Or(config.WorldCacheBytes, DefaultWorldCacheBytes), config.Logger)
+	worlds := newWorldCache(config.Tasks, cacheLimitsFor(config.WorldCacheBytes), config.Logger)
+	inFlight := inflight.NewBudget(cmp.Or(config.InFlightBytes, DefaultInFlightBytes))
 	running, stop := context.WithCancel(context.Background())
-	s := &Server{stored: stored, metrics: newMetrics(worlds), stop: stop, cases: config.Cases}
+	s := &Server{stored: stored, worlds: worlds, metrics: newMetrics(worlds, inFlight), stop: stop, cases: config.Cases}
 	if s.cases == nil {
 		s.cases = casesOff{}
 	}
 
-	guard := &guard{logger: config.Logger, callers: newCallers(config, stored), metrics: s.metrics}
-	s.hub = rpc.NewHub(guard.unary, guard.stream, rpc.Options{IdleTimeout: config.IdleTimeout, TLS: config.TLS})
+	guard := &guard{logger: config.Logger, callers: newCallers(config, stored), metrics: s.metrics, inFlight: inFlight}
+	s.hub = rpc.NewHub(guard, rpc.Options{IdleTimeout: config.IdleTimeout, TLS: config.TLS})
 	episodes := &episodes{stored: stored, worlds: worlds, guard: guard}
 	environment := &environmentService{episodes: episodes, guard: guard}
 	grading := &graderService{episodes: episodes}
@@ -134,6 +143,10 @@ func (s *Server) Conn() grpc.ClientConnInterface { return s.hub.Conn() }
 
 // Metrics serves Prometheus metrics. They name tenants, so keep them from tenants.
 func (s *Server) Metrics() http.Handler { return s.metrics.handler }
+
+// PaceCollector fits the whole process's garbage collector to this server, until ctx ends. Without it,
+// Go lets the heap grow to twice the size of the packed worlds. Call it if the process does little else.
+func (s *Server) PaceCollector(ctx context.Context) { memory.Pace(ctx, s.worlds.packedSize) }
 
 // Leave makes the server report that it is not ready, for good, while it goes on serving.
 func (s *Server) Leave() { s.hub.Leave() }

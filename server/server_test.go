@@ -17,7 +17,6 @@ import (
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
-	"github.com/postmortem/postmortem/worldgen"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -132,22 +131,4 @@ func TestTheInProcessConnectionRefusesACancelledCallAndAnyAfterShutdown(t *testi
 	c.RetryFor = 0
 	_, err = c.Tasks(t.Context())
 	assert.Equal(t, codes.Unavailable, status.Code(err))
-}
-
-func TestTheWorldCacheSharesWorldsAndKeepsThoseInUseWithinItsBound(t *testing.T) {
-	const bound = 200_000
-	cache := newWorldCache(nil, bound, slog.Default())
-	get := func(seed int64) *worldgen.World {
-		world, err := cache.get(new(caller), keyedWorld{World: store.World{Task: "timestomp_proxy@1", Split: worldgen.Train, Seed: seed}}, new(*cachedWorld))
-		require.NoError(t, err)
-		return world
-	}
-	busy, forgotten := get(0), get(1)
-	for seed := range int64(100) {
-		get(2 + seed)
-		require.LessOrEqual(t, cache.bytes, bound)
-		require.Same(t, busy, get(0))
-	}
-	assert.NotSame(t, forgotten, get(1))
-	assert.Len(t, cache.byName, len(cache.queue))
 }

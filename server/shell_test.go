@@ -64,7 +64,7 @@ func TestABatchOfEndlessCommandsBlocksNobodyAndStopsWhenCancelled(t *testing.T) 
 	kept, err := memory.Load(t.Context(), "", []string{first}, true)
 	require.NoError(t, err)
 	assert.Equal(t, first, kept[0].ID)
-	assert.Empty(t, kept[0].Actions, "the batch stopped before it came to store anything")
+	assert.Zero(t, kept[0].Actions.Len(), "the batch stopped before it came to store anything")
 }
 
 func TestACommandTakesMoreOfATenantsRateThanAPlainStep(t *testing.T) {

@@ -50,7 +50,7 @@ func (s *runService) replayPageSize(suite *store.Suite) int32 {
 
 func seatToProto(e *store.Episode) *pb.RunEpisode {
 	return &pb.RunEpisode{
-		Position: int32(e.Seat.Position), Task: e.World.Task, Index: int32(e.World.Seed), Steps: int32(len(e.Actions)),
+		Position: int32(e.Seat.Position), Task: e.World.Task, Index: int32(e.World.Seed), Steps: int32(e.Actions.Len()),
 		Live: e.Seat.Live, Abandoned: e.Seat.Abandoned, Score: float64(e.Seat.Score) / 1e6,
 	}
 }
@@ -70,14 +70,18 @@ func (s *runService) ListRunEpisodes(ctx context.Context, request *pb.ListRunEpi
 
 // replay gives the first result, then each action's.
 func (s *runService) replay(ctx context.Context, record *store.Episode) ([]env.Result, error) {
-	world, err := s.episodes.worldOf(callerOf(ctx), record, new(*cachedWorld))
+	world, err := s.episodes.worldOf(ctx, record)
 	if err != nil {
 		return nil, err
 	}
-	results := make([]env.Result, 1+len(record.Actions))
+	actions, err := record.Actions.Decode()
+	if err != nil {
+		return nil, err
+	}
+	results := make([]env.Result, 1+len(actions))
 	var episode env.Episode
 	episode, results[0] = env.Start(world, record.Options)
-	for i, action := range record.Actions {
+	for i, action := range actions {
 		episode, results[i+1] = episode.Step(world, action)
 	}
 	return results, ctx.Err()
@@ -99,12 +103,16 @@ func (s *runService) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisod
 	if err != nil {
 		return nil, err
 	}
-	reply := &pb.GetRunEpisodeResponse{Episode: seatToProto(&seated[0]), First: resultToProto(&results[0]), Actions: historyToProto(seated[0].Actions)}
+	actions, err := seated[0].Actions.Decode()
+	if err != nil {
+		return nil, err
+	}
+	reply := &pb.GetRunEpisodeResponse{Episode: seatToProto(&seated[0]), First: resultToProto(&results[0]), Actions: historyToProto(actions)}
 	for i := range results[1:] {
 		reply.Results = append(reply.Results, resultToProto(&results[1+i]))
 	}
-	if who := callerOf(ctx); who.has(store.Grader) {
-		world, err := s.episodes.worldOf(who, &seated[0], new(*cachedWorld))
+	if callerOf(ctx).has(store.Grader) {
+		world, err := s.episodes.worldOf(ctx, &seated[0])
 		if err != nil {
 			return nil, err
 		}

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/postmortem/postmortem/internal/serving/rpc"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 )
 
 // refusingOnce stands before a server and refuses each method's first call, as for a tenant over its rate.
@@ -26,7 +26,7 @@ func refusingOnce(t *testing.T, address string) string {
 	proxy := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
 		method, _ := grpc.MethodFromServerStream(stream)
 		if _, before := refused.LoadOrStore(method, true); !before {
-			return rpc.RetryAfter(time.Millisecond, codes.ResourceExhausted, "the tenant is over its rate")
+			return retryinfo.Error(time.Millisecond, codes.ResourceExhausted, "the tenant is over its rate")
 		}
 		// An Empty carries any message, as unknown fields.
 		var request, reply emptypb.Empty

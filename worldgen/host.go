@@ -4,18 +4,19 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-)
 
-// maxLinkHops is Linux's own limit on the links followed in one path.
-const maxLinkHops = 40
+	"github.com/postmortem/postmortem/internal/proving/blocks"
+)
 
 // Host is an immutable file system.
 type Host struct {
 	files []File // sorted by path
+	// An unpacked host has these two in place of files.
+	table *fileTable
+	texts *blocks.Reader
 }
 
 // NewHost builds a file system from files in any order. It adds each missing parent as a
@@ -135,55 +136,32 @@ func Printable(text string) string {
 }
 
 // Files lists everything in path order. Callers must not change it.
-func (h *Host) Files() []File { return h.files }
+func (h *Host) Files() []File { return h.between(0, h.count()) }
 
 // Under lists everything below a folder, at any depth, in path order.
-func (h *Host) Under(folder string) []File {
-	return below(h.files[h.position(folder):], folder)
-}
+func (h *Host) Under(folder string) []File { return h.between(h.span(folder)) }
 
-func (h *Host) position(name string) int {
-	return sort.Search(len(h.files), func(i int) bool { return h.files[i].Path >= name })
-}
-
-func (h *Host) exact(name string) *File {
-	if i := h.position(name); i < len(h.files) && h.files[i].Path == name {
-		return &h.files[i]
+func (h *Host) between(start, end int) []File {
+	if h.table == nil {
+		return h.files[start:end]
 	}
-	return nil
+	files := make([]File, end-start)
+	for i := range files {
+		files[i] = *Entry{h, start + i}.File()
+	}
+	return files
 }
 
 // Stat finds what a clean absolute path leads to, following symbolic links. It gives nil
 // for a missing file, a dangling link or a loop.
-func (h *Host) Stat(name string) *File {
-	hops := maxLinkHops
-	return h.resolve(name, true, &hops)
-}
+func (h *Host) Stat(name string) *File { return fileOrNil(h.Follow(name)) }
 
 // Lstat is Stat, except that a final symbolic link is returned itself.
-func (h *Host) Lstat(name string) *File {
-	hops := maxLinkHops
-	return h.resolve(name, false, &hops)
-}
+func (h *Host) Lstat(name string) *File { return fileOrNil(h.Find(name)) }
 
-func (h *Host) resolve(name string, followLast bool, hops *int) *File {
-	file := h.exact(name)
-	if file == nil && name != "/" && path.IsAbs(name) {
-		// One of the folders on the way may be a link.
-		parent := h.resolve(parentOf(name), true, hops)
-		if parent == nil {
-			return nil
-		}
-		file = h.exact(path.Join(parent.Path, path.Base(name)))
-	}
-	if file == nil || !followLast || file.Mode.Kind() != Symlink {
-		return file
-	}
-	if *hops--; *hops < 0 {
+func fileOrNil(entry Entry, found bool) *File {
+	if !found {
 		return nil
 	}
-	if path.IsAbs(file.LinkTarget) {
-		return h.resolve(path.Clean(file.LinkTarget), true, hops)
-	}
-	return h.resolve(path.Join(parentOf(file.Path), file.LinkTarget), true, hops)
+	return entry.File()
 }

@@ -114,8 +114,8 @@ func (id ID) Budget() int {
 	return id.Task.Budget
 }
 
-// taskAsPlayed is the ID's task, or a copy of it with another budget.
-func (id ID) taskAsPlayed() *Task {
+// TaskAsPlayed is the Task of the ID's world: its own, or a copy of that with another budget.
+func (id ID) TaskAsPlayed() *Task {
 	if id.Budget() == id.Task.Budget {
 		return id.Task
 	}

@@ -11,10 +11,13 @@ import (
 // Shows reports whether a file shows one of a fact's values. It looks at the file, since a fact's
 // Artifacts pool the files of all its values, and leave out the routine lines of logs.
 func (w *World) Shows(file string, fact *Fact, value string) bool {
-	f, listed := w.Host.Lstat(file), slices.Contains(fact.Artifacts, file)
-	switch {
-	case f == nil:
+	entry, found := w.Host.Find(file)
+	if !found {
 		return false
+	}
+	f, listed := new(entry.Info()), slices.Contains(fact.Artifacts, file)
+	f.Text = entry.Text()
+	switch {
 	case w.Truth.Eviction != nil:
 		return showsOnSite(f, fact, value, listed)
 	case !slices.Contains([]IOCType{PathToFile, UserAccount, NetworkIP, DomainName}, fact.Type):
@@ -26,7 +29,8 @@ func (w *World) Shows(file string, fact *Fact, value string) bool {
 		// A key's other values are other spellings, and its author has checked the file.
 		return listed
 	case fact.Type == PathToFile:
-		isItOrItsFolder := value == file || path.Dir(value) == file && w.Host.Lstat(value) != nil
+		_, exists := w.Host.Find(value)
+		isItOrItsFolder := value == file || path.Dir(value) == file && exists
 		return isItOrItsFolder || listed && showsLongerPath(f, value)
 	case fact.Type == UserAccount:
 		return listed && w.owns(value, f)

@@ -1,6 +1,7 @@
 package worldgen
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -92,7 +93,7 @@ func Generate(id ID) (*World, error) {
 		return nil, fmt.Errorf("generate %s: %w", id.Task, err)
 	}
 	return &World{
-		Task: id.taskAsPlayed(), Seed: id.Seed, Brief: drafted.brief, Host: host,
+		Task: id.TaskAsPlayed(), Seed: id.Seed, Brief: drafted.brief, Host: host,
 		Truth: drafted.truth, Leads: drafted.leads, Clues: drafted.clues,
 	}, nil
 }
@@ -115,12 +116,14 @@ func (w *World) Digest() string {
 	if w.digest != "" {
 		return w.digest
 	}
-	sum := sha256.New()
+	hash := sha256.New()
+	sum := bufio.NewWriterSize(hash, 32<<10) // it takes a string without a copy of the whole
 	// Lengths come first so that no two worlds give the same stream.
 	write := func(fields ...string) {
 		_, _ = fmt.Fprintf(sum, "%d;", len(fields))
 		for _, field := range fields {
-			_, _ = fmt.Fprintf(sum, "%d:%s", len(field), field)
+			_, _ = sum.WriteString(strconv.Itoa(len(field)) + ":")
+			_, _ = sum.WriteString(field)
 		}
 	}
 	write(w.Task.String(), strconv.Itoa(w.Task.Budget), w.Brief)
@@ -143,7 +146,8 @@ func (w *World) Digest() string {
 	if key := w.Truth.Eviction; key != nil {
 		write(fmt.Sprintf("%q", key.Footholds), fmt.Sprint(key.Remedies), fmt.Sprint(key.Planted))
 	}
-	return hex.EncodeToString(sum.Sum(nil))
+	_ = sum.Flush()
+	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // Footprint estimates the bytes of memory that the world holds, and that its task does not.
@@ -153,8 +157,9 @@ func (w *World) Footprint() int {
 	}
 	const perValue = 48 // a string header and a short value
 	total := len(w.Brief) + perValue*len(w.Clues.Files)
-	for i := range w.Host.files {
-		f := &w.Host.files[i]
+	files := w.Host.Files()
+	for i := range files {
+		f := &files[i]
 		total += int(unsafe.Sizeof(*f)) + len(f.Path) + len(f.Text) + len(f.Binary)
 	}
 	for _, f := range w.Truth.Facts {

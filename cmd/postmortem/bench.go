@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"github.com/postmortem/postmortem/internal/proving/bench"
@@ -18,12 +19,19 @@ func newBench() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "bench",
-		Short: "Measure a server's CPU and memory beside an empty handler",
-		Long:  "Measure a server's CPU and memory beside an empty handler. Both are child processes on loopback.",
-		Args:  cobra.NoArgs,
+		Short: "Measure a server's CPU and memory under a trainer's load, and beside an empty handler",
+		Long: "Measure a server's CPU and memory under a trainer's load, and beside an empty handler.\n" +
+			"The servers are child processes on loopback. All of it takes about 15 minutes on two cores, and 7 GB of memory.",
+		Example: "  postmortem bench --only cores,replicas\n  postmortem bench --only trainer --live 4096",
+		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
 			if min(config.Callers, config.Episodes, config.Rounds, config.LiveEpisodes) < 1 {
 				return badInput(errors.New("--callers, --episodes, --rounds and --live must be at least 1"))
+			}
+			for _, part := range config.Parts {
+				if !slices.Contains(bench.Parts, part) {
+					return badInput(fmt.Errorf("--only takes some of %s, not %q", strings.Join(bench.Parts, ", "), part))
+				}
 			}
 			self, err := os.Executable()
 			if err != nil {
@@ -37,41 +45,23 @@ func newBench() *cobra.Command {
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), report)
 			}
-			return printBench(cmd, report)
+			return printBench(cmd.OutOrStdout(), report)
 		}),
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&config.Callers, "callers", 32, "concurrent callers")
 	flags.IntVar(&config.Episodes, "episodes", 8192, "episodes in a batched round; the other rounds play a quarter as many")
 	flags.IntVar(&config.Rounds, "rounds", 5, "rounds of each measurement; the median is reported")
-	flags.IntVar(&config.LiveEpisodes, "live", 100_000, "episodes held at once to measure memory")
+	flags.IntVar(&config.LiveEpisodes, "live", 100_000, "episodes held at once to measure memory; below 32768, the trainer's loads shrink with it")
+	flags.StringSliceVar(&config.Parts, "only", bench.Parts, "the `PARTS` to measure, separated by commas")
+	flags.StringVar(&config.ReplicaStore, "replica-store", "", "the `URL` of a scratch PostgreSQL database for the replicas to share (default: a new SQLite file)")
+	flags.BoolVar(&config.WholeEpisodes, "whole-episodes", false, "on sites too, have each episode of a group take every action, and not an eighth of them")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.AddCommand(&cobra.Command{
-		Use: "child KIND", Hidden: true, Args: cobra.ExactArgs(1),
-		RunE: run(func(cmd *cobra.Command, args []string) error {
-			return bench.ServeChild(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
+		Use: "child", Hidden: true, Args: cobra.NoArgs,
+		RunE: run(func(cmd *cobra.Command, _ []string) error {
+			return bench.ServeChild(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 		}),
 	})
 	return cmd
-}
-
-func printBench(cmd *cobra.Command, report *bench.Report) error {
-	var costs, memory []table.Row
-	for _, c := range report.Costs {
-		row := table.Row{c.Name, fmt.Sprintf("%.1f", c.CPUMicros), fmt.Sprintf("%.0f", c.PerSecond), "", "", ""}
-		if c.Empty != nil {
-			row[3], row[4] = fmt.Sprintf("%.1f", c.Empty.CPUMicros), fmt.Sprintf("%.0f", c.Empty.PerSecond)
-			row[5] = fmt.Sprintf("%.2f", c.CPUMicros/c.Empty.CPUMicros)
-		}
-		costs = append(costs, row)
-	}
-	for _, m := range report.Memory {
-		memory = append(memory, table.Row{m.Episodes, fmt.Sprintf("%.1f", m.HeapPerEpisode/1000), fmt.Sprintf("%.1f", m.MappedPerEpisode/1000), fmt.Sprintf("%.1f", m.Step.CPUMicros)})
-	}
-	out := cmd.OutOrStdout()
-	_, err := fmt.Fprintln(out, report.Machine)
-	return errors.Join(err,
-		printTable(out, table.Row{"", "server CPU, µs", "per second", "empty handler CPU, µs", "per second", "CPU ratio"}, costs),
-		printTable(out, table.Row{"live episodes", "live heap, KB each", "process memory, KB each", "a batched Read, µs"}, memory),
-	)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -15,6 +16,11 @@ import (
 )
 
 const releasedFlags = "testdata/released-flags.txt"
+
+// changedDefaults lists those that no result depends on. This one now follows the process's memory.
+var changedDefaults = map[string]string{
+	`postmortem serve --world-cache-mib int default "256"`: `postmortem serve --world-cache-mib int default "0"`,
+}
 
 var record = flag.Bool("record", false, "add today's commands and flags to "+releasedFlags)
 
@@ -50,7 +56,8 @@ func TestReleasedCommandsAndFlagsRemain(t *testing.T) {
 	released, err := os.ReadFile(releasedFlags)
 	require.NoError(t, err)
 	for line := range strings.Lines(string(released)) {
-		if !slices.Contains(today, strings.TrimSpace(line)) {
+		line = strings.TrimSpace(line)
+		if !slices.Contains(today, cmp.Or(changedDefaults[line], line)) {
 			assert.Fail(t, "gone or changed", line)
 		}
 	}

@@ -33,7 +33,7 @@ type serveOptions struct {
 	addresses                            daemon.Addresses
 	config                               server.Config
 	maxSessions                          int
-	worldCacheMiB                        int
+	worldCacheMiB, inFlightMiB           int
 	grace, drainDelay                    time.Duration
 	certificate, key, metrics, logFormat string
 	exitWithStdin                        bool
@@ -79,7 +79,8 @@ func newServe() *cobra.Command {
 	flags.IntVar(&o.config.MaxEpisodes, "max-episodes", server.DefaultMaxEpisodes, "the cap on live episodes")
 	flags.IntVar(&o.maxSessions, "max-sessions", gateway.DefaultMaxSessions, "the cap on open WebSockets and MCP sessions")
 	flags.DurationVar(&o.config.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long an unused episode or session is kept")
-	flags.IntVar(&o.worldCacheMiB, "world-cache-mib", server.DefaultWorldCacheBytes>>20, "memory for worlds; an evicted one is rebuilt when needed")
+	flags.IntVar(&o.worldCacheMiB, "world-cache-mib", 0, "memory for worlds; an evicted one is rebuilt when needed (default: half the machine's, or most of a container's)")
+	flags.IntVar(&o.inFlightMiB, "in-flight-mib", server.DefaultInFlightBytes>>20, "memory for requests and replies on their way; one tenant may hold half")
 	flags.DurationVar(&o.grace, "shutdown-grace", 10*time.Second, "how long calls under way get to finish on SIGTERM")
 	flags.BoolVar(&o.exitWithStdin, "exit-with-stdin", false, "stop when standard input closes, as it does when the parent process dies")
 	return cmd
@@ -102,6 +103,7 @@ func (o *serveOptions) complete(flags *pflag.FlagSet) error {
 		o.allowedHosts = append(o.allowedHosts, strings.Split(space, ",")...)
 	}
 	o.config.WorldCacheBytes = o.worldCacheMiB << 20
+	o.config.InFlightBytes = o.inFlightMiB << 20
 
 	if port := os.Getenv("PORT"); port != "" && !httpGiven {
 		host, _, _ := net.SplitHostPort(o.addresses.HTTP[0])
@@ -209,6 +211,7 @@ func (o *serveOptions) serve(cmd *cobra.Command) error {
 
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
+	go services.PaceCollector(ctx)
 	if o.exitWithStdin {
 		go func() {
 			_, _ = io.Copy(io.Discard, cmd.InOrStdin())
@@ -237,7 +240,8 @@ func (o *serveOptions) checkAmounts() (problems []error) {
 	}{
 		{"max-episodes", c.MaxEpisodes > 0},
 		{"max-sessions", o.maxSessions > 0},
-		{"world-cache-mib", c.WorldCacheBytes > 0},
+		{"world-cache-mib", c.WorldCacheBytes >= 0},
+		{"in-flight-mib", c.InFlightBytes > 0},
 		{"tenant-episodes", c.TenantEpisodes > 0},
 		{"tenant-rate", c.TenantRate > 0},
 		{"idle-timeout", c.IdleTimeout > 0},

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"sync"
@@ -50,6 +51,9 @@ func (r *Runner) Run(ctx context.Context) ([]Outcome, error) {
 		}
 		group.Go(func() error {
 			episode := r.play(playing, job)
+			if r.hasAnotherKey(episode) {
+				return errAnotherKey
+			}
 			if episode.Err != nil && playing.Err() != nil {
 				return nil // interrupted, which is no fault of the episode
 			}
@@ -101,10 +105,21 @@ func (r *Runner) play(ctx context.Context, job Job) *Episode {
 		return r.playTriage(ctx, job)
 	}
 	episode, live := start(ctx, r.Client, r.Settings, job)
-	if live != nil {
+	switch {
+	case r.hasAnotherKey(episode):
+		_ = live.Close(ctx) // it expires anyway
+	case live != nil:
 		r.playOn(ctx, episode, live)
 	}
 	return episode
+}
+
+var errAnotherKey = errors.New("the server now makes its worlds with another key than when the run began; give it the same --world-key again")
+
+// hasAnotherKey is true of an episode whose world is not one of the run's.
+func (r *Runner) hasAnotherKey(episode *Episode) bool {
+	start := episode.Start
+	return start != nil && start.WorldKeyId != nil && start.GetWorldKeyId() != r.Settings.WorldKeyID
 }
 
 // playOn has the script or the model play an episode that has been started.

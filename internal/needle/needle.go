@@ -24,6 +24,7 @@ const (
 type Needle struct {
 	query         string
 	first, second probe
+	heedsCase     bool
 }
 
 // probe tests the last byte of one character, in any of its cases.
@@ -64,6 +65,13 @@ func New(query string) *Needle {
 	return n
 }
 
+// NewExact prepares a search in which case matters.
+func NewExact(query string) *Needle {
+	n := New(query)
+	n.heedsCase = true
+	return n
+}
+
 // Each reports where every hit starts, in order. Hits do not overlap.
 func (n *Needle) Each(text string, hit func(at int)) {
 	for at := n.Index(text, 0); at >= 0; at = n.Index(text, at+len(n.query)) {
@@ -74,11 +82,18 @@ func (n *Needle) Each(text string, hit func(at int)) {
 // Index gives where the first hit from some position on starts, or -1.
 func (n *Needle) Index(text string, from int) int {
 	for at := n.candidate(text, from); at+len(n.query) <= len(text); at = n.candidate(text, at+1) {
-		if strings.EqualFold(text[at:at+len(n.query)], n.query) {
+		if n.matches(text[at : at+len(n.query)]) {
 			return at
 		}
 	}
 	return -1
+}
+
+func (n *Needle) matches(text string) bool {
+	if n.heedsCase {
+		return text == n.query
+	}
+	return strings.EqualFold(text, n.query)
 }
 
 // candidate gives the first position from some on at which both probes fit, or that is too near

@@ -26,16 +26,26 @@ const (
 // Config sizes a run.
 type Config struct {
 	Callers, Episodes, Rounds, LiveEpisodes int
-	// ChildCommand, followed by one argument, must run ServeChild with that argument.
+	// Parts names what to measure, of those in Parts.
+	Parts []string
+	// ReplicaStore is the store that replicas share. Empty means a new SQLite file.
+	ReplicaStore string
+	// WholeEpisodes has each episode among the many sites take every action, which takes eight times as long.
+	WholeEpisodes bool
+	// ChildCommand must run ServeChild.
 	ChildCommand []string
 	Progress     io.Writer
 }
 
 // Report holds a run's figures.
 type Report struct {
-	Machine string   `json:"machine"`
-	Costs   []Cost   `json:"costs"`
-	Memory  []Memory `json:"memory"`
+	Machine  string        `json:"machine"`
+	Costs    []Cost        `json:"costs"`
+	Memory   []Memory      `json:"memory"`
+	Trainer  []TrainerLoad `json:"trainer"`
+	Cores    []CoreScaling `json:"cores"`
+	Replicas []ReplicaCost `json:"replicas"`
+	Abuses   []Abuse       `json:"abuses"`
 }
 
 // Cost is what one unit of work takes of the server, and of the empty handler where that applies.
@@ -60,37 +70,60 @@ type Memory struct {
 	Step Rate `json:"batched_step"`
 }
 
-// Run measures everything.
-func Run(ctx context.Context, config Config) (*Report, error) {
-	report := &Report{Machine: fmt.Sprintf("%s, %s/%s, %d cores, %d callers", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), config.Callers)}
-	var err error
-	if report.Costs, err = config.costs(ctx); err != nil {
-		return nil, err
-	}
-	for _, episodes := range slices.Compact([]int{min(residentEpisodes, config.LiveEpisodes), config.LiveEpisodes}) {
-		config.say(fmt.Sprintf("memory of %d live episodes", episodes))
-		memory, err := config.memory(ctx, episodes)
-		if err != nil {
-			return nil, err
+// Parts lists what can be measured.
+var Parts = []string{"classic", "trainer", "cores", "replicas", "abuses"}
+
+// Run measures the parts that the config names.
+func Run(ctx context.Context, config Config) (report *Report, err error) {
+	report = &Report{Machine: fmt.Sprintf("%s, %s/%s, %d cores, %d callers", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), config.Callers)}
+	for _, part := range config.Parts {
+		switch part {
+		case "classic":
+			report.Costs, report.Memory, err = config.classic(ctx)
+		case "trainer":
+			report.Trainer, err = config.trainerLoads(ctx)
+		case "cores":
+			report.Cores, err = config.coreScalings(ctx)
+		case "replicas":
+			report.Replicas, err = config.replicaCosts(ctx)
+		case "abuses":
+			report.Abuses, err = config.abuses(ctx)
 		}
-		report.Memory = append(report.Memory, memory)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", part, err)
+		}
 	}
 	return report, nil
+}
+
+func (c Config) classic(ctx context.Context) (costs []Cost, memories []Memory, err error) {
+	if costs, err = c.costs(ctx); err != nil {
+		return nil, nil, err
+	}
+	for _, episodes := range slices.Compact([]int{min(residentEpisodes, c.LiveEpisodes), c.LiveEpisodes}) {
+		c.say(fmt.Sprintf("memory of %d live episodes", episodes))
+		memory, err := c.memory(ctx, episodes)
+		if err != nil {
+			return nil, nil, err
+		}
+		memories = append(memories, memory)
+	}
+	return costs, memories, nil
 }
 
 func (c Config) say(what string) { _, _ = fmt.Fprintln(c.Progress, "measuring", what) }
 
 func (c Config) costs(ctx context.Context) ([]Cost, error) {
-	scripts, err := record(ctx, c.Episodes)
+	scripts, err := record(ctx, c.Episodes, job)
 	if err != nil {
 		return nil, err
 	}
-	served, err := startChild(ctx, c.ChildCommand, realServer)
+	served, err := startChild(ctx, c.ChildCommand, setup{})
 	if err != nil {
 		return nil, err
 	}
 	defer served.stop()
-	empty, err := startChild(ctx, c.ChildCommand, emptyHandler)
+	empty, err := startChild(ctx, c.ChildCommand, setup{Empty: true})
 	if err != nil {
 		return nil, err
 	}
@@ -154,15 +187,19 @@ func (c Config) medians(round roundFunc, targets []*child) ([]Rate, error) {
 	return medians, nil
 }
 
-// measure times work that does a number of units, by the wall and by a CPU clock.
-func measure(units int, cpu func() (time.Duration, error), work func() error) (Rate, error) {
+// timed times work that does a number of units, by the wall and by a CPU clock.
+func timed(units int, cpu func() (time.Duration, error), work func() error) (tally, error) {
 	before, beforeErr := cpu()
 	started := time.Now()
 	workErr := work()
 	wall := time.Since(started)
 	after, afterErr := cpu()
-	rate := Rate{CPUMicros: (after - before).Seconds() * 1e6 / float64(units), PerSecond: float64(units) / wall.Seconds()}
-	return rate, cmp.Or(workErr, beforeErr, afterErr)
+	return tally{units, after - before, wall}, cmp.Or(workErr, beforeErr, afterErr)
+}
+
+func measure(units int, cpu func() (time.Duration, error), work func() error) (Rate, error) {
+	took, err := timed(units, cpu, work)
+	return took.rate(), err
 }
 
 // stepRound replays the scripts. Their resets are not measured.
@@ -206,7 +243,7 @@ func (c Config) episodeRound(ctx context.Context, target *child, round int, acti
 }
 
 func (c Config) memory(ctx context.Context, episodes int) (Memory, error) {
-	target, err := startChild(ctx, c.ChildCommand, realServer)
+	target, err := startChild(ctx, c.ChildCommand, setup{})
 	if err != nil {
 		return Memory{}, err
 	}

@@ -22,7 +22,7 @@ type emptyDialect struct {
 }
 
 func newEmptyServices(ctx context.Context) (*rpc.Hub, error) {
-	scripts, err := record(ctx, 300)
+	scripts, err := record(ctx, 300, job)
 	if err != nil {
 		return nil, err
 	}

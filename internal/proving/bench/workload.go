@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"runtime"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,18 +52,21 @@ func resets(first, count int) []*pb.ResetRequest {
 // script is what the baseline did in one world.
 type script []eval.Step
 
-func record(ctx context.Context, count int) ([]script, error) {
-	embedded := server.New(server.Config{WorldCacheBytes: 1 << 20})
+// record plays the baseline in some worlds.
+func record(ctx context.Context, count int, jobAt func(int) eval.Job) ([]script, error) {
+	embedded := server.New(server.Config{})
 	defer embedded.Shutdown(ctx)
 	scripts := make([]script, count)
+	var playing errgroup.Group
+	playing.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range scripts {
-		episode := eval.Play(ctx, client.New(embedded.Conn()), new(eval.Settings), job(i), policy.Baseline)
-		if episode.Err != nil {
-			return nil, episode.Err
-		}
-		scripts[i] = episode.Steps
+		playing.Go(func() error {
+			episode := eval.Play(ctx, client.New(embedded.Conn()), new(eval.Settings), jobAt(i), policy.Baseline)
+			scripts[i] = episode.Steps
+			return episode.Err
+		})
 	}
-	return scripts, nil
+	return scripts, playing.Wait()
 }
 
 // asRawJSON spells the scripts' actions as a model would send them.

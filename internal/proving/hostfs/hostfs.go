@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,17 +22,12 @@ type FS struct {
 	hostRoots []string
 	now       worldgen.Time
 	// compressed keeps the bytes of the gzip files that have been asked for.
-	compressed map[*worldgen.File]string
-	// listed keeps each folder's entries, which take a pass over everything below it to find.
-	listed map[*worldgen.File][]command.File
+	compressed map[worldgen.Entry]string
 }
 
 // New gives a world's files.
 func New(world *worldgen.World) *FS {
-	return &FS{
-		host: world.Host, generated: world.Task.Generated(), hostRoots: archive.HostRoots(world),
-		compressed: map[*worldgen.File]string{}, listed: map[*worldgen.File][]command.File{},
-	}
+	return &FS{host: world.Host, generated: world.Task.Generated(), hostRoots: archive.HostRoots(world), compressed: map[worldgen.Entry]string{}}
 }
 
 // HostRoots is part of command.Site.
@@ -41,10 +35,10 @@ func (f *FS) HostRoots() []string { return f.hostRoots }
 
 // Now is the latest change to any file.
 func (f *FS) Now() time.Time {
-	if f.now == 0 {
-		files := f.host.Files()
-		for i := range files {
-			f.now = max(f.now, files[i].CTime)
+	if root, found := f.host.Find("/"); found && f.now == 0 {
+		f.now = root.Info().CTime
+		for entry := range root.Descendants() {
+			f.now = max(f.now, entry.Info().CTime)
 		}
 	}
 	return known(f.now)
@@ -58,10 +52,10 @@ func known(at worldgen.Time) time.Time {
 }
 
 // Stat is part of command.FS.
-func (f *FS) Stat(name string) (command.File, error) { return f.found(f.host.Stat(f.clean(name))) }
+func (f *FS) Stat(name string) (command.File, error) { return f.found(f.host.Follow(f.clean(name))) }
 
 // Lstat is part of command.FS.
-func (f *FS) Lstat(name string) (command.File, error) { return f.found(f.host.Lstat(f.clean(name))) }
+func (f *FS) Lstat(name string) (command.File, error) { return f.found(f.host.Find(f.clean(name))) }
 
 func (*FS) clean(name string) string {
 	if !path.IsAbs(name) {
@@ -70,8 +64,8 @@ func (*FS) clean(name string) string {
 	return path.Clean(name)
 }
 
-func (f *FS) found(entry *worldgen.File) (command.File, error) {
-	if entry == nil {
+func (f *FS) found(entry worldgen.Entry, exists bool) (command.File, error) {
+	if !exists {
 		return nil, command.ErrMissing
 	}
 	return file{f, entry}, nil
@@ -79,13 +73,13 @@ func (f *FS) found(entry *worldgen.File) (command.File, error) {
 
 type file struct {
 	fs    *FS
-	entry *worldgen.File
+	entry worldgen.Entry
 }
 
 var specialBits = [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid}
 
 func (f file) Info() command.Info {
-	e := f.entry
+	e := f.entry.Info()
 	mode := fs.FileMode(e.Mode).Perm()
 	for i, special := range specialBits {
 		if e.Mode&(0o1000<<i) != 0 {
@@ -106,41 +100,35 @@ func (f file) Info() command.Info {
 }
 
 func (f file) Size() int64 {
-	if f.entry.Gzip {
+	info := f.entry.Info()
+	if info.Gzip {
 		return int64(len(f.gzipped()))
 	}
-	return f.entry.Size
+	return info.Size
 }
 
 func (f file) gzipped() string {
 	if _, made := f.fs.compressed[f.entry]; !made {
-		f.fs.compressed[f.entry] = string(archive.OnDisk(f.entry))
+		f.fs.compressed[f.entry] = string(archive.OnDisk(f.entry.File()))
 	}
 	return f.fs.compressed[f.entry]
 }
 
 func (f file) List() ([]command.File, error) {
-	if _, known := f.fs.listed[f.entry]; !known {
-		f.fs.listed[f.entry] = f.children()
+	children := f.entry.Children()
+	files := make([]command.File, len(children))
+	for i, child := range children {
+		files[i] = file{f.fs, child}
 	}
-	return slices.Clone(f.fs.listed[f.entry]), nil
-}
-
-func (f file) children() (entries []command.File) {
-	below := f.fs.host.Under(f.entry.Path)
-	start := len(strings.TrimSuffix(f.entry.Path, "/")) + 1
-	for i := range below {
-		if strings.IndexByte(below[i].Path[start:], '/') < 0 {
-			entries = append(entries, file{f.fs, &below[i]})
-		}
-	}
-	return entries
+	return files, nil
 }
 
 func (f file) Text(decompress bool) (command.Source, error) {
-	parts := []string{f.entry.Text}
-	if f.fs.generated && (!decompress || !f.entry.Gzip) {
+	var parts []string
+	if f.fs.generated && (!decompress || !f.entry.Info().Gzip) {
 		parts = f.stored()
+	} else {
+		parts = []string{f.entry.Text()}
 	}
 	blocks := make([]command.Line, len(parts))
 	for i, part := range parts {
@@ -161,7 +149,7 @@ var zeros = strings.Repeat("\x00", 64<<10)
 
 // stored gives what archive.OnDisk does, in parts that need no copying.
 func (f file) stored() (parts []string) {
-	e := f.entry
+	e := f.entry.File()
 	addZeros := func(count int) {
 		for ; count > 0; count -= len(zeros) {
 			parts = append(parts, zeros[:min(count, len(zeros))])

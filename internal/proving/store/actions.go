@@ -3,15 +3,32 @@ package store
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/postmortem/postmortem/env"
 	"github.com/postmortem/postmortem/grader"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
-// An episode's actions are stored end to end, so that a step only appends. Each is its kind,
+// Actions holds an episode's actions end to end, so that a step only appends. Each is its kind,
 // verdict, offset and number of pivots as varints, then its texts, each after its length.
 // JSON would not keep every byte of a text. A change here needs a schema version.
+type Actions struct {
+	count   int
+	encoded []byte
+	// tagBytes counts the Tags added in this process, whose texts a memo holds once more.
+	tagBytes int
+}
+
+// Len counts the actions.
+func (a Actions) Len() int { return a.count }
+
+// with may write into spare capacity, as append does.
+func (a Actions) with(action *env.Action) Actions {
+	return Actions{a.count + 1, appendAction(a.encoded, action), a.tagBytes + len(action.Label) + len(action.Value)}
+}
+
+func (a Actions) clipped() Actions { return Actions{a.count, slices.Clip(a.encoded), a.tagBytes} }
 
 // hasRemedies is added to the kind of a case with remedies, whose number then follows that of the pivots.
 const hasRemedies = 1 << 6
@@ -32,8 +49,9 @@ func texts(a *env.Action) []*string {
 	return all
 }
 
-func encodeAction(a *env.Action) []byte {
-	encoded := make([]byte, 0, 32+a.Bytes())
+func encodeAction(a *env.Action) []byte { return appendAction(make([]byte, 0, 32+a.Bytes()), a) }
+
+func appendAction(encoded []byte, a *env.Action) []byte {
 	numbers := []uint64{uint64(a.Kind), uint64(a.Verdict), uint64(a.Offset), uint64(len(a.Pivots))}
 	if len(a.Remedies) > 0 {
 		numbers[0] |= hasRemedies
@@ -50,7 +68,9 @@ func encodeAction(a *env.Action) []byte {
 
 var errDamaged = errors.New("an episode's stored actions are damaged")
 
-func decodeActions(encoded []byte) (actions []env.Action, err error) {
+// Decode lists the actions.
+func (a Actions) Decode() (actions []env.Action, err error) {
+	encoded := a.encoded
 	number := func() uint64 {
 		n, length := binary.Uvarint(encoded)
 		if length <= 0 {
@@ -70,18 +90,21 @@ func decodeActions(encoded []byte) (actions []env.Action, err error) {
 	}
 	for len(encoded) > 0 && err == nil {
 		kind := number()
-		a := env.Action{Kind: env.Kind(kind &^ hasRemedies), Verdict: worldgen.Verdict(number()), Offset: int64(number())}
+		action := env.Action{Kind: env.Kind(kind &^ hasRemedies), Verdict: worldgen.Verdict(number()), Offset: int64(number())}
 		if pivots := count(); pivots > 0 {
-			a.Pivots = make([]grader.Pivot, pivots)
+			action.Pivots = make([]grader.Pivot, pivots)
 		}
 		if kind&hasRemedies != 0 {
-			a.Remedies = make([]worldgen.Remedy, count())
+			action.Remedies = make([]worldgen.Remedy, count())
 		}
-		for _, text := range texts(&a) {
+		for _, text := range texts(&action) {
 			length := count()
 			*text, encoded = string(encoded[:length]), encoded[length:]
 		}
-		actions = append(actions, a)
+		actions = append(actions, action)
+	}
+	if err == nil && len(actions) != a.count {
+		err = errDamaged
 	}
 	return actions, err
 }

@@ -26,6 +26,8 @@ type database struct {
 	opening sync.Mutex
 	opened  atomic.Pointer[connection]
 
+	writeFailed atomic.Bool
+
 	recent recentEpisodes
 	// tenants holds a *tenantState by name.
 	tenants sync.Map
@@ -110,11 +112,6 @@ func unavailable(cause error) error { return fmt.Errorf("%w: %s", ErrUnavailable
 
 func (*database) KeepsEpisodes() bool { return true }
 
-func (d *database) Ping(ctx context.Context) error {
-	_, err := d.exec(ctx, `SELECT 1 FROM tenants LIMIT 1`)
-	return err
-}
-
 func (d *database) Close() error {
 	if c := d.opened.Load(); c != nil {
 		return c.Close()
@@ -141,7 +138,8 @@ func (d *database) exec(ctx context.Context, statement string, args ...any) (boo
 	if err != nil {
 		return false, err
 	}
-	return changed(ctx, c, statement, args...)
+	didChange, err := changed(ctx, c, statement, args...)
+	return didChange, d.noteWrite(err)
 }
 
 func (d *database) transact(ctx context.Context, do func(*sql.Tx) error) error {
@@ -149,7 +147,7 @@ func (d *database) transact(ctx context.Context, do func(*sql.Tx) error) error {
 	if err != nil {
 		return err
 	}
-	return failure(transact(ctx, c.DB, do))
+	return d.noteWrite(failure(transact(ctx, c.DB, do)))
 }
 
 func transact(ctx context.Context, db *sql.DB, do func(*sql.Tx) error) error {

@@ -2,14 +2,14 @@ package store
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 )
 
-// recentEpisodes remembers what this replica wrote last, so that a step needs no read. A stale
-// entry does no harm, since an append to it conflicts. When the newer half is full or a minute old,
-// the older goes, and with it the episodes that their players walked away from.
+// recentEpisodes remembers the episodes whose every step this replica took, so that the next needs
+// no read. One that moves between replicas is left out: a step from a stale state is refused by the
+// database, and has to be worked out again. When the newer half is full or a minute old, the older
+// goes, and with it the episodes that their players walked away from.
 type recentEpisodes struct {
 	mu           sync.Mutex
 	newer, older map[string]remembered
@@ -51,16 +51,18 @@ func (r *recentEpisodes) remove(id string) {
 }
 
 func (r *recentEpisodes) note(tenant string, stored *Change) {
-	entry := remembered{tenant, episodeBytes, stored.Episode}
-	if entry.Remembered = true; stored.Kind == Append {
-		entry.Actions, entry.Memo = append(slices.Clip(entry.Actions), stored.Action), stored.Memo
+	entry := remembered{tenant: tenant, Episode: stored.Episode}
+	tookEveryStep := entry.Remembered || entry.Actions.Len() == 0
+	keeps := tookEveryStep && !stored.Finished
+	if keeps && stored.Kind == Append {
+		entry.Actions = entry.Actions.clipped().with(&stored.Action)
 	}
-	for i := range entry.Actions {
-		entry.bytes += actionBytes + entry.Actions[i].Bytes()
-	}
+	entry.Remembered, entry.Memo = true, stored.Memo
+	entry.bytes = entry.footprint()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.remove(entry.ID); stored.Finished {
+	r.remove(entry.ID)
+	if !keeps {
 		return
 	}
 	if r.newerBytes > recentHalfBytes || time.Since(r.newerSince) > time.Minute {

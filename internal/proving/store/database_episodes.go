@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -8,29 +9,24 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
 const selectEpisodes = `
-	SELECT e.id, e.task, e.split, e.seed, e.curriculum, e.settings, e.digest, e.rules, e.feedback, e.shell, e.actions,
+	SELECT e.id, e.task, e.split, e.seed, e.curriculum, e.settings, e.digest, e.rules, e.feedback, e.shell, e.steps, e.actions, e.journal,
 		COALESCE(e.run_id, ''), e.seat, COALESCE(s.world_key, ''), e.abandoned, e.score, e.ended_at IS NULL
 	FROM episodes e LEFT JOIN runs r ON r.id = e.run_id LEFT JOIN suites s ON s.tenant = r.tenant AND s.name = r.suite
 	WHERE e.tenant = $1 AND `
 
 func scanEpisode(rows *sql.Rows, e *Episode) error {
-	var (
-		seat    Seat
-		actions []byte
-	)
+	var seat Seat
 	err := rows.Scan(&e.ID, &e.World.Task, &e.World.Split, &e.World.Seed, &e.World.Curriculum, &e.World.Settings, &e.Digest,
-		&e.Options.Rules, &e.Options.Feedback, &e.Options.Shell, &actions,
+		&e.Options.Rules, &e.Options.Feedback, &e.Options.Shell, &e.Actions.count, &e.Actions.encoded, &e.Journal,
 		&seat.Run, &seat.Position, &seat.WorldKey, &seat.Abandoned, &seat.Score, &seat.Live)
-	if err != nil {
-		return err
-	}
 	if seat.Run != "" {
 		e.Seat = &seat
 	}
-	e.Actions, err = decodeActions(actions)
 	return err
 }
 
@@ -59,7 +55,15 @@ func (d *database) Load(ctx context.Context, tenant string, ids []string, fresh 
 		return episodes, nil
 	}
 	condition, args := oneOf("e.id", tenant, wanted)
-	found, err := queryAll(ctx, d, scanEpisode, selectEpisodes+condition, args...)
+	var refusal error
+	found, err := queryAll(ctx, d, func(rows *sql.Rows, e *Episode) error {
+		if err := scanEpisode(rows, e); err != nil {
+			return err
+		}
+		// The journal repeats the texts of Tags, and so does the state that is restored from it.
+		refusal = inflight.FromContext(ctx).Grow(3 * e.unusualBytes())
+		return refusal
+	}, selectEpisodes+condition, args...)
 	byID := make(map[string]*Episode, len(found))
 	for i := range found {
 		byID[found[i].ID] = &found[i]
@@ -69,7 +73,7 @@ func (d *database) Load(ctx context.Context, tenant string, ids []string, fresh 
 			episodes[i] = *stored
 		}
 	}
-	return episodes, err
+	return episodes, cmp.Or(refusal, err)
 }
 
 func (d *database) Apply(ctx context.Context, tenant string, maxLive int, changes []*Change) error {
@@ -85,7 +89,7 @@ func (d *database) Apply(ctx context.Context, tenant string, maxLive int, change
 	var written []string
 	if len(admitted) > 0 {
 		if written, err = d.stateOf(tenant).writes.write(ctx, c, tenant, admitted); err != nil {
-			return err
+			return d.noteWrite(err)
 		}
 	}
 
@@ -98,10 +102,12 @@ func (d *database) Apply(ctx context.Context, tenant string, maxLive int, change
 			if err := d.findEarlier(ctx, tenant, change); err != nil {
 				return err
 			}
+		case change.Kind == Close:
+			change.Memo = d.recent.get(tenant, change.Episode.ID).Memo
+			d.recent.forget(change.Episode.ID)
 		default:
-			if d.recent.forget(change.Episode.ID); change.Kind == Append {
-				change.Err = ErrConflict
-			}
+			change.Err = ErrConflict
+			d.recent.forget(change.Episode.ID)
 		}
 	}
 	return nil

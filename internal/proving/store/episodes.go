@@ -20,18 +20,20 @@ type World struct {
 	Settings   worldgen.Settings
 }
 
-// Episode is all that is kept of an episode: replay rebuilds the rest. Callers must not change its Actions.
+// Episode is all that is kept of an episode. Its world and its actions decide the rest.
 type Episode struct {
 	ID    string
 	World World
 	// Digest is the world's, if the episode was given one.
 	Digest  string
 	Options env.Options
-	Actions []env.Action
+	Actions Actions
+	// Journal is for env.Restore. It may lack the latest steps, or all of them.
+	Journal []byte
 	// Seat is nil outside a run.
 	Seat *Seat
 
-	// Memo is what came with the last action, or nil: a store may drop it at any time.
+	// Memo is what came with the last change, or nil: a store may drop it at any time.
 	Memo any
 	// Remembered means that another replica may have changed the episode since.
 	Remembered bool
@@ -71,9 +73,11 @@ const (
 	// RequestID, that one is put in Episode instead.
 	Create ChangeKind = iota + 1
 	// Append adds Action to Episode. It fails with ErrConflict unless the stored episode is still
-	// there and as long as Episode.Actions, so of two racing steps one wins.
+	// there and as long as Episode.Actions, so of two racing steps one wins. A store in memory
+	// fails it with ErrFull if the tenant's live episodes hold too much, unless it ends the episode.
 	Append
 	// Close forgets the episode with Episode.ID or, in a run, abandons it if it is live. An unknown id is no error.
+	// It sets Memo to the episode's, if the store has that.
 	Close
 )
 
@@ -87,7 +91,9 @@ type Change struct {
 	// Finished means that the action ended the episode, with Score millionths.
 	Finished bool
 	Score    int64
-	// Memo spares the next step a replay, if the store can keep it.
+	// Journal is added to the episode's, by a store that may drop a Memo.
+	Journal []byte
+	// Memo spares the next step reading the journal, if the store can keep it.
 	Memo any
 
 	// Err is set by Apply.
@@ -112,8 +118,13 @@ type Episodes interface {
 	Default(ctx context.Context, owner string, toPlay bool) (string, error)
 }
 
-// What an episode and an action take in memory beyond their text, roughly.
 const (
+	// episodeBytes is roughly what an episode takes in memory beyond its actions.
 	episodeBytes = 2048
-	actionBytes  = 160
+	// usualActionBytes is more than the actions of most episodes take. Only what lies beyond it counts against a limit.
+	usualActionBytes = 32 << 10
 )
+
+func (e *Episode) footprint() int { return episodeBytes + len(e.Actions.encoded) + e.Actions.tagBytes }
+
+func (e *Episode) unusualBytes() int { return max(len(e.Actions.encoded)-usualActionBytes, 0) }

@@ -3,27 +3,31 @@ package store
 import (
 	"container/list"
 	"context"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/postmortem/postmortem/env"
 )
 
-// maxFinishedBytes bounds the episodes that are kept, after their end, only for retries.
-const maxFinishedBytes = 128 << 20
+const (
+	// maxFinishedBytes bounds the episodes that are kept, after their end, only for retries.
+	maxFinishedBytes = 128 << 20
+	// MaxUnusualBytes bounds what one tenant's live episodes in memory hold beyond the usual.
+	MaxUnusualBytes = 128 << 20
+)
 
 // memory keeps episodes in the process.
 type memory struct {
 	mu        sync.Mutex
 	byID      map[string]*entry
 	byRequest map[request]*entry
-	live      map[string]int
+	live      map[string]*usage
 	// finished holds the entries that are not live, oldest first.
 	finished      list.List
 	finishedBytes int
 	defaults      map[string]*defaultEpisode
 }
+
+// usage is that of a tenant's live episodes.
+type usage struct{ episodes, unusualBytes int }
 
 type request struct{ tenant, id string }
 
@@ -31,8 +35,6 @@ type entry struct {
 	Episode
 	request
 	used time.Time
-	// bytes estimates the memory that the entry holds.
-	bytes int
 	// place is the entry's element of finished, or nil while it is live.
 	place *list.Element
 }
@@ -43,7 +45,7 @@ type defaultEpisode struct {
 }
 
 func newMemory() *memory {
-	return &memory{byID: map[string]*entry{}, byRequest: map[request]*entry{}, live: map[string]int{}, defaults: map[string]*defaultEpisode{}}
+	return &memory{byID: map[string]*entry{}, byRequest: map[request]*entry{}, live: map[string]*usage{}, defaults: map[string]*defaultEpisode{}}
 }
 
 func (m *memory) find(tenant, id string) *entry {
@@ -55,7 +57,7 @@ func (m *memory) find(tenant, id string) *entry {
 
 func (e *entry) snapshot() Episode {
 	episode := e.Episode
-	episode.Actions = slices.Clip(episode.Actions)
+	episode.Actions = episode.Actions.clipped()
 	return episode
 }
 
@@ -80,8 +82,9 @@ func (m *memory) Apply(_ context.Context, tenant string, maxLive int, changes []
 		case change.Kind == Create:
 			m.create(request{tenant, change.RequestID}, maxLive, change, now)
 		case change.Kind == Close && e != nil:
+			change.Memo = e.Memo
 			m.remove(e)
-		case change.Kind == Append && (e == nil || len(e.Actions) != len(change.Episode.Actions)):
+		case change.Kind == Append && (e == nil || e.Actions.Len() != change.Episode.Actions.Len()):
 			change.Err = ErrConflict
 		case change.Kind == Append:
 			m.append(e, change, now)
@@ -95,49 +98,65 @@ func (m *memory) create(by request, maxLive int, change *Change, now time.Time) 
 		change.Episode = earlier.snapshot()
 		return
 	}
-	if m.live[by.tenant] >= maxLive {
+	if m.live[by.tenant] == nil {
+		m.live[by.tenant] = new(usage)
+	}
+	if m.live[by.tenant].episodes >= maxLive {
 		change.Err = ErrFull
 		return
 	}
-	e := &entry{Episode: change.Episode, request: by, used: now, bytes: episodeBytes}
+	e := &entry{Episode: change.Episode, request: by, used: now}
+	e.Memo = change.Memo
 	m.byID[e.ID] = e
-	if m.live[by.tenant]++; by.id != "" {
+	if by.id != "" {
 		m.byRequest[by] = e
 	}
+	m.countAsLive(e)
 }
 
 func (m *memory) append(e *entry, change *Change, now time.Time) {
-	if e.Actions == nil {
-		e.Actions = make([]env.Action, 0, 8) // most episodes then never regrow it
+	if !change.Finished && e.unusualBytes() > 0 && m.live[e.tenant].unusualBytes >= MaxUnusualBytes {
+		change.Err = ErrFull
+		return
 	}
-	m.unfinish(e)
-	e.bytes += actionBytes + change.Action.Bytes()
-	e.Actions, e.Memo, e.used = append(e.Actions, change.Action), change.Memo, now
+	m.uncount(e)
+	e.Actions, e.Memo, e.used = e.Actions.with(&change.Action), change.Memo, now
 	if change.Finished {
-		m.finish(e)
+		m.countAsFinished(e)
+	} else {
+		m.countAsLive(e)
 	}
 }
 
-func (m *memory) finish(e *entry) {
-	m.unfinish(e)
-	m.live[e.tenant]--
-	e.place, m.finishedBytes = m.finished.PushBack(e), m.finishedBytes+e.bytes
+func (m *memory) countAsLive(e *entry) {
+	live := m.live[e.tenant]
+	live.episodes++
+	live.unusualBytes += e.unusualBytes()
+}
+
+func (m *memory) countAsFinished(e *entry) {
+	e.place = m.finished.PushBack(e)
+	m.finishedBytes += e.footprint()
 	for m.finishedBytes > maxFinishedBytes {
 		m.remove(m.finished.Front().Value.(*entry))
 	}
 }
 
-func (m *memory) unfinish(e *entry) {
+// uncount undoes whichever of those two was done.
+func (m *memory) uncount(e *entry) {
 	if e.place != nil {
 		m.finished.Remove(e.place)
-		m.live[e.tenant]++
-		e.place, m.finishedBytes = nil, m.finishedBytes-e.bytes
+		e.place = nil
+		m.finishedBytes -= e.footprint()
+		return
 	}
+	live := m.live[e.tenant]
+	live.episodes--
+	live.unusualBytes -= e.unusualBytes()
 }
 
 func (m *memory) remove(e *entry) {
-	m.unfinish(e)
-	m.live[e.tenant]--
+	m.uncount(e)
 	delete(m.byID, e.ID)
 	delete(m.byRequest, e.request)
 }
@@ -161,7 +180,8 @@ func (m *memory) SetDefault(_ context.Context, owner, id string) error {
 			return nil
 		}
 		if e := m.byID[previous.id]; e != nil && previous.played {
-			m.finish(e)
+			m.uncount(e)
+			m.countAsFinished(e)
 		}
 	}
 	m.defaults[owner] = &defaultEpisode{id: id}

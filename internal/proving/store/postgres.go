@@ -54,7 +54,7 @@ func openPostgres(ctx context.Context, address string) (*connection, error) {
 type columns struct {
 	ids, requests, tasks, splits, curricula, settings, digests []string
 	seeds, rules, feedback, steps, scores                      []int64
-	actions                                                    [][]byte
+	actions, journals                                          [][]byte
 	shell, finished                                            []bool
 }
 
@@ -68,9 +68,10 @@ const (
 		ON CONFLICT DO NOTHING RETURNING id)`
 	// The tenant is compared in a way that no index serves, so that rows are found by id.
 	appendMany = `appended AS (
-		UPDATE episodes e SET steps = e.steps + 1, actions = e.actions || n.action, used_at = @now,
+		UPDATE episodes e SET steps = e.steps + 1, actions = e.actions || n.action, journal = e.journal || COALESCE(n.journal, ''), used_at = @now,
 			ended_at = CASE WHEN n.finished THEN @now::bigint END, score = n.score
-		FROM unnest(@ids::text[], @steps::bigint[], @actions::bytea[], @finished::boolean[], @scores::bigint[]) AS n(id, steps, action, finished, score)
+		FROM unnest(@ids::text[], @steps::bigint[], @actions::bytea[], @journals::bytea[], @finished::boolean[], @scores::bigint[])
+			AS n(id, steps, action, journal, finished, score)
 		WHERE e.id = n.id AND e.tenant || '' = @tenant AND e.steps = n.steps AND NOT e.abandoned RETURNING e.id)`
 	closeMany = `deleted AS (DELETE FROM episodes WHERE id = ANY(@closed::text[]) AND tenant || '' = @tenant AND run_id IS NULL),
 		abandoned AS (UPDATE episodes SET ended_at = @now, abandoned = TRUE
@@ -92,7 +93,8 @@ func writePostgres(ctx context.Context, db *sql.DB, tenant string, now int64, ch
 			c.shell = append(c.shell, e.Options.Shell)
 		case Append:
 			a := &appended
-			a.ids, a.steps, a.actions = append(a.ids, e.ID), append(a.steps, int64(len(e.Actions))), append(a.actions, encodeAction(&change.Action))
+			a.ids, a.steps = append(a.ids, e.ID), append(a.steps, int64(e.Actions.Len()))
+			a.actions, a.journals = append(a.actions, encodeAction(&change.Action)), append(a.journals, change.Journal)
 			a.finished, a.scores = append(a.finished, change.Finished), append(a.scores, change.Score)
 		case Close:
 			closed.ids = append(closed.ids, lookupKey(e.ID))
@@ -113,7 +115,8 @@ func writePostgres(ctx context.Context, db *sql.DB, tenant string, now int64, ch
 		"new_ids": created.ids, "requests": created.requests, "tasks": created.tasks, "splits": created.splits, "seeds": created.seeds,
 		"curricula": created.curricula, "settings": created.settings, "digests": created.digests,
 		"rules": created.rules, "feedback": created.feedback, "shell": created.shell,
-		"ids": appended.ids, "steps": appended.steps, "actions": appended.actions, "finished": appended.finished, "scores": appended.scores,
+		"ids": appended.ids, "steps": appended.steps, "actions": appended.actions, "journals": appended.journals,
+		"finished": appended.finished, "scores": appended.scores,
 	})
 	return scanAll(rows, err, scanValue[string])
 }

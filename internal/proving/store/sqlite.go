@@ -66,9 +66,10 @@ func writeSQLite(ctx context.Context, tx *sql.Tx, tenant string, now int64, c *C
 	case c.Kind == Create:
 		return changed(ctx, tx, insertEpisode, e.row(tenant, hashed(c.RequestID), now)...)
 	case c.Kind == Append:
-		return changed(ctx, tx, `UPDATE episodes SET steps = steps + 1, actions = CAST(actions || $1 AS BLOB), used_at = $2,
-			ended_at = CASE WHEN $3 THEN $2 END, score = $4 WHERE id = $5 AND tenant = $6 AND steps = $7 AND NOT abandoned`,
-			encodeAction(&c.Action), now, c.Finished, c.Score, e.ID, tenant, len(e.Actions))
+		return changed(ctx, tx, `UPDATE episodes SET steps = steps + 1, actions = CAST(actions || $1 AS BLOB),
+			journal = CAST(journal || COALESCE($2, x'') AS BLOB), used_at = $3, ended_at = CASE WHEN $4 THEN $3 END, score = $5
+			WHERE id = $6 AND tenant = $7 AND steps = $8 AND NOT abandoned`,
+			encodeAction(&c.Action), c.Journal, now, c.Finished, c.Score, e.ID, tenant, e.Actions.Len())
 	case inRun(e.ID):
 		_, err := changed(ctx, tx, abandon+`id = $2 AND tenant = $3`, now, e.ID, tenant)
 		return false, err

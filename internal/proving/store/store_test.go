@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -95,7 +96,7 @@ func keepsEveryByte(s subject) {
 		World: store.World{Task: "t@1", Split: worldgen.Test, Seed: 1<<63 - 1, Curriculum: "a b", Settings: "days=10 hosts=3"},
 	}
 	s.apply("t", plenty, &store.Change{Kind: store.Create, Episode: want, RequestID: "\x00'"})
-	for _, action := range []env.Action{
+	actions := []env.Action{
 		{Kind: env.Search, Query: "\x00\xff'; --", Path: "é", Offset: 1<<63 - 1},
 		{Problem: strings.Repeat("x", 5000)},
 		{},
@@ -107,14 +108,34 @@ func keepsEveryByte(s subject) {
 			Remedies: []worldgen.Remedy{{Do: worldgen.Remove, Host: "web-1", Target: "/\x00\xff"}, {Do: worldgen.Rotate, Target: "t"}},
 		},
 		{Kind: env.SubmitCase, Remedies: []worldgen.Remedy{{Do: worldgen.Lock, Target: "deploy"}}},
-	} {
-		require.NoError(s.t, s.apply("t", plenty, &store.Change{Kind: store.Append, Episode: want, Action: action}).Err)
-		want.Actions = append(want.Actions, action)
 	}
-	assert.Equal(s.t, want, s.get("t", "e"))
-	remembered, err := s.Load(s.t.Context(), "t", []string{"e"}, false)
+	var journal []byte
+	for i, action := range actions {
+		records := bytes.Repeat([]byte{0, 0xff}, i%3)
+		change := &store.Change{Kind: store.Append, Episode: s.remembered("e"), Action: action, Journal: records}
+		require.NoError(s.t, s.apply("t", plenty, change).Err)
+		journal = append(journal, records...)
+	}
+	got := s.get("t", "e")
+	assert.Equal(s.t, actions, s.actions(got))
+	assert.Equal(s.t, actions, s.actions(s.remembered("e")))
+	if s.KeepsEpisodes() {
+		assert.Equal(s.t, journal, got.Journal)
+	}
+	got.Actions, got.Journal = store.Actions{}, nil
+	assert.Equal(s.t, want, got)
+}
+
+func (s subject) remembered(id string) store.Episode {
+	episodes, err := s.Load(s.t.Context(), "t", []string{id}, false)
 	require.NoError(s.t, err)
-	assert.Equal(s.t, want.Actions, remembered[0].Actions)
+	return episodes[0]
+}
+
+func (s subject) actions(episode store.Episode) []env.Action {
+	actions, err := episode.Actions.Decode()
+	require.NoError(s.t, err)
+	return actions
 }
 
 func oneRacerWins(s subject) {
@@ -127,7 +148,7 @@ func oneRacerWins(s subject) {
 			racing.Go(func() { s.apply("t", plenty, &changes[i]) })
 		}
 		racing.Wait()
-		after := s.get("t", "e").Actions
+		after := s.actions(s.get("t", "e"))
 		require.Len(s.t, after, round+1)
 		for i, change := range changes {
 			assert.Equal(s.t, int64(i) == after[round].Offset, change.Err == nil)
@@ -142,7 +163,9 @@ func keepsTenantsApart(s subject) {
 	assert.Empty(s.t, remembered[0].ID+s.get("b", "e").ID+s.get("", "e").ID)
 	require.ErrorIs(s.t, s.apply("b", 1, &store.Change{Kind: store.Append, Episode: mine}).Err, store.ErrConflict)
 	s.apply("b", 1, closing("e"), closing("\x00"))
-	assert.Equal(s.t, mine, s.get("a", "e"))
+	kept := s.get("a", "e")
+	assert.Equal(s.t, mine.ID, kept.ID)
+	assert.Empty(s.t, s.actions(kept))
 	assert.Equal(s.t, "f", s.apply("b", 1, creation("f", "r")).Episode.ID, "request ids and caps are per tenant")
 	assert.Equal(s.t, "f", s.get("b", "f").ID)
 }

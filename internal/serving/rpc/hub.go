@@ -24,7 +24,9 @@ const (
 	// Workers keep their grown stacks, which a goroutine per call would grow anew each time.
 	streamWorkers = 64
 	// A fixed window turns off gRPC's bandwidth probes, which cost a ping per request.
-	windowBytes = 4 << 20
+	connectionWindowBytes = 4 << 20
+	// A stream's window is all that a client can send unasked. It widens for a request that has been admitted.
+	streamWindowBytes = 64 << 10
 	// Calls beyond this on one connection wait for a place.
 	maxStreamsPerConnection = 16_384
 )
@@ -47,31 +49,29 @@ type Options struct {
 	TLS         *tls.Config
 }
 
-// NewUnguardedHub makes a hub that checks and counts nothing.
-func NewUnguardedHub() *Hub {
-	unary := func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-		return handle(ctx, request)
-	}
-	stream := func(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-		return handle(impl, stream)
-	}
-	return NewHub(unary, stream, Options{})
+// Guard stands around every call. It binds the call's inflight.Claim to a tenant.
+type Guard interface {
+	// Unary runs before the request has been read, and so sees an empty one.
+	Unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error)
+	Stream(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error
+	// Identify only binds the claim, or says why the caller may make no call.
+	Identify(ctx context.Context) error
 }
 
-// NewHub makes a hub whose every call passes through the given interceptors.
-func NewHub(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerInterceptor, options Options) *Hub {
+// NewHub makes a hub whose every call passes through the guard.
+func NewHub(guard Guard, options Options) *Hub {
 	draining, drain := context.WithCancel(context.Background())
 	idle := max(cmp.Or(options.IdleTimeout, DefaultIdleTimeout), time.Second)
-	h := &Hub{drain: drain, health: health.NewServer(), local: newLocalConn(unary, stream, draining.Done())}
+	h := &Hub{drain: drain, health: health.NewServer(), local: newLocalConn(guard, draining.Done())}
 	settings := []grpc.ServerOption{
-		grpc.UnaryInterceptor(unary),
-		grpc.ChainStreamInterceptor(endWhen(draining.Done(), idle), stream),
+		grpc.ChainStreamInterceptor(claimEachMessage, endWhen(draining.Done(), idle), releaseAtEnd, guard.Stream),
+		grpc.ForceServerCodecV2(codec{}),
 		grpc.InTapHandle(h.boundCalls(idle)),
 		grpc.MaxRecvMsgSize(MaxBatchBytes),
 		grpc.MaxConcurrentStreams(maxStreamsPerConnection),
 		grpc.NumStreamWorkers(streamWorkers),
-		grpc.StaticStreamWindowSize(windowBytes),
-		grpc.StaticConnWindowSize(windowBytes),
+		grpc.StaticStreamWindowSize(streamWindowBytes),
+		grpc.StaticConnWindowSize(connectionWindowBytes),
 		grpc.ConnectionTimeout(10 * time.Second),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 2 * time.Minute, MaxConnectionIdle: idle}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
@@ -86,7 +86,7 @@ func NewHub(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerIntercept
 }
 
 // boundCalls gives a deadline to each call that is not a stream. An interceptor comes too late
-// for that: it runs only once the request has arrived, which a silent client never lets happen.
+// for that: reading a request, which a silent client never sends, heeds only the context made here.
 func (h *Hub) boundCalls(limit time.Duration) tap.ServerInHandle {
 	return func(ctx context.Context, info *tap.Info) (context.Context, error) {
 		if deadline, set := ctx.Deadline(); h.local.methods[info.FullMethodName].unary != nil && (!set || time.Until(deadline) > limit) {
@@ -110,8 +110,8 @@ func (h *Hub) Leave() { h.health.Shutdown() }
 
 // RegisterService implements grpc.ServiceRegistrar. Call it before serving.
 func (h *Hub) RegisterService(desc *grpc.ServiceDesc, impl any) {
-	h.network.RegisterService(desc, impl)
 	h.local.register(desc, impl)
+	h.network.RegisterService(forNetwork(desc, h.local.methods), impl)
 	h.health.SetServingStatus(desc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 }
 

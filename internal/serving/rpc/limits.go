@@ -7,6 +7,8 @@ const (
 	MaxRequestBytes    = 1 << 20
 	MaxBatchBytes      = 8 << 20
 	MaxBatchOperations = 4096
+	// MaxRequestItems bounds the items of all of a request's lists together.
+	MaxRequestItems = 250_000
 	// MaxBatchReplyBytes bounds what a small batch can make the server write.
 	MaxBatchReplyBytes = 64 << 20
 )

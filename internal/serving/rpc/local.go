@@ -9,13 +9,14 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
 // localConn calls handlers directly. It carries request metadata, but no reply headers or
 // trailers, and ignores call options.
 type localConn struct {
-	unary   grpc.UnaryServerInterceptor
-	stream  grpc.StreamServerInterceptor
+	guard   Guard
 	methods map[string]localMethod
 
 	// A call holds gate for reading, so closing it waits for the calls under way.
@@ -25,18 +26,18 @@ type localConn struct {
 
 type localMethod struct {
 	impl   any
-	unary  grpc.MethodHandler
+	unary  *unaryMethod
 	stream grpc.StreamHandler
 }
 
-func newLocalConn(unary grpc.UnaryServerInterceptor, stream grpc.StreamServerInterceptor, closed <-chan struct{}) *localConn {
-	return &localConn{closed: closed, unary: unary, stream: stream, methods: map[string]localMethod{}}
+func newLocalConn(guard Guard, closed <-chan struct{}) *localConn {
+	return &localConn{closed: closed, guard: guard, methods: map[string]localMethod{}}
 }
 
 func (c *localConn) register(desc *grpc.ServiceDesc, impl any) {
 	prefix := "/" + desc.ServiceName + "/"
 	for _, method := range desc.Methods {
-		c.methods[prefix+method.MethodName] = localMethod{impl: impl, unary: method.Handler}
+		c.methods[prefix+method.MethodName] = localMethod{unary: &unaryMethod{impl, method.Handler, c.guard.Unary}}
 	}
 	for _, stream := range desc.Streams {
 		c.methods[prefix+stream.StreamName] = localMethod{impl: impl, stream: stream.Handler}
@@ -86,15 +87,25 @@ func (c *localConn) Invoke(ctx context.Context, name string, request, reply any,
 		return err
 	}
 	defer c.gate.RUnlock()
-	decode := func(into any) error {
-		proto.Merge(into.(proto.Message), request.(proto.Message))
-		return nil
+	claim, outlivesCall := ctx.Value(jsonReplyKey{}).(*inflight.Claim)
+	if outlivesCall {
+		claim.Release() // what an earlier call left
+	} else {
+		claim = new(inflight.Claim)
+		defer claim.Release()
 	}
-	answer, err := method.unary(method.impl, incoming(ctx), decode, c.unary)
+	answer, _, err := method.unary.call(incoming(ctx), claim, func(into proto.Message) error {
+		sent := request.(proto.Message)
+		if err := CheckSize(sent, proto.Size(sent)); err != nil {
+			return err
+		}
+		proto.Merge(into, sent)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	proto.Merge(reply.(proto.Message), answer.(proto.Message))
+	proto.Merge(reply.(proto.Message), answer)
 	return nil
 }
 
@@ -104,7 +115,9 @@ func (c *localConn) NewStream(ctx context.Context, desc *grpc.StreamDesc, name s
 		return nil, status.Errorf(codes.Unimplemented, "unknown method %s", name)
 	}
 	info := &grpc.StreamServerInfo{FullMethod: name, IsClientStream: desc.ClientStreams, IsServerStream: desc.ServerStreams}
-	return newLocalStream(incoming(ctx), c, func(stream grpc.ServerStream) error {
-		return c.stream(method.impl, stream, info, method.stream)
+	claim := new(inflight.Claim)
+	return newLocalStream(inflight.WithClaim(incoming(ctx), claim), c, func(stream grpc.ServerStream) error {
+		defer claim.Release()
+		return c.guard.Stream(method.impl, stream, info, method.stream)
 	}), nil
 }

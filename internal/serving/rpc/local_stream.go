@@ -11,6 +11,8 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
 // localStream runs its handler as a coroutine of RecvMsg. Handing each message to another
@@ -128,6 +130,7 @@ type handlerEnd struct {
 }
 
 func (h handlerEnd) SendMsg(message any) error {
+	inflight.FromContext(h.ctx).Release() // the reply is the client's from here on
 	if !h.yield(message.(proto.Message)) {
 		return h.cancelled()
 	}

@@ -30,14 +30,14 @@ type clues struct {
 
 type clue struct {
 	text string
-	// folded is set if case does not matter.
-	folded *needle.Needle
+	// needle is set if case does not matter, or if it is faster than a plain search.
+	needle *needle.Needle
 }
 
 func (c clue) index(meter *command.Meter, text string, from int) int {
 	at := -1
-	if c.folded != nil {
-		at = c.folded.Index(text, from)
+	if c.needle != nil {
+		at = c.needle.Index(text, from)
 	} else if found := strings.Index(text[from:], c.text); found >= 0 {
 		at = from + found
 	}
@@ -103,14 +103,18 @@ func findClues(expression *syntax.Regexp) *clues {
 		if len(text) > maxClueBytes {
 			one.text, result.exact = text[:maxClueBytes], false
 		}
-		// A needle is also faster for such as an address, whose first byte is everywhere.
-		if found.folds || !strings.ContainsFunc(one.text, unicode.IsLetter) && len(one.text) > 1 {
-			one.folded = needle.New(one.text)
+		if found.folds {
+			one.needle = needle.New(one.text)
+		} else if startsCommonly(one.text) {
+			one.needle = needle.NewExact(one.text)
 		}
 		result.all = append(result.all, one)
 	}
 	return result
 }
+
+// startsCommonly is true of a text whose first byte is everywhere in logs, which slows a plain search.
+func startsCommonly(text string) bool { return len(text) > 1 && !unicode.IsUpper(rune(text[0])) }
 
 func foldsThroughout(expression *syntax.Regexp) bool {
 	isText := expression.Op == syntax.OpLiteral || expression.Op == syntax.OpCharClass

@@ -9,6 +9,7 @@ import (
 	"regexp/syntax"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/postmortem/postmortem/internal/shell/command"
 )
@@ -44,8 +45,9 @@ type Options struct {
 
 // Regex is a compiled expression. It belongs to one command line.
 type Regex struct {
-	meter    *command.Meter
-	compiled *regexp.Regexp
+	meter *command.Meter
+	// compiled is often not needed, when clues or the DFA decide.
+	compiled func() *regexp.Regexp
 	// shown is the group that stands for the whole match, where context was matched around it.
 	shown int
 	// byteCost is the work of running it over one byte, which grows with its size.
@@ -72,16 +74,16 @@ func Compile(meter *command.Meter, options Options, patterns ...string) (*Regex,
 		return nil, errors.New("the regular expression is too big")
 	}
 	meter.Spend(compileCost * size)
-	compiled, err := regexp.Compile(expression)
-	if err != nil {
-		return nil, explain(err)
-	}
-	if options.Syntax != Perl {
-		compiled.Longest()
-	}
+	compiled := sync.OnceValue(func() *regexp.Regexp {
+		compiled := regexp.MustCompile(expression) // only parsing can fail
+		if options.Syntax != Perl {
+			compiled.Longest()
+		}
+		return compiled
+	})
 	r := &Regex{meter: meter, compiled: compiled, byteCost: 12 + 2*size, overruns: mayOverrun(parsed, false), clues: findClues(parsed), parsed: parsed}
 	if hasContext {
-		r.shown = compiled.SubexpIndex(shownGroup)
+		r.shown = compiled().SubexpIndex(shownGroup)
 	}
 	return r, nil
 }
@@ -144,7 +146,7 @@ func mayOverrun(expression *syntax.Regexp, optional bool) bool {
 }
 
 // Groups counts the parenthesised groups.
-func (r *Regex) Groups() int { return r.compiled.NumSubexp() }
+func (r *Regex) Groups() int { return r.compiled().NumSubexp() }
 
 // Match reports whether the text holds a match.
 func (r *Regex) Match(text string) bool {
@@ -160,7 +162,7 @@ func (r *Regex) Match(text string) bool {
 		return matches
 	}
 	r.meter.Spend(command.LineCost + r.byteCost*len(text))
-	return r.compiled.MatchString(text)
+	return r.compiled().MatchString(text)
 }
 
 func (r *Regex) matchQuickly(text string) (matches, decided bool) {
@@ -196,7 +198,7 @@ func (r *Regex) FindAll(text string, limit int) [][]int {
 	for batch := min(limit, first); ; batch = min(limit, 8*batch) {
 		r.meter.Spend(command.LineCost + r.byteCost*len(text)*passes(batch))
 		r.meter.Fit(batch * 16 * (1 + r.Groups()))
-		matches := r.compiled.FindAllStringSubmatchIndex(text, batch)
+		matches := r.compiled().FindAllStringSubmatchIndex(text, batch)
 		if len(matches) == batch && batch < limit {
 			continue
 		}

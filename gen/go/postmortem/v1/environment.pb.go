@@ -697,7 +697,9 @@ type ResetResponse struct {
 	// Whether a case holds remedies.
 	Remedies bool `protobuf:"varint,8,opt,name=remedies,proto3" json:"remedies,omitempty"`
 	// The settings that override the task's presets, by their names in lower case.
-	Settings      map[string]int32 `protobuf:"bytes,9,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Settings map[string]int32 `protobuf:"bytes,9,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Names the key that the world was made with, as ListTasks does. An older server leaves it unset.
+	WorldKeyId    *string `protobuf:"bytes,10,opt,name=world_key_id,json=worldKeyId,proto3,oneof" json:"world_key_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -793,6 +795,13 @@ func (x *ResetResponse) GetSettings() map[string]int32 {
 		return x.Settings
 	}
 	return nil
+}
+
+func (x *ResetResponse) GetWorldKeyId() string {
+	if x != nil && x.WorldKeyId != nil {
+		return *x.WorldKeyId
+	}
+	return ""
 }
 
 // One action in one episode.
@@ -1324,8 +1333,8 @@ func (x *BatchRequest) GetOperations() []*Operation {
 	return nil
 }
 
-// The answers. Once they pass 64 MiB, the remaining steps fail with
-// RESOURCE_EXHAUSTED, and may be repeated with their step_index.
+// The answers. They take at most 64 MiB, as they are encoded. The steps past that
+// are not run: they fail with RESOURCE_EXHAUSTED, and may be sent again.
 type BatchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One per operation, in the same order.
@@ -1518,7 +1527,7 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\a\n" +
-	"\x05_seed\"\xb0\x03\n" +
+	"\x05_seed\"\xe8\x03\n" +
 	"\rResetResponse\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x121\n" +
@@ -1529,10 +1538,14 @@ const file_postmortem_v1_environment_proto_rawDesc = "" +
 	"\bfeedback\x18\x06 \x01(\x0e2\x17.postmortem.v1.FeedbackR\bfeedback\x12\x14\n" +
 	"\x05shell\x18\a \x01(\bR\x05shell\x12\x1a\n" +
 	"\bremedies\x18\b \x01(\bR\bremedies\x12F\n" +
-	"\bsettings\x18\t \x03(\v2*.postmortem.v1.ResetResponse.SettingsEntryR\bsettings\x1a;\n" +
+	"\bsettings\x18\t \x03(\v2*.postmortem.v1.ResetResponse.SettingsEntryR\bsettings\x12%\n" +
+	"\fworld_key_id\x18\n" +
+	" \x01(\tH\x00R\n" +
+	"worldKeyId\x88\x01\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x96\x01\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\x0f\n" +
+	"\r_world_key_id\"\x96\x01\n" +
 	"\vStepRequest\x12\x1d\n" +
 	"\n" +
 	"episode_id\x18\x01 \x01(\tR\tepisodeId\x125\n" +
@@ -1682,6 +1695,7 @@ func file_postmortem_v1_environment_proto_init() {
 	file_postmortem_v1_observation_proto_init()
 	file_postmortem_v1_truth_proto_init()
 	file_postmortem_v1_environment_proto_msgTypes[7].OneofWrappers = []any{}
+	file_postmortem_v1_environment_proto_msgTypes[8].OneofWrappers = []any{}
 	file_postmortem_v1_environment_proto_msgTypes[9].OneofWrappers = []any{}
 	file_postmortem_v1_environment_proto_msgTypes[13].OneofWrappers = []any{
 		(*Operation_ResetEpisode)(nil),

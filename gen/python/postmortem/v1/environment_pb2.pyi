@@ -368,6 +368,7 @@ class ResetResponse(google.protobuf.message.Message):
     SHELL_FIELD_NUMBER: builtins.int
     REMEDIES_FIELD_NUMBER: builtins.int
     SETTINGS_FIELD_NUMBER: builtins.int
+    WORLD_KEY_ID_FIELD_NUMBER: builtins.int
     episode_id: builtins.str
     """Chosen by the server, and unguessable."""
     task: builtins.str
@@ -382,6 +383,8 @@ class ResetResponse(google.protobuf.message.Message):
     """Whether the Shell action is offered."""
     remedies: builtins.bool
     """Whether a case holds remedies."""
+    world_key_id: builtins.str
+    """Names the key that the world was made with, as ListTasks does. An older server leaves it unset."""
     @property
     def result(self) -> postmortem.v1.observation_pb2.StepResult:
         """The first observation, which says what to report."""
@@ -402,9 +405,11 @@ class ResetResponse(google.protobuf.message.Message):
         shell: builtins.bool = ...,
         remedies: builtins.bool = ...,
         settings: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        world_key_id: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["episode_id", b"episode_id", "feedback", b"feedback", "remedies", b"remedies", "result", b"result", "rules", b"rules", "settings", b"settings", "shell", b"shell", "task", b"task", "task_version", b"task_version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_world_key_id", b"_world_key_id", "result", b"result", "world_key_id", b"world_key_id"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_world_key_id", b"_world_key_id", "episode_id", b"episode_id", "feedback", b"feedback", "remedies", b"remedies", "result", b"result", "rules", b"rules", "settings", b"settings", "shell", b"shell", "task", b"task", "task_version", b"task_version", "world_key_id", b"world_key_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_world_key_id", b"_world_key_id"]) -> typing.Literal["world_key_id"] | None: ...
 
 global___ResetResponse = ResetResponse
 
@@ -613,8 +618,8 @@ global___BatchRequest = BatchRequest
 
 @typing.final
 class BatchResponse(google.protobuf.message.Message):
-    """The answers. Once they pass 64 MiB, the remaining steps fail with
-    RESOURCE_EXHAUSTED, and may be repeated with their step_index.
+    """The answers. They take at most 64 MiB, as they are encoded. The steps past that
+    are not run: they fail with RESOURCE_EXHAUSTED, and may be sent again.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor

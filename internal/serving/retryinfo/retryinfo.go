@@ -1,4 +1,5 @@
-package rpc
+// Package retryinfo writes and reads the detail of a gRPC status that says when to try again.
+package retryinfo
 
 import (
 	"time"
@@ -9,8 +10,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 )
 
-// RetryAfter makes an error that says when the same call may succeed. A wait of 0 says nothing.
-func RetryAfter(wait time.Duration, code codes.Code, message string) error {
+// Error makes an error that says when the same call may succeed. A wait of 0 says nothing.
+func Error(wait time.Duration, code codes.Code, message string) error {
 	failure := status.New(code, message)
 	if wait > 0 {
 		if detailed, err := failure.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(wait)}); err == nil {
@@ -20,8 +21,8 @@ func RetryAfter(wait time.Duration, code codes.Code, message string) error {
 	return failure.Err()
 }
 
-// RetryDelay reads what RetryAfter wrote.
-func RetryDelay(err error) (wait time.Duration, given bool) {
+// Delay reads what Error wrote.
+func Delay(err error) (wait time.Duration, given bool) {
 	if err == nil {
 		return 0, false
 	}

@@ -1,0 +1,115 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+)
+
+const (
+	// trainerCallers send batches at once.
+	trainerCallers = 4
+	// fullTrainerEpisodes is how many episodes the largest load holds. A lower --live scales each load down.
+	fullTrainerEpisodes = 4096 * groupSize
+	// fewWorldsWaves is how many sets of few worlds are played, half before the many and half after.
+	fewWorldsWaves = 8
+)
+
+// TrainerLoad compares a step among many live worlds with one among few, on the same server settings.
+type TrainerLoad struct {
+	Task string `json:"task"`
+	Few  Load   `json:"few"`
+	Many Load   `json:"many"`
+}
+
+// Load is what some groups cost while they were all live.
+type Load struct {
+	Worlds int `json:"worlds"`
+	// World is the cost of a group's resets, which make its world.
+	World Rate `json:"world"`
+	Step  Rate `json:"step"`
+	// PeakBytes is the most memory that the server's process had resident.
+	PeakBytes float64 `json:"peak_bytes"`
+}
+
+// scaled gives a number of worlds for this run.
+func (c Config) scaled(worlds int) int {
+	return max(worlds*min(c.LiveEpisodes, fullTrainerEpisodes)/fullTrainerEpisodes, 1)
+}
+
+func (c Config) trainerLoads(ctx context.Context) (loads []TrainerLoad, _ error) {
+	for _, size := range []struct {
+		task      string
+		few, many int
+	}{{hardHost, 64, 4096}, {hardSite, 16, 1024}} {
+		load, err := c.trainerLoad(ctx, size.task, c.scaled(size.few), c.scaled(size.many))
+		if err != nil {
+			return nil, err
+		}
+		loads = append(loads, load)
+	}
+	return loads, nil
+}
+
+func (c Config) trainerLoad(ctx context.Context, task string, few, many int) (TrainerLoad, error) {
+	c.say(fmt.Sprintf("%d and %d live worlds of %s", few, many, task))
+	groups, err := recordGroups(ctx, task, many)
+	if err != nil {
+		return TrainerLoad{}, err
+	}
+	for i := range groups {
+		groups[i].shared = task == hardSite && !c.WholeEpisodes
+	}
+	small, err := c.newLoadMeter(ctx, few)
+	if err != nil {
+		return TrainerLoad{}, err
+	}
+	defer small.server.stop()
+	large, err := c.newLoadMeter(ctx, many)
+	if err != nil {
+		return TrainerLoad{}, err
+	}
+	defer large.server.stop()
+
+	waves := slices.Collect(slices.Chunk(groups[:min(few*fewWorldsWaves, many)], few))
+	if err := small.play(ctx, waves[:len(waves)/2]...); err != nil {
+		return TrainerLoad{}, err
+	}
+	if err := large.play(ctx, groups); err != nil {
+		return TrainerLoad{}, err
+	}
+	playErr := small.play(ctx, waves[len(waves)/2:]...)
+	fewLoad, fewErr := small.load()
+	manyLoad, manyErr := large.load()
+	return TrainerLoad{task, fewLoad, manyLoad}, cmp.Or(playErr, fewErr, manyErr)
+}
+
+// loadMeter sums what one server takes for sets of worlds.
+type loadMeter struct {
+	server        *child
+	worlds        int
+	resets, steps tally
+}
+
+func (c Config) newLoadMeter(ctx context.Context, worlds int) (*loadMeter, error) {
+	server, err := startChild(ctx, c.ChildCommand, setup{})
+	return &loadMeter{server: server, worlds: worlds}, err
+}
+
+func (m *loadMeter) play(ctx context.Context, waves ...[]group) error {
+	for _, wave := range waves {
+		resets, steps, err := trainer{[]*child{m.server}, trainerCallers, batchSize}.playThrough(ctx, wave)
+		if err != nil {
+			return err
+		}
+		m.resets.add(resets)
+		m.steps.add(steps)
+	}
+	return nil
+}
+
+func (m *loadMeter) load() (Load, error) {
+	peak, err := m.server.peakBytes()
+	return Load{m.worlds, m.resets.rate(), m.steps.rate(), peak}, err
+}

@@ -1,0 +1,150 @@
+// Package inflight bounds the memory that requests and replies hold on their way through a server.
+package inflight
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
+)
+
+const (
+	// maxUnidentifiedBytes is all that a call may hold until it is known whose it is.
+	maxUnidentifiedBytes = 64 << 10
+	retryAfter           = 250 * time.Millisecond
+	collectionInterval   = 3 * time.Second
+)
+
+// Budget shares bytes among tenants and their calls. A tenant may hold half of what the other tenants
+// leave, and a call half of what its tenant has left. So however much some take, smaller calls find room.
+type Budget struct {
+	max int
+
+	mu        sync.Mutex
+	held      int
+	byTenant  map[string]int
+	collected time.Time
+}
+
+// NewBudget makes a budget of some bytes in all.
+func NewBudget(maxBytes int) *Budget { return &Budget{max: maxBytes, byTenant: map[string]int{}} }
+
+// Held counts the bytes in flight.
+func (b *Budget) Held() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.held
+}
+
+// Claim is what one call holds. A nil claim accepts everything.
+type Claim struct {
+	// AsJSON means that the reply will be written as JSON, in which text takes more room.
+	AsJSON bool
+
+	budget *Budget
+	tenant string
+	bytes  int
+}
+
+type claimKey struct{}
+
+// WithClaim gives a call its claim.
+func WithClaim(ctx context.Context, claim *Claim) context.Context {
+	return context.WithValue(ctx, claimKey{}, claim)
+}
+
+// FromContext gives nil outside a call.
+func FromContext(ctx context.Context) *Claim {
+	claim, _ := ctx.Value(claimKey{}).(*Claim)
+	return claim
+}
+
+// Bind says whose an empty claim is.
+func (c *Claim) Bind(budget *Budget, tenant string) {
+	if c != nil {
+		c.budget, c.tenant = budget, tenant
+	}
+}
+
+// Grow takes more bytes, or fails with a status that says what to do.
+func (c *Claim) Grow(bytes int) error {
+	switch {
+	case c == nil || bytes <= 0:
+		return nil
+	case c.budget == nil && c.bytes+bytes > maxUnidentifiedBytes:
+		return status.Errorf(codes.ResourceExhausted, "a call that needs no token may hold at most %d KiB", maxUnidentifiedBytes>>10)
+	case c.budget == nil:
+		c.bytes += bytes
+		return nil
+	}
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	otherTenants := b.held - b.byTenant[c.tenant]
+	otherCalls := b.byTenant[c.tenant] - c.bytes
+	tenantRoom := (b.max-otherTenants)/2 - otherCalls
+	if c.bytes+bytes > tenantRoom/2 {
+		return b.refuse(c.bytes + bytes)
+	}
+	c.add(bytes)
+	return nil
+}
+
+// GrowTo is Grow for a reply that cannot be asked for in smaller parts. However large that is, an idle server has room.
+func (c *Claim) GrowTo(bytes int) error {
+	if c == nil || c.budget == nil {
+		return nil
+	}
+	return c.Grow(min(bytes, c.budget.max/5) - c.bytes)
+}
+
+// Set is for bytes that are held whether or not there is room. They count against later calls.
+func (c *Claim) Set(bytes int) {
+	if c == nil {
+		return
+	}
+	if c.budget == nil {
+		c.bytes = bytes
+		return
+	}
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	c.add(bytes - c.bytes)
+}
+
+// Release gives everything back. The claim may be used again.
+func (c *Claim) Release() { c.Set(0) }
+
+// Fork gives another, empty claim of the same tenant's.
+func (c *Claim) Fork() *Claim {
+	if c == nil {
+		return nil
+	}
+	return &Claim{budget: c.budget, tenant: c.tenant}
+}
+
+func (c *Claim) add(bytes int) {
+	c.bytes += bytes
+	c.budget.held += bytes
+	c.budget.byTenant[c.tenant] += bytes
+}
+
+func (b *Budget) refuse(wanted int) error {
+	if largest := b.max / 4; wanted > largest {
+		return status.Errorf(codes.ResourceExhausted,
+			"the call needs %d MiB of memory, over the limit of %d MiB (a quarter of --in-flight-mib); send less at once", wanted>>20, largest>>20)
+	}
+	// The replies on a connection that has broken are given back only when the collector finds them.
+	if time.Since(b.collected) > collectionInterval {
+		b.collected = time.Now()
+		go runtime.GC()
+	}
+	return retryinfo.Error(retryAfter, codes.ResourceExhausted, fmt.Sprintf(
+		"too many bytes of requests and replies are in flight (--in-flight-mib); read the replies that are waiting, or try again in %s", retryAfter))
+}

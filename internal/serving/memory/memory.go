@@ -1,0 +1,78 @@
+// Package memory fits a server to the memory that its process has.
+package memory
+
+import (
+	"context"
+	"math"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+const (
+	// minOtherBytes is left for episodes, calls in flight and the collector's headroom.
+	minOtherBytes = 512 << 20
+	// assumedMachineBytes is for a system that does not tell.
+	assumedMachineBytes = 2 << 30
+	// minHeadroomBytes keeps collections rare while large worlds are being made.
+	minHeadroomBytes = 128 << 20
+	paceInterval     = 250 * time.Millisecond
+	usualGCPercent   = 100
+)
+
+// ForCache gives the bytes that a cache may take by default. A limit from a container or from GOMEMLIMIT
+// is this process's own, so the cache gets most of it. A machine is shared, so it gets half of that.
+func ForCache() int {
+	machine, err := memlimit.FromSystem()
+	if err != nil {
+		machine = assumedMachineBytes
+	}
+	limit := uint64(debug.SetMemoryLimit(-1))
+	if container, err := memlimit.FromCgroup(); err == nil {
+		limit = min(limit, container)
+	}
+	switch {
+	case limit > machine:
+		return int(min(machine/2, math.MaxInt))
+	case limit < 2*minOtherBytes:
+		return int(limit / 4)
+	}
+	return int(limit - max(limit/4, minOtherBytes))
+}
+
+// Pace tunes the garbage collector until ctx ends. Go gives the heap as much headroom as it holds, so
+// that a collection's cost is spread thin. Bytes without pointers cost a collection nothing, so here
+// they get none. In a container, it also tells the collector the limit. It heeds GOGC and GOMEMLIMIT.
+func Pace(ctx context.Context, pointerFreeBytes func() int) {
+	_, _ = memlimit.Set() // outside a container there is nothing to tell
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	defer debug.SetGCPercent(usualGCPercent)
+	ticker := time.NewTicker(paceInterval)
+	defer ticker.Stop()
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for current := usualGCPercent; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		metrics.Read(live)
+		if wanted := gcPercent(int(live[0].Value.Uint64()), pointerFreeBytes()); wanted != current {
+			current = wanted
+			debug.SetGCPercent(current)
+		}
+	}
+}
+
+func gcPercent(live, pointerFree int) int {
+	headroom := max(live-pointerFree, minHeadroomBytes)
+	if headroom >= live {
+		return usualGCPercent
+	}
+	return max(headroom/(live/100), 1)
+}

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/postmortem/postmortem/internal/proving/store"
+)
+
+// maxGroupSteps keeps one world's steps from holding a turn for long.
+const maxGroupSteps = 16
+
+// planAll plans moves on every core.
+func (e *episodes) planAll(ctx context.Context, who *caller, moves []*move) {
+	if len(moves) == 1 {
+		e.planGroup(ctx, who, moves)
+		return
+	}
+	cores := runtime.GOMAXPROCS(0)
+	groups := groupByWorld(who, moves, min(len(moves)/(2*cores), maxGroupSteps))
+	var taken atomic.Int64
+	work := func() {
+		for i := int(taken.Add(1)) - 1; i < len(groups); i = int(taken.Add(1)) - 1 {
+			e.planGroup(ctx, who, groups[i])
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(cores, len(groups)) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}
+
+// planGroup takes moves in one world. It leaves them unplanned once ctx has ended.
+func (e *episodes) planGroup(ctx context.Context, who *caller, moves []*move) {
+	v := e.visit(who, who.nameOf(moves[0].subject()))
+	defer v.end()
+	for _, m := range moves {
+		if ctx.Err() == nil {
+			m.writes, m.Err = v.plan(ctx, m)
+		}
+	}
+}
+
+func (m *move) subject() *store.Episode {
+	if m.Kind == store.Create {
+		return &m.asked
+	}
+	return &m.Episode
+}
+
+// groupByWorld puts together the moves in each world, which then share what is unpacked of it.
+// A world's resets are never split, since all but one would only wait for it to be made.
+func groupByWorld(who *caller, moves []*move, maxSteps int) [][]*move {
+	type key struct {
+		world keyedWorld
+		kind  store.ChangeKind
+	}
+	groups := make([][]*move, 0, len(moves))
+	latest := make(map[key]int, len(moves))
+	for i, m := range moves {
+		k := key{who.nameOf(m.subject()), m.Kind}
+		at, started := latest[k]
+		if started && (m.Kind != store.Append || len(groups[at]) < maxSteps) {
+			groups[at] = append(groups[at], m)
+		} else {
+			latest[k] = len(groups)
+			groups = append(groups, moves[i:i+1:i+1])
+		}
+	}
+	return groups
+}
+
+// turns bounds how many of a tenant's calls work on large worlds or run commands at once. Each may
+// take tens of megabytes, and more of them than there are cores would finish no sooner.
+type turns chan struct{}
+
+func newTurns() turns { return make(turns, 2*runtime.GOMAXPROCS(0)) }
+
+func (t turns) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turns) giveBack() { <-t }
