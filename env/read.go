@@ -17,7 +17,14 @@ func read(world *worldgen.World, action Action) effect {
 	if !found {
 		return noSuchFile(name)
 	}
-	file, text, shown := entry.Info(), entry.Text(), echo(name)
+	var did effect
+	entry.LendText(func(text string) { did = readText(world, action, name, entry.Info(), text) })
+	return did
+}
+
+// readText copies what it shows of the text.
+func readText(world *worldgen.World, action Action, name string, file worldgen.File, text string) effect {
+	shown := echo(name)
 	if action.Offset > int64(len(text)) {
 		return failure(fmt.Sprintf("offset %d is past the end of %s, which has %d bytes", action.Offset, shown, len(text)))
 	}

@@ -39,7 +39,11 @@ func search(world *worldgen.World, action Action) effect {
 	if scope.Kind() == worldgen.Folder {
 		return searchFolder(scope, sought, wanted)
 	}
-	did, shownLines := searchFile(scope, sought, wanted, spec.ShowsMatches)
+	var (
+		did        effect
+		shownLines bool
+	)
+	scope.LendText(func(text string) { did, shownLines = searchFile(scope.Path(), text, sought, wanted, spec.ShowsMatches) })
 	if shownLines {
 		did.opens = [2]string{name, scope.Path()}
 	}
@@ -53,13 +57,12 @@ type fileHits struct {
 	relevance int
 }
 
-func rate(file worldgen.Entry, hits int) fileHits {
-	text := file.Text()
+func rate(path, text string, hits int) fileHits {
 	lines := strings.Count(text, "\n")
 	if !strings.HasSuffix(text, "\n") {
 		lines++
 	}
-	return fileHits{file.Path(), hits, (2000*min(hits, lines) + lines) / (2 * lines)}
+	return fileHits{path, hits, (2000*min(hits, lines) + lines) / (2 * lines)}
 }
 
 func (f fileHits) appendTo(entry []byte) []byte {
@@ -74,18 +77,19 @@ func searchFolder(folder worldgen.Entry, sought *needle.Needle, wanted page) eff
 		if file.Kind() != worldgen.Regular {
 			continue
 		}
-		hits := 0
-		sought.Each(file.Text(), func(int) { hits++ })
-		if hits > 0 {
-			found = append(found, rate(file, hits))
-		}
+		file.LendText(func(text string) {
+			hits := 0
+			sought.Each(text, func(int) { hits++ })
+			if hits > 0 {
+				found = append(found, rate(file.Path(), text, hits))
+			}
+		})
 	}
 	slices.SortStableFunc(found, func(a, b fileHits) int { return cmp.Compare(b.relevance, a.relevance) })
 	return wanted.list(" file(s) matched.\n", len(found), func(i int, entry []byte) []byte { return found[i].appendTo(entry) })
 }
 
-func searchFile(file worldgen.Entry, sought *needle.Needle, wanted page, withText bool) (did effect, shownLines bool) {
-	text := file.Text()
+func searchFile(path, text string, sought *needle.Needle, wanted page, withText bool) (did effect, shownLines bool) {
 	var firstHits []int // one per matching line
 	hits, lineEnd := 0, -1
 	sought.Each(text, func(at int) {
@@ -96,7 +100,7 @@ func searchFile(file worldgen.Entry, sought *needle.Needle, wanted page, withTex
 	})
 	summary := ""
 	if hits > 0 {
-		summary = " line(s) matched.\n" + string(rate(file, hits).appendTo(nil))
+		summary = " line(s) matched.\n" + string(rate(path, text, hits).appendTo(nil))
 	}
 	did = wanted.list(summary, len(firstHits), func(i int, entry []byte) []byte {
 		hit := firstHits[i]

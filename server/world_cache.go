@@ -98,8 +98,8 @@ func (c *worldCache) get(name keyedWorld, id worldgen.ID, player string) (_ *cac
 	c.mu.Unlock()
 
 	form, toPack, made, err := c.build(cached, id)
-	for _, older := range toPack {
-		c.pack(older)
+	for len(toPack) > 0 {
+		toPack = append(toPack[1:], c.pack(toPack[0])...)
 	}
 	return cached, form, made, err
 }

@@ -13,7 +13,7 @@ const (
 	// rebuildsToWarnAt is past what a few idle episodes cause.
 	rebuildsToWarnAt = 1000
 	// minWholeBytes stays for whole worlds however many are packed, so that new ones need not be packed at once.
-	minWholeBytes = 64 << 20
+	minWholeBytes = 32 << 20
 	// evictionSample is how many packed worlds are compared. Evicting the oldest of all would miss on
 	// every step of a trainer that takes its worlds in turn, and has one too many.
 	evictionSample = 3
@@ -46,7 +46,11 @@ func (c *worldCache) admit(cached *cachedWorld, form *worldForm) (toPack []*cach
 	cached.form.Store(form)
 	c.whole = append(c.whole, cached)
 	c.wholeBytes += cached.bytes
+	return c.shrinkWhole()
+}
 
+// shrinkWhole evicts by second chance, and gives the worlds that are to be packed instead.
+func (c *worldCache) shrinkWhole() (toPack []*cachedWorld) {
 	room := max(c.limits.whole-c.packedBytes, c.limits.keptForWhole())
 	for chances := maxSecondChances; c.wholeBytes > room; {
 		oldest := c.whole[0]
@@ -67,13 +71,14 @@ func (c *worldCache) admit(cached *cachedWorld, form *worldForm) (toPack []*cach
 }
 
 // pack takes a world that is no longer counted as whole. Steps go on using it meanwhile.
-func (c *worldCache) pack(cached *cachedWorld) {
+// It gives any more that must now be packed.
+func (c *worldCache) pack(cached *cachedWorld) (toPack []*cachedWorld) {
 	packed := cached.form.Load().whole.Pack()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(cached.players) == 0 {
 		c.forget(cached)
-		return
+		return nil
 	}
 	cached.form.Store(&worldForm{packed: packed})
 	cached.bytes = packed.Footprint()
@@ -84,6 +89,7 @@ func (c *worldCache) pack(cached *cachedWorld) {
 		c.evicted.add(victim.name)
 		c.dropPacked(victim)
 	}
+	return c.shrinkWhole()
 }
 
 // stalePacked gives the least recently used of a few. A map's order is random.

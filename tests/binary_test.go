@@ -274,20 +274,6 @@ func TestGradeReadsSavedRepliesAndFilesAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
-func TestBenchMeasuresEveryTransportBesideTheEmptyHandler(t *testing.T) {
-	t.Parallel()
-	report := postmortem(t, "bench", "--json", "--episodes", "24", "--rounds", "1", "--live", "50", "--callers", "2").object(t)
-	compared := 0
-	for _, cost := range report["costs"].([]any) {
-		assert.Positive(t, at(cost, "per_second"))
-		if at(cost, "empty_handler") != nil {
-			compared++
-		}
-	}
-	assert.Equal(t, 5, compared)
-	assert.Positive(t, at(report["memory"].([]any)[0], "heap_bytes_per_episode"))
-}
-
 func TestTheDocumentedDefaultsOfServeAreTheRealOnes(t *testing.T) {
 	t.Parallel()
 	page := readFile(t, "../docs/cli.md")

@@ -10,8 +10,8 @@ import (
 // maxLinkHops is Linux's own limit on the links followed in one path.
 const maxLinkHops = 40
 
-// Entry is a file's place in a host. On an unpacked host it costs less than a File, since only
-// Text and File decompress anything.
+// Entry is a file's place in a host. On an unpacked host it costs less than a File, since its
+// content is decompressed only when asked for.
 type Entry struct {
 	host  *Host
 	index int
@@ -49,9 +49,18 @@ func (e Entry) Kind() Mode {
 // Text gives the file's Text.
 func (e Entry) Text() string {
 	if table := e.host.table; table != nil {
-		return table.text(e.index, e.host.texts)
+		return table.text(e.index).read(e.host.texts)
 	}
 	return e.host.files[e.index].Text
+}
+
+// LendText is Text for a caller that keeps no part of the text once use has returned.
+func (e Entry) LendText(use func(text string)) {
+	if table := e.host.table; table != nil {
+		table.text(e.index).lend(e.host.texts, use)
+		return
+	}
+	use(e.Text())
 }
 
 // File gives the whole file. Callers must not change it.
@@ -61,8 +70,8 @@ func (e Entry) File() *File {
 		return &e.host.files[e.index]
 	}
 	file := table.info(e.index)
-	file.Text = table.text(e.index, e.host.texts)
-	file.Binary = table.binary(e.index, e.host.texts)
+	file.Text = e.Text()
+	file.Binary = table.binary(e.index).read(e.host.texts)
 	return &file
 }
 

@@ -1,7 +1,6 @@
 package worldgen
 
 import (
-	"encoding/gob"
 	"slices"
 	"strings"
 	"unsafe"
@@ -14,26 +13,19 @@ type Packed struct {
 	// outline has no host, and of the truth only the names of a site's hosts.
 	outline World
 	files   fileTable
-	// texts holds each file's text and bytes, and then the secrets.
-	texts      *blocks.Store
-	secretsEnd uint32
+	// texts holds each file's text and bytes, and then the two parts of what a secretsCoder packed.
+	texts                  *blocks.Store
+	numbersEnd, secretsEnd uint32
 }
 
-// secrets are the parts of a world that only grading and worked solutions need.
-type secrets struct {
-	Truth Truth
-	Leads []Lead
-}
-
-// Pack compresses the world. It takes about a third as long as making it did.
+// Pack compresses the world. It takes about half as long as making it did.
 func (w *World) Pack() *Packed {
 	texts := blocks.NewWriter()
 	p := &Packed{outline: w.outline(), files: newFileTable(w.Host.Files(), texts)}
-	var encoded strings.Builder
-	if err := gob.NewEncoder(&encoded).Encode(secrets{w.Truth, w.Leads}); err != nil {
-		panic(err) // they are plain data
-	}
-	p.secretsEnd = texts.Add(encoded.String())
+	var coder secretsCoder
+	coder.world(w)
+	p.numbersEnd = texts.Add(string(coder.numbers))
+	p.secretsEnd = texts.Add(string(coder.texts))
 	p.texts = texts.Finish()
 	return p
 }
@@ -60,12 +52,13 @@ func cloneStrings(texts []string) []string {
 // long as the result is kept.
 func (p *Packed) Unpack() *World {
 	world := p.UnpackWithoutTruth()
-	var decoded secrets
-	encoded := world.Host.texts.Text(p.files.textsEnd(), p.secretsEnd)
-	if err := gob.NewDecoder(strings.NewReader(encoded)).Decode(&decoded); err != nil {
-		panic(err) // Pack encoded them
+	texts := world.Host.texts
+	coder := secretsCoder{
+		unpacking: true,
+		numbers:   []byte(texts.Text(p.files.textsEnd(), p.numbersEnd)),
+		unread:    texts.Text(p.numbersEnd, p.secretsEnd),
 	}
-	world.Truth, world.Leads = decoded.Truth, decoded.Leads
+	coder.world(world)
 	return world
 }
 

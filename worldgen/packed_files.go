@@ -22,6 +22,7 @@ type fileRow struct {
 	pathEnd, textEnd, binaryEnd uint32
 	attributes, times           uint32
 	size                        uint32
+	stockText, stockBinary      stockNumber
 }
 
 type fileAttributes struct {
@@ -63,8 +64,8 @@ func newFileTable(files []File, texts *blocks.Writer) fileTable {
 		f, row := &files[i], &rows[i]
 		paths = append(paths, f.Path...)
 		row.pathEnd = uint32(len(paths))
-		row.textEnd = texts.Add(f.Text)
-		row.binaryEnd = texts.Add(f.Binary)
+		row.textEnd, row.stockText = addContent(texts, f.Text)
+		row.binaryEnd, row.stockBinary = addContent(texts, f.Binary)
 		row.size = uint32(f.Size)
 		row.times = times.number(fileTimes{f.MTime, f.ATime, f.CTime, f.BirthTime})
 		row.attributes = attributes.number(fileAttributes{
@@ -94,12 +95,12 @@ func (t *fileTable) info(i int) File {
 	}
 }
 
-func (t *fileTable) text(i int, texts *blocks.Reader) string {
-	return texts.Text(t.rowBefore(i).binaryEnd, t.rows[i].textEnd)
+func (t *fileTable) text(i int) content {
+	return content{t.rowBefore(i).binaryEnd, t.rows[i].textEnd, t.rows[i].stockText}
 }
 
-func (t *fileTable) binary(i int, texts *blocks.Reader) string {
-	return texts.Text(t.rows[i].textEnd, t.rows[i].binaryEnd)
+func (t *fileTable) binary(i int) content {
+	return content{t.rows[i].textEnd, t.rows[i].binaryEnd, t.rows[i].stockBinary}
 }
 
 func (t *fileTable) textsEnd() uint32 { return t.rowBefore(len(t.rows)).binaryEnd }

@@ -14,7 +14,7 @@ func printBench(out io.Writer, report *bench.Report) error {
 		return err
 	}
 	for _, rows := range [][]table.Row{
-		costRows(report.Costs), memoryRows(report.Memory), trainerRows(report.Trainer),
+		costRows(report.Costs), memoryRows(report.Memory), trainerRows(report.Hosts, report.Sites),
 		coreRows(report.Cores), replicaRows(report.Replicas), abuseRows(report.Abuses),
 	} {
 		if header, body := rows[0], rows[1:]; len(body) > 0 {
@@ -57,9 +57,12 @@ func memoryRows(memories []bench.Memory) []table.Row {
 	return rows
 }
 
-func trainerRows(loads []bench.TrainerLoad) []table.Row {
+func trainerRows(loads ...*bench.TrainerLoad) []table.Row {
 	rows := []table.Row{{"groups of 8", "live worlds", "a world's CPU, ms", "a step's CPU, µs", "ratio", "steps a second", "peak memory, MB"}}
 	for _, t := range loads {
+		if t == nil {
+			continue
+		}
 		for _, load := range []bench.Load{t.Few, t.Many} {
 			rows = append(rows, table.Row{
 				t.Task, load.Worlds, tenths(load.World.CPUMicros / 1000), tenths(load.Step.CPUMicros),

@@ -42,7 +42,8 @@ type Report struct {
 	Machine  string        `json:"machine"`
 	Costs    []Cost        `json:"costs"`
 	Memory   []Memory      `json:"memory"`
-	Trainer  []TrainerLoad `json:"trainer"`
+	Hosts    *TrainerLoad  `json:"hosts"`
+	Sites    *TrainerLoad  `json:"sites"`
 	Cores    []CoreScaling `json:"cores"`
 	Replicas []ReplicaCost `json:"replicas"`
 	Abuses   []Abuse       `json:"abuses"`
@@ -71,7 +72,7 @@ type Memory struct {
 }
 
 // Parts lists what can be measured.
-var Parts = []string{"classic", "trainer", "cores", "replicas", "abuses"}
+var Parts = []string{"classic", "hosts", "sites", "cores", "replicas", "abuses"}
 
 // Run measures the parts that the config names.
 func Run(ctx context.Context, config Config) (report *Report, err error) {
@@ -80,8 +81,10 @@ func Run(ctx context.Context, config Config) (report *Report, err error) {
 		switch part {
 		case "classic":
 			report.Costs, report.Memory, err = config.classic(ctx)
-		case "trainer":
-			report.Trainer, err = config.trainerLoads(ctx)
+		case "hosts":
+			report.Hosts, err = config.trainerLoad(ctx, hardHost, config.scaled(64), config.scaled(4096))
+		case "sites":
+			report.Sites, err = config.trainerLoad(ctx, hardSite, config.scaled(16), config.scaled(1024))
 		case "cores":
 			report.Cores, err = config.coreScalings(ctx)
 		case "replicas":

@@ -38,51 +38,37 @@ func (c Config) scaled(worlds int) int {
 	return max(worlds*min(c.LiveEpisodes, fullTrainerEpisodes)/fullTrainerEpisodes, 1)
 }
 
-func (c Config) trainerLoads(ctx context.Context) (loads []TrainerLoad, _ error) {
-	for _, size := range []struct {
-		task      string
-		few, many int
-	}{{hardHost, 64, 4096}, {hardSite, 16, 1024}} {
-		load, err := c.trainerLoad(ctx, size.task, c.scaled(size.few), c.scaled(size.many))
-		if err != nil {
-			return nil, err
-		}
-		loads = append(loads, load)
-	}
-	return loads, nil
-}
-
-func (c Config) trainerLoad(ctx context.Context, task string, few, many int) (TrainerLoad, error) {
+func (c Config) trainerLoad(ctx context.Context, task string, few, many int) (*TrainerLoad, error) {
 	c.say(fmt.Sprintf("%d and %d live worlds of %s", few, many, task))
 	groups, err := recordGroups(ctx, task, many)
 	if err != nil {
-		return TrainerLoad{}, err
+		return nil, err
 	}
 	for i := range groups {
 		groups[i].shared = task == hardSite && !c.WholeEpisodes
 	}
 	small, err := c.newLoadMeter(ctx, few)
 	if err != nil {
-		return TrainerLoad{}, err
+		return nil, err
 	}
 	defer small.server.stop()
 	large, err := c.newLoadMeter(ctx, many)
 	if err != nil {
-		return TrainerLoad{}, err
+		return nil, err
 	}
 	defer large.server.stop()
 
 	waves := slices.Collect(slices.Chunk(groups[:min(few*fewWorldsWaves, many)], few))
 	if err := small.play(ctx, waves[:len(waves)/2]...); err != nil {
-		return TrainerLoad{}, err
+		return nil, err
 	}
 	if err := large.play(ctx, groups); err != nil {
-		return TrainerLoad{}, err
+		return nil, err
 	}
 	playErr := small.play(ctx, waves[len(waves)/2:]...)
 	fewLoad, fewErr := small.load()
 	manyLoad, manyErr := large.load()
-	return TrainerLoad{task, fewLoad, manyLoad}, cmp.Or(playErr, fewErr, manyErr)
+	return &TrainerLoad{task, fewLoad, manyLoad}, cmp.Or(playErr, fewErr, manyErr)
 }
 
 // loadMeter sums what one server takes for sets of worlds.

@@ -3,21 +3,17 @@ package blocks
 
 import (
 	"slices"
-	"sort"
-	"strings"
 	"sync"
 	"unsafe"
 
-	"github.com/minio/minlz"
+	"github.com/pierrec/lz4/v4"
 )
 
-const (
-	// Short texts share a block of about this size, since alone they would hardly shrink.
-	sharedBlockBytes = 4 << 10
-	maxBlockBytes    = 4 << 20
-)
+// Short texts share a block of up to this size, since alone they would hardly shrink. A longer text has its own.
+const sharedBlockBytes = 4 << 10
 
 // Store holds texts end to end. It is immutable, and has nothing for the garbage collector to follow.
+// The codec is LZ4, which decompresses two to four times as fast as those that compress better.
 type Store struct {
 	compressed []byte
 	blocks     []block
@@ -31,10 +27,10 @@ func (s *Store) Bytes() int { return cap(s.compressed) + cap(s.blocks)*int(unsaf
 
 // Writer builds a Store of at most 4 GiB of text.
 type Writer struct {
-	store   Store
-	length  uint32
-	pending []byte
-	scratch []byte
+	store      Store
+	length     uint32
+	pending    []byte
+	compressor lz4.Compressor
 }
 
 var writers = sync.Pool{New: func() any { return new(Writer) }}
@@ -51,10 +47,7 @@ func (w *Writer) Add(text string) (end uint32) {
 		w.pending = append(w.pending, text...)
 		return w.length + uint32(len(w.pending))
 	}
-	bytes := unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // only read
-	for part := range slices.Chunk(bytes, maxBlockBytes) {
-		w.compress(part)
-	}
+	w.compress(unsafe.Slice(unsafe.StringData(text), len(text))) //nolint:gosec // only read
 	return w.length
 }
 
@@ -66,12 +59,14 @@ func (w *Writer) flush() {
 }
 
 func (w *Writer) compress(text []byte) {
-	var err error
-	if w.scratch, err = minlz.Encode(w.scratch[:cap(w.scratch)], text, minlz.LevelFastest); err != nil {
-		panic(err) // only a block that is too large fails
+	start, room := len(w.store.compressed), lz4.CompressBlockBound(len(text))
+	compressed := slices.Grow(w.store.compressed, room)
+	size, err := w.compressor.CompressBlock(text, compressed[start:start+room])
+	if err != nil {
+		panic(err) // it has the room that it asked for
 	}
 	w.length += uint32(len(text))
-	w.store.compressed = append(w.store.compressed, w.scratch...)
+	w.store.compressed = compressed[:start+size]
 	w.store.blocks = append(w.store.blocks, block{w.length, uint32(len(w.store.compressed))})
 }
 
@@ -79,53 +74,7 @@ func (w *Writer) compress(text []byte) {
 func (w *Writer) Finish() *Store {
 	w.flush()
 	finished := &Store{slices.Clone(w.store.compressed), slices.Clone(w.store.blocks)}
-	w.store, w.length = Store{w.store.compressed[:0], w.store.blocks[:0]}, 0
+	w.store, w.length = Store{compressed: w.store.compressed[:0], blocks: w.store.blocks[:0]}, 0
 	writers.Put(w)
 	return finished
-}
-
-// Reader keeps each block that it has decompressed, so it should not be kept for long. It is safe for concurrent use.
-type Reader struct {
-	store *Store
-
-	mu    sync.Mutex
-	texts map[int]string
-}
-
-// NewReader gives a reader that has decompressed nothing yet.
-func (s *Store) NewReader() *Reader { return &Reader{store: s, texts: map[int]string{}} }
-
-// Text gives what lies between two positions.
-func (r *Reader) Text(start, end uint32) string {
-	if start == end {
-		return ""
-	}
-	blocks := r.store.blocks
-	parts := make([]string, 0, 1)
-	for i := sort.Search(len(blocks), func(i int) bool { return blocks[i].textEnd > start }); start < end; i++ {
-		text := r.decompress(i)
-		textStart := blocks[i].textEnd - uint32(len(text))
-		stop := min(end, blocks[i].textEnd)
-		parts = append(parts, text[start-textStart:stop-textStart])
-		start = stop
-	}
-	return strings.Join(parts, "")
-}
-
-func (r *Reader) decompress(i int) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if text, done := r.texts[i]; done {
-		return text
-	}
-	var previous block
-	if i > 0 {
-		previous = r.store.blocks[i-1]
-	}
-	bytes, err := minlz.Decode(nil, r.store.compressed[previous.compressedEnd:r.store.blocks[i].compressedEnd])
-	if err != nil {
-		panic(err) // this process compressed it
-	}
-	r.texts[i] = unsafe.String(unsafe.SliceData(bytes), len(bytes)) //nolint:gosec // nothing else has the bytes
-	return r.texts[i]
 }

@@ -25,7 +25,12 @@ func (a Actions) Len() int { return a.count }
 
 // with may write into spare capacity, as append does.
 func (a Actions) with(action *env.Action) Actions {
-	return Actions{a.count + 1, appendAction(a.encoded, action), a.tagBytes + len(action.Label) + len(action.Value)}
+	a.count++
+	a.encoded = appendAction(a.encoded, action)
+	if action.Kind == env.Tag {
+		a.tagBytes += action.Bytes()
+	}
+	return a
 }
 
 func (a Actions) clipped() Actions { return Actions{a.count, slices.Clip(a.encoded), a.tagBytes} }

@@ -375,3 +375,15 @@ func TestTheOldestFinishedEpisodesInMemoryMakeRoom(t *testing.T) {
 	}
 	assert.Equal(t, "livebc", s.get("", "live").ID+s.get("", "a").ID+s.get("", "b").ID+s.get("", "c").ID)
 }
+
+func TestATenantsLiveEpisodesInMemoryHoldOnlySoMuchBeyondTheUsual(t *testing.T) {
+	opened, err := store.Open(t.Context(), "memory")
+	require.NoError(t, err)
+	s := subject{t, opened}
+	s.apply("t", plenty, creation("huge", ""), creation("usual", ""))
+	huge := env.Action{Query: strings.Repeat("x", store.MaxUnusualBytes+1<<20)}
+	require.NoError(t, s.apply("t", plenty, &store.Change{Kind: store.Append, Episode: s.get("t", "huge"), Action: huge}).Err)
+	require.ErrorIs(t, s.step("huge", false, 0), store.ErrFull)
+	require.NoError(t, s.step("usual", false, 0))
+	assert.NoError(t, s.step("huge", true, 0), "it can still be ended")
+}

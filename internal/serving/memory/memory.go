@@ -18,7 +18,7 @@ const (
 	// assumedMachineBytes is for a system that does not tell.
 	assumedMachineBytes = 2 << 30
 	// minHeadroomBytes keeps collections rare while large worlds are being made.
-	minHeadroomBytes = 128 << 20
+	minHeadroomBytes = 160 << 20
 	paceInterval     = 250 * time.Millisecond
 	usualGCPercent   = 100
 )
@@ -34,6 +34,10 @@ func ForCache() int {
 	if container, err := memlimit.FromCgroup(); err == nil {
 		limit = min(limit, container)
 	}
+	return cacheShare(machine, limit)
+}
+
+func cacheShare(machine, limit uint64) int {
 	switch {
 	case limit > machine:
 		return int(min(machine/2, math.MaxInt))
@@ -55,16 +59,20 @@ func Pace(ctx context.Context, pointerFreeBytes func() int) {
 	ticker := time.NewTicker(paceInterval)
 	defer ticker.Stop()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for current := usualGCPercent; ; {
+	// The live heap is that of the last collection, so it is compared with the most that was pointer-free since the one before.
+	var lastLive, pointerFree int
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
+		now := pointerFreeBytes()
+		pointerFree = max(pointerFree, now)
 		metrics.Read(live)
-		if wanted := gcPercent(int(live[0].Value.Uint64()), pointerFreeBytes()); wanted != current {
-			current = wanted
-			debug.SetGCPercent(current)
+		if nowLive := int(live[0].Value.Uint64()); nowLive != lastLive {
+			debug.SetGCPercent(gcPercent(nowLive, pointerFree))
+			lastLive, pointerFree = nowLive, now
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/md5" //nolint:gosec // package lists hold MD5
 	"encoding/hex"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/worldgen/internal/draw"
@@ -78,6 +79,19 @@ func (d *Distro) stockPackages() []*Package {
 		}
 	})
 	return d.packagesRendered
+}
+
+// StockTexts lists the contents of the files that come with any distribution's packages.
+func StockTexts() (texts []string) {
+	for _, distro := range []*Distro{Ubuntu2204, Debian12, Rocky9} {
+		for _, p := range distro.stockPackages() {
+			texts = append(texts, p.list, p.checksums)
+			for _, f := range p.Files {
+				texts = append(texts, f.Content.Text, f.Content.Binary)
+			}
+		}
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }
 
 func (d *Distro) packagedFile(listed string, permissions uint32, content Content) PackagedFile {
