@@ -20,7 +20,7 @@ const (
 // Needs says how much of the world Step would look at, so that a caller need not make or unpack
 // the rest. The task is the world's own, whose budget the settings may have changed.
 func (e Episode) Needs(task *worldgen.Task, action Action) Need {
-	kind := action.Checked().Kind
+	kind := action.Kind
 	isLast := kind == SubmitCase || e.steps+1 >= task.Budget
 	switch {
 	case e.Done():

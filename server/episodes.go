@@ -11,7 +11,6 @@ import (
 	"github.com/postmortem/postmortem/env"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
-	"github.com/postmortem/postmortem/internal/serving/inflight"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -78,15 +77,14 @@ func (e *episodes) play(ctx context.Context, who *caller, room *replyRoom, moves
 func (e *episodes) try(ctx context.Context, who *caller, room *replyRoom, moves []*move, fresh bool) (again []*move, err error) {
 	again = moves // if the store panics
 	defer e.guard.contain(&err)
+	defer room.claim.EndLoan() // of memory for the episodes that the store reads
 	ids := make([]string, 0, len(moves))
 	for _, m := range moves {
 		if m.Kind == store.Append {
 			ids = append(ids, m.Episode.ID)
 		}
 	}
-	loaded := room.claim.Fork() // unusually large episodes count while they are in memory
-	defer loaded.Release()
-	records, err := e.stored.Load(inflight.WithClaim(ctx, loaded), who.Name, ids, fresh)
+	records, err := e.stored.Load(ctx, who.Name, ids, fresh)
 	if status.Code(err) == codes.ResourceExhausted {
 		room.refusal = err // the episodes themselves found no room
 	}

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,7 +20,7 @@ func (e *episodes) planAll(ctx context.Context, who *caller, moves []*move) {
 		return
 	}
 	cores := runtime.GOMAXPROCS(0)
-	groups := groupByWorld(who, moves, min(len(moves)/(2*cores), maxGroupSteps))
+	groups := groupByWorld(who, moves, min(1+len(moves)/(4*cores), maxGroupSteps))
 	var taken atomic.Int64
 	work := func() {
 		for i := int(taken.Add(1)) - 1; i < len(groups); i = int(taken.Add(1)) - 1 {
@@ -34,14 +35,19 @@ func (e *episodes) planAll(ctx context.Context, who *caller, moves []*move) {
 	helpers.Wait()
 }
 
-// planGroup takes moves in one world. It leaves them unplanned once ctx has ended.
+// planGroup shares a visit among neighbours in the same world. It leaves moves unplanned once ctx has ended.
 func (e *episodes) planGroup(ctx context.Context, who *caller, moves []*move) {
 	v := e.visit(who, who.nameOf(moves[0].subject()))
 	defer v.end()
 	for _, m := range moves {
-		if ctx.Err() == nil {
-			m.writes, m.Err = v.plan(ctx, m)
+		if ctx.Err() != nil {
+			return
 		}
+		if name := who.nameOf(m.subject()); name != v.name {
+			v.end()
+			*v = *e.visit(who, name)
+		}
+		m.writes, m.Err = v.plan(ctx, m)
 	}
 }
 
@@ -52,26 +58,39 @@ func (m *move) subject() *store.Episode {
 	return &m.Episode
 }
 
-// groupByWorld puts together the moves in each world, which then share what is unpacked of it.
-// A world's resets are never split, since all but one would only wait for it to be made.
-func groupByWorld(who *caller, moves []*move, maxSteps int) [][]*move {
+// hasSmallWorld is false if that is not yet known.
+func (m *move) hasSmallWorld() bool {
+	task := m.task
+	if memo, remembered := m.Episode.Memo.(*progress); remembered {
+		task = memo.task
+	}
+	return m.Kind == store.Close || task != nil && !isLarge(task)
+}
+
+// groupByWorld puts together the moves in each large world, which then share what is unpacked of it.
+// Its resets are never split, since all but one would only wait for it to be made.
+func groupByWorld(who *caller, moves []*move, maxSteps int) (groups [][]*move) {
 	type key struct {
 		world keyedWorld
 		kind  store.ChangeKind
 	}
-	groups := make([][]*move, 0, len(moves))
-	latest := make(map[key]int, len(moves))
-	for i, m := range moves {
+	latest := map[key]int{}
+	small := make([]*move, 0, len(moves))
+	for _, m := range moves {
+		if m.hasSmallWorld() {
+			small = append(small, m)
+			continue
+		}
 		k := key{who.nameOf(m.subject()), m.Kind}
 		at, started := latest[k]
-		if started && (m.Kind != store.Append || len(groups[at]) < maxSteps) {
+		if started && (m.Kind == store.Create || len(groups[at]) < maxSteps) {
 			groups[at] = append(groups[at], m)
 		} else {
 			latest[k] = len(groups)
-			groups = append(groups, moves[i:i+1:i+1])
+			groups = append(groups, []*move{m})
 		}
 	}
-	return groups
+	return slices.AppendSeq(groups, slices.Chunk(small, maxSteps))
 }
 
 // turns bounds how many of a tenant's calls work on large worlds or run commands at once. Each may

@@ -19,7 +19,7 @@ type visit struct {
 	hasTurn  bool
 
 	cached *cachedWorld
-	form   *worldForm
+	form   worldForm
 	// world meets the need that it was opened for.
 	world *worldgen.World
 	meets env.Need
@@ -91,19 +91,19 @@ func (v *visit) check(record *store.Episode) error {
 
 // fetch tries the handle first, which may be nil. The player is an episode's id, or empty.
 func (v *visit) fetch(ctx context.Context, player string, handle *cachedWorld) error {
-	if v.form != nil {
+	if v.form.isHeld() {
 		return nil
 	}
 	worlds := v.episodes.worlds
-	if form := worlds.use(handle); form != nil {
+	if form := worlds.use(handle); form.isHeld() {
 		v.cached, v.form = handle, form
-		return v.waitIfLarge(ctx, handle.task)
+		return v.waitIfLarge(ctx, handle.isLarge)
 	}
 	id, err := worlds.idOf(v.name)
 	if err != nil {
 		return errAnotherWorld
 	}
-	if err := v.waitIfLarge(ctx, id.Task); err != nil {
+	if err := v.waitIfLarge(ctx, isLarge(id.Task)); err != nil {
 		return err
 	}
 	var made bool
@@ -120,8 +120,8 @@ func (v *visit) fetch(ctx context.Context, player string, handle *cachedWorld) e
 	return nil
 }
 
-func (v *visit) waitIfLarge(ctx context.Context, task *worldgen.Task) error {
-	if !isLarge(task) {
+func (v *visit) waitIfLarge(ctx context.Context, large bool) error {
+	if !large {
 		return nil
 	}
 	return v.takeTurn(ctx)

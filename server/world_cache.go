@@ -32,12 +32,14 @@ type worldCache struct {
 
 // cachedWorld is a handle that an episode may keep. It holds no world once evicted.
 type cachedWorld struct {
-	name     keyedWorld
-	task     *worldgen.Task
-	form     atomic.Pointer[worldForm]
+	// whole is cleared only once packed is set, or on eviction.
+	whole    atomic.Pointer[worldgen.World]
+	packed   atomic.Pointer[worldgen.Packed]
 	digest   atomic.Pointer[string]
 	used     atomic.Bool
 	lastUsed atomic.Int64
+	isLarge  bool
+	name     keyedWorld
 	building sync.Mutex
 
 	// The cache's lock guards the rest.
@@ -46,10 +48,19 @@ type cachedWorld struct {
 	players map[string]struct{}
 }
 
-// worldForm has one of the two.
+// worldForm has one of the two, or neither once the world is evicted.
 type worldForm struct {
 	whole  *worldgen.World
 	packed *worldgen.Packed
+}
+
+func (f worldForm) isHeld() bool { return f != worldForm{} }
+
+func (w *cachedWorld) form() worldForm {
+	if whole := w.whole.Load(); whole != nil {
+		return worldForm{whole: whole}
+	}
+	return worldForm{packed: w.packed.Load()}
 }
 
 func newWorldCache(extra []*worldgen.Task, limits cacheLimits, logger *slog.Logger) *worldCache {
@@ -71,10 +82,13 @@ func (c *worldCache) packedSize() int {
 	return c.packedBytes
 }
 
-// use gives nil unless the handle holds its world.
-func (c *worldCache) use(cached *cachedWorld) *worldForm {
-	if cached == nil {
-		return nil
+// use takes a handle that may be nil.
+func (c *worldCache) use(cached *cachedWorld) (form worldForm) {
+	if cached != nil {
+		form = cached.form()
+	}
+	if !form.isHeld() {
+		return form
 	}
 	// Reading first spares the cores a write to shared memory at every step.
 	if !cached.used.Load() {
@@ -83,15 +97,15 @@ func (c *worldCache) use(cached *cachedWorld) *worldForm {
 	if now := c.clock.Load(); cached.lastUsed.Load() != now {
 		cached.lastUsed.Store(now)
 	}
-	return cached.form.Load()
+	return form
 }
 
 // get finds or makes a world. The player, unless empty, joins it.
-func (c *worldCache) get(name keyedWorld, id worldgen.ID, player string) (_ *cachedWorld, _ *worldForm, made bool, _ error) {
+func (c *worldCache) get(name keyedWorld, id worldgen.ID, player string) (_ *cachedWorld, _ worldForm, made bool, _ error) {
 	c.mu.Lock()
 	cached := c.byName[name]
 	if cached == nil {
-		cached = &cachedWorld{name: name, task: id.Task}
+		cached = &cachedWorld{name: name, isLarge: isLarge(id.Task)}
 		c.byName[name] = cached
 	}
 	cached.add(player)
@@ -105,27 +119,24 @@ func (c *worldCache) get(name keyedWorld, id worldgen.ID, player string) (_ *cac
 }
 
 // build has simultaneous resets of one world wait for one generation.
-func (c *worldCache) build(cached *cachedWorld, id worldgen.ID) (form *worldForm, toPack []*cachedWorld, made bool, err error) {
+func (c *worldCache) build(cached *cachedWorld, id worldgen.ID) (form worldForm, toPack []*cachedWorld, made bool, err error) {
 	cached.building.Lock()
 	defer cached.building.Unlock()
-	if cached.form.Load() != nil {
-		if form := c.use(cached); form != nil {
-			return form, nil, false, nil
-		}
+	if form = c.use(cached); form.isHeld() {
+		return form, nil, false, nil
 	}
 	world, err := worldgen.Generate(id)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil {
 		c.forget(cached)
-		return nil, nil, false, err
+		return form, nil, false, err
 	}
-	form = &worldForm{whole: world}
-	return form, c.admit(cached, form), true, nil
+	return worldForm{whole: world}, c.admit(cached, world), true, nil
 }
 
 func (w *cachedWorld) add(player string) {
-	if player == "" || !isLarge(w.task) {
+	if player == "" || !w.isLarge {
 		return
 	}
 	if w.players == nil {
@@ -136,7 +147,7 @@ func (w *cachedWorld) add(player string) {
 
 // join notes that an episode plays in a world.
 func (c *worldCache) join(cached *cachedWorld, player string) {
-	if !isLarge(cached.task) {
+	if !cached.isLarge {
 		return
 	}
 	c.mu.Lock()
@@ -146,7 +157,7 @@ func (c *worldCache) join(cached *cachedWorld, player string) {
 
 // leave notes that an episode has ended. A packed world goes with its last player. The handle may be nil.
 func (c *worldCache) leave(cached *cachedWorld, player string) {
-	if cached == nil || !isLarge(cached.task) {
+	if cached == nil || !cached.isLarge {
 		return
 	}
 	c.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/postmortem/postmortem/internal/serving/memory"
+	"github.com/postmortem/postmortem/worldgen"
 )
 
 const (
@@ -36,14 +37,14 @@ func (l cacheLimits) keptForWhole() int { return min(l.whole/4, minWholeBytes) }
 // The caller of each function below holds the lock, but for pack and noteMadeForStep.
 
 // admit keeps a new world, and gives the older ones that must now be packed.
-func (c *worldCache) admit(cached *cachedWorld, form *worldForm) (toPack []*cachedWorld) {
+func (c *worldCache) admit(cached *cachedWorld, world *worldgen.World) (toPack []*cachedWorld) {
 	if c.byName[cached.name] != cached {
 		return nil // evicted while this caller waited for it
 	}
 	c.clock.Store(time.Now().UnixNano())
 	cached.lastUsed.Store(c.clock.Load())
-	cached.bytes = form.whole.Footprint()
-	cached.form.Store(form)
+	cached.bytes = world.Footprint()
+	cached.whole.Store(world)
 	c.whole = append(c.whole, cached)
 	c.wholeBytes += cached.bytes
 	return c.shrinkWhole()
@@ -73,14 +74,15 @@ func (c *worldCache) shrinkWhole() (toPack []*cachedWorld) {
 // pack takes a world that is no longer counted as whole. Steps go on using it meanwhile.
 // It gives any more that must now be packed.
 func (c *worldCache) pack(cached *cachedWorld) (toPack []*cachedWorld) {
-	packed := cached.form.Load().whole.Pack()
+	packed := cached.whole.Load().Pack()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(cached.players) == 0 {
 		c.forget(cached)
 		return nil
 	}
-	cached.form.Store(&worldForm{packed: packed})
+	cached.packed.Store(packed)
+	cached.whole.Store(nil)
 	cached.bytes = packed.Footprint()
 	c.packed[cached] = struct{}{}
 	c.packedBytes += cached.bytes
@@ -118,7 +120,8 @@ func (c *worldCache) evict(cached *cachedWorld) {
 }
 
 func (c *worldCache) forget(cached *cachedWorld) {
-	cached.form.Store(nil)
+	cached.whole.Store(nil)
+	cached.packed.Store(nil)
 	cached.players = nil
 	if c.byName[cached.name] == cached {
 		delete(c.byName, cached.name)

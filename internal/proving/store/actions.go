@@ -25,6 +25,9 @@ func (a Actions) Len() int { return a.count }
 
 // with may write into spare capacity, as append does.
 func (a Actions) with(action *env.Action) Actions {
+	if a.encoded == nil {
+		a.encoded = make([]byte, 0, 256) // a short episode then seldom regrows it
+	}
 	a.count++
 	a.encoded = appendAction(a.encoded, action)
 	if action.Kind == env.Tag {
@@ -38,8 +41,8 @@ func (a Actions) clipped() Actions { return Actions{a.count, slices.Clip(a.encod
 // hasRemedies is added to the kind of a case with remedies, whose number then follows that of the pivots.
 const hasRemedies = 1 << 6
 
-func texts(a *env.Action) []*string {
-	all := []*string{&a.Query, &a.Path, &a.Label, &a.Value, &a.Problem}
+func appendTexts(all []*string, a *env.Action) []*string {
+	all = append(all, &a.Query, &a.Path, &a.Label, &a.Value, &a.Problem)
 	if a.Kind == env.Shell { // the other kinds stay as version 1 wrote them
 		all = append(all, &a.Command)
 	}
@@ -65,7 +68,7 @@ func appendAction(encoded []byte, a *env.Action) []byte {
 	for _, n := range numbers {
 		encoded = binary.AppendUvarint(encoded, n)
 	}
-	for _, text := range texts(a) {
+	for _, text := range appendTexts(make([]*string, 0, 8), a) {
 		encoded = append(binary.AppendUvarint(encoded, uint64(len(*text))), *text...)
 	}
 	return encoded
@@ -102,7 +105,7 @@ func (a Actions) Decode() (actions []env.Action, err error) {
 		if kind&hasRemedies != 0 {
 			action.Remedies = make([]worldgen.Remedy, count())
 		}
-		for _, text := range texts(&action) {
+		for _, text := range appendTexts(nil, &action) {
 			length := count()
 			*text, encoded = string(encoded[:length]), encoded[length:]
 		}

@@ -51,6 +51,8 @@ type connection struct {
 	*sql.DB
 	// write makes changes in one round trip, and gives the ids that it created or appended to.
 	write func(ctx context.Context, tenant string, now int64, changes []*Change) ([]string, error)
+	// read runs a query that steps repeat.
+	read func(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 func newDatabase(open func(context.Context) (*connection, error)) *database {
@@ -124,7 +126,10 @@ type executor interface {
 }
 
 func changed(ctx context.Context, on executor, statement string, args ...any) (bool, error) {
-	result, err := on.ExecContext(ctx, statement, args...)
+	return changedRows(on.ExecContext(ctx, statement, args...))
+}
+
+func changedRows(result sql.Result, err error) (bool, error) {
 	if err != nil {
 		return false, failure(err)
 	}

@@ -55,15 +55,20 @@ func (d *database) Load(ctx context.Context, tenant string, ids []string, fresh 
 		return episodes, nil
 	}
 	condition, args := oneOf("e.id", tenant, wanted)
+	c, err := d.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var refusal error
-	found, err := queryAll(ctx, d, func(rows *sql.Rows, e *Episode) error {
+	rows, err := c.read(ctx, selectEpisodes+condition, args...)
+	found, err := scanAll(rows, err, func(rows *sql.Rows, e *Episode) error {
 		if err := scanEpisode(rows, e); err != nil {
 			return err
 		}
 		// The journal repeats the texts of Tags, and so does the state that is restored from it.
-		refusal = inflight.FromContext(ctx).Grow(3 * e.unusualBytes())
+		refusal = inflight.FromContext(ctx).Borrow(3 * e.unusualBytes())
 		return refusal
-	}, selectEpisodes+condition, args...)
+	})
 	byID := make(map[string]*Episode, len(found))
 	for i := range found {
 		byID[found[i].ID] = &found[i]
@@ -73,7 +78,7 @@ func (d *database) Load(ctx context.Context, tenant string, ids []string, fresh 
 			episodes[i] = *stored
 		}
 	}
-	return episodes, cmp.Or(refusal, err)
+	return episodes, cmp.Or(refusal, failure(err))
 }
 
 func (d *database) Apply(ctx context.Context, tenant string, maxLive int, changes []*Change) error {

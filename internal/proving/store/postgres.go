@@ -47,7 +47,7 @@ func openPostgres(ctx context.Context, address string) (*connection, error) {
 	}
 	return &connection{db, func(ctx context.Context, tenant string, now int64, changes []*Change) ([]string, error) {
 		return writePostgres(ctx, db, tenant, now, changes)
-	}}, nil
+	}, db.QueryContext}, nil // pgx keeps its statements prepared
 }
 
 // columns holds one kind of change, an array per field.

@@ -43,37 +43,6 @@ func openSQLite(ctx context.Context, path string) (*connection, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), db.Close())
 	}
-	return &connection{db, func(ctx context.Context, tenant string, now int64, changes []*Change) (written []string, err error) {
-		err = transact(ctx, db, func(tx *sql.Tx) error {
-			for _, change := range changes {
-				took, err := writeSQLite(ctx, tx, tenant, now, change)
-				if err != nil {
-					return err
-				}
-				if took {
-					written = append(written, change.Episode.ID)
-				}
-			}
-			return nil
-		})
-		return written, err
-	}}, nil
-}
-
-func writeSQLite(ctx context.Context, tx *sql.Tx, tenant string, now int64, c *Change) (bool, error) {
-	e := &c.Episode
-	switch {
-	case c.Kind == Create:
-		return changed(ctx, tx, insertEpisode, e.row(tenant, hashed(c.RequestID), now)...)
-	case c.Kind == Append:
-		return changed(ctx, tx, `UPDATE episodes SET steps = steps + 1, actions = CAST(actions || $1 AS BLOB),
-			journal = CAST(journal || COALESCE($2, x'') AS BLOB), used_at = $3, ended_at = CASE WHEN $4 THEN $3 END, score = $5
-			WHERE id = $6 AND tenant = $7 AND steps = $8 AND NOT abandoned`,
-			encodeAction(&c.Action), c.Journal, now, c.Finished, c.Score, e.ID, tenant, e.Actions.Len())
-	case inRun(e.ID):
-		_, err := changed(ctx, tx, abandon+`id = $2 AND tenant = $3`, now, e.ID, tenant)
-		return false, err
-	}
-	_, err := changed(ctx, tx, `DELETE FROM episodes WHERE id = $1 AND tenant = $2 AND run_id IS NULL`, e.ID, tenant)
-	return false, err
+	prepared := &sqliteStatements{db: db}
+	return &connection{db, prepared.write, prepared.read}, nil
 }

@@ -25,15 +25,16 @@ const (
 // leave, and a call half of what its tenant has left. So however much some take, smaller calls find room.
 type Budget struct {
 	max int
+	// byTenant holds an *int for each, which mu guards.
+	byTenant sync.Map
 
 	mu        sync.Mutex
 	held      int
-	byTenant  map[string]int
 	collected time.Time
 }
 
 // NewBudget makes a budget of some bytes in all.
-func NewBudget(maxBytes int) *Budget { return &Budget{max: maxBytes, byTenant: map[string]int{}} }
+func NewBudget(maxBytes int) *Budget { return &Budget{max: maxBytes} }
 
 // Held counts the bytes in flight.
 func (b *Budget) Held() int {
@@ -47,9 +48,10 @@ type Claim struct {
 	// AsJSON means that the reply will be written as JSON, in which text takes more room.
 	AsJSON bool
 
-	budget *Budget
-	tenant string
-	bytes  int
+	budget     *Budget
+	tenantHeld *int
+	// borrowed is a part of bytes.
+	bytes, borrowed int
 }
 
 type claimKey struct{}
@@ -67,9 +69,14 @@ func FromContext(ctx context.Context) *Claim {
 
 // Bind says whose an empty claim is.
 func (c *Claim) Bind(budget *Budget, tenant string) {
-	if c != nil {
-		c.budget, c.tenant = budget, tenant
+	if c == nil {
+		return
 	}
+	held, known := budget.byTenant.Load(tenant)
+	if !known {
+		held, _ = budget.byTenant.LoadOrStore(tenant, new(int))
+	}
+	c.budget, c.tenantHeld = budget, held.(*int)
 }
 
 // Grow takes more bytes, or fails with a status that says what to do.
@@ -86,14 +93,31 @@ func (c *Claim) Grow(bytes int) error {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	otherTenants := b.held - b.byTenant[c.tenant]
-	otherCalls := b.byTenant[c.tenant] - c.bytes
+	otherTenants := b.held - *c.tenantHeld
+	otherCalls := *c.tenantHeld - c.bytes
 	tenantRoom := (b.max-otherTenants)/2 - otherCalls
 	if c.bytes+bytes > tenantRoom/2 {
 		return b.refuse(c.bytes + bytes)
 	}
 	c.add(bytes)
 	return nil
+}
+
+// Borrow is Grow for bytes that are needed only until EndLoan.
+func (c *Claim) Borrow(bytes int) error {
+	err := c.Grow(bytes)
+	if c != nil && err == nil {
+		c.borrowed += bytes
+	}
+	return err
+}
+
+// EndLoan gives back what was borrowed.
+func (c *Claim) EndLoan() {
+	if c != nil {
+		c.Set(c.bytes - c.borrowed)
+		c.borrowed = 0
+	}
 }
 
 // GrowTo is Grow for a reply that cannot be asked for in smaller parts. However large that is, an idle server has room.
@@ -106,7 +130,7 @@ func (c *Claim) GrowTo(bytes int) error {
 
 // Set is for bytes that are held whether or not there is room. They count against later calls.
 func (c *Claim) Set(bytes int) {
-	if c == nil {
+	if c == nil || c.bytes == bytes {
 		return
 	}
 	if c.budget == nil {
@@ -123,16 +147,13 @@ func (c *Claim) Release() { c.Set(0) }
 
 // Fork gives another, empty claim of the same tenant's.
 func (c *Claim) Fork() *Claim {
-	if c == nil {
-		return nil
-	}
-	return &Claim{budget: c.budget, tenant: c.tenant}
+	return &Claim{budget: c.budget, tenantHeld: c.tenantHeld}
 }
 
 func (c *Claim) add(bytes int) {
 	c.bytes += bytes
 	c.budget.held += bytes
-	c.budget.byTenant[c.tenant] += bytes
+	*c.tenantHeld += bytes
 }
 
 func (b *Budget) refuse(wanted int) error {

@@ -37,13 +37,14 @@ func (m *unaryMethod) serve(_ any, stream grpc.ServerStream) error {
 	claim := new(inflight.Claim)
 	defer claim.Release()
 	reply, size, err := m.call(stream.Context(), claim, func(into proto.Message) error {
-		switch err := receive(stream, claim, into); {
+		requests := newRequestReader(stream, claim)
+		switch err := requests.receive(into); {
 		case errors.Is(err, io.EOF):
 			return errNotOneRequest
 		case err != nil:
 			return err
 		}
-		if _, err := nextLength(stream); !errors.Is(err, io.EOF) {
+		if _, err := requests.nextLength(); !errors.Is(err, io.EOF) {
 			return cmp.Or(err, errNotOneRequest)
 		}
 		return nil
@@ -57,7 +58,7 @@ func (m *unaryMethod) serve(_ any, stream grpc.ServerStream) error {
 // claimEachMessage gives a stream a claim, which each request and its reply hold in turn.
 func claimEachMessage(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	claim := new(inflight.Claim)
-	return handle(impl, &claimingStream{stream, inflight.WithClaim(stream.Context(), claim), claim})
+	return handle(impl, &claimingStream{stream, inflight.WithClaim(stream.Context(), claim), claim, newRequestReader(stream, claim)})
 }
 
 // releaseAtEnd runs on the handler's own goroutine, which may outlive the call.
@@ -68,15 +69,16 @@ func releaseAtEnd(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, 
 
 type claimingStream struct {
 	grpc.ServerStream
-	ctx   context.Context
-	claim *inflight.Claim
+	ctx      context.Context
+	claim    *inflight.Claim
+	requests *requestReader
 }
 
 func (s *claimingStream) Context() context.Context { return s.ctx }
 
 func (s *claimingStream) RecvMsg(into any) error {
 	s.claim.Release()
-	return receive(s.ServerStream, s.claim, into.(proto.Message))
+	return s.requests.receive(into.(proto.Message))
 }
 
 // SendMsg blocks if the client has stopped reading, and gRPC's buffers then fill.

@@ -13,6 +13,9 @@ import (
 // ItemBytes is about what an item of a list takes once decoded, however short its encoding.
 const ItemBytes = 128
 
+// uncountedBytes is too few to hold many items, so most steps are spared the count.
+const uncountedBytes = 256
+
 // The refusals of a request that would take far more memory decoded than it does encoded.
 var (
 	ErrTooManyOperations = status.Errorf(codes.ResourceExhausted, "the batch has too many operations: it is over the limit of %d", MaxBatchOperations)
@@ -39,6 +42,15 @@ func CheckSize(request proto.Message, size int) error {
 type itemCounter struct{ items, operations int }
 
 var operationType = (*pb.Operation)(nil).ProtoReflect().Descriptor()
+
+func countItems(encoded []byte, kind proto.Message) (int, error) {
+	if len(encoded) <= uncountedBytes {
+		return 0, nil
+	}
+	var counter itemCounter
+	err := counter.count(encoded, kind.ProtoReflect().Descriptor())
+	return counter.items, err
+}
 
 func (c *itemCounter) count(encoded []byte, message protoreflect.MessageDescriptor) error {
 	for fields := message.Fields(); len(encoded) > 0; {
@@ -69,7 +81,7 @@ func (c *itemCounter) countField(encoded []byte, field protoreflect.FieldDescrip
 		return ErrTooManyOperations
 	case c.items > MaxRequestItems:
 		return ErrTooManyItems
-	case inner == nil:
+	case inner == nil, inner == operationType && len(encoded) <= uncountedBytes:
 		return nil
 	}
 	_, _, tagLength := protowire.ConsumeTag(encoded)
