@@ -28,6 +28,17 @@ func BenchmarkSearch(b *testing.B) {
 			}
 		})
 	}
+	b.Run("Accepted, packed", func(b *testing.B) {
+		var packed []*w.Packed
+		for _, world := range worlds {
+			packed = append(packed, world.Pack())
+		}
+		for i := 0; b.Loop(); i++ {
+			world := packed[i%len(packed)].UnpackWithoutTruth()
+			episode, _ := env.Start(world, env.Defaults(task))
+			episode.Step(world, env.Action{Kind: env.Search, Query: "Accepted"})
+		}
+	})
 	b.Run("baseline, strings.ToLower and Count", func(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
 			for _, f := range worlds[i%len(worlds)].Host.Files() {

@@ -8,7 +8,7 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/blocks"
 )
 
-// Packed is a world in about a sixth of the memory. It is immutable.
+// Packed is a world in a quarter to a sixth of the memory. It is immutable.
 type Packed struct {
 	// outline has no host, and of the truth only the names of a site's hosts.
 	outline World

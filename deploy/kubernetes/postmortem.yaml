@@ -38,8 +38,6 @@ spec:
             - {name: POSTMORTEM_ALLOWED_HOST, value: "postmortem,*.svc,*.svc.cluster.local"}
             - {name: POSTMORTEM_LOG_FORMAT, value: json}
             - {name: POSTMORTEM_DRAIN_DELAY, value: 5s}
-            - {name: POSTMORTEM_WORLD_CACHE_MIB, value: "768"}
-            - {name: GOMEMLIMIT, value: 1700MiB}
           ports:
             - {name: http, containerPort: 7860}
             - {name: grpc, containerPort: 7861}
@@ -55,6 +53,7 @@ spec:
             httpGet: {path: /ready, port: http}
             periodSeconds: 2
             timeoutSeconds: 2
+          # The server sizes its world cache from this limit.
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 2Gi}
