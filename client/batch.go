@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/serving/retryinfo"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
@@ -93,14 +95,15 @@ func (c *Client) batch(ctx context.Context, operations []*pb.Operation, answered
 	return errors.Join(failures...)
 }
 
-// send repeats the whole batch if the store was down for any of it. What took effect is answered again.
+// send repeats the whole batch if the store was down for any of it, or the server had no room. What took effect is answered again.
 func (c *Client) send(ctx context.Context, operations []*pb.Operation) (*pb.BatchResponse, error) {
 	safe := !slices.ContainsFunc(operations, func(o *pb.Operation) bool { return o.GetStep() != nil && o.GetStep().StepIndex == nil })
 	return retryIf(ctx, c, safe, func() (*pb.BatchResponse, error) {
 		reply, err := c.Environment.Batch(ctx, &pb.BatchRequest{Operations: operations})
 		for _, outcome := range reply.GetOutcomes() {
-			if failure := outcome.GetError(); codes.Code(failure.GetCode()) == codes.Unavailable {
-				return reply, status.Error(codes.Unavailable, failure.Message)
+			failure := outcome.GetError()
+			if code := codes.Code(failure.GetCode()); code == codes.Unavailable || failure.GetRetryAfterMs() > 0 {
+				return reply, retryinfo.Error(time.Duration(failure.RetryAfterMs)*time.Millisecond, code, failure.Message)
 			}
 		}
 		return reply, err

@@ -203,7 +203,7 @@ func (e *Episode) submit(world *worldgen.World, action Action, remaining int) ef
 		Budget: world.Task.Budget, Remaining: remaining,
 		Opened: func(path string) bool { return e.hasOpened(path) || e.readByShell.has(world.Host, path) },
 		Resolve: func(path string) string {
-			if _, entry, found := locate(world.Host.Find, path); found && path != "" {
+			if _, entry, found := locate(world.Host.LstatEntry, path); found && path != "" {
 				return entry.Path()
 			}
 			return path

@@ -13,14 +13,14 @@ func (s fileSet) hasIndex(index int) bool { return index/8 < len(s) && s[index/8
 
 // has takes only a file's own path, and none that leads through a link.
 func (s fileSet) has(host *worldgen.Host, path string) bool {
-	entry, found := host.Find(path)
+	entry, found := host.LstatEntry(path)
 	return found && entry.Path() == path && s.hasIndex(entry.Index())
 }
 
 func (s fileSet) withFiles(host *worldgen.Host, paths iter.Seq[string]) fileSet {
 	var added []int
 	for path := range paths {
-		if entry, found := host.Find(path); found {
+		if entry, found := host.LstatEntry(path); found {
 			added = append(added, entry.Index())
 		}
 	}

@@ -37,7 +37,7 @@ func Stat(world *worldgen.World, file *worldgen.File) *Metadata {
 }
 
 func inspect(world *worldgen.World, action Action) effect {
-	name, entry, found := locate(world.Host.Find, action.Path)
+	name, entry, found := locate(world.Host.LstatEntry, action.Path)
 	if !found {
 		return noSuchFile(name)
 	}

@@ -13,7 +13,7 @@ const ruleChars = 60
 var rule = "\n" + strings.Repeat("─", ruleChars) + "\n"
 
 func read(world *worldgen.World, action Action) effect {
-	name, entry, found := locate(world.Host.Follow, action.Path)
+	name, entry, found := locate(world.Host.StatEntry, action.Path)
 	if !found {
 		return noSuchFile(name)
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 func search(world *worldgen.World, action Action) effect {
-	name, scope, found := locate(world.Host.Follow, action.Path)
+	name, scope, found := locate(world.Host.StatEntry, action.Path)
 	if !found {
 		return noSuchFile(name)
 	}

@@ -109,7 +109,7 @@ func charStart(text string, at int) int {
 // echo makes text from an agent or a host safe to repeat on one line of a view.
 func echo(text string) string { return clip(worldgen.Printable(text), maxEchoBytes) }
 
-// locate finds an agent's path with Follow or Find, and gives its clean form. The working
+// locate finds an agent's path with StatEntry or LstatEntry, and gives its clean form. The working
 // directory is always the root. Space around the path is dropped unless a file's name has it.
 func locate(find func(string) (worldgen.Entry, bool), given string) (name string, entry worldgen.Entry, found bool) {
 	if name = given; !path.IsAbs(name) {

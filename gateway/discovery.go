@@ -49,7 +49,7 @@ func readiness(conn grpc.ClientConnInterface) http.HandlerFunc {
 	health := grpc_health_v1.NewHealthClient(conn)
 	return func(w http.ResponseWriter, r *http.Request) {
 		if reply, _ := health.Check(r.Context(), &grpc_health_v1.HealthCheckRequest{}); reply.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
-			writeError(w, r, http.StatusServiceUnavailable, codes.Unavailable, "the store is down, or this replica is shutting down")
+			writeError(w, r, http.StatusServiceUnavailable, codes.Unavailable, "the store is down or cannot be written to, or this replica is shutting down; its log says which")
 			return
 		}
 		writeValue(w, map[string]string{"status": "ready"})

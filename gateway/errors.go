@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"math"
 	"net/http"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/postmortem/postmortem/internal/serving/retryinfo"
+	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
 
 // writeError answers {"detail": ...} in the dialect, and gRPC's code and message under /v1.
@@ -29,7 +31,8 @@ func writeCallError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler,
 
 func writeStatus(w http.ResponseWriter, r *http.Request, err error) {
 	failure := status.Convert(err)
-	if wait, _ := retryinfo.Delay(err); failure.Code() == codes.ResourceExhausted {
+	isHopeless := errors.Is(err, rpc.ErrTooManyOperations) || errors.Is(err, rpc.ErrTooManyItems)
+	if wait, _ := retryinfo.Delay(err); failure.Code() == codes.ResourceExhausted && !isHopeless {
 		w.Header().Set("Retry-After", strconv.Itoa(max(int(math.Ceil(wait.Seconds())), 1)))
 	}
 	if failure.Code() == codes.Unauthenticated {

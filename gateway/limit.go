@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
@@ -24,8 +22,6 @@ const (
 	smallMessageBytes = 16 << 10
 	// requestCopies is how often a request's text is in memory: as read, in the parser, and decoded.
 	requestCopies = 4
-
-	batchRoute = "/v1/batch"
 )
 
 // requestLimits counts what the gateway holds for a caller against their tenant's share of memory.
@@ -117,34 +113,6 @@ func (l requestLimits) serveLarge(w http.ResponseWriter, r *http.Request, maxByt
 	}
 	r.Body = io.NopCloser(&body)
 	next.ServeHTTP(w, r)
-}
-
-// admitItems counts the items of a typed request's lists. It stops at whatever is malformed, which
-// parsing then reports. The dialect is left out, since there a bad action is a charged step.
-func admitItems(claim *inflight.Claim, route string, body []byte) error {
-	if !strings.HasPrefix(route, "/v1/") {
-		return nil
-	}
-	const depthOfOperations = 2
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	for items := 0; ; {
-		depth := tokens.StackDepth()
-		container, earlier := tokens.StackIndex(depth)
-		token, err := tokens.ReadToken()
-		if err != nil {
-			return claim.Grow(items * rpc.ItemBytes)
-		}
-		if container != '[' || token.Kind() == ']' {
-			continue
-		}
-		items++
-		switch {
-		case route == batchRoute && depth == depthOfOperations && earlier == rpc.MaxBatchOperations:
-			return rpc.ErrTooManyOperations
-		case items > rpc.MaxRequestItems:
-			return rpc.ErrTooManyItems
-		}
-	}
 }
 
 // discardBody does nothing if the client is waiting to be told to send it.

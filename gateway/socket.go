@@ -118,6 +118,11 @@ func answerOne(conn *websocket.Conn, s *session, speak protocol) (goOn bool) {
 		claim, err = s.pool.limits.claim(s.ctx, requestCopies*maxMessageBytes)
 		return err
 	})
+	if claim != nil && err == nil {
+		if refusal := admitItems(claim, "", message); refusal != nil {
+			err = unreadError{refusal}
+		}
+	}
 	_, isRefusal := errors.AsType[unreadError](err)
 	switch {
 	case err == nil && s.revoked():

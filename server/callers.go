@@ -38,17 +38,32 @@ const (
 type caller struct {
 	// The limits are filled in. Without authentication the name is empty and there is no rate.
 	store.Tenant
-	role    store.Role
-	tokenID string
-	bucket  *bucket
-	turns   turns
+	role     store.Role
+	tokenID  string
+	bucket   *bucket
+	underWay *concurrency
 	// refusal explains what the role does not allow.
 	refusal string
 }
 
-type callerKey struct{}
+// call is one that is not a stream.
+type call struct {
+	who *caller
+	// hasSlot means that it keeps a work slot until it ends.
+	hasSlot bool
+}
 
-func callerOf(ctx context.Context) *caller { return ctx.Value(callerKey{}).(*caller) }
+type callKey struct{}
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+func callerOf(ctx context.Context) *caller { return callOf(ctx).who }
+
+func (c *call) end() {
+	if c.hasSlot {
+		c.who.underWay.freeSlot()
+	}
+}
 
 func (c *caller) has(role store.Role) bool {
 	return slices.Index(store.Roles, c.role) >= slices.Index(store.Roles, role)
@@ -76,8 +91,8 @@ type callers struct {
 
 // tenantLimiters are shared by a tenant's tokens.
 type tenantLimiters struct {
-	bucket bucket
-	turns  turns
+	bucket   bucket
+	underWay *concurrency
 }
 
 type knownToken struct {
@@ -92,11 +107,11 @@ func newCallers(config Config, stored store.Tenants) *callers {
 	if config.GraderToken == "" {
 		refusal = "the answer key is closed; start the server with GRADER_TOKEN set, and send it as X-Grader-Token"
 	}
-	shared := newTurns()
+	shared := newConcurrency()
 	return &callers{
 		config: config, stored: stored, known: map[string]knownToken{}, tenants: map[string]*tenantLimiters{},
-		anonymous: &caller{Tenant: open, role: store.Runner, refusal: refusal, turns: shared},
-		grader:    &caller{Tenant: open, role: store.Grader, turns: shared},
+		anonymous: &caller{Tenant: open, role: store.Runner, refusal: refusal, underWay: shared},
+		grader:    &caller{Tenant: open, role: store.Grader, underWay: shared},
 	}
 }
 
@@ -179,10 +194,10 @@ func (c *callers) authenticate(ctx context.Context, secret string) (*caller, err
 		tenant.MaxEpisodes = cmp.Or(tenant.MaxEpisodes, c.config.TenantEpisodes, DefaultTenantEpisodes)
 		tenant.Rate = cmp.Or(tenant.Rate, c.config.TenantRate, DefaultTenantRate)
 		if c.tenants[tenant.Name] == nil {
-			c.tenants[tenant.Name] = &tenantLimiters{turns: newTurns()}
+			c.tenants[tenant.Name] = &tenantLimiters{underWay: newConcurrency()}
 		}
 		limiters := c.tenants[tenant.Name]
-		known.caller = &caller{Tenant: tenant, role: token.Role, tokenID: token.ID, bucket: &limiters.bucket, turns: limiters.turns}
+		known.caller = &caller{Tenant: tenant, role: token.Role, tokenID: token.ID, bucket: &limiters.bucket, underWay: limiters.underWay}
 	}
 	if len(c.known) >= maxKnownTokens {
 		clear(c.known)

@@ -50,7 +50,7 @@ func (s *environmentService) playOne(ctx context.Context, m *move, readErr error
 	if readErr != nil {
 		return readErr
 	}
-	s.episodes.play(ctx, callerOf(ctx), newReplyRoom(ctx), []*move{m})
+	s.episodes.play(ctx, callerOf(ctx), newReplyBudget(ctx), []*move{m})
 	return m.Err
 }
 

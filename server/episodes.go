@@ -21,7 +21,7 @@ var (
 	errAnotherWorld = status.Error(codes.FailedPrecondition,
 		"this server makes a different world for the episode than the one that started it; it needs the same world key and task version")
 	errActionsTooLarge = status.Errorf(codes.ResourceExhausted,
-		"the tenant's live episodes hold unusually large actions, over the limit of %d MiB in all; finish or close some", store.MaxUnusualBytes>>20)
+		"the tenant's live episodes hold unusually large actions, over the limit of %d MiB in all; finish or close some", store.MaxExcessBytes>>20)
 )
 
 func errFull(who *caller) error {
@@ -39,17 +39,18 @@ type episodes struct {
 	guard  *guard
 }
 
-// move is a reset, a step or a close on its way through the store.
+// move is a reset, a step or a close on its way through the store. It holds no world, or a batch
+// would keep thousands beyond the cache's bound.
 type move struct {
 	store.Change
 	// sent is a step's action. What it means depends on the episode, which has yet to be loaded.
-	sent *pb.ForensicAction
+	sent    *pb.ForensicAction
+	decoded bool
 	// index is a step's step_index, if it has one.
 	index *int32
 	// asked is what a reset asked for, since a retry puts the earlier episode in Change.
 	asked store.Episode
 
-	// It holds no world, or a batch would keep thousands beyond the cache's bound.
 	task   *worldgen.Task
 	result env.Result
 	// writes means that its plan must be stored, and stored that it has been.
@@ -60,11 +61,11 @@ type move struct {
 
 // play settles moves on different episodes. Those that nothing races take one write between them,
 // and one read if the store does not remember their episodes.
-func (e *episodes) play(ctx context.Context, who *caller, room *replyRoom, moves []*move) {
+func (e *episodes) play(ctx context.Context, who *caller, budget *replyBudget, moves []*move) {
 	// Each lost race is another caller's charged step, so the budget bounds this loop.
 	for fresh := false; len(moves) > 0; fresh = true {
 		var err error
-		if moves, err = e.try(ctx, who, room, moves, fresh); err != nil {
+		if moves, err = e.try(ctx, who, budget, moves, fresh); err != nil {
 			for _, m := range moves {
 				m.Err = err
 			}
@@ -74,10 +75,10 @@ func (e *episodes) play(ctx context.Context, who *caller, room *replyRoom, moves
 }
 
 // try gives back the moves that are still to be settled.
-func (e *episodes) try(ctx context.Context, who *caller, room *replyRoom, moves []*move, fresh bool) (again []*move, err error) {
+func (e *episodes) try(ctx context.Context, who *caller, budget *replyBudget, moves []*move, fresh bool) (again []*move, err error) {
 	again = moves // if the store panics
 	defer e.guard.contain(&err)
-	defer room.claim.EndLoan() // of memory for the episodes that the store reads
+	defer budget.claim.ReleaseTemporary() // what the store takes for the episodes that it reads
 	ids := make([]string, 0, len(moves))
 	for _, m := range moves {
 		if m.Kind == store.Append {
@@ -86,7 +87,7 @@ func (e *episodes) try(ctx context.Context, who *caller, room *replyRoom, moves 
 	}
 	records, err := e.stored.Load(ctx, who.Name, ids, fresh)
 	if status.Code(err) == codes.ResourceExhausted {
-		room.refusal = err // the episodes themselves found no room
+		budget.refusal = err // the episodes themselves found no room
 	}
 	if err != nil {
 		return moves, err
@@ -97,13 +98,13 @@ func (e *episodes) try(ctx context.Context, who *caller, room *replyRoom, moves 
 			m.Episode, records = records[0], records[1:]
 		}
 	}
-	if err := room.reserve(moves); err != nil {
+	if err := budget.reserve(moves); err != nil {
 		return moves, err
 	}
 	e.planAll(ctx, who, moves)
 	// A reset joins its world as it is planned.
 	defer e.releaseWorlds(moves)
-	if err := cmp.Or(ctx.Err(), room.fit(moves)); err != nil {
+	if err := cmp.Or(ctx.Err(), budget.fit(moves)); err != nil {
 		return moves, err
 	}
 
@@ -118,7 +119,7 @@ func (e *episodes) try(ctx context.Context, who *caller, room *replyRoom, moves 
 			stale = append(stale, m)
 		}
 	}
-	room.changedAnything = room.changedAnything || len(changes) > 0
+	budget.changedAnything = budget.changedAnything || len(changes) > 0
 	if err := e.stored.Apply(ctx, who.Name, who.MaxEpisodes, changes); err != nil {
 		return append(stale, writing...), err
 	}
@@ -131,13 +132,16 @@ func (e *episodes) releaseWorlds(moves []*move) {
 		memo, known := m.Memo.(*progress)
 		switch {
 		case !known:
-		case m.Kind == store.Create && (!m.stored || m.Episode.ID != m.asked.ID):
+		case m.Kind == store.Create && !m.beganAnEpisode():
 			e.worlds.leave(memo.world, m.asked.ID)
 		case m.stored && (m.Kind == store.Close || m.Finished):
 			e.worlds.leave(memo.world, m.Episode.ID)
 		}
 	}
 }
+
+// beganAnEpisode is false of a reset that failed, or that was a retry.
+func (m *move) beganAnEpisode() bool { return m.stored && m.Episode.ID == m.asked.ID }
 
 var operationNames = [...]string{store.Create: "reset", store.Append: "step", store.Close: "close"}
 
@@ -181,4 +185,12 @@ func (e *episodes) load(ctx context.Context, who *caller, id string) (*store.Epi
 		return nil, errNoEpisode
 	}
 	return &records[0], nil
+}
+
+func actionsOf(ctx context.Context, record *store.Episode) ([]env.Action, error) {
+	actions, err := record.Actions.Decode(ctx)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, errNoEpisode
+	}
+	return actions, err
 }

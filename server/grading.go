@@ -51,7 +51,7 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 	if err != nil {
 		return nil, nil, err
 	}
-	history, err := record.Actions.Decode()
+	history, err := actionsOf(ctx, record)
 	return world, history, err
 }
 
@@ -116,6 +116,7 @@ func (s *graderService) GetArchive(ctx context.Context, request *pb.GetArchiveRe
 		return nil, err
 	}
 	var tar bytes.Buffer
+	tar.Grow(world.Footprint()) // about its size, which spares copies as it grows
 	if err := archive.WriteWorld(&tar, world); err != nil {
 		return nil, err
 	}

@@ -19,11 +19,7 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/store"
 	"github.com/postmortem/postmortem/internal/serving/inflight"
 	"github.com/postmortem/postmortem/internal/serving/retryinfo"
-	"github.com/postmortem/postmortem/internal/serving/rpc"
 )
-
-// withoutToken stands for a tenant in calls that anyone may make. No tenant can have the name.
-const withoutToken = "(no token)"
 
 // guard stands around every call: it says who may make it, counts it, and contains its faults.
 type guard struct {
@@ -31,6 +27,8 @@ type guard struct {
 	callers  *callers
 	metrics  *metrics
 	inFlight *inflight.Budget
+	// openWithoutToken counts the calls that anyone may make.
+	openWithoutToken atomic.Int64
 	// lastOutage is the second in which a store's error was last logged.
 	lastOutage atomic.Int64
 }
@@ -91,7 +89,16 @@ func (g *guard) Unary(ctx context.Context, request any, info *grpc.UnaryServerIn
 	if who, err = g.admit(ctx, info.FullMethod); err != nil {
 		return nil, err
 	}
-	return handle(context.WithValue(ctx, callerKey{}, who), request)
+	if who == nil {
+		leave, err := g.enter(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
+	current := &call{who: who}
+	defer current.end()
+	return handle(context.WithValue(ctx, callKey{}, current), request)
 }
 
 // Stream leaves it to the handler to identify the caller again for each message, since a stream
@@ -103,15 +110,11 @@ func (g *guard) Stream(impl any, stream grpc.ServerStream, info *grpc.StreamServ
 	if who, err = g.admit(stream.Context(), info.FullMethod); err != nil {
 		return err
 	}
-	if who == nil {
-		// Such a stream may never read what it is sent, so it answers for its buffers while it is open.
-		claim := new(inflight.Claim)
-		claim.Bind(g.inFlight, withoutToken)
-		defer claim.Release()
-		if err := claim.Grow(rpc.StreamBytes); err != nil {
-			return err
-		}
+	leave, err := g.enter(stream.Context(), who)
+	if err != nil {
+		return err
 	}
+	defer leave()
 	return handle(impl, stream)
 }
 

@@ -21,28 +21,39 @@ func (s *environmentService) Batch(ctx context.Context, request *pb.BatchRequest
 	if len(rest) > rpc.MaxBatchOperations {
 		return nil, rpc.ErrTooManyOperations
 	}
-	room := newReplyRoom(ctx)
-	if err := room.expect(len(rest) * outcomeBytes); err != nil {
+	budget := newReplyBudget(ctx)
+	if err := budget.expect(countResults(rest) * outcomeBytes); err != nil {
 		return nil, err
 	}
 	if err := who.spend(who.costOf(rest...)); err != nil {
 		return nil, err
 	}
 	outcomes := make([]*pb.Outcome, 0, len(rest))
-	for len(rest) > 0 && room.refusal == nil {
+	for len(rest) > 0 && budget.refusal == nil {
 		together := independent(rest)
-		outcomes = append(outcomes, s.run(ctx, who, room, rest[:together])...)
-		if rest = rest[together:]; ctx.Err() != nil {
+		outcomes = append(outcomes, s.run(ctx, who, budget, rest[:together])...)
+		rest = rest[together:]
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
-	if room.lacksMemory() && !room.changedAnything {
-		return nil, room.refusal // which clients know how to repeat
+	if budget.lacksMemory() && !budget.changedAnything {
+		return nil, budget.refusal // which clients know how to repeat
 	}
 	if len(rest) > 0 {
-		outcomes = append(outcomes, slices.Repeat([]*pb.Outcome{failed(room.refusal)}, len(rest))...)
+		outcomes = append(outcomes, slices.Repeat([]*pb.Outcome{failed(budget.refusal)}, len(rest))...)
 	}
 	return &pb.BatchResponse{Outcomes: outcomes}, nil
+}
+
+// countResults leaves out closes, whose outcomes are empty.
+func countResults(operations []*pb.Operation) (count int) {
+	for _, operation := range operations {
+		if operation.GetClose() == nil {
+			count++
+		}
+	}
+	return count
 }
 
 // independent counts the leading operations that can be stored together: those on different episodes.
@@ -81,7 +92,7 @@ func (s *environmentService) Play(stream pb.EnvironmentService_PlayServer) error
 		if err != nil {
 			outcome = failed(s.guard.asStatus(err))
 		} else {
-			outcome = s.run(ctx, who, newReplyRoom(ctx), []*pb.Operation{request.Operation})[0]
+			outcome = s.run(ctx, who, newReplyBudget(ctx), []*pb.Operation{request.Operation})[0]
 		}
 		if err := stream.Send(&pb.PlayResponse{Outcome: outcome}); err != nil {
 			return err
@@ -90,14 +101,14 @@ func (s *environmentService) Play(stream pb.EnvironmentService_PlayServer) error
 }
 
 // run takes operations on different episodes.
-func (s *environmentService) run(ctx context.Context, who *caller, room *replyRoom, operations []*pb.Operation) []*pb.Outcome {
+func (s *environmentService) run(ctx context.Context, who *caller, budget *replyBudget, operations []*pb.Operation) []*pb.Outcome {
 	moves, playable := make([]move, len(operations)), make([]*move, 0, len(operations))
 	for i, operation := range operations {
 		if moves[i].Err = moves[i].read(who, s.episodes.worlds, operation); moves[i].Err == nil {
 			playable = append(playable, &moves[i])
 		}
 	}
-	s.episodes.play(ctx, who, room, playable)
+	s.episodes.play(ctx, who, budget, playable)
 
 	outcomes := make([]*pb.Outcome, len(moves))
 	for i := range moves {

@@ -10,7 +10,7 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/store"
 )
 
-// maxGroupSteps keeps one world's steps from holding a turn for long.
+// maxGroupSteps keeps one world's steps from holding a work slot for long.
 const maxGroupSteps = 16
 
 // planAll plans moves on every core.
@@ -35,19 +35,19 @@ func (e *episodes) planAll(ctx context.Context, who *caller, moves []*move) {
 	helpers.Wait()
 }
 
-// planGroup shares a visit among neighbours in the same world. It leaves moves unplanned once ctx has ended.
+// planGroup shares an access among neighbours in the same world. It leaves moves unplanned once ctx has ended.
 func (e *episodes) planGroup(ctx context.Context, who *caller, moves []*move) {
-	v := e.visit(who, who.nameOf(moves[0].subject()))
-	defer v.end()
+	a := e.access(who, who.nameOf(moves[0].subject()))
+	defer a.end()
 	for _, m := range moves {
 		if ctx.Err() != nil {
 			return
 		}
-		if name := who.nameOf(m.subject()); name != v.name {
-			v.end()
-			*v = *e.visit(who, name)
+		if name := who.nameOf(m.subject()); name != a.name {
+			a.end()
+			*a = *e.access(who, name)
 		}
-		m.writes, m.Err = v.plan(ctx, m)
+		m.writes, m.Err = a.plan(ctx, m)
 	}
 }
 
@@ -92,20 +92,3 @@ func groupByWorld(who *caller, moves []*move, maxSteps int) (groups [][]*move) {
 	}
 	return slices.AppendSeq(groups, slices.Chunk(small, maxSteps))
 }
-
-// turns bounds how many of a tenant's calls work on large worlds or run commands at once. Each may
-// take tens of megabytes, and more of them than there are cores would finish no sooner.
-type turns chan struct{}
-
-func newTurns() turns { return make(turns, 2*runtime.GOMAXPROCS(0)) }
-
-func (t turns) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turns) giveBack() { <-t }

@@ -13,37 +13,40 @@ import (
 	"github.com/postmortem/postmortem/worldgen"
 )
 
+// largeActionBytes of JSON may take megabytes to decode.
+const largeActionBytes = 16 << 10
+
 // progress is an episode's memo in the store.
 type progress struct {
 	// before is the state ahead of the last action, from which a retry is answered.
 	before, state env.Episode
 	// task is the world's own, whose budget the settings may have changed.
 	task *worldgen.Task
-	// world is nil until a step on this replica has needed it.
-	world *cachedWorld
+	// Its world is nil until a step on this replica has needed it.
+	membership
 }
 
 // plan works out a move's result, and whether it must be stored.
-func (v *visit) plan(ctx context.Context, m *move) (writes bool, err error) {
-	defer v.episodes.guard.contain(&err)
+func (a *worldAccess) plan(ctx context.Context, m *move) (writes bool, err error) {
+	defer a.episodes.guard.contain(&err)
 	switch m.Kind {
 	case store.Create:
-		err = v.planReset(ctx, m)
+		err = a.planReset(ctx, m)
 		return err == nil, err
 	case store.Append:
-		return v.planStep(ctx, m)
+		return a.planStep(ctx, m)
 	}
 	return true, nil
 }
 
-func (v *visit) planReset(ctx context.Context, m *move) error {
+func (a *worldAccess) planReset(ctx context.Context, m *move) error {
 	start := new(progress)
-	world, err := v.open(ctx, &m.asked, start, env.NeedsHost)
+	world, err := a.open(ctx, &m.asked, start, env.NeedsHost)
 	if err != nil {
 		return err
 	}
-	if v.episodes.stored.KeepsEpisodes() {
-		m.asked.Digest = v.digest()
+	if a.episodes.stored.KeepsEpisodes() {
+		m.asked.Digest = a.digest()
 	}
 	start.task = world.Task
 	start.state, m.result = env.Start(world, m.asked.Options)
@@ -51,7 +54,7 @@ func (v *visit) planReset(ctx context.Context, m *move) error {
 	return nil
 }
 
-func (v *visit) planStep(ctx context.Context, m *move) (writes bool, err error) {
+func (a *worldAccess) planStep(ctx context.Context, m *move) (writes bool, err error) {
 	record := &m.Episode
 	switch {
 	case record.ID == "":
@@ -59,49 +62,72 @@ func (v *visit) planStep(ctx context.Context, m *move) (writes bool, err error) 
 	case record.Seat != nil && record.Seat.Abandoned:
 		return false, errAbandoned
 	}
-	v.forSteps = true
+	a.forSteps = true
 	now := new(progress)
 	memo, remembered := record.Memo.(*progress)
 	if remembered {
 		*now = *memo
-	} else if now.task, err = v.task(); err != nil {
+	} else if now.task, err = a.task(); err != nil {
 		return false, err
 	}
-	m.task, m.Journal = now.task, nil
-	m.Action = actionFromProto(m.sent, offerOf(now.task, record.Options)).Checked()
+	m.task = now.task
+	m.Journal = nil // of an earlier try
+	if err := a.decode(ctx, m); err != nil {
+		return false, err
+	}
 
 	steps := record.Actions.Len()
 	isRetry := m.index != nil && int(*m.index) != steps
 	if isRetry {
-		if err := checkRetry(record.Actions, m.Action, int(*m.index)); err != nil {
+		if err := checkRetry(ctx, record, m.Action, int(*m.index)); err != nil {
 			return false, err
 		}
-		now.state, steps = now.before, steps-1
+		now.state = now.before
+		steps--
 	}
 	if !remembered {
-		if m.Journal, err = v.restore(ctx, record, now, steps); err != nil {
+		if m.Journal, err = a.restore(ctx, record, now, steps); err != nil {
 			return false, err
 		}
 	}
-	if m.result, err = v.step(ctx, record, now, m.Action); err != nil {
+	if m.result, err = a.step(ctx, record, now, m.Action); err != nil {
 		return false, err
 	}
 	if isRetry || now.before.Done() {
+		if now.state.Done() {
+			a.episodes.worlds.leave(now.world, record.ID) // which this step may have joined again
+		}
 		return false, nil
 	}
-	m.Finished, m.Memo, m.Score = now.state.Done(), now, millionths(now.state.Grade())
-	if v.episodes.stored.KeepsEpisodes() || record.Seat != nil {
+	m.Memo = now
+	m.Finished, m.Score = now.state.Done(), millionths(now.state.Grade())
+	if a.episodes.stored.KeepsEpisodes() || record.Seat != nil {
 		m.Journal = now.state.AppendRecord(m.Journal, now.before)
 	}
 	return true, nil
 }
 
+// decode reads a step's action, unless an earlier try has.
+func (a *worldAccess) decode(ctx context.Context, m *move) error {
+	if m.decoded {
+		return nil
+	}
+	if len(m.sent.GetRawJson()) > largeActionBytes {
+		if err := a.takeSlot(ctx); err != nil {
+			return err
+		}
+	}
+	m.Action = actionFromProto(m.sent, offerOf(m.task, m.Episode.Options)).Checked()
+	m.decoded = true
+	return nil
+}
+
 // step moves an episode on by one action, and opens only as much of the world as that needs.
-func (v *visit) step(ctx context.Context, record *store.Episode, now *progress, action env.Action) (result env.Result, err error) {
-	world, err := v.open(ctx, record, now, now.state.Needs(now.task, action))
+func (a *worldAccess) step(ctx context.Context, record *store.Episode, now *progress, action env.Action) (result env.Result, err error) {
+	world, err := a.open(ctx, record, now, now.state.Needs(now.task, action))
 	if err == nil && record.Options.Shell && action.Kind == env.Shell {
-		v.who.charge(shellCost - stepCost)
-		err = v.takeTurn(ctx)
+		a.who.charge(shellCost - stepCost)
+		err = a.takeSlot(ctx)
 	}
 	if err != nil {
 		return result, err
@@ -113,12 +139,12 @@ func (v *visit) step(ctx context.Context, record *store.Episode, now *progress, 
 
 // restore gives an episode the state that it had after some steps. It replays those that the journal
 // lacks, which are a last step and any that an older release stored, and gives their records.
-func (v *visit) restore(ctx context.Context, record *store.Episode, now *progress, steps int) (missing []byte, err error) {
+func (a *worldAccess) restore(ctx context.Context, record *store.Episode, now *progress, steps int) (missing []byte, err error) {
 	now.state, err = env.Restore(playerOptions(record), record.Journal, steps)
 	if err != nil || now.state.Steps() == steps {
 		return nil, err
 	}
-	actions, err := record.Actions.Decode()
+	actions, err := actionsOf(ctx, record)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +152,7 @@ func (v *visit) restore(ctx context.Context, record *store.Episode, now *progres
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if _, err := v.step(ctx, record, now, action); err != nil {
+		if _, err := a.step(ctx, record, now, action); err != nil {
 			return nil, err
 		}
 		missing = now.state.AppendRecord(missing, now.before)
@@ -142,12 +168,12 @@ func millionths(grade *grader.Report) int64 {
 }
 
 // checkRetry refuses any step that is not a repeat of the last one.
-func checkRetry(stored store.Actions, action env.Action, index int) error {
-	next := stored.Len()
+func checkRetry(ctx context.Context, record *store.Episode, action env.Action, index int) error {
+	next := record.Actions.Len()
 	if index != next-1 || next == 0 {
 		return status.Errorf(codes.Aborted, "step_index is %d, but the episode's next step is %d", index, next)
 	}
-	taken, err := stored.Decode()
+	taken, err := actionsOf(ctx, record)
 	if err == nil && !taken[index].Equal(action) {
 		err = status.Errorf(codes.Aborted, "step %d was already taken with a different action; the next step is %d", index, next)
 	}

@@ -111,17 +111,17 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 		return nil, status.Error(codes.Aborted, "this request_id was already used in another run")
 	}
 
-	visit := s.episodes.visit(who, who.nameOf(&episode))
-	world, err := visit.open(ctx, &episode, &progress{}, env.NeedsHost)
+	access := s.episodes.access(who, who.nameOf(&episode))
+	world, err := access.open(ctx, &episode, &progress{}, env.NeedsHost)
 	if err == nil && isNew {
-		episode.Digest = visit.digest()
+		episode.Digest = access.digest()
 	}
-	visit.end()
+	access.end()
 	if err == nil && isNew {
 		err = s.stored.Seat(ctx, who.Name, who.MaxEpisodes, episode, request.RequestId)
 	}
 	if err != nil && isNew {
-		s.episodes.worlds.leave(visit.cached, episode.ID)
+		s.episodes.worlds.leave(access.cached, episode.ID)
 	}
 	switch {
 	case errors.Is(err, store.ErrFull):

@@ -110,7 +110,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 
 func newServer(config Config, stored store.Store) *Server {
 	config.Logger, config.IdleTimeout = cmp.Or(config.Logger, slog.Default()), cmp.Or(config.IdleTimeout, DefaultIdleTimeout)
-	worlds := newWorldCache(config.Tasks, cacheLimitsFor(config.WorldCacheBytes), config.Logger)
+	worlds := newWorldCache(config)
 	inFlight := inflight.NewBudget(cmp.Or(config.InFlightBytes, DefaultInFlightBytes))
 	running, stop := context.WithCancel(context.Background())
 	s := &Server{stored: stored, worlds: worlds, metrics: newMetrics(worlds, inFlight), stop: stop, cases: config.Cases}

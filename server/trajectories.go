@@ -74,7 +74,7 @@ func (s *runService) replay(ctx context.Context, record *store.Episode) ([]env.R
 	if err != nil {
 		return nil, err
 	}
-	actions, err := record.Actions.Decode()
+	actions, err := record.Actions.Decode(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (s *runService) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisod
 	if err != nil {
 		return nil, err
 	}
-	actions, err := seated[0].Actions.Decode()
+	actions, err := seated[0].Actions.Decode(ctx)
 	if err != nil {
 		return nil, err
 	}

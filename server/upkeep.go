@@ -24,7 +24,7 @@ func every(ctx context.Context, period time.Duration, do func(now time.Time)) {
 func (s *Server) expire(ctx context.Context, config Config) {
 	idle, retention := config.IdleTimeout, cmp.Or(config.Retention, DefaultRetention)
 	every(ctx, min(max(min(idle, retention)/10, time.Millisecond), time.Minute), func(now time.Time) {
-		s.worlds.expire(now, idle)
+		s.worlds.expire(now)
 		if err := s.stored.Expire(ctx, now.Add(-idle), now.Add(-retention)); err != nil && ctx.Err() == nil {
 			config.Logger.Error("cannot expire episodes", "cause", err)
 		}

@@ -15,6 +15,8 @@ import (
 type worldCache struct {
 	tasks  worldgen.Catalogue
 	limits cacheLimits
+	// idle is how long an episode may go unused.
+	idle   time.Duration
 	logger *slog.Logger
 	// rebuilds counts the times that a step has had to make an evicted world again.
 	rebuilds atomic.Int64
@@ -23,11 +25,12 @@ type worldCache struct {
 
 	mu     sync.Mutex
 	byName map[keyedWorld]*cachedWorld
-	// whole has the next to be considered for eviction first.
-	whole                   []*cachedWorld
-	packed                  map[*cachedWorld]struct{}
-	wholeBytes, packedBytes int
-	evicted                 evictedNames
+	// Small worlds have a queue of their own, so that a crowd of large ones does not push them out.
+	small, large   wholeWorlds
+	packed         map[*cachedWorld]struct{}
+	packedBytes    int
+	packedByTenant map[string]int
+	evicted        evictedNames
 }
 
 // cachedWorld is a handle that an episode may keep. It holds no world once evicted.
@@ -40,12 +43,14 @@ type cachedWorld struct {
 	lastUsed atomic.Int64
 	isLarge  bool
 	name     keyedWorld
+	// tenant is whoever first asked for it.
+	tenant   string
 	building sync.Mutex
 
 	// The cache's lock guards the rest.
 	bytes int
-	// players has the ids of the episodes that are not known to have ended, if the world is large.
-	players map[string]struct{}
+	// players says when each episode that is not known to have ended last joined, if the world is large.
+	players map[string]int64
 }
 
 // worldForm has one of the two, or neither once the world is evicted.
@@ -63,17 +68,19 @@ func (w *cachedWorld) form() worldForm {
 	return worldForm{packed: w.packed.Load()}
 }
 
-func newWorldCache(extra []*worldgen.Task, limits cacheLimits, logger *slog.Logger) *worldCache {
-	return &worldCache{
-		tasks: append(worldgen.Tasks(), extra...), limits: limits, logger: logger,
-		byName: map[keyedWorld]*cachedWorld{}, packed: map[*cachedWorld]struct{}{},
+func newWorldCache(config Config) *worldCache {
+	c := &worldCache{
+		tasks: append(worldgen.Tasks(), config.Tasks...), limits: cacheLimitsFor(config.WorldCacheBytes), idle: config.IdleTimeout, logger: config.Logger,
+		byName: map[keyedWorld]*cachedWorld{}, packed: map[*cachedWorld]struct{}{}, packedByTenant: map[string]int{},
 	}
+	c.clock.Store(time.Now().UnixNano())
+	return c
 }
 
 func (c *worldCache) size() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.wholeBytes + c.packedBytes
+	return c.small.bytes + c.large.bytes + c.packedBytes
 }
 
 func (c *worldCache) packedSize() int {
@@ -101,14 +108,14 @@ func (c *worldCache) use(cached *cachedWorld) (form worldForm) {
 }
 
 // get finds or makes a world. The player, unless empty, joins it.
-func (c *worldCache) get(name keyedWorld, id worldgen.ID, player string) (_ *cachedWorld, _ worldForm, made bool, _ error) {
+func (c *worldCache) get(tenant string, name keyedWorld, id worldgen.ID, player string) (_ *cachedWorld, _ worldForm, made bool, _ error) {
 	c.mu.Lock()
 	cached := c.byName[name]
 	if cached == nil {
-		cached = &cachedWorld{name: name, isLarge: isLarge(id.Task)}
+		cached = &cachedWorld{name: name, tenant: tenant, isLarge: isLarge(id.Task)}
 		c.byName[name] = cached
 	}
-	cached.add(player)
+	c.addPlayer(cached, player)
 	c.mu.Unlock()
 
 	form, toPack, made, err := c.build(cached, id)
@@ -133,50 +140,4 @@ func (c *worldCache) build(cached *cachedWorld, id worldgen.ID) (form worldForm,
 		return form, nil, false, err
 	}
 	return worldForm{whole: world}, c.admit(cached, world), true, nil
-}
-
-func (w *cachedWorld) add(player string) {
-	if player == "" || !w.isLarge {
-		return
-	}
-	if w.players == nil {
-		w.players = map[string]struct{}{}
-	}
-	w.players[player] = struct{}{}
-}
-
-// join notes that an episode plays in a world.
-func (c *worldCache) join(cached *cachedWorld, player string) {
-	if !cached.isLarge {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	cached.add(player)
-}
-
-// leave notes that an episode has ended. A packed world goes with its last player. The handle may be nil.
-func (c *worldCache) leave(cached *cachedWorld, player string) {
-	if cached == nil || !cached.isLarge {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(cached.players, player)
-	if _, isPacked := c.packed[cached]; isPacked && len(cached.players) == 0 {
-		c.dropPacked(cached)
-	}
-}
-
-// expire drops the packed worlds whose players have all gone idle, or have ended on another replica.
-func (c *worldCache) expire(now time.Time, idle time.Duration) {
-	// A world that was used just before this tick still has the time of the one before.
-	stale := c.clock.Swap(now.UnixNano()) - int64(idle)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for cached := range c.packed {
-		if cached.lastUsed.Load() < stale {
-			c.dropPacked(cached)
-		}
-	}
 }

@@ -18,12 +18,12 @@ import (
 
 func TestTheWorldCacheSharesWorldsAndKeepsThoseInUseWithinItsBound(t *testing.T) {
 	const bound = 200_000
-	cache := newWorldCache(nil, cacheLimitsFor(bound), slog.Default())
+	cache := newWorldCache(Config{WorldCacheBytes: bound, Logger: slog.Default()})
 	get := func(seed int64) *worldgen.World {
 		name := keyedWorld{World: store.World{Task: "timestomp_proxy@1", Split: worldgen.Train, Seed: seed}}
 		id, err := cache.idOf(name)
 		require.NoError(t, err)
-		_, form, _, err := cache.get(name, id, "")
+		_, form, _, err := cache.get("", name, id, "")
 		require.NoError(t, err)
 		return form.whole
 	}
@@ -34,7 +34,7 @@ func TestTheWorldCacheSharesWorldsAndKeepsThoseInUseWithinItsBound(t *testing.T)
 		require.Same(t, busy, get(0))
 	}
 	assert.NotSame(t, forgotten, get(1))
-	assert.Len(t, cache.byName, len(cache.whole))
+	assert.Len(t, cache.byName, len(cache.small.queue))
 }
 
 // crowd is groups of two episodes, each group in an easy world of about 230 KB, or 35 KB packed.
@@ -92,6 +92,11 @@ func TestWorldsThatDoNotFitWholeArePackedAndPlayTheSame(t *testing.T) {
 		}
 		assert.Zero(t, tight.server.worlds.rebuilds.Load())
 		assert.Zero(t, tight.server.worlds.packedSize(), "they go with their last episode")
+
+		tight.step(client.Tag("after", "the end"))
+		for _, cached := range tight.server.worlds.byName {
+			assert.Empty(t, cached.players)
+		}
 	})
 }
 
@@ -108,11 +113,19 @@ func TestAPackedWorldGoesWhenItsEpisodesAreClosedOrIdle(t *testing.T) {
 		some := worlds.packedSize()
 		assert.True(t, 0 < some && some < all, some)
 
-		worlds.expire(time.Now().Add(time.Minute), time.Hour)
-		worlds.expire(time.Now().Add(2*time.Hour), time.Hour)
+		// The last group plays on, and the others are walked away from.
+		c.episodes = c.episodes[len(c.episodes)-1:]
+		now := time.Now()
+		worlds.expire(now.Add(DefaultIdleTimeout))
 		assert.Equal(t, some, worlds.packedSize())
-		worlds.expire(time.Now().Add(3*time.Hour), time.Hour)
-		assert.Zero(t, worlds.packedSize())
+		c.step(client.Read("/etc/passwd", 0))
+		worlds.expire(now.Add(2 * DefaultIdleTimeout))
+		require.Len(t, worlds.byName, 1)
+		for _, cached := range worlds.byName {
+			assert.Len(t, cached.players, 1)
+		}
+		worlds.expire(now.Add(3 * DefaultIdleTimeout))
+		assert.Zero(t, worlds.size())
 	})
 }
 
@@ -137,5 +150,47 @@ func TestAFewWorldsTooManyCostAFewRebuilds(t *testing.T) {
 	}
 	rebuilds := c.server.worlds.rebuilds.Load()
 	assert.Positive(t, rebuilds)
-	assert.Less(t, rebuilds, int64(worlds*turns/2), "evicting the oldest would rebuild at every step")
+	assert.Less(t, rebuilds, int64(worlds*turns/3), "evicting the oldest would rebuild at every step")
+}
+
+func TestACrowdOfLargeWorldsLeavesSmallOnesTheirPlace(t *testing.T) {
+	s := New(Config{})
+	defer s.Shutdown(context.Background())
+	s.worlds.limits.whole = 1 << 20
+	c := crowd{T: t, server: s, client: client.New(s.Conn())}
+	for seed := range int64(60) {
+		task := "intrusion_easy"
+		if seed < 20 {
+			task = "noisy_entry"
+		}
+		episode, err := c.client.Reset(t.Context(), &pb.ResetRequest{Task: task, Seed: &seed})
+		require.NoError(t, err)
+		c.episodes = append(c.episodes, episode)
+	}
+	require.Greater(t, s.worlds.packedSize(), s.worlds.limits.whole)
+	c.step(client.Read("/var/log/auth.log", 0))
+	assert.Zero(t, s.worlds.rebuilds.Load())
+}
+
+func TestATenantThatFillsTheCacheEvictsNoSmallerTenantAndMakesRoomForOne(t *testing.T) {
+	cache := newWorldCache(Config{WorldCacheBytes: 4 << 20, IdleTimeout: time.Hour, Logger: slog.Default()})
+	play := func(tenant string, worlds int64) (made int) {
+		for seed := range worlds {
+			name := keyedWorld{store.World{Task: "intrusion_easy@1", Split: worldgen.Train, Seed: seed}, tenant}
+			id, err := cache.idOf(name)
+			require.NoError(t, err)
+			_, _, isNew, err := cache.get(tenant, name, id, "an episode")
+			require.NoError(t, err)
+			if isNew {
+				made++
+			}
+		}
+		return made
+	}
+	play("early", 5)
+	play("flood", 150)
+	play("late", 5)
+	assert.Zero(t, play("early", 5))
+	assert.Zero(t, play("late", 5))
+	assert.Positive(t, play("flood", 150))
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"hash/maphash"
+	"slices"
 	"time"
 
 	"github.com/postmortem/postmortem/internal/serving/memory"
@@ -13,11 +14,10 @@ const (
 	maxSecondChances = 1024
 	// rebuildsToWarnAt is past what a few idle episodes cause.
 	rebuildsToWarnAt = 1000
-	// minWholeBytes stays for whole worlds however many are packed, so that new ones need not be packed at once.
+	// minWholeBytes stays for each queue of whole worlds, however many are packed.
 	minWholeBytes = 32 << 20
-	// evictionSample is how many packed worlds are compared. Evicting the oldest of all would miss on
-	// every step of a trainer that takes its worlds in turn, and has one too many.
-	evictionSample = 3
+	// evictionSample is how many packed worlds are looked at, when one must go.
+	evictionSample = 8
 )
 
 // cacheLimits are in bytes. Worlds are kept whole for as long as all of them take less than whole.
@@ -32,7 +32,13 @@ func cacheLimitsFor(given int) cacheLimits {
 	return cacheLimits{total, min(total, DefaultWorldCacheBytes)}
 }
 
-func (l cacheLimits) keptForWhole() int { return min(l.whole/4, minWholeBytes) }
+func (l cacheLimits) keptForWhole() int { return min(l.whole/8, minWholeBytes) }
+
+// wholeWorlds has the next to be considered for eviction first.
+type wholeWorlds struct {
+	queue []*cachedWorld
+	bytes int
+}
 
 // The caller of each function below holds the lock, but for pack and noteMadeForStep.
 
@@ -45,23 +51,34 @@ func (c *worldCache) admit(cached *cachedWorld, world *worldgen.World) (toPack [
 	cached.lastUsed.Store(c.clock.Load())
 	cached.bytes = world.Footprint()
 	cached.whole.Store(world)
-	c.whole = append(c.whole, cached)
-	c.wholeBytes += cached.bytes
+	whole := &c.small
+	if cached.isLarge {
+		whole = &c.large
+	}
+	whole.queue = append(whole.queue, cached)
+	whole.bytes += cached.bytes
 	return c.shrinkWhole()
 }
 
-// shrinkWhole evicts by second chance, and gives the worlds that are to be packed instead.
+// shrinkWhole gives the worlds that are to be packed.
 func (c *worldCache) shrinkWhole() (toPack []*cachedWorld) {
-	room := max(c.limits.whole-c.packedBytes, c.limits.keptForWhole())
-	for chances := maxSecondChances; c.wholeBytes > room; {
-		oldest := c.whole[0]
-		c.whole[0], c.whole = nil, c.whole[1:]
+	floor := c.limits.keptForWhole()
+	toPack = c.shrink(&c.large, max(c.limits.whole-c.packedBytes-c.small.bytes, floor))
+	c.shrink(&c.small, min(c.limits.whole, max(c.limits.total-c.packedBytes-c.large.bytes, floor)))
+	return toPack
+}
+
+// shrink evicts by second chance, and gives the worlds that are to be packed instead.
+func (c *worldCache) shrink(whole *wholeWorlds, room int) (toPack []*cachedWorld) {
+	for chances := maxSecondChances; whole.bytes > room; {
+		oldest := whole.queue[0]
+		whole.queue[0], whole.queue = nil, whole.queue[1:]
 		if oldest.used.Swap(false) && chances > 0 {
-			c.whole = append(c.whole, oldest)
+			whole.queue = append(whole.queue, oldest)
 			chances--
 			continue
 		}
-		c.wholeBytes -= oldest.bytes
+		whole.bytes -= oldest.bytes
 		if len(oldest.players) > 0 {
 			toPack = append(toPack, oldest)
 		} else {
@@ -86,31 +103,49 @@ func (c *worldCache) pack(cached *cachedWorld) (toPack []*cachedWorld) {
 	cached.bytes = packed.Footprint()
 	c.packed[cached] = struct{}{}
 	c.packedBytes += cached.bytes
-	for c.packedBytes > c.limits.total-c.limits.keptForWhole() {
-		victim := c.stalePacked()
+	c.packedByTenant[cached.tenant] += cached.bytes
+	for c.packedBytes > c.limits.total-2*c.limits.keptForWhole() {
+		victim := c.victimFor(cached)
 		c.evicted.add(victim.name)
 		c.dropPacked(victim)
 	}
 	return c.shrinkWhole()
 }
 
-// stalePacked gives the least recently used of a few. A map's order is random.
-func (c *worldCache) stalePacked() (oldest *cachedWorld) {
-	compared := 0
+// victimFor chooses a packed world that has lain unused, or whose tenant holds more than the newcomer's.
+// Failing that, the newcomer goes itself. A trainer takes its worlds in turn, so evicting one that is
+// in play would only move the next miss. A map's order is random.
+func (c *worldCache) victimFor(newcomer *cachedWorld) *cachedWorld {
+	unusedSince := c.clock.Load() - int64(c.idle/10)
+	left := evictionSample
 	for cached := range c.packed {
-		if oldest == nil || cached.lastUsed.Load() < oldest.lastUsed.Load() {
-			oldest = cached
+		holdsMore := c.packedByTenant[cached.tenant]-cached.bytes > c.packedByTenant[newcomer.tenant]
+		if holdsMore || cached.lastUsed.Load() < unusedSince {
+			return cached
 		}
-		if compared++; compared == evictionSample {
+		left--
+		if left == 0 {
 			break
 		}
 	}
-	return oldest
+	return newcomer
+}
+
+func (c *worldCache) dropUnusedSince(whole *wholeWorlds, stale int64) {
+	whole.queue = slices.DeleteFunc(whole.queue, func(cached *cachedWorld) bool {
+		if cached.lastUsed.Load() >= stale {
+			return false
+		}
+		whole.bytes -= cached.bytes
+		c.forget(cached)
+		return true
+	})
 }
 
 func (c *worldCache) dropPacked(cached *cachedWorld) {
 	delete(c.packed, cached)
 	c.packedBytes -= cached.bytes
+	c.packedByTenant[cached.tenant] -= cached.bytes
 	c.forget(cached)
 }
 
@@ -134,7 +169,7 @@ func (c *worldCache) noteMadeForStep(name keyedWorld, hadIt bool) {
 	hadIt = hadIt || c.evicted.has(name)
 	c.mu.Unlock()
 	if hadIt && c.rebuilds.Add(1) == rebuildsToWarnAt {
-		c.logger.Warn("the worlds in play do not fit the cache, so steps pay to rebuild them; raise --world-cache-mib", "mib", c.limits.total>>20)
+		c.logger.Warn("the worlds in play do not fit the cache, so steps pay to rebuild them; give the process more memory, or raise --world-cache-mib", "mib", c.limits.total>>20)
 	}
 }
 

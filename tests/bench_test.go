@@ -28,7 +28,8 @@ func TestBenchMeasuresEveryTransportBesideTheEmptyHandlerAndATrainersLoad(t *tes
 
 	// Bench fails if the other tenant does.
 	causes := []string{
-		"in flight|limit of 64 MiB", "in flight|limit of 64 MiB", "limit of 64 MiB", "limit of 4096", "limit of 4096", "needs a token", "in flight", "needs a token",
+		"in flight|limit of 64 MiB", "in flight|limit of 64 MiB", "limit of 64 MiB", "limit of 4096", "limit of 4096", "limit of 250000",
+		"needs a token", "in flight", "needs a token",
 	}
 	abuses := report["abuses"].([]any)
 	require.Len(t, abuses, len(causes))

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	"github.com/postmortem/postmortem/client"
@@ -82,7 +83,8 @@ func TestUnreadRepliesHoldTheirRoomUntilReadCancelledOrCutOff(t *testing.T) {
 			default:
 				require.NoError(t, conn.Close())
 			}
-			s.awaitNothingInFlight(t, func() { _, err = s.Environment.Batch(t.Context(), batch) })
+			s.awaitNothingInFlight(t, func() { _, _ = s.Environment.Batch(t.Context(), batch) })
+			_, err = s.Environment.Batch(t.Context(), batch)
 			assert.NoError(t, err)
 		})
 	}
@@ -147,7 +149,7 @@ func TestALargeSocketMessageThatFindsNoRoomIsRefusedAndTheSocketGoesOn(t *testin
 	s := startSite(t, server.Config{InFlightBytes: 4 << 20})
 	conn, _, err := websocket.Dial(t.Context(), s.url+"/ws", nil) //nolint:bodyclose // the library does
 	require.NoError(t, err)
-	defer conn.CloseNow()
+	defer conn.CloseNow() //nolint:errcheck // it is closed either way
 	ask := func(message string) string {
 		require.NoError(t, conn.Write(t.Context(), websocket.MessageText, []byte(message)))
 		_, reply, err := conn.Read(t.Context())
@@ -157,4 +159,57 @@ func TestALargeSocketMessageThatFindsNoRoomIsRefusedAndTheSocketGoesOn(t *testin
 	assert.Contains(t, ask(`{"type":"state"`+strings.Repeat(" ", 100_000)+`}`), "--in-flight-mib")
 	assert.Contains(t, ask(`{"type":"reset"}`), "CASE noisy_entry")
 	s.awaitNothingInFlight(t, func() {})
+}
+
+func TestSmallUnreadRepliesOnStreamsCount(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, server.Config{InFlightBytes: 1 << 20})
+	conn, err := grpc.NewClient(s.GRPC, plainText, grpc.WithStaticStreamWindowSize(64<<10))
+	require.NoError(t, err)
+	defer conn.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	play, err := pb.NewEnvironmentServiceClient(conn).Play(ctx)
+	require.NoError(t, err)
+	for range 3000 { // each is answered with an error of some 60 bytes
+		if play.Send(&pb.PlayRequest{}) != nil {
+			break
+		}
+	}
+	require.Eventually(t, func() bool {
+		_, err := s.Environment.ListTasks(t.Context(), &pb.ListTasksRequest{})
+		return status.Code(err) == codes.ResourceExhausted
+	}, 30*time.Second, 20*time.Millisecond)
+	cancel()
+	s.awaitNothingInFlight(t, func() { _, _ = s.Environment.ListTasks(t.Context(), &pb.ListTasksRequest{}) })
+}
+
+func TestOnlySoManyCallsWithoutATokenStayOpenAndProbesOverHTTPGoOn(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "")
+	conn, err := grpc.NewClient(c.grpc, plainText)
+	require.NoError(t, err)
+	defer conn.Close()
+	callInSilence := func() {
+		_, err := conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true}, grpc_health_v1.Health_Check_FullMethodName)
+		assert.NoError(t, err)
+	}
+	for range 1024 {
+		callInSilence()
+	}
+	require.Eventually(t, func() bool {
+		callInSilence() // in case the check below had the last place for a moment
+		_, err := grpc_health_v1.NewHealthClient(conn).Check(t.Context(), &grpc_health_v1.HealthCheckRequest{})
+		return status.Code(err) == codes.ResourceExhausted
+	}, 30*time.Second, 20*time.Millisecond)
+	assert.Equal(t, http.StatusOK, c.status("", "GET /ready", ""))
+	_, err = c.as(c.token("team", "runner")).Reset(t.Context(), &pb.ResetRequest{})
+	assert.NoError(t, err)
+}
+
+func TestAnyReplyThatIsTooLargeForOneCallIsRefused(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, server.Config{InFlightBytes: 4 << 20, GraderToken: graderToken})
+	_, err := s.Grader.GetArchive(asGrader(t), &pb.GetArchiveRequest{World: &pb.WorldRef{Task: "intrusion_hard"}})
+	assert.ErrorContains(t, err, "over the limit of 1 MiB (a quarter of --in-flight-mib)")
 }

@@ -127,14 +127,14 @@ func (h *Host) exact(name string) (Entry, bool) {
 	return entry, entry.index < h.count() && entry.Path() == name
 }
 
-// Follow is Stat for an Entry.
-func (h *Host) Follow(name string) (_ Entry, found bool) {
+// StatEntry is Stat for an Entry.
+func (h *Host) StatEntry(name string) (_ Entry, found bool) {
 	hops := maxLinkHops
 	return h.resolve(name, true, &hops)
 }
 
-// Find is Lstat for an Entry.
-func (h *Host) Find(name string) (_ Entry, found bool) {
+// LstatEntry is Lstat for an Entry.
+func (h *Host) LstatEntry(name string) (_ Entry, found bool) {
 	hops := maxLinkHops
 	return h.resolve(name, false, &hops)
 }

@@ -154,10 +154,10 @@ func (h *Host) between(start, end int) []File {
 
 // Stat finds what a clean absolute path leads to, following symbolic links. It gives nil
 // for a missing file, a dangling link or a loop.
-func (h *Host) Stat(name string) *File { return fileOrNil(h.Follow(name)) }
+func (h *Host) Stat(name string) *File { return fileOrNil(h.StatEntry(name)) }
 
 // Lstat is Stat, except that a final symbolic link is returned itself.
-func (h *Host) Lstat(name string) *File { return fileOrNil(h.Find(name)) }
+func (h *Host) Lstat(name string) *File { return fileOrNil(h.LstatEntry(name)) }
 
 func fileOrNil(entry Entry, found bool) *File {
 	if !found {

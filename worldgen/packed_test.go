@@ -16,7 +16,7 @@ import (
 	"github.com/postmortem/postmortem/worldgen"
 )
 
-// spelled tells an empty list from no list no more than any caller does.
+// spelled gives the values as JSON in which a nil list and an empty one are the same.
 func spelled(t *testing.T, values ...any) string {
 	text, err := json.Marshal(values)
 	require.NoError(t, err)
@@ -82,7 +82,7 @@ func TestAFoldersChildrenAreTheFilesWhoseParentItIs(t *testing.T) {
 					want = append(want, f.Path)
 				}
 			}
-			entry, found := host.Find(folder.Path)
+			entry, found := host.LstatEntry(folder.Path)
 			require.True(t, found)
 			for _, child := range entry.Children() {
 				got = append(got, child.Path())

@@ -11,7 +11,7 @@ import (
 // Shows reports whether a file shows one of a fact's values. It looks at the file, since a fact's
 // Artifacts pool the files of all its values, and leave out the routine lines of logs.
 func (w *World) Shows(file string, fact *Fact, value string) bool {
-	entry, found := w.Host.Find(file)
+	entry, found := w.Host.LstatEntry(file)
 	if !found {
 		return false
 	}
@@ -29,7 +29,7 @@ func (w *World) Shows(file string, fact *Fact, value string) bool {
 		// A key's other values are other spellings, and its author has checked the file.
 		return listed
 	case fact.Type == PathToFile:
-		_, exists := w.Host.Find(value)
+		_, exists := w.Host.LstatEntry(value)
 		isItOrItsFolder := value == file || path.Dir(value) == file && exists
 		return isItOrItsFolder || listed && showsLongerPath(f, value)
 	case fact.Type == UserAccount:

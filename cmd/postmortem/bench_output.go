@@ -95,7 +95,7 @@ func replicaRows(costs []bench.ReplicaCost) []table.Row {
 }
 
 func abuseRows(abuses []bench.Abuse) []table.Row {
-	rows := []table.Row{{"abuse", "calls", "refused", "first refusal, ms", "largest reply, MB", "peak memory, MB", "another tenant's episodes, ms"}}
+	rows := []table.Row{{"abuse", "calls", "refused", "median refusal, ms", "largest reply, MB", "peak memory, MB", "another tenant's episodes, ms"}}
 	for _, a := range abuses {
 		rows = append(rows, table.Row{
 			a.Name, a.Calls, a.Refused, whole(a.RefusalMillis), tenths(float64(a.LargestReplyBytes) / 1e6), whole(a.PeakBytes / 1e6), whole(a.OtherTenantMillis),

@@ -55,8 +55,8 @@ spec:
             timeoutSeconds: 2
           # The server sizes its world cache from this limit.
           resources:
-            requests: {cpu: "1", memory: 2Gi}
-            limits: {memory: 2Gi}
+            requests: {cpu: "1", memory: 4Gi}
+            limits: {memory: 4Gi}
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true

@@ -48,6 +48,8 @@ func (d *Destination) Open(s *Settings) (*RunFile, error) {
 		switch differences := s.Differences(&d.resumed.Settings); {
 		case d.resumed.OtherBaseURL && !s.OtherBaseURL:
 			return nil, fmt.Errorf("%s was started with a base URL, which it does not hold; give it again", d.Path)
+		case s.WorldKeyID != d.resumed.WorldKeyID:
+			return nil, fmt.Errorf("%s was started with another world_key_id: give its server the same --world-key again", d.Path)
 		case differences != nil:
 			return nil, fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings", d.Path, strings.Join(differences, ", "))
 		}

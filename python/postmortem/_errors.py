@@ -9,7 +9,7 @@ _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
 class PostmortemError(Exception):
-    """A call failed. `code` says how, and `retry_after` how many seconds a rate limit asks you to wait."""
+    """A call failed. `code` says how, and `retry_after` how many seconds the server asks you to wait."""
 
     def __init__(self, code: grpc.StatusCode, message: str, retry_after: float | None = None) -> None:
         super().__init__(code, message, retry_after)
@@ -35,8 +35,8 @@ class BatchError(PostmortemError):
         self.errors = errors
 
 
-def item_error(code: int, message: str) -> PostmortemError:
-    return PostmortemError(_CODES.get(code, grpc.StatusCode.UNKNOWN), message)
+def item_error(code: int, message: str, retry_after: float | None = None) -> PostmortemError:
+    return PostmortemError(_CODES.get(code, grpc.StatusCode.UNKNOWN), message, retry_after)
 
 
 def translated(error: grpc.RpcError) -> PostmortemError:

@@ -132,10 +132,16 @@ def safe_to_repeat(batch: BatchRequest) -> bool:
 
 
 def raise_if_lost(reply: environment_pb2.BatchResponse) -> None:
-    """Treat a batch as lost if the store was down for any of it. What took effect is answered again."""
+    """Treat a batch as lost if the store was down for any of it, or the server had no room.
+
+    What took effect is answered again.
+    """
     for outcome in reply.outcomes:
-        if outcome.HasField("error") and outcome.error.code == grpc.StatusCode.UNAVAILABLE.value[0]:
-            raise item_error(outcome.error.code, outcome.error.message)
+        if not outcome.HasField("error"):
+            continue
+        error = item_error(outcome.error.code, outcome.error.message, outcome.error.retry_after_ms / 1000 or None)
+        if error.code == grpc.StatusCode.UNAVAILABLE or error.retry_after is not None:
+            raise error
 
 
 def fill_reset(request: ResetRequest, world: World, request_id: str | None = None) -> ResetRequest:

@@ -40,6 +40,7 @@ var abuseKinds = []abuseKind{
 	{name: "Tags that JSON escapes sixfold", calls: 1, tagText: "\x01", asJSON: true},
 	{name: "8 MB of empty operations, JSON", calls: 1, body: emptyOperationsAsJSON, asJSON: true},
 	{name: "8 MB of empty operations, gRPC", calls: 1, body: emptyOperations},
+	{name: "1 MB of empty pivots, gRPC", calls: 100, body: emptyPivots},
 	{name: "8 MB without a token, gRPC", calls: 16_384, body: largeQueries, withoutToken: true},
 	{name: "8 MB with a token, gRPC", calls: 1000, body: largeQueries},
 	{name: "8 MB without a token, JSON", calls: 200, body: emptyOperationsAsJSON, asJSON: true, withoutToken: true},
@@ -58,6 +59,14 @@ func repeated(one *pb.Operation) []byte {
 }
 
 func emptyOperations() []byte { return repeated(&pb.Operation{}) }
+
+// emptyPivots is within the limits on size and on operations, and would take 50 MB decoded.
+func emptyPivots() []byte {
+	submit := client.SubmitCase(pb.Verdict_VERDICT_CLEAN, slices.Repeat([]*pb.ForensicPivot{{}}, 118)...)
+	one := operation(&pb.StepRequest{EpisodeId: "none", Action: submit})
+	encoded, _ := proto.Marshal(&pb.BatchRequest{Operations: slices.Repeat([]*pb.Operation{one}, rpc.MaxBatchOperations)}) // it has no text
+	return encoded
+}
 
 func largeQueries() []byte {
 	return repeated(operation(&pb.StepRequest{EpisodeId: "none", Action: client.Search(strings.Repeat("x", abuseBytes/10))}))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +21,7 @@ type Abuse struct {
 	// Calls is how many were made at once, of which some were Refused in whole or in part.
 	Calls   int `json:"calls"`
 	Refused int `json:"refused"`
-	// Refusal is the first one's message, and RefusalMillis how long it took to come.
+	// Refusal is the message of the median refusal, by the time that it took to come.
 	Refusal       string  `json:"refusal"`
 	RefusalMillis float64 `json:"refusal_ms"`
 	// LargestReplyBytes is counted as the reply was encoded.
@@ -40,9 +41,15 @@ type abuser struct {
 	answered sync.WaitGroup
 	runner   *client.Client
 
-	mu      sync.Mutex
-	started time.Time
-	result  Abuse
+	mu       sync.Mutex
+	started  time.Time
+	result   Abuse
+	refusals []refusedCall
+}
+
+type refusedCall struct {
+	message string
+	took    time.Duration
 }
 
 // otherEpisodes is the size of the other tenant's batches, which its default rate allows.
@@ -104,6 +111,12 @@ func (c Config) withstand(ctx context.Context, kind abuseKind) (Abuse, error) {
 	if err := a.run(ctx, kind, conn, other); err != nil {
 		return Abuse{}, err
 	}
+	a.result.Refused = len(a.refusals)
+	if a.result.Refused > 0 {
+		slices.SortFunc(a.refusals, func(x, y refusedCall) int { return cmp.Compare(x.took, y.took) })
+		median := a.refusals[a.result.Refused/2]
+		a.result.Refusal, a.result.RefusalMillis = median.message, millis(median.took)
+	}
 	a.result.PeakBytes, err = target.peakBytes()
 	return a.result, err
 }
@@ -152,17 +165,14 @@ func (a *abuser) pause() (began time.Duration) {
 	return began
 }
 
-// note takes an empty refusal for a call that was served in full.
-func (a *abuser) note(began time.Duration, replyBytes int, refusal string) {
+// note takes an empty message for a call that was served in full.
+func (a *abuser) note(began time.Duration, replyBytes int, message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	r := &a.result
 	r.LargestReplyBytes = max(r.LargestReplyBytes, replyBytes)
-	if refusal == "" {
+	if message == "" {
 		return
 	}
-	r.Refused++
-	if r.Refused == 1 || millis(began) < r.RefusalMillis {
-		r.Refusal, r.RefusalMillis = refusal, millis(began)
-	}
+	a.refusals = append(a.refusals, refusedCall{message, began})
 }

@@ -35,7 +35,7 @@ func (f *FS) HostRoots() []string { return f.hostRoots }
 
 // Now is the latest change to any file.
 func (f *FS) Now() time.Time {
-	if root, found := f.host.Find("/"); found && f.now == 0 {
+	if root, found := f.host.LstatEntry("/"); found && f.now == 0 {
 		f.now = root.Info().CTime
 		for entry := range root.Descendants() {
 			f.now = max(f.now, entry.Info().CTime)
@@ -52,10 +52,12 @@ func known(at worldgen.Time) time.Time {
 }
 
 // Stat is part of command.FS.
-func (f *FS) Stat(name string) (command.File, error) { return f.found(f.host.Follow(f.clean(name))) }
+func (f *FS) Stat(name string) (command.File, error) { return f.found(f.host.StatEntry(f.clean(name))) }
 
 // Lstat is part of command.FS.
-func (f *FS) Lstat(name string) (command.File, error) { return f.found(f.host.Find(f.clean(name))) }
+func (f *FS) Lstat(name string) (command.File, error) {
+	return f.found(f.host.LstatEntry(f.clean(name)))
+}
 
 func (*FS) clean(name string) string {
 	if !path.IsAbs(name) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -18,6 +19,8 @@ type Actions struct {
 	encoded []byte
 	// tagBytes counts the Tags added in this process, whose texts a memo holds once more.
 	tagBytes int
+	// fetch stands in for encoded if that is too long to read at every step.
+	fetch func(context.Context) ([]byte, error)
 }
 
 // Len counts the actions.
@@ -36,7 +39,10 @@ func (a Actions) with(action *env.Action) Actions {
 	return a
 }
 
-func (a Actions) clipped() Actions { return Actions{a.count, slices.Clip(a.encoded), a.tagBytes} }
+func (a Actions) clipped() Actions {
+	a.encoded = slices.Clip(a.encoded)
+	return a
+}
 
 // hasRemedies is added to the kind of a case with remedies, whose number then follows that of the pivots.
 const hasRemedies = 1 << 6
@@ -76,9 +82,14 @@ func appendAction(encoded []byte, a *env.Action) []byte {
 
 var errDamaged = errors.New("an episode's stored actions are damaged")
 
-// Decode lists the actions.
-func (a Actions) Decode() (actions []env.Action, err error) {
+// Decode lists the actions. It may have to ask the database, and then fails with ErrNotFound if the episode has gone.
+func (a Actions) Decode(ctx context.Context) (actions []env.Action, err error) {
 	encoded := a.encoded
+	if a.fetch != nil {
+		if encoded, err = a.fetch(ctx); err != nil {
+			return nil, err
+		}
+	}
 	number := func() uint64 {
 		n, length := binary.Uvarint(encoded)
 		if length <= 0 {
@@ -96,7 +107,7 @@ func (a Actions) Decode() (actions []env.Action, err error) {
 		}
 		return n
 	}
-	for len(encoded) > 0 && err == nil {
+	for len(actions) < a.count && err == nil {
 		kind := number()
 		action := env.Action{Kind: env.Kind(kind &^ hasRemedies), Verdict: worldgen.Verdict(number()), Offset: int64(number())}
 		if pivots := count(); pivots > 0 {
@@ -110,9 +121,6 @@ func (a Actions) Decode() (actions []env.Action, err error) {
 			*text, encoded = string(encoded[:length]), encoded[length:]
 		}
 		actions = append(actions, action)
-	}
-	if err == nil && len(actions) != a.count {
-		err = errDamaged
 	}
 	return actions, err
 }

@@ -13,17 +13,24 @@ import (
 	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
-const selectEpisodes = `
-	SELECT e.id, e.task, e.split, e.seed, e.curriculum, e.settings, e.digest, e.rules, e.feedback, e.shell, e.steps, e.actions, e.journal,
-		COALESCE(e.run_id, ''), e.seat, COALESCE(s.world_key, ''), e.abandoned, e.score, e.ended_at IS NULL
-	FROM episodes e LEFT JOIN runs r ON r.id = e.run_id LEFT JOIN suites s ON s.tenant = r.tenant AND s.name = r.suite
-	WHERE e.tenant = $1 AND `
+const (
+	episodeColumns = `SELECT e.id, e.task, e.split, e.seed, e.curriculum, e.settings, e.digest, e.rules, e.feedback, e.shell, e.steps, e.journal,
+		COALESCE(e.run_id, ''), e.seat, COALESCE(s.world_key, ''), e.abandoned, e.score, e.ended_at IS NULL, `
+	fromEpisodes = ` FROM episodes e LEFT JOIN runs r ON r.id = e.run_id LEFT JOIN suites s ON s.tenant = r.tenant AND s.name = r.suite
+		WHERE e.tenant = $1 AND `
+	selectEpisodes = episodeColumns + `e.actions` + fromEpisodes
+	// A step needs the earlier actions only if it is a retry, so long ones are left out.
+	selectEpisodesToStep = episodeColumns + `CASE WHEN octet_length(e.actions) <= 8192 THEN e.actions END` + fromEpisodes
+
+	// usualJournalBytes is passed only by an episode with large Tags.
+	usualJournalBytes = 16 << 10
+)
 
 func scanEpisode(rows *sql.Rows, e *Episode) error {
 	var seat Seat
 	err := rows.Scan(&e.ID, &e.World.Task, &e.World.Split, &e.World.Seed, &e.World.Curriculum, &e.World.Settings, &e.Digest,
-		&e.Options.Rules, &e.Options.Feedback, &e.Options.Shell, &e.Actions.count, &e.Actions.encoded, &e.Journal,
-		&seat.Run, &seat.Position, &seat.WorldKey, &seat.Abandoned, &seat.Score, &seat.Live)
+		&e.Options.Rules, &e.Options.Feedback, &e.Options.Shell, &e.Actions.count, &e.Journal,
+		&seat.Run, &seat.Position, &seat.WorldKey, &seat.Abandoned, &seat.Score, &seat.Live, &e.Actions.encoded)
 	if seat.Run != "" {
 		e.Seat = &seat
 	}
@@ -60,13 +67,16 @@ func (d *database) Load(ctx context.Context, tenant string, ids []string, fresh 
 		return nil, err
 	}
 	var refusal error
-	rows, err := c.read(ctx, selectEpisodes+condition, args...)
+	rows, err := c.read(ctx, selectEpisodesToStep+condition, args...)
 	found, err := scanAll(rows, err, func(rows *sql.Rows, e *Episode) error {
 		if err := scanEpisode(rows, e); err != nil {
 			return err
 		}
-		// The journal repeats the texts of Tags, and so does the state that is restored from it.
-		refusal = inflight.FromContext(ctx).Borrow(3 * e.unusualBytes())
+		if e.Actions.count > 0 && len(e.Actions.encoded) == 0 {
+			e.Actions.fetch = d.actionsOf(tenant, e.ID)
+		}
+		// Twice, since restoring a state copies the journal.
+		refusal = inflight.FromContext(ctx).GrowTemporarily(2 * max(len(e.Journal)-usualJournalBytes, 0))
 		return refusal
 	})
 	byID := make(map[string]*Episode, len(found))
@@ -79,6 +89,12 @@ func (d *database) Load(ctx context.Context, tenant string, ids []string, fresh 
 		}
 	}
 	return episodes, cmp.Or(refusal, failure(err))
+}
+
+func (d *database) actionsOf(tenant, id string) func(context.Context) ([]byte, error) {
+	return func(ctx context.Context) ([]byte, error) {
+		return queryOne(ctx, d, scanValue[[]byte], `SELECT actions FROM episodes WHERE tenant = $1 AND id = $2`, tenant, id)
+	}
 }
 
 func (d *database) Apply(ctx context.Context, tenant string, maxLive int, changes []*Change) error {

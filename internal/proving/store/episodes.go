@@ -121,10 +121,6 @@ type Episodes interface {
 const (
 	// episodeBytes is roughly what an episode takes in memory beyond its actions.
 	episodeBytes = 2048
-	// usualActionBytes is more than the actions of most episodes take. Only what lies beyond it counts against a limit.
-	usualActionBytes = 32 << 10
 )
 
 func (e *Episode) footprint() int { return episodeBytes + len(e.Actions.encoded) + e.Actions.tagBytes }
-
-func (e *Episode) unusualBytes() int { return max(len(e.Actions.encoded)-usualActionBytes, 0) }

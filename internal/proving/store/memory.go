@@ -10,8 +10,10 @@ import (
 const (
 	// maxFinishedBytes bounds the episodes that are kept, after their end, only for retries.
 	maxFinishedBytes = 128 << 20
-	// MaxUnusualBytes bounds what one tenant's live episodes in memory hold beyond the usual.
-	MaxUnusualBytes = 128 << 20
+	// usualActionBytes is a KiB for each step of the longest task.
+	usualActionBytes = 128 << 10
+	// MaxExcessBytes bounds what the actions of one tenant's live episodes take beyond the usual.
+	MaxExcessBytes = 128 << 20
 )
 
 // memory keeps episodes in the process.
@@ -27,7 +29,7 @@ type memory struct {
 }
 
 // usage is that of a tenant's live episodes.
-type usage struct{ episodes, unusualBytes int }
+type usage struct{ episodes, excessBytes int }
 
 type request struct{ tenant, id string }
 
@@ -115,7 +117,7 @@ func (m *memory) create(by request, maxLive int, change *Change, now time.Time) 
 }
 
 func (m *memory) append(e *entry, change *Change, now time.Time) {
-	if !change.Finished && e.unusualBytes() > 0 && m.live[e.tenant].unusualBytes >= MaxUnusualBytes {
+	if !change.Finished && m.holdsTooMuch(e) {
 		change.Err = ErrFull
 		return
 	}
@@ -128,10 +130,17 @@ func (m *memory) append(e *entry, change *Change, now time.Time) {
 	}
 }
 
+func (e *entry) excessBytes() int { return max(len(e.Actions.encoded)-usualActionBytes, 0) }
+
+// holdsTooMuch is never true without tenants, where there is nobody else to protect.
+func (m *memory) holdsTooMuch(e *entry) bool {
+	return e.tenant != "" && e.excessBytes() > 0 && m.live[e.tenant].excessBytes >= MaxExcessBytes
+}
+
 func (m *memory) countAsLive(e *entry) {
 	live := m.live[e.tenant]
 	live.episodes++
-	live.unusualBytes += e.unusualBytes()
+	live.excessBytes += e.excessBytes()
 }
 
 func (m *memory) countAsFinished(e *entry) {
@@ -152,7 +161,7 @@ func (m *memory) uncount(e *entry) {
 	}
 	live := m.live[e.tenant]
 	live.episodes--
-	live.unusualBytes -= e.unusualBytes()
+	live.excessBytes -= e.excessBytes()
 }
 
 func (m *memory) remove(e *entry) {

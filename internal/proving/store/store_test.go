@@ -98,7 +98,7 @@ func keepsEveryByte(s subject) {
 	s.apply("t", plenty, &store.Change{Kind: store.Create, Episode: want, RequestID: "\x00'"})
 	actions := []env.Action{
 		{Kind: env.Search, Query: "\x00\xff'; --", Path: "é", Offset: 1<<63 - 1},
-		{Problem: strings.Repeat("x", 5000)},
+		{Problem: strings.Repeat("x", 10_000)},
 		{},
 		{Kind: env.Shell, Command: "grep '\x00\xff' /etc/*"},
 		{Kind: env.Tag, Label: "l", Value: "v"},
@@ -133,7 +133,7 @@ func (s subject) remembered(id string) store.Episode {
 }
 
 func (s subject) actions(episode store.Episode) []env.Action {
-	actions, err := episode.Actions.Decode()
+	actions, err := episode.Actions.Decode(s.t.Context())
 	require.NoError(s.t, err)
 	return actions
 }
@@ -381,7 +381,7 @@ func TestATenantsLiveEpisodesInMemoryHoldOnlySoMuchBeyondTheUsual(t *testing.T) 
 	require.NoError(t, err)
 	s := subject{t, opened}
 	s.apply("t", plenty, creation("huge", ""), creation("usual", ""))
-	huge := env.Action{Query: strings.Repeat("x", store.MaxUnusualBytes+1<<20)}
+	huge := env.Action{Query: strings.Repeat("x", store.MaxExcessBytes+1<<20)}
 	require.NoError(t, s.apply("t", plenty, &store.Change{Kind: store.Append, Episode: s.get("t", "huge"), Action: huge}).Err)
 	require.ErrorIs(t, s.step("huge", false, 0), store.ErrFull)
 	require.NoError(t, s.step("usual", false, 0))

@@ -28,9 +28,10 @@ type Budget struct {
 	// byTenant holds an *int for each, which mu guards.
 	byTenant sync.Map
 
-	mu        sync.Mutex
-	held      int
-	collected time.Time
+	mu sync.Mutex
+	// counted is held, without what any tenant has beyond its share.
+	held, counted int
+	collected     time.Time
 }
 
 // NewBudget makes a budget of some bytes in all.
@@ -50,8 +51,8 @@ type Claim struct {
 
 	budget     *Budget
 	tenantHeld *int
-	// borrowed is a part of bytes.
-	bytes, borrowed int
+	// temporary is a part of bytes.
+	bytes, temporary int
 }
 
 type claimKey struct{}
@@ -93,40 +94,47 @@ func (c *Claim) Grow(bytes int) error {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	otherTenants := b.held - *c.tenantHeld
+	otherTenants := b.counted - b.share(*c.tenantHeld)
 	otherCalls := *c.tenantHeld - c.bytes
 	tenantRoom := (b.max-otherTenants)/2 - otherCalls
 	if c.bytes+bytes > tenantRoom/2 {
 		return b.refuse(c.bytes + bytes)
 	}
-	c.add(bytes)
+	b.add(c.tenantHeld, bytes)
+	c.bytes += bytes
 	return nil
 }
 
-// Borrow is Grow for bytes that are needed only until EndLoan.
-func (c *Claim) Borrow(bytes int) error {
+// GrowTemporarily is Grow for bytes that are needed only until ReleaseTemporary.
+func (c *Claim) GrowTemporarily(bytes int) error {
 	err := c.Grow(bytes)
 	if c != nil && err == nil {
-		c.borrowed += bytes
+		c.temporary += bytes
 	}
 	return err
 }
 
-// EndLoan gives back what was borrowed.
-func (c *Claim) EndLoan() {
+// ReleaseTemporary gives back what GrowTemporarily took.
+func (c *Claim) ReleaseTemporary() {
 	if c != nil {
-		c.Set(c.bytes - c.borrowed)
-		c.borrowed = 0
+		c.Set(c.bytes - c.temporary)
+		c.temporary = 0
 	}
 }
 
-// GrowTo is Grow for a reply that cannot be asked for in smaller parts. However large that is, an idle server has room.
-func (c *Claim) GrowTo(bytes int) error {
-	if c == nil || c.budget == nil {
-		return nil
+// Holds reports whether the claim has at least some bytes.
+func (c *Claim) Holds(bytes int) bool { return c.bytes >= bytes }
+
+// AlwaysFits gives a size for which there is room while the server does little else.
+func (c *Claim) AlwaysFits() int {
+	if c.budget == nil {
+		return maxUnidentifiedBytes
 	}
-	return c.Grow(min(bytes, c.budget.max/5) - c.bytes)
+	return c.budget.max / 5
 }
+
+// GrowTo takes what the claim lacks of some bytes.
+func (c *Claim) GrowTo(bytes int) error { return c.Grow(bytes - c.bytes) }
 
 // Set is for bytes that are held whether or not there is room. They count against later calls.
 func (c *Claim) Set(bytes int) {
@@ -139,22 +147,22 @@ func (c *Claim) Set(bytes int) {
 	}
 	c.budget.mu.Lock()
 	defer c.budget.mu.Unlock()
-	c.add(bytes - c.bytes)
+	c.budget.add(c.tenantHeld, bytes-c.bytes)
+	c.bytes = bytes
 }
 
 // Release gives everything back. The claim may be used again.
 func (c *Claim) Release() { c.Set(0) }
 
-// Fork gives another, empty claim of the same tenant's.
-func (c *Claim) Fork() *Claim {
-	return &Claim{budget: c.budget, tenantHeld: c.tenantHeld}
+// add counts a tenant against the others only up to its share, which Set and a Counter may pass.
+func (b *Budget) add(tenantHeld *int, bytes int) {
+	b.counted -= b.share(*tenantHeld)
+	*tenantHeld += bytes
+	b.counted += b.share(*tenantHeld)
+	b.held += bytes
 }
 
-func (c *Claim) add(bytes int) {
-	c.bytes += bytes
-	c.budget.held += bytes
-	*c.tenantHeld += bytes
-}
+func (b *Budget) share(tenantHeld int) int { return min(tenantHeld, b.max/2) }
 
 func (b *Budget) refuse(wanted int) error {
 	if largest := b.max / 4; wanted > largest {
@@ -167,5 +175,5 @@ func (b *Budget) refuse(wanted int) error {
 		go runtime.GC()
 	}
 	return retryinfo.Error(retryAfter, codes.ResourceExhausted, fmt.Sprintf(
-		"too many bytes of requests and replies are in flight (--in-flight-mib); read the replies that are waiting, or try again in %s", retryAfter))
+		"too many bytes of requests and replies are in flight (--in-flight-mib); try again in %s, and read any replies that are waiting", retryAfter))
 }

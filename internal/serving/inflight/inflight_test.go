@@ -54,6 +54,15 @@ func TestOnlyACallThatCouldFitIsToldToTryAgain(t *testing.T) {
 	_, again = retryinfo.Delay(claimOf(budget, "t").Grow(16 * mib))
 	assert.True(t, again)
 	require.NoError(t, claimOf(budget, "t").Grow(mib), "the same tenant's small calls go on")
-	first.Release()
-	assert.NoError(t, claimOf(budget, "t").GrowTo(1000*mib), "a reply that cannot be split")
+}
+
+func TestATenantThatIsForcedPastItsShareStarvesOnlyItself(t *testing.T) {
+	budget := inflight.NewBudget(64 * mib)
+	unsent := claimOf(budget, "hog").NewCounter()
+	unsent.Add(1000 * mib)
+	require.Error(t, claimOf(budget, "hog").Grow(1))
+	require.NoError(t, claimOf(budget, "other").Grow(8*mib))
+	unsent.Release()
+	assert.Equal(t, 8*mib, budget.Held())
+	assert.NoError(t, claimOf(budget, "hog").Grow(14*mib))
 }

@@ -38,13 +38,12 @@ func ForCache() int {
 }
 
 func cacheShare(machine, limit uint64) int {
-	switch {
-	case limit > machine:
+	if limit > machine {
 		return int(min(machine/2, math.MaxInt))
-	case limit < 2*minOtherBytes:
-		return int(limit / 4)
 	}
-	return int(limit - max(limit/4, minOtherBytes))
+	quarter := limit / 4
+	forTheRest := min(max(quarter, minOtherBytes), 3*quarter)
+	return int(limit - forTheRest)
 }
 
 // Pace tunes the garbage collector until ctx ends. Go gives the heap as much headroom as it holds, so
@@ -60,7 +59,10 @@ func Pace(ctx context.Context, pointerFreeBytes func() int) {
 	defer ticker.Stop()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	// The live heap is that of the last collection, so it is compared with the most that was pointer-free since the one before.
-	var lastLive, pointerFree int
+	var (
+		lastLive, pointerFree int
+		fall                  fallWatch
+	)
 	for {
 		select {
 		case <-ctx.Done():
@@ -68,6 +70,9 @@ func Pace(ctx context.Context, pointerFreeBytes func() int) {
 		case <-ticker.C:
 		}
 		now := pointerFreeBytes()
+		if fall.hasLasted(now) {
+			debug.FreeOSMemory() // an idle process would take minutes to
+		}
 		pointerFree = max(pointerFree, now)
 		metrics.Read(live)
 		if nowLive := int(live[0].Value.Uint64()); nowLive != lastLive {
@@ -75,6 +80,25 @@ func Pace(ctx context.Context, pointerFreeBytes func() int) {
 			lastLive, pointerFree = nowLive, now
 		}
 	}
+}
+
+// fallWatch notices when a size has fallen far below its peak.
+type fallWatch struct{ peak, lowTicks int }
+
+// hasLasted is true once for each fall, but not for the short one between two of a trainer's rounds.
+func (w *fallWatch) hasLasted(size int) bool {
+	const ticks = int(10 * time.Second / paceInterval)
+	w.peak = max(w.peak, size)
+	if size > w.peak/2 || w.peak < minHeadroomBytes {
+		w.lowTicks = 0
+		return false
+	}
+	w.lowTicks++
+	if w.lowTicks < ticks {
+		return false
+	}
+	*w = fallWatch{peak: size}
+	return true
 }
 
 func gcPercent(live, pointerFree int) int {

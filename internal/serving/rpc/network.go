@@ -14,10 +14,6 @@ import (
 	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
-// StreamBytes is the most that gRPC buffers for a stream whose handler is not reading: a window
-// of requests, and about as much of replies.
-const StreamBytes = 2 * streamWindowBytes
-
 // forNetwork describes a service's unary methods as streams of one message each way, which are the
 // same on the wire. gRPC would otherwise read and decode a request before any interceptor ran.
 func forNetwork(desc *grpc.ServiceDesc, methods map[string]localMethod) *grpc.ServiceDesc {
@@ -31,12 +27,18 @@ func forNetwork(desc *grpc.ServiceDesc, methods map[string]localMethod) *grpc.Se
 	return &served
 }
 
+// callBytes is about what a call's goroutine and gRPC's own state take.
+const callBytes = 12 << 10
+
 var errNotOneRequest = status.Error(codes.Internal, "this call takes exactly one request")
 
 func (m *unaryMethod) serve(_ any, stream grpc.ServerStream) error {
 	claim := new(inflight.Claim)
 	defer claim.Release()
 	reply, size, err := m.call(stream.Context(), claim, func(into proto.Message) error {
+		if err := claim.Grow(callBytes); err != nil {
+			return err
+		}
 		requests := newRequestReader(stream, claim)
 		switch err := requests.receive(into); {
 		case errors.Is(err, io.EOF):
@@ -52,13 +54,19 @@ func (m *unaryMethod) serve(_ any, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
-	return stream.SendMsg(&outgoing{reply, size, claim})
+	sent := &outgoing{message: reply, size: size}
+	if size > uncountedReplyBytes {
+		sent.unsent = newUnsentReplies(claim)
+	}
+	return stream.SendMsg(sent)
 }
 
 // claimEachMessage gives a stream a claim, which each request and its reply hold in turn.
 func claimEachMessage(impl any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	claim := new(inflight.Claim)
-	return handle(impl, &claimingStream{stream, inflight.WithClaim(stream.Context(), claim), claim, newRequestReader(stream, claim)})
+	return handle(impl, &claimingStream{
+		ServerStream: stream, ctx: inflight.WithClaim(stream.Context(), claim), claim: claim, requests: newRequestReader(stream, claim),
+	})
 }
 
 // releaseAtEnd runs on the handler's own goroutine, which may outlive the call.
@@ -72,6 +80,7 @@ type claimingStream struct {
 	ctx      context.Context
 	claim    *inflight.Claim
 	requests *requestReader
+	unsent   *unsentReplies
 }
 
 func (s *claimingStream) Context() context.Context { return s.ctx }
@@ -81,10 +90,13 @@ func (s *claimingStream) RecvMsg(into any) error {
 	return s.requests.receive(into.(proto.Message))
 }
 
-// SendMsg blocks if the client has stopped reading, and gRPC's buffers then fill.
+// SendMsg blocks if the client has stopped reading, and a window of its requests may then pile up.
 func (s *claimingStream) SendMsg(message any) error {
-	s.claim.Set(StreamBytes)
+	if s.unsent == nil {
+		s.unsent = newUnsentReplies(s.claim)
+	}
+	s.claim.Set(streamWindowBytes)
 	defer s.claim.Release()
 	reply := message.(proto.Message)
-	return s.ServerStream.SendMsg(&outgoing{reply, proto.Size(reply), s.claim})
+	return s.ServerStream.SendMsg(&outgoing{reply, proto.Size(reply), s.unsent})
 }

@@ -10,13 +10,15 @@ import (
 )
 
 const (
-	// Replies up to this size are not followed until they have left.
-	untrackedReplyBytes = 4 << 10
+	// A call's only reply is not counted while it waits to leave, if it is no larger than this.
+	uncountedReplyBytes = 4 << 10
+	minPooledBytes      = 2 << 10
 	maxPooledBytes      = 1 << 20
 )
 
 // buffers come in each power of two up to maxPooledBytes. gRPC's own pool rounds 33 KiB up to a MiB.
-var buffers, _ = mem.NewBinaryTieredBufferPool(11, 12, 13, 14, 15, 16, 17, 18, 19, 20) // which are valid
+// Only an exponent that is too large is an error.
+var buffers, _ = mem.NewBinaryTieredBufferPool(11, 12, 13, 14, 15, 16, 17, 18, 19, 20)
 
 func poolFor(size int) mem.BufferPool {
 	if size > maxPooledBytes || mem.IsBelowBufferPoolingThreshold(size) {
@@ -29,7 +31,8 @@ func poolFor(size int) mem.BufferPool {
 type outgoing struct {
 	message proto.Message
 	size    int
-	claim   *inflight.Claim
+	// unsent is nil if the reply is not counted.
+	unsent *unsentReplies
 }
 
 // codec is protobuf's, for the two forms in which this package hands messages to gRPC.
@@ -46,35 +49,36 @@ func (codec) Unmarshal(data mem.BufferSlice, into any) error {
 func (codec) Marshal(message any) (mem.BufferSlice, error) {
 	reply := message.(*outgoing)
 	pool := poolFor(reply.size)
+	if reply.unsent != nil {
+		pool = reply.unsent
+	}
 	bytes := pool.Get(reply.size)
 	var err error
 	if *bytes, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend((*bytes)[:0], reply.message); err != nil {
 		return nil, err
 	}
-	if reply.size > untrackedReplyBytes {
-		pool = holdUntilSent(pool, reply.claim.Fork(), cap(*bytes))
-	}
 	return mem.BufferSlice{mem.NewBuffer(bytes, pool)}, nil
 }
 
-// unsentReply is the pool of one buffer, which gRPC puts back when the reply has left or its call
-// was cancelled. A handler returns long before that, if its client does not read.
-type unsentReply struct {
-	mem.BufferPool
-	claim   *inflight.Claim
-	cleanup runtime.Cleanup
-}
+// unsentReplies is a pool that counts one call's buffers. gRPC puts one back when its reply has left
+// or the call was cancelled. A handler returns long before that, if its client does not read.
+type unsentReplies struct{ held *inflight.Counter }
 
-func holdUntilSent(pool mem.BufferPool, claim *inflight.Claim, bytes int) *unsentReply {
-	claim.Set(bytes)
-	unsent := &unsentReply{BufferPool: pool, claim: claim}
+func newUnsentReplies(claim *inflight.Claim) *unsentReplies {
+	unsent := &unsentReplies{claim.NewCounter()}
 	// When a connection breaks, gRPC just drops its buffers.
-	unsent.cleanup = runtime.AddCleanup(unsent, (*inflight.Claim).Release, claim)
+	runtime.AddCleanup(unsent, (*inflight.Counter).Release, unsent.held)
 	return unsent
 }
 
-func (u *unsentReply) Put(bytes *[]byte) {
-	u.cleanup.Stop()
-	u.claim.Release()
-	u.BufferPool.Put(bytes)
+func (u *unsentReplies) Get(size int) *[]byte {
+	size = max(size, minPooledBytes) // gRPC does not put back a smaller one
+	bytes := poolFor(size).Get(size)
+	u.held.Add(cap(*bytes))
+	return bytes
+}
+
+func (u *unsentReplies) Put(bytes *[]byte) {
+	u.held.Add(-cap(*bytes))
+	poolFor(cap(*bytes)).Put(bytes)
 }

@@ -15,9 +15,6 @@ import (
 	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
-// callBytes is about what a call's goroutine and gRPC's own state take.
-const callBytes = 8 << 10
-
 // wireStream is the part of gRPC's transport stream that tells a message's length before it has
 // arrived. RecvMsg has no way to refuse a message until it is all in memory.
 type wireStream interface {
@@ -114,5 +111,5 @@ func (r *requestReader) admit(kind proto.Message, length int) error {
 	if err := CheckSize(kind, length); err != nil {
 		return err
 	}
-	return r.claim.Grow(callBytes + 2*length)
+	return r.claim.Grow(2 * length)
 }

@@ -81,7 +81,7 @@ func (c *itemCounter) countField(encoded []byte, field protoreflect.FieldDescrip
 		return ErrTooManyOperations
 	case c.items > MaxRequestItems:
 		return ErrTooManyItems
-	case inner == nil, inner == operationType && len(encoded) <= uncountedBytes:
+	case inner == nil:
 		return nil
 	}
 	_, _, tagLength := protowire.ConsumeTag(encoded)

@@ -9,7 +9,7 @@ import (
 	"github.com/postmortem/postmortem/internal/serving/inflight"
 )
 
-// NewUnguardedHub makes a hub that lets every call in, and counts nothing.
+// NewUnguardedHub makes a hub that lets every call in, however much memory it takes.
 func NewUnguardedHub() *Hub { return NewHub(openGuard{inflight.NewBudget(math.MaxInt)}, Options{}) }
 
 // openGuard lets every call in.

@@ -25,9 +25,9 @@ const (
 
 var errReplyFull = status.Errorf(codes.ResourceExhausted, "not run: the batch's reply reached the limit of %d MiB", rpc.MaxBatchReplyBytes>>20)
 
-// replyRoom holds one call's reply within its limit, and within the tenant's share of memory. It
+// replyBudget holds one call's reply within its limit, and within the tenant's share of memory. It
 // measures each step before that is stored, so a step that is refused has not been taken.
-type replyRoom struct {
+type replyBudget struct {
 	claim *inflight.Claim
 	// bytes counts the outcomes so far, and claimed what the claim holds for them and for those expected.
 	bytes, claimed int
@@ -36,16 +36,16 @@ type replyRoom struct {
 	changedAnything bool
 }
 
-func newReplyRoom(ctx context.Context) *replyRoom {
-	return &replyRoom{claim: inflight.FromContext(ctx)}
+func newReplyBudget(ctx context.Context) *replyBudget {
+	return &replyBudget{claim: inflight.FromContext(ctx)}
 }
 
-func (r *replyRoom) lacksMemory() bool {
+func (r *replyBudget) lacksMemory() bool {
 	return r.refusal != nil && !errors.Is(r.refusal, errReplyFull)
 }
 
 // expect claims room for some bytes beyond the outcomes so far.
-func (r *replyRoom) expect(bytes int) error {
+func (r *replyBudget) expect(bytes int) error {
 	if err := r.claim.Grow(r.bytes + bytes - r.claimed); err != nil {
 		r.refusal = err
 		return err
@@ -55,13 +55,13 @@ func (r *replyRoom) expect(bytes int) error {
 }
 
 // reserve claims room for usual outcomes before they are worked out, so that little work is thrown away.
-func (r *replyRoom) reserve(moves []*move) error {
+func (r *replyBudget) reserve(moves []*move) error {
 	expected := 0
 	for _, m := range moves {
 		r.bytes -= m.replyBytes // if it is being tried again
 		m.replyBytes = 0
 		switch {
-		case m.Kind == store.Close: // it must work for a tenant that has no room
+		case m.Kind == store.Close: // its outcome is empty
 		case m.subject().Options.Shell:
 			expected += shellOutcomeBytes
 		default:
@@ -72,25 +72,36 @@ func (r *replyRoom) reserve(moves []*move) error {
 }
 
 // fit measures planned moves, and fails the steps that are past the limit.
-func (r *replyRoom) fit(moves []*move) error {
+func (r *replyBudget) fit(moves []*move) error {
 	for _, m := range moves {
 		if m.Err != nil || m.Kind == store.Close {
 			continue
 		}
-		isStep := m.Kind == store.Append
-		if !isStep || r.refusal == nil {
+		if m.Kind == store.Create {
 			m.replyBytes = r.sizeOf(&m.result)
-		}
-		if isStep && (r.refusal != nil || r.bytes+m.replyBytes > rpc.MaxBatchReplyBytes) {
+		} else if !r.fitStep(m) {
 			r.refusal = errReplyFull
-			m.writes, m.Err, m.replyBytes = false, errReplyFull, 0
+			m.writes, m.Err = false, errReplyFull
 		}
 		r.bytes += m.replyBytes
 	}
 	return r.expect(0)
 }
 
-func (r *replyRoom) sizeOf(result *env.Result) int {
+// fitStep is false from the first step that does not fit.
+func (r *replyBudget) fitStep(m *move) bool {
+	if r.refusal != nil {
+		return false
+	}
+	size := r.sizeOf(&m.result)
+	if r.bytes+size > rpc.MaxBatchReplyBytes {
+		return false
+	}
+	m.replyBytes = size
+	return true
+}
+
+func (r *replyBudget) sizeOf(result *env.Result) int {
 	size := fixedBytes + r.textBytes(result.View, result.Log, result.Error)
 	for _, tag := range result.Tags {
 		size += len(`"": "", `) + r.textBytes(tag.Label, tag.Value)
@@ -105,26 +116,13 @@ func (r *replyRoom) sizeOf(result *env.Result) int {
 	return size
 }
 
-func (r *replyRoom) textBytes(texts ...string) (size int) {
+func (r *replyBudget) textBytes(texts ...string) (size int) {
 	asJSON := r.claim != nil && r.claim.AsJSON
 	for _, text := range texts {
 		size += len(text)
 		if asJSON {
-			size += escapeBytes(text)
+			size += inflight.EscapeBytes(text)
 		}
 	}
 	return size
-}
-
-// escapeBytes counts what escaping adds to a text in JSON.
-func escapeBytes(text string) (added int) {
-	for i := range len(text) {
-		switch char := text[i]; {
-		case char == '"', char == '\\', char == '\n', char == '\t', char == '\r':
-			added++
-		case char < ' ':
-			added += len(`\u0000`) - 1
-		}
-	}
-	return added
 }
