@@ -18,6 +18,7 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/dialect"
 	"github.com/postmortem/postmortem/internal/proving/solution"
 	"github.com/postmortem/postmortem/internal/proving/store"
+	"github.com/postmortem/postmortem/internal/serving/inflight"
 	"github.com/postmortem/postmortem/worldgen"
 )
 
@@ -115,8 +116,14 @@ func (s *graderService) GetArchive(ctx context.Context, request *pb.GetArchiveRe
 	if err != nil {
 		return nil, err
 	}
+	// Its size is about the world's. The finished reply is counted like any other.
+	claim, size := inflight.FromContext(ctx), world.Footprint()
+	defer claim.ReleaseTemporary()
+	if err := claim.GrowTemporarily(size); err != nil {
+		return nil, err
+	}
 	var tar bytes.Buffer
-	tar.Grow(world.Footprint()) // about its size, which spares copies as it grows
+	tar.Grow(size)
 	if err := archive.WriteWorld(&tar, world); err != nil {
 		return nil, err
 	}

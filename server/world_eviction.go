@@ -112,23 +112,25 @@ func (c *worldCache) pack(cached *cachedWorld) (toPack []*cachedWorld) {
 	return c.shrinkWhole()
 }
 
-// victimFor chooses a packed world that has lain unused, or whose tenant holds more than the newcomer's.
-// Failing that, the newcomer goes itself. A trainer takes its worlds in turn, so evicting one that is
-// in play would only move the next miss. A map's order is random.
+// victimFor looks among a few packed worlds for one that has lain unused, or else for the tenant that
+// holds most. If that is the newcomer's, the newcomer goes itself: a trainer takes its worlds in turn,
+// so evicting one that is in play would only move the next miss. A map's order is random.
 func (c *worldCache) victimFor(newcomer *cachedWorld) *cachedWorld {
 	unusedSince := c.clock.Load() - int64(c.idle/10)
-	left := evictionSample
+	victim, left := newcomer, evictionSample
 	for cached := range c.packed {
-		holdsMore := c.packedByTenant[cached.tenant]-cached.bytes > c.packedByTenant[newcomer.tenant]
-		if holdsMore || cached.lastUsed.Load() < unusedSince {
+		if cached.lastUsed.Load() < unusedSince {
 			return cached
+		}
+		if c.packedByTenant[cached.tenant]-cached.bytes > c.packedByTenant[victim.tenant] {
+			victim = cached
 		}
 		left--
 		if left == 0 {
 			break
 		}
 	}
-	return newcomer
+	return victim
 }
 
 func (c *worldCache) dropUnusedSince(whole *wholeWorlds, stale int64) {

@@ -210,6 +210,21 @@ func TestOnlySoManyCallsWithoutATokenStayOpenAndProbesOverHTTPGoOn(t *testing.T)
 func TestAnyReplyThatIsTooLargeForOneCallIsRefused(t *testing.T) {
 	t.Parallel()
 	s := startSite(t, server.Config{InFlightBytes: 4 << 20, GraderToken: graderToken})
-	_, err := s.Grader.GetArchive(asGrader(t), &pb.GetArchiveRequest{World: &pb.WorldRef{Task: "intrusion_hard"}})
+	world := &pb.WorldRef{Task: "intrusion_hard"}
+	_, err := s.Grader.GetArchive(asGrader(t), &pb.GetArchiveRequest{World: world})
+	require.ErrorContains(t, err, "over the limit of 1 MiB (a quarter of --in-flight-mib)")
+	_, err = s.Grader.ListFiles(asGrader(t), &pb.ListFilesRequest{World: world})
 	assert.ErrorContains(t, err, "over the limit of 1 MiB (a quarter of --in-flight-mib)")
+}
+
+func TestTheItemsOfAnActionInTheDialectCountToo(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "", "--in-flight-mib", "32")
+	token := c.token("team", "runner")
+	require.Equal(t, http.StatusOK, c.status(token, "POST /reset", ""))
+	submit := func(pivots string) int {
+		return c.status(token, "POST /step", `{"action":{"action":"SubmitCase","pivots":[`+pivots+`{}]}}`)
+	}
+	assert.Equal(t, http.StatusTooManyRequests, submit(strings.Repeat("{},", 100_000)))
+	assert.Equal(t, http.StatusOK, submit(strings.Repeat("   ", 100_000)))
 }
