@@ -10,8 +10,12 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/store"
 )
 
-// maxGroupSteps keeps one world's steps from holding a work slot for long.
-const maxGroupSteps = 16
+const (
+	// maxGroupSteps keeps one world's steps from holding a work slot for long.
+	maxGroupSteps = 16
+	// maxUnrelatedMoves is small, so that the cores finish together.
+	maxUnrelatedMoves = 4
+)
 
 // planAll plans moves on every core.
 func (e *episodes) planAll(ctx context.Context, who *caller, moves []*move) {
@@ -58,13 +62,18 @@ func (m *move) subject() *store.Episode {
 	return &m.Episode
 }
 
-// hasSmallWorld is false if that is not yet known.
-func (m *move) hasSmallWorld() bool {
-	task := m.task
-	if memo, remembered := m.Episode.Memo.(*progress); remembered {
-		task = memo.task
+// mayShareWork is true if the move may have to make or unpack a large world.
+func (m *move) mayShareWork() bool {
+	memo, remembered := m.Episode.Memo.(*progress)
+	switch {
+	case m.Kind == store.Close:
+		return false
+	case m.Kind == store.Create:
+		return isLarge(m.task)
+	case !remembered || memo.world == nil:
+		return true
 	}
-	return m.Kind == store.Close || task != nil && !isLarge(task)
+	return isLarge(memo.task) && memo.world.whole.Load() == nil
 }
 
 // groupByWorld puts together the moves in each large world, which then share what is unpacked of it.
@@ -75,10 +84,10 @@ func groupByWorld(who *caller, moves []*move, maxSteps int) (groups [][]*move) {
 		kind  store.ChangeKind
 	}
 	latest := map[key]int{}
-	small := make([]*move, 0, len(moves))
+	rest := make([]*move, 0, len(moves))
 	for _, m := range moves {
-		if m.hasSmallWorld() {
-			small = append(small, m)
+		if !m.mayShareWork() {
+			rest = append(rest, m)
 			continue
 		}
 		k := key{who.nameOf(m.subject()), m.Kind}
@@ -90,5 +99,5 @@ func groupByWorld(who *caller, moves []*move, maxSteps int) (groups [][]*move) {
 			groups = append(groups, []*move{m})
 		}
 	}
-	return slices.AppendSeq(groups, slices.Chunk(small, maxSteps))
+	return slices.AppendSeq(groups, slices.Chunk(rest, min(maxSteps, maxUnrelatedMoves)))
 }

@@ -20,7 +20,7 @@ func TestBenchMeasuresEveryTransportBesideTheEmptyHandlerAndATrainersLoad(t *tes
 	assert.Equal(t, 5, compared)
 	assert.Positive(t, at(report["memory"].([]any)[0], "heap_bytes_per_episode"))
 	assert.InDelta(t, 6, at(report, "hosts", "many", "worlds"), 0)
-	for _, load := range []string{"hosts", "sites"} {
+	for _, load := range []string{"hosts", "hosts_scattered", "sites"} {
 		assert.Positive(t, at(report, load, "many", "step", "per_second"))
 		assert.Positive(t, at(report, load, "many", "peak_bytes"))
 	}

@@ -21,7 +21,7 @@ func newBench() *cobra.Command {
 		Use:   "bench",
 		Short: "Measure a server's CPU and memory under a trainer's load, and beside an empty handler",
 		Long: "Measure a server's CPU and memory under a trainer's load, and beside an empty handler.\n" +
-			"The servers are child processes on loopback. All of it takes about 15 minutes on two cores, and 7 GB of memory.",
+			"The servers are child processes on loopback. All of it takes about 15 minutes on two cores, and 8 GB of memory.",
 		Example: "  postmortem bench --only cores,replicas\n  postmortem bench --only hosts --live 4096",
 		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {

@@ -14,7 +14,7 @@ func printBench(out io.Writer, report *bench.Report) error {
 		return err
 	}
 	for _, rows := range [][]table.Row{
-		costRows(report.Costs), memoryRows(report.Memory), trainerRows(report.Hosts, report.Sites),
+		costRows(report.Costs), memoryRows(report.Memory), trainerRows(report.Hosts, report.HostsScattered, report.Sites),
 		coreRows(report.Cores), replicaRows(report.Replicas), abuseRows(report.Abuses),
 	} {
 		if header, body := rows[0], rows[1:]; len(body) > 0 {
@@ -63,9 +63,13 @@ func trainerRows(loads ...*bench.TrainerLoad) []table.Row {
 		if t == nil {
 			continue
 		}
+		name := t.Task + ", scattered"
+		if t.GroupsTogether {
+			name = t.Task + ", together"
+		}
 		for _, load := range []bench.Load{t.Few, t.Many} {
 			rows = append(rows, table.Row{
-				t.Task, load.Worlds, tenths(load.World.CPUMicros / 1000), tenths(load.Step.CPUMicros),
+				name, load.Worlds, tenths(load.World.CPUMicros / 1000), tenths(load.Step.CPUMicros),
 				ratio(load.Step.CPUMicros, t.Few.Step.CPUMicros), whole(load.Step.PerSecond), whole(load.PeakBytes / 1e6),
 			})
 		}

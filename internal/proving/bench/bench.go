@@ -39,14 +39,15 @@ type Config struct {
 
 // Report holds a run's figures.
 type Report struct {
-	Machine  string        `json:"machine"`
-	Costs    []Cost        `json:"costs"`
-	Memory   []Memory      `json:"memory"`
-	Hosts    *TrainerLoad  `json:"hosts"`
-	Sites    *TrainerLoad  `json:"sites"`
-	Cores    []CoreScaling `json:"cores"`
-	Replicas []ReplicaCost `json:"replicas"`
-	Abuses   []Abuse       `json:"abuses"`
+	Machine        string        `json:"machine"`
+	Costs          []Cost        `json:"costs"`
+	Memory         []Memory      `json:"memory"`
+	Hosts          *TrainerLoad  `json:"hosts"`
+	HostsScattered *TrainerLoad  `json:"hosts_scattered"`
+	Sites          *TrainerLoad  `json:"sites"`
+	Cores          []CoreScaling `json:"cores"`
+	Replicas       []ReplicaCost `json:"replicas"`
+	Abuses         []Abuse       `json:"abuses"`
 }
 
 // Cost is what one unit of work takes of the server, and of the empty handler where that applies.
@@ -82,9 +83,9 @@ func Run(ctx context.Context, config Config) (report *Report, err error) {
 		case "classic":
 			report.Costs, report.Memory, err = config.classic(ctx)
 		case "hosts":
-			report.Hosts, err = config.trainerLoad(ctx, hardHost, config.scaled(64), config.scaled(4096))
+			report.Hosts, report.HostsScattered, err = config.hostLoads(ctx)
 		case "sites":
-			report.Sites, err = config.trainerLoad(ctx, hardSite, config.scaled(16), config.scaled(1024))
+			report.Sites, err = config.siteLoad(ctx)
 		case "cores":
 			report.Cores, err = config.coreScalings(ctx)
 		case "replicas":

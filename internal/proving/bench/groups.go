@@ -80,6 +80,8 @@ type trainer struct {
 	callers  int
 	// perCall is the most operations in one batch.
 	perCall int
+	// groupsTogether sends a group's steps in the same batch, where they share what is unpacked of its world.
+	groupsTogether bool
 }
 
 // tally sums what some work took.
@@ -134,14 +136,21 @@ func (t trainer) start(ctx context.Context, groups []group) ([]rollout, tally, e
 	return rollouts, took, err
 }
 
-// play takes every episode to its end, a turn at a time. Real rollouts soon differ, so a batch does not
-// profit here from the baseline's sameness: it holds two episodes of a group only if there are too few worlds.
-func (t trainer) play(ctx context.Context, started []rollout) (total tally, _ error) {
-	var live []rollout
+// scattered orders episodes so that a batch holds two of a group only if there are too few worlds.
+func scattered(rollouts []rollout) (ordered []rollout) {
 	for member := range groupSize {
-		for i := member; i < len(started); i += groupSize {
-			live = append(live, started[i])
+		for i := member; i < len(rollouts); i += groupSize {
+			ordered = append(ordered, rollouts[i])
 		}
+	}
+	return ordered
+}
+
+// play takes every episode to its end, a step at a time.
+func (t trainer) play(ctx context.Context, started []rollout) (total tally, _ error) {
+	live := slices.Clone(started)
+	if !t.groupsTogether {
+		live = scattered(started)
 	}
 	for turn := 0; len(live) > 0; turn++ {
 		replica := t.replicas[turn%len(t.replicas)]

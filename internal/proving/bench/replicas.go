@@ -71,13 +71,13 @@ func searchesIn(g group) []group {
 
 // replicaCost counts neither the resets nor the second replica's making of the worlds.
 func (c Config) replicaCost(ctx context.Context, replicas []*child, groups []group, perCall int) (ReplicaCost, error) {
-	if _, _, err := (trainer{replicas[1:], 1, batchSize}).start(ctx, groups); err != nil {
+	if _, _, err := (trainer{replicas: replicas[1:], callers: 1, perCall: batchSize}).start(ctx, groups); err != nil {
 		return ReplicaCost{}, err
 	}
 	var totals [2]tally
 	for range c.Rounds {
 		for i := range totals {
-			_, steps, err := trainer{replicas[:i+1], 1, perCall}.playThrough(ctx, groups)
+			_, steps, err := trainer{replicas: replicas[:i+1], callers: 1, perCall: perCall}.playThrough(ctx, groups)
 			if err != nil {
 				return ReplicaCost{}, err
 			}

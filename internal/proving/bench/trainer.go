@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 )
 
@@ -13,14 +12,16 @@ const (
 	// fullTrainerEpisodes is how many episodes the largest load holds. A lower --live scales each load down.
 	fullTrainerEpisodes = 4096 * groupSize
 	// fewWorldsWaves is how many sets of few worlds are played, half before the many and half after.
-	fewWorldsWaves = 8
+	fewWorldsWaves = 16
 )
 
 // TrainerLoad compares a step among many live worlds with one among few, on the same server settings.
 type TrainerLoad struct {
 	Task string `json:"task"`
-	Few  Load   `json:"few"`
-	Many Load   `json:"many"`
+	// GroupsTogether means that a group's steps travel in the same batch. Otherwise they share no work.
+	GroupsTogether bool `json:"groups_together"`
+	Few            Load `json:"few"`
+	Many           Load `json:"many"`
 }
 
 // Load is what some groups cost while they were all live.
@@ -38,21 +39,40 @@ func (c Config) scaled(worlds int) int {
 	return max(worlds*min(c.LiveEpisodes, fullTrainerEpisodes)/fullTrainerEpisodes, 1)
 }
 
-func (c Config) trainerLoad(ctx context.Context, task string, few, many int) (*TrainerLoad, error) {
-	c.say(fmt.Sprintf("%d and %d live worlds of %s", few, many, task))
-	groups, err := recordGroups(ctx, task, many)
+// hostLoads measures groups that are sent together, and then scattered.
+func (c Config) hostLoads(ctx context.Context) (together, apart *TrainerLoad, _ error) {
+	c.say("groups in " + hardHost)
+	groups, err := recordGroups(ctx, hardHost, c.scaled(4096))
+	if err != nil {
+		return nil, nil, err
+	}
+	if together, err = c.trainerLoad(ctx, groups, c.scaled(64), true); err != nil {
+		return nil, nil, err
+	}
+	apart, err = c.trainerLoad(ctx, groups, c.scaled(64), false)
+	return together, apart, err
+}
+
+func (c Config) siteLoad(ctx context.Context) (*TrainerLoad, error) {
+	c.say("groups in " + hardSite)
+	groups, err := recordGroups(ctx, hardSite, c.scaled(1024))
 	if err != nil {
 		return nil, err
 	}
 	for i := range groups {
-		groups[i].shared = task == hardSite && !c.WholeEpisodes
+		groups[i].shared = !c.WholeEpisodes
 	}
-	small, err := c.newLoadMeter(ctx, few)
+	return c.trainerLoad(ctx, groups, c.scaled(16), false)
+}
+
+func (c Config) trainerLoad(ctx context.Context, groups []group, few int, groupsTogether bool) (*TrainerLoad, error) {
+	many := len(groups)
+	small, err := c.newLoadMeter(ctx, few, groupsTogether)
 	if err != nil {
 		return nil, err
 	}
 	defer small.server.stop()
-	large, err := c.newLoadMeter(ctx, many)
+	large, err := c.newLoadMeter(ctx, many, groupsTogether)
 	if err != nil {
 		return nil, err
 	}
@@ -68,24 +88,25 @@ func (c Config) trainerLoad(ctx context.Context, task string, few, many int) (*T
 	playErr := small.play(ctx, waves[len(waves)/2:]...)
 	fewLoad, fewErr := small.load()
 	manyLoad, manyErr := large.load()
-	return &TrainerLoad{task, fewLoad, manyLoad}, cmp.Or(playErr, fewErr, manyErr)
+	return &TrainerLoad{groups[0].reset.Task, groupsTogether, fewLoad, manyLoad}, cmp.Or(playErr, fewErr, manyErr)
 }
 
 // loadMeter sums what one server takes for sets of worlds.
 type loadMeter struct {
-	server        *child
-	worlds        int
-	resets, steps tally
+	server         *child
+	worlds         int
+	groupsTogether bool
+	resets, steps  tally
 }
 
-func (c Config) newLoadMeter(ctx context.Context, worlds int) (*loadMeter, error) {
+func (c Config) newLoadMeter(ctx context.Context, worlds int, groupsTogether bool) (*loadMeter, error) {
 	server, err := startChild(ctx, c.ChildCommand, setup{})
-	return &loadMeter{server: server, worlds: worlds}, err
+	return &loadMeter{server: server, worlds: worlds, groupsTogether: groupsTogether}, err
 }
 
 func (m *loadMeter) play(ctx context.Context, waves ...[]group) error {
 	for _, wave := range waves {
-		resets, steps, err := trainer{[]*child{m.server}, trainerCallers, batchSize}.playThrough(ctx, wave)
+		resets, steps, err := trainer{[]*child{m.server}, trainerCallers, batchSize, m.groupsTogether}.playThrough(ctx, wave)
 		if err != nil {
 			return err
 		}
