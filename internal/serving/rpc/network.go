@@ -90,13 +90,12 @@ func (s *claimingStream) RecvMsg(into any) error {
 	return s.requests.receive(into.(proto.Message))
 }
 
-// SendMsg blocks if the client has stopped reading, and a window of its requests may then pile up.
+// SendMsg blocks once a window of replies lies unread. Counting those also bounds the streams on
+// which a window of requests can pile up.
 func (s *claimingStream) SendMsg(message any) error {
 	if s.unsent == nil {
 		s.unsent = newUnsentReplies(s.claim)
 	}
-	s.claim.Set(streamWindowBytes)
-	defer s.claim.Release()
 	reply := message.(proto.Message)
 	return s.ServerStream.SendMsg(&outgoing{reply, proto.Size(reply), s.unsent})
 }
