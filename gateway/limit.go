@@ -48,13 +48,14 @@ func (l requestLimits) claim(ctx context.Context, size int) (*inflight.Claim, er
 }
 
 // hold counts a reply while it is written, which takes as long as the client likes.
-func (l requestLimits) hold(ctx context.Context, size int) *inflight.Claim {
+func (l requestLimits) hold(ctx context.Context, size int) *inflight.Counter {
 	if size <= smallMessageBytes {
 		return nil
 	}
 	claim, _ := l.claim(ctx, 0) // a token that was just revoked still gets its reply
-	claim.Set(size)
-	return claim
+	held := claim.NewCounter()
+	held.Add(size)
+	return held
 }
 
 // limit refuses a body before anything parses it, if it is too large, if its sender has no valid
@@ -89,7 +90,8 @@ func (l requestLimits) serveLarge(w http.ResponseWriter, r *http.Request, maxByt
 		expected = maxBytes
 		_, err = body.ReadFrom(io.LimitReader(r.Body, smallMessageBytes+1))
 	}
-	if isLarge := r.ContentLength > 0 || body.Len() > smallMessageBytes; isLarge && err == nil {
+	isLarge := r.ContentLength > 0 || body.Len() > smallMessageBytes
+	if isLarge && err == nil {
 		if claim, err = l.claim(asSender(r.Context(), r), requestCopies*int(expected)); err != nil {
 			discardBody(r)
 			writeStatus(w, r, err)

@@ -73,7 +73,7 @@ func (m *move) mayShareWork() bool {
 	case !remembered || memo.world == nil:
 		return true
 	}
-	return isLarge(memo.task) && memo.world.whole.Load() == nil
+	return memo.world.isLarge && memo.world.whole.Load() == nil
 }
 
 // groupByWorld puts together the moves in each large world, which then share what is unpacked of it.

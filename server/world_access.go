@@ -63,7 +63,7 @@ func (a *worldAccess) takeSlot(ctx context.Context) error {
 func (a *worldAccess) task() (*worldgen.Task, error) {
 	id, err := a.episodes.worlds.idOf(a.name)
 	if err != nil {
-		return nil, errAnotherWorld
+		return nil, err
 	}
 	return id.TaskAsPlayed(), nil
 }
@@ -100,7 +100,7 @@ func (a *worldAccess) fetch(ctx context.Context, player string, handle *cachedWo
 	}
 	id, err := worlds.idOf(a.name)
 	if err != nil {
-		return errAnotherWorld
+		return err
 	}
 	if err := a.waitIfLarge(ctx, isLarge(id.Task)); err != nil {
 		return err

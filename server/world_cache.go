@@ -129,7 +129,8 @@ func (c *worldCache) get(tenant string, name keyedWorld, id worldgen.ID, player 
 func (c *worldCache) build(cached *cachedWorld, id worldgen.ID) (form worldForm, toPack []*cachedWorld, made bool, err error) {
 	cached.building.Lock()
 	defer cached.building.Unlock()
-	if form = c.use(cached); form.isHeld() {
+	form = c.use(cached)
+	if form.isHeld() {
 		return form, nil, false, nil
 	}
 	world, err := worldgen.Generate(id)

@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/store"
@@ -42,13 +41,11 @@ type keyedWorld struct {
 	key string
 }
 
-var errUnknownTask = errors.New("this server does not have the task")
-
-// idOf fails with errUnknownTask.
+// idOf fails if this server lacks the task that a stored episode names.
 func (c *worldCache) idOf(name keyedWorld) (worldgen.ID, error) {
 	task, err := c.tasks.Find(name.Task)
 	if err != nil {
-		return worldgen.ID{}, errUnknownTask
+		return worldgen.ID{}, errAnotherWorld
 	}
 	return worldgen.ID{Task: task, Split: name.Split, Seed: name.Seed, Curriculum: name.Curriculum, Settings: name.Settings, Key: name.key}, nil
 }

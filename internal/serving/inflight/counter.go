@@ -10,7 +10,7 @@ type Counter struct {
 
 // NewCounter gives a counter of the same tenant's, or nil if the claim is nobody's.
 func (c *Claim) NewCounter() *Counter {
-	if c.budget == nil {
+	if c == nil || c.budget == nil {
 		return nil
 	}
 	return &Counter{budget: c.budget, tenantHeld: c.tenantHeld}

@@ -117,8 +117,7 @@ func (c *Claim) GrowTemporarily(bytes int) error {
 // ReleaseTemporary gives back what GrowTemporarily took.
 func (c *Claim) ReleaseTemporary() {
 	if c != nil {
-		c.Set(c.bytes - c.temporary)
-		c.temporary = 0
+		c.giveBack(c.temporary)
 	}
 }
 
@@ -136,25 +135,26 @@ func (c *Claim) AlwaysFits() int {
 // GrowTo takes what the claim lacks of some bytes.
 func (c *Claim) GrowTo(bytes int) error { return c.Grow(bytes - c.bytes) }
 
-// Set is for bytes that are held whether or not there is room. They count against later calls.
-func (c *Claim) Set(bytes int) {
-	if c == nil || c.bytes == bytes {
-		return
+// Release gives everything back. The claim may be used again.
+func (c *Claim) Release() {
+	if c != nil {
+		c.giveBack(c.bytes)
 	}
-	if c.budget == nil {
-		c.bytes = bytes
+}
+
+// giveBack takes at least the temporary bytes.
+func (c *Claim) giveBack(bytes int) {
+	c.bytes -= bytes
+	c.temporary = 0
+	if c.budget == nil || bytes == 0 {
 		return
 	}
 	c.budget.mu.Lock()
 	defer c.budget.mu.Unlock()
-	c.budget.add(c.tenantHeld, bytes-c.bytes)
-	c.bytes = bytes
+	c.budget.add(c.tenantHeld, -bytes)
 }
 
-// Release gives everything back. The claim may be used again.
-func (c *Claim) Release() { c.Set(0) }
-
-// add counts a tenant against the others only up to its share, which Set and a Counter may pass.
+// add counts a tenant against the others only up to its share, which a Counter may pass.
 func (b *Budget) add(tenantHeld *int, bytes int) {
 	b.counted -= b.share(*tenantHeld)
 	*tenantHeld += bytes
