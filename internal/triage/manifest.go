@@ -22,6 +22,8 @@ type manifest struct {
 	Zone    string   `json:"tz,omitempty"`
 	Year    int      `json:"year,omitzero"`
 	Symbols string   `json:"symbols,omitempty"`
+	// Layout is absent from the manifests that were written when there was only one.
+	Layout evidence.Layout `json:"layout,omitzero"`
 	// Listing is a hash of every file's name, size and modification time, read or not.
 	Listing string         `json:"listing_sha256"`
 	Files   []manifestItem `json:"files"`
@@ -55,7 +57,7 @@ func (n fileName) String() string {
 }
 
 func (o *opened) manifest() manifest {
-	m := manifest{Format: manifestFormat, Year: o.Times.Year, Listing: listingOf(o.set)}
+	m := manifest{Format: manifestFormat, Layout: evidence.CurrentLayout, Year: o.Times.Year, Listing: listingOf(o.set)}
 	if o.Times.Zone != nil {
 		m.Zone = o.Times.Zone.String()
 	}

@@ -54,7 +54,7 @@ func Verify(ctx context.Context, folder string, moved []string) (*Verification, 
 	if v.copied = len(moved) > 0; !v.copied {
 		moved = listed.sourcePaths()
 	}
-	set, err := evidence.Open(ctx, moved...)
+	set, err := evidence.OpenInLayout(ctx, cmp.Or(listed.Layout, evidence.FirstLayout), moved...)
 	if err != nil {
 		v.problem("%v; if it was moved, give --evidence", err)
 		return v, ctx.Err()

@@ -28,6 +28,7 @@ type Set struct {
 
 	// ctx ends the programs that read disk images.
 	ctx           context.Context
+	layout        Layout
 	atimesExposed atomic.Bool
 	linksExposed  bool
 	views         map[string]*view
@@ -52,8 +53,23 @@ type Source struct {
 
 // Open indexes the evidence. It fails on a path that cannot be read at all, or that passes a
 // limit; trouble with a file below a path is kept in that file's Problem.
-func Open(ctx context.Context, paths ...string) (_ *Set, err error) {
-	s := &Set{ctx: ctx, views: map[string]*view{}}
+func Open(ctx context.Context, paths ...string) (*Set, error) {
+	return OpenInLayout(ctx, CurrentLayout, paths...)
+}
+
+// Layout is a version of the way in which files are given their hosts and paths. A workspace names
+// files in the layout that it was made with, so the earlier ones stay.
+type Layout int
+
+// The layouts.
+const (
+	FirstLayout   Layout = 1
+	CurrentLayout Layout = 2
+)
+
+// OpenInLayout is Open for checking a workspace.
+func OpenInLayout(ctx context.Context, layout Layout, paths ...string) (_ *Set, err error) {
+	s := &Set{ctx: ctx, layout: layout, views: map[string]*view{}}
 	defer func() {
 		if err != nil {
 			s.Close()

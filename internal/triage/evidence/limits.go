@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/postmortem/postmortem/internal/triage/evidence/disk"
 )
 
 const (
@@ -27,7 +29,7 @@ const (
 )
 
 // ErrLimit marks evidence that was refused for its size or nesting.
-var ErrLimit = errors.New("refused")
+var ErrLimit = disk.ErrLimit
 
 var (
 	errBomb       = fmt.Errorf("%w as a decompression bomb: it expands to over %d MiB and over %d times its size", ErrLimit, freeExpansion>>20, maxRatio)
