@@ -17,6 +17,11 @@ type Parser struct {
 	Topic Topic
 	// TimeIs says what a record's time is, as in "Logged".
 	TimeIs string
+	// Provides is what a host's log of this format is relied on for: reading one counts as having looked,
+	// and failing to read one leaves a gap. A format that holds such records only now and then has none.
+	Provides Kinds
+	// Except reports whether a name, as Named is given it, is that of a log kept for other things. It may be nil.
+	Except func(name string) bool
 	// Named reports whether a file's name is one that this format is known by. The name is in lower
 	// case, without the suffixes of rotation and compression. It may be nil.
 	Named func(name string) bool

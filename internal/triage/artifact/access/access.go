@@ -11,6 +11,7 @@ import (
 // Parser reads access logs. The layout is told line by line, since sites may share a file.
 var Parser = &artifact.Parser{
 	Name: "access_log", Topic: artifact.Web, TimeIs: "Requested",
+	Provides: artifact.Requests,
 	Named: func(name string) bool {
 		return strings.HasSuffix(name, "access.log") || strings.HasSuffix(name, "access_log") || name == "ssl_request_log"
 	},

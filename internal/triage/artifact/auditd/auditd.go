@@ -16,7 +16,8 @@ const windowEvents, windowBytes = 512, 16 << 20
 // Parser reads audit.log, and what ausearch prints without --interpret.
 var Parser = &artifact.Parser{
 	Name: "auditd", Topic: artifact.System, TimeIs: "Logged",
-	Named: func(name string) bool { return name == "audit.log" },
+	Provides: artifact.Commands,
+	Named:    func(name string) bool { return name == "audit.log" },
 	Matches: func(head []byte) bool {
 		found := false
 		return artifact.Mostly(head, func(text string) bool {

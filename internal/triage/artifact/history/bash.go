@@ -18,7 +18,8 @@ var bashStamp = regexp.MustCompile(`(?m)^(?:\x{feff})?#\d{10} *\r?\n[^#]`)
 // BashParser reads the history of bash, sh and ash. One without times is known by name only.
 var BashParser = &artifact.Parser{
 	Name: "bash_history", Topic: artifact.System, TimeIs: "Typed",
-	Named: named(`(ba|a|da)?sh[_.-]history`),
+	Provides: artifact.Commands,
+	Named:    named(`(ba|a|da)?sh[_.-]history`),
 	Matches: func(head []byte) bool {
 		stamps := bashStamp.FindAllIndex(head, 3)
 		return len(stamps) == 3 || len(stamps) > 0 && stamps[0][0] == 0

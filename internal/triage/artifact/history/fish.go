@@ -12,8 +12,9 @@ var fishEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n")
 // FishParser reads fish's history, which only looks like YAML.
 var FishParser = &artifact.Parser{
 	Name: "fish_history", Topic: artifact.System, TimeIs: "Typed",
-	Named:   named(`fish[_.-]history`),
-	Matches: regexp.MustCompile(`- cmd: .*\n  when: \d{9}`).Match,
+	Provides: artifact.Commands,
+	Named:    named(`fish[_.-]history`),
+	Matches:  regexp.MustCompile(`- cmd: .*\n  when: \d{9}`).Match,
 	Parse: func(in *artifact.Input) error {
 		return read(in, func(t *typist, line artifact.Line) {
 			if text, ok := strings.CutPrefix(line.Text, "- cmd: "); ok {

@@ -12,7 +12,8 @@ var zshStamp = regexp.MustCompile(`^: *(\d{9,10}):\d+;`)
 // ZshParser reads zsh's history, extended or plain. A plain one is known by name only.
 var ZshParser = &artifact.Parser{
 	Name: "zsh_history", Topic: artifact.System, TimeIs: "Typed",
-	Named: named(`zsh[_.-]history|zhistory|histfile`),
+	Provides: artifact.Commands,
+	Named:    named(`zsh[_.-]history|zhistory|histfile`),
 	Matches: func(head []byte) bool {
 		return zshStamp.Match(head) || artifact.Mostly(head, zshStamp.MatchString)
 	},

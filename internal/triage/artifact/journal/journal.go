@@ -24,9 +24,10 @@ var errBomb = fmt.Errorf("%w: its entries expand to over %d times its size", evi
 // Parser reads a journal. A record spans its entry object.
 var Parser = &artifact.Parser{
 	Name: "journal", Topic: artifact.System, TimeIs: "Logged",
-	Named:   func(name string) bool { return strings.HasSuffix(name, ".journal") },
-	Matches: func(head []byte) bool { return bytes.HasPrefix(head, []byte(signature)) },
-	Parse:   parse,
+	Provides: artifact.Logins | artifact.Commands,
+	Named:    func(name string) bool { return strings.HasSuffix(name, ".journal") },
+	Matches:  func(head []byte) bool { return bytes.HasPrefix(head, []byte(signature)) },
+	Parse:    parse,
 }
 
 type reader struct {

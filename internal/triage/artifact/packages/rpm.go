@@ -19,7 +19,8 @@ import (
 // RPMParser reads rpm's database, in SQLite, Berkeley DB or ndb.
 var RPMParser = &artifact.Parser{
 	Name: "rpmdb", Topic: artifact.System, TimeIs: "Installed",
-	Named: func(name string) bool { return name == "rpmdb.sqlite" },
+	Provides: artifact.HostFiles,
+	Named:    func(name string) bool { return name == "rpmdb.sqlite" },
 	Matches: func(head []byte) bool {
 		return sqlite.Is(head, "packages", "hnum integer") || bytes.HasPrefix(head, []byte(ndbMagic)) || berkeleyHoldsHeaders(head)
 	},

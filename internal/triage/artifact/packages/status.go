@@ -10,6 +10,7 @@ import (
 // StatusParser reads dpkg's status file. It goes by content alone, since much else is named status.
 var StatusParser = &artifact.Parser{
 	Name: "dpkg_status", Topic: artifact.System,
+	Provides: artifact.HostFiles,
 	Matches: func(head []byte) bool {
 		return bytes.Contains(head[:min(len(head), 256)], []byte("Package: ")) && bytes.Contains(head, []byte("\nStatus: ")) && bytes.Contains(head, []byte("\nArchitecture: "))
 	},

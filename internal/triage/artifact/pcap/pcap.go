@@ -16,9 +16,10 @@ const parserName = "pcap"
 // Past that, the finished and the idlest come first.
 var Parser = &artifact.Parser{
 	Name: parserName, Topic: artifact.Network, TimeIs: "Flow began",
-	Named:   func(name string) bool { return slices.Contains([]string{".pcap", ".pcapng"}, path.Ext(name)) },
-	Matches: func(head []byte) bool { return classicOrder(head) != nil || sectionOrder(head) != nil },
-	Parse:   func(in *artifact.Input) error { return parse(in, maxHeld) },
+	Provides: artifact.Connections,
+	Named:    func(name string) bool { return slices.Contains([]string{".pcap", ".pcapng"}, path.Ext(name)) },
+	Matches:  func(head []byte) bool { return classicOrder(head) != nil || sectionOrder(head) != nil },
+	Parse:    func(in *artifact.Input) error { return parse(in, maxHeld) },
 }
 
 func parse(in *artifact.Input, budget int) error {

@@ -16,7 +16,9 @@ var knownName = regexp.MustCompile(`^((auth|daemon|kern|user|cron|mail|syslog|uf
 // Parser reads syslog files. The form is told line by line, since an upgrade can change it mid-file.
 var Parser = &artifact.Parser{
 	Name: "syslog", Topic: artifact.System, TimeIs: "Logged",
-	Named: knownName.MatchString,
+	Provides: artifact.Logins | artifact.Commands,
+	Except:   regexp.MustCompile(`^((kern|cron|mail|ufw)\.log|cron|maillog|mail\.(err|warn|info)|debug)$`).MatchString,
+	Named:    knownName.MatchString,
 	Matches: func(head []byte) bool {
 		return artifact.Mostly(head, func(line string) bool {
 			stamp, rest, ok := cutStamp(line)

@@ -13,8 +13,9 @@ import (
 // WtmpdbParser reads the database that replaces wtmp. A row is a whole session or boot, with its end.
 var WtmpdbParser = &artifact.Parser{
 	Name: "wtmpdb", Topic: artifact.System, TimeIs: "Logged",
-	Named:   func(name string) bool { return strings.HasPrefix(name, "wtmp") && strings.HasSuffix(name, ".db") },
-	Matches: func(head []byte) bool { return sqlite.Is(head, "wtmp", "logout", "remotehost") },
+	Provides: artifact.Logins,
+	Named:    func(name string) bool { return strings.HasPrefix(name, "wtmp") && strings.HasSuffix(name, ".db") },
+	Matches:  func(head []byte) bool { return sqlite.Is(head, "wtmp", "logout", "remotehost") },
 	Parse: func(in *artifact.Input) error {
 		columns := []string{"User", "TTY", "RemoteHost", "Service", "Login", "Logout", "Type", "ID"}
 		return sqlite.Rows(in.Context(), in.File, "wtmp", columns, func(row []string) bool {

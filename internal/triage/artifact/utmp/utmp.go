@@ -19,7 +19,9 @@ const sampleSize = 1 << 20
 // Parser reads utmp, wtmp and btmp.
 var Parser = &artifact.Parser{
 	Name: "utmp", Topic: artifact.System, TimeIs: "Logged",
-	Named: func(name string) bool { return name == "utmp" || name == "wtmp" || name == "btmp" },
+	Provides: artifact.Logins,
+	Except:   func(name string) bool { return name == "utmp" || name == "btmp" },
+	Named:    func(name string) bool { return name == "utmp" || name == "wtmp" || name == "btmp" },
 	Matches: func(head []byte) bool {
 		_, score := infer(head)
 		return score > 0

@@ -15,6 +15,7 @@ var knownName = regexp.MustCompile(`^(conn|dns|http|ssl|files|ftp|ssh|x509|weird
 // Parser gives one record for each row.
 var Parser = &artifact.Parser{
 	Name: "zeek", Topic: artifact.Network, TimeIs: "Seen on the network",
+	Provides: artifact.Connections,
 	Named: func(name string) bool {
 		// Other programs write an ssh.log or an http.log too.
 		return knownName.MatchString(name) && (strings.HasPrefix(name, "conn") || strings.HasSuffix(name, ".json") || strings.ContainsAny(name, ":_"))

@@ -32,6 +32,8 @@ type Log struct {
 	// Activity counts its records by the hour.
 	Activity map[int64]int
 
+	// mixed is set if some of its records are of another topic, such as logins in a container's log.
+	mixed       bool
 	blocks      []block
 	hour, count int64
 }
@@ -98,9 +100,10 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 	for _, log := range h.Logs {
 		total += log.File.Size
 	}
-	for topic, collect := range []func(*artifact.Record){
+	collectors := []func(*artifact.Record){
 		artifact.System: h.System.collect, artifact.Web: h.Web.collect, artifact.Network: h.Network.collect, artifact.Files: func(*artifact.Record) {},
-	} {
+	}
+	for topic, collect := range collectors {
 		wg.Go(func() {
 			for _, log := range h.Logs {
 				if log.Parser.Topic == artifact.Topic(topic) {
@@ -110,6 +113,12 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 		})
 	}
 	wg.Wait()
+	// Reading these again costs less than holding their records back until the other topic is done.
+	for _, log := range h.Logs {
+		if log.mixed {
+			log.readOtherTopics(ctx, h.Clock, collectors)
+		}
+	}
 	h.coverLogs()
 }
 
@@ -124,7 +133,11 @@ func (l *Log) read(ctx context.Context, clock artifact.Clock, collect func(*arti
 	l.Activity = map[int64]int{}
 	l.Outcome = l.Parser.Run(ctx, l.File, clock, func(r *artifact.Record) bool {
 		l.observe(r)
-		collect(r)
+		if l.topicOf(r) == l.Parser.Topic {
+			collect(r)
+		} else {
+			l.mixed = true
+		}
 		if r.Offset > reported+4<<20 && r.Offset < l.File.Size {
 			advance(r.Offset - reported)
 			reported = r.Offset
@@ -133,6 +146,26 @@ func (l *Log) read(ctx context.Context, clock artifact.Clock, collect func(*arti
 	})
 	l.countHour()
 	advance(l.File.Size - reported)
+}
+
+func (l *Log) topicOf(r *artifact.Record) artifact.Topic {
+	switch own := l.Parser.Topic; {
+	case own == artifact.System && r.Action == artifact.Request:
+		return artifact.Web
+	case own == artifact.Web && r.Action != artifact.Request && r.Action != "":
+		return artifact.System
+	default:
+		return own
+	}
+}
+
+func (l *Log) readOtherTopics(ctx context.Context, clock artifact.Clock, collectors []func(*artifact.Record)) {
+	l.Parser.Run(ctx, l.File, clock, func(r *artifact.Record) bool {
+		if topic := l.topicOf(r); topic != l.Parser.Topic {
+			collectors[topic](r)
+		}
+		return true
+	})
 }
 
 func (h *Host) coverLogs() {
