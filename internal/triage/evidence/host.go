@@ -17,6 +17,8 @@ type Host struct {
 	TimesFrom string
 	// CopiedTimes is set when even the modification times are those of a copy.
 	CopiedTimes bool
+	// Notes say in sentences what was guessed of its files, and what their collector left out.
+	Notes []string
 
 	files []*File
 }

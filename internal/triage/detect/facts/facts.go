@@ -63,6 +63,7 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	options.Progress("hashing and recognising files", 0, 0)
 	clock, zone := formats.ClockOf(ctx, host, options.Times)
 	h.Clock, h.Assumptions, h.Coverage = clock, []string{zone, host.TimesFrom}, h.Packages.Coverage
+	h.Assumptions = append(h.Assumptions, host.Notes...)
 	h.sortFiles()
 	h.readAccounts()
 	h.System, h.Network, h.Web = newSystem(), newNetwork(), newWeb(h.webFileTimes())
