@@ -197,9 +197,10 @@ func (s *System) settleLogins() {
 		onTerminal := func(login *Login) bool {
 			return login.User == raised.user && raised.terminal != "" && SameTerminal(login.Terminal, raised.terminal)
 		}
+		terminalKnown := slices.ContainsFunc(open, onTerminal)
 		for _, login := range open {
 			switch {
-			case login.User != raised.user, !onTerminal(login) && slices.ContainsFunc(open, onTerminal):
+			case login.User != raised.user, terminalKnown && !onTerminal(login):
 			case raised.as != "root" && len(login.others) < maxOpen && !slices.Contains(login.others, raised.as):
 				login.others = append(login.others, raised.as)
 			case raised.as == "root" && (login.RootFrom.IsZero() || raised.at.Before(login.RootFrom)):
@@ -298,6 +299,7 @@ func (l *Login) ActsAs(user string, at time.Time) bool {
 
 // SameTerminal allows for pts/0, pts0 and /dev/pts/0.
 func SameTerminal(a, b string) bool {
-	plain := func(name string) string { return strings.Replace(strings.TrimPrefix(name, "/dev/"), "/", "", 1) }
-	return a == b || plain(a) == plain(b)
+	kindA, numberA, _ := strings.Cut(strings.TrimPrefix(a, "/dev/"), "/")
+	kindB, numberB, _ := strings.Cut(strings.TrimPrefix(b, "/dev/"), "/")
+	return kindA+numberA == kindB+numberB
 }
