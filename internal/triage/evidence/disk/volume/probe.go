@@ -28,6 +28,8 @@ type content struct {
 	kind, uuid, label string
 	// size is how large it says that it is, or 0.
 	size int64
+	// member is set for a part of a RAID array.
+	member *member
 }
 
 func (c content) isRead() bool { return strings.HasPrefix(c.kind, "ext") || c.kind == "xfs" }
@@ -55,10 +57,18 @@ func (h head) uuid(offset int) string {
 
 // probes are tried in order. What wraps a file system comes first. Swap and FAT come last, so that
 // a leftover signature of theirs cannot hide files.
-var probes = []func(head) content{probeLUKS, probeXFS, probeExt, probeBtrfs, probeOthers, probeSwap, probeFAT}
+var probes = []func(head) content{probeLVM, probeLUKS, probeXFS, probeExt, probeBtrfs, probeOthers, probeSwap, probeFAT}
 
 // probe identifies a volume. The error is that of the first sector that could not be read.
 func probe(d disk.Device) (content, error) {
+	// A member of an array may start like a whole file system, and hold only a part of it.
+	if m := readMember(d); m != nil {
+		return content{kind: raidMember, uuid: m.uuid, label: m.name, member: m}, nil
+	}
+	return probeStart(d)
+}
+
+func probeStart(d disk.Device) (content, error) {
 	h, err := readHead(d)
 	for _, try := range probes {
 		if found := try(h); found.kind != "" {
@@ -104,7 +114,7 @@ func probeXFS(h head) content {
 	if !h.has(0, "XFSB") || bits.OnesCount32(blockSize) != 1 {
 		return content{}
 	}
-	return content{"xfs", h.uuid(32), h.text(108, 12), device.Scale(be.Uint64(h[8:]), int64(blockSize))}
+	return content{kind: "xfs", uuid: h.uuid(32), label: h.text(108, 12), size: device.Scale(be.Uint64(h[8:]), int64(blockSize))}
 }
 
 func probeExt(h head) content {
@@ -128,7 +138,7 @@ func probeExt(h head) content {
 	if incompat&is64Bit != 0 {
 		blocks |= uint64(le.Uint32(super[336:])) << 32
 	}
-	found := content{"ext2", super.uuid(104), super.text(120, 16), device.Scale(blocks, 1024<<logBlockSize)}
+	found := content{kind: "ext2", uuid: super.uuid(104), label: super.text(120, 16), size: device.Scale(blocks, 1024<<logBlockSize)}
 	switch {
 	case incompat&isJournal != 0:
 		found.kind = "jbd"
@@ -230,6 +240,8 @@ func advice(kind string) error {
 		return fmt.Errorf("it is encrypted with BitLocker; unlock it read-only with cryptsetup %s", then)
 	case "zfs_member":
 		return fmt.Errorf("it is part of a ZFS pool, which is not read; import the pool with `zpool import -o readonly=on` %s", then)
+	case raidMember:
+		return fmt.Errorf("it is part of a RAID array, and not a whole copy of it; assemble the array with `mdadm --assemble --readonly` %s", then)
 	case "btrfs":
 		return fmt.Errorf("it holds btrfs, which is not read; mount it with `-o ro,rescue=nologreplay` %s", then)
 	}

@@ -89,8 +89,7 @@ func divide(index int, d Disk) []region {
 	}
 	whole.sectorSize = t.sectorSize
 	regions := whole.partitions(t)
-	if whole.content.kind != "" && !slices.ContainsFunc(regions, region.isKnown) {
-		// The table is left from before the whole disk was formatted.
+	if whole.overrules(regions) {
 		return []region{whole}
 	}
 	used := slices.Clone(t.own)
@@ -107,6 +106,16 @@ func divide(index int, d Disk) []region {
 		regions = append(regions, region{Volume: Volume{Disk: d.Name, Name: "partition-table", Problem: problem}, diskIndex: index})
 	}
 	return regions
+}
+
+// overrules reports whether a whole disk's own signature counts for more than its partitions.
+func (r region) overrules(partitions []region) bool {
+	if m := r.content.member; m != nil && m.dataStart == 0 && m.level != 1 {
+		// The table is the array's, unless the superblock at the disk's end is the last partition's.
+		return !slices.ContainsFunc(partitions, func(p region) bool { return p.content.member != nil })
+	}
+	// A table that leads nowhere is left from before the whole disk was formatted.
+	return r.isKnown() && !slices.ContainsFunc(partitions, region.isKnown)
 }
 
 var errEmptyTable = fmt.Errorf("it lists no partition although the disk holds data; %s", recoverPartitions)

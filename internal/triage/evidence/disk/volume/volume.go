@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/postmortem/postmortem/internal/triage/evidence/disk"
 )
@@ -60,6 +61,9 @@ func Find(disks []Disk) []Volume {
 	for i, d := range disks {
 		regions = append(regions, divide(i, d)...)
 	}
+	openMirrors(regions)
+	regions = assembleLVM(regions)
+	slices.SortStableFunc(regions, func(a, b region) int { return cmp.Compare(a.diskIndex, b.diskIndex) })
 	volumes := make([]Volume, len(regions))
 	for i, r := range regions {
 		volumes[i] = r.describe()
@@ -79,12 +83,17 @@ type region struct {
 	start, sectorSize int64
 	// present is how many of its bytes the disk holds.
 	present int64
+	// cut is set for a logical volume that runs past the end of a disk.
+	cut error
 	// unreadable is why its first sectors could not be read.
 	unreadable error
 }
 
 // identify looks at what the region holds.
 func (r *region) identify() { r.content, r.unreadable = probe(r.Device) }
+
+// isCandidate reports whether nothing has yet been decided about the region.
+func (r region) isCandidate() bool { return r.Problem == nil && !r.HoldsNoFiles }
 
 // describe decides what is to be said of a region.
 func (r region) describe() Volume {
@@ -95,7 +104,7 @@ func (r region) describe() Volume {
 	switch {
 	case v.Problem != nil || v.HoldsNoFiles:
 	case r.content.isRead():
-		v.Problem = r.cutShort()
+		v.Problem = cmp.Or(r.cut, r.cutShort())
 	case r.content.isSwap(), r.role == efiSystem && v.Type == "vfat":
 		v.HoldsNoFiles = true
 	case v.Type != "":
