@@ -2,6 +2,7 @@
 package access
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -13,12 +14,39 @@ var Parser = &artifact.Parser{
 	Name: "access_log", Topic: artifact.Web, TimeIs: "Requested",
 	Provides: artifact.Requests,
 	Named: func(name string) bool {
-		return strings.HasSuffix(name, "access.log") || strings.HasSuffix(name, "access_log") || name == "ssl_request_log"
+		ofTomcat := strings.HasPrefix(name, "localhost_access_log")
+		return strings.HasSuffix(name, "access.log") || strings.HasSuffix(name, "access_log") || name == "ssl_request_log" || ofTomcat
 	},
 	Matches: func(head []byte) bool {
-		return artifact.Mostly(head, func(line string) bool { return Read(new(artifact.Record), line, time.UTC) })
+		return isW3C(head) || artifact.Mostly(head, func(line string) bool { return Read(new(artifact.Record), line, time.UTC) })
 	},
-	Parse: func(in *artifact.Input) error { return parseLines(in, Read, "a line with no time or no request") },
+	Parse: parseRequests,
+}
+
+func parseRequests(in *artifact.Input) error {
+	var r artifact.Record
+	var columns w3cColumns
+	return in.Lines(func(line artifact.Line) bool {
+		if earlier := columns; line.Text[0] == '#' && columns.readDirective(line.Text) {
+			if in.Records > 0 && !slices.Equal(earlier, columns) {
+				in.ByLines = false // a part would be read by the first header
+			}
+			return true
+		}
+		r = artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Extra: r.Extra[:0]}
+		var ok bool
+		if columns != nil {
+			ok = columns.read(&r, line.Text)
+		} else {
+			ok = Read(&r, line.Text, in.Clock.Zone)
+		}
+		if r.Field(tornField) != nil {
+			in.Skip(line.Offset, "a half-written line that runs into the next record")
+		} else if !ok {
+			in.Skip(line.Offset, "a line with no time or no request")
+		}
+		return !ok || in.Emit(&r)
+	})
 }
 
 // Read fills in an empty record from a line of an access log, whose times are in the given zone unless
@@ -29,18 +57,6 @@ func Read(r *artifact.Record, line string, zone *time.Location) bool {
 		return readJSON(r, line, zone)
 	}
 	return readText(r, line, zone)
-}
-
-func parseLines(in *artifact.Input, read func(*artifact.Record, string, *time.Location) bool, otherwise string) error {
-	var r artifact.Record
-	return in.Lines(func(line artifact.Line) bool {
-		r = artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Extra: r.Extra[:0]}
-		if !read(&r, line.Text, in.Clock.Zone) {
-			in.Skip(line.Offset, otherwise)
-			return true
-		}
-		return in.Emit(&r)
-	})
 }
 
 func addExtra(r *artifact.Record, name, value string) {

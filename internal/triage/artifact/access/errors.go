@@ -23,15 +23,21 @@ var ErrorParser = &artifact.Parser{
 // parseErrors keeps the lines that have no time. They are what the server's children wrote to stderr,
 // such as the progress of a download that a web shell began.
 func parseErrors(in *artifact.Input) error {
+	var r artifact.Record
 	var last time.Time
-	return parseLines(in, func(r *artifact.Record, line string, zone *time.Location) bool {
-		if readError(r, line, zone) {
+	return in.Lines(func(line artifact.Line) bool {
+		r = artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Extra: r.Extra[:0]}
+		switch {
+		case readError(&r, line.Text, in.Clock.Zone):
 			last = r.Time
+		case last.IsZero():
+			in.Skip(line.Offset, "a line with no time")
 			return true
+		default:
+			r = artifact.Record{Offset: r.Offset, Length: r.Length, Time: last, TimeIs: "Logged at or after", Message: line.Text}
 		}
-		*r = artifact.Record{Offset: r.Offset, Length: r.Length, Time: last, TimeIs: "Logged at or after", Message: line}
-		return !last.IsZero()
-	}, "a line with no time")
+		return in.Emit(&r)
+	})
 }
 
 var levels = []string{"error", "warn", "notice", "info", "crit", "alert", "emerg", "debug", "trace"}

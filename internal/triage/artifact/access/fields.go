@@ -54,7 +54,7 @@ func readLead(r *artifact.Record, lead string) {
 	}
 	lead = strings.TrimSpace(lead)
 	var firstName, lastName, hops string
-	named := 0
+	named, peerFirst := 0, false
 	for field, rest, _ := cutField(lead); field != ""; field, rest, _ = cutField(rest) {
 		if field == "-" && (r.Source != "" || named > 0 && !strings.Contains(strings.TrimLeft(rest, " "), " ")) {
 			if r.User = given(strings.TrimSpace(rest)); strings.HasPrefix(r.User, "- ") {
@@ -75,19 +75,24 @@ func readLead(r *artifact.Record, lead string) {
 		case r.SourcePort != 0 && port == 0 && named == 0: // a site that is known by its address
 			r.Name, r.DestinationPort, r.Source, r.SourcePort = r.Source, r.SourcePort, host, 0
 		case r.Source == "":
-			if r.Source, r.SourcePort = host, port; listed {
+			r.Source, r.SourcePort, peerFirst = host, port, !strings.Contains(field, ",")
+			if listed {
 				hops = strings.Trim(field, "(),")
 			}
 		case len(hops) < maxHops:
-			if hops == "" {
-				hops = r.Source
+			if hops != "" {
+				hops += ", "
+			} else if !peerFirst {
+				hops = r.Source + ", "
 			}
-			if hops += ", " + strings.Trim(field, "(),"); isInternal(r.Source) && !isInternal(host) {
-				r.Source, r.SourcePort = host, port
-			}
+			hops += strings.Trim(field, "(),")
 		}
 	}
-	addExtra(r, "forwarded_for", hops)
+	if peerFirst {
+		forward(r, hops)
+	} else if hops != "" {
+		readLeadingHeader(r, hops)
+	}
 	if r.Source == "" && (strings.Contains(lastName, ".") || lastName == "localhost") {
 		r.Source, named = lastName, named-1
 	}
@@ -109,11 +114,19 @@ func isIPv4(text string) bool {
 // maxHops bounds, in bytes, the list of proxies that is kept.
 const maxHops = 1 << 10
 
-// readBetween reads the fields that custom layouts put between the time and the request.
+// readBetween reads the fields that custom layouts and load balancers put between the time and the request.
+// The size is the last of the numbers that follow the status.
 func readBetween(r *artifact.Record, between string) {
-	for field, rest, _ := cutField(between); field != ""; field, rest, _ = cutField(rest) {
-		if r.Status == 0 {
+	afterStatus := false
+	for field, rest, _ := cutField(between); field != "" && field[0] != '{'; field, rest, _ = cutField(rest) {
+		switch size := scan.Number(field); {
+		case r.Status == 0:
 			r.Status = statusOf(field)
+			afterStatus = r.Status != 0
+		case afterStatus && size >= 0:
+			r.Received = size
+		case field != "-":
+			afterStatus = false
 		}
 		if r.Source == "" {
 			r.Source, r.SourcePort = address(field)
@@ -121,9 +134,28 @@ func readBetween(r *artifact.Record, between string) {
 	}
 }
 
+// readCombinedTail is a short cut for the usual tail, which has all its fields and nothing escaped.
+func readCombinedTail(r *artifact.Record, tail string) bool {
+	if r.Status != 0 || !statusFollows(tail) || !strings.HasSuffix(tail, `"`) || strings.IndexByte(tail, '\\') >= 0 {
+		return false
+	}
+	digits, rest, _ := strings.Cut(tail[len(" 200 "):], " ")
+	size := scan.Number(digits)
+	referrer, rest, _ := strings.Cut(strings.TrimPrefix(rest, `"`), `"`)
+	agent, opens := strings.CutPrefix(rest, ` "`)
+	if size < 0 || !opens || tail[len(" 200 ")+len(digits)+1] != '"' || strings.IndexByte(agent, '"') != len(agent)-1 || agent == "" {
+		return false
+	}
+	r.Status, r.Received, r.Referrer, r.Agent = statusOf(tail[1:4]), size, given(referrer), given(agent[:len(agent)-1])
+	return true
+}
+
 // readTail reads status, size, referrer, agent and forwarded addresses, each if it is there.
 func readTail(r *artifact.Record, tail string) {
-	sized, texts := false, 0
+	if readCombinedTail(r, tail) {
+		return
+	}
+	sized, texts := r.Received != 0, 0
 	for field, rest, quoted := cutField(tail); field != ""; field, rest, quoted = cutField(rest) {
 		number := scan.Number(field)
 		switch {
@@ -143,7 +175,7 @@ func readTail(r *artifact.Record, tail string) {
 				forward(r, field)
 				texts++
 			} else if strings.ContainsAny(field, "${<") { // attacks come in this header too
-				addExtra(r, "forwarded_for", scan.Unescape(field))
+				addExtra(r, hopsField, scan.Unescape(field))
 				texts++
 			}
 		}

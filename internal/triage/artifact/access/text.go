@@ -15,17 +15,32 @@ func readText(r *artifact.Record, line string, zone *time.Location) bool {
 	if timeEnd == 0 || timeStart == 0 && isError(line) {
 		return false
 	}
+	r.Message = line
+	own := beforeNextRecord(line, timeEnd)
+	ok := readAroundTime(r, own, timeStart, timeEnd)
+	if len(own) < len(line) || hasTornLead(r) {
+		r.Extra = append(r.Extra, artifact.Field{Name: tornField, Value: true})
+	}
+	return ok
+}
+
+func readAroundTime(r *artifact.Record, line string, timeStart, timeEnd int) bool {
 	start, end := findRequest(line, timeEnd)
 	if start < 0 {
 		return false
 	}
-	r.Message = line
+	if start == end && start > timeEnd && line[start-1] != '"' {
+		readLead(r, line[:timeStart])
+		readInParts(r, line[timeEnd:start], line[start:])
+		return r.Status != 0 && strings.HasPrefix(r.URL, "/")
+	}
 	readRequest(r, scan.Unescape(line[start:end]))
 	if start > 0 && line[start-1] == '"' {
 		start, end = start-1, min(end+1, len(line))
 	}
 	readLead(r, line[:min(start, timeStart)])
 	switch {
+	case timeStart == 0 && start == timeEnd+1 && readEnvoyTail(r, line[end:]):
 	case timeEnd < start:
 		readBetween(r, line[timeEnd:start])
 		readTail(r, line[end:])
@@ -68,9 +83,13 @@ func findTime(r *artifact.Record, line string, zone *time.Location) (start, end 
 	return start, end
 }
 
+// badRequest is HAProxy's word for what was not HTTP.
+const badRequest = `"<BADREQ>"`
+
 var methods = []string{"GET", "POST", "HEAD", "PUT", "DELETE", "OPTIONS", "CONNECT", "PATCH", "TRACE", "PROPFIND"}
 
-// findRequest returns the bounds of the request inside any quotes, or -1.
+// findRequest returns the bounds of the request inside any quotes, or -1. They are empty for one that is
+// logged in parts, without quotes around it.
 func findRequest(line string, timeEnd int) (start, end int) {
 	usual := strings.HasPrefix(line[timeEnd:], ` "`)
 	if start = timeEnd + 2; usual {
@@ -80,12 +99,26 @@ func findRequest(line string, timeEnd int) (start, end int) {
 			return start, closingQuote(line, start)
 		}
 	}
+	captured := false
 	for i := range len(line) {
-		if i > 0 && !startsField(line[i-1]) {
+		// HAProxy puts the client's headers in braces, before the request.
+		switch line[i] {
+		case '{':
+			captured = captured || i > 0 && line[i-1] == ' '
+		case '}', '"':
+			captured = false
+		}
+		if captured || i > 0 && !startsField(line[i-1]) {
 			continue
+		}
+		if strings.HasPrefix(line[i:], badRequest) {
+			return i + 1, i + len(badRequest) - 1
 		}
 		method := methodOf(line[i:])
 		target := line[min(i+len(method)+1, len(line)):]
+		if method != "" && i > timeEnd && line[i-1] == ' ' && hasScheme(target) {
+			return i, i
+		}
 		if !slices.Contains(methods, method) && (method == "" || i == 0 || line[i-1] != '"' || !strings.HasPrefix(target, "/")) {
 			continue
 		}

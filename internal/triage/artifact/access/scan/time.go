@@ -4,6 +4,8 @@ package scan
 import (
 	"strings"
 	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact/month"
 )
 
 // Number reads up to 18 digits, and is -1 for anything else.
@@ -21,7 +23,7 @@ func Number(digits string) (n int64) {
 	return n
 }
 
-// CutTime reads the time that a text starts with: 02/Jan/2006:15:04:05, ISO 8601, 2006/01/02 15:04:05
+// CutTime reads the time that a text starts with: 02/Jan/2006:15:04:05 in any language, ISO 8601, 2006/01/02 15:04:05
 // or Mon Jan  2 15:04:05 2006. One that names no zone is in the given one.
 func CutTime(text string, zone *time.Location) (at time.Time, rest string, ok bool) {
 	if len(text) < len("2006-01-02T15:04:05") {
@@ -30,12 +32,13 @@ func CutTime(text string, zone *time.Location) (at time.Time, rest string, ok bo
 	var year, month, day int64
 	yearLast := false
 	switch {
-	case text[2] == '/' && text[6] == '/' && (text[11] == ':' || text[11] == ' '):
-		day, month, year, rest = Number(text[:2]), monthOf(text[3:6]), Number(text[7:11]), text[12:]
+	case text[2] == '/' || text[2] == '-':
+		day = Number(text[:2])
+		month, year, rest = cutMonthAndYear(text[3:], text[2])
 	case (text[4] == '-' || text[4] == '/') && text[7] == text[4] && (text[10] == 'T' || text[10] == ' '):
 		year, month, day, rest = Number(text[:4]), Number(text[5:7]), Number(text[8:10]), text[11:]
 	case text[3] == ' ' && text[7] == ' ' && text[10] == ' ':
-		month, day, rest, yearLast = monthOf(text[4:7]), Number(strings.TrimPrefix(text[8:10], " ")), text[11:], true
+		month, day, rest, yearLast = monthOf(text[4:8]), Number(strings.TrimPrefix(text[8:10], " ")), text[11:], true
 	}
 	if len(rest) < 8 || rest[2] != ':' || rest[5] != ':' {
 		return at, "", false
@@ -101,12 +104,18 @@ func cutZone(text string) (east int64, rest string, ok bool) {
 	return east, rest[2:], hours >= 0 && minutes >= 0
 }
 
-func monthOf(name string) int64 {
-	const names = "JanFebMarAprMayJunJulAugSepOctNovDec"
-	for i := 0; i < len(names); i += 3 {
-		if names[i] == name[0] && names[i+1] == name[1] && names[i+2] == name[2] {
-			return int64(i/3 + 1)
-		}
+func cutMonthAndYear(text string, separator byte) (number, year int64, rest string) {
+	m, rest, ok := month.Cut(text)
+	for strings.HasPrefix(rest, " ") {
+		rest = rest[1:]
 	}
-	return 0
+	if !ok || len(rest) < len("/2006:") || rest[0] != separator || rest[5] != ':' && rest[5] != ' ' {
+		return 0, 0, ""
+	}
+	return int64(m), Number(rest[1:5]), rest[6:]
+}
+
+func monthOf(name string) int64 {
+	m, _, _ := month.Cut(name)
+	return int64(m)
 }
