@@ -199,7 +199,7 @@ func (in *inquiry) learnValues() (changed bool) {
 					learn(ioc.Value)
 				}
 			case finding.Address:
-				if !usual[ioc.Value] && (intel.Outside(ioc.Value) || j.judgesLogin()) {
+				if !usual[ioc.Value] && !j.Hearsay(ioc.Value) && (intel.Outside(ioc.Value) || j.judgesLogin()) {
 					learn(ioc.Value)
 				}
 			case finding.Domain:

@@ -90,5 +90,6 @@ func (o *Outcome) listIndicators() {
 			}
 		}
 	}
+	o.markClaimed()
 	slices.SortStableFunc(o.Indicators, func(a, b finding.Indicator) int { return cmp.Compare(a.Type, b.Type) })
 }

@@ -37,6 +37,8 @@ type Web struct {
 // Client is one address.
 type Client struct {
 	Address string
+	// Via is that of its first attack.
+	Via     Forwarding
 	Attacks Stretch
 	Kinds   []string
 	Missing int
@@ -54,11 +56,16 @@ type Script struct {
 	Clients []string
 	// Visits has the first few too.
 	Visits []*Visit
+
+	// claimed has the forwarded address of each of Clients, or nothing.
+	claimed []string
 }
 
 // Visit is one client's requests for one page, with no long pause between them.
 type Visit struct {
 	Client string
+	// Via is that of its first command, or else of its first request.
+	Via Forwarding
 	Stretch
 	// Commands is set if one followed no link, and had a body or read like an attack.
 	Commands bool
@@ -77,6 +84,7 @@ const (
 type Hit struct {
 	Moment
 	Client, Method, Path string
+	Via                  Forwarding
 	// Attack is its kind, and Command what it asks a page to run. Either may be empty.
 	Attack, Command string
 	Status          int
@@ -132,7 +140,7 @@ func (w *Web) collect(r *artifact.Record) {
 		return
 	}
 	w.Requests++
-	page, query, _ := strings.Cut(r.URL, "?")
+	page, query, _ := strings.Cut(withoutSite(r.URL), "?")
 	attack, command := attackIn(page, query), ""
 	if attack == "" && w.isScanner(r.Agent) {
 		attack = ScannerName
@@ -154,10 +162,25 @@ func (w *Web) collect(r *artifact.Record) {
 		return
 	}
 	if room := maxHits; len(w.Hits) < room || len(w.Hits) < 2*room && (command != "" || beforeFile) {
-		w.Hits = append(w.Hits, &Hit{MomentOf(r), strings.Clone(r.Source), strings.Clone(r.Method), strings.Clone(page), attack, strings.Clone(command), r.Status, r.Received})
+		w.Hits = append(w.Hits, &Hit{
+			Moment: MomentOf(r), Client: strings.Clone(r.Source), Via: forwardingOf(r), Method: strings.Clone(r.Method), Path: strings.Clone(page),
+			Attack: attack, Command: strings.Clone(command), Status: r.Status, Size: r.Received,
+		})
 	} else {
 		w.hitsDropped = true
 	}
+}
+
+// withoutSite is for load balancers, which log a target as a whole URL.
+func withoutSite(target string) string {
+	if !strings.HasPrefix(target, "http") {
+		return target
+	}
+	scheme, rest, _ := strings.Cut(target, "://")
+	if slash := strings.IndexByte(rest, '/'); slash >= 0 && len(scheme) <= len("https") {
+		return rest[slash:]
+	}
+	return target
 }
 
 func (w *Web) countClient(attack string, r *artifact.Record) {
@@ -170,7 +193,11 @@ func (w *Web) countClient(attack string, r *artifact.Record) {
 		client.Missing++
 		return
 	}
-	if client.Attacks.add(r); !slices.Contains(client.Kinds, attack) {
+	if client.Attacks.Count == 0 {
+		client.Via = forwardingOf(r)
+	}
+	client.Attacks.add(r)
+	if !slices.Contains(client.Kinds, attack) {
 		client.Kinds = append(client.Kinds, attack)
 	}
 }
@@ -188,10 +215,20 @@ func (w *Web) countScript(page string, r *artifact.Record, attack bool) {
 		script.Referred++
 	}
 	if len(script.Clients) < FewClients && !slices.Contains(script.Clients, r.Source) {
-		script.Clients = append(script.Clients, strings.Clone(r.Source))
+		script.addClient(r)
 	}
 	if len(script.Clients) < FewClients {
 		script.visit(r, attack)
+	}
+}
+
+// addClient counts one client once, through however many of a CDN's servers it came. A forged header can
+// then make a page look less used than it is, but never more.
+func (s *Script) addClient(r *artifact.Record) {
+	claimed := forwardingOf(r).Claimed
+	if claimed == "" || !slices.Contains(s.claimed, claimed) {
+		s.Clients = append(s.Clients, strings.Clone(r.Source))
+		s.claimed = append(s.claimed, claimed)
 	}
 }
 
@@ -202,11 +239,13 @@ func (s *Script) visit(r *artifact.Record, attack bool) {
 		if i = len(s.Visits); i == mostVisits {
 			return
 		}
-		s.Visits = append(s.Visits, &Visit{Client: strings.Clone(r.Source)})
+		s.Visits = append(s.Visits, &Visit{Client: strings.Clone(r.Source), Via: forwardingOf(r)})
 	}
 	v := s.Visits[i]
 	v.add(r)
-	v.Commands = v.Commands || len(r.Referrer) <= 1 && (r.Method == "POST" || attack)
+	if isCommand := len(r.Referrer) <= 1 && (r.Method == "POST" || attack); isCommand && !v.Commands {
+		v.Commands, v.Via = true, forwardingOf(r)
+	}
 }
 
 var scanners = strings.Fields("sqlmap nikto nmap masscan zgrab nuclei gobuster dirbuster feroxbuster ffuf wpscan acunetix nessus openvas ${jndi:")

@@ -56,6 +56,9 @@ type Trace struct {
 	// ByPackage is set when a package's own scripts could have made the file.
 	ByPackage bool
 
+	// Claims are the addresses among its IOCs that a forwarding header gave.
+	Claims []facts.Forwarding
+
 	IOCs  []finding.IOC
 	Marks []facts.Mark
 

@@ -26,7 +26,7 @@ var webAttacks = &Rule{
 			t := background(finding.Info, first, "%s from %s, of %d in all", facts.Count(count, "hostile web request"), facts.Count(len(clients), "client"), web.Requests)
 			t.Counts = true
 			for _, client := range clients[:min(len(clients), 4)] {
-				t.say("%s sent %d, with %s.", client.Address, client.Attacks.Count, facts.Some(client.Kinds, 4)).remote(client.Address).cite(client.Attacks.First.Mark)
+				t.say("%s sent %d, with %s.", client.Address, client.Attacks.Count, facts.Some(client.Kinds, 4)).client(client.Address, client.Via).cite(client.Attacks.First.Mark)
 			}
 			answered := slices.DeleteFunc(slices.Clone(web.Hits), func(hit *facts.Hit) bool {
 				return hit.Attack == "" || hit.Attack == facts.ScannerName || hit.Status/100 != 2
@@ -36,7 +36,7 @@ var webAttacks = &Rule{
 			}
 			t.Background = finding.Low
 			for _, hit := range answered[:min(len(answered), 4)] {
-				t.cite(hit.Mark).remote(hit.Client)
+				t.cite(hit.Mark).client(hit.Client, hit.Via)
 			}
 			return t.as(finding.Access, "T1190").say("%d got a success status, which many sites give to any request. The log alone cannot show that one worked.", len(answered))
 		})

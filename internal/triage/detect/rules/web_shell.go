@@ -55,7 +55,7 @@ func shellOnDisk(h *facts.Host, file *evidence.File) *Trace {
 			t.say("%s requested it %s.", facts.Some(script.Clients, 4), facts.Count(script.Count, "time")).cite(script.Marks()...)
 			for _, visit := range script.Visits {
 				if visit.Commands {
-					t.remote(visit.Client)
+					t.client(visit.Client, visit.Via)
 				}
 			}
 		}
@@ -125,7 +125,7 @@ func shellsInLog(web *facts.Web) []*Trace {
 			hits = slices.Insert(hits, 0, hung)
 		}
 		for _, hit := range hits[:min(len(hits), 6)] {
-			t.say("%s sent %s.", hit.Client, brief(hit.Command)).remote(hit.Client).ioc(finding.Command, hit.Command).cite(hit.Mark)
+			t.say("%s sent %s.", hit.Client, brief(hit.Command)).client(hit.Client, hit.Via).ioc(finding.Command, hit.Command).cite(hit.Mark)
 		}
 		return t
 	})

@@ -30,7 +30,8 @@ var webVisits = &Rule{
 					Standing: facts.Intruder, Why: "they went to the intruder's page",
 				}
 				h.System.AddStay(stay)
-				traces = append(traces, loginTrace(stay, shell.Odd, "%s used %s", visit.Client, file.Path).say("It made %s.", facts.Count(visit.Count, "request")))
+				t := loginTrace(stay, shell.Odd, "%s used %s", clientName(visit.Client, visit.Via), file.Path)
+				traces = append(traces, t.say("It made %s.", facts.Count(visit.Count, "request")).client(visit.Client, visit.Via))
 			}
 		}
 		return traces
