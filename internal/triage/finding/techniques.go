@@ -5,7 +5,10 @@ import (
 	"strings"
 )
 
-// Technique is an entry of MITRE ATT&CK Enterprise v19.
+// AttackRelease is the release of MITRE ATT&CK Enterprise in which every one of Techniques is current.
+const AttackRelease = "20"
+
+// Technique is an entry of that release.
 type Technique struct {
 	ID, Name string
 	// Tactic is the short name that ATT&CK uses, as in "credential-access".

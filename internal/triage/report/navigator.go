@@ -1,6 +1,13 @@
 package report
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+// platforms are those whose techniques Navigator shows. Scanning belongs to PRE, and to no system.
+var platforms = []string{"Linux", "PRE"}
 
 // navigatorLayer scores each technique by its most severe finding, from 1 for info to 5 for critical.
 func navigatorLayer(v *view) object {
@@ -22,9 +29,9 @@ func navigatorLayer(v *view) object {
 	return object{
 		"name":        "postmortem: " + v.CaseID,
 		"description": verdictName(v.Verdict) + ". Scores give the most severe finding, from 1 (info) to 5 (critical).",
-		"versions":    object{"attack": "19", "navigator": "5.1.0", "layer": "4.5"},
+		"versions":    object{"attack": finding.AttackRelease, "navigator": "5.2.0", "layer": "4.5"},
 		"domain":      "enterprise-attack",
-		"filters":     object{"platforms": []string{"Linux"}},
+		"filters":     object{"platforms": platforms},
 		"gradient":    object{"colors": []string{"#e4e9f0", "#f5c66b", "#d9483b"}, "minValue": 1, "maxValue": 5},
 		"techniques":  techniques,
 	}
