@@ -40,6 +40,7 @@ type Set struct {
 
 	mu      sync.Mutex
 	spool   *spool
+	cache   cacheFolder
 	closers []io.Closer
 }
 

@@ -52,12 +52,16 @@ func (s *Set) Run(ctx context.Context, program Program, stdout io.Writer, args .
 		return err
 	}
 	defer os.RemoveAll(scratch)
+	cache, err := s.CacheFolder()
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, program.Limit, fmt.Errorf("stopped at its time limit of %s", program.Limit))
 	defer cancel()
 	var stderr tail
 	cmd := exec.CommandContext(ctx, path, args...) //nolint:gosec // the program is a constant, and callers build the arguments
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = scratch, stdout, &stderr, time.Second
-	cmd.Env = []string{"TZ=UTC", "LC_ALL=C.UTF-8", "TMPDIR=" + scratch, "XDG_CACHE_HOME=" + scratch, "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}
+	cmd.Env = []string{"TZ=UTC", "LC_ALL=C.UTF-8", "TMPDIR=" + scratch, "XDG_CACHE_HOME=" + cache, "PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
@@ -65,6 +69,25 @@ func (s *Set) Run(ctx context.Context, program Program, stdout io.Writer, args .
 		return &ProgramError{program.Name, strings.TrimSpace(stderr.String()), err}
 	}
 	return nil
+}
+
+type cacheFolder string
+
+func (c cacheFolder) Close() error { return os.RemoveAll(string(c)) }
+
+// CacheFolder is where programs keep what their next run can use. It lasts as long as the set.
+func (s *Set) CacheFolder() (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cache == "" {
+		folder, err := s.Scratch()
+		if err != nil {
+			return "", err
+		}
+		s.cache = cacheFolder(folder)
+		s.closers = append(s.closers, s.cache)
+	}
+	return string(s.cache), nil
 }
 
 // ProgramPath is the absolute path by which an outside program can read the file.

@@ -101,6 +101,26 @@ func TestVolatilityStaysOfflineAndGetsTheSymbols(t *testing.T) {
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
 
+func TestPluginsShareOneCacheUntilTheCaseIsClosed(t *testing.T) {
+	folder := t.TempDir()
+	const script = `#!/bin/sh
+while [ "$1" != --cache-path ]; do shift; done
+echo run >> "$2/runs"
+echo "[{\"runs\": $(wc -l < "$2/runs"), \"cache\": \"$2\"}]"`
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "vol"), []byte(script), 0o700))
+	t.Setenv("PATH", folder+string(os.PathListSeparator)+os.Getenv("PATH"))
+	file := artifacttest.File(t, "a.lime", lime())
+	var cache string
+	for i, plugin := range []Plugin{Processes, Sockets, Shells} {
+		rows, err := Run(t.Context(), file, plugin, Options{})
+		require.NoError(t, err)
+		assert.EqualValues(t, i+1, rows[0].Number("runs"))
+		cache = rows[0].Text("cache")
+	}
+	file.Set().Close()
+	assert.NoDirExists(t, cache)
+}
+
 func TestAnEmptyProcessListIsAFailure(t *testing.T) {
 	_, err := standIn(t, "echo []", Processes, Options{})
 	require.ErrorIs(t, err, ErrNoProcesses)

@@ -58,11 +58,20 @@ var (
 	volatility = evidence.Program{Name: "vol", Install: "install Volatility 3 (pipx install volatility3)", Limit: 30 * time.Minute}
 )
 
+// running lets one plugin run at a time, since two would lock each other out of the cache's database.
+var running = make(chan struct{}, 1)
+
 // Run returns a plugin's rows, each followed by its children.
 func Run(ctx context.Context, file *evidence.File, plugin Plugin, options Options) ([]Row, error) {
 	args, err := arguments(file, plugin, options)
 	if err != nil {
 		return nil, err
+	}
+	select {
+	case running <- struct{}{}:
+		defer func() { <-running }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 	var output bounded
 	err = file.Set().Run(ctx, volatility, &output, args...)
@@ -89,8 +98,12 @@ func arguments(file *evidence.File, plugin Plugin, options Options) ([]string, e
 	if err != nil {
 		return nil, err
 	}
+	cache, err := file.Set().CacheFolder()
+	if err != nil {
+		return nil, err
+	}
 	// The working folder is scratch space.
-	args := []string{"--offline", "--quiet", "--renderer", "json", "--cache-path", ".", "--output-dir", ".", "--file", image}
+	args := []string{"--offline", "--quiet", "--renderer", "json", "--cache-path", cache, "--output-dir", ".", "--file", image}
 	if options.Symbols != "" {
 		symbols, err := filepath.Abs(options.Symbols)
 		if err == nil {
