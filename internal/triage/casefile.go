@@ -1,11 +1,15 @@
 package triage
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -14,11 +18,58 @@ import (
 type paths []string
 
 func (p *paths) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*p = paths{node.Value}
+	items := node.Content
+	if node.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{node}
+	}
+	for _, item := range items {
+		var path string
+		if err := item.Decode(&path); err != nil || path == "" {
+			return fmt.Errorf("line %d: evidence_scope takes paths, and this is not one; put it in quotes if it is", item.Line)
+		}
+		*p = append(*p, path)
+	}
+	return nil
+}
+
+type caseFile struct {
+	ID        string `yaml:"case_id"`
+	Evidence  paths  `yaml:"evidence_scope"`
+	Workspace string `yaml:"workspace"`
+	Context   string `yaml:"context"`
+	// Unknown takes every other key.
+	Unknown map[string]yaml.Node `yaml:",inline"`
+}
+
+func (f *caseFile) decode(text []byte) error {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	for found := false; ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return f.checkKeys()
+		case err != nil:
+			return err
+		case document.Content[0].Tag == "!!null":
+			continue
+		case found:
+			return fmt.Errorf("a second document starts at line %d; put each case in a file of its own", document.Line)
+		case document.Content[0].Kind != yaml.MappingNode:
+			return errors.New("it is not a set of keys and values, such as \"case_id: web-1\"")
+		}
+		found = true
+		if err := document.Decode(f); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *caseFile) checkKeys() error {
+	if len(f.Unknown) == 0 {
 		return nil
 	}
-	return node.Decode((*[]string)(p))
+	key := slices.Min(slices.Collect(maps.Keys(f.Unknown)))
+	return fmt.Errorf("the key %q is unknown; the keys are case_id, evidence_scope, workspace and context", key)
 }
 
 // Load fills in a case from a case file, whose relative paths start at its own folder. An ID or a
@@ -28,13 +79,8 @@ func (c *Case) Load(name string) error {
 	if err != nil {
 		return InputError{err}
 	}
-	var file struct {
-		ID        string `yaml:"case_id"`
-		Evidence  paths  `yaml:"evidence_scope"`
-		Workspace string `yaml:"workspace"`
-		Context   string `yaml:"context"`
-	}
-	switch err = yaml.Unmarshal(text, &file); {
+	var file caseFile
+	switch err = file.decode(text); {
 	case err != nil:
 	case file.ID == "":
 		err = errors.New("it has no case_id")
