@@ -102,6 +102,9 @@ func (a *analyzeFlags) print(cmd *cobra.Command, analysis *triage.Analysis) (err
 	} else {
 		err = report.Summary(out, analysis.Result, isTerminal(out) && os.Getenv("NO_COLOR") == "")
 	}
+	for _, warning := range analysis.Warnings {
+		cmd.PrintErrln("warning:", finding.Visible(warning))
+	}
 	cmd.PrintErrf("\nReport: %s\n", finding.Visible(filepath.Join(analysis.Workspace, "report.html")))
 	if analysis.NotCopied != nil {
 		cmd.PrintErrf("The notes are in the workspace's vault, and not all in Obsidian: %v\n", analysis.NotCopied)

@@ -57,6 +57,8 @@ type Analysis struct {
 	Workspace string
 	// Changed describes evidence that was not the same at the end as when it was read.
 	Changed []string
+	// Warnings say what in the analyst's lists and databases was not used.
+	Warnings []string
 	// NotCopied is why Obsidian does not have the notes.
 	NotCopied error
 
@@ -119,6 +121,7 @@ func (o *opened) runRules(ctx context.Context, callID string) (_ *finding.Result
 	if o.outcome, err = detect.Run(ctx, o.set, detect.Options{Options: options, CaseID: finding.Text(o.ID), ShowSecrets: o.ShowSecrets}, callID); err != nil {
 		return nil, err
 	}
+	o.outcome.Assumptions = append(o.outcome.Assumptions, o.intel.Warnings...)
 	return new(*o.outcome.Result), nil // models add to the outcome, and not to what the rules said
 }
 
@@ -185,7 +188,7 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 }
 
 func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) (*Analysis, error) {
-	analysis := &Analysis{Result: o.outcome.Result, Workspace: o.Workspace}
+	analysis := &Analysis{Result: o.outcome.Result, Workspace: o.Workspace, Warnings: o.intel.Warnings}
 	o.Progress("writing the timeline", 0, 0)
 	if err := o.writeTimelines(ctx, w); err != nil {
 		return nil, err

@@ -23,6 +23,8 @@ type Options struct {
 type Local struct {
 	bad, tor  index
 	databases []database
+	// Warnings say, in sentences, what in the analyst's files was not used.
+	Warnings []string
 }
 
 // Open reads the lists and opens the databases.
@@ -84,8 +86,12 @@ func (l *Local) Lookup(ioc finding.IOC) *finding.Intel {
 	case l.bad.empty():
 		intel.Detail = "No list of indicators was given."
 	}
-	if place, sources, _ := l.locate(ioc.Value); place != "" {
+	place, sources, err := l.locate(ioc.Value)
+	if place != "" {
 		intel.Sources, intel.Detail = append(intel.Sources, sources...), intel.Detail+" GeoIP: "+place+"."
+	}
+	if err != nil && isAddress && len(l.databases) > 0 {
+		intel.Detail += " The " + finding.Text(err.Error()) + "."
 	}
 	return intel
 }

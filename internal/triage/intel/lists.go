@@ -2,32 +2,29 @@ package intel
 
 import (
 	"bufio"
-	"encoding/csv"
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
-	"golang.org/x/net/publicsuffix"
-	"golang.org/x/text/encoding/unicode"
+	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 const (
-	maxListLine     = 64 << 20
-	maxDomainLength = 253
+	maxListLine = 64 << 20
+	// maxNamedRuns bounds the runs of line numbers that a warning spells out.
+	maxNamedRuns = 200
 )
-
-// indicator is a range of addresses, or else a domain or hash.
-type indicator struct {
-	addresses netip.Prefix
-	name      string
-}
 
 func (l *Local) readLists(path string) error {
 	info, err := os.Stat(path)
@@ -58,11 +55,30 @@ func (l *Local) readLists(path string) error {
 var (
 	// The Tor Project's own list is called torbulkexitlist.
 	torName = regexp.MustCompile(`(?i)(^|[^a-z])tor([^a-z]|$|bulk|exit)`)
-	comment = regexp.MustCompile(`^\s*(#|;|//|!).*|\s#\s.*`)
-	// remarkColumn is one whose links lead to reports, and not to what they report.
-	remarkColumn = regexp.MustCompile(`(?i)reference|link$|comment|description|notes?$|reporter`)
-	refanger     = strings.NewReplacer("[.]", ".", "(.)", ".", "{.}", ".", "[dot]", ".", "(dot)", ".", "[:]", ":", "[://]", "://")
+	// torRecord starts the lines of its exit-addresses that have no address.
+	torRecord   = regexp.MustCompile(`^(ExitNode|Published|LastStatus) `)
+	commentLine = regexp.MustCompile(`^\s*(#|;|//|!)`)
+	// rowStart is a first cell that only looks like a comment: an empty one, or a number such as "#12".
+	rowStart = regexp.MustCompile(`^(#\d+[,;\t]|;\S)`)
+	// comment follows a value. A "#" within a URL is part of that.
+	comment  = regexp.MustCompile(`(?:^|[\s,;"'])[^\s,;/#]*(?:/[\d.]+)?(#)|\s(;|//|--\s)`)
+	refanger = strings.NewReplacer(
+		" [.] ", ".", "[.]", ".", "(.)", ".", "{.}", ".", "[dot]", ".", "(dot)", ".", `\.`, ".", "[:]", ":", "[://]", "://", `\/`, "/", "–", "-", "—", "-",
+	)
 )
+
+// list is one file being read.
+type list struct {
+	name    string
+	into    *index
+	isTor   bool
+	columns table
+	found   bool
+	// header is the number of the line that columns came from.
+	header int
+	// unread lines gave nothing, or hold a damaged address. Those in commented have a value in a comment.
+	unread, commented []int
+}
 
 func (l *Local) readList(path string) error {
 	file, err := os.Open(path)
@@ -70,126 +86,143 @@ func (l *Local) readList(path string) error {
 		return fmt.Errorf("list of indicators: %w", err)
 	}
 	defer file.Close()
-	source, into := filepath.Base(path), &l.bad
-	if torName.MatchString(source) {
-		into = &l.tor
+	own := list{name: filepath.Base(path), into: &l.bad}
+	if torName.MatchString(own.name) {
+		own.into, own.isTor = &l.tor, true
 	}
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(transform.NewReader(file, utf.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxListLine)
-	var columns table
-	found := false
-	for lines.Scan() {
-		line := comment.ReplaceAllString(lines.Text(), "")
-		for word := range strings.FieldsFuncSeq(refanger.Replace(strings.ToLower(columns.withoutRemarks(line))), isSeparator) {
-			// A list of exits also has the relays' fingerprints, which look like hashes.
-			if entry, ok := parseIndicator(word); ok && (into == &l.bad || entry.name == "") {
-				into.add(entry, source)
-				found = true
-			}
-		}
-		if !found {
-			columns.readHeader(strings.TrimLeft(lines.Text(), "# "))
-		}
+	lines.Split(splitLines)
+	for number := 1; lines.Scan(); number++ {
+		own.readLine(number, strings.TrimPrefix(lines.Text(), "\ufeff"))
 	}
-	if err = lines.Err(); err == nil && !found {
+	if err = lines.Err(); err == nil && !own.found {
 		err = errors.New("it has no address, range, domain or hash")
 	}
 	if err != nil {
 		return fmt.Errorf("list of indicators %s: %w", path, err)
 	}
+	l.warn(own.name, own.unread, "could not be read as an address, range, domain or hash")
+	l.warn(own.name, own.commented, "had a further value in a comment, which was not listed")
 	return nil
 }
 
-func isSeparator(r rune) bool { return r <= ' ' || strings.ContainsRune(",;|\"'`<>(){}^\u00a0", r) }
-
-// table is what a header says of the lines below it.
-type table struct {
-	comma  rune
-	header []string
+// splitLines takes LF, CRLF and CR alone.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	end := bytes.IndexAny(data, "\r\n")
+	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
-func (t *table) readHeader(line string) {
-	if at := strings.IndexAny(line, ",;\t"); at >= 0 {
-		t.comma = rune(line[at])
-		if t.header = t.split(line); !slices.ContainsFunc(t.header, remarkColumn.MatchString) {
-			t.header = nil
+func (l *list) readLine(number int, line string) {
+	isRow := l.header != 0 && rowStart.MatchString(line) && len(l.columns.split(line)) == len(l.columns.header)
+	if commentLine.MatchString(line) && !isRow {
+		if !l.found && l.columns.readHeader(strings.TrimLeft(line, "# ")) {
+			l.header = number
+		}
+		return
+	}
+	var sum reading
+	for _, cell := range l.columns.values(line) {
+		sum.add(refanger.Replace(strings.ToLower(cell)))
+	}
+	if l.isTor {
+		// A list of exits also has the relays' fingerprints, which look like hashes.
+		sum.indicators = slices.DeleteFunc(sum.indicators, func(entry indicator) bool { return entry.name != "" })
+	}
+	if len(sum.indicators) > 0 {
+		l.take(sum.indicators, line)
+	} else if !l.found && l.columns.readHeader(line) && !sum.damaged {
+		l.header = number
+	}
+	isEmpty := !strings.ContainsFunc(line, isAlphanumeric) || l.isTor && torRecord.MatchString(line)
+	if sum.damaged || len(sum.indicators) == 0 && !isEmpty {
+		l.unread = append(l.unread, number)
+	}
+	if sum.commented {
+		l.commented = append(l.commented, number)
+	}
+}
+
+func (l *list) take(indicators []indicator, line string) {
+	for _, entry := range indicators {
+		l.into.add(entry, l.name)
+	}
+	// Only the first row shows that the line before it was a header.
+	if !l.found && l.header != 0 && len(l.columns.split(line)) == len(l.columns.header) {
+		l.unread = slices.DeleteFunc(l.unread, func(number int) bool { return number == l.header })
+	}
+	l.found = true
+}
+
+// reading is what one line gave.
+type reading struct {
+	indicators         []indicator
+	damaged, commented bool
+}
+
+func (r *reading) add(text string) {
+	text, remark := cutComment(text)
+	r.addWords(text)
+	var ignored reading
+	ignored.addWords(remark)
+	r.commented = r.commented || len(ignored.indicators) > 0
+}
+
+func cutComment(text string) (value, remark string) {
+	if !strings.ContainsAny(text, "#;/-") {
+		return text, ""
+	}
+	groups := comment.FindStringSubmatchIndex(text)
+	if groups == nil {
+		return text, ""
+	}
+	mark, after := max(groups[2], groups[4]), groups[1]
+	return text[:mark], text[after:]
+}
+
+func (r *reading) addWords(text string) {
+	for word := range strings.FieldsFuncSeq(joinRanges(text), isSeparator) {
+		found := parseIndicators(word)
+		r.indicators = append(r.indicators, found...)
+		if len(found) == 0 && damagedAddress.MatchString(word) {
+			_, isPlain := parseListed(word)
+			r.damaged = r.damaged || !isPlain
 		}
 	}
 }
 
-func (t *table) split(line string) []string {
-	reader := csv.NewReader(strings.NewReader(line))
-	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = t.comma, true, t.comma != '\t'
-	cells, _ := reader.Read()
-	return cells
+func isSeparator(r rune) bool {
+	return r <= ' ' || strings.ContainsRune(",;|\"'`<>(){}^\u00a0\u200b“”‘’", r)
 }
 
-func (t *table) withoutRemarks(line string) string {
-	if t.header == nil {
-		return line
-	}
-	cells := t.split(line)
-	if len(cells) != len(t.header) {
-		return line
-	}
-	for i, name := range t.header {
-		if remarkColumn.MatchString(name) {
-			cells[i] = ""
+func isAlphanumeric(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digit) }
+
+// warn names lines by their numbers, with a run of them as "3-7".
+func (l *Local) warn(list string, numbers []int, problem string) {
+	var runs []string
+	rest := numbers
+	for len(rest) > 0 && len(runs) < maxNamedRuns {
+		length := 1
+		for length < len(rest) && rest[length] == rest[0]+length {
+			length++
 		}
+		run := strconv.Itoa(rest[0])
+		if length > 1 {
+			run += "-" + strconv.Itoa(rest[length-1])
+		}
+		runs, rest = append(runs, run), rest[length:]
 	}
-	return strings.Join(cells, " ")
-}
-
-var (
-	hash   = regexp.MustCompile(`^(?:(?:md5|sha-?1|sha-?256)[:=])?([\da-f]{32}|[\da-f]{40}|[\da-f]{64})$`)
-	domain = regexp.MustCompile(`^([\w-]+\.)+[a-z][a-z\d-]+$`)
-	port   = regexp.MustCompile(`:\d+$`)
-)
-
-func parseIndicator(word string) (indicator, bool) {
-	if addresses, err := netip.ParsePrefix(word); err == nil {
-		return rangeOf(addresses.Masked())
+	if len(rest) > 0 {
+		runs = append(runs, fmt.Sprintf("and %d more", len(rest)))
 	}
-	if digest := hash.FindStringSubmatch(word); digest != nil {
-		return indicator{name: digest[1]}, true
+	noun := "line"
+	if len(numbers) > 1 {
+		noun = "lines"
 	}
-	host := hostOf(word)
-	if address, ok := parseAddress(host); ok {
-		return rangeOf(netip.PrefixFrom(address, address.BitLen()))
+	if len(numbers) > 0 {
+		l.Warnings = append(l.Warnings, fmt.Sprintf("In the list %s, %s %s %s.", finding.Text(list), noun, strings.Join(runs, ", "), problem))
 	}
-	return indicator{name: host}, isDomain(host)
-}
-
-// rangeOf leaves out the addresses that a hosts file sends its names to.
-func rangeOf(addresses netip.Prefix) (indicator, bool) {
-	return indicator{addresses: addresses}, !addresses.Addr().IsUnspecified() && !addresses.Addr().IsLoopback()
-}
-
-func hostOf(word string) string {
-	_, rest, isURL := strings.Cut(word, "://")
-	if isURL {
-		word = rest
-	}
-	if end := strings.IndexAny(word, "/?#"); end >= 0 {
-		word = word[:end]
-	}
-	if isURL {
-		word = word[strings.LastIndexByte(word, '@')+1:]
-	}
-	if _, bare := parseAddress(word); !bare {
-		word = port.ReplaceAllString(word, "")
-	}
-	return strings.Trim(word, "[]*.")
-}
-
-// isDomain tells one from a file's name or a malware family's, by its ending.
-func isDomain(name string) bool {
-	if len(name) > maxDomainLength || !domain.MatchString(name) {
-		return false
-	}
-	suffix, official := publicsuffix.PublicSuffix(name)
-	if official {
-		return suffix != name
-	}
-	return strings.Contains(suffix, ".") || slices.Contains([]string{"example", "test", "invalid", "internal", "local", "lan", "corp"}, suffix)
 }
