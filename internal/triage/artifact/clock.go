@@ -10,6 +10,9 @@ type Clock struct {
 	Year int
 	// LastSeen is the time of the host's newest login record, or zero.
 	LastSeen time.Time
+	// LastDated returns the newest time in the host's logs that have years, and the path of that log, which is
+	// empty if there is none. It reads them when first called. It may be nil.
+	LastDated func() (at time.Time, path string)
 	// Now is the last resort for a year.
 	Now time.Time
 }

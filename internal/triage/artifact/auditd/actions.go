@@ -20,7 +20,7 @@ type attempt struct {
 }
 
 // isFirst reports whether the process has not just been counted for that action.
-func (p *interpreter) isFirst(action artifact.Action) bool {
+func (p *Interpreter) isFirst(action artifact.Action) bool {
 	key := attempt{p.r.Host, p.r.PID, action}
 	last, seen := p.counted[key]
 	if len(p.counted) == maxRemembered {
@@ -31,10 +31,10 @@ func (p *interpreter) isFirst(action artifact.Action) bool {
 	return !seen || p.r.Time.Sub(last).Abs() > sameConnection
 }
 
-func (p *interpreter) understand(kind string) {
+func (p *Interpreter) understand(kind string) {
 	r := &p.r
 	result := p.get("res")
-	failed := result == "failed" || result == "0"
+	failed := result == "failed" || result == "no" || result == "0"
 	switch kind {
 	case "USER_LOGIN", "USER_AUTH", "USER_START", "USER_END", "USER_LOGOUT":
 		p.understandLogin(kind, failed)
@@ -63,14 +63,15 @@ func (p *interpreter) understand(kind string) {
 	case "ANOM_ABEND":
 		r.Action, r.Name = artifact.Crashed, cmp.Or(p.get("comm"), r.Program)
 	}
-	if r.Action == "" && len(p.arguments) > 0 {
-		r.Action, r.Command, r.Name, r.As = artifact.Executed, p.arguments.String(), p.get("exe"), p.user("euid", "EUID")
+	if r.Action == "" && (len(p.arguments) > 0 || p.command != "") {
+		r.Action, r.Name, r.As = artifact.Executed, p.get("exe"), p.user("euid", "EUID")
+		r.Command = cmp.Or(p.command, p.arguments.String())
 	}
 }
 
-func (p *interpreter) subject() string { return cmp.Or(p.get("acct"), p.user("id", "ID")) }
+func (p *Interpreter) subject() string { return cmp.Or(p.get("acct"), p.user("id", "ID")) }
 
-func (p *interpreter) understandLogin(kind string, failed bool) {
+func (p *Interpreter) understandLogin(kind string, failed bool) {
 	r := &p.r
 	r.User = cmp.Or(p.subject(), r.User)
 	r.UnknownUser = strings.HasPrefix(r.User, "(") || r.User == "UNKNOWN"
@@ -100,7 +101,7 @@ func (p *interpreter) understandLogin(kind string, failed bool) {
 
 var addedByGpasswd = regexp.MustCompile(`^user (\S+) added by \S+ to group (\S+)`)
 
-func (p *interpreter) understandAccount() {
+func (p *Interpreter) understandAccount() {
 	r, op := &p.r, p.get("op")
 	switch strings.ReplaceAll(op, "-", " ") {
 	case "add user", "adding user":

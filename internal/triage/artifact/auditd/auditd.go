@@ -2,18 +2,16 @@
 package auditd
 
 import (
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
-	"github.com/postmortem/postmortem/internal/triage/artifact/utmp"
+	"github.com/postmortem/postmortem/internal/triage/artifact/stamp"
 )
 
 // An event waits for more of its lines until this many others, or this many bytes, are waiting too.
 const windowEvents, windowBytes = 512, 16 << 20
 
-// Parser reads audit.log, and what ausearch prints without --interpret.
+// Parser reads audit.log, and what ausearch prints.
 var Parser = &artifact.Parser{
 	Name: "auditd", Topic: artifact.System, TimeIs: "Logged",
 	Provides: artifact.Commands,
@@ -21,8 +19,9 @@ var Parser = &artifact.Parser{
 	Matches: func(head []byte) bool {
 		found := false
 		return artifact.Mostly(head, func(text string) bool {
-			id, _, _ := cutLine(text)
-			_, _, ok := readStamp(id.stamp)
+			id, _, _ := Cut(text)
+			_, _, interpreted := stamp.Cut(id.Stamp)
+			ok := interpreted || (&Event{ID: id}).ReadStamp()
 			found = found || ok
 			return ok || isDivider(text)
 		}) && found
@@ -30,88 +29,69 @@ var Parser = &artifact.Parser{
 	Parse: parse,
 }
 
-// identity is what the lines of one event share. The stamp is seconds.millis:serial.
-type identity struct{ node, stamp string }
-
-type line struct{ kind, body string }
-
-type event struct {
-	identity
-	millis, serial int64
-	// offset and end span its first unbroken run of lines.
-	offset, end int64
-	lines       []line
-	size        int
+type reader struct {
+	in      *artifact.Input
+	meaning *Interpreter
+	dates   *stamp.Calendar
+	queue   []*Event
+	waiting map[ID]*Event
+	size    int
 }
 
 func parse(in *artifact.Input) error {
-	var (
-		queue   []*event
-		waiting = map[identity]*event{}
-		size    int
-		meaning = interpreter{users: utmp.AccountsOf(in.File.Host).ByUID, counted: map[attempt]time.Time{}}
-	)
-	emitOldest := func() {
-		oldest := queue[0]
-		queue[0], queue = nil, queue[1:]
-		delete(waiting, oldest.identity)
-		size -= oldest.size
-		in.Emit(meaning.record(oldest))
-	}
+	p := reader{in: in, meaning: NewInterpreter(in.File.Host), dates: stamp.NewCalendar(in, findDate), waiting: map[ID]*Event{}}
 	err := in.Lines(func(text artifact.Line) bool {
-		id, l, ok := cutLine(text.Text)
-		e := waiting[id]
-		if ok && e == nil {
-			e = &event{identity: id, offset: text.Offset, end: text.Offset, lines: make([]line, 0, 6)}
-			if e.millis, e.serial, ok = readStamp(id.stamp); ok {
-				waiting[id], queue = e, append(queue, e)
-			}
-		}
-		if !ok {
-			if !isDivider(text.Text) {
-				in.Skip(text.Offset, "a line that is no audit record")
-			}
-			return true
-		}
-		if text.Offset-e.end <= int64(len("\r\n")) {
-			e.end = text.End()
-		}
-		e.lines, e.size, size = append(e.lines, l), e.size+len(text.Text), size+len(text.Text)
-		for len(queue) > windowEvents || size > windowBytes {
-			emitOldest()
+		for text.Text != "" {
+			var first artifact.Line
+			first, text = p.cutTorn(text)
+			p.read(first)
 		}
 		return true
 	})
-	for len(queue) > 0 {
-		emitOldest()
+	for len(p.queue) > 0 {
+		p.emitOldest()
 	}
 	return err
 }
 
+func (p *reader) read(text artifact.Line) {
+	id, l, ok := Cut(text.Text)
+	e := p.waiting[id]
+	if ok && e == nil {
+		e = &Event{ID: id, offset: text.Offset, end: text.Offset, Lines: make([]Line, 0, 6)}
+		ok = e.ReadStamp() || e.readDate(p.dates)
+		if ok {
+			p.waiting[id] = e
+			p.queue = append(p.queue, e)
+		}
+	}
+	if !ok {
+		if !isDivider(text.Text) {
+			p.in.Skip(text.Offset, "a line that is no audit record")
+		}
+		return
+	}
+	if text.Offset-e.end <= int64(len("\r\n")) {
+		e.end = text.End()
+	}
+	e.Lines = append(e.Lines, l)
+	e.size += len(text.Text)
+	p.size += len(text.Text)
+	for len(p.queue) > windowEvents || p.size > windowBytes {
+		p.emitOldest()
+	}
+}
+
+func (p *reader) emitOldest() {
+	oldest := p.queue[0]
+	p.queue[0] = nil
+	p.queue = p.queue[1:]
+	delete(p.waiting, oldest.ID)
+	p.size -= oldest.size
+	if oldest.interpreted {
+		p.meaning.makeRaw(oldest)
+	}
+	p.in.Emit(p.meaning.Record(oldest))
+}
+
 func isDivider(text string) bool { return text == "----" || strings.HasPrefix(text, "time->") }
-
-// cutLine splits "node=web type=CWD msg=audit(1700000000.123:45): cwd=...".
-func cutLine(text string) (id identity, l line, ok bool) {
-	if rest, named := strings.CutPrefix(text, "node="); named {
-		id.node, text, _ = strings.Cut(rest, " ")
-	}
-	if text, ok = strings.CutPrefix(text, "type="); !ok {
-		return id, l, false
-	}
-	l.kind, text, _ = strings.Cut(text, " ")
-	if text, ok = strings.CutPrefix(text, "msg=audit("); !ok {
-		return id, l, false
-	}
-	id.stamp, text, ok = strings.Cut(text, ")")
-	l.body = strings.TrimLeft(text, ": ")
-	return id, l, ok
-}
-
-func readStamp(stamp string) (millis, serial int64, ok bool) {
-	seconds, rest, _ := strings.Cut(stamp, ".")
-	fraction, rest, _ := strings.Cut(rest, ":")
-	whole, err1 := strconv.ParseUint(seconds, 10, 34)
-	part, err2 := strconv.ParseUint(fraction, 10, 10)
-	serial, err3 := strconv.ParseInt(rest, 10, 64)
-	return int64(whole*1000 + part), serial, err1 == nil && err2 == nil && err3 == nil
-}

@@ -52,9 +52,9 @@ func valueEnd(name, rest string) int {
 
 // valueOf undoes quoting, and the hex that stands for text with spaces or control characters.
 func valueOf(name, raw string) string {
-	switch name {
-	case "exe", "comm", "cwd", "name", "path", "key", "acct", "grp", "cmd", "proctitle", "data":
-	case "hostname", "addr", "terminal", "res": // which old releases put in a bracketed list
+	switch {
+	case isText(name):
+	case name == "hostname", name == "addr", name == "terminal", name == "res": // which old releases put in a bracketed list
 		raw = strings.TrimRight(raw, ",)")
 		fallthrough
 	default:
@@ -66,6 +66,23 @@ func valueOf(name, raw string) string {
 		return ""
 	}
 	return decode(raw)
+}
+
+// isText reports whether a field holds what a user may choose, and so is quoted or in hex.
+func isText(name string) bool {
+	switch name {
+	case "exe", "comm", "cwd", "name", "path", "key", "acct", "grp", "cmd", "proctitle", "data":
+		return true
+	}
+	return false
+}
+
+// encode writes text as the kernel does.
+func encode(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }) {
+		return strings.ToUpper(hex.EncodeToString([]byte(text)))
+	}
+	return `"` + text + `"`
 }
 
 func decode(raw string) string {

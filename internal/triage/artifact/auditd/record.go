@@ -13,6 +13,8 @@ import (
 	"github.com/elastic/go-libaudit/v2/auparse"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/artifact/utmp"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
 )
 
 const (
@@ -25,16 +27,29 @@ const (
 
 type pair struct{ name, value string }
 
-// interpreter turns events into records.
-type interpreter struct {
+// Interpreter turns the events of one log into records.
+type Interpreter struct {
 	users   map[int64]string
+	uids    map[string]string
 	counted map[attempt]time.Time
 
 	// These are of the current event.
 	r                artifact.Record
 	fields, enriched []pair
 	arguments        arguments
+	command          string
 	paths            []string
+}
+
+// NewInterpreter names accounts as the host does.
+func NewInterpreter(host *evidence.Host) *Interpreter {
+	return &Interpreter{users: utmp.AccountsOf(host).ByUID, counted: map[attempt]time.Time{}}
+}
+
+// IsEvent reports whether a record was made of an audit event, whichever log held it.
+func IsEvent(r *artifact.Record) bool {
+	_, numbered := r.Field("serial").(int64)
+	return numbered && r.Field("type") != nil
 }
 
 func lookup(fields []pair, name string) (string, bool) {
@@ -46,7 +61,7 @@ func lookup(fields []pair, name string) (string, bool) {
 	return "", false
 }
 
-func (p *interpreter) get(name string) string {
+func (p *Interpreter) get(name string) string {
 	value, _ := lookup(p.fields, name)
 	return value
 }
@@ -64,15 +79,16 @@ func collect(fields []pair, body string) []pair {
 	return fields
 }
 
-func (p *interpreter) record(e *event) *artifact.Record {
+// Record returns what an event of at least one line means. It is valid until the next call.
+func (p *Interpreter) Record(e *Event) *artifact.Record {
 	r := &p.r
-	*r = artifact.Record{Offset: e.offset, Length: e.end - e.offset, Time: time.UnixMilli(e.millis).UTC(), Host: e.node, Extra: r.Extra[:0]}
+	*r = artifact.Record{Offset: e.offset, Length: e.end - e.offset, Time: e.Time, Host: e.Node, Extra: r.Extra[:0]}
 	p.fields, p.enriched, p.arguments, p.paths = p.fields[:0], p.enriched[:0], p.arguments[:0], p.paths[:0]
 	// The line that says most is the first that is not just context for a system call.
-	main := line{}
-	for _, l := range e.lines {
-		body, names, _ := strings.Cut(l.body, enrichment)
-		switch l.kind {
+	main := Line{}
+	for _, l := range e.Lines {
+		body, names, _ := strings.Cut(l.Body, enrichment)
+		switch l.Kind {
 		case "EXECVE":
 			p.arguments.read(body)
 		case "PATH":
@@ -81,27 +97,28 @@ func (p *interpreter) record(e *event) *artifact.Record {
 			p.fields, p.enriched = collect(p.fields, body), collect(p.enriched, names)
 		default:
 			p.fields, p.enriched = collect(p.fields, body), collect(p.enriched, names)
-			if main.kind == "" {
-				main = line{l.kind, body}
+			if main.Kind == "" {
+				main = Line{l.Kind, body}
 			}
 		}
 	}
-	if main.kind == "" {
-		main.kind = e.lines[0].kind
-		main.body, _, _ = strings.Cut(e.lines[0].body, enrichment)
+	if main.Kind == "" {
+		main.Kind = e.Lines[0].Kind
+		main.Body, _, _ = strings.Cut(e.Lines[0].Body, enrichment)
 	}
+	p.command = e.command
 	call := p.systemCall()
 	p.fillCommon(call)
-	if p.understand(main.kind); r.Action == artifact.Executed || r.Action == artifact.Sudo {
-		main.body = r.Command
+	if p.understand(main.Kind); r.Action == artifact.Executed || r.Action == artifact.Sudo {
+		main.Body = r.Command
 	}
-	r.Message = main.kind + " " + main.body
-	r.Extra = append(r.Extra, artifact.Field{Name: "type", Value: main.kind}, artifact.Field{Name: "serial", Value: e.serial})
+	r.Message = main.Kind + " " + main.Body
+	r.Extra = append(r.Extra, artifact.Field{Name: "type", Value: main.Kind}, artifact.Field{Name: "serial", Value: e.Serial})
 	p.fillExtras(call)
 	return r
 }
 
-func (p *interpreter) readPath(body string) {
+func (p *Interpreter) readPath(body string) {
 	for name, raw := range pairs(body) {
 		if name == "name" {
 			if value := valueOf(name, raw); value != "" && !strings.Contains(body, "type=PARENT") {
@@ -112,7 +129,7 @@ func (p *interpreter) readPath(body string) {
 	}
 }
 
-func (p *interpreter) systemCall() string {
+func (p *Interpreter) systemCall() string {
 	number := p.get("syscall")
 	if number == "" {
 		return ""
@@ -124,12 +141,12 @@ func (p *interpreter) systemCall() string {
 }
 
 // user names the account in a field such as auid.
-func (p *interpreter) user(field, enrichedField string) string {
+func (p *Interpreter) user(field, enrichedField string) string {
 	number := p.get(field)
-	if number == "" || number == unset || number == "-1" {
+	if number == unset || number == "-1" {
 		return ""
 	}
-	if name, _ := lookup(p.enriched, enrichedField); name != "" && !strings.HasPrefix(name, "unknown(") {
+	if name, _ := lookup(p.enriched, enrichedField); name != "" && name != "unset" && !strings.HasPrefix(name, "unknown(") {
 		return name
 	}
 	if uid, err := strconv.ParseInt(number, 10, 64); err == nil {
@@ -138,7 +155,7 @@ func (p *interpreter) user(field, enrichedField string) string {
 	return number
 }
 
-func (p *interpreter) fillCommon(call string) {
+func (p *Interpreter) fillCommon(call string) {
 	r := &p.r
 	r.PID, _ = strconv.Atoi(p.get("pid"))
 	exe := p.get("exe")
@@ -176,7 +193,7 @@ func socketAddress(raw string) (address string, port int) {
 	return ip.String(), int(binary.BigEndian.Uint16([]byte(raw[2:4])))
 }
 
-func (p *interpreter) fillExtras(call string) {
+func (p *Interpreter) fillExtras(call string) {
 	r := &p.r
 	for _, field := range p.fields {
 		var value any

@@ -12,7 +12,8 @@ type Command struct {
 }
 
 var (
-	schedule    = regexp.MustCompile(`^(?:@\w+|[\d*~][^\s=]*(?:\s+\S+){4})\s+(.+)`)
+	// A leading dash tells cronie not to log the job.
+	schedule    = regexp.MustCompile(`^-?(?:@\w+|[\d*~][^\s=]*(?:\s+\S+){4})\s+(.+)`)
 	userAndRest = regexp.MustCompile(`^\S+\s+(.+)`)
 	unitCommand = regexp.MustCompile(`^(?:Exec\w+\s*=\s*[-@:+!]*|Environment\s*=\s*)(.+)`)
 	udevCommand = regexp.MustCompile(`(?:RUN(?:\{program\})?|PROGRAM|IMPORT\{program\})\s*[+:=]?=\s*"((?:[^"\\]|\\.)*)"`)

@@ -120,8 +120,8 @@ var contents = []struct {
 	{Accounts, regexp.MustCompile(`^[\w.$-]+:[^:]*:\d+:\d+:[^:]*:/[^:]*:[^:]*$`)},
 	{Passwords, regexp.MustCompile(`^[\w.$-]+:[^:]*(:\d*){7}$`)},
 	{AuthorizedKeys, regexp.MustCompile(`^([a-z-]+(=".*")?,?)* ?(ssh-|ecdsa-|sk-)\S+ AAAA`)},
-	{SystemCrontab, regexp.MustCompile(`^([A-Z_]+=|(@\w+|([\d*/,-]+\s+){3}([\w*/,-]+\s+)[\w*/,-]+)\s+root\s+\S)`)},
-	{UserCrontab, regexp.MustCompile(`^([A-Z_]+=|(@\w+|([\d*/,-]+\s+){3}([\w*/,-]+\s+)[\w*/,-]+)\s+\S)`)},
+	{SystemCrontab, regexp.MustCompile(`^([A-Z_]+=|-?(@\w+|([\d*/,-]+\s+){3}([\w*/,-]+\s+)[\w*/,-]+)\s+root\s+\S)`)},
+	{UserCrontab, regexp.MustCompile(`^([A-Z_]+=|-?(@\w+|([\d*/,-]+\s+){3}([\w*/,-]+\s+)[\w*/,-]+)\s+\S)`)},
 }
 
 func kindOfLoose(file *evidence.File) Kind {

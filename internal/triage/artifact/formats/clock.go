@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // so that a zone means the same on every analyst's machine
 
@@ -33,6 +34,7 @@ func ClockOf(ctx context.Context, host *evidence.Host, given Overrides) (artifac
 			return true
 		})
 	}
+	clock.LastDated = sync.OnceValues(func() (time.Time, string) { return lastDated(ctx, host, zone) })
 	return clock, fmt.Sprintf("Local times were read as %s, %s.", zone, from)
 }
 

@@ -19,9 +19,11 @@ import (
 
 // All lists the parsers, those that are surest of their content first.
 var All = []*artifact.Parser{
-	pcap.Parser, zeek.Parser, docker.Parser, bodyfile.Parser, vsftpd.Parser, access.ErrorParser, access.Parser,
+	pcap.Parser, zeek.Parser, docker.Parser, docker.CRIParser, docker.TimestampsParser,
+	journal.JSONParser, journal.ExportParser, journal.VerboseParser, auditd.LaurelParser, syslog.JSONParser,
+	bodyfile.Parser, vsftpd.Parser, access.ErrorParser, access.Parser,
 	journal.Parser, utmp.WtmpdbParser, utmp.Lastlog2Parser, packages.RPMParser, utmp.Parser, utmp.LastlogParser,
 	auditd.Parser, packagelog.DpkgParser, packagelog.AptParser, packagelog.DnfParser, packages.StatusParser,
 	history.ZshParser, history.FishParser, history.BashParser,
-	syslog.Parser,
+	syslog.Parser, syslog.SSHParser,
 }

@@ -80,6 +80,10 @@ func (c *fields) decode(offset int64) *field {
 	if cut {
 		value += cutMark
 	}
+	return newField(name, value)
+}
+
+func newField(name, value string) *field {
 	f := &field{name, value, artifact.Field{Name: strings.ToLower(strings.TrimLeft(name, "_")), Value: value}}
 	if name == "_UID" || name == "_GID" {
 		if id, err := strconv.ParseInt(value, 10, 64); err == nil {

@@ -1,9 +1,8 @@
-// Package journal reads systemd's journal files.
+// Package journal reads systemd's journal files, and the forms in which journalctl exports them.
 package journal
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
-	"github.com/postmortem/postmortem/internal/triage/artifact/syslog"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 )
 
@@ -32,10 +30,9 @@ var Parser = &artifact.Parser{
 
 type reader struct {
 	fields
-	in     *artifact.Input
-	record artifact.Record
-	others []*field
-	boot   [16]byte
+	in      *artifact.Input
+	entries *entries
+	found   []*field
 }
 
 func parse(in *artifact.Input) error {
@@ -53,7 +50,8 @@ func parse(in *artifact.Input) error {
 		return err
 	}
 	defer decoder.Close()
-	j := &reader{in: in, fields: fields{file: f, zstd: decoder}}
+	j := &reader{in: in, entries: newEntries(in), fields: fields{file: f, zstd: decoder}}
+	defer j.entries.Close()
 	return f.walk(in, func(kind byte, offset, size int64) error {
 		switch kind {
 		case dataObject:
@@ -70,35 +68,24 @@ func parse(in *artifact.Input) error {
 
 func (j *reader) overworked() bool { return j.work > freeWork+maxRatio*j.Size() }
 
-func (j *reader) readEntry(offset int64, entry []byte) {
-	r := &j.record
-	*r = artifact.Record{Offset: offset, Length: int64(len(entry)), Extra: r.Extra[:0]}
-	found, missing := j.readFields(entry[atItems:])
-	micros := le.Uint64(entry[atRealtime:])
-	if found == 0 || micros == 0 || micros >= 1<<55 {
+func (j *reader) readEntry(offset int64, object []byte) {
+	missing := j.readFields(object[atItems:])
+	micros := le.Uint64(object[atRealtime:])
+	if len(j.found) == 0 || !isPlausible(micros) {
 		j.in.Skip(offset, "a damaged entry")
 		return
 	}
 	if missing > 0 {
 		j.in.Skip(offset, "damaged fields in an entry")
 	}
-	r.Time = time.UnixMicro(int64(micros)).UTC()
-	r.Rendered = r.Time.Format(time.RFC3339Nano) + " " + r.Host + " " + r.Program + "[" + strconv.Itoa(r.PID) + "]: " + r.Message
-	syslog.Understand(r)
-	// A user's journal resumes when they log in, which may be long after the boot.
-	if boot := [16]byte(entry[atBootID:]); boot != j.boot {
-		if j.boot = boot; r.Action == "" && j.in.Records > 0 && !strings.HasPrefix(j.in.File.Name(), "user-") {
-			r.Action = artifact.Boot
-		}
-	}
-	j.addExtras()
-	j.in.Emit(r)
+	e := j.entries.next(j.found, micros, string(object[atBootID:][:16]))
+	e.Offset, e.Length = offset, int64(len(object))
+	e.Rendered = e.Time.Format(time.RFC3339Nano) + " " + e.Host + " " + e.Program + "[" + strconv.Itoa(e.PID) + "]: " + e.Message
+	j.entries.Put(e)
 }
 
-func (j *reader) readFields(items []byte) (found, missing int) {
-	r := &j.record
-	var command, pid, claimedPID string
-	j.others = j.others[:0]
+func (j *reader) readFields(items []byte) (missing int) {
+	j.found = j.found[:0]
 	for ; len(items) > 0 && !j.overworked(); items = items[j.itemSize:] {
 		offset := int64(le.Uint32(items))
 		if j.itemSize > 4 {
@@ -109,47 +96,8 @@ func (j *reader) readFields(items []byte) (found, missing int) {
 			missing++
 			continue
 		}
-		found, j.work = found+1, j.work+int64(len(f.value))
-		switch {
-		case f.name == "MESSAGE" && r.Message == "":
-			r.Message = f.value
-			continue
-		case f.name == "SYSLOG_IDENTIFIER" && r.Program == "":
-			r.Program = f.value
-			continue
-		case f.name == "_HOSTNAME":
-			r.Host = f.value
-			continue
-		case f.name == "_PID":
-			pid = f.value
-			continue
-		case f.name == "SYSLOG_PID":
-			claimedPID = f.value
-		case f.name == "_COMM":
-			command = f.value
-		}
-		j.others = append(j.others, f)
+		j.work += int64(len(f.value))
+		j.found = append(j.found, f)
 	}
-	if r.Program = cmp.Or(r.Program, command); pid != "" || claimedPID != "" {
-		r.PID, _ = strconv.Atoi(cmp.Or(pid, claimedPID))
-	}
-	return found, missing
-}
-
-// addExtras numbers any name that is taken. journald's own fields go first, so that a sender's UID
-// cannot pass for _UID.
-func (j *reader) addExtras() {
-	r := &j.record
-	for _, trusted := range []bool{true, false} {
-		for _, f := range j.others {
-			if (f.name[0] == '_') != trusted {
-				continue
-			}
-			extra := f.extra
-			if r.Field(extra.Name) != nil {
-				extra.Name += "#" + strconv.Itoa(len(r.Extra))
-			}
-			r.Extra = append(r.Extra, extra)
-		}
-	}
+	return missing
 }

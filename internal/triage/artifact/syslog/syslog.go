@@ -1,14 +1,14 @@
-// Package syslog reads the files that syslog daemons write: traditional, RFC 3339, RFC 5424 and
-// BusyBox. It also reads what journalctl prints.
+// Package syslog reads the files that syslog daemons write: traditional, RFC 3339, RFC 5424, BusyBox, custom
+// templates and JSON. It also reads what journalctl prints, and the files that sshd and sudo write themselves.
 package syslog
 
 import (
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/artifact/message"
+	"github.com/postmortem/postmortem/internal/triage/artifact/stamp"
 )
 
 var knownName = regexp.MustCompile(`^((auth|daemon|kern|user|cron|mail|syslog|ufw)\.log|secure|syslog|messages|cron|maillog|debug)$`)
@@ -17,176 +17,155 @@ var knownName = regexp.MustCompile(`^((auth|daemon|kern|user|cron|mail|syslog|uf
 var Parser = &artifact.Parser{
 	Name: "syslog", Topic: artifact.System, TimeIs: "Logged",
 	Provides: artifact.Logins | artifact.Commands,
-	Except:   regexp.MustCompile(`^((kern|cron|mail|ufw)\.log|cron|maillog|mail\.(err|warn|info)|debug)$`).MatchString,
+	Except:   regexp.MustCompile(`^((kern|cron|mail|ufw|sudo)\.log|cron|maillog|mail\.(err|warn|info)|debug)$`).MatchString,
 	Named:    knownName.MatchString,
-	Matches: func(head []byte) bool {
-		return artifact.Mostly(head, func(line string) bool {
-			stamp, rest, ok := cutStamp(line)
-			var r artifact.Record
-			readHeader(&r, stamp, rest)
-			return ok && r.Program != ""
-		})
-	},
-	Parse: parse,
+	Matches:  matches,
+	Parse:    parse,
+}
+
+// matches wants more of a layout that applications use too: a line of one of the system's own programs.
+func matches(head []byte) bool {
+	ofSystem := false
+	dated := artifact.Mostly(head, func(line string) bool {
+		if line[0] == ' ' && ofSystem {
+			return true // it continues the line before
+		}
+		s, rest, ok := message.CutStamp(line)
+		if !ok {
+			return false
+		}
+		var r artifact.Record
+		message.ReadHeader(&r, s, rest)
+		if inner, rest, wrapped := message.CutInnerStamp(r.Message); wrapped && r.Program == "" {
+			s.Custom = true
+			message.ReadHeader(&r, inner, rest)
+		}
+		ofSystem = ofSystem || message.IsSystemHeader(&r) || !s.Custom && r.Program != ""
+		return r.Program != ""
+	})
+	return dated && ofSystem || hasDatedSSH(head)
+}
+
+// hasDatedSSH knows sshd's log with a date and no tag, most of whose lines could be any program's.
+func hasDatedSSH(head []byte) bool {
+	found := false
+	return artifact.Mostly(head, func(line string) bool {
+		_, rest, ok := stamp.Cut(line)
+		found = found || ok && message.IsBareSSH(rest)
+		return ok
+	}) && found
 }
 
 func parse(in *artifact.Input) error {
-	p := reader{in: in}
-	err := in.Lines(p.read)
+	p := reader{in: in, out: message.NewStream(in), dates: stamp.NewCalendar(in, message.CutStamp)}
+	err := in.Lines(func(line artifact.Line) bool {
+		for line.Text != "" {
+			line = p.read(line)
+		}
+		return true
+	})
 	p.flush()
+	p.out.Close()
 	return err
 }
 
-// reader holds each record back, since the next line may continue it.
+// reader holds each entry back, since the next line may continue it.
 type reader struct {
 	in        *artifact.Input
-	years     calendar
-	record    artifact.Record
+	out       *message.Stream
+	dates     *stamp.Calendar
+	held      *message.Entry
 	continued []string
 }
 
-func (p *reader) flush() bool {
-	if len(p.continued) > 0 {
-		p.record.Message, p.continued = p.record.Message+"\n"+strings.Join(p.continued, "\n"), p.continued[:0]
+func (p *reader) flush() {
+	e := p.held
+	if e == nil {
+		return
 	}
-	return p.record.Length == 0 || p.in.Emit(&p.record)
+	if len(p.continued) > 0 {
+		e.Message += "\n" + strings.Join(p.continued, "\n")
+		if e.Program == "sudo" {
+			e.Text = unwrapped(e.Text, p.continued)
+		}
+		p.continued = p.continued[:0]
+	}
+	p.out.Put(e)
+	p.held = nil
 }
 
-func (p *reader) read(line artifact.Line) bool {
-	r := &p.record
-	stamp, rest, ok := cutStamp(line.Text)
-	if !ok {
-		switch {
-		case strings.HasPrefix(line.Text, "-- ") && strings.HasSuffix(line.Text, " --"): // journalctl's own remarks
-		case r.Length > 0 && continues(r, line):
-			r.Length, p.continued = line.End()-r.Offset, append(p.continued, line.Text)
-		default:
-			p.in.Skip(line.Offset, "a line with no date")
+// unwrapped joins the lines of sudo's own file, which wraps at a space and indents by four.
+// journalctl indents further, where the command itself had a line break.
+func unwrapped(first string, more []string) string {
+	var text strings.Builder
+	text.WriteString(first)
+	for _, line := range more {
+		plain := strings.TrimLeft(line, " ")
+		if len(line)-len(plain) > 4 {
+			text.WriteByte('\n')
+		} else {
+			text.WriteByte(' ')
 		}
-		return true
+		text.WriteString(plain)
 	}
-	if !p.flush() {
-		return false
+	return text.String()
+}
+
+// read returns what is left of the line, if it ran into another.
+func (p *reader) read(line artifact.Line) (left artifact.Line) {
+	s, rest, ok := message.CutStamp(line.Text)
+	if !ok {
+		return p.readUndated(line)
 	}
-	if !repeat(r, stamp, rest) {
-		*r = artifact.Record{Extra: r.Extra[:0]}
-		readHeader(r, stamp, rest)
-		Understand(r)
+	e := p.out.Next()
+	message.ReadHeader(&e.Record, s, rest)
+	p.dates.Place(&e.Record, s)
+	if at := p.findTear(&e.Record, line, rest); at > 0 {
+		line, left = cutAt(line, at)
+		e.Record = artifact.Record{Time: e.Time}
+		message.ReadHeader(&e.Record, s, rest[:len(rest)-len(left.Text)])
 	}
-	r.Offset, r.Length = line.Offset, int64(len(line.Text))
-	p.years.place(p.in, r, stamp)
-	return true
+	e.Offset, e.Length, e.Text = line.Offset, int64(len(line.Text)), e.Message
+	if p.held != nil {
+		repeat(e, p.held)
+	}
+	p.flush()
+	p.held = e
+	return left
+}
+
+func (p *reader) readUndated(line artifact.Line) (left artifact.Line) {
+	switch {
+	case strings.HasPrefix(line.Text, "-- ") && strings.HasSuffix(line.Text, " --"): // journalctl's own remarks
+	case p.held != nil && continues(&p.held.Record, line):
+		p.held.Length = line.End() - p.held.Offset
+		p.continued = append(p.continued, line.Text)
+	default:
+		p.in.Skip(line.Offset, "a line with no date")
+		if at := p.findTearInHeader(line.Text); at > 0 {
+			_, left = cutAt(line, at)
+		}
+	}
+	return left
 }
 
 const maxContinued = 8 << 10
 
 // continues tells the rest of a message from a line whose date is damaged.
 func continues(r *artifact.Record, line artifact.Line) bool {
-	return line.Offset-(r.Offset+r.Length) <= 2 && r.Length < maxContinued && (line.Text[0] <= ' ' || r.Field("severity") != nil && line.Text[0] != '<')
+	adjacent := line.Offset-(r.Offset+r.Length) <= int64(len("\r\n"))
+	indented := line.Text[0] <= ' '
+	lacksPriority := r.Field("severity") != nil && line.Text[0] != '<'
+	return adjacent && r.Length < maxContinued && (indented || lacksPriority)
 }
 
-// repeat reads sysklogd's way of folding lines, and makes the record before stand for the repeats.
-func repeat(r *artifact.Record, s stamp, rest string) bool {
-	if !strings.HasSuffix(rest, " times") && !strings.HasSuffix(rest, " times ---") {
-		return false
-	}
-	var line artifact.Record
-	readHeader(&line, s, rest)
-	count, folded := strings.CutPrefix(strings.TrimPrefix(line.Message, "--- "), "last message repeated ")
-	if !folded || r.Length == 0 || line.Host != "" && line.Host != r.Host || line.Program != "" && line.Program != r.Program {
-		return false
-	}
-	r.Message, r.Count, r.Extra = line.Message, repeats(word(count)), line.Extra
-	return true
-}
-
-const maxRepeats = 1_000_000
-
-func repeats(count string) int {
-	n, _ := strconv.Atoi(count)
-	return min(n, maxRepeats)
-}
-
-var severities = []string{"emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"}
-
-// readHeader splits what follows the date into host, program, pid and message.
-func readHeader(r *artifact.Record, s stamp, rest string) {
-	if s.priority >= 0 {
-		r.Extra = append(r.Extra, artifact.Field{Name: "severity", Value: severities[s.priority%8]})
-	}
-	if s.structured {
-		readStructured(r, rest)
+// repeat reads sysklogd's way of folding lines, and gives the entry the meaning of the one before.
+func repeat(e, before *message.Entry) {
+	count, folded := strings.CutPrefix(strings.TrimPrefix(e.Message, "--- "), "last message repeated ")
+	if !folded || e.Host != "" && e.Host != before.Host || e.Program != "" && e.Program != before.Program {
 		return
 	}
-	first, after := cutWord(rest)
-	if !strings.HasSuffix(first, ":") && first != "---" && levelOf(first) == "" {
-		r.Host, rest = first, after
-		first, after = cutWord(rest)
-	}
-	if level := levelOf(first); level != "" {
-		r.Extra, rest = append(r.Extra, artifact.Field{Name: "level", Value: level}), after
-		first, after = cutWord(rest)
-	}
-	tag, tagged := strings.CutSuffix(first, ":")
-	if r.Message = rest; !tagged {
-		return
-	}
-	r.Message = strings.TrimLeft(after, " ")
-	program, pid, _ := strings.Cut(tag, "[")
-	if r.Program = program; pid != "" {
-		r.PID, _ = strconv.Atoi(strings.TrimSuffix(pid, "]"))
-	}
-}
-
-var facility = regexp.MustCompile(`^(auth|authpriv|cron|daemon|ftp|kern|local\d|lpr|mail|news|syslog|user|uucp)$`)
-
-// levelOf reads the "authpriv.info" that BusyBox and OpenWrt put before the program.
-func levelOf(text string) string {
-	name, level, dotted := strings.Cut(text, ".")
-	if dotted && (level == "warn" || slices.Contains(severities, level)) && facility.MatchString(name) {
-		return level
-	}
-	return ""
-}
-
-// readStructured reads RFC 5424's HOSTNAME APP-NAME PROCID MSGID STRUCTURED-DATA MSG.
-func readStructured(r *artifact.Record, rest string) {
-	var fields [4]string
-	for i := range fields {
-		if fields[i], rest, _ = strings.Cut(rest, " "); fields[i] == "-" {
-			fields[i] = ""
-		}
-	}
-	r.Host, r.Program = fields[0], fields[1]
-	r.PID, _ = strconv.Atoi(fields[2])
-	if fields[3] != "" {
-		r.Extra = append(r.Extra, artifact.Field{Name: "message_id", Value: fields[3]})
-	}
-	end := 0
-	for end < len(rest) && rest[end] == '[' {
-		for ; end < len(rest) && rest[end] != ']'; end++ {
-			if rest[end] == '\\' {
-				end++
-			}
-		}
-		end = min(end+1, len(rest))
-	}
-	if end > 0 {
-		r.Extra = append(r.Extra, artifact.Field{Name: "structured_data", Value: rest[:end]})
-	} else {
-		rest = strings.TrimPrefix(rest, "-")
-	}
-	r.Message = strings.TrimPrefix(strings.TrimLeft(rest[end:], " "), "\ufeff")
-}
-
-func word(text string) string {
-	first, _ := cutWord(text)
-	return first
-}
-
-func cutWord(text string) (first, rest string) {
-	if i := strings.IndexByte(text, ' '); i >= 0 { //nolint:modernize // strings.Cut is slower, and every line comes here
-		return text[:i], text[i+1:]
-	}
-	return text, ""
+	count, _, _ = strings.Cut(count, " ")
+	e.Host, e.Program, e.PID, e.Text = before.Host, before.Program, before.PID, before.Text
+	e.Count = message.Repeats(count)
 }
