@@ -23,7 +23,7 @@ func readCRI(line string) (c chunk, ok bool) {
 	var tags string
 	tags, c.text, _ = strings.Cut(line, " ")
 	tag, _, _ := strings.Cut(tags, ":")
-	c.partial = tag == "P"
+	c.partial, c.marked = tag == "P", true
 	return c, ok && (c.stream == "stdout" || c.stream == "stderr") && (c.partial || tag == "F")
 }
 

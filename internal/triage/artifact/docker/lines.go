@@ -15,7 +15,8 @@ import (
 type chunk struct {
 	time                                time.Time
 	text, stream, attributes, container string
-	partial                             bool
+	// marked is set if the format says so outright.
+	partial, marked bool
 }
 
 func mostly(head []byte, read func(line string) (chunk, bool)) bool {
@@ -25,8 +26,9 @@ func mostly(head []byte, read func(line string) (chunk, bool)) bool {
 	})
 }
 
-// The parts of a line come at once. Text with no ending that waited longer was a prompt, or all there was.
-const partsWithin = time.Second
+// Docker leaves out the ending of a part, but also that of a prompt or of a program's last words. A short
+// text with no ending is taken for a part only if the rest came within a second.
+const partsWithin, longPart = time.Second, 8 << 10
 
 // containerLine is what a container wrote up to a newline. It spans all its entries.
 type containerLine struct {
@@ -94,7 +96,8 @@ func (p *reader) add(c chunk, line artifact.Line) {
 }
 
 func (l *containerLine) mayGoOn(next chunk, line artifact.Line) bool {
-	return line.Offset-l.offset < artifact.MaxLine && next.time.Sub(l.time).Abs() < partsWithin
+	isPart := l.marked || len(l.text) >= longPart || next.time.Sub(l.time).Abs() < partsWithin
+	return isPart && line.Offset-l.offset < artifact.MaxLine
 }
 
 func (p *reader) finish(i int) {

@@ -1,40 +1,48 @@
 package facts
 
 import (
-	"iter"
 	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/artifact/message"
 )
 
 // Failures are those of one source against one account, in one hour of one log, with no success between them.
 type Failures struct {
 	// User is empty for all the names that the host does not have.
-	Source, User, Parser string
+	Source, User string
 	Stretch
+
+	witness witness
+	// byModule is set if only PAM's modules logged them, in their file.
+	byModule bool
 }
 
 type failureKey struct {
-	source, user, parser string
-	hour                 int64
-	successes            int
+	source, user string
+	witness      witness
+	byModule     bool
+	hour         int64
+	successes    int
 }
 
 type failureLog struct {
+	undatedLog
 	failures  *Tally[failureKey, Failures]
 	successes map[route]int
 	entered   map[string]bool
-	totals    map[string]int
+	totals    map[witness]int
 	inOrder   []*Failures
 	bySource  map[string][]*Failures
 	byNetwork map[netip.Prefix][]string
 }
 
 func newFailureLog() failureLog {
-	f := failureLog{successes: map[route]int{}, entered: map[string]bool{}, totals: map[string]int{}, bySource: map[string][]*Failures{}, byNetwork: map[netip.Prefix][]string{}}
+	f := failureLog{successes: map[route]int{}, entered: map[string]bool{}, totals: map[witness]int{}, bySource: map[string][]*Failures{}, byNetwork: map[netip.Prefix][]string{}}
+	f.undatedLog = newUndatedLog()
 	f.failures = newTally[failureKey](func(run *Failures) int64 {
 		if f.entered[run.Source] {
 			return int64(run.Count) * 100
@@ -45,7 +53,7 @@ func newFailureLog() failureLog {
 }
 
 func (f *failureLog) keyOf(r *artifact.Record) failureKey {
-	key := failureKey{source: r.Source, parser: r.Parser, hour: r.Time.Unix() / 3600}
+	key := failureKey{source: r.Source, witness: witnessOf(r), byModule: r.Method == message.ByModule, hour: r.Time.Unix() / 3600}
 	if !r.UnknownUser {
 		key.user, key.successes = r.User, f.successes[route{r.User, r.Source}]
 	}
@@ -54,15 +62,19 @@ func (f *failureLog) keyOf(r *artifact.Record) failureKey {
 
 func (f *failureLog) failed(r *artifact.Record) {
 	// A client offers each of its keys in turn, so a refused key is no guess.
-	if r.Method == "publickey" || r.Time.IsZero() {
+	if r.Method == "publickey" {
 		return
 	}
-	f.totals[r.Parser] += r.Count
+	if r.Time.IsZero() {
+		f.failedUndated(r)
+		return
+	}
 	key := f.keyOf(r)
+	f.totals[key.witness] += r.Count
 	run := f.failures.Get(key)
 	if run == nil {
 		key.source, key.user = strings.Clone(key.source), strings.Clone(key.user)
-		run = f.failures.put(key, &Failures{Source: key.source, User: key.user, Parser: key.parser})
+		run = f.failures.put(key, &Failures{Source: key.source, User: key.user, witness: key.witness, byModule: key.byModule})
 	}
 	run.add(r)
 }
@@ -81,10 +93,13 @@ func (f *failureLog) succeeded(r *artifact.Record) {
 }
 
 func (s *System) settleFailures() {
-	for _, total := range s.totals {
-		s.FailedTotal = max(s.FailedTotal, total)
+	runs := s.withoutEchoes()
+	most := map[bool]int{}
+	for w, total := range s.totals {
+		most[w.inContainer] = max(most[w.inContainer], total)
 	}
-	for run := range s.failures.All() {
+	s.FailedTotal = most[false] + most[true]
+	for _, run := range runs {
 		if address, err := netip.ParseAddr(run.Source); err == nil {
 			run.Source = address.Unmap().String()
 		}
@@ -97,8 +112,34 @@ func (s *System) settleFailures() {
 	for _, runs := range s.bySource {
 		slices.SortStableFunc(runs, byStart)
 	}
-	s.inOrder = fullest(s.failures.All())
+	s.inOrder = fullest(runs)
 	slices.SortStableFunc(s.inOrder, byStart)
+}
+
+// withoutEchoes drops PAM's failures where another file has sshd's own lines on them, as when
+// the two go to different syslog facilities.
+func (f *failureLog) withoutEchoes() []*Failures {
+	type span struct {
+		source  string
+		witness witness
+		hour    int64
+	}
+	spanOf := func(run *Failures) span { return span{run.Source, run.witness, run.First.At.Unix() / 3600} }
+	bySSHD := map[span]*Failures{}
+	for run := range f.failures.All() {
+		if !run.byModule {
+			bySSHD[spanOf(run)] = run
+		}
+	}
+	var kept []*Failures
+	for run := range f.failures.All() {
+		if other := bySSHD[spanOf(run)]; run.byModule && other != nil && other.First.File != run.First.File {
+			f.totals[run.witness] -= run.Count
+		} else {
+			kept = append(kept, run)
+		}
+	}
+	return kept
 }
 
 const maxNeighbours = 32
@@ -119,9 +160,9 @@ func networkOf(source string) netip.Prefix {
 }
 
 // FailedFrom returns a source's failures that began in a period. Several logs record the same
-// attempts, so they all come from the one that has most.
+// attempts, so they come from the one that has most on the host, and the one that has most in its containers.
 func (s *System) FailedFrom(source string, from, to time.Time) []*Failures {
-	return fullest(slices.Values(between(s.bySource[source], from, to)))
+	return fullest(between(s.bySource[source], from, to))
 }
 
 // Failed returns all the failures, from the log that has most, oldest first.
@@ -141,19 +182,28 @@ func between(runs []*Failures, from, to time.Time) []*Failures {
 	return runs[max(first, end-most):max(first, end)]
 }
 
-func fullest(runs iter.Seq[*Failures]) (kept []*Failures) {
-	counts, best := map[string]int{}, ""
-	for run := range runs {
-		counts[run.Parser] += run.Count
+// sshLogs are the witnesses whose failures are weighed. Text is easier to check than binary, so it wins a tie.
+var sshLogs = []string{
+	"syslog", "syslog_json", "docker_json", "container_cri", "container_output",
+	"journal_json", "journal_export", "journal_verbose", "journal",
+	"auditd", "audit_laurel", carriedAudit, "utmp",
+}
+
+func fullest(runs []*Failures) (kept []*Failures) {
+	counts := map[witness]int{}
+	for _, run := range runs {
+		counts[run.witness] += run.Count
 	}
-	// Text is easier to check than binary, so it wins a tie.
-	for _, parser := range []string{"syslog", "journal", "auditd", "utmp"} {
-		if counts[parser] > counts[best] {
-			best = parser
+	best := map[bool]witness{}
+	for _, inContainer := range []bool{false, true} {
+		for _, log := range sshLogs {
+			if w := (witness{log, inContainer}); counts[w] > counts[best[inContainer]] {
+				best[inContainer] = w
+			}
 		}
 	}
-	for run := range runs {
-		if run.Parser == best {
+	for _, run := range runs {
+		if run.witness == best[run.witness.inContainer] {
 			kept = append(kept, run)
 		}
 	}

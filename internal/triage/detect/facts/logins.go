@@ -31,6 +31,8 @@ type Login struct {
 	Marks []Mark
 	// In names the parsers of those logs.
 	In []string
+	// InContainer is set if it was to a container, so that the host's own logs would not have it.
+	InContainer bool
 	// RootFrom is when it first used sudo or su.
 	RootFrom time.Time
 	// BySource is what its Standing was before its traces were weighed.
@@ -139,11 +141,13 @@ func (s *System) login(r *artifact.Record) {
 		return
 	}
 	if r.Time.IsZero() {
+		s.loginUndated(r)
 		return
 	}
+	witness := witnessOf(r)
 	login := &Login{
 		Machine: s.intern(r.Host), User: s.intern(r.User), Source: s.intern(source), Method: s.intern(r.Method), Key: s.intern(r.Name), Terminal: s.intern(r.Terminal),
-		Start: r.Time, Marks: []Mark{MomentOf(r).Mark}, In: []string{r.Parser}, pid: r.PID,
+		Start: r.Time, Marks: []Mark{MomentOf(r).Mark}, In: []string{witness.log}, InContainer: witness.inContainer, pid: r.PID,
 	}
 	if end, ok := r.Field("end").(int64); ok {
 		login.End = time.Unix(end, 0)
@@ -218,6 +222,9 @@ func twinOf(earlier []*Login, login *Login) *Login {
 			break
 		}
 		sameSource := other.Source == login.Source || isAddress(other.Source) != isAddress(login.Source) && other.Source != "" && login.Source != ""
+		// login(1) names the source on one line, and PAM's line of the same process does not.
+		sameProcess := other.pid == login.pid && login.pid != 0 && other.Machine == login.Machine
+		sameSource = sameSource || sameProcess && (other.Source == "" || login.Source == "")
 		if other.User == login.User && sameSource && (other.pid == login.pid || !slices.Contains(other.In, login.In[0])) {
 			return other
 		}
@@ -235,8 +242,9 @@ func (l *Login) absorb(other *Login) {
 		l.In, l.Marks = append(l.In, other.In[0]), append(l.Marks, other.Marks...)
 	}
 	if !isAddress(l.Source) {
-		l.Source = other.Source
+		l.Source = cmp.Or(other.Source, l.Source)
 	}
+	l.InContainer = l.InContainer && other.InContainer
 	l.Machine, l.Method, l.Key, l.Terminal = cmp.Or(l.Machine, other.Machine), cmp.Or(l.Method, other.Method), cmp.Or(l.Key, other.Key), cmp.Or(l.Terminal, other.Terminal)
 	l.End = Latest(l.End, other.End)
 }

@@ -39,6 +39,7 @@ type System struct {
 	lastHost    string
 	meanings    map[string]*shell.Meaning
 	jobs        map[string]bool
+	audited     audited
 	logins
 	failureLog
 	eventsDropped int
@@ -71,7 +72,7 @@ type period struct{ from, to time.Time }
 func newSystem() *System {
 	return &System{
 		Domains: newDomains(), events: map[artifact.Action][]*Event{}, hostNames: map[string]int{}, meanings: map[string]*shell.Meaning{},
-		jobs: map[string]bool{}, logins: newLogins(), failureLog: newFailureLog(),
+		jobs: map[string]bool{}, audited: newAudited(), logins: newLogins(), failureLog: newFailureLog(),
 	}
 }
 
@@ -116,6 +117,9 @@ func (s *System) event(r *artifact.Record) {
 		s.eventsDropped++
 		return
 	}
+	if s.audited.isCopy(r) {
+		return
+	}
 	s.events[r.Action] = append(s.events[r.Action], &Event{MomentOf(r), r.Parser, s.intern(r.User), s.intern(r.Name), s.intern(r.Method), endOf(r), r.Field("uid") == int64(0)})
 }
 
@@ -155,6 +159,9 @@ func (s *System) command(r *artifact.Record) {
 	}
 	if len(s.Commands) >= room {
 		s.eventsDropped++
+		return
+	}
+	if s.audited.isCopy(r) {
 		return
 	}
 	s.Commands = append(s.Commands, &Command{MomentOf(r), r.Action, s.intern(r.User), s.intern(r.As), s.intern(r.Terminal), s.intern(r.Command), meaning, time.Time{}})

@@ -64,7 +64,7 @@ func missingLogins(h *facts.Host) []*Trace {
 	agreed, seen := 0, map[string]bool{}
 	missing := collect(h.System.Logins, func(login *facts.Login) *Trace {
 		i := slices.IndexFunc(periods, func(p period) bool { return login.Start.After(p.from) && login.Start.Before(p.to) })
-		if i < 0 || login.Source == "" || len(login.In) == 0 || seen[login.Source] {
+		if i < 0 || login.Source == "" || login.InContainer || len(login.In) == 0 || seen[login.Source] {
 			return nil
 		}
 		if slices.Contains(login.In, "syslog") {

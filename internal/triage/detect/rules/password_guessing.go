@@ -21,7 +21,7 @@ var passwordGuessing = &Rule{
 	Name: "password_guessing", Agent: "log", Stage: finding.Access, Technique: "T1110.001",
 	Looks: "A password login after a run of failures from the same source or its network",
 	Find: func(h *facts.Host) []*Trace {
-		return eachPasswordLogin(h, func(login *facts.Login, before past) *Trace {
+		dated := eachPasswordLogin(h, func(login *facts.Login, before past) *Trace {
 			since, enough := login.Start.Add(-guessWindow), doubtfulFailures
 			if before.logins > 0 {
 				since, enough = facts.Latest(before.last, login.Start.Add(-2*time.Hour)), 2*certainFailures
@@ -43,6 +43,7 @@ var passwordGuessing = &Rule{
 			}
 			return t.say("The address had not logged in before.")
 		})
+		return append(dated, undatedLogins(h)...)
 	},
 }
 
