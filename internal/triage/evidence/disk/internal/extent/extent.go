@@ -96,3 +96,12 @@ func (m *Map) find(offset int64) (Extent, bool) {
 	}
 	return m.extents[i], true
 }
+
+// RunLength is how many bytes follow the offset on the volume without a break.
+func (m *Map) RunLength(offset int64) int64 {
+	e, found := m.find(offset)
+	if !found || e.Logical > offset {
+		return 0
+	}
+	return e.end() - offset
+}
