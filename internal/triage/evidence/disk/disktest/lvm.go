@@ -91,7 +91,7 @@ func PhysicalVolume(group, described string, data []byte) []byte {
 	le := binary.LittleEndian
 	pv := append(make([]byte, DataStart, DataStart+len(data)), data...)
 	text := fmt.Sprintf(groupFormat, group, id("vg", group), ExtentSize/sector, id("pv", group),
-		len(pv)/sector, DataStart/sector, len(data)/ExtentSize, described) + "\x00"
+		len(pv)/sector, DataStart/sector, len(data)/ExtentSize, described)
 
 	label := pv[sector : 2*sector]
 	copy(label, "LABELONE")
@@ -103,7 +103,14 @@ func PhysicalVolume(group, described string, data []byte) []byte {
 	le.PutUint64(label[104:], areaStart)
 	le.PutUint64(label[112:], DataStart-areaStart)
 	le.PutUint32(label[16:], checksum(label[20:]))
+	SetMetadata(pv, text)
+	return pv
+}
 
+// SetMetadata replaces the whole text of a physical volume that this package made.
+func SetMetadata(pv []byte, text string) {
+	le := binary.LittleEndian
+	text += "\x00"
 	header := pv[areaStart : areaStart+sector]
 	copy(header[4:], " LVM2 x[5A%r0N*>")
 	le.PutUint32(header[20:], 1)
@@ -114,7 +121,6 @@ func PhysicalVolume(group, described string, data []byte) []byte {
 	le.PutUint32(header[56:], checksum([]byte(text)))
 	le.PutUint32(header, checksum(header[4:]))
 	copy(pv[areaStart+sector:DataStart], text)
-	return pv
 }
 
 func id(kind, name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(kind+name)))[:32] }

@@ -62,8 +62,15 @@ func isOrderly(entries []mbrEntry) bool {
 		}
 		end = e.first + e.count
 	}
-	first := used[0].first
-	return used[0].isProtective() && first == 1 || first == 63 || first%32 == 0 && first <= 1<<16
+	return used[0].startsAsUsual()
+}
+
+// startsAsUsual reports whether a first partition is after the first track, or aligned near the start.
+func (e mbrEntry) startsAsUsual() bool {
+	if e.isProtective() {
+		return e.first == 1
+	}
+	return e.first == 63 || e.first%32 == 0 && e.first <= 1<<16
 }
 
 // leadsToContent reports whether any entry points at a known signature.
@@ -76,8 +83,7 @@ func leadsToContent(d disk.Device, entries []mbrEntry, sectorSize int64) bool {
 
 func readMBR(d disk.Device, entries []mbrEntry) *table {
 	t := &table{sectorSize: sector}
-	// An MBR does not say how large its sectors are.
-	if !leadsToContent(d, entries, sector) && leadsToContent(d, entries, largeSector) && !hasChain(d, entries) {
+	if hasLargeSectors(d, entries) {
 		t.sectorSize = largeSector
 	}
 	t.own = []span{{0, t.sectorSize}}
@@ -98,6 +104,15 @@ func readMBR(d disk.Device, entries []mbrEntry) *table {
 		}
 	}
 	return t
+}
+
+// hasLargeSectors guesses what an MBR does not say, from where its entries lead.
+func hasLargeSectors(d disk.Device, entries []mbrEntry) bool {
+	if leadsToContent(d, entries, sector) || hasChain(d, entries) {
+		return false
+	}
+	overruns := slices.ContainsFunc(entries, func(e mbrEntry) bool { return (e.first+e.count)*largeSector > d.Size() })
+	return !overruns && leadsToContent(d, entries, largeSector)
 }
 
 // hasChain reports whether an extended partition starts where sectors of 512 bytes would put it.

@@ -131,7 +131,8 @@ func probeExt(h head) content {
 	blocks := uint64(le.Uint32(super[4:]))
 	blocksPerGroup := le.Uint32(super[32:])
 	plausible := logBlockSize <= 6 && revision <= 1 && blocksPerGroup > 0
-	if !super.has(56, "\x53\xef") || !plausible {
+	isSpare := le.Uint16(super[90:]) != 0
+	if !super.has(56, "\x53\xef") || !plausible || isSpare {
 		return content{}
 	}
 	incompat := le.Uint32(super[96:])

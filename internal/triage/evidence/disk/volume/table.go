@@ -66,9 +66,9 @@ func readTable(d disk.Device) *table {
 	return gpt
 }
 
-// hasTable reports whether a device surely has a partition table. An MBR's signature is only two
+// HasTable reports whether a device surely has a partition table. An MBR's signature is only two
 // bytes long, so its entries must bear it out.
-func hasTable(d disk.Device) bool {
+func HasTable(d disk.Device) bool {
 	if len(gptHeaders(d)) > 0 {
 		return true
 	}

@@ -52,7 +52,7 @@ type Volume struct {
 // Recognises reports whether a raw file starts with a partition table or a known signature.
 func Recognises(device disk.Device) bool {
 	found, _ := probe(device)
-	return found.kind != "" || hasTable(device)
+	return found.kind != "" || HasTable(device)
 }
 
 // Find lists the volumes of all the disks of a case, since a volume group may span several.
@@ -111,7 +111,7 @@ func (r region) describe() Volume {
 		v.Problem = advice(v.Type)
 	case r.unreadable != nil:
 		v.Problem = fmt.Errorf("its start cannot be read: %w", r.unreadable)
-	case hasTable(v.Device):
+	case HasTable(v.Device):
 		v.Problem = fmt.Errorf("%w: it holds a partition table of its own, as a virtual machine's disk does; copy it to a file and name that", disk.ErrLimit)
 	case r.role == biosBoot:
 		v.Type = "bios_boot"
