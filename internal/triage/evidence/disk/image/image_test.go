@@ -314,7 +314,7 @@ func heap() int64 {
 }
 
 func TestMoreThanTheCacheHoldsIsReadRightly(t *testing.T) {
-	files := build(t, nil, "qemu-img create -q -f qcow2 disk 128M; qemu-io -c 'write -c -P 65 0 128M' disk")
+	files := build(t, nil, "qemu-img create -q -f qcow2 -o compression_type=zstd,cluster_size=1M disk 96M; qemu-io -c 'write -c -P 65 0 96M' disk")
 	opened := files.open(t, "disk")
 	before := heap()
 	part := make([]byte, mib)

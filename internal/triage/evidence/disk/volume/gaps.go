@@ -31,11 +31,14 @@ func (r region) searchGap(at, end int64) []region {
 	for end-at >= minGap {
 		found := r.firstInGap(at, end)
 		start := found.start - r.start
+		if start-at >= minGap {
+			regions = append(regions, r.part(span{at, start - at}))
+		}
 		size := found.content.size
 		if size < minGap || size >= end-start {
 			return append(regions, found)
 		}
-		if len(regions) == maxPartitions {
+		if len(regions) >= maxPartitions {
 			found.Problem = errManyPartitions
 			return append(regions, found)
 		}
