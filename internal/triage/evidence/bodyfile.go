@@ -85,6 +85,17 @@ func (s *Set) readListing(listing io.Reader, each func(BodyEntry)) error {
 	}
 }
 
+// applyAnyBodyfile uses the first bodyfile that is of this host, and reports whether there is one.
+func (h *Host) applyAnyBodyfile() bool {
+	for _, file := range h.files {
+		if file.Loose() && strings.HasPrefix(file.Name(), "bodyfile") && h.applyBodyfile(file) {
+			h.TimesFrom = "File times, owners and modes come from the bodyfile " + file.Path + "."
+			return true
+		}
+	}
+	return false
+}
+
 // applyBodyfile takes metadata from a listing made on the live host, and adds the files that were
 // listed but not collected. A listing that names none of the host's files is of something else.
 func (h *Host) applyBodyfile(listing *File) bool {
@@ -93,27 +104,68 @@ func (h *Host) applyBodyfile(listing *File) bool {
 		return false
 	}
 	defer content.Close()
-	var absent []*File
-	listed := map[*File]bool{}
-	err = listing.set.readListing(content, func(entry BodyEntry) {
-		if file := h.exact(entry.Path); file == nil {
-			absent = append(absent, &File{Stat: entry.Stat, Host: h, set: listing.set, Problem: ErrNotCollected})
-		} else if file.Mode.Type() == entry.Mode.Type() {
-			entry.Size, entry.Link = file.Size, file.Link // a log grows between its listing and its copy
-			file.Stat, listed[file] = entry.Stat, true
-		}
-	})
-	if err != nil {
+	var entries []Stat
+	if err := listing.set.readListing(content, func(entry BodyEntry) { entries = append(entries, entry.Stat) }); err != nil {
 		listing.Problem = err
 	}
-	if len(listed) == 0 {
+	if !slices.ContainsFunc(entries, func(entry Stat) bool { return h.collected(entry) != nil }) {
 		return false
 	}
-	for _, file := range h.files {
-		if !listed[file] {
-			file.Changed, file.Born = time.Time{}, time.Time{} // they are the copy's
+	if listing.set.layout != FirstLayout {
+		h.restoreLinks(entries)
+	}
+	var absent []*File
+	listed := map[*File]Stat{}
+	for _, entry := range entries {
+		if file := h.collected(entry); file != nil {
+			entry.Size, entry.Link = file.Size, file.Link // a log grows between its listing and its copy
+			listed[file] = entry
+		} else if h.exact(entry.Path) == nil {
+			absent = append(absent, &File{Stat: entry, Host: h, set: listing.set, Problem: ErrNotCollected})
 		}
 	}
+	h.adopt(listed)
 	h.files = distinct(slices.Concat(h.files, absent))
 	return true
+}
+
+// collected returns the copy of a listed file, or nil.
+func (h *Host) collected(entry Stat) *File {
+	if file := h.exact(entry.Path); file != nil && file.Mode.Type() == entry.Mode.Type() {
+		return file
+	}
+	return nil
+}
+
+// restoreLinks moves what was collected through a link, such as /lib, to where the listing has it.
+func (h *Host) restoreLinks(entries []Stat) {
+	var links []string
+	for _, entry := range entries {
+		if file := h.exact(entry.Path); entry.Link != "" && entry.Path != "/" && file != nil && file.Mode.IsDir() {
+			file.Mode, file.Link = entry.Mode, entry.Link
+			links = append(links, entry.Path)
+		}
+	}
+	if len(links) == 0 {
+		return
+	}
+	followed := outermost(links)
+	var stayed, moved []placed
+	var loose []*File
+	for _, file := range h.files {
+		switch link := followed.holding(file.Path); {
+		case file.Loose():
+			loose = append(loose, file)
+		case link == "" || link == file.Path:
+			stayed = append(stayed, placed{file, file.Path})
+		default:
+			moved = append(moved, placed{file, h.Resolve(file.Path, false)})
+		}
+	}
+	for _, file := range moved {
+		file.Path = h.Root + file.Path // the name that it keeps if its place is taken
+	}
+	h.files = loose
+	h.place(append(stayed, moved...))
+	h.index()
 }

@@ -15,7 +15,7 @@ import (
 // expand replaces the archives and images among loose files with what they hold, and finds the
 // roots of hosts. An archive below a root is one of that host's files, and stays closed.
 func (s *Set) expand(files []*File, depth int) (all []*File, roots []string, err error) {
-	roots = findRoots(files)
+	roots = s.findRoots(files)
 	own := outermost(roots)
 	for _, file := range files {
 		var unpack func(*File) ([]*File, error)

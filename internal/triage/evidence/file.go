@@ -37,6 +37,10 @@ type File struct {
 	Capability string
 	// Problem says why its content, or a folder's listing, is missing in whole or in part.
 	Problem error
+	// Output marks what a collector wrote itself, such as a command's output. Its name does not tell its format.
+	Output bool
+	// Tail marks a file whose start the collector left out.
+	Tail bool
 
 	set     *Set
 	content content

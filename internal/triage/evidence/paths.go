@@ -1,6 +1,8 @@
 package evidence
 
 import (
+	"maps"
+	"path"
 	"slices"
 	"strings"
 )
@@ -47,4 +49,36 @@ func sharedFolders(a, b string) int {
 func branch(name string, n int) string {
 	part, _, _ := strings.Cut(name[n:], "/")
 	return name[:n+len(part)]
+}
+
+// parent is the folder that holds a loose path, which is already clean.
+func parent(name string) string {
+	if i := strings.LastIndexByte(name, '/'); i > 0 {
+		return name[:i]
+	}
+	return top
+}
+
+// above returns what comes before the end of a loose path. The end starts with a slash.
+func above(name, end string) (folder string, ok bool) {
+	if name == end[1:] {
+		return top, true
+	}
+	return strings.CutSuffix(name, end)
+}
+
+// within returns the paths of some entries of a folder.
+func within(folder string, names ...string) (entries []string) {
+	for _, name := range names {
+		entries = append(entries, path.Join(folder, name))
+	}
+	return entries
+}
+
+// inOrder lists a map's values by their paths.
+func inOrder[T any](byPath map[string]T) (values []T) {
+	for _, name := range slices.Sorted(maps.Keys(byPath)) {
+		values = append(values, byPath[name])
+	}
+	return values
 }

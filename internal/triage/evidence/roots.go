@@ -1,181 +1,240 @@
 package evidence
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
-	"math"
-	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
 
+// top is the folder that holds the sources.
+const top = "."
+
 // landmarks show that the folder above them is a Linux root, however little was collected.
 var landmarks = strings.Fields(`/etc/passwd /etc/shadow /etc/os-release /etc/hostname /etc/timezone /etc/crontab /etc/cron.d /etc/ssh
 	/etc/systemd /etc/sudoers /etc/sudoers.d /etc/rc.local /etc/ld.so.preload /etc/pam.d /etc/profile.d /var/log /var/spool /var/www
-	/var/lib/dpkg /usr/bin /root/.bash_history /root/.ssh`)
+	/var/lib/dpkg /usr/bin`)
 
-// Velociraptor stores each accessor's files apart, and escapes their names.
-var velociraptorAccessors = []string{"auto", "file", "ext4", "raw_ext4"}
+// everyLandmark keeps a collector's tree from being taken for a part of another.
+const everyLandmark = ^uint64(0)
 
-// velociraptorUploads returns the folder of uploads if a root is one accessor's part of it, or "".
-func velociraptorUploads(root string) string {
-	if parent, name := path.Split(root); strings.HasSuffix(parent, "/uploads/") && slices.Contains(velociraptorAccessors, name) {
-		return strings.TrimSuffix(parent, "/")
-	}
-	return ""
+// homeLandmarks show that the folder that holds them is an account's home.
+var homeLandmarks = wordSet(`.bash_history .zsh_history .ssh .bashrc .bash_profile .profile .zshrc`)
+
+// standardFolders are at the top of a Linux root. Those that hold other file systems are left out.
+var standardFolders = wordSet(`bin boot dev etc home lib lib64 opt proc root run sbin srv sys tmp usr var`)
+
+// hostTree is the part of the evidence that is laid out as one host's files, with what its collector wrote.
+type hostTree struct {
+	// folder holds all of it. root is where its / lies, and is empty if no files were copied.
+	folder, root string
+	// mounts give folders of the evidence their places on the host.
+	mounts map[string]string
+	// outputs are the collector's own files and folders.
+	outputs []string
+	// landmarks has a bit for each that it holds.
+	landmarks uint64
+	// onlyHomes is set if nothing but a home shows it, which is too little to call it another machine.
+	onlyHomes bool
+	// finish undoes what its collector did to names and content.
+	finish func(*hostTree)
+
+	files []placed
+	loose []*File
+	// names are the machine's, best first.
+	names []string
+	notes []string
+	// exported is set if its files bear the time at which a server wrote them out.
+	exported bool
 }
 
-// findRoots returns the folders that look like a root, those of a host's containers and chroots too.
-func findRoots(files []*File) (roots []string) {
-	found := map[string]bool{}
-	for _, file := range files {
-		if strings.HasSuffix(file.Path, "/[root]") {
-			found[file.Path] = true
-		}
-		for _, landmark := range landmarks {
-			if root, ok := strings.CutSuffix(file.Path, landmark); ok {
-				found[root] = true
-				if uploads := velociraptorUploads(root); uploads != "" {
-					for _, accessor := range velociraptorAccessors {
-						found[uploads+"/"+accessor] = true
-					}
-				}
-			}
-		}
+// placed is a file with the path that it is to have on its host.
+type placed struct {
+	*File
+	at string
+}
+
+// findRoots returns the folders that hold hosts' own files. Archives in them stay closed.
+func (s *Set) findRoots(files []*File) (roots []string) {
+	if s.layout == FirstLayout {
+		return firstRoots(files)
 	}
-	for _, file := range files {
-		if file.Mode.IsDir() && found[file.Path] {
-			roots = append(roots, file.Path)
-		}
+	for _, t := range findTrees(files) {
+		roots = slices.AppendSeq(roots, maps.Keys(t.mounts))
 	}
 	return roots
 }
 
-// divide gives every file to a host, and its path there.
-func (s *Set) divide(files []*File, roots folderSet) []*Host {
-	byRoot := map[string]*Host{}
-	var loose []*File
+// findTrees leaves out those that lie in another, such as containers, chroots and old collections.
+func findTrees(files []*File) []*hostTree {
+	trees := slices.Concat(findUAC(files), findVelociraptor(files), findSos(files), findCopies(files))
+	owners := map[string]*hostTree{}
+	for _, t := range slices.Backward(trees) {
+		for _, part := range t.parts() {
+			owners[part] = t
+		}
+	}
+	outer := outermost(slices.Collect(maps.Keys(owners)))
+	return slices.DeleteFunc(trees, func(t *hostTree) bool {
+		isTaken := func(part string) bool { return owners[outer.holding(part)] != t }
+		maps.DeleteFunc(t.mounts, func(folder, _ string) bool { return isTaken(folder) })
+		t.outputs = slices.DeleteFunc(t.outputs, isTaken)
+		return len(t.parts()) == 0
+	})
+}
+
+func (t *hostTree) parts() []string {
+	return slices.AppendSeq(slices.Clone(t.outputs), maps.Keys(t.mounts))
+}
+
+// findCopies finds the trees that no collector marked, those with the landmarks of a system first.
+func findCopies(files []*File) []*hostTree {
+	byRoot := map[string]*hostTree{}
+	treeAt := func(root string) *hostTree {
+		if byRoot[root] == nil {
+			byRoot[root] = &hostTree{folder: root, root: root, mounts: map[string]string{}, onlyHomes: true, finish: unescapeIfEscaped}
+		}
+		return byRoot[root]
+	}
 	for _, file := range files {
-		root := roots.holding(file.Path)
-		if root == "" {
-			loose = append(loose, file)
+		for i, landmark := range landmarks {
+			if root, ok := above(file.Path, landmark); ok {
+				t := treeAt(root)
+				t.landmarks |= 1 << i
+				t.onlyHomes = false
+			}
+		}
+		if root, ok := aboveHome(file.Path); ok {
+			treeAt(root)
+		}
+	}
+	mountCopies(byRoot, files)
+	var systems, homes []*hostTree
+	for _, t := range inOrder(byRoot) {
+		if t.onlyHomes {
+			homes = append(homes, t)
+		} else {
+			systems = append(systems, t)
+		}
+	}
+	return append(systems, homes...)
+}
+
+// mountCopies gives a tree its whole root, unless other evidence was put beside the little that was copied.
+func mountCopies(byRoot map[string]*hostTree, files []*File) {
+	shared := map[*hostTree]bool{}
+	for _, file := range files {
+		t := byRoot[parent(file.Path)]
+		if t == nil {
 			continue
 		}
-		file.Path = cmp.Or(file.Path[len(root):], "/")
-		if uploads := velociraptorUploads(root); uploads != "" {
-			if name, err := url.PathUnescape(file.Path); err == nil {
-				file.Path = path.Clean(name)
-			}
-			root = uploads
-		}
-		host(byRoot, root).Root = root
-		byRoot[root].files = append(byRoot[root].files, file)
-	}
-	homes := homesOf(outermost(slices.Collect(maps.Keys(byRoot))), loose)
-	folders := outermost(slices.Collect(maps.Keys(homes)))
-	for _, file := range loose {
-		key := homes[folders.holding(file.Path)]
-		if len(homes) == 1 {
-			key = homes[strings.TrimSuffix(folders[0], "/")]
-		}
-		if key != "" || !file.Mode.IsDir() || file.Problem != nil || len(homes) == 0 {
-			owner := host(byRoot, key)
-			owner.files = append(owner.files, file)
+		if t.admits(file.Name()) {
+			t.mounts[file.Path] = "/" + file.Name()
+		} else {
+			shared[t] = true
 		}
 	}
-	if len(byRoot) == 0 {
-		host(byRoot, "")
-	}
-	for home, key := range homes {
-		if byRoot[key].Name = path.Base(home); len(homes) == 1 && !strings.HasPrefix(path.Base(key), "sector-") {
-			byRoot[key].Name = path.Base(strings.TrimSuffix(strings.TrimSuffix(key, "/[root]"), "/uploads"))
+	for root, t := range byRoot {
+		if root != top && !shared[t] {
+			t.mounts = map[string]string{root: "/"}
 		}
 	}
-	return nameHosts(byRoot)
 }
 
-func host(byRoot map[string]*Host, key string) *Host {
-	if byRoot[key] == nil {
-		byRoot[key] = &Host{}
+// admits reports whether an entry at the top of a tree is one of the host's own.
+func (t *hostTree) admits(name string) bool {
+	switch {
+	case standardFolders[name]:
+		return true
+	case t.onlyHomes || t.root == top:
+		return false
 	}
-	return byRoot[key]
+	return t.has("/var/log") || t.has("/usr/bin") || !isSortingName(name)
 }
 
-var loginLog = regexp.MustCompile(`^(auth\.log|secure|wtmp|syslog|messages)$`)
-
-// homesOf maps the widest folder that holds only one host's evidence to that host's key.
-func homesOf(roots folderSet, loose []*File) map[string]string {
-	if len(roots) == 0 {
-		return looseHomes(loose)
-	}
-	homes := map[string]string{}
-	for i, root := range roots {
-		shared := 0
-		for _, neighbour := range roots[max(0, i-1):min(len(roots), i+2)] {
-			if neighbour != root {
-				shared = max(shared, sharedFolders(root, neighbour))
-			}
-		}
-		homes[branch(root, shared)] = strings.TrimSuffix(root, "/")
-	}
-	return homes
+func (t *hostTree) has(landmark string) bool {
+	return t.landmarks&(1<<slices.Index(landmarks, landmark)) != 0
 }
 
-// looseHomes takes sibling folders for hosts if two of them have the same login log.
-func looseHomes(loose []*File) map[string]string {
-	var logs []*File
-	shared := math.MaxInt
-	for _, file := range loose {
-		if file.Mode.IsRegular() && loginLog.MatchString(file.Name()) {
-			logs = append(logs, file)
-			shared = min(shared, sharedFolders(logs[0].Path, file.Path))
-		}
+// aboveHome returns the root that a file shows by lying in /root or in a folder of /home.
+func aboveHome(name string) (root string, ok bool) {
+	if !homeLandmarks[strings.Replace(path.Base(name), escapedDot, ".", 1)] {
+		return "", false
 	}
-	homes, firstHome, repeated := map[string]string{}, map[string]string{}, false
-	for _, file := range logs {
-		if home := branch(file.Path, shared); home != file.Path {
-			name := strings.Replace(strings.Replace(file.Name(), "secure", "auth.log", 1), "messages", "syslog", 1)
-			homes[home], firstHome[name] = home, cmp.Or(firstHome[name], home)
-			repeated = repeated || firstHome[name] != home
-		}
+	home := parent(name)
+	if root, ok := above(parent(home), "/home"); ok {
+		return root, true
 	}
-	if !repeated {
-		return nil
-	}
-	return homes
+	return above(home, "/root")
 }
 
-var hostName = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
-
-func nameHosts(byRoot map[string]*Host) (hosts []*Host) {
-	taken := map[string]int{}
-	for _, key := range slices.Sorted(maps.Keys(byRoot)) {
-		h := byRoot[key]
-		h.files = distinct(h.files)
-		for _, file := range h.files {
-			file.Host = h
+// find returns the file that is to have a path, or nil. It looks at every file.
+func (t *hostTree) find(at string) *File {
+	for _, file := range t.files {
+		if file.at == at {
+			return file.File
 		}
-		h.settleTimes()
-		if key != "" {
-			h.Name = cmp.Or(h.Name, path.Base(key))
-		} else if len(byRoot) > 1 {
-			h.Name = "loose-files"
-		}
-		if file := h.Stat("/etc/hostname"); file != nil {
-			if text, _ := file.Head(256); hostName.MatchString(strings.Trim(string(text), "\ufeff \r\n")) {
-				h.Name = strings.Trim(string(text), "\ufeff \r\n")
-			}
-		}
-		for wanted := h.Name; taken[h.Name] > 0; {
-			taken[wanted]++
-			h.Name = fmt.Sprintf("%s (%d)", wanted, taken[wanted])
-		}
-		taken[h.Name]++
-		hosts = append(hosts, h)
 	}
-	slices.SortFunc(hosts, func(a, b *Host) int { return cmp.Compare(a.Name, b.Name) })
-	return hosts
+	return nil
+}
+
+// output returns the collector's file whose path ends in a way, or nil.
+func (t *hostTree) output(suffix string) *File {
+	for _, file := range t.loose {
+		if _, ok := above(file.Path, suffix); ok {
+			return file
+		}
+	}
+	return nil
+}
+
+// release makes outputs of the files that a collector put among the host's own.
+func (t *hostTree) release(isOutput func(placed) bool) {
+	t.files = slices.DeleteFunc(t.files, func(file placed) bool {
+		if !isOutput(file) {
+			return false
+		}
+		file.Output = true
+		t.loose = append(t.loose, file.File)
+		return true
+	})
+}
+
+// fillTrees hands the trees their files, and returns the others.
+func fillTrees(trees []*hostTree, files []*File) (others []*File) {
+	mounted, written := map[string]*hostTree{}, map[string]*hostTree{}
+	for _, t := range trees {
+		for folder := range t.mounts {
+			mounted[folder] = t
+		}
+		for _, folder := range t.outputs {
+			written[folder] = t
+		}
+	}
+	mounts := outermost(slices.Collect(maps.Keys(mounted)))
+	outputs := outermost(slices.Collect(maps.Keys(written)))
+	for _, file := range files {
+		if t := written[outputs.holding(file.Path)]; t != nil {
+			file.Output = true
+			t.loose = append(t.loose, file)
+		} else if mount := mounts.holding(file.Path); mount != "" {
+			t := mounted[mount]
+			t.files = append(t.files, placed{file, t.place(mount, file.Path)})
+		} else {
+			others = append(others, file)
+		}
+	}
+	for _, t := range trees {
+		t.finish(t)
+		t.learnNames()
+	}
+	return others
+}
+
+func (t *hostTree) place(mount, name string) string {
+	at, rest := t.mounts[mount], name[len(mount):]
+	if at == "/" && rest != "" {
+		return rest
+	}
+	return at + rest
 }

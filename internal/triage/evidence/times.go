@@ -7,13 +7,8 @@ import (
 
 // settleTimes keeps the times that describe the host, and forgets those that describe a copy of it.
 func (h *Host) settleTimes() {
-	if h.Root != "" {
-		for _, file := range h.files {
-			if file.Loose() && strings.HasPrefix(file.Name(), "bodyfile") && h.applyBodyfile(file) {
-				h.TimesFrom = "File times, owners and modes come from the bodyfile " + file.Path + "."
-				return
-			}
-		}
+	if h.Root != "" && (h.applyAnyBodyfile() || h.applyResults()) {
+		return
 	}
 	var witnesses, untouched int
 	var modified, changed span
@@ -42,6 +37,9 @@ func (h *Host) settleTimes() {
 	switch {
 	case h.Root == "":
 		h.TimesFrom = "These are loose files, so their own times say nothing of the host."
+	case h.CopiedTimes:
+		h.forgetChangeTimes()
+		h.TimesFrom = "The files bear the time at which they were exported, so their times were not used."
 	case modified.allAtOnce():
 		h.CopiedTimes = true
 		h.forgetChangeTimes()
@@ -54,6 +52,28 @@ func (h *Host) settleTimes() {
 		h.forgetChangeTimes()
 		h.TimesFrom = "The change times are those of a copy, and were not used. Modification times come from " + from + ", and those can be forged."
 	}
+}
+
+// adopt takes metadata from a listing that was made on the live host. What it does not list has only the times of a copy.
+func (h *Host) adopt(listed map[*File]Stat) {
+	kept := 0
+	for file, stat := range listed {
+		if file.Modified.Sub(stat.Modified).Abs() <= 2*time.Second {
+			kept++
+		}
+		file.Stat = stat
+	}
+	timesWereLost := kept*2 < len(listed)
+	for _, file := range h.files {
+		if _, ok := listed[file]; ok {
+			continue
+		}
+		file.Changed, file.Born = time.Time{}, time.Time{}
+		if timesWereLost && !file.Loose() && file.set.layout != FirstLayout {
+			file.Modified = time.Time{}
+		}
+	}
+	h.CopiedTimes = false
 }
 
 // span is the range of some times.
