@@ -67,7 +67,7 @@ func (c *census) ownerOf(file *File) *machine {
 		return f.owner
 	}
 	f := c.byPath[parent(file.Path)]
-	if f.only != nil || !f.unit.several && f.owner != nil {
+	if !f.unit.several && f.owner != nil {
 		return f.owner
 	}
 	if m := c.byName[c.key(f.unit, c.writers[file])]; m != nil {
@@ -132,7 +132,7 @@ func (m *machine) label(among bool) string {
 		return looseFiles
 	case isTelling(m.name):
 		return m.name
-	case among && len(m.homes) > 0:
+	case among && len(m.homes) > 0 && (m.homes[0].path != top || len(m.trees) == 0):
 		return path.Base(m.homes[0].path)
 	}
 	t := m.trees[0]

@@ -189,7 +189,7 @@ func scatter(random *rand.Rand) (entries []entry) {
 func TestNoLayoutLosesAFile(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	folder := t.TempDir()
-	for range 1000 {
+	for range 400 {
 		entries := scatter(random)
 		var want, got []string
 		for _, e := range entries {

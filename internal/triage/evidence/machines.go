@@ -144,6 +144,9 @@ func (c *census) claimByLogs(unit *folder) {
 	}
 	if m == nil {
 		m = c.add(name, "its logs name the machine "+name)
+		if key != shortName(name) {
+			m.name = fullName(unit, name)
+		}
 	}
 	c.byName[key] = cmp.Or(c.byName[key], m)
 	unit.claim = m

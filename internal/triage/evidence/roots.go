@@ -3,6 +3,7 @@ package evidence
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,6 +24,9 @@ var homeLandmarks = wordSet(`.bash_history .zsh_history .ssh .bashrc .bash_profi
 
 // standardFolders are at the top of a Linux root. Those that hold other file systems are left out.
 var standardFolders = wordSet(`bin boot dev etc home lib lib64 opt proc root run sbin srv sys tmp usr var`)
+
+// otherEvidence matches what people put beside a copy of /etc.
+var otherEvidence = regexp.MustCompile(`(?i)(^|[-_])(logs?|pcaps?|captures?|journals?|audit|nginx|apache2?|httpd|zeek)([-_]|$)|\.(tar|tgz|zip)\b`)
 
 // hostTree is the part of the evidence that is laid out as one host's files, with what its collector wrote.
 type hostTree struct {
@@ -149,7 +153,7 @@ func (t *hostTree) admits(name string) bool {
 	case t.onlyHomes || t.root == top:
 		return false
 	}
-	return t.has("/var/log") || t.has("/usr/bin") || !isSortingName(name)
+	return t.has("/var/log") || t.has("/usr/bin") || !otherEvidence.MatchString(name)
 }
 
 func (t *hostTree) has(landmark string) bool {
