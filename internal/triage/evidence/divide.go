@@ -21,6 +21,7 @@ func (s *Set) divide(files []*File, roots folderSet) []*Host {
 	loose := fillTrees(trees, files)
 	c := takeCensus(newSurvey(trees, loose))
 	machines := c.distribute(trees, loose)
+	forgetSharedNames(machines)
 	hosts := make([]*Host, len(machines))
 	for i, m := range machines {
 		hosts[i] = m.host(s, len(machines) > 1)
@@ -50,6 +51,19 @@ func (c *census) distribute(trees []*hostTree, loose []*File) []*machine {
 		return []*machine{nobody}
 	}
 	return machines
+}
+
+// forgetSharedNames leaves machines of one name to be known by their folders.
+func forgetSharedNames(machines []*machine) {
+	var names tally
+	for _, m := range machines {
+		names.add(m.name)
+	}
+	for _, m := range machines {
+		if names.counts[m.name] > 1 {
+			m.name = ""
+		}
+	}
 }
 
 func (c *census) findHomes() {

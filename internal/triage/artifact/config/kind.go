@@ -92,7 +92,7 @@ var clues = strings.Fields(`/spool/ /systemd/ /. /udev/ .pth customize.py /modul
 // KindOf tells a host's file by its place, and a loose one by its name or content. It is empty for
 // any other file. Links have a kind too: resolve them to read them.
 func KindOf(file *evidence.File) Kind {
-	if file.Mode.IsDir() {
+	if file.Mode.IsDir() || file.Output {
 		return ""
 	}
 	if file.Loose() {

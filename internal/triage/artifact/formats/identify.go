@@ -52,6 +52,9 @@ func Identify(file *evidence.File) (*artifact.Parser, error) {
 		return nil, err
 	}
 	name := BaseName(file)
+	if file.Output {
+		name = "" // it is named after a command, as lastlog.txt is
+	}
 	var named *artifact.Parser
 	for _, parser := range All {
 		if parser.Named != nil && parser.Named(name) {

@@ -51,7 +51,7 @@ func missingLogins(h *facts.Host) []*Trace {
 		}
 		p := period{log.From, log.To, log.File}
 		// The live file answers for everything since the last rotation, however little is left in it.
-		if log.File.Path == log.Family() && !h.Changed(log.File).IsZero() {
+		if log.File.Path == log.Family() && !log.File.Tail && !h.Changed(log.File).IsZero() {
 			if n := len(periods); n > 0 && strings.HasSuffix(periods[n-1].file.Path, ".1") {
 				p.from = periods[n-1].to
 			}

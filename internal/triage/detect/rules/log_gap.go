@@ -18,7 +18,10 @@ var logGap = &Rule{
 	Find: func(h *facts.Host) (traces []*Trace) {
 		for i, log := range h.Logs {
 			steady := slices.Contains([]string{"auth.log", "secure", "syslog", "messages", "cron", "audit.log"}, path.Base(log.Family())) || log.File.Loose() && log.Parser.Name == "syslog"
-			if steady && i > 0 {
+			if log.File.Output {
+				continue // a command may have picked out some of a log's records
+			}
+			if steady && i > 0 && !log.File.Tail {
 				traces = append(traces, cutAtRotation(h, h.Logs[i-1], log)...)
 			}
 			if !steady || log.Records < 30 || len(log.Silences) < facts.KeptSilences {

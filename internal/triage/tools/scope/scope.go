@@ -164,7 +164,7 @@ func (w *walk) from(host *evidence.Host, at, rest string, followLast bool) (*evi
 			return nil, Refuse("its .. climbs out of the evidence")
 		}
 		at = path.Join(at, part)
-		if i := slices.IndexFunc(w.Hosts, func(h *evidence.Host) bool { return h.Root == at }); i >= 0 {
+		if i := slices.IndexFunc(w.Hosts, func(h *evidence.Host) bool { return h.Root == at }); i >= 0 && !w.staysLoose(at, rest) {
 			host, at = w.Hosts[i], "/"
 		}
 		if file := w.entry(host, at); file != nil && file.Mode&fs.ModeSymlink != 0 && (slash || followLast) {
@@ -179,6 +179,11 @@ func (w *walk) from(host *evidence.Host, at, rest string, followLast bool) (*evi
 		return file, nil
 	}
 	return nil, ErrMissing
+}
+
+// staysLoose reports whether a path below a host's root leads to a loose file, such as a collector's output.
+func (w *walk) staysLoose(root, rest string) bool {
+	return rest != "" && !path.IsAbs(root) && w.entry(nil, path.Join(root, rest)) != nil
 }
 
 func hostOf(file *evidence.File) *evidence.Host {
