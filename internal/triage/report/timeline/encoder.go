@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode"
 	"unicode/utf16"
@@ -18,24 +18,17 @@ import (
 
 var columns = []string{"datetime", "timestamp", "timestamp_desc", "message", "parser", "host", "path", "offset", "length"}
 
-// reserved keys keep one meaning on every line, whether or not a record fills them.
-var reserved = func() map[string]bool {
-	keys := map[string]bool{}
-	for _, name := range slices.Concat(columns, []string{
-		"action", "count", "program", "pid", "user", "as_user", "unknown_user", "terminal", "command", "source_ip", "source_port",
-		"destination_ip", "destination_port", "method", "name", "url", "referrer", "user_agent", "status", "bytes_sent", "bytes_received", "within",
-	}) {
-		keys[name] = true
-	}
-	return keys
-}()
-
 // encoder builds one line at a time. Each JSON member is written with a comma after it.
 type encoder struct {
 	format      Format
 	showSecrets bool
 	out         []byte
-	taken       map[string]bool
+	// schema is nil for CSV, whose fields are all in one cell.
+	schema *schema
+	// names are by what the evidence calls them. Those in taken are on this line.
+	names  map[string]*fieldName
+	taken  map[string]bool
+	member []byte
 	// originText is the last line's parser, host and path, which seldom change.
 	origin     [3]string
 	originText []byte
@@ -139,24 +132,55 @@ func (e *encoder) extra(fields []artifact.Field) {
 		e.taken = map[string]bool{}
 	}
 	clear(e.taken)
+	var overflow []string
 	for i, field := range fields {
 		if field.Value == nil || field.Value == "" {
 			continue
 		}
-		name := finding.Text(field.Name)
-		if reserved[name] || name == "" {
-			name = "extra_" + name
-		}
-		for e.taken[name] {
-			name += "_" + strconv.Itoa(i+1)
-		}
-		e.taken[name] = true
-		e.out = append(appendString(e.out, name), ':')
 		if field.Name == "password" && !e.showSecrets {
-			e.text(finding.Masked)
-		} else {
-			e.value(field.Value)
+			field.Value = finding.Masked
 		}
+		name := e.nameOf(field.Name)
+		for name != nil && e.taken[name.name] {
+			name = e.nameOf(name.name + "_" + strconv.Itoa(i+1))
+		}
+		if name == nil {
+			overflow = append(overflow, fmt.Sprint(field.Name, "=", field.Value))
+			continue
+		}
+		e.taken[name.name] = true
+		e.named(name, field.Value)
+	}
+	e.optionalText(overflowField, strings.Join(overflow, "\n"))
+}
+
+// nameOf is nil for a new name once there are too many.
+func (e *encoder) nameOf(given string) *fieldName {
+	name := e.names[given]
+	if name == nil && len(e.names) < maxNames {
+		if e.names == nil {
+			e.names = map[string]*fieldName{}
+		}
+		name = newFieldName(given)
+		e.names[strings.Clone(given)] = name
+	}
+	return name
+}
+
+// named writes a field. One whose kind is not fixed may yet be renamed, when the timeline is written.
+func (e *encoder) named(name *fieldName, value any) {
+	start := len(e.out)
+	e.out = append(append(e.out, name.key...), ':')
+	valueStart := len(e.out)
+	e.value(value)
+	written := e.out[valueStart : len(e.out)-1]
+	switch has := kindOf(written); {
+	case name.fixed != 0 && has != name.fixed:
+		e.member = appendMember(e.member[:0], name.key, written, name.fixed)
+		e.out = append(append(e.out[:start], e.member...), ',')
+	case name.fixed == 0 && name.noted&has == 0 && e.schema != nil:
+		name.noted |= has
+		e.schema.note(name.name, has)
 	}
 }
 
@@ -180,17 +204,17 @@ func (e *encoder) within(records []*artifact.Record) {
 func (e *encoder) value(value any) {
 	switch v := value.(type) {
 	case string:
-		e.text(v)
+		if isDate(v) {
+			e.out = append(appendString(e.out, v), ',')
+		} else {
+			e.text(v)
+		}
 	case int64:
 		e.integer(v)
 	case bool:
 		e.out = append(strconv.AppendBool(e.out, v), ',')
 	case float64:
-		if math.IsNaN(v) || math.IsInf(v, 0) {
-			e.text(fmt.Sprint(v))
-		} else {
-			e.out = append(strconv.AppendFloat(e.out, v, 'f', -1, 64), ',')
-		}
+		e.decimal(v)
 	default:
 		e.text(fmt.Sprint(v))
 	}
@@ -214,7 +238,23 @@ func (e *encoder) datetime(at time.Time) {
 
 func (e *encoder) integer(n int64) { e.out = append(strconv.AppendInt(e.out, n, 10), ',') }
 
+// decimal always has a point, or a whole number would make its field one of integers.
+func (e *encoder) decimal(n float64) {
+	if math.IsNaN(n) || math.Abs(n) > math.MaxFloat32 {
+		e.text(fmt.Sprint(n))
+		return
+	}
+	e.out = strconv.AppendFloat(e.out, n, 'f', -1, 64)
+	if n == math.Trunc(n) {
+		e.out = append(e.out, ".0"...)
+	}
+	e.out = append(e.out, ',')
+}
+
 func (e *encoder) text(s string) {
+	if passesForDate(s) && e.format != CSV {
+		s += " " // or an account called 2024-01-01 would make every other name a bad date
+	}
 	found := scan(s)
 	if found == 0 || found&needsEscape == 0 && !e.hides(s, found) {
 		e.out = append(append(append(e.out, '"'), s...), '"', ',')

@@ -26,6 +26,8 @@ type Timeline struct {
 	format      Format
 	showSecrets bool
 
+	schema schema
+
 	mu    sync.Mutex
 	lines sorter
 }
@@ -45,7 +47,11 @@ type Adder struct {
 
 // Adder returns a new one. Among lines of the same time, those of a lower order come first.
 func (t *Timeline) Adder(order int) *Adder {
-	return &Adder{timeline: t, order: order, encoder: encoder{format: t.format, showSecrets: t.showSecrets}}
+	a := &Adder{timeline: t, order: order, encoder: encoder{format: t.format, showSecrets: t.showSecrets}}
+	if t.format != CSV {
+		a.encoder.schema = &t.schema
+	}
+	return a
 }
 
 // Add keeps nothing of the record. The host is used if the record names none.
@@ -96,7 +102,13 @@ func (t *Timeline) WriteTo(w io.Writer) (int64, error) {
 	if t.format == CSV {
 		_, _ = out.WriteString(strings.Join(columns, ",") + ",fields\n") // Flush reports a failure
 	}
+	contested := t.schema.conflicts()
+	var settled []byte
 	err := t.lines.each(func(_ key, line []byte) error {
+		if contested.mayTouch(line) {
+			settled = contested.settle(settled[:0], line)
+			line = settled
+		}
 		_, err := out.Write(line)
 		return err
 	})
