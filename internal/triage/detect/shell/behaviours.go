@@ -32,9 +32,15 @@ func downloadIn(calls []*call) *Behaviour {
 	return runsDownload
 }
 
+// The limits on reading are reported as behaviours, so that passing one is never a way to go unseen.
+var (
+	tooLong = &Behaviour{Does: "is so long that it was read in pieces", Stage: finding.Evasion, Technique: "T1027.010", Weight: Routine}
+	tooDeep = &Behaviour{Does: "nests more commands than could be read", Stage: finding.Evasion, Technique: "T1027.010", Weight: Odd}
+)
+
 // Behaviours lists them all.
 func Behaviours() []*Behaviour {
-	return slices.Concat([]*Behaviour{runsBareDownload, runsDownload, download}, behaviours)
+	return slices.Concat([]*Behaviour{runsBareDownload, runsDownload, download}, behaviours, []*Behaviour{tooLong, tooDeep})
 }
 
 // behaviours has the heavier first where several share a technique, since only one of those is kept.

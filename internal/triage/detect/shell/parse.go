@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	maxCommand = 16 << 10
-	maxDepth   = 3
+	// maxDepth bounds how often one command is followed into another, as by "sh -c".
+	maxDepth = 16
+	// The inner commands may come to this many times the length of the whole, and this many bytes more.
+	innerTimes, innerBytes = 4, 16 << 10
 )
 
 // call is one program in a command line, without wrappers such as sudo and nohup.
@@ -25,27 +27,57 @@ type call struct {
 	// assigned are the NAME=value words before it; writes and reads are its redirects.
 	assigned, writes, reads []string
 	truncates               []string
-	// into names the programs after it in its pipeline, and those that take it as $(...) or <(...).
-	into []string
+	// into has the programs after it in its pipeline, and those that take it as $(...) or <(...).
+	into readers
 }
 
-func parse(command string, depth int) (calls []*call) {
-	command = command[:min(len(command), maxCommand)]
-	file, err := syntax.NewParser(syntax.RecoverErrors(8)).Parse(strings.NewReader(withoutKeyword(command)), "")
-	if err != nil {
-		calls = splitRoughly(command)
+// parser reads one command, and those within it.
+type parser struct {
+	syntax *syntax.Parser
+	// room is what is left for inner commands, in bytes.
+	room int
+	// inPieces is set if a command was too long to parse whole, and tooDeep if one was not read.
+	inPieces, tooDeep bool
+}
+
+func newParser(command string) *parser {
+	return &parser{syntax: syntax.NewParser(syntax.RecoverErrors(8)), room: innerTimes*len(command) + innerBytes}
+}
+
+func (p *parser) parse(command string, depth int) (calls []*call) {
+	if isLong(command) {
+		calls = p.parseInPieces(command)
 	} else {
-		for _, statement := range file.Stmts {
-			calls = append(calls, callsOf(statement, nil)...)
-		}
+		calls = p.parseWhole(command, 0)
 	}
 	for _, c := range calls {
-		if inner := c.inner(); inner != "" && depth < maxDepth {
-			calls = append(calls, parse(inner, depth+1)...)
-		}
+		calls = append(calls, p.parseInner(c.inner(), depth+1)...)
 	}
-	if depth < maxDepth && slices.ContainsFunc(calls, decodes) {
-		calls = append(calls, parse(Decoded(command), depth+1)...)
+	if slices.ContainsFunc(calls, decodes) {
+		calls = append(calls, p.parseInner(Decoded(command), depth+1)...)
+	}
+	return calls
+}
+
+func (p *parser) parseInner(command string, depth int) []*call {
+	if command == "" {
+		return nil
+	}
+	if depth > maxDepth || len(command) > p.room {
+		p.tooDeep = true
+		return nil
+	}
+	p.room -= len(command)
+	return p.parse(command, depth)
+}
+
+func (p *parser) parseWhole(command string, into readers) (calls []*call) {
+	file, err := p.syntax.Parse(strings.NewReader(withoutKeyword(command)), "")
+	if err != nil {
+		return splitRoughly(command, into)
+	}
+	for _, statement := range file.Stmts {
+		calls = append(calls, callsOf(statement, into)...)
 	}
 	return calls
 }
@@ -55,12 +87,12 @@ var keyword = regexp.MustCompile(`^(?:then|do|else|elif)\s+`)
 
 func withoutKeyword(command string) string { return keyword.ReplaceAllString(command, "") }
 
-func callsOf(statement *syntax.Stmt, into []string) (calls []*call) {
+func callsOf(statement *syntax.Stmt, into readers) (calls []*call) {
 	switch cmd := statement.Cmd.(type) {
 	case *syntax.BinaryCmd:
 		right := callsOf(cmd.Y, into)
 		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
-			into = append(names(right), into...)
+			into |= readersOf(right...)
 		}
 		return append(callsOf(cmd.X, into), right...)
 	case *syntax.CallExpr:
@@ -92,7 +124,7 @@ func callsOf(statement *syntax.Stmt, into []string) (calls []*call) {
 		}
 	}
 	if own.name != "" {
-		into = []string{own.name}
+		into = readerCalled(own.name)
 	}
 	syntax.Walk(statement, func(node syntax.Node) bool {
 		nested, ok := node.(*syntax.Stmt)
@@ -102,15 +134,6 @@ func callsOf(statement *syntax.Stmt, into []string) (calls []*call) {
 		return !ok || nested == statement
 	})
 	return calls
-}
-
-func names(calls []*call) (list []string) {
-	for _, c := range calls[:min(len(calls), 16)] {
-		if !c.runsScript() {
-			list = append(list, c.name)
-		}
-	}
-	return list
 }
 
 func assignmentText(a *syntax.Assign) string {
@@ -148,15 +171,20 @@ func text(word *syntax.Word) string {
 }
 
 // splitRoughly is for what no shell would take: sudo logs its commands without their quotes.
-func splitRoughly(command string) (calls []*call) {
+func splitRoughly(command string, after readers) (calls []*call) {
 	for statement := range strings.FieldsFuncSeq(command, func(r rune) bool { return r == ';' || r == '\n' }) {
-		var into []string
-		for _, stage := range slices.Backward(strings.SplitN(statement, "|", 16)) {
-			c := newCall(strings.FieldsFunc(stage, func(r rune) bool { return strings.ContainsRune(" \t\"'()", r) }), into)
-			calls, into = append(calls, c), append(names([]*call{c}), into...)
+		into := after
+		for _, stage := range slices.Backward(strings.Split(statement, "|")) {
+			c := newCall(roughWords(stage), into)
+			calls = append(calls, c)
+			into |= readersOf(c)
 		}
 	}
 	return calls
+}
+
+func roughWords(stage string) []string {
+	return strings.FieldsFunc(stage, func(r rune) bool { return strings.ContainsRune(" \t\"'()", r) })
 }
 
 // wrappers run the rest of their line. The letters are their options that take a value.
@@ -167,7 +195,7 @@ var wrappers = map[string]string{
 
 var assignment = regexp.MustCompile(`^\w+=`)
 
-func newCall(words, into []string) *call {
+func newCall(words []string, into readers) *call {
 	c := &call{into: into}
 	for len(words) > 0 {
 		if assignment.MatchString(words[0]) {

@@ -53,7 +53,8 @@ type Meaning struct {
 
 // Read works out what a command means.
 func Read(command string) (m Meaning) {
-	calls := parse(command, 0)
+	p := newParser(command)
+	calls := p.parse(command, 0)
 	for _, behaviour := range behaviours {
 		if slices.ContainsFunc(calls, behaviour.test) && !slices.ContainsFunc(m.Behaviours, func(b *Behaviour) bool { return b.Technique == behaviour.Technique }) {
 			m.Behaviours = append(m.Behaviours, behaviour)
@@ -61,6 +62,12 @@ func Read(command string) (m Meaning) {
 	}
 	if fetch := downloadIn(calls); fetch != nil {
 		m.Behaviours = append(m.Behaviours, fetch)
+	}
+	if p.inPieces {
+		m.Behaviours = append(m.Behaviours, tooLong)
+	}
+	if p.tooDeep {
+		m.Behaviours = append(m.Behaviours, tooDeep)
 	}
 	slices.SortStableFunc(m.Behaviours, func(a, b *Behaviour) int { return int(b.Weight - a.Weight) })
 	for _, c := range calls {
@@ -102,14 +109,6 @@ func (c *call) flag(letters string) bool {
 	return slices.ContainsFunc(c.args, func(arg string) bool {
 		return len(arg) > 1 && len(arg) < 9 && arg[0] == '-' && arg[1] != '-' && strings.ContainsAny(arg, letters)
 	})
-}
-
-func (c *call) feeds(names ...string) bool {
-	return slices.ContainsFunc(c.into, func(name string) bool { return slices.Contains(names, name) })
-}
-
-func (c *call) feedsInterpreter() bool {
-	return slices.ContainsFunc(c.into, isInterpreter) || c.feeds("eval", "source", ".")
 }
 
 func (c *call) operands() []string {
