@@ -8,57 +8,128 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect"
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/report/timeline"
 )
 
-// maxAround bounds the records of the workspace's timeline. Each log gets an equal share of what is left.
-const maxAround = 100_000
+// The workspace's timeline has at most so many records and changed files.
+const (
+	maxRecordsAround = 100_000
+	maxFilesAround   = 20_000
+)
 
-// writeTimelines writes the records and file changes around the findings.
-func (o *opened) writeTimelines(ctx context.Context, w *workspace) error {
-	both := []*timeline.Timeline{timeline.New(timeline.JSONL, o.set.Scratch, o.ShowSecrets), timeline.New(timeline.CSV, o.set.Scratch, o.ShowSecrets)}
-	defer both[0].Close()
-	defer both[1].Close()
-	order, cut := 0, false
-	adders := func() []*timeline.Adder {
-		order++
-		return []*timeline.Adder{both[0].Adder(order), both[1].Adder(order)}
-	}
-	for _, scene := range o.outcome.Scenes {
-		left := maxAround / len(o.outcome.Scenes)
-		logs := scene.LogsAround()
-		for i, log := range logs {
-			share, into := left/(len(logs)-i), adders()
-			log.Reread(ctx, scene.Clock, scene.Overlaps, func(r *artifact.Record) bool {
-				if !scene.Covers(r.Time) {
-					return true
-				}
-				share, left, cut = share-1, left-1, cut || share <= 0
-				return share >= 0 && errors.Join(into[0].Add(scene.Name, r), into[1].Add(scene.Name, r)) == nil
-			})
-			if err := closeAll(into); err != nil {
-				return err
-			}
-		}
-		if err := addFileTimes(scene.Host.Host, changedAround(scene, &cut), adders()...); err != nil {
-			return err
-		}
-	}
-	if cut {
-		o.outcome.Assumptions = append(o.outcome.Assumptions, "The workspace's timeline was cut short, since so much happened around the findings. The timeline command gives every record.")
-	}
-	return errors.Join(writeTo(w.staged("timeline.jsonl"), both[0]), writeTo(w.staged("timeline.csv"), both[1]))
+// excerpt is the workspace's timeline, in both its formats.
+type excerpt struct {
+	jsonl, csv *timeline.Timeline
+	order      int
 }
 
-func changedAround(scene detect.Scene, cut *bool) func(*evidence.File) bool {
-	left := maxAround / 5
-	return func(file *evidence.File) bool {
-		if scene.CopiedTimes || !slices.ContainsFunc([]time.Time{file.Modified, file.Changed, file.Born}, scene.Covers) {
-			return false
-		}
-		left--
-		*cut = *cut || left < 0
-		return left >= 0
+func (e *excerpt) adders() []*timeline.Adder {
+	e.order++
+	return []*timeline.Adder{e.jsonl.Adder(e.order), e.csv.Adder(e.order)}
+}
+
+// writeTimelines writes the records and file changes that are nearest to the findings.
+func (o *opened) writeTimelines(ctx context.Context, w *workspace) error {
+	e := &excerpt{jsonl: timeline.New(timeline.JSONL, o.set.Scratch, o.ShowSecrets), csv: timeline.New(timeline.CSV, o.set.Scratch, o.ShowSecrets)}
+	defer e.jsonl.Close()
+	defer e.csv.Close()
+	ofLogs, err := e.addLogs(ctx, o.outcome.Scenes)
+	if err != nil {
+		return err
 	}
+	ofFiles, err := e.addFiles(o.outcome.Scenes)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(slices.Concat(ofLogs, ofFiles), func(q quota) bool { return q.isShort() }) {
+		o.outcome.Assumptions = append(o.outcome.Assumptions, "The workspace's timeline was cut short, since so much happened around the findings. "+
+			"It has what is nearest to them. The timeline command gives every record.")
+	}
+	return errors.Join(writeTo(w.staged("timeline.jsonl"), e.jsonl), writeTo(w.staged("timeline.csv"), e.csv))
+}
+
+func (e *excerpt) addLogs(ctx context.Context, scenes []detect.Scene) ([]quota, error) {
+	type source struct {
+		scene *detect.Scene
+		log   *facts.Log
+	}
+	var sources []source
+	var demands []demand
+	for i := range scenes {
+		for _, log := range scenes[i].LogsAround() {
+			sources = append(sources, source{&scenes[i], log})
+			demands = append(demands, demandOf(&scenes[i], log))
+		}
+	}
+	quotas := allot(demands, maxRecordsAround)
+	for i, s := range sources {
+		if err := e.addLog(ctx, s.scene, s.log, &quotas[i]); err != nil {
+			return nil, err
+		}
+	}
+	return quotas, nil
+}
+
+// demandOf never takes a record for farther than it is, so a quota that is based on it is not overrun.
+func demandOf(scene *detect.Scene, log *facts.Log) demand {
+	d := demand{}
+	for batch := range log.Batches() {
+		if distance, around := scene.Distance(batch.From, batch.To); around {
+			d[distance] += batch.Records
+		}
+	}
+	return d
+}
+
+func (e *excerpt) addLog(ctx context.Context, scene *detect.Scene, log *facts.Log, q *quota) error {
+	wanted := func(from, to time.Time) bool {
+		distance, around := scene.Distance(from, to)
+		return around && q.reaches(distance)
+	}
+	into := e.adders()
+	log.Reread(ctx, scene.Clock, wanted, func(r *artifact.Record) bool {
+		if distance, around := scene.Distance(r.Time, r.Time); !around || !q.take(distance) {
+			return true
+		}
+		return errors.Join(into[0].Add(scene.Name, r), into[1].Add(scene.Name, r)) == nil
+	})
+	return closeAll(into)
+}
+
+func (e *excerpt) addFiles(scenes []detect.Scene) ([]quota, error) {
+	demands := make([]demand, len(scenes))
+	for i := range scenes {
+		demands[i] = demand{}
+		for _, file := range scenes[i].Files() {
+			if distance, around := changedAround(&scenes[i], file); around {
+				demands[i][distance]++
+			}
+		}
+	}
+	quotas := allot(demands, maxFilesAround)
+	for i := range scenes {
+		wanted := func(file *evidence.File) bool {
+			distance, around := changedAround(&scenes[i], file)
+			return around && quotas[i].take(distance)
+		}
+		if err := addFileTimes(scenes[i].Host.Host, wanted, e.adders()...); err != nil {
+			return nil, err
+		}
+	}
+	return quotas, nil
+}
+
+// changedAround gives the distance of the file's change that is nearest to a finding.
+func changedAround(scene *detect.Scene, file *evidence.File) (nearest int64, found bool) {
+	if scene.CopiedTimes || file.Loose() {
+		return 0, false
+	}
+	for _, at := range [...]time.Time{file.Modified, file.Changed, file.Born} {
+		if distance, around := scene.Distance(at, at); around && (!found || distance < nearest) {
+			nearest, found = distance, true
+		}
+	}
+	return nearest, found
 }

@@ -41,7 +41,7 @@ func Run(ctx context.Context, set *evidence.Set, options Options, callID string)
 			return nil, err
 		}
 		found := investigate(h)
-		all, outcome.Scenes = append(all, found...), append(outcome.Scenes, Scene{h, periodsAround(found)})
+		all, outcome.Scenes = append(all, found...), append(outcome.Scenes, newScene(h, found))
 	}
 	slices.SortStableFunc(all, func(a, b *judged) int {
 		return cmp.Or(b.severity.Rank()-a.severity.Rank(), byTime(a, b), cmp.Compare(a.Title, b.Title))

@@ -35,6 +35,7 @@ type Log struct {
 	// mixed is set if some of its records are of another topic, such as logins in a container's log.
 	mixed       bool
 	blocks      []block
+	batches     []batch
 	hour, count int64
 }
 
