@@ -183,7 +183,10 @@ func (w *walk) from(host *evidence.Host, at, rest string, followLast bool) (*evi
 
 // staysLoose reports whether a path below a host's root leads to a loose file, such as a collector's output.
 func (w *walk) staysLoose(root, rest string) bool {
-	return rest != "" && !path.IsAbs(root) && w.entry(nil, path.Join(root, rest)) != nil
+	if rest == "" || slices.Contains(strings.Split(rest, "/"), "..") {
+		return false
+	}
+	return w.entry(nil, path.Join(root, rest)) != nil
 }
 
 func hostOf(file *evidence.File) *evidence.Host {
