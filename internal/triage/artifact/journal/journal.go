@@ -78,10 +78,18 @@ func (j *reader) readEntry(offset int64, object []byte) {
 	if missing > 0 {
 		j.in.Skip(offset, "damaged fields in an entry")
 	}
-	e := j.entries.next(j.found, micros, string(object[atBootID:][:16]))
+	e := j.entries.next(j.found, micros, j.bootOf(object))
 	e.Offset, e.Length = offset, int64(len(object))
 	e.Rendered = e.Time.Format(time.RFC3339Nano) + " " + e.Host + " " + e.Program + "[" + strconv.Itoa(e.PID) + "]: " + e.Message
 	j.entries.Put(e)
+}
+
+// bootOf allocates only when the boot changes.
+func (j *reader) bootOf(object []byte) string {
+	if id := object[atBootID:][:16]; string(id) != j.entries.boot {
+		return string(id)
+	}
+	return j.entries.boot
 }
 
 func (j *reader) readFields(items []byte) (missing int) {

@@ -58,7 +58,7 @@ func readColumns(r *artifact.Record, text string) {
 
 // readUntagged takes BusyBox's level from before a message that has no tag.
 func readUntagged(r *artifact.Record) (level string) {
-	if first, after := cutWord(r.Message); strings.Contains(first, ".") && isLevel(first) {
+	if first, after := cutWord(r.Message); isBusyBoxLevel(first) {
 		level, _ = levelOf(first, false)
 		r.Message = after
 	}
@@ -118,13 +118,8 @@ func isAddress(text string) bool {
 }
 
 func isHostName(text string) bool {
-	for i := range len(text) {
-		c := text[i]
-		if isLetter := (c|0x20)-'a' < 26; !isLetter && !isDigit(c) && (i == 0 || c != '.' && c != '-' && c != '_') {
-			return false
-		}
-	}
-	return text != ""
+	end, _ := endOfName(text, 0)
+	return text != "" && end == len(text) && text[0] > '/'
 }
 
 // mayBeHost takes nearly any first word, such as syslog-ng's src@web1. A second must follow what is no start of a sentence.

@@ -17,34 +17,59 @@ func ReadHeader(r *artifact.Record, s stamp.Stamp, rest string) {
 		readStructured(r, rest)
 		return
 	}
-	host, after := cutWord(rest)
-	tag, text := cutWord(after)
-	if !isUsualHeader(host, tag) {
+	if !readUsualHeader(r, rest) {
 		readColumns(r, rest)
-		return
 	}
-	r.Host, r.Message = host, strings.TrimLeft(text, " ")
-	r.Program, r.PID = SplitTag(tag)
 }
 
-// isUsualHeader spares the two words of nearly every line the search for a template's columns.
-func isUsualHeader(host, tag string) bool {
-	if !strings.HasSuffix(tag, ":") || tag[0] == '<' || tag[0] == '[' || !isHostName(host) {
+// readUsualHeader reads "web1 sshd[7]: " in one pass, which spares nearly every line the search for a template's columns.
+func readUsualHeader(r *artifact.Record, text string) bool {
+	hostEnd, dotted := endOfName(text, 0)
+	if hostEnd == 0 || hostEnd == len(text) || text[hostEnd] != ' ' || text[0] == '-' || dotted && isBusyBoxLevel(text[:hostEnd]) {
 		return false
 	}
-	if strings.IndexByte(host, '.') >= 0 && isLevel(host) {
-		return false
-	}
-	return strings.HasSuffix(tag, "]:") && isPlain(tag[:len(tag)-1]) || tag == "kernel:" || tag == "sudo:"
-}
-
-func isPlain(tag string) bool {
-	for i := range len(tag) {
-		if isDivider(tag[i]) || tag[i] == '<' {
+	end, dotted := endOfName(text, hostEnd+1)
+	program, pid := text[hostEnd+1:end], 0
+	if end < len(text) && text[end] == '[' {
+		const maxPID = 1 << 26
+		for end++; end < len(text) && isDigit(text[end]) && pid < maxPID; end++ {
+			pid = pid*10 + int(text[end]-'0')
+		}
+		if end == len(text) || text[end] != ']' {
 			return false
 		}
+		end++
+	} else if dotted || program == "error" { // a level, or the start of a message of sshd's
+		return false
 	}
+	if program == "" || end+1 >= len(text) || text[end] != ':' || text[end+1] != ' ' {
+		return false
+	}
+	for end++; end < len(text) && text[end] == ' '; {
+		end++
+	}
+	r.Host, r.Program, r.PID, r.Message = text[:hostEnd], program, pid, text[end:]
 	return true
+}
+
+// inName has the characters of the usual hosts' and programs' names.
+var inName = func() (set [256]bool) {
+	for _, c := range "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_/" {
+		set[c] = true
+	}
+	return set
+}()
+
+func endOfName(text string, start int) (end int, dotted bool) {
+	for end = start; end < len(text); end++ {
+		if c := text[end]; !inName[c] {
+			if c != '.' {
+				break
+			}
+			dotted = true
+		}
+	}
+	return end, dotted
 }
 
 // SplitTag reads "sshd[7]:".

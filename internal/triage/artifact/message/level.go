@@ -45,6 +45,12 @@ func isLevel(column string) bool {
 	return ok
 }
 
+// isBusyBoxLevel is a quick test for "auth.info" alone.
+func isBusyBoxLevel(word string) bool {
+	facility, severity, _ := strings.Cut(word, ".")
+	return isFacility(facility) && isSeverity(severity)
+}
+
 // isQualifiedLevel is true of "auth.info:", and not of "error:", which may be a tag.
 func isQualifiedLevel(column string) bool {
 	return strings.ContainsAny(strings.TrimSuffix(column, ":"), ".:/[<") && isLevel(column)

@@ -58,6 +58,14 @@ func roleOf(name string) role {
 	return unknown
 }
 
+// roleOf remembers the last answer, since a program's lines come in runs.
+func (s *Stream) roleOf(program string) role {
+	if program != s.lastProgram {
+		s.lastProgram, s.lastRole = program, roleOf(nameOf(program))
+	}
+	return s.lastRole
+}
+
 // Known reports whether a program is one of the system's own whose messages are understood.
 func Known(program string) bool {
 	role := roleOf(nameOf(program))
@@ -67,12 +75,10 @@ func Known(program string) bool {
 // understand sets the Action of an entry, and its fields. It reports whether an earlier entry took this one in.
 func (s *Stream) understand(e *Entry) (absorbed bool) {
 	e.unfold()
-	name := nameOf(e.Program)
-	role := roleOf(name)
+	role := s.roleOf(e.Program)
 	if s.unwrap(e, role) {
 		e.unfold()
-		name = nameOf(e.Program)
-		role = roleOf(name)
+		role = s.roleOf(e.Program)
 	}
 	r, text := &e.Record, withoutLevel(e.Text)
 	if strings.HasSuffix(e.Program, ")") {
@@ -98,7 +104,7 @@ func (s *Stream) understand(e *Entry) (absorbed bool) {
 	case webServer:
 		s.understandRequest(e)
 	case byPattern:
-		matchRare(r, text, rareMessages[name])
+		matchRare(r, text, rareMessages[nameOf(e.Program)])
 		if e.Unprivileged && r.Action.Kind() == artifact.Logins {
 			r.Action = ""
 		}

@@ -57,6 +57,9 @@ type Stream struct {
 	audit    *auditd.Interpreter
 	people   map[string]bool
 	request  artifact.Record
+
+	lastProgram string
+	lastRole role
 }
 
 // NewStream returns a stream, which must be closed.

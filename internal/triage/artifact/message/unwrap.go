@@ -17,9 +17,10 @@ func (s *Stream) unwrap(e *Entry, outer role) bool {
 		e.Container = e.Program
 	}
 	ownWording := outer != unknown && e.Container == ""
-	if ownWording && !mayStartWithStamp(e.Text) {
-		return false
-	}
+	return (mayStartWithStamp(e.Text) || !ownWording && mayHoldUndated(e)) && s.readInner(e, ownWording)
+}
+
+func (s *Stream) readInner(e *Entry, ownWording bool) bool {
 	var inner artifact.Record
 	date, rest, dated := CutInnerStamp(e.Text)
 	switch {
@@ -29,7 +30,7 @@ func (s *Stream) unwrap(e *Entry, outer role) bool {
 		if !isWorthUnwrapping(&inner) || ownWording && inner.Program != e.Program {
 			return false
 		}
-	case ownWording || !readUndated(&inner, e):
+	case ownWording || !mayHoldUndated(e) || !readUndated(&inner, e):
 		return false
 	}
 	if !s.mayRelay(e) {
@@ -53,14 +54,15 @@ func isWorthUnwrapping(inner *artifact.Record) bool {
 	return IsSystemHeader(inner) || roleOf(inner.Program) == webServer
 }
 
-// readUndated takes a tag, or sshd's words alone, from an envelope that is meant to hold other programs' lines.
-func readUndated(inner *artifact.Record, e *Entry) bool {
-	carriesLines := e.Container != "" || e.Program == "" || strings.Contains(e.Program, "ssh")
+// mayHoldUndated reports whether an envelope is one that is meant to hold other programs' lines.
+func mayHoldUndated(e *Entry) bool {
 	// A template may end the host's name or a level with a colon, which makes it look like a tag.
 	mayBeColumn := e.PID == 0 && strings.HasSuffix(word(e.Text), "]:")
-	if !carriesLines && !mayBeColumn {
-		return false
-	}
+	return mayBeColumn || e.Container != "" || e.Program == "" || strings.Contains(e.Program, "ssh")
+}
+
+// readUndated takes a tag, or sshd's words alone.
+func readUndated(inner *artifact.Record, e *Entry) bool {
 	text := withoutLevel(e.Text)
 	if column, rest := cutColumn(text); isQualifiedLevel(column) {
 		text = rest

@@ -17,9 +17,9 @@ type Calendar struct {
 	year     int
 	yearless Stamp
 	order    order
-	// previous has no seconds. Its time is kept, since looking up a zone is the slow part of a line.
+	// The start of the previous line's hour is kept, since looking up a zone is the slow part of a line.
 	previous Stamp
-	minute   time.Time
+	hour     time.Time
 	problem  string
 }
 
@@ -38,16 +38,20 @@ func (c *Calendar) Place(r *artifact.Record, s Stamp) {
 
 // Time is as Place, for a parser that has no record yet.
 func (c *Calendar) Time(s Stamp) time.Time {
-	seconds := s.seconds()
-	s.second, s.nanos, s.Priority = 0, 0, 0
-	if s != c.previous {
-		c.startMinute(s)
+	if !s.sameHour(&c.previous) {
+		c.startHour(s)
 	}
-	return c.minute.Add(seconds)
+	return c.hour.Add(time.Duration(s.minute)*time.Minute + s.seconds())
 }
 
-func (c *Calendar) startMinute(s Stamp) {
+func (s *Stamp) sameHour(other *Stamp) bool {
+	sameDay := s.day == other.day && s.month == other.month && s.year == other.year && s.unordered == other.unordered
+	return sameDay && s.hour == other.hour && s.offset == other.offset && s.zoned == other.zoned
+}
+
+func (c *Calendar) startHour(s Stamp) {
 	c.previous = s
+	s.minute = 0
 	if s.unordered && c.hasDayFirst(s) {
 		s = s.swapped()
 	}
@@ -59,7 +63,7 @@ func (c *Calendar) startMinute(s Stamp) {
 		c.yearless = s
 		s.year = c.year
 	}
-	c.minute = s.minuteIn(c.in.Clock)
+	c.hour = s.minuteIn(c.in.Clock)
 	c.problem = ""
 	if s.day > 28 && time.Date(s.year, s.month, s.day, 0, 0, 0, 0, time.UTC).Day() != s.day {
 		c.problem = fmt.Sprintf("%d has no %s %d", s.year, s.month, s.day)

@@ -12,7 +12,7 @@ import (
 // cutDate reads a date and the character that parts it from the time. The text is at least as long as the shortest stamp.
 func (s *Stamp) cutDate(text string) (rest string, ok bool) {
 	if text[4] == '-' && text[7] == '-' && (text[10] == 'T' || text[10] == ' ') {
-		s.year, s.month, s.day = number(text[:4]), time.Month(number(text[5:7])), number(text[8:10])
+		s.year, s.month, s.day = number(text[:4]), time.Month(twoDigits(text[5], text[6])), twoDigits(text[8], text[9])
 		return text[11:], true
 	}
 	if rest, ok = s.cutMonthAndDay(text); !ok {

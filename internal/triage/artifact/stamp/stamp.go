@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/artifact/month"
 )
 
 const shortest = len("Jan 2 15:04:05")
@@ -32,6 +33,9 @@ type Stamp struct {
 // Cut reads the stamp that a line starts with.
 func Cut(line string) (s Stamp, rest string, ok bool) {
 	s.Priority = -1
+	if rest, ok = s.cutTraditional(line); ok {
+		return s, rest, true
+	}
 	if strings.HasPrefix(line, "<") {
 		digits, after, _ := strings.Cut(line[1:], ">")
 		s.Priority = number(digits)
@@ -58,6 +62,30 @@ func Cut(line string) (s Stamp, rest string, ok bool) {
 	return s, rest, ok
 }
 
+// cutTraditional is a short cut for "Mar  4 10:00:01 " before a host's name, which most lines have.
+func (s *Stamp) cutTraditional(line string) (rest string, ok bool) {
+	const length = len("Jan _2 15:04:05 ")
+	if len(line) <= length || line[3] != ' ' || line[6] != ' ' || line[9] != ':' || line[12] != ':' || line[15] != ' ' || line[length] < 'a' {
+		return "", false
+	}
+	if s.month, rest, ok = month.Cut(line); !ok || len(rest) != len(line)-3 {
+		return "", false
+	}
+	if s.day = twoDigits(line[4], line[5]); line[4] == ' ' {
+		s.day = twoDigits('0', line[5])
+	}
+	s.hour, s.minute, s.second = twoDigits(line[7], line[8]), twoDigits(line[10], line[11]), twoDigits(line[13], line[14])
+	return line[length:], s.valid()
+}
+
+// twoDigits is -1 for anything else.
+func twoDigits(tens, units byte) int {
+	if !isDigit(tens) || !isDigit(units) {
+		return -1
+	}
+	return int(tens-'0')*10 + int(units-'0')
+}
+
 func (s *Stamp) cutAnyForm(text string) (rest string, ok bool) {
 	if rest, ok = s.cutDateAndTime(text); ok {
 		return rest, true
@@ -77,7 +105,7 @@ func (s *Stamp) cutDateAndTime(text string) (rest string, ok bool) {
 	if rest, ok = s.cutDate(text); !ok || len(rest) < len("15:04:05") || rest[2] != ':' || rest[5] != ':' {
 		return "", false
 	}
-	s.hour, s.minute, s.second = number(rest[:2]), number(rest[3:5]), number(rest[6:8])
+	s.hour, s.minute, s.second = twoDigits(rest[0], rest[1]), twoDigits(rest[3], rest[4]), twoDigits(rest[6], rest[7])
 	if !s.valid() {
 		return "", false
 	}

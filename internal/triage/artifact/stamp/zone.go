@@ -16,7 +16,7 @@ func (s *Stamp) cutZone(text string) (rest string) {
 	if len(tail) < 2 {
 		return text
 	}
-	hours, minutes := number(rest[1:3]), number(tail[:2])
+	hours, minutes := twoDigits(rest[1], rest[2]), twoDigits(tail[0], tail[1])
 	if hours < 0 || minutes < 0 {
 		return text
 	}

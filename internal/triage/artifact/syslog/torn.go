@@ -25,6 +25,9 @@ func cutAt(line artifact.Line, at int) (first, rest artifact.Line) {
 // findTear returns where in a line another record starts, or 0. Rest is what follows the line's date.
 // Text that someone may have chosen is never split, and is reported if it would have meant something.
 func (p *reader) findTear(r *artifact.Record, line artifact.Line, rest string) int {
+	if !holdsTimeOfDay(rest) {
+		return 0
+	}
 	host := r.Host
 	if r.Program == "" && p.held != nil {
 		host = p.held.Host // the line's own may be what was cut
@@ -51,6 +54,20 @@ func (p *reader) findTear(r *artifact.Record, line artifact.Line, rest string) i
 		p.in.Skip(line.End()-int64(left), "what may be a record inside another")
 	}
 	return 0
+}
+
+// holdsTimeOfDay is the one test that most lines get.
+func holdsTimeOfDay(text string) bool {
+	for {
+		at := strings.IndexByte(text, ':')
+		if at < 0 || at+3 >= len(text) {
+			return false
+		}
+		if text[at+3] == ':' {
+			return true
+		}
+		text = text[at+1:]
+	}
 }
 
 // findTearInHeader is for a line that was cut within its date.
