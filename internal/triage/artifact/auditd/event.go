@@ -88,6 +88,12 @@ func kindOf(nameOrNumber string) string {
 	return nameOrNumber
 }
 
+// StartsProgram reports whether a SYSCALL line is that of a program's start, and gives the program's name.
+func (l Line) StartsProgram() (name string, ok bool) {
+	p := Interpreter{fields: collect(nil, l.Body)}
+	return p.get("comm"), strings.HasPrefix(p.systemCall(), "execve") && p.get("success") == "yes"
+}
+
 // FollowsCall reports whether the line only adds to the SYSCALL line before it.
 func (l Line) FollowsCall() bool {
 	switch l.Kind {

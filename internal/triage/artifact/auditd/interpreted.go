@@ -65,6 +65,8 @@ func (e *Event) hasOnlyTitle() bool {
 	return started && !slices.ContainsFunc(e.Lines, func(l Line) bool { return l.Kind == "EXECVE" })
 }
 
+var shownControls = strings.NewReplacer(`\012`, "\n", `\011`, "\t")
+
 // rawArguments goes by the numbers, since an argument may itself hold " a1=".
 func rawArguments(body string) string {
 	if count, rest, _ := strings.Cut(body, " "); strings.HasPrefix(count, "argc=") {
@@ -76,7 +78,7 @@ func rawArguments(body string) string {
 		end := endOfArgument(name, value)
 		more = end < len(value)
 		body = value[end:]
-		raw.WriteString(" " + name + "=" + encode(value[:end]))
+		raw.WriteString(" " + name + "=" + encode(shownControls.Replace(value[:end])))
 	}
 	return raw.String()
 }

@@ -44,31 +44,36 @@ func (s *Stream) understandAudit(e *Entry, text string) bool {
 	}
 	key := auditKey{id, e.Host, e.Program}
 	event := s.events[key]
-	// journalctl's text has no stamps, so there an event is a SYSCALL line and those that follow it.
-	if unstamped := id.Stamp == ""; event == nil || unstamped && !line.FollowsCall() {
-		event = &auditEvent{key: key, carrier: e, Event: auditd.Event{ID: id, Time: e.Time}}
-		event.ReadStamp()
-		e.event, e.patience, e.settle = event, auditPatience, settleAudit
-		if !unstamped || line.Kind == "SYSCALL" || line.FollowsCall() {
-			s.events[key] = event
-		}
+	if id.Stamp == "" {
+		event = s.calls.eventOf(key, line)
+	}
+	if event == nil {
+		event = s.startEvent(e, key, line)
 	}
 	event.Lines = append(event.Lines, line)
 	if line.Kind == "EXECVE" && !event.hasArguments {
 		event.carrier, event.hasArguments = e, true
 	}
-	if id.Stamp == "" && line.Kind == "PROCTITLE" {
-		delete(s.events, key)
-	}
 	return true
+}
+
+func (s *Stream) startEvent(e *Entry, key auditKey, first auditd.Line) *auditEvent {
+	event := &auditEvent{key: key, carrier: e, Event: auditd.Event{ID: key.ID, Time: e.Time}}
+	e.event, e.patience, e.settle = event, auditPatience, settleAudit
+	if key.Stamp != "" {
+		event.ReadStamp()
+		s.events[key] = event
+	} else if first.Kind == "SYSCALL" || first.FollowsCall() {
+		s.calls.add(event, first)
+	}
+	return event
 }
 
 // settleAudit is called for an event's first entry, so the others are still waiting behind it.
 func settleAudit(s *Stream, first *Entry) {
 	event := first.event
-	if s.events[event.key] == event {
-		delete(s.events, event.key)
-	}
+	delete(s.events, event.key)
+	s.calls.remove(event)
 	if s.audit == nil {
 		s.audit = auditd.NewInterpreter(s.in.File.Host)
 	}

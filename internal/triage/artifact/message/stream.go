@@ -54,12 +54,13 @@ type Stream struct {
 	attempts attempts
 	sudos    []*Entry
 	events   map[auditKey]*auditEvent
+	calls    calls
 	audit    *auditd.Interpreter
 	people   map[string]bool
 	request  artifact.Record
 
 	lastProgram string
-	lastRole role
+	lastRole    role
 }
 
 // NewStream returns a stream, which must be closed.

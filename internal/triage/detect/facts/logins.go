@@ -17,6 +17,8 @@ const (
 	wellKnown = 100
 	// Logs stamp one login within this of each other.
 	sameLogin = 5 * time.Second
+	// Setting up a session may take this long on a slow host.
+	slowLogin = 30 * time.Second
 	// A login whose end was not logged counts as open for this long.
 	assumedLength = 12 * time.Hour
 	longestLogin  = 30 * 24 * time.Hour
@@ -215,21 +217,42 @@ func (s *System) settleLogins() {
 }
 
 // twinOf finds the same login as another log recorded it.
-func twinOf(earlier []*Login, login *Login) *Login {
+func twinOf(earlier []*Login, login *Login) (late *Login) {
 	const lookBack = 64
 	for _, other := range slices.Backward(earlier[max(0, len(earlier)-lookBack):]) {
-		if login.Start.Sub(other.Start) > sameLogin {
+		lag := login.Start.Sub(other.Start)
+		if lag > slowLogin {
 			break
 		}
-		sameSource := other.Source == login.Source || isAddress(other.Source) != isAddress(login.Source) && other.Source != "" && login.Source != ""
-		// login(1) names the source on one line, and PAM's line of the same process does not.
-		sameProcess := other.pid == login.pid && login.pid != 0 && other.Machine == login.Machine
-		sameSource = sameSource || sameProcess && (other.Source == "" || login.Source == "")
-		if other.User == login.User && sameSource && (other.pid == login.pid || !slices.Contains(other.In, login.In[0])) {
+		if other.User != login.User || !sameSource(other, login) {
+			continue
+		}
+		inOtherLog := !slices.Contains(other.In, login.In[0])
+		switch {
+		case lag <= sameLogin && (other.pid == login.pid || inOtherLog), inOtherLog && sameProcess(other, login):
 			return other
+		case late == nil && inOtherLog && isLoggedLate(login.In[0]):
+			late = other
 		}
 	}
-	return nil
+	return late
+}
+
+// isLoggedLate reports whether a log gets a login only once its session is set up.
+func isLoggedLate(log string) bool {
+	return log == "utmp" || log == "wtmpdb" || strings.Contains(log, "audit")
+}
+
+func sameProcess(a, b *Login) bool {
+	return a.pid == b.pid && a.pid != 0 && (a.Machine == b.Machine || a.Machine == "" || b.Machine == "")
+}
+
+// sameSource allows for a log that has a name where another has the address, and for login(1), whose PAM line has neither.
+func sameSource(a, b *Login) bool {
+	if a.Source == "" || b.Source == "" {
+		return a.Source == b.Source || sameProcess(a, b)
+	}
+	return a.Source == b.Source || isAddress(a.Source) != isAddress(b.Source)
 }
 
 func isAddress(source string) bool {
