@@ -70,17 +70,15 @@ func machineOf(file *File, head []byte) string {
 	if bytes.HasPrefix(head, []byte(journalMagic)) {
 		return machineOfJournal(file, head)
 	}
-	const mostLines = 20
+	const mostLines = 40
+	lines := bytes.FieldsFunc(head, func(r rune) bool { return r == '\n' || r == '\r' })
 	var names tally
-	for line := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for _, line := range lines[:min(len(lines), mostLines)] {
 		for _, pattern := range machineInLine {
 			if match := pattern.FindSubmatch(line); match != nil && !notAMachine.Match(match[1]) {
 				names.add(string(match[1]))
 				break
 			}
-		}
-		if names.total == mostLines {
-			break
 		}
 	}
 	if names.counts[names.leader]*5 < names.total*4 {

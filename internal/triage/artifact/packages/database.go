@@ -28,6 +28,8 @@ const maxPath = 4096
 type Database struct {
 	// Coverage has a row for each database, and for each file of one that failed. Host is unset.
 	Coverage []finding.Coverage
+	// Mismatches are what the host itself reported when its evidence was collected.
+	Mismatches []Mismatch
 
 	files     map[key]entry
 	overrides map[key]uint16
@@ -92,6 +94,7 @@ func Load(ctx context.Context, host *evidence.Host) *Database {
 	l := &loader{&Database{files: map[key]entry{}, overrides: map[key]uint16{}}, ctx, host, map[string]string{}}
 	l.loadDpkg()
 	l.loadRPM()
+	l.loadVerifications()
 	return l.Database
 }
 
@@ -187,6 +190,9 @@ func (l *loader) run(file *evidence.File, parse func(*artifact.Input) error) art
 }
 
 func (l *loader) cover(path, parser string, outcome artifact.Outcome) {
+	if errors.Is(outcome.Err, evidence.ErrNotCollected) {
+		return // it was never handed in, so nothing failed to read it
+	}
 	row := finding.Coverage{Path: path, Parser: parser, Status: finding.Parsed, Records: outcome.Records, Skipped: outcome.Skipped, Detail: outcome.FirstSkip}
 	if outcome.Err != nil {
 		row.Detail = outcome.Err.Error()

@@ -77,7 +77,7 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 
 // Label is the machine's name: that of its files, or else the one that its logs use most.
 func (h *Host) Label() string {
-	if h.Root != "" || len(h.System.hostNames) == 0 {
+	if h.Name != "" || len(h.System.hostNames) == 0 {
 		return h.Name
 	}
 	best := ""
