@@ -45,12 +45,16 @@ func TestAWebShellIsFoundInEachLayout(t *testing.T) {
 
 func TestAForwardedClientIsOnlyAClaim(t *testing.T) {
 	const throughCDN = `198.51.100.%[1]d - - [10/Mar/2024:14:00:0%[1]d +0000] "GET %s HTTP/1.1" 200 %d "-" "u" "192.0.2.66, 203.0.113.9"`
-	result := analyze(t, loose(t, map[string]string{"access.log": shellRequests(throughCDN), "auth.log": accepted})).Result
+	c := loose(t, map[string]string{"access.log": shellRequests(throughCDN), "auth.log": accepted})
+	result := analyze(t, c).Result
 	require.Equal(t, []string{"Commands were sent to the page /media/k.php"}, titles(result, finding.Medium), "a header does not implicate the login")
 	assert.Contains(t, result.Findings[0].Description, "claims that the client was 203.0.113.9. The peer was 198.51.100.1")
 	assert.Contains(t, indicatorOf(result, "203.0.113.9").Intel.Detail, "claimed by a forwarding header")
 	assert.NotContains(t, indicatorOf(result, "198.51.100.1").Intel.Detail, "header")
 	assert.Nil(t, indicatorOf(result, "192.0.2.66"))
+	bundle, err := os.ReadFile(filepath.Join(c.Workspace, "stix.json"))
+	require.NoError(t, err)
+	assert.Equal(t, 1, strings.Count(string(bundle), finding.ClaimedByHeader))
 }
 
 func TestUnreadLinesOfAListAreInTheReport(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 // markClaimed warns of the indicators that only a forwarding header names, since indicators get blocked
@@ -18,7 +19,7 @@ func (o *Outcome) markClaimed() {
 			return !slices.ContainsFunc(claims[id], func(via facts.Forwarding) bool { return via.Claimed == indicator.Value })
 		}
 		if indicator.Intel != nil && !slices.ContainsFunc(indicator.Findings, knowsBetter) {
-			indicator.Intel.Detail += " It is claimed by a forwarding header, which can be forged."
+			indicator.Intel.Detail += " " + finding.ClaimedByHeader
 		}
 	}
 }

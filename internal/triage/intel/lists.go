@@ -22,6 +22,7 @@ import (
 
 const (
 	maxListLine = 64 << 20
+	maxRowLines = 100
 	// maxNamedRuns bounds the runs of line numbers that a warning spells out.
 	maxNamedRuns = 200
 )
@@ -93,9 +94,7 @@ func (l *Local) readList(path string) error {
 	lines := bufio.NewScanner(transform.NewReader(file, utf.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxListLine)
 	lines.Split(splitLines)
-	for number := 1; lines.Scan(); number++ {
-		own.readLine(number, strings.TrimPrefix(lines.Text(), "\ufeff"))
-	}
+	own.read(lines)
 	if err = lines.Err(); err == nil && !own.found {
 		err = errors.New("it has no address, range, domain or hash")
 	}
@@ -114,6 +113,35 @@ func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 		return end + 1, data[:end], nil
 	}
 	return bufio.ScanLines(data, atEOF)
+}
+
+// read joins the lines of a row whose quoted cell has line breaks. If the quote is never closed, each stands alone.
+func (l *list) read(lines *bufio.Scanner) {
+	var held []string
+	number := 1
+	release := func() {
+		for i, line := range held {
+			l.readLine(number-len(held)+i, line)
+		}
+		held = held[:0]
+	}
+	for lines.Scan() {
+		line := strings.TrimPrefix(lines.Text(), "\ufeff")
+		held = append(held, line)
+		number++
+		oddQuotes := strings.Count(line, `"`)%2 == 1
+		switch {
+		case len(held) == 1 && oddQuotes && l.columns.opensCell(line):
+		case len(held) == 1 || len(held) == maxRowLines:
+			release()
+		case oddQuotes && l.columns.opensCell(line):
+			release() // another row, so the first was damaged
+		case oddQuotes:
+			l.readLine(number-len(held), strings.Join(held, " "))
+			held = held[:0]
+		}
+	}
+	release()
 }
 
 func (l *list) readLine(number int, line string) {

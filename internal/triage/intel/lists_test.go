@@ -1,6 +1,7 @@
 package intel
 
 import (
+	"bufio"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -64,6 +65,24 @@ func TestACommentListsNothing(t *testing.T) {
 	for _, content := range []string{"http://a.example/x#y 192.0.2.8", "ticket,ip\ncase #4,192.0.2.8", "ticket,ip\n#4,192.0.2.8", "tag;ip\n;192.0.2.8"} {
 		assert.True(t, isListed(openList(t, content), "192.0.2.8"), content)
 	}
+}
+
+func TestARemarkMayHaveSeveralLines(t *testing.T) {
+	local := openList(t, "ip,comment\n192.0.2.1,\"seen\nby 192.0.2.2\n\"\n192.0.2.3,\"never closed\n192.0.2.4,x\nnothing,x\n")
+	for value, want := range map[string]bool{"192.0.2.1": true, "192.0.2.2": false, "192.0.2.3": true, "192.0.2.4": true} {
+		assert.Equal(t, want, isListed(local, value), value)
+	}
+	require.Len(t, local.Warnings, 1)
+	assert.Contains(t, local.Warnings[0], "line 7 ")
+}
+
+func FuzzList(f *testing.F) {
+	f.Add("start,end,note\n192.0.2.1,192.0.2.9,\"a\nb\"\n192.0.2.0/255.255.255.0 #x\n::1/1.2.3.4\n1.2.*.*")
+	f.Fuzz(func(t *testing.T, content string) {
+		own := list{name: "a", into: new(index)}
+		own.read(bufio.NewScanner(strings.NewReader(content)))
+		assert.Equal(t, own.found, !own.into.empty())
+	})
 }
 
 func TestLinesThatGaveNothingAreNumbered(t *testing.T) {

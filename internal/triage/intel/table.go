@@ -37,6 +37,15 @@ func (t *table) split(line string) []string {
 	return cells
 }
 
+// opensCell reports whether the last quote of a line starts a cell.
+func (t *table) opensCell(line string) bool {
+	at := strings.LastIndexByte(strings.ReplaceAll(line, `""`, "''"), '"')
+	if t.header == nil || at < 0 || at+1 == len(line) {
+		return false
+	}
+	return at > 0 && rune(line[at-1]) == t.comma || at == 0 && rune(line[1]) != t.comma
+}
+
 // values gives the cells of a row that may hold indicators, or the whole of a line that is not a row.
 // The two columns of a range become one.
 func (t *table) values(line string) (values []string) {

@@ -67,7 +67,7 @@ func stixBundle(v *view, exact []finding.Indicator) object {
 			}
 		}
 		id := b.add("indicator", pattern, object{
-			"name": indicator.Value, "description": "Seen in " + ids(entries) + ".", "indicator_types": []string{indicatorType(indicator)},
+			"name": indicator.Value, "description": "Seen in " + ids(entries) + "." + indicator.Caveat(), "indicator_types": []string{indicatorType(indicator)},
 			"pattern": pattern, "pattern_type": "stix", "pattern_version": "2.1", "valid_from": from.Format(stixTime),
 		})
 		for _, e := range entries {

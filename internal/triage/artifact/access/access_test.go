@@ -143,6 +143,9 @@ func FuzzAccess(f *testing.F) {
 	for line := range layouts {
 		f.Add([]byte(line))
 	}
+	f.Add([]byte("#Fields: date time cs-method cs-uri cs(User-Agent)\n2024-03-05 12:00:00 GET /a 'b c'"))
+	f.Add([]byte(when + ` 200 - GET http a "/a" [Client 192.0.2.1] [Length 7] "-" "-"` + when + get))
+	f.Add([]byte(`[2024-03-05T12:00:00Z] "GET / HTTP/2" 204 - 1 9 2 1 "-" "u" {a} "<BADREQ>"`))
 	artifacttest.Fuzz(f, Parser)
 }
 

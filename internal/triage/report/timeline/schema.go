@@ -31,7 +31,7 @@ var suffixes = map[kind]string{text: "_as_text", date: "_as_date", decimal: "_as
 var fixedKinds = map[string]kind{
 	"id": object, "ts": decimal, "duration": decimal, "atime": date, "ctime": date, "btime": date,
 	"uid": integer, "gid": integer, "euid": integer, "auid": integer, "ses": integer, "ppid": integer,
-	"serial": integer, "size": integer, "inode": integer, "end": integer, "packets": integer,
+	"serial": integer, "size": integer, "end": integer, "packets": integer,
 	"deleted": boolean, "succeeded": boolean, "continued": boolean, "torn": boolean,
 }
 
