@@ -87,29 +87,41 @@ func (in *inode) inlineRest() ([]byte, error) {
 
 func (r *reader) capability(in *inode) (string, error) {
 	found, err := in.attribute(namespaceSecurity, "capability")
+	value := r.valueOf(found)
 	if block := r.attributeBlock(in); found == nil && block != 0 {
-		var blockErr error
-		found, blockErr = r.capabilityInBlock(block)
-		err = cmp.Or(err, blockErr)
+		value = r.capabilityInBlock(block)
 	}
-	switch {
-	case found == nil:
-		return "", err
-	case found.inode != 0:
-		value := r.sharedValue(found.inode)
-		return value.text, cmp.Or(err, value.err)
-	case len(found.value) > tree.MaxCapability:
-		return "", tree.ErrCapability
-	}
-	return string(found.value), err
+	return value.text, cmp.Or(err, value.err)
 }
 
-func (r *reader) capabilityInBlock(number int64) (*attribute, error) {
+func (r *reader) valueOf(found *attribute) attributeValue {
+	switch {
+	case found == nil:
+		return attributeValue{}
+	case found.inode != 0:
+		return r.valueInInode(found.inode)
+	case len(found.value) > tree.MaxCapability:
+		return attributeValue{err: tree.ErrCapability}
+	}
+	return attributeValue{text: string(found.value)}
+}
+
+func (r *reader) capabilityInBlock(number int64) attributeValue {
+	value, known := r.blockValues[number]
+	if !known {
+		found, err := r.searchBlock(number)
+		value = r.valueOf(found)
+		value.err = cmp.Or(err, value.err)
+		r.blockValues[number] = value
+	}
+	return value
+}
+
+func (r *reader) searchBlock(number int64) (*attribute, error) {
 	offset, err := r.locate(number, 1)
 	if err != nil {
 		return nil, err
 	}
-	// Inodes with equal attributes share a block, so it is not claimed.
 	block := make([]byte, r.blockSize)
 	if err := r.meta.Read(block, offset); err != nil {
 		return nil, err
@@ -129,14 +141,14 @@ func (s *superblock) passesAttributeChecksum(block []byte, number int64) bool {
 	return sum == le.Uint32(block[0x10:])
 }
 
-func (r *reader) sharedValue(number uint32) attributeValue {
-	value, known := r.values[number]
+func (r *reader) valueInInode(number uint32) attributeValue {
+	value, known := r.inodeValues[number]
 	if !known {
 		value.text, value.err = r.readValueInode(number)
 		if value.err != nil {
 			value.err = fmt.Errorf("inode %d: %w", number, value.err)
 		}
-		r.values[number] = value
+		r.inodeValues[number] = value
 	}
 	return value
 }

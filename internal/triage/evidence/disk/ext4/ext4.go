@@ -44,12 +44,18 @@ func (f *fileSystem) Walk(ctx context.Context, yield func(disk.Entry) error) err
 type reader struct {
 	*fileSystem
 	meta *metadata.Reader
-	// values holds the attributes that were read from inodes of their own, which files may share.
-	values map[uint32]attributeValue
+	// Files may share a block of attributes, or an inode that holds a value. Each is read once.
+	blockValues map[int64]attributeValue
+	inodeValues map[uint32]attributeValue
 }
 
 func (f *fileSystem) newReader(ctx context.Context) *reader {
-	return &reader{fileSystem: f, meta: metadata.NewReader(ctx, f.device), values: map[uint32]attributeValue{}}
+	return &reader{
+		fileSystem:  f,
+		meta:        metadata.NewReader(ctx, f.device),
+		blockValues: map[int64]attributeValue{},
+		inodeValues: map[uint32]attributeValue{},
+	}
 }
 
 // checksum continues a CRC32c as ext4 does, without inverting it at either end.

@@ -23,9 +23,9 @@ func (r *reader) list(in *inode, listing *tree.Listing) error {
 		return r.listInline(in, listing)
 	}
 	blocks := r.blockMap(in)
-	partial := in.size%r.blockSize != 0 || blocks.HasHoles(in.size)
-	if partial && len(blocks.Problems) == 0 {
-		blocks.Problems.Add(errors.New("some of the folder's blocks are missing"))
+	matchesSize := in.size%r.blockSize == 0 && !blocks.HasHoles(in.size) && blocks.RunLength(in.size) == 0
+	if !matchesSize && len(blocks.Problems) == 0 {
+		blocks.Problems.Add(errors.New("the folder's size and its blocks disagree, so names may be missing"))
 	}
 	return blocks.FolderBlocks(r.meta, in.size, r.blockSize, func(block []byte, index int64) error {
 		if err := r.entries(block, listing); err != nil {

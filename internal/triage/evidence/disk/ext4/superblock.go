@@ -16,6 +16,8 @@ const (
 	superblockSize   = 1024
 	superblockMagic  = 0xef53
 	oldInodeSize     = 128
+	// maxInodeSize bounds the work and memory that one name can cost.
+	maxInodeSize = 4096
 )
 
 const (
@@ -85,6 +87,9 @@ func readSuperblock(device disk.Device) (superblock, error) {
 	}
 	if !s.hasSoundBlocks() || !s.hasSoundInodes() {
 		return s, errors.New("the ext4 superblock is damaged: run e2fsck on a copy, which can use a backup of it")
+	}
+	if s.inodeSize > maxInodeSize {
+		return s, fmt.Errorf("%w: the inodes of this ext4 file system are larger than %d bytes", disk.ErrLimit, maxInodeSize)
 	}
 	return s, nil
 }

@@ -34,7 +34,7 @@ func ReadFull(device disk.Device, p []byte, offset int64) (int, error) {
 	switch {
 	case n == len(p):
 		return n, nil
-	case err == nil, errors.Is(err, io.EOF):
+	case err == nil, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return n, ErrPastEnd
 	}
 	return n, err
