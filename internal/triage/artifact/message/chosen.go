@@ -7,16 +7,24 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 )
 
+// These are messages of sshd's, each of which may stop after any word, or within it.
+const (
+	cutVerdict    = `(?:Accepted|Failed) [\w/-]+(?: f?o?r?| for \S*(?: f?r?o?m?| from \S*(?: p?o?r?t?| port \d*(?: s?s?h?2?:?| ssh2: [A-Z\d-]*(?: \S*)?)?)?)?)?`
+	cutConnection = `(?:Connection (?:closed|reset) by|Disconnected from|Received disconnect from|Connection from|Server listening on)` +
+		`(?: \S*| (?:authenticating )?user \S*(?: \S*)?)?(?: p?o?r?t?| port \S*(?: \[[a-z]*\]?)?)?`
+	cutModule = `pam_\w+\(sshd:auth\): [^=]*(?:=\S* +\w*)*(?:=\S*)?`
+	fewWords  = `[A-Z][a-z]*(?: [a-z]*){0,2}`
+)
+
 // Each pattern matches the messages, whole or cut short, that stop before any field which a client or a user fills in.
 var (
-	pamSession = regexp.MustCompile(`^pam_\w+\([\w-]+:session\): session [^"']*$`)
-	fixedSSH   = regexp.MustCompile(`^(?:(?:Accepted|Failed) [\w/-]+(?: f?o?r?| for \S*(?: f?r?o?m?| from \S*(?: p?o?r?t?| port \d*(?: s?s?h?2?:?| ssh2: [A-Z\d-]*(?: \S*)?)?)?)?)?` +
-		`|(?:Connection (?:closed|reset) by|Disconnected from|Received disconnect from|Connection from|Server listening on)(?: \S*| (?:authenticating )?user \S*(?: \S*)?)?(?: p?o?r?t?| port \S*(?: \[[a-z]*\]?)?)?` +
-		`|pam_\w+\(sshd:auth\): [^=]*(?:=\S* +\w*)*(?:=\S*)?` +
-		`|[A-Z][a-z]*(?: [a-z]*){0,2})$`)
+	pamSession   = regexp.MustCompile(`^pam_\w+\([\w-]+:session\): (?:\w*|session [^"']*)$`)
+	fixedSSH     = regexp.MustCompile(`^(?:` + cutVerdict + `|` + cutConnection + `|` + cutModule + `|` + fewWords + `)$`)
 	fixedSudo    = regexp.MustCompile(`^\S+ :(?: +(?:TTY=\S*|;))* *(?:[A-Z]*|PWD=)$`)
 	fixedCron    = regexp.MustCompile(`^\(\S*(?: C?M?D? ?)?$`)
 	fixedSystemd = regexp.MustCompile(`^(?:(?:New|Removed) session|Session \w+ logged out|Started Session \w+ of|Reached target|[\w@.-]+: (?:Deactivated|Succeeded))[\w .-]*$`)
+	// Only root names the units of the first systemd.
+	aboutUnit = regexp.MustCompile(`^(?:Started|Starting|Finished|Stopped|Stopping) `)
 )
 
 // EndsInOwnWords reports whether a message that was cut short is so far only its program's own wording. If not, what
@@ -33,13 +41,13 @@ func EndsInOwnWords(r *artifact.Record) bool {
 	case sshd:
 		return fixedSSH.MatchString(text) && !namesUnknownUser(text)
 	case sudo:
-		return fixedSudo.MatchString(text) || strings.HasPrefix(text, "pam_unix(sudo:session): ")
+		return fixedSudo.MatchString(text)
 	case cron:
-		return fixedCron.MatchString(text) || strings.HasPrefix(text, "pam_unix(cron:session): ")
+		return fixedCron.MatchString(text)
 	case systemd:
-		return fixedSystemd.MatchString(text)
+		return fixedSystemd.MatchString(text) || r.PID == 1 && aboutUnit.MatchString(text)
 	default:
-		return false
+		return strings.HasPrefix(text, "new user: ") && r.Program == "useradd"
 	}
 }
 

@@ -89,9 +89,9 @@ func cutTag(text string, afterHost bool) (program string, pid int, message strin
 	}
 	column, message := cutColumn(text)
 	if end := strings.Index(column, "]:"); end >= 0 {
-		column, message = column[:end+2], strings.TrimLeft(text[end+2:], " \t|")
+		column, message = column[:end+2], withoutDividers(text[end+2:])
 	} else if name, _, glued := strings.Cut(column, ":"); glued && Known(name) && !isLevel(column) {
-		column, message = name+":", strings.TrimLeft(text[len(name)+1:], " \t|")
+		column, message = name+":", withoutDividers(text[len(name)+1:])
 	}
 	program, pid = SplitTag(column)
 	if program == "" || isQualifiedLevel(column) {

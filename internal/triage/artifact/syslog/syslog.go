@@ -126,6 +126,9 @@ func (p *reader) read(line artifact.Line) (left artifact.Line) {
 		message.ReadHeader(&e.Record, s, rest[:len(rest)-len(left.Text)])
 	}
 	e.Offset, e.Length, e.Text = line.Offset, int64(len(line.Text)), e.Message
+	if left.Text != "" {
+		e.Text = withoutCutAddress(e.Text)
+	}
 	if p.held != nil {
 		repeat(e, p.held)
 	}

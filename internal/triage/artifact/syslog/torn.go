@@ -56,6 +56,16 @@ func (p *reader) findTear(r *artifact.Record, line artifact.Line, rest string) i
 	return 0
 }
 
+// withoutCutAddress drops an address that a half-written message ends in, since a part of one may be another.
+func withoutCutAddress(text string) string {
+	for _, lead := range []string{" from ", " rhost="} {
+		if at := strings.LastIndex(text, lead); at >= 0 && !strings.Contains(text[at+len(lead):], " ") {
+			return text[:at]
+		}
+	}
+	return text
+}
+
 // holdsTimeOfDay is the one test that most lines get.
 func holdsTimeOfDay(text string) bool {
 	for {
