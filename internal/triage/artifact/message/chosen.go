@@ -22,7 +22,7 @@ var (
 	fixedSSH     = regexp.MustCompile(`^(?:` + cutVerdict + `|` + cutConnection + `|` + cutModule + `|` + fewWords + `)$`)
 	fixedSudo    = regexp.MustCompile(`^\S+ :(?: +(?:TTY=\S*|;))* *(?:[A-Z]*|PWD=)$`)
 	fixedCron    = regexp.MustCompile(`^\(\S*(?: C?M?D? ?)?$`)
-	fixedSystemd = regexp.MustCompile(`^(?:(?:New|Removed) session|Session \w+ logged out|Started Session \w+ of|Reached target|[\w@.-]+: (?:Deactivated|Succeeded))[\w .-]*$`)
+	fixedSystemd = regexp.MustCompile(`^(?:Started Session \w+ of|Reached target|[\w@.-]+: (?:Deactivated|Succeeded))[\w .-]*$`)
 	// Only root names the units of the first systemd.
 	aboutUnit = regexp.MustCompile(`^(?:Started|Starting|Finished|Stopped|Stopping) `)
 )
@@ -45,7 +45,7 @@ func EndsInOwnWords(r *artifact.Record) bool {
 	case cron:
 		return fixedCron.MatchString(text)
 	case systemd:
-		return fixedSystemd.MatchString(text) || r.PID == 1 && aboutUnit.MatchString(text)
+		return r.Program == "systemd-logind" || fixedSystemd.MatchString(text) || r.PID == 1 && aboutUnit.MatchString(text)
 	default:
 		return strings.HasPrefix(text, "new user: ") && r.Program == "useradd"
 	}

@@ -74,7 +74,7 @@ func readUndated(inner *artifact.Record, e *Entry) bool {
 
 // mayRelay is false for what a person sent. Without a tag of its own, logger gives the user's name.
 func (s *Stream) mayRelay(e *Entry) bool {
-	if e.Unprivileged || e.Program == "logger" {
+	if e.Unprivileged || logsForPeople(e.Program) {
 		return false
 	}
 	if e.Program == "" || e.Container != "" {
@@ -88,6 +88,15 @@ func (s *Stream) mayRelay(e *Entry) bool {
 		}
 	}
 	return !s.people[e.Program]
+}
+
+// logsForPeople is true of logger, and of the shells that are set to log each command.
+func logsForPeople(program string) bool {
+	switch strings.TrimPrefix(program, "-") {
+	case "logger", "bash", "sh", "zsh", "history":
+		return true
+	}
+	return false
 }
 
 // isContainerTag knows the tags of Docker's syslog and journald drivers, which end in the container's short id.

@@ -90,7 +90,7 @@ func TestTemplatesAndRelays(t *testing.T) {
 func TestApplicationLogsAreNotTakenForSystemLogs(t *testing.T) {
 	for _, line := range []string{
 		"[2024-03-14 10:00:01] production.ERROR: no such page", "[14-Mar-2024 10:00:01] NOTICE: fpm is running",
-		"2024/03/14 10:00:01 app login failed", "INFO 2024-03-14 10:00:01 worker: started",
+		"2024/03/14 10:00:01 app login failed", "INFO 2024-03-14 10:00:01 worker: started", "2024-03-14 10:00:01 INFO [main] pool: started",
 	} {
 		assert.False(t, Parser.Matches([]byte(line)), line)
 	}
@@ -114,7 +114,7 @@ func TestChosenTextNeverBecomesALogin(t *testing.T) {
 		"sshd[1]: Connection closed by invalid user %s 203.0.113.9 port 1 [preauth]", "sshd[1]: Failed publickey for bo from 203.0.113.9 port 1 ssh2: RSA-CERT SHA256:a ID %s",
 		"sshd[1]: pam_sss(sshd:auth): authentication failure; logname= uid=0 euid=0 tty=ssh ruser= rhost=203.0.113.9 user=%s",
 		"sudo: bo : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND=/bin/echo %s", "sudo: bo : TTY=pts/0 ; PWD=/tmp/%s", "sudo: bo : (command continued) %s",
-		"CRON[1]: (bo) CMD (%s)", "CROND[1]: (bo) CMDOUT (%s)", "systemd[900]: Started %s", "logger: %s", "www-data: %s", "shop[1]: searched for %s",
+		"CRON[1]: (bo) CMD (%s)", "CROND[1]: (bo) CMDOUT (%s)", "systemd[900]: Started %s", "logger: %s", "-bash[1]: %s", "www-data: %s", "shop[1]: searched for %s",
 		`nginx: 203.0.113.9 - - [04/Mar/2024:10:00:01 +0000] "GET / HTTP/1.1" 200 1 "-" "%s"`, "Invalid user %s from 203.0.113.9 port 1",
 	}
 	for _, field := range fields {

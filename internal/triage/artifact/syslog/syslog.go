@@ -40,7 +40,8 @@ func matches(head []byte) bool {
 			s.Custom = true
 			message.ReadHeader(&r, inner, rest)
 		}
-		ofSystem = ofSystem || message.IsSystemHeader(&r) || !s.Custom && r.Program != ""
+		traditional := !s.Custom && r.Program != "" && r.Field("level") == nil
+		ofSystem = ofSystem || traditional || message.IsSystemHeader(&r)
 		return r.Program != ""
 	})
 	return dated && ofSystem || hasDatedSSH(head)
