@@ -11,7 +11,7 @@ import (
 const (
 	cutVerdict    = `(?:Accepted|Failed) [\w/-]+(?: f?o?r?| for \S*(?: f?r?o?m?| from \S*(?: p?o?r?t?| port \d*(?: s?s?h?2?:?| ssh2: [A-Z\d-]*(?: \S*)?)?)?)?)?`
 	cutConnection = `(?:Connection (?:closed|reset) by|Disconnected from|Received disconnect from|Connection from|Server listening on)` +
-		`(?: \S*| (?:authenticating )?user \S*(?: \S*)?)?(?: p?o?r?t?| port \S*(?: \[[a-z]*\]?)?)?`
+		`(?: \S*| (?:authenticating )?user \S*(?: \S*)?)?(?: p?o?r?t?| port \S*| port \d+ \[?[a-z]*\]?)?`
 	cutModule = `pam_\w+\(sshd:auth\): [^=]*(?:=\S* +\w*)*(?:=\S*)?`
 	fewWords  = `[A-Z][a-z]*(?: [a-z]*){0,2}`
 )
