@@ -28,7 +28,7 @@ func TestCaseFilesWithMistakesAreRefused(t *testing.T) {
 	} {
 		_, err := load(text)
 		require.ErrorContains(t, err, want)
-		assert.ErrorAs(t, err, new(InputError))
+		require.ErrorAs(t, err, new(InputError))
 	}
 	for _, text := range []string{good, "\ufeff---\n" + good + "---\n# the end\n", "case_id: '007'\r\nevidence_scope: a\r\nworkspace: out\r\n"} {
 		c, err := load(text)
