@@ -73,9 +73,11 @@ func TestWhatThePackageManagerToldTheCollectorIsAFinding(t *testing.T) {
 func TestACollectorsOutputsAreReadByTheirContentAlone(t *testing.T) {
 	const journal = "sos_commands/logs/journalctl_--no-pager_--unit_sshd.service"
 	result := analyze(t, loose(t, map[string]string{
-		"etc/hostname":               "web1",
-		journal:                      guessed,
-		"sos_commands/login/lastlog": "Username  Port  From  Latest\nroot  **Never logged in**\n",
+		"etc/hostname":                   "web1",
+		journal:                          guessed,
+		"sos_logs/sos.log":               "2024-03-10 14:00:00,001 INFO: [plugin:logs] collecting output\n",
+		"sos_strings/app/srv.out.tailed": accepted,
+		"sos_commands/login/lastlog":     "Username  Port  From  Latest\nroot  **Never logged in**\n",
 	})).Result
 	assert.Equal(t, finding.Compromised, result.Verdict)
 	parsers := map[string]string{}
@@ -83,6 +85,8 @@ func TestACollectorsOutputsAreReadByTheirContentAlone(t *testing.T) {
 		parsers[strings.TrimPrefix(row.Path, "evidence/")] = row.Parser
 	}
 	assert.Equal(t, "syslog", parsers[journal])
+	assert.Equal(t, "syslog", parsers["sos_strings/app/srv.out.tailed"])
+	assert.Empty(t, parsers["sos_logs/sos.log"])
 	assert.Empty(t, parsers["sos_commands/login/lastlog"])
 }
 

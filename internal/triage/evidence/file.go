@@ -39,6 +39,8 @@ type File struct {
 	Problem error
 	// Output marks what a collector wrote itself, such as a command's output. Its name does not tell its format.
 	Output bool
+	// Bookkeeping marks an Output that tells of the collector's run, and not of the host.
+	Bookkeeping bool
 	// Tail marks a file whose start the collector left out.
 	Tail bool
 

@@ -28,6 +28,10 @@ var standardFolders = wordSet(`bin boot dev etc home lib lib64 opt proc root run
 // otherEvidence matches what people put beside a copy of /etc.
 var otherEvidence = regexp.MustCompile(`(?i)(^|[-_])(logs?|pcaps?|captures?|journals?|audit|nginx|apache2?|httpd|zeek)([-_]|$)|\.(tar|tgz|zip)\b`)
 
+// bookkeeping names the outputs in which collectors record their own work.
+var bookkeeping = wordSet(`uac.log uac.log.stderr sos_logs sos_reports version.txt environment client_info.json collection_context.json requests.json
+	log.json log.json.index log.csv logs.json logs.json.index logs.csv uploads.json uploads.json.index uploads.csv`)
+
 // hostTree is the part of the evidence that is laid out as one host's files, with what its collector wrote.
 type hostTree struct {
 	// folder holds all of it. root is where its / lies, and is empty if no files were copied.
@@ -218,8 +222,10 @@ func fillTrees(trees []*hostTree, files []*File) (others []*File) {
 	mounts := outermost(slices.Collect(maps.Keys(mounted)))
 	outputs := outermost(slices.Collect(maps.Keys(written)))
 	for _, file := range files {
-		if t := written[outputs.holding(file.Path)]; t != nil {
+		output := outputs.holding(file.Path)
+		if t := written[output]; t != nil {
 			file.Output = true
+			file.Bookkeeping = bookkeeping[path.Base(output)]
 			t.loose = append(t.loose, file)
 		} else if mount := mounts.holding(file.Path); mount != "" {
 			t := mounted[mount]

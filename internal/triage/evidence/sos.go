@@ -32,14 +32,18 @@ func finishSos(t *hostTree) {
 	t.restoreTails()
 	t.noteTails()
 	t.release(isShortCut)
+	t.release(func(link placed) bool { return t.tailOf(link) != "" && !isInVarLog(link) })
 }
+
+func isInVarLog(file placed) bool { return strings.HasPrefix(file.at, "/var/log/") }
 
 // isShortCut knows a link such as /ps, which leads to an output and was never on the host.
 func isShortCut(file placed) bool {
 	return strings.HasPrefix(file.Link, "sos_commands/") && path.Dir(file.at) == "/"
 }
 
-// restoreTails puts the end of each file that was over sos's size limit in the place of the link to it.
+// restoreTails puts the end of each log in /var/log that was over sos's size limit in the place of the
+// link to it. Other tails stay loose, where they are read whatever their names.
 func (t *hostTree) restoreTails() {
 	tails := map[string]*File{}
 	for _, file := range t.loose {
@@ -51,7 +55,7 @@ func (t *hostTree) restoreTails() {
 	restored := map[*File]bool{}
 	for i, link := range t.files {
 		tail := tails[t.tailOf(link)]
-		if tail != nil && !restored[tail] {
+		if tail != nil && !restored[tail] && isInVarLog(link) {
 			tail.Output = false
 			t.files[i].File = tail
 			restored[tail] = true

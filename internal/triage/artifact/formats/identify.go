@@ -47,6 +47,9 @@ func MayBeLog(file *evidence.File) bool {
 // Identify returns the parser of a file, or nil. A known name decides, unless the content is
 // plainly that of another format.
 func Identify(file *evidence.File) (*artifact.Parser, error) {
+	if file.Bookkeeping {
+		return nil, nil
+	}
 	head, err := file.Head(artifact.HeadSize)
 	if len(head) == 0 && err != nil {
 		return nil, err
