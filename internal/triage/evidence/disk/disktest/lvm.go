@@ -10,10 +10,11 @@ import (
 
 const (
 	sector = 512
-	// ExtentSize is the size of an extent in what LVM returns, and DataStart is where the first one lies.
+	// ExtentSize is the size of an extent in what LVM returns.
 	ExtentSize = 1 << 20
-	DataStart  = 1 << 20
-	areaStart  = 4096
+	// DataStart is where the first extent lies.
+	DataStart = 1 << 20
+	areaStart = 4096
 )
 
 // LogicalVolume is a name and what the volume holds.

@@ -80,7 +80,7 @@ func (o *opener) openE01(name string, file disk.Device) (disk.Device, error) {
 		return nil, cmp.Or(err, errHeader)
 	}
 	if err != nil {
-		e.lose(absent("segment", name, err))
+		e.lose(incomplete(name, err))
 	}
 	e.readLaterSegments(name, err == nil)
 	if e.media.size == 0 {
@@ -91,6 +91,10 @@ func (o *opener) openE01(name string, file disk.Device) (disk.Device, error) {
 		return e.chunks.fill(p, chunk, within, func() ([]byte, error) { return e.load(tables, chunk) })
 	})
 	return e.withoutBadSectors(content), nil
+}
+
+func incomplete(segment string, cause error) error {
+	return fmt.Errorf("the segment %q was not read in full: %w", segment, cause)
 }
 
 // lose records that chunks are missing at this point, in an unknown number.
@@ -121,7 +125,7 @@ func (e *e01) readLaterSegments(first string, expected bool) {
 			err = e.readSegment(file, number)
 		}
 		if err != nil {
-			e.lose(absent("segment", name, err))
+			e.lose(incomplete(name, err))
 		}
 		if errors.Is(err, disk.ErrLimit) {
 			return

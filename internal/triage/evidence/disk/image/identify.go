@@ -1,7 +1,6 @@
 package image
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -81,6 +80,3 @@ func identify(name string, file disk.Device) (string, error) {
 	}
 	return "", nil
 }
-
-var errHeader = errors.New("its header is damaged")
-var errTable = errors.New("a table of the image is damaged")

@@ -43,6 +43,8 @@ var (
 	le = binary.LittleEndian
 	be = binary.BigEndian
 
+	errHeader    = errors.New("its header is damaged")
+	errTable     = errors.New("a table of the image is damaged")
 	errTooLarge  = fmt.Errorf("%w: it claims to hold 1 PiB or more", disk.ErrLimit)
 	errManyFiles = fmt.Errorf("%w: the image is in more than %d files", disk.ErrLimit, maxFiles)
 )

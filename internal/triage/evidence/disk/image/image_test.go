@@ -216,12 +216,12 @@ func TestChainsEnd(t *testing.T) {
 }
 
 func TestOnlyBaseNamesAreAskedFor(t *testing.T) {
-	descriptor := "# Disk DescriptorFile\r\nparentFileNameHint=\"../up/parent\"\r\n"
+	lines := []string{"# Disk DescriptorFile", `parentFileNameHint="../up/parent"`}
 	for _, path := range []string{"/a/one", `C:\vm\two`, "../three", "..", "a/..", "a/", "."} {
-		descriptor += `RW 1 FLAT "` + path + "\" 0\r\n"
+		lines = append(lines, `RW 1 FLAT "`+path+`" 0`)
 	}
 	var asked []string
-	opened, err := image.Open("d.vmdk", strings.NewReader(descriptor), func(name string) (disk.Device, error) {
+	opened, err := image.Open("d.vmdk", strings.NewReader(strings.Join(lines, "\r\n")), func(name string) (disk.Device, error) {
 		asked = append(asked, name)
 		return nil, fs.ErrNotExist
 	})

@@ -86,7 +86,7 @@ func (o *opener) openQcow2(name string, file disk.Device) (disk.Device, error) {
 	if features&qcowCompressionType != 0 && header[104] == 1 {
 		q.decompress = unzstd
 	}
-	if q.l1.start == 0 && q.size > 0 || q.l1.count < divideUp(q.size, q.clusterSize*q.entriesPerTable()) {
+	if !q.mapsWholeDisk() {
 		return nil, errHeader
 	}
 	if features&qcowCorrupt != 0 {
@@ -158,6 +158,11 @@ func (q *qcow2) backingFormat(header []byte) string {
 }
 
 func (q *qcow2) entriesPerTable() int64 { return q.clusterSize / q.entrySize }
+
+func (q *qcow2) mapsWholeDisk() bool {
+	needed := divideUp(q.size, q.clusterSize*q.entriesPerTable())
+	return needed == 0 || q.l1.start != 0 && q.l1.count >= needed
+}
 
 func (q *qcow2) l2(l1Entry []byte) table {
 	return table{int64(be.Uint64(l1Entry) & qcowOffsetMask), q.entriesPerTable(), q.entrySize}

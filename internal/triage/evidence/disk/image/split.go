@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/evidence/disk"
@@ -89,8 +90,8 @@ func (o *opener) findPieces(name string, first disk.Device) []piece {
 func increment(suffix string) string {
 	wraps := map[byte]byte{'9': '0', 'z': 'a', 'Z': 'A'}
 	next := []byte(suffix)
-	for i := len(next) - 1; i >= 0; i-- {
-		lowest, ok := wraps[next[i]]
+	for i, character := range slices.Backward(next) {
+		lowest, ok := wraps[character]
 		if !ok {
 			next[i]++
 			return string(next)

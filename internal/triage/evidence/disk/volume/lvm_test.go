@@ -91,11 +91,11 @@ func TestTheNewestMetadataCounts(t *testing.T) {
 	want := rootOf(pvs)
 	// The old copy knows only the first segment of root.
 	old := disktest.PhysicalVolume("x", "", nil)
-	text := string(pvs[0][ringStart+512 : 48*kib])
-	text = text[strings.Index(text, "my-vg {"):]
+	_, text, found := strings.Cut(string(pvs[0][ringStart+512:48*kib]), "my-vg {")
+	require.True(t, found)
 	text, _, _ = strings.Cut(text, "logical_volumes {")
 	text += "logical_volumes {\n" + disktest.Described("root", true, disktest.Linear(1, 0, 16, 0)) + "}\n}\n"
-	disktest.SetMetadata(old, text)
+	disktest.SetMetadata(old, "my-vg {"+text)
 	copy(pvs[0][ringStart:48*kib], old[ringStart:])
 	requireContent(t, want[:16*extent], named(t, find(pvs[0]), "a", "my--vg-root"))
 	requireContent(t, want, named(t, find(pvs...), "a", "my--vg-root"))
