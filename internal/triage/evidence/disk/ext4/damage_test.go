@@ -86,7 +86,7 @@ func TestFoldersThatShareBlocksAreReadOnce(t *testing.T) {
 	made.edit(commands...)
 	entries := made.walk()
 	assert.Len(t, entries.Troubled(), 20)
-	assert.ErrorContains(t, entries["/copy7"].Problem, "twice over")
+	require.ErrorContains(t, entries["/copy7"].Problem, "twice over")
 	assert.NotContains(t, entries, "/copy7/f")
 }
 

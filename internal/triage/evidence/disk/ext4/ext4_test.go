@@ -32,16 +32,16 @@ func mkfs(t testing.TB, options, source string) image {
 	return i
 }
 
-func (i image) run(script string) string {
+func (i image) run(script string) {
 	i.t.Helper()
-	return disktest.Run(i.t, i.folder, script, "mke2fs", "debugfs", "e2fsck")
+	disktest.Run(i.t, i.folder, script, "mke2fs", "debugfs", "e2fsck")
 }
 
 // edit runs debugfs, which keeps checksums right.
-func (i image) edit(commands ...string) string {
+func (i image) edit(commands ...string) {
 	i.t.Helper()
 	i.write("commands", strings.Join(commands, "\n")+"\n")
-	return i.run("debugfs -w -f commands image")
+	i.run("debugfs -w -f commands image")
 }
 
 func (i image) write(name, text string) {

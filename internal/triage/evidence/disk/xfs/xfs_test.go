@@ -55,14 +55,14 @@ func fixture(t testing.TB, version string) image {
 	return image{t, filepath.Dir(path)}
 }
 
-func (i image) run(script string) string {
+func (i image) run(script string) {
 	i.t.Helper()
-	return disktest.Run(i.t, i.folder, script, "mkfs.xfs", "xfs_db")
+	disktest.Run(i.t, i.folder, script, "mkfs.xfs", "xfs_db")
 }
 
-func (i image) edit(commands ...string) string {
+func (i image) edit(commands ...string) {
 	i.t.Helper()
-	return i.run("xfs_db -x image -c '" + strings.Join(commands, "' -c '") + "'")
+	i.run("xfs_db -x image -c '" + strings.Join(commands, "' -c '") + "'")
 }
 
 func (i image) device() disk.Device { return fscheck.File(i.t, i.folder+"/image") }

@@ -99,14 +99,14 @@ func summarize(e disk.Entry) summary {
 
 // line spells a summary as testdata/fill does.
 func (s summary) line(name string) string {
-	line := fmt.Sprintf("%q %d %v %d:%d %d %q %x %08x", name, s.inode, s.mode, s.uid, s.gid, s.size, s.link, s.capability, s.sum)
+	line := fmt.Appendf(nil, "%q %d %v %d:%d %d %q %x %08x", name, s.inode, s.mode, s.uid, s.gid, s.size, s.link, s.capability, s.sum)
 	for _, at := range s.times {
 		if at.IsZero() {
 			at = time.Unix(0, 0)
 		}
-		line += fmt.Sprintf(" %d.%d", at.Unix(), at.Nanosecond())
+		line = fmt.Appendf(line, " %d.%d", at.Unix(), at.Nanosecond())
 	}
-	return line
+	return string(line)
 }
 
 // MatchesListing checks a walk against the kernel's listing of the same image.
@@ -114,7 +114,7 @@ func MatchesListing(t testing.TB, entries Entries, listing []string) {
 	t.Helper()
 	var lines []string
 	for _, entry := range entries {
-		assert.NoError(t, entry.Problem, entry.Path)
+		require.NoError(t, entry.Problem, entry.Path)
 		lines = append(lines, summarize(entry).line(entry.Path))
 	}
 	slices.Sort(lines)

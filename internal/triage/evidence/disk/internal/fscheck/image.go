@@ -22,7 +22,7 @@ func File(t testing.TB, path string) disk.Device {
 	t.Helper()
 	file, err := os.Open(path)
 	require.NoError(t, err)
-	t.Cleanup(func() { file.Close() })
+	t.Cleanup(func() { _ = file.Close() })
 	info, err := file.Stat()
 	require.NoError(t, err)
 	return io.NewSectionReader(file, 0, info.Size())

@@ -42,7 +42,7 @@ func Source(t testing.TB) string {
 func MatchesSource(t testing.TB, entries Entries, root string) {
 	t.Helper()
 	for _, name := range entries.Troubled() {
-		assert.NoError(t, entries[name].Problem, name)
+		require.NoError(t, entries[name].Problem, name)
 	}
 	delete(entries, "/lost+found")
 	count := 0
