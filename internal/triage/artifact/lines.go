@@ -3,6 +3,7 @@ package artifact
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"io"
 	"strings"
 	"sync"
@@ -23,7 +24,7 @@ type Line struct {
 func (l Line) End() int64 { return l.Offset + int64(len(l.Text)) }
 
 // Lines calls each for every line of the file that is not blank, until it returns false. It takes
-// CRLF, a byte order mark and a missing last newline. The run of NULs that a crash leaves ends a line.
+// CRLF, CR alone, a byte order mark and a missing last newline. The run of NULs that a crash leaves ends a line.
 func (in *Input) Lines(each func(Line) bool) error {
 	content, err := in.File.Content()
 	if err != nil {
@@ -34,7 +35,13 @@ func (in *Input) Lines(each func(Line) bool) error {
 	defer lineBuffers.Put(stream)
 	stream.Reset(content)
 	defer stream.Reset(nil)
-	lines := splitter{in: in, each: each}
+	head, err := stream.Peek(HeadSize)
+	if err != nil && err != io.EOF {
+		// Peek reports an error only once.
+		stream.Reset(io.MultiReader(bytes.NewReader(bytes.Clone(head)), failed{err}))
+		head, _ = stream.Peek(len(head))
+	}
+	lines := splitter{in: in, each: each, ending: endingOf(head)}
 	if in.ByLines = true; in.part.To > 0 {
 		if err := lines.skipTo(in.part, content, stream); err != nil {
 			return err
@@ -43,6 +50,7 @@ func (in *Input) Lines(each func(Line) bool) error {
 	for want := usualWindow; !in.Stopped(); {
 		window, err := stream.Peek(want)
 		used, more := lines.split(window, err != nil)
+		in.Bytes = max(in.Bytes, lines.offset+int64(used))
 		switch {
 		case !more || err == io.EOF:
 			return nil
@@ -70,9 +78,22 @@ const (
 
 var lineBuffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, MaxLine+len("\r\n")) }}
 
+type failed struct{ err error }
+
+func (f failed) Read([]byte) (int, error) { return 0, f.err }
+
+// endingOf takes CR for the end of a line only where it is the rule, since elsewhere a client may have sent it.
+func endingOf(head []byte) byte {
+	if bytes.Contains(head, []byte("\r")) && !bytes.Contains(bytes.TrimSuffix(head, []byte("\n")), []byte("\n")) {
+		return '\r'
+	}
+	return '\n'
+}
+
 type splitter struct {
-	in   *Input
-	each func(Line) bool
+	in     *Input
+	each   func(Line) bool
+	ending byte
 	// offset is that of the window, and overlong is set while it starts within a skipped line.
 	offset   int64
 	overlong bool
@@ -109,25 +130,64 @@ func (s *splitter) split(window []byte, last bool) (used int, more bool) {
 	for used < len(window) {
 		text, _, broken := bytes.Cut(window[used:], []byte{0})
 		for block := ""; len(text) > 0; {
-			length := bytes.IndexByte(text, '\n') + 1
+			length := bytes.IndexByte(text, s.ending) + 1
 			if length == 0 && !broken && !last {
 				return used, true
 			} else if length == 0 {
 				length = len(text)
 			}
+			for length < len(text) && text[length] == s.ending {
+				length++
+			}
 			if len(block) < length {
 				block = string(text[:min(len(text), max(length, blockSize))])
 			}
-			if line := trimLine(Line{block[:length], s.offset + int64(used)}); !s.overlong && line.Text != "" && !s.each(line) {
+			if !s.overlong && !s.handOver(trimLine(Line{block[:length], s.offset + int64(used)})) {
 				return used, false
 			}
-			text, block, used, s.overlong = text[length:], block[length:], used+length, false
+			text, block = text[length:], block[length:]
+			used += length
+			s.overlong = false
 		}
-		for ; used < len(window) && window[used] == 0; used++ {
+		if zeros := leadingZeros(window[used:]); zeros > 0 {
+			s.in.noteZeros(s.offset+int64(used), int64(zeros))
+			used += zeros
 			s.overlong = false
 		}
 	}
 	return used, true
+}
+
+func leadingZeros(data []byte) int { return len(data) - len(bytes.TrimLeft(data, "\x00")) }
+
+func (s *splitter) handOver(line Line) (more bool) {
+	if line.Text == "" {
+		return true
+	}
+	if hasControls(line.Text) {
+		s.in.scrutiniseControls(line)
+	}
+	watch, skipped := &s.in.scrutiny, s.in.Skipped
+	watch.line = line
+	more = s.each(line)
+	watch.begun = watch.begun || s.in.Skipped == skipped
+	return more
+}
+
+// hasControls reports whether any byte is below a space. Every line comes here, so it takes eight at a time.
+func hasControls(text string) bool {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	var found uint64
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64([]byte(text[:8]))
+		found |= (word - ' '*ones) &^ word
+	}
+	for i := range len(text) {
+		if text[i] < ' ' {
+			return true
+		}
+	}
+	return found&highBits != 0
 }
 
 func trimLine(line Line) Line {
@@ -147,7 +207,8 @@ func trimLine(line Line) Line {
 // Mostly reports whether at least half of the first lines of a head pass a test, so that a title or a
 // torn line does not hide a format.
 func Mostly(head []byte, test func(line string) bool) bool {
-	lines := strings.FieldsFunc(string(head), func(r rune) bool { return r == '\n' || r == 0 })
+	ending := rune(endingOf(head))
+	lines := strings.FieldsFunc(string(head), func(r rune) bool { return r == ending || r == 0 })
 	passed, tried := 0, 0
 	for _, text := range lines[:min(len(lines), 40)] {
 		if text = trimLine(Line{Text: text}).Text; text != "" && text[0] != '\t' {

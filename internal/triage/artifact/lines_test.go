@@ -49,6 +49,8 @@ func TestLinesAsPeopleHandThemOver(t *testing.T) {
 	}{
 		"empty":                    {"", nil, 0},
 		"CRLF, BOM, blank and cut": {"\ufeffone\r\n \r\ntw", []string{"3:one", "11:tw"}, 0},
+		"CR alone":                 {"one\r\rtwo\r", []string{"0:one", "5:two"}, 0},
+		"a CR that a client sent":  {"one\rtwo\nthree\n", []string{"0:one\rtwo", "8:three"}, 0},
 		"UTF-16":                   {"\xff\xfea\x00\r\x00\n\x00\xe9\x00", []string{"0:a", "3:é"}, 0},
 		"UTF-16, big-endian":       {"\xfe\xff\x00a\x00\n\x00b", []string{"0:a", "2:b"}, 0},
 		"NULs after a crash":       {"on\x00\x00\x00two\n", []string{"0:on", "5:two"}, 0},
@@ -93,7 +95,7 @@ func TestCancellingIsAnErrorAndStoppingIsNot(t *testing.T) {
 	assert.Equal(t, artifact.Outcome{Records: 1, ByLines: true}, everyLine.Run(t.Context(), file, artifacttest.Clock, func(*artifact.Record) bool { return false }))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	assert.Equal(t, artifact.Outcome{Records: 1, ByLines: true, Err: context.Canceled}, everyLine.Run(ctx, file, artifacttest.Clock, func(*artifact.Record) bool {
+	assert.Equal(t, artifact.Outcome{Records: 1, Bytes: 2, ByLines: true, Err: context.Canceled}, everyLine.Run(ctx, file, artifacttest.Clock, func(*artifact.Record) bool {
 		cancel()
 		return true
 	}))

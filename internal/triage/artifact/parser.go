@@ -54,11 +54,21 @@ type Input struct {
 	part   Part
 	yield  func(*Record) bool
 	err    error
+
+	scrutiny scrutiny
 }
 
 // Outcome is what came of parsing a file.
 type Outcome struct {
 	Records, Skipped int
+	// Events counts the records that have an Action, and Yielded is their kinds.
+	Events  int
+	Yielded Kinds
+	// Bytes is how far into the file's Content the parser came.
+	Bytes int64
+	// Doubts and Zeros are the signs that the records are not the whole story.
+	Doubts []Doubt
+	Zeros  []Zeros
 	// FirstSkip says where and why the first record was skipped.
 	FirstSkip string
 	// Assumption is a sentence on what had to be guessed, such as a year.
@@ -84,9 +94,11 @@ type Part struct{ From, To int64 }
 // RunPart parses part of a text file. The clock's Year is then that of the part's last line.
 func (p *Parser) RunPart(ctx context.Context, file *evidence.File, part Part, clock Clock, yield func(*Record) bool) Outcome {
 	in := &Input{File: file, Clock: clock, ctx: ctx, parser: p, part: part, yield: yield}
-	if in.Err = p.Parse(in); in.err != nil {
+	in.Err = file.Set().Contain("reading "+file.Path, func() error { return p.Parse(in) })
+	if in.err != nil {
 		in.Err = in.err
 	}
+	in.Doubts = in.doubts()
 	if in.Err == (stopped{}) { //nolint:errorlint // it is never wrapped
 		in.Err = nil
 	}
@@ -102,7 +114,10 @@ func (in *Input) Emit(r *Record) bool {
 	if r.TimeIs == "" {
 		r.TimeIs = in.parser.TimeIs
 	}
-	if in.Records++; !in.yield(r) {
+	in.Records++
+	in.Bytes = max(in.Bytes, r.Offset+r.Length)
+	in.scrutiniseRecord(r)
+	if !in.yield(r) {
 		in.err = stopped{}
 	}
 	return in.err == nil
@@ -110,6 +125,7 @@ func (in *Input) Emit(r *Record) bool {
 
 // Skip counts a record that could not be read.
 func (in *Input) Skip(offset int64, why string) {
+	in.scrutiniseSkip(offset)
 	if in.Skipped++; in.Skipped == 1 {
 		in.FirstSkip = fmt.Sprintf("%s at byte %d", why, offset)
 	}

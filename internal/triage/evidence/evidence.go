@@ -38,6 +38,8 @@ type Set struct {
 	// at all: hard links, and the holes in archives and images.
 	expansion, copies budget
 
+	faults faults
+
 	mu      sync.Mutex
 	spool   *spool
 	cache   cacheFolder

@@ -50,6 +50,7 @@ func Parse(t testing.TB, parser *artifact.Parser, file *evidence.File, clock art
 		records = append(records, r.Clone())
 		return true
 	})
+	require.NotErrorIs(t, outcome.Err, evidence.ErrPanic)
 	return records, outcome
 }
 
