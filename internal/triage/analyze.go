@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -73,6 +74,9 @@ type opened struct {
 	outcome *detect.Outcome
 	// keepReading makes the evidence stay readable when the run is cancelled, unless it already has been.
 	keepReading func() bool
+	stopReading func()
+	// hashing is that of the disk images, which runs beside the rules.
+	hashing sync.WaitGroup
 }
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
@@ -87,11 +91,15 @@ func (c Case) open(ctx context.Context) (_ *opened, err error) {
 		return nil, InputError{err}
 	}
 	reading, stopReading := context.WithCancel(context.WithoutCancel(ctx))
+	o.stopReading = stopReading
 	o.keepReading = context.AfterFunc(ctx, stopReading)
 	if o.set, err = evidence.Open(reading, c.Evidence...); err != nil {
 		o.intel.Close()
 		o.keepReading()
-		return nil, cmp.Or(ctx.Err(), error(InputError{err}))
+		if _, isOurs := errors.AsType[evidence.MachineError](err); !isOurs {
+			err = InputError{err}
+		}
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	if c.Models != nil && c.Models.Program != "" && o.set.Inside(c.Models.Program) {
 		o.close()
@@ -108,6 +116,8 @@ func folderName(name string) string {
 
 func (o *opened) close() {
 	o.keepReading()
+	o.stopReading()
+	o.hashing.Wait()
 	o.set.Close()
 	o.intel.Close()
 }
@@ -169,9 +179,10 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 	if err := log.Note("investigation_start", map[string]any{"case_id": finding.Text(o.ID)}); err != nil {
 		return nil, err
 	}
+	o.hashing.Go(o.set.HashImages)
 	guard := o.guard(log, o.runRules)
 	if call := guard.Dispatch(ctx, tools.Call{Agent: "rules", Tool: "run_rules", Input: jsontext.Value(rulesInput)}); call.Decision != tools.Allowed {
-		return nil, errors.New(call.Text)
+		return nil, cmp.Or(o.set.Failure(), errors.New(call.Text))
 	}
 	if err := cmp.Or(o.refusal(), logFindings(log, o.outcome.Findings)); err != nil {
 		return nil, err
@@ -194,8 +205,12 @@ func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) 
 		return nil, err
 	}
 	o.Progress("checking the evidence again", 0, 0)
+	o.hashing.Wait()
 	if analysis.Changed = o.set.Recheck(); len(analysis.Changed) > 0 {
 		analysis.Partial = strings.TrimSpace(finding.Text("The evidence changed during the run: "+facts.Some(analysis.Changed, 5)+". ") + analysis.Partial)
+	}
+	if err := o.set.Failure(); err != nil {
+		return nil, err
 	}
 	files, err := report.Render(analysis.Result)
 	if err != nil {

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
 	"github.com/postmortem/postmortem/internal/triage/artifact/formats"
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 	"github.com/postmortem/postmortem/internal/triage/memory"
@@ -40,9 +42,13 @@ func Timeline(ctx context.Context, c Case, format timeline.Format, stdout io.Wri
 	}
 	o.Progress("", 0, 0)
 	if c.Workspace != "" {
-		return notes, writeTo(c.Workspace, lines)
+		err = writeTo(c.Workspace, lines)
+	} else {
+		_, err = lines.WriteTo(stdout)
 	}
-	_, err = lines.WriteTo(stdout)
+	if tasks := o.set.Panics(); err == nil && len(tasks) > 0 {
+		err = fmt.Errorf("the timeline is partial, since %w stopped it from %s", evidence.ErrPanic, finding.Visible(facts.Some(tasks, 5)))
+	}
 	return notes, err
 }
 
@@ -67,6 +73,11 @@ func (o *opened) addEverything(ctx context.Context, lines *timeline.Timeline) (n
 	for _, container := range o.set.Containers {
 		readings = append(readings, &reading{file: container, Outcome: artifact.Outcome{Err: container.Problem}})
 	}
+	for _, volume := range o.set.Volumes {
+		if volume.Problem != nil {
+			notes = append(notes, finding.Visible(volume.Path+": "+volume.Problem.Error()))
+		}
+	}
 	var group errgroup.Group
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	o.Progress("reading the evidence", 0, 0)
@@ -89,7 +100,7 @@ func (o *opened) addEverything(ctx context.Context, lines *timeline.Timeline) (n
 		adder := lines.Adder(len(readings))
 		group.Go(func() error { return addFileTimes(host, func(*evidence.File) bool { return true }, adder) })
 	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+	if err := cmp.Or(group.Wait(), ctx.Err(), o.set.Failure()); err != nil {
 		return nil, err
 	}
 	for _, r := range readings {
@@ -127,6 +138,11 @@ func (r *reading) notes() (notes []string) {
 	}
 	if r.Skipped > 0 {
 		note(fmt.Sprintf("%d skipped; the first was %s", r.Skipped, r.FirstSkip))
+	}
+	for _, doubt := range r.Doubts {
+		if doubt.Kinds != 0 {
+			note(doubt.Why)
+		}
 	}
 	if r.Err != nil {
 		note(r.Err.Error())

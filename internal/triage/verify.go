@@ -55,7 +55,9 @@ func Verify(ctx context.Context, folder string, moved []string) (*Verification, 
 		moved = listed.sourcePaths()
 	}
 	set, err := evidence.OpenInLayout(ctx, cmp.Or(listed.Layout, evidence.FirstLayout), moved...)
-	if err != nil {
+	if _, isOurs := errors.AsType[evidence.MachineError](err); isOurs {
+		return nil, err
+	} else if err != nil {
 		v.problem("%v; if it was moved, give --evidence", err)
 		return v, ctx.Err()
 	}
@@ -64,7 +66,7 @@ func Verify(ctx context.Context, folder string, moved []string) (*Verification, 
 	var options detect.Options
 	options.Times, options.Memory.Symbols = listed.times(), listed.Symbols
 	v.checkCitations(ctx, result.Findings, files, calls, options)
-	return v, ctx.Err()
+	return v, cmp.Or(ctx.Err(), set.Failure())
 }
 
 // checkAudit returns the ids of the calls in the log.

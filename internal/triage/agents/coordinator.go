@@ -68,7 +68,8 @@ func Investigate(ctx context.Context, options Options, c Case) error {
 		c.Assumptions = append(c.Assumptions, "By its token counts, the models' server cut their conversations, so the models may not have seen all that they read. The rules are not affected.")
 	}
 	in.models.Usage = in.usageByAgent()
-	c.Models, c.Partial = in.models, strings.Join(in.troubles, " ")
+	c.Models = in.models
+	c.Partial = strings.TrimSpace(c.Partial + " " + strings.Join(in.troubles, " "))
 	return in.logBroken
 }
 

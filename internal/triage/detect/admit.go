@@ -103,7 +103,7 @@ func (o *Outcome) Admit(found []finding.Finding) {
 	slices.SortStableFunc(o.Findings, func(a, b finding.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	for i, scene := range o.Scenes {
 		own := filter(all, func(j *judged) bool { return j.host == scene.Host })
-		o.Hosts[i].Verdict, o.Scenes[i].periods = verdictOf(own, sightOf(scene.Host)), periodsAround(own)
+		o.Hosts[i].Verdict, o.Scenes[i].periods = verdictOf(own, coverageOf(scene.Host)), periodsAround(own)
 	}
 	o.conclude(all)
 	o.listIndicators()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
@@ -15,7 +16,7 @@ type question struct {
 	bearsOn func(j *judged) bool
 	// proves, if set, picks those that can answer yes.
 	proves func(j *judged) bool
-	needs  []view
+	needs  artifact.Kinds
 	// tell puts the findings, in time order, into words. Without it their titles are listed.
 	tell func(found []*judged) string
 	// ofIntrusion is set for one that can be no only if the verdict is. One that leavesNoTrace cannot be
@@ -30,32 +31,32 @@ func inStage(stages ...finding.Stage) func(*judged) bool {
 func anything(*judged) bool { return true }
 
 var questions = map[string]question{
-	"compromised": {bearsOn: anything},
-	"when_compromised": {bearsOn: func(j *judged) bool { return !j.At.IsZero() }, ofIntrusion: true, tell: func(found []*judged) string {
+	"compromised": {bearsOn: anything, needs: neededToClear},
+	"when_compromised": {bearsOn: func(j *judged) bool { return !j.At.IsZero() }, needs: neededToClear, ofIntrusion: true, tell: func(found []*judged) string {
 		found = byRulesIfAny(found)
 		return fmt.Sprintf("The first trace is at %s (%s), and the last at %s.", facts.Stamp(found[0].At), found[0].Title, facts.Stamp(found[len(found)-1].At))
 	}},
-	"compromised_accounts": {bearsOn: func(j *judged) bool { return len(accountsOf(j)) > 0 }, needs: []view{logins}, ofIntrusion: true, tell: func(found []*judged) string {
+	"compromised_accounts": {bearsOn: func(j *judged) bool { return len(accountsOf(j)) > 0 }, needs: artifact.Logins, ofIntrusion: true, tell: func(found []*judged) string {
 		var names []string
 		for _, j := range found {
 			names = append(names, filter(accountsOf(j), func(name string) bool { return !slices.Contains(names, name) })...)
 		}
 		return facts.Some(names, 12) + "."
 	}},
-	"how_compromised": {bearsOn: inStage(finding.Access), ofIntrusion: true, tell: func(found []*judged) string { return byRulesIfAny(found)[0].Title + "." }},
+	"how_compromised": {bearsOn: inStage(finding.Access), needs: neededToClear, ofIntrusion: true, tell: func(found []*judged) string { return byRulesIfAny(found)[0].Title + "." }},
 	"pivot_needed": {bearsOn: func(j *judged) bool {
 		return j.Stage == finding.Lateral || j.Stage == finding.Credentials || j.Stage == finding.Access && j.Login != nil && isInternal(j.Login.Source)
-	}, needs: []view{commands}},
-	"privilege_escalation":    {bearsOn: inStage(finding.Escalation), needs: []view{logins, files}, leavesNoTrace: true},
-	"persistence_established": {bearsOn: inStage(finding.Persistence), needs: []view{files}},
-	"attacker_actions":        {bearsOn: func(j *judged) bool { return j.Stage != finding.Access }, ofIntrusion: true},
-	"significant_behaviors":   {bearsOn: inStage(finding.Evasion, finding.Impact), needs: []view{logins, files}},
-	"data_exfiltrated": {bearsOn: inStage(finding.Exfiltration), needs: []view{traffic}, proves: func(j *judged) bool {
+	}, needs: artifact.Commands},
+	"privilege_escalation":    {bearsOn: inStage(finding.Escalation), needs: artifact.Logins | artifact.HostFiles, leavesNoTrace: true},
+	"persistence_established": {bearsOn: inStage(finding.Persistence), needs: artifact.HostFiles},
+	"attacker_actions":        {bearsOn: func(j *judged) bool { return j.Stage != finding.Access }, needs: artifact.Logins | artifact.Commands, ofIntrusion: true},
+	"significant_behaviors":   {bearsOn: inStage(finding.Evasion, finding.Impact), needs: artifact.Logins | artifact.HostFiles},
+	"data_exfiltrated": {bearsOn: inStage(finding.Exfiltration), needs: artifact.Connections, proves: func(j *judged) bool {
 		// An archive, a script or a remote's settings show an intent.
 		return j.File == nil && j.Technique != "T1560.001"
 	}},
-	"malware_used": {bearsOn: func(j *judged) bool { return j.Malware }, needs: []view{files}, leavesNoTrace: true},
-	"ioc_ioa_ttp": {bearsOn: anything, tell: func(found []*judged) string {
+	"malware_used": {bearsOn: func(j *judged) bool { return j.Malware }, needs: artifact.HostFiles, leavesNoTrace: true},
+	"ioc_ioa_ttp": {bearsOn: anything, needs: neededToClear, tell: func(found []*judged) string {
 		var techniques []string
 		for _, j := range found {
 			techniques = append(techniques, cmp.Or(j.Technique, "some that are not mapped"))
@@ -74,18 +75,19 @@ func accountsOf(j *judged) []string {
 
 // conclude gives the verdict, the chain and the twelve answers.
 func (o *Outcome) conclude(all []*judged) {
-	var seen sight
+	seen := coverage{seen: artifact.AllKinds}
 	o.Verdict, o.Chain = finding.NoEvidence, nil
 	worst := []finding.Verdict{finding.NoEvidence, finding.Insufficient, finding.Suspicious, finding.Compromised}
 	for i, scene := range o.Scenes {
-		// Stray files beside whole hosts do not make the case insufficient.
-		if len(o.Scenes) > 1 && scene.Name == "loose-files" && o.Hosts[i].Verdict == finding.Insufficient {
+		// Stray files beside whole hosts do not make the case insufficient, unless they could not be read.
+		isStray := len(o.Scenes) > 1 && scene.Name == "loose-files"
+		if isStray && o.Hosts[i].Verdict == finding.Insufficient && scene.Gaps == 0 {
 			continue
 		}
 		if slices.Index(worst, o.Hosts[i].Verdict) > slices.Index(worst, o.Verdict) {
 			o.Verdict = o.Hosts[i].Verdict
 		}
-		seen = seen.shared(sightOf(scene.Host))
+		seen = seen.and(coverageOf(scene.Host))
 	}
 	serious := filter(all, func(j *judged) bool { return j.severity.AtLeast(finding.Medium) })
 	slices.SortStableFunc(serious, byTime)
@@ -105,6 +107,7 @@ func (o *Outcome) conclude(all []*judged) {
 		}
 		answer := q.answer(bearing, o.Verdict, seen)
 		answer.Number, answer.Question, answer.Detail = i+1, asked.Text, o.words.text(answer.Detail)
+		answer.Needs = q.needs.Names()
 		o.Answers[asked.Key] = answer
 	}
 	o.Summary = o.words.text(o.summarise(all, serious, seen))
@@ -113,25 +116,13 @@ func (o *Outcome) conclude(all []*judged) {
 	o.Answers["compromised"] = answer
 }
 
-// shared keeps the views that both have.
-func (s sight) shared(other sight) sight {
-	for v := range other {
-		if whole, present := s[v]; s != nil && !present {
-			delete(other, v)
-		} else if s != nil {
-			other[v] = other[v] && whole
-		}
-	}
-	return other
-}
-
-func (q question) answer(found []*judged, verdict finding.Verdict, seen sight) finding.Answer {
+func (q question) answer(found []*judged, verdict finding.Verdict, seen coverage) finding.Answer {
 	a := finding.Answer{Answer: finding.Unknown, Confidence: finding.Weak}
 	// Only what is in the chain, and not merely there at the time, can answer yes.
 	firm := filter(found, func(j *judged) bool {
 		return j.link != "" && j.confidence != finding.Weak && (q.proves == nil || q.proves(j))
 	})
-	missing := seen.lacks(q.needs...)
+	missing := seen.lacks(q.needs)
 	switch {
 	case len(firm) > 0:
 		found, a.Answer, a.Confidence = firm, finding.Yes, finding.Inferred
@@ -143,10 +134,10 @@ func (q question) answer(found []*judged, verdict finding.Verdict, seen sight) f
 		}
 	case len(found) > 0:
 		a.Detail = "This needs a person's judgement. " + titles(found)
-	case verdict == finding.Insufficient:
-		a.Detail = "Too little could be read to say."
 	case len(missing) > 0:
 		a.Detail = "Could not look: this needs " + facts.Some(missing, 3) + "."
+	case verdict == finding.Insufficient:
+		a.Detail = "Too little could be read to say."
 	case q.ofIntrusion && verdict != finding.NoEvidence, q.leavesNoTrace && verdict == finding.Compromised:
 		a.Detail = "The evidence does not show it."
 	default:

@@ -62,7 +62,7 @@ func investigate(h *facts.Host) []*judged {
 	in := &inquiry{Host: h, values: map[string]bool{}, grants: map[string]time.Time{}}
 	for _, rule := range rules.All {
 		if rule.Find != nil {
-			in.add(rule, rule.Find(h))
+			in.run(rule, func() []*rules.Trace { return rule.Find(h) })
 		}
 	}
 	in.correlate()
@@ -71,8 +71,7 @@ func investigate(h *facts.Host) []*judged {
 			continue
 		}
 		if known := in.intrusion(); len(known.Logins)+len(known.Values) > 0 {
-			if traces := rule.Follow(h, known); len(traces) > 0 {
-				in.add(rule, traces)
+			if in.run(rule, func() []*rules.Trace { return rule.Follow(h, known) }) > 0 {
 				in.correlate()
 			}
 		}
@@ -80,11 +79,20 @@ func investigate(h *facts.Host) []*judged {
 	return in.judge()
 }
 
-func (in *inquiry) add(rule *rules.Rule, traces []*rules.Trace) {
-	for _, trace := range traces {
-		trace.Complete(in.Host, rule)
-		in.traces = append(in.traces, &judged{Trace: trace, rule: rule, host: in.Host})
-	}
+// run adds a rule's traces, and counts them. A rule that panics adds none, and the set of evidence keeps the error.
+func (in *inquiry) run(rule *rules.Rule, find func() []*rules.Trace) (added int) {
+	_ = in.Set.Contain("applying the rule "+rule.Name, func() error {
+		traces := find()
+		for _, trace := range traces {
+			trace.Complete(in.Host, rule)
+		}
+		for _, trace := range traces {
+			in.traces = append(in.traces, &judged{Trace: trace, rule: rule, host: in.Host})
+		}
+		added = len(traces)
+		return nil
+	})
+	return added
 }
 
 // A chain of a login, the key that it adds and the login with that key takes a round per link.

@@ -56,7 +56,7 @@ func Run(ctx context.Context, set *evidence.Set, options Options, callID string)
 	outcome.byRules, outcome.words, outcome.intel = all, words, options.Intel
 	outcome.conclude(all)
 	outcome.listIndicators()
-	return outcome, ctx.Err()
+	return outcome, cmp.Or(ctx.Err(), set.Failure())
 }
 
 // byTime puts the undated last.

@@ -7,27 +7,21 @@ import (
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-const containerParser = "container"
-
 // describeEvidence fills in the hosts, assumptions, coverage and activity.
 func (o *Outcome) describeEvidence(set *evidence.Set, all []*judged, words wording) {
 	hours := map[int64]int{}
-	for _, container := range set.Containers {
-		row := finding.Coverage{Path: finding.Text(container.Path), Parser: containerParser, Status: finding.Parsed}
-		if container.Problem != nil {
-			row.Status, row.Detail = finding.PartlyRead, words.text(container.Problem.Error())
-		}
-		o.Coverage = append(o.Coverage, row)
-	}
+	o.coverContainers(set, words)
+	o.notePanics(set)
 	for _, scene := range o.Scenes {
 		own := filter(all, func(j *judged) bool { return j.host == scene.Host })
 		o.Hosts = append(o.Hosts, finding.Host{
 			Name: finding.Text(scene.Label()), System: finding.Text(scene.Distribution()), Zone: scene.Clock.Zone.String(),
-			Files: len(filter(scene.Files(), func(f *evidence.File) bool { return !f.Mode.IsDir() })), Verdict: verdictOf(own, sightOf(scene.Host)),
+			Files: len(filter(scene.Files(), func(f *evidence.File) bool { return !f.Mode.IsDir() })), Verdict: verdictOf(own, coverageOf(scene.Host)),
 		})
 		for _, assumption := range scene.Assumptions {
 			if words.nameHosts {
@@ -50,6 +44,18 @@ func (o *Outcome) describeEvidence(set *evidence.Set, all []*judged, words wordi
 		}
 	}
 	o.Assumptions, o.Activity = append(o.Assumptions, set.Caveats()...), spansOf(hours)
+}
+
+// notePanics makes the report partial. A rule or a parser that did not finish may have missed anything.
+func (o *Outcome) notePanics(set *evidence.Set) {
+	tasks := set.Panics()
+	if len(tasks) == 0 {
+		return
+	}
+	o.Partial = finding.Text("A fault in postmortem stopped it from " + facts.Some(tasks, 5) + ".")
+	for _, scene := range o.Scenes {
+		scene.Gaps = artifact.AllKinds
+	}
 }
 
 const maxSpans = 120

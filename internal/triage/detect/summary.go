@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-func (o *Outcome) summarise(all, serious []*judged, seen sight) (text string) {
+func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string) {
 	switch o.Verdict {
 	case finding.Compromised:
 		text = tellIntrusion(filter(serious, func(j *judged) bool { return j.link != "" }))
@@ -19,7 +20,7 @@ func (o *Outcome) summarise(all, serious []*judged, seen sight) (text string) {
 	case finding.NoEvidence:
 		text = "The rules found no sign of an intrusion in what was read."
 	case finding.Insufficient:
-		text = "Too little could be read to say whether there was an intrusion."
+		text = "The rules found no sign of an intrusion, but too little could be read to rule one out."
 	}
 	if len(o.Hosts) > 1 {
 		text = o.verdictsByHost() + text
@@ -27,13 +28,24 @@ func (o *Outcome) summarise(all, serious []*judged, seen sight) (text string) {
 	if i := slices.IndexFunc(all, func(j *judged) bool { return j.rule.Name == "failed_logins" }); i >= 0 && o.Verdict != finding.Compromised {
 		text += " " + all[i].Title + " are no compromise."
 	}
-	if i := slices.IndexFunc(o.Coverage, func(c finding.Coverage) bool { return c.Parser == containerParser && c.Status != finding.Parsed }); i >= 0 {
-		text += " " + o.Coverage[i].Path + " is damaged or cut short, so files may be missing."
-	}
-	if missing := seen.lacks(logins, files, commands, traffic); len(missing) > 0 {
-		text += " Missing or incomplete in the evidence: " + facts.Some(missing, 4) + "."
+	text += o.tellGaps()
+	if missing := seen.lacks(artifact.AllKinds&^artifact.Requests | seen.gaps); len(missing) > 0 {
+		text += " Missing or incomplete in the evidence: " + facts.Some(missing, 5) + "."
 	}
 	return text
+}
+
+func (o *Outcome) tellGaps() string {
+	var paths []string
+	for _, row := range o.Coverage {
+		if len(row.Gaps) > 0 {
+			paths = append(paths, row.Path)
+		}
+	}
+	if len(paths) == 0 {
+		return ""
+	}
+	return " Evidence may lie in what was not read of " + facts.Some(slices.Compact(paths), 2) + "."
 }
 
 func (o *Outcome) verdictsByHost() (text string) {

@@ -21,8 +21,9 @@ func TestMembersStayInsideTheirArchiveAndTheLastOfANameWins(t *testing.T) {
 	entries := []entry{regular("etc/passwd", "old"), regular("../../tmp/up", "up"), regular("/abs", "abs"), regular("..", "dots"), regular("./etc//passwd", "new")}
 	for name, content := range map[string][]byte{"tar": tarOf(t, entries...), "zip": zipOf(t, entries...)} {
 		host := only(t, openBytes(t, name, content))
-		assert.Equal(t, []string{"/", "/abs", "/etc", "/etc/passwd", "/tmp", "/tmp/up", "/unnamed"}, paths(host.Files()), name)
+		assert.Equal(t, []string{"/", "/abs", "/etc", "/etc/passwd", "/etc/passwd.~1~", "/tmp", "/tmp/up", "/unnamed"}, paths(host.Files()), name)
 		assert.Equal(t, "new", read(t, host.Stat("/etc/passwd")))
+		assert.Equal(t, "old", read(t, host.Stat("/etc/passwd.~1~")))
 	}
 }
 

@@ -3,7 +3,6 @@ package evidence
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -17,32 +16,93 @@ import (
 func (s *Set) expand(files []*File, depth int) (all []*File, roots []string, err error) {
 	roots = s.findRoots(files)
 	own := outermost(roots)
+	isLoose := func(file *File) bool { return file.Readable() && own.holding(file.Path) == "" }
+	inImages, ofImages, err := s.expandImages(slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return !isLoose(file) }), depth)
+	if err != nil {
+		return nil, nil, err
+	}
+	addMembers := func(members []*File) error {
+		members, inner, err := s.expand(members, depth+1)
+		all, roots = append(all, members...), append(roots, inner...)
+		return err
+	}
+	if len(inImages) > 0 {
+		if err := addMembers(inImages); err != nil {
+			return nil, nil, err
+		}
+	}
 	for _, file := range files {
 		var unpack func(*File) ([]*File, error)
-		if file.Readable() && own.holding(file.Path) == "" {
+		if ofImages[file] {
+			continue
+		} else if isLoose(file) {
 			unpack = s.unpackerFor(file)
 		}
 		if unpack == nil {
 			all = append(all, file)
 			continue
 		}
-		var members []*File
-		var inner []string
-		if err = errTooDeep; depth < maxNesting {
-			members, err = unpack(file)
+		members, err := s.unpack(file, unpack, depth)
+		if err == nil {
+			err = addMembers(members)
 		}
-		members, refused := s.withFolders(file, members)
-		if err = cmp.Or(refused, err); err != nil && (s.ctx.Err() != nil || errors.Is(err, errTooMany) || len(s.Sources) == 1 && s.Sources[0].Name == file.Path && len(members) == 0) {
-			return nil, nil, fmt.Errorf("evidence %s: %w", file.Path, err)
-		}
-		file.Problem = err
-		s.Containers = append(s.Containers, file)
-		if members, inner, err = s.expand(members, depth+1); err != nil {
+		if err != nil {
 			return nil, nil, err
 		}
-		all, roots = append(all, members...), append(roots, inner...)
 	}
 	return all, roots, nil
+}
+
+// unpack keeps trouble with an archive in its Problem, unless nothing else can be read.
+func (s *Set) unpack(archive *File, read func(*File) ([]*File, error), depth int) (members []*File, err error) {
+	err = errTooDeep
+	if depth < maxNesting {
+		err = s.Contain("unpacking "+archive.Path, func() (err error) {
+			members, err = read(archive)
+			return err
+		})
+	}
+	members, refused := s.withFolders(archive, members)
+	err = cmp.Or(refused, err)
+	if s.endsTheCase(err) || err != nil && s.isAllTheEvidence(archive) && len(members) == 0 {
+		return nil, fmt.Errorf("evidence %s: %w", archive.Path, err)
+	}
+	archive.Problem = cmp.Or(archive.Problem, err)
+	s.Containers = append(s.Containers, archive)
+	return members, nil
+}
+
+func (s *Set) isAllTheEvidence(file *File) bool {
+	return len(s.Sources) == 1 && s.Sources[0].Name == file.Path
+}
+
+// expandImages returns the files in the disk images among some files, and the files that those images are made of.
+func (s *Set) expandImages(files []*File, depth int) (members []*File, ofImages map[*File]bool, err error) {
+	if s.layout == FirstLayout {
+		return nil, nil, nil
+	}
+	s.adopted = nil
+	images, ofImages := s.openImages(files)
+	if depth >= maxNesting {
+		for _, found := range images {
+			found.file.Problem = errTooDeep
+		}
+		images = nil
+	}
+	if members, err = s.readImages(images); err != nil {
+		return nil, nil, err
+	}
+	for _, file := range slices.Concat(files, s.adopted) {
+		if !ofImages[file] {
+			continue
+		}
+		if len(members) == 0 && s.isAllTheEvidence(file) {
+			return nil, nil, fmt.Errorf("evidence %s: %w", file.Path, s.whyNothingWasRead(file))
+		}
+		file.ofImage = true
+		s.Containers = append(s.Containers, file)
+	}
+	return members, ofImages, nil
 }
 
 func (s *Set) unpackerFor(file *File) func(*File) ([]*File, error) {
@@ -59,9 +119,11 @@ func (s *Set) unpackerFor(file *File) func(*File) ([]*File, error) {
 	switch {
 	case isTar(head):
 		return s.readTar
-	case bytes.HasPrefix(head, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(head, []byte(zipMagic)):
 		return s.readZip
-	case isDiskImage(file.Name(), head):
+	case s.layout != FirstLayout && isTarWithoutItsStart(file.Name(), head):
+		return s.readTar
+	case s.layout == FirstLayout && isDiskImage(file.Name(), head):
 		return s.readImage
 	}
 	return nil
@@ -86,13 +148,12 @@ func linkTarget(link content) (string, error) {
 	return string(target), err
 }
 
-// withFolders keeps the last member of each name, and adds the folders that a container left out.
+// withFolders gives each member a path of its own, and adds the folders that a container left out.
 func (s *Set) withFolders(container *File, members []*File) (kept []*File, err error) {
-	seen := make(map[string]bool, len(members))
-	for _, file := range slices.Backward(members) {
-		if !seen[file.Path] {
-			seen[file.Path], kept = true, append(kept, file)
-		}
+	kept = s.settleNames(members)
+	seen := make(map[string]bool, len(kept))
+	for _, file := range kept {
+		seen[file.Path] = true
 	}
 	for _, file := range kept {
 		for folder := file.Path; folder != container.Path; {

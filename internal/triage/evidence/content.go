@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 	"golang.org/x/text/encoding/unicode"
@@ -33,8 +32,8 @@ func (f *File) decode(stored io.ReadCloser) (io.ReadCloser, error) {
 			return stored, nil
 		}
 	}
-	var stream io.Reader = stored
-	var total int64
+	reading := &meter{file: f}
+	var stream io.Reader = meteredInput{stored, reading}
 	for range maxNesting + 1 {
 		buffered := bufio.NewReaderSize(cancellable{f.set.ctx, stream}, 32<<10)
 		magic, err := buffered.Peek(magicLength)
@@ -44,7 +43,7 @@ func (f *File) decode(stored io.ReadCloser) (io.ReadCloser, error) {
 		}
 		if decode != nil {
 			stream, err = decode(buffered)
-			stream = metered{stream, f, &total}
+			stream = meteredOutput{stream, reading}
 		}
 		if err != nil {
 			_ = stored.Close()
@@ -66,8 +65,8 @@ func (f *File) allowance() int64 {
 func decoderFor(magic []byte) func(io.Reader) (io.Reader, error) {
 	starts := func(prefix string) bool { return bytes.HasPrefix(magic, []byte(prefix)) }
 	switch {
-	case starts("\x1f\x8b\x08"):
-		return func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
+	case starts(gzipMagic):
+		return newGzipReader
 	case starts("BZh") && bytes.HasSuffix(magic, []byte("1AY&SY")):
 		return func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
 	case starts("\xfd7zXZ\x00"):

@@ -6,6 +6,7 @@
 package evidence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type Set struct {
 	Hosts []*Host
 	// Containers are the archives and images whose content is in Hosts.
 	Containers []*File
+	// Volumes are the parts of those images, read or not.
+	Volumes []*Volume
 
 	// ctx ends the programs that read disk images.
 	ctx           context.Context
@@ -37,6 +40,11 @@ type Set struct {
 	// expansion pays for what is decompressed or listed, and copies for what is stored once or not
 	// at all: hard links, and the holes in archives and images.
 	expansion, copies budget
+	// zeros pays for the holes that an archiver wrote out.
+	zeros budget
+	// adopted are the parts of images that lie beside a source.
+	adopted []*File
+	notes   []string
 
 	faults faults
 
@@ -76,6 +84,7 @@ func OpenInLayout(ctx context.Context, layout Layout, paths ...string) (_ *Set, 
 	defer func() {
 		if err != nil {
 			s.Close()
+			err = cmp.Or(s.Failure(), err)
 		}
 	}()
 	if s.Sources, err = nameSources(paths); err != nil {
@@ -91,11 +100,20 @@ func OpenInLayout(ctx context.Context, layout Layout, paths ...string) (_ *Set, 
 	}
 	s.expansion.left.Store(caseAllowances * allowance(s.stored))
 	s.copies.left.Store(caseAllowances * allowance(s.stored))
+	s.zeros.left.Store(maxZeros)
 	files, roots, err := s.expand(files, 0)
 	if err != nil {
 		return nil, err
 	}
 	s.Hosts = s.divide(files, outermost(roots))
+	for _, host := range s.Hosts {
+		host.Set = s
+		host.findAliases()
+		host.findEmptyMounts()
+	}
+	if err := s.Failure(); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -174,9 +192,14 @@ func (s *Set) Host(name string) *Host {
 	return nil
 }
 
-// Caveats says where reading may have moved access times.
+// Caveats says what may be out of date in the images, and where reading may have moved access times.
 func (s *Set) Caveats() []string {
-	var caveats []string
+	caveats := slices.Clone(s.notes)
+	for _, v := range s.Volumes {
+		if v.Unreplayed {
+			caveats = append(caveats, v.Path+" was not unmounted cleanly, and its journal was not replayed. Its last changes may be missing.")
+		}
+	}
 	if s.atimesExposed.Load() {
 		caveats = append(caveats, "Some files could not be opened with O_NOATIME, so reading may have moved their access times. Mount the evidence read-only.")
 	}

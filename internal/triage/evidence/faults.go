@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"syscall"
 )
 
 // MachineError is a failure of the analyst's machine, such as a full scratch folder. It says nothing of the evidence.
@@ -29,6 +30,14 @@ func (s *Set) machineFailed(err error) error {
 	err = MachineError{err}
 	if s.faults.machine == nil {
 		s.faults.machine = err
+	}
+	return err
+}
+
+// blame makes a MachineError of a lack of descriptors or memory, and returns any other error as it is.
+func (s *Set) blame(err error) error {
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) {
+		return s.machineFailed(fmt.Errorf("this machine could not open a file: %w", err))
 	}
 	return err
 }

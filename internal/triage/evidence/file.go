@@ -43,6 +43,10 @@ type File struct {
 	Bookkeeping bool
 	// Tail marks a file whose start the collector left out.
 	Tail bool
+	// Aliases are the paths at which links and bind mounts show it, in the places where that matters.
+	Aliases []string
+	// ReplacedBy is set for an earlier copy of a file: one that a later member of its archive, or a mount, covers.
+	ReplacedBy *File
 
 	set     *Set
 	content content
@@ -51,6 +55,10 @@ type File struct {
 	digest    atomic.Pointer[string]
 	// expanded is the furthest that it has been decompressed.
 	expanded atomic.Int64
+	// excused is how much of that was the zeros of its members, and is not counted.
+	excused atomic.Int64
+	// mounted is set for the top folder of a volume, and ofImage for a file that a disk image is made of.
+	mounted, ofImage bool
 }
 
 // content is where a regular file's bytes are.
@@ -150,7 +158,7 @@ func (f *File) Random() (*Random, error) {
 	if err != nil {
 		return nil, err
 	}
-	section, err := scratch.add(content)
+	section, err := scratch.add(content, nil)
 	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		_ = scratch.Close()
 		return nil, err

@@ -29,7 +29,7 @@ func (d *onDisk) path() string { return d.view.path + string(filepath.Separator)
 func (d *onDisk) open() (io.ReadCloser, error) {
 	file, err := d.view.open(d.path())
 	if err != nil {
-		return nil, cause(err)
+		return nil, d.view.set.blame(cause(err))
 	}
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || inodeOf(info) != d.inode {
 		_ = file.Close()
@@ -90,7 +90,7 @@ func (w *walker) visit(relative, name string) error {
 		names, err = w.list(place.path())
 	}
 	if err != nil {
-		file.Problem = cause(err)
+		file.Problem = w.set.blame(cause(err))
 	}
 	for _, child := range names {
 		if err := w.visit(filepath.Join(relative, child), name+"/"+child); err != nil {

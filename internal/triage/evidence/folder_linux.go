@@ -56,7 +56,7 @@ func describe(place *onDisk, file *File) error {
 	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &more) == nil && more.Btime.Sec != 0 {
 		file.Born = time.Unix(more.Btime.Sec, int64(more.Btime.Nsec)).UTC()
 	}
-	if file.Size > freeExpansion && stat.Blocks*512 < file.Size/(100*maxRatio) {
+	if isMostlyHoles(file.Size, stat.Blocks*512) {
 		file.Problem = file.set.countHoles(file.Size)
 	}
 	if file.Mode.IsRegular() && file.Mode&0o111 != 0 {

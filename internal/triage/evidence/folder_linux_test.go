@@ -52,7 +52,7 @@ func TestAFolder(t *testing.T) {
 
 func TestAHostIsTheSameHoweverItIsHandedOver(t *testing.T) {
 	const (
-		kit       = "mkfs.ext4 fls icat mmls "
+		kit       = "mkfs.ext4 "
 		bare      = "mkfs.ext4 -q -d web1 out 8M; "
 		partition = "truncate -s 12M out; printf 'label: %s\\n2048,2048,S\\n4096,16384,L\\n' | sfdisk -q out; mkfs.ext4 -q -E offset=2097152 -d web1 out 8M; "
 	)
@@ -80,28 +80,30 @@ func TestAHostIsTheSameHoweverItIsHandedOver(t *testing.T) {
 			set, owners := open(t, made), way.name != "zip"
 			assert.Equal(t, describeAll(only(t, open(t, filepath.Join(folder, "web1"))), owners), describeAll(only(t, set), owners))
 			assert.Empty(t, set.Recheck())
-			if way.name != "gpt" { // whose swap partition has no label to tell it by
-				assert.NoError(t, set.Containers[0].Problem)
+			assert.NoError(t, set.Containers[0].Problem)
+			for _, volume := range set.Volumes {
+				assert.NoError(t, volume.Problem)
 			}
 		})
 	}
 }
 
-func TestAnImageSaysWhatItNeeds(t *testing.T) {
-	image := write(t, t.TempDir(), "disk.E01", []byte("EVF\x09\x0d\x0a\xff\x00\x01\x01\x00"))
-	t.Setenv("PATH", t.TempDir())
-	_, err := Open(t.Context(), image)
-	var unavailable *UnavailableError
-	require.ErrorAs(t, err, &unavailable)
-	assert.Contains(t, unavailable.Install, "sleuthkit")
+func TestAnImagesSegmentCannotBeALink(t *testing.T) {
+	folder := tree(t)
+	shell(t, folder, "mkfs.ext4 ewfacquire", "mkfs.ext4 -q -d web1 out 8M; ewfacquire -uq -c none -S 5MiB -t disk ./out; mv disk.E02 outside; ln -s outside disk.E02")
+	set, err := Open(t.Context(), filepath.Join(folder, "disk.E01"))
+	require.NoError(t, err)
+	defer set.Close()
+	assert.ErrorContains(t, set.Containers[0].Problem, "disk.E02, beside it, is a link")
 }
 
-func TestAnImagesSegmentCannotBeALink(t *testing.T) {
-	folder := t.TempDir()
-	image := write(t, folder, "disk.E01", []byte("EVF\x09\x0d\x0a\xff\x00\x01\x01\x00"))
-	require.NoError(t, os.Symlink(write(t, t.TempDir(), "outside", nil), filepath.Join(folder, "disk.E02")))
-	_, err := Open(t.Context(), image)
-	assert.ErrorContains(t, err, "disk.E02, beside it, is a link")
+func TestAnImageCannotClaimItsNeighbours(t *testing.T) {
+	folder := tree(t)
+	shell(t, folder, "mkfs.ext4 qemu-img", "mkfs.ext4 -q -d web1 other.raw 8M; qemu-img create -q -f qcow2 -b other.raw -F raw disk.qcow2")
+	_, err := Open(t.Context(), filepath.Join(folder, "disk.qcow2"))
+	require.ErrorContains(t, err, "other.raw")
+	both := open(t, filepath.Join(folder, "disk.qcow2"), filepath.Join(folder, "other.raw"))
+	assert.NotNil(t, only(t, both).Stat("/etc/passwd"))
 }
 
 func TestProgramsGetNoSecretsAndAreStoppedInTime(t *testing.T) {

@@ -20,6 +20,9 @@ type Host struct {
 	// Notes say in sentences what was guessed of its files, and what their collector left out.
 	Notes []string
 
+	// Set is the evidence that it is part of.
+	Set *Set
+
 	files []*File
 }
 

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -24,7 +25,9 @@ const (
 	maxDictionary = 128 << 20
 	// A lastlog with a slot for a very high uid is a terabyte of holes.
 	maxSparseSize = 64 << 30
-	maxNameLength = 4096
+	// Archivers write such holes out as zeros, which take no scratch space and little time.
+	maxZeros      = 2 << 30
+	maxNameLength = disk.MaxPath
 	maxLinks      = 40
 )
 
@@ -33,6 +36,7 @@ var ErrLimit = disk.ErrLimit
 
 var (
 	errBomb       = fmt.Errorf("%w as a decompression bomb: it expands to over %d MiB and over %d times its size", ErrLimit, freeExpansion>>20, maxRatio)
+	errSparseBomb = fmt.Errorf("%w (if it holds sparse files, unpack it or make it with tar --sparse)", errBomb)
 	errCaseBomb   = fmt.Errorf("%w as a decompression bomb: with it the evidence expands to over %d MiB and over %d times its size", ErrLimit, caseAllowances*freeExpansion>>20, caseAllowances*maxRatio)
 	errOverlap    = fmt.Errorf("%w as a decompression bomb: its members overlap", ErrLimit)
 	errDictionary = fmt.Errorf("%w as a decompression bomb: it asks for a dictionary of over %d MiB, or for very many", ErrLimit, maxDictionary>>20)
@@ -59,29 +63,81 @@ func (b *budget) spend(n int64) error {
 	}
 }
 
-// metered is one layer of a file's compression. All its layers count towards one total, since an
+// meter follows one reading of a compressed file. All its layers count towards one total, since an
 // inner one can swallow any amount and give nothing.
-type metered struct {
-	io.Reader
-	file  *File
-	total *int64
+type meter struct {
+	file *File
+	// stored is how much of the file has been taken in. Of the total that came out, dense is what was not zeros.
+	stored, total, dense int64
 }
 
-func (m metered) Read(p []byte) (int, error) {
+func (m *meter) count(out []byte) error {
+	m.total += int64(len(out))
+	if !isZeros(out) {
+		m.dense += int64(len(out))
+	}
+	charged := m.total - m.file.excused.Load()
+	// A bomb shows in its first megabytes, so there is no need to wait for the allowance of the whole file.
+	if charged > m.file.allowance() || m.dense > allowance(m.stored) {
+		return errBomb
+	}
+	if paid := m.file.expanded.Load(); charged > paid { // reading a file again is free
+		if err := m.file.set.expansion.spend(charged - paid); err != nil {
+			return err
+		}
+		m.file.expanded.Store(charged)
+	}
+	return nil
+}
+
+// meteredInput is the stored file.
+type meteredInput struct {
+	io.Reader
+	*meter
+}
+
+func (m meteredInput) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	m.stored += int64(n)
+	return n, err
+}
+
+// meteredOutput is one layer of its compression.
+type meteredOutput struct {
+	io.Reader
+	*meter
+}
+
+func (m meteredOutput) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return 0, errDictionary
 	}
-	if *m.total += int64(n); *m.total > m.file.allowance() {
-		return 0, errBomb
-	}
-	if paid := m.file.expanded.Load(); *m.total > paid { // reading a file again is free
-		if err := m.file.set.expansion.spend(*m.total - paid); err != nil {
-			return 0, err
-		}
-		m.file.expanded.Store(*m.total)
+	if refused := m.count(p[:n]); refused != nil {
+		return 0, refused
 	}
 	return n, err
+}
+
+func isZeros(data []byte) bool {
+	return len(data) == 0 || data[0] == 0 && bytes.Equal(data[1:], data[:len(data)-1])
+}
+
+// grow widens the case's budgets for a file that was found after they were set.
+func (s *Set) grow(stored int64) {
+	more := caseAllowances * (allowance(s.stored+stored) - allowance(s.stored))
+	s.stored += stored
+	s.expansion.left.Add(more)
+	s.copies.left.Add(more)
+}
+
+// endsTheCase reports whether an error is one that no other file would escape.
+func (s *Set) endsTheCase(err error) bool {
+	return err != nil && (s.ctx.Err() != nil || s.Failure() != nil || errors.Is(err, errTooMany))
+}
+
+func isMostlyHoles(size, allocated int64) bool {
+	return size > freeExpansion && allocated < size/(100*maxRatio)
 }
 
 func (s *Set) countEntry() error {

@@ -22,11 +22,27 @@ func (s *Set) Read() iter.Seq2[*File, string] {
 	}
 }
 
-// Recheck hashes again what was read from the analyst's disk, and describes each difference. An
-// archive or image stands for the files in it.
+// HashImages hashes the files that disk images are made of, for the manifest. Reading an image does not wait for
+// this, so that it can run beside the work.
+func (s *Set) HashImages() {
+	for _, file := range s.Containers {
+		if file.ofImage {
+			_, _ = file.SHA256() // what cannot be read is met, and reported, by whatever needs those bytes
+		}
+	}
+}
+
+// Recheck hashes again what was read from the analyst's disk, and describes each difference. An archive
+// stands for the files in it. An image is too large to hash twice, so its size and times stand for it.
 func (s *Set) Recheck() (changes []string) {
 	for file, before := range s.Read() {
 		if file.outermost != nil {
+			continue
+		}
+		if file.ofImage {
+			if !file.isAsListed() {
+				changes = append(changes, file.Path+" changed while it was being examined")
+			}
 			continue
 		}
 		if after, err := file.hash(); s.ctx.Err() != nil {
@@ -38,4 +54,11 @@ func (s *Set) Recheck() (changes []string) {
 		}
 	}
 	return changes
+}
+
+func (f *File) isAsListed() bool {
+	place := *f.content.(*onDisk)
+	now := &File{set: &Set{}}
+	err := describe(&place, now)
+	return err == nil && place.inode == f.content.(*onDisk).inode && now.Size == f.Size && now.Modified.Equal(f.Modified) && now.Changed.Equal(f.Changed)
 }

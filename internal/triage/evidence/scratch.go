@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,19 +13,29 @@ func (s *Set) Scratch() (string, error) {
 	if err := s.checkScratch(); err != nil {
 		return "", err
 	}
-	return os.MkdirTemp("", "postmortem-")
+	folder, err := os.MkdirTemp("", "postmortem-")
+	return folder, s.ScratchFailed(err)
 }
 
 func (s *Set) checkScratch() error {
 	if s.Inside(os.TempDir()) {
-		return fmt.Errorf("the folder for temporary files, %s, is inside the evidence; set TMPDIR to another", os.TempDir())
+		return s.ScratchFailed(errors.New("it is inside the evidence"))
 	}
 	return nil
+}
+
+// ScratchFailed makes an error in the use of scratch space a MachineError that names the folder. Nil stays nil.
+func (s *Set) ScratchFailed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return s.machineFailed(fmt.Errorf("the folder for temporary files, %s, cannot be used: %w; set TMPDIR to another", os.TempDir(), cause(err)))
 }
 
 // spool is one scratch file that holds the content of many, so no name from an archive is ever
 // used as a path.
 type spool struct {
+	set  *Set
 	mu   sync.Mutex
 	file *os.File
 	size int64
@@ -36,14 +47,15 @@ func (s *Set) newSpool() (*spool, error) {
 	}
 	file, err := os.CreateTemp("", "postmortem-")
 	if err != nil {
-		return nil, err
+		return nil, s.ScratchFailed(err)
 	}
 	_ = os.Remove(file.Name()) // where the system allows it, so that a crash leaves nothing behind
-	return &spool{file: file}, nil
+	return &spool{set: s, file: file}, nil
 }
 
-// keep copies a stream into scratch space that lasts as long as the set.
-func (s *Set) keep(r io.Reader) (section, error) {
+// keep copies a stream into scratch space that lasts as long as the set. Runs of zeros take no room
+// there, and onZeros, which may be nil, is told of each.
+func (s *Set) keep(r io.Reader, onZeros func(int64)) (section, error) {
 	s.mu.Lock()
 	if s.spool == nil {
 		created, err := s.newSpool()
@@ -54,17 +66,37 @@ func (s *Set) keep(r io.Reader) (section, error) {
 		s.spool, s.closers = created, append(s.closers, created)
 	}
 	s.mu.Unlock()
-	return s.spool.add(r)
+	return s.spool.add(r, onZeros)
 }
 
-func (s *spool) add(r io.Reader) (section, error) {
+func (s *spool) add(r io.Reader, onZeros func(int64)) (section, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	buffer := copyBuffers.Get().(*[256 << 10]byte)
 	defer copyBuffers.Put(buffer)
-	n, err := io.CopyBuffer(io.NewOffsetWriter(s.file, s.size), struct{ io.Reader }{r}, buffer[:])
-	s.size += n
-	return section{s.file, s.size - n, n}, err
+	kept := section{in: s.file, offset: s.size}
+	for {
+		n, readErr := readUpTo(r, buffer[:])
+		var err error
+		if n == len(buffer) && isZeros(buffer[:]) {
+			err = s.file.Truncate(s.size + int64(n))
+			if onZeros != nil {
+				onZeros(int64(n))
+			}
+		} else {
+			_, err = s.file.WriteAt(buffer[:n], s.size)
+		}
+		if err != nil {
+			return kept, s.set.ScratchFailed(err)
+		}
+		s.size += int64(n)
+		kept.size += int64(n)
+		if errors.Is(readErr, io.EOF) {
+			return kept, nil
+		} else if readErr != nil {
+			return kept, readErr
+		}
+	}
 }
 
 func (s *spool) Close() error {

@@ -7,9 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // errLongName leaves the rest of an archive readable, or one deep folder would hide a whole host.
@@ -17,73 +16,120 @@ var errLongName = fmt.Errorf("%w: members whose names are over %d bytes were lef
 
 // isTar knows the oldest kind, which has no magic, by its checksum.
 func isTar(head []byte) bool {
-	if len(head) < 512 {
+	if len(head) < blockSize {
 		return false
 	}
-	_, err := tar.NewReader(bytes.NewReader(head)).Next()
-	return err == nil || string(head[257:262]) == "ustar"
+	return isTarHeader(head[:blockSize]) || string(head[257:262]) == "ustar"
 }
 
-// headerWeight is how many bytes of content take as long to read as one header.
-const headerWeight = 4096
+var tarName = regexp.MustCompile(`(?i)\.(tar|tar\.\w{2,3}|t[gx]z|tbz2?|tzst)$`)
+
+// isTarWithoutItsStart tells an archive whose first header was lost from a text that was misnamed.
+func isTarWithoutItsStart(name string, head []byte) bool {
+	return tarName.MatchString(name) && bytes.IndexByte(head, 0) >= 0
+}
+
+// headerWeight is what an entry counts for beside its content. Real entries pack far less tightly than this allows.
+const headerWeight = 1024
 
 // tarReader turns the entries of one archive into files.
 type tarReader struct {
-	*tar.Reader
 	container *File
-	// direct is the archive if it is not compressed, so that members need not be copied out.
-	direct seekable
-	byPath map[string]*File
-	left   int64
+	stream    *tarStream
+	members   []*File
+	byPath    map[string]*File
+	// left is how much more may be copied out, and contents counts the members that have any.
+	left     int64
+	contents int
+	// loss is the first sign that something in the archive was not read.
+	loss error
 }
 
-type seekable interface {
-	io.ReaderAt
-	io.Seeker
-}
-
-// readTar returns the members before any damage, and none of an archive that is a bomb.
-func (s *Set) readTar(container *File) (members []*File, err error) {
+// readTar returns every member that can be found, and none of an archive that is a bomb.
+func (s *Set) readTar(container *File) ([]*File, error) {
 	content, err := container.Content()
 	if err != nil {
 		return nil, err
 	}
-	archive := tarReader{Reader: tar.NewReader(content), container: container, byPath: map[string]*File{}, left: container.allowance()}
-	if archive.direct, _ = content.(seekable); archive.direct != nil {
+	t := tarReader{container: container, stream: newTarStream(content, container.Size), byPath: map[string]*File{}, left: container.allowance()}
+	if t.stream.direct != nil {
 		s.closeLater(content)
 	} else {
 		defer content.Close()
 	}
-	var leftOut error
-	for err == nil {
-		var header *tar.Header
-		switch header, err = archive.Next(); {
-		case err != nil || header.Typeflag == tar.TypeXGlobalHeader:
-		case max(len(header.Name), len(header.Linkname)) > maxNameLength:
-			leftOut = errLongName
-		default:
-			file := s.member(container, statOfHeader(header))
-			members, err = append(members, file), cmp.Or(s.countListed(file.Path), archive.place(file, header))
-		}
-	}
-	if errors.Is(err, io.EOF) && archive.direct == nil {
-		_, err = io.Copy(io.Discard, content) // the checksum comes last
-	}
+	err = t.readAll()
 	switch {
-	case err == nil || errors.Is(err, io.EOF) || errors.Is(err, gzip.ErrHeader): // padding after the stream
-		return members, leftOut
 	case errors.Is(err, ErrLimit):
 		return nil, err
+	case t.contents == 1 && container.excused.Load() > freeExpansion:
+		return nil, errBomb // it is one compressed file, and no host
+	case errors.Is(err, errTrailing):
+		return t.members, cmp.Or(t.loss, err)
+	case err != nil:
+		return t.members, fmt.Errorf("the archive is damaged or cut short after %d entries: %w", len(t.members), err)
 	}
-	return members, fmt.Errorf("the archive is damaged or cut short after %d entries: %w", len(members), err)
+	return t.members, t.loss
+}
+
+var errNoEndMark = errors.New("it lacks the zeros that end a tar")
+
+// readAll goes on past damage and past the mark that ends an archive, since members may follow either.
+func (t *tarReader) readAll() error {
+	for {
+		err := t.readMembers()
+		damaged := errors.Is(err, tar.ErrHeader)
+		switch {
+		case err == nil && t.stream.exhausted:
+			return errNoEndMark
+		case err != nil && !damaged, t.container.set.layout == FirstLayout:
+			return err
+		}
+		stopped := t.stream.offset
+		stray, found, err := t.stream.seekHeader(damaged)
+		switch {
+		case damaged || stray > 0:
+			t.lose(fmt.Errorf("the archive is damaged near byte %d: %d bytes belong to no member, and were not read", stopped, stray))
+		case found && t.stream.offset%recordSize != 0:
+			t.lose(fmt.Errorf("members follow the zeros near byte %d, and were read; unless archives were joined there, the zeros hide one", stopped))
+		}
+		if !found {
+			return err
+		}
+	}
+}
+
+func (t *tarReader) lose(why error) { t.loss = cmp.Or(t.loss, why) }
+
+// readMembers reads up to a mark that ends the archive.
+func (t *tarReader) readMembers() error {
+	s := t.container.set
+	archive := tar.NewReader(t.stream)
+	for {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case header.Typeflag == tar.TypeXGlobalHeader:
+		case max(len(header.Name), len(header.Linkname)) > maxNameLength:
+			t.lose(errLongName)
+		default:
+			file := s.member(t.container, statOfHeader(header))
+			t.members = append(t.members, file)
+			if err := cmp.Or(s.countListed(file.Path), t.place(file, header, archive)); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // place gives a member its content. An error ends the archive.
-func (t *tarReader) place(file *File, header *tar.Header) error {
-	s := file.set
+func (t *tarReader) place(file *File, header *tar.Header, content io.Reader) error {
 	file.Capability = header.PAXRecords["SCHILY.xattr.security.capability"]
 	defer func() { t.byPath[file.Path] = file }()
-	switch t.left -= headerWeight; {
+	t.left -= headerWeight
+	switch {
 	case t.left < 0:
 		return errBomb
 	case header.Typeflag == tar.TypeLink:
@@ -92,24 +138,41 @@ func (t *tarReader) place(file *File, header *tar.Header) error {
 	case !file.Mode.IsRegular():
 		return nil
 	case isSparse(header):
-		if file.Problem = s.copies.spend(file.Size); file.Problem != nil {
+		if file.Problem = file.set.copies.spend(file.Size); file.Problem != nil {
 			return nil // only this member is lost
 		}
-	case t.direct != nil:
-		offset, err := t.direct.Seek(0, io.SeekCurrent)
-		if there := t.container.Size - offset; file.Size > there {
+		return file.fillFrom(content, nil)
+	case t.stream.direct != nil:
+		if there := t.container.Size - t.stream.offset; file.Size > there {
 			file.Size, file.Problem = there, io.ErrUnexpectedEOF
 		}
-		file.content = section{t.direct, offset, file.Size}
-		return err
-	default:
-		if t.left -= file.Size; t.left < 0 {
-			return errBomb
-		}
+		file.content = section{t.stream.direct, t.stream.offset, file.Size}
+		return nil
 	}
-	copied, err := s.keep(t)
-	if file.Problem = err; copied.in != nil {
-		file.content, file.Size = copied, copied.size
+	if file.Size > t.left+file.set.zeros.left.Load() {
+		return errSparseBomb
+	}
+	if file.Size > 0 {
+		t.contents++
+	}
+	t.left -= file.Size
+	return file.fillFrom(content, t.excuseZeros)
+}
+
+// excuseZeros lets an archive hold the holes of a host's sparse files, which plain tar writes out.
+func (t *tarReader) excuseZeros(n int64) {
+	if t.container.set.zeros.spend(n) == nil {
+		t.container.excused.Add(n)
+		t.left += n
+	}
+}
+
+// fillFrom copies a member's content to scratch space.
+func (f *File) fillFrom(content io.Reader, onZeros func(int64)) error {
+	copied, err := f.set.keep(content, onZeros)
+	f.Problem = err
+	if copied.in != nil {
+		f.content, f.Size = copied, copied.size
 	}
 	return err
 }

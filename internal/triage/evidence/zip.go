@@ -10,6 +10,8 @@ import (
 	"github.com/klauspost/compress/zip"
 )
 
+const zipMagic = "PK\x03\x04"
+
 func (s *Set) readZip(container *File) (members []*File, leftOut error) {
 	content, err := container.Random()
 	if err != nil {
@@ -23,6 +25,7 @@ func (s *Set) readZip(container *File) (members []*File, leftOut error) {
 	if err := s.weighZip(archive, uint64(content.Size()), uint64(container.allowance())); err != nil {
 		return nil, err
 	}
+	leftOut = strayInZip(archive, content.SectionReader)
 	for _, entry := range archive.File {
 		if len(entry.Name) > maxNameLength {
 			leftOut = errLongName
@@ -36,9 +39,9 @@ func (s *Set) readZip(container *File) (members []*File, leftOut error) {
 		case entry.Flags&1 != 0:
 			file.Problem = errors.New("is encrypted; unpack the archive with its password first")
 		case file.Mode&fs.ModeSymlink != 0:
-			file.Link, file.Problem = linkTarget(zipMember{entry})
+			file.Link, file.Problem = linkTarget(zipMember{entry, content})
 		case file.Mode.IsRegular():
-			file.content = zipMember{entry}
+			file.content = zipMember{entry, content}
 		}
 		members = append(members, file)
 	}
@@ -52,12 +55,22 @@ func (s *Set) weighZip(archive *zip.Reader, stored, allowed uint64) error {
 		switch {
 		case entry.CompressedSize64 > stored:
 			return errOverlap
+		case len(archive.File) > 1 && isOneLongRun(entry) && s.zeros.spend(int64(entry.UncompressedSize64)) == nil:
 		case entry.UncompressedSize64 > allowed-expanded:
 			return errBomb
+		default:
+			expanded += entry.UncompressedSize64
 		}
-		stored, expanded = stored-entry.CompressedSize64, expanded+entry.UncompressedSize64
+		stored -= entry.CompressedSize64
 	}
 	return s.expansion.spend(int64(expanded))
+}
+
+// isOneLongRun reports whether a member is packed about as tightly as deflate can, as a sparse file is.
+func isOneLongRun(entry *zip.File) bool {
+	const tightest = 900
+	size := entry.UncompressedSize64
+	return size > freeExpansion/2 && size <= maxZeros && entry.CompressedSize64 > size/(2*tightest) && entry.CompressedSize64 < size/tightest
 }
 
 func statOfEntry(entry *zip.File) Stat {
@@ -78,6 +91,40 @@ func statOfEntry(entry *zip.File) Stat {
 	return stat
 }
 
-type zipMember struct{ *zip.File }
+type zipMember struct {
+	*zip.File
+	archive io.ReaderAt
+}
 
-func (z zipMember) open() (io.ReadCloser, error) { return z.Open() }
+// inPlaceIfStored gives up the check of its CRC, for random access.
+func (z zipMember) inPlaceIfStored() content {
+	if offset, err := z.DataOffset(); err == nil && z.Method == zip.Store {
+		return section{z.archive, offset, int64(z.CompressedSize64)}
+	}
+	return z
+}
+
+func (z zipMember) open() (io.ReadCloser, error) {
+	content, err := z.Open()
+	if err != nil || !isOneLongRun(z.File) {
+		return content, err
+	}
+	return readCloser{&mostlyZeros{Reader: content}, content}, nil
+}
+
+// mostlyZeros holds a member that was let in as a sparse file to being one.
+type mostlyZeros struct {
+	io.Reader
+	others int64
+}
+
+func (m *mostlyZeros) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	if !isZeros(p[:n]) {
+		m.others += int64(n)
+	}
+	if m.others > freeExpansion {
+		return 0, errBomb
+	}
+	return n, err
+}

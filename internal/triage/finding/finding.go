@@ -229,7 +229,15 @@ type Coverage struct {
 	Status  Status `json:"status"`
 	Records int    `json:"records"`
 	Skipped int    `json:"skipped"`
-	// Detail gives the cause of any status but Parsed.
+	// Events counts the records that were recognised as a login, a command, a request or the like.
+	Events int `json:"events,omitzero"`
+	// BytesRead is how far into a log its parser came, after decompression.
+	BytesRead int64 `json:"bytes_read,omitzero"`
+	// Provides names the kinds of evidence that it gave: logins, files, commands, connections or requests.
+	Provides []string `json:"provides,omitempty"`
+	// Gaps names the kinds that may lie in what was not read. A host with a gap is never cleared.
+	Gaps []string `json:"gaps,omitempty"`
+	// Detail gives the cause of any status but Parsed, or says what a volume holds.
 	Detail string `json:"detail,omitempty"`
 }
 

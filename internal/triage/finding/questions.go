@@ -11,6 +11,8 @@ type Answer struct {
 	// Detail is the answer in words: when, who or how, or what could not be looked at.
 	Detail   string   `json:"detail"`
 	Findings []string `json:"findings"`
+	// Needs names the kinds of evidence that must have been read, with no gap, for a No.
+	Needs []string `json:"needs,omitempty"`
 }
 
 // The answers.

@@ -75,7 +75,8 @@ func newView(result *finding.Result) *view {
 		}
 	}
 	slices.SortStableFunc(v.Problems, func(a, b finding.Coverage) int {
-		return slices.Index(problems, a.Status) - slices.Index(problems, b.Status)
+		gapsFirst := min(len(b.Gaps), 1) - min(len(a.Gaps), 1)
+		return cmp.Or(gapsFirst, slices.Index(problems, a.Status)-slices.Index(problems, b.Status))
 	})
 	return v
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -89,7 +90,7 @@ var byPath, byName = func() (paths, names []*regexp.Regexp) {
 // clues spare most of a host's files the patterns above.
 var clues = strings.Fields(`/spool/ /systemd/ /. /udev/ .pth customize.py /modules-load.d/ /modprobe.d/ hostconfig.json rclone.conf`)
 
-// KindOf tells a host's file by its place, and a loose one by its name or content. It is empty for
+// KindOf tells a host's file by its place or that of a link to it, and a loose one by its name or content. It is empty for
 // any other file. Links have a kind too: resolve them to read them.
 func KindOf(file *evidence.File) Kind {
 	if file.Mode.IsDir() || file.Output {
@@ -98,15 +99,23 @@ func KindOf(file *evidence.File) Kind {
 	if file.Loose() {
 		return kindOfLoose(file)
 	}
-	likely := strings.HasPrefix(file.Path, "/etc/")
-	for _, clue := range clues {
-		likely = likely || strings.Contains(file.Path, clue)
+	kind := kindAt(file.Path)
+	for _, alias := range file.Aliases {
+		kind = cmp.Or(kind, kindAt(alias))
 	}
-	if !likely || strings.HasPrefix(file.Path, "/var/lib/docker/overlay2/") || strings.HasPrefix(file.Path, "/snap/") {
+	return kind
+}
+
+func kindAt(name string) Kind {
+	likely := strings.HasPrefix(name, "/etc/")
+	for _, clue := range clues {
+		likely = likely || strings.Contains(name, clue)
+	}
+	if !likely || strings.HasPrefix(name, "/var/lib/docker/overlay2/") || strings.HasPrefix(name, "/snap/") {
 		return ""
 	}
 	for i, pattern := range byPath {
-		if pattern.MatchString(file.Path) {
+		if pattern.MatchString(name) {
 			return places[i].kind
 		}
 	}

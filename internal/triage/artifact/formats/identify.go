@@ -2,7 +2,6 @@
 package formats
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -13,40 +12,79 @@ import (
 )
 
 var (
-	rotation = regexp.MustCompile(`([.-]\d[\d-]*|\.(gz|bz2|xz|zst|lz4|old|bak|txt)|~)+$`)
+	rotation = regexp.MustCompile(`([.-]\d[\d-]*|\.(gz|bz2|xz|zst|lz4|old|bak|txt)|\.~\d+~|~)+$`)
 	logLike  = regexp.MustCompile(`([._-]log|\.(pcap|pcapng|cap|journal))$`)
 )
 
 // BaseName is a file's name in lower case, without the suffixes of rotation and compression.
-func BaseName(file *evidence.File) string {
-	return rotation.ReplaceAllString(strings.ToLower(file.Name()), "")
+func BaseName(file *evidence.File) string { return baseName(file.Path) }
+
+func baseName(name string) string {
+	return rotation.ReplaceAllString(strings.ToLower(path.Base(name)), "")
 }
 
 // MayBeLog reports whether a file is worth identifying. Every loose file is; on a host, the place
-// or the name must suggest it.
+// or the name must suggest it, or that of a link to it.
 func MayBeLog(file *evidence.File) bool {
-	under := func(folder string) bool { return strings.HasPrefix(file.Path, folder) }
+	return file.Mode.IsRegular() && (SuggestsLog(file.Path) || slices.ContainsFunc(file.Aliases, SuggestsLog))
+}
+
+// InLogFolder reports whether a host's path is at or below a folder that holds nothing but logs.
+func InLogFolder(name string) bool { return isUnder(name, "/var/log", "/run/log") }
+
+func isUnder(name string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		rest, found := strings.CutPrefix(name, folder)
+		return found && (rest == "" || rest[0] == '/')
+	})
+}
+
+// SuggestsLog reports whether a path is one that a log might have.
+func SuggestsLog(name string) bool {
 	switch {
-	case !file.Mode.IsRegular():
+	case !path.IsAbs(name) || InLogFolder(name) || path.Dir(name) == "/":
+		return true
+	case isUnder(name, "/usr") && !isUnder(name, "/usr/local"):
 		return false
-	case file.Loose() || under("/var/log/") || under("/run/log/") || path.Dir(file.Path) == "/":
-		return true
-	case under(cmp.Or(file.Host.Resolve("/var/log", true), "/var/log") + "/"): // it may be a link to a larger disk
-		return true
-	case under("/usr/") && !under("/usr/local/") || under("/etc/") || under("/lib") || under("/bin/") || under("/sbin/") || under("/snap/") || under("/var/lib/dpkg/"):
+	case isUnder(name, "/etc", "/lib", "/lib32", "/lib64", "/libx32", "/bin", "/sbin", "/snap", "/var/lib/dpkg"):
 		return false
 	}
-	name := strings.ToLower(file.Name())
-	if !strings.Contains(name, "log") && !strings.Contains(name, "hist") && !strings.Contains(name, "tmp") && !strings.Contains(name, "cap") && !strings.Contains(name, "journal") {
+	lower := strings.ToLower(path.Base(name))
+	hasClue := func(clue string) bool { return strings.Contains(lower, clue) }
+	if !slices.ContainsFunc([]string{"log", "hist", "tmp", "cap", "journal"}, hasClue) {
 		return false
 	}
-	name = BaseName(file)
-	return logLike.MatchString(name) || slices.ContainsFunc(All, func(p *artifact.Parser) bool { return p.Named != nil && p.Named(name) })
+	return HasLogName(name) || ByName(name) != nil
+}
+
+// HasLogName reports whether a name ends as those of logs do.
+func HasLogName(name string) bool { return logLike.MatchString(baseName(name)) }
+
+// ByName returns the first parser that knows any of some paths by its name, or nil.
+func ByName(names ...string) *artifact.Parser {
+	for _, name := range names {
+		name = baseName(name)
+		for _, parser := range All {
+			if parser.Named != nil && parser.Named(name) {
+				return parser
+			}
+		}
+	}
+	return nil
+}
+
+// Provided is what a file is relied on for, if a parser reads it.
+func Provided(parser *artifact.Parser, file *evidence.File) artifact.Kinds {
+	isExcepted := func(name string) bool { return parser.Except != nil && parser.Except(baseName(name)) }
+	if slices.ContainsFunc(file.Paths(), isExcepted) {
+		return 0
+	}
+	return parser.Provides
 }
 
 // Identify returns the parser of a file, or nil. A known name decides, unless the content is
 // plainly that of another format.
-func Identify(file *evidence.File) (*artifact.Parser, error) {
+func Identify(file *evidence.File) (found *artifact.Parser, err error) {
 	if file.Bookkeeping {
 		return nil, nil
 	}
@@ -54,26 +92,32 @@ func Identify(file *evidence.File) (*artifact.Parser, error) {
 	if len(head) == 0 && err != nil {
 		return nil, err
 	}
-	name := BaseName(file)
+	names := file.Paths()
 	if file.Output {
-		name = "" // it is named after a command, as lastlog.txt is
+		names = nil // it is named after a command, as lastlog.txt is
 	}
-	var named *artifact.Parser
-	for _, parser := range All {
-		if parser.Named != nil && parser.Named(name) {
-			if parser.Matches(head) {
-				return parser, nil
-			} else if named == nil {
-				named = parser
+	err = file.Set().Contain("reading "+file.Path, func() error {
+		found = identify(names, head)
+		return nil
+	})
+	return found, err
+}
+
+func identify(names []string, head []byte) *artifact.Parser {
+	for _, name := range names {
+		name = baseName(name)
+		for _, parser := range All {
+			if parser.Named != nil && parser.Named(name) && parser.Matches(head) {
+				return parser
 			}
 		}
 	}
 	for _, parser := range All {
 		if parser.Matches(head) {
-			return parser, nil
+			return parser
 		}
 	}
-	return named, nil
+	return ByName(names...)
 }
 
 // Named returns the parser of that name, or nil.

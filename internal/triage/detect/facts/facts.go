@@ -48,6 +48,8 @@ type Host struct {
 
 	Coverage    []finding.Coverage
 	Assumptions []string
+	// Seen is the kinds of evidence that were read, and Gaps those of which some could not be.
+	Seen, Gaps artifact.Kinds
 
 	settings map[config.Kind][]*evidence.File
 	accounts accounts
@@ -56,23 +58,36 @@ type Host struct {
 
 // Gather reads a host.
 func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, error) {
-	h := &Host{Host: host, Packages: packages.Load(ctx, host)}
+	h := &Host{Host: host, Packages: &packages.Database{}}
+	_ = host.Set.Contain("reading the package databases", func() error { // the set keeps the error
+		h.Packages = packages.Load(ctx, host)
+		return nil
+	})
 	if options.HasLists {
 		h.Intel = options.Intel
 	}
 	options.Progress("hashing and recognising files", 0, 0)
 	clock, zone := formats.ClockOf(ctx, host, options.Times)
-	h.Clock, h.Assumptions, h.Coverage = clock, []string{zone, host.TimesFrom}, h.Packages.Coverage
+	h.Clock, h.Assumptions = clock, []string{zone, host.TimesFrom}
 	h.Assumptions = append(h.Assumptions, host.Notes...)
-	h.sortFiles()
+	h.coverPackages()
+	h.sortFiles(ctx)
 	h.readAccounts()
 	h.System, h.Network, h.Web = newSystem(), newNetwork(), newWeb(h.webFileTimes())
 	h.readLogs(ctx, options.Progress)
 	h.System.settle(h)
+	h.coverLogs()
 	options.Progress("applying the rules", 0, 0)
 	h.readImages(ctx, options.Memory)
 	h.noteLimits()
+	if h.hasSystemFiles() {
+		h.Seen |= artifact.HostFiles
+	}
 	return h, ctx.Err()
+}
+
+func (h *Host) hasSystemFiles() bool {
+	return h.Root != "" && len(h.Settings(config.Accounts)) > 0 && len(h.Settings(config.SystemCrontab, config.UserCrontab, config.Unit)) > 0
 }
 
 // Label is the machine's name: that of its files, or else the one that its logs use most.
@@ -105,6 +120,9 @@ func (h *Host) Forgot() bool {
 }
 
 func (h *Host) noteLimits() {
+	if h.System.LoginsDropped > 0 {
+		h.Gaps |= artifact.Logins
+	}
 	if h.Root == "" && len(h.System.hostNames) > 1 {
 		h.Assumptions = append(h.Assumptions, "The logs name several machines ("+Some(slices.Sorted(maps.Keys(h.System.hostNames)), 5)+
 			"), and were weighed as one. For a verdict on each, put each one's files in a folder of its own.")

@@ -1,91 +1,101 @@
 package facts
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"io/fs"
-	"strings"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
 	"github.com/postmortem/postmortem/internal/triage/artifact/formats"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
-	"github.com/postmortem/postmortem/internal/triage/finding"
 	"github.com/postmortem/postmortem/internal/triage/memory"
 )
 
 // sortFiles decides what reads each file, and puts in the coverage table those that nothing can.
-func (h *Host) sortFiles() {
+func (h *Host) sortFiles(ctx context.Context) {
 	h.settings, h.disk = map[config.Kind][]*evidence.File{}, newDisk()
 	covered := map[string]bool{}
 	for _, row := range h.Coverage {
 		covered[row.Path] = true
 	}
 	for _, file := range h.Files() {
-		kind, isLog := config.KindOf(file), formats.MayBeLog(file)
-		switch {
-		case covered[file.Path]:
-		case file.Problem != nil && !file.Readable():
-			if kind != "" || isLog || !errors.Is(file.Problem, evidence.ErrNotCollected) {
-				h.cover(file, string(kind), 0, file.Problem)
-			}
-		case isLog && memory.IsImage(file):
-			h.Images = append(h.Images, &Image{File: file})
-		case kind != "":
-			h.addSettings(kind, file)
-		case isLog:
-			h.addLog(file)
-		case file.Loose() && !file.Mode.IsDir():
-			h.Coverage = append(h.Coverage, finding.Coverage{Path: file.Path, Status: finding.Unsupported, Detail: "not a regular file, so it was not opened"})
+		if covered[file.Path] {
+			continue
+		}
+		err := file.Set().Contain("reading "+file.Path, func() error {
+			h.sortFile(ctx, file)
+			return nil
+		})
+		if err != nil {
+			h.cover(file, "", 0, err, artifact.AllKinds)
 		}
 	}
 }
 
-// addSettings follows a link, since what runs is its target. A packaged target is judged as itself.
-func (h *Host) addSettings(kind config.Kind, file *evidence.File) {
-	if file.Mode&fs.ModeSymlink != 0 {
-		if file = h.Stat(file.Path); file == nil || config.KindOf(file) == kind {
-			return
-		}
+func (h *Host) sortFile(ctx context.Context, file *evidence.File) {
+	kind, isLog := config.KindOf(file), formats.MayBeLog(file)
+	switch {
+	case errors.Is(file.Problem, evidence.ErrNotCollected):
+		h.coverUncollected(file, kind)
+	case file.Problem != nil && !file.Readable():
+		h.cover(file, string(kind), 0, nil, atStake(file, kind))
+	case file.Mode&fs.ModeSymlink != 0:
+		h.addLink(file, kind)
+	case isLog && memory.IsImage(file):
+		h.Images = append(h.Images, &Image{File: file})
+	case kind != "":
+		h.addSettings(kind, file)
+	case isLog:
+		h.addLog(ctx, file)
+	case file.Problem != nil:
+		h.cover(file, "", 0, nil, artifact.HostFiles)
+	case file.ReplacedBy != nil:
+		h.coverUnsupported(file, "it is an earlier copy of "+file.ReplacedBy.Path+", which the rules cannot judge under this name", artifact.HostFiles)
+	case file.Loose() && !file.Mode.IsDir():
+		h.coverUnsupported(file, "not a regular file, so it was not opened", 0)
 	}
-	if !file.Mode.IsRegular() || h.disk.kinds[file] != "" {
+}
+
+// addLink follows a link, since what runs is its target. A packaged target is judged as itself. A log needs
+// no following, since the link's path is among its aliases.
+func (h *Host) addLink(link *evidence.File, kind config.Kind) {
+	target := h.Stat(link.Path)
+	switch {
+	case target == nil || target.Mode&fs.ModeDevice != 0:
+		h.coverDanglingLink(link, kind)
+	case kind != "" && config.KindOf(target) != kind:
+		h.addSettings(kind, target)
+	}
+}
+
+func (h *Host) addSettings(kind config.Kind, file *evidence.File) {
+	if !file.Readable() || h.disk.kinds[file] != "" {
 		return
 	}
 	h.settings[kind], h.disk.kinds[file] = append(h.settings[kind], file), kind
 	text, err := config.Read(file)
-	h.cover(file, string(kind), len(config.Entries(kind, text)), err)
+	h.cover(file, string(kind), len(config.Entries(kind, text)), err, artifact.HostFiles)
 }
 
-func (h *Host) addLog(file *evidence.File) {
+func (h *Host) addLog(ctx context.Context, file *evidence.File) {
+	head, _ := file.Head(artifact.HeadSize) // Identify meets any error again
+	if err := evidence.Unopened(head); err != nil && mayHoldLogs(file) {
+		h.coverUnsupported(file, err.Error(), anyLog)
+		return
+	}
 	parser, err := formats.Identify(file)
 	switch {
 	case err != nil:
-		h.cover(file, "", 0, err)
+		h.cover(file, "", 0, err, atStake(file, ""))
 	case parser != nil:
 		h.Logs = append(h.Logs, &Log{File: file, Parser: parser})
-	case file.Loose() || strings.HasPrefix(file.Path, "/var/log/") && file.Size > 0:
-		detail := "no parser knows its format"
-		if file.Size == 0 {
-			detail = "it is empty"
+	case file.Size == 0 && file.Problem == nil:
+		if file.Loose() {
+			h.coverUnsupported(file, "it is empty", 0)
 		}
-		h.Coverage = append(h.Coverage, finding.Coverage{Path: file.Path, Status: finding.Unsupported, Detail: detail})
-	}
-}
-
-func (h *Host) cover(file *evidence.File, parser string, records int, err error) *finding.Coverage {
-	row := finding.Coverage{Path: file.Path, Parser: parser, Status: finding.Parsed, Records: records}
-	if err = cmp.Or(file.Problem, err); err != nil {
-		h.disk.failed[file] = true
-		if row.Status, row.Detail = finding.PartlyRead, err.Error(); records == 0 {
-			row.Status = finding.Unreadable
-		}
-	}
-	h.Coverage = append(h.Coverage, row)
-	return &h.Coverage[len(h.Coverage)-1]
-}
-
-func (h *Host) couldNotRead(file *evidence.File, err error) {
-	if !h.disk.failed[file] && !errors.Is(err, evidence.ErrNotCollected) {
-		h.cover(file, "", 0, err)
+	default:
+		h.coverUnknown(ctx, file)
 	}
 }
 

@@ -3,8 +3,6 @@ package facts
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -15,7 +13,6 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/formats"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
-	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 // Log is a file that a parser read.
@@ -120,16 +117,9 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 			log.readOtherTopics(ctx, h.Clock, collectors)
 		}
 	}
-	h.coverLogs()
 }
 
 func (l *Log) read(ctx context.Context, clock artifact.Clock, collect func(*artifact.Record), advance func(bytes int64)) {
-	// A fault that one hostile file brings out must not end the case, or a server.
-	defer func() {
-		if cause := recover(); cause != nil {
-			l.Err = fmt.Errorf("its parser broke: %v", cause)
-		}
-	}()
 	var reported int64
 	l.Activity = map[int64]int{}
 	l.Outcome = l.Parser.Run(ctx, l.File, clock, func(r *artifact.Record) bool {
@@ -167,30 +157,6 @@ func (l *Log) readOtherTopics(ctx context.Context, clock artifact.Clock, collect
 		}
 		return true
 	})
-}
-
-func (h *Host) coverLogs() {
-	var assumptions []string
-	files := map[string][]string{}
-	for _, log := range h.Logs {
-		err := log.Err
-		if err == nil && log.Skipped > 0 {
-			err = errors.New("skipped " + log.FirstSkip)
-		}
-		row := h.cover(log.File, log.Parser.Name, log.Records, err)
-		if row.Skipped = log.Skipped; log.Err == nil && row.Status == finding.Unreadable {
-			row.Detail = fmt.Sprintf("it is named like %s, but nothing in it reads as that; %s", log.Parser.Name, row.Detail)
-		}
-		if log.Assumption != "" {
-			if files[log.Assumption] == nil {
-				assumptions = append(assumptions, log.Assumption)
-			}
-			files[log.Assumption] = append(files[log.Assumption], log.File.Path)
-		}
-	}
-	for _, assumption := range assumptions {
-		h.Assumptions = append(h.Assumptions, Some(files[assumption], 4)+": "+assumption)
-	}
 }
 
 var rotationNumber = regexp.MustCompile(`\.(\d{1,4})(\.\w+)?$|-(\d{8})`)

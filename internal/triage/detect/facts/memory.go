@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 	"github.com/postmortem/postmortem/internal/triage/memory"
@@ -33,15 +34,23 @@ func IsPlugin(name string) bool { return slices.Contains(plugins, memory.Plugin(
 
 func (h *Host) readImages(ctx context.Context, options memory.Options) {
 	for _, image := range h.Images {
-		var err error
-		if image.Banners, err = memory.Banners(ctx, image.File); err == nil && len(image.Banners) == 0 {
+		task := "reading " + image.File.Path
+		err := h.Set.Contain(task, func() (err error) {
+			image.Banners, err = memory.Banners(ctx, image.File)
+			return err
+		})
+		if err == nil && len(image.Banners) == 0 {
 			err = errors.New("it holds no Linux kernel banner")
 		}
-		h.cover(image.File, "kernel_banner", len(image.Banners), err)
+		h.cover(image.File, "kernel_banner", len(image.Banners), err, artifact.Commands)
 		image.Rows = map[memory.Plugin][]memory.Row{}
 		for _, plugin := range plugins {
-			rows, err := memory.Run(ctx, image.File, plugin, options)
-			if row := h.cover(image.File, VolatilityPrefix+string(plugin), len(rows), err); row.Status == finding.Parsed {
+			var rows []memory.Row
+			err := h.Set.Contain(task, func() (err error) {
+				rows, err = memory.Run(ctx, image.File, plugin, options)
+				return err
+			})
+			if row := h.cover(image.File, VolatilityPrefix+string(plugin), len(rows), err, artifact.Commands); row.Status == finding.Parsed {
 				image.Rows[plugin] = rows
 			} else if plugin == memory.Processes {
 				break // without it, no other plugin's silence can be trusted

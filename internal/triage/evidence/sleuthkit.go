@@ -24,8 +24,7 @@ func SleuthKit(name string) Program {
 	return Program{name, "install The Sleuth Kit (apt install sleuthkit, dnf install sleuthkit or brew install sleuthkit)", 30 * time.Minute}
 }
 
-var memoryName = regexp.MustCompile(`(?i)\.(lime|mem|vmem|dmp)$`)
-
+// isDiskImage, and what reads one through The Sleuth Kit below, serve only FirstLayout.
 func isDiskImage(name string, head []byte) bool {
 	at := func(offset int, magic string) bool {
 		return len(head) >= offset && bytes.HasPrefix(head[offset:], []byte(magic))
@@ -181,7 +180,7 @@ func (i *inImage) open() (io.ReadCloser, error) {
 		// The program starts before the spool is locked, so several can start at once.
 		waiting := bufio.NewReader(output)
 		if _, i.err = waiting.Peek(1); i.err == nil || errors.Is(i.err, io.EOF) {
-			i.copied, i.err = i.set.keep(waiting)
+			i.copied, i.err = i.set.keep(waiting, nil)
 		}
 	})
 	if i.err != nil {

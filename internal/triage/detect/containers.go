@@ -1,0 +1,64 @@
+package detect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+// The parsers that the coverage table gives for an archive or image, and for a part of an image.
+const containerParser, volumeParser = "container", "volume"
+
+// coverContainers accounts for the archives, images and volumes. What is missing from one may be anything.
+func (o *Outcome) coverContainers(set *evidence.Set, words wording) {
+	add := func(row finding.Coverage, problem error, readInPart bool, holder string) {
+		if problem != nil {
+			row.Status, row.Detail, row.Gaps = finding.Unreadable, words.text(problem.Error()), artifact.AllKinds.Names()
+			if readInPart {
+				row.Status = finding.PartlyRead
+			}
+			for _, scene := range o.scenesFrom(holder) {
+				scene.Gaps = artifact.AllKinds
+			}
+		}
+		row.Path = finding.Text(row.Path)
+		o.Coverage = append(o.Coverage, row)
+	}
+	for _, container := range set.Containers {
+		row := finding.Coverage{Path: container.Path, Parser: containerParser, Status: finding.Parsed}
+		readInPart := container.Problem != nil && slices.ContainsFunc(o.Scenes, comesFrom(container.Path))
+		add(row, container.Problem, readInPart, container.Path)
+	}
+	for _, v := range set.Volumes {
+		row := finding.Coverage{Path: v.Path, Parser: volumeParser, Status: finding.Parsed, Detail: words.text(describeVolume(v))}
+		add(row, v.Problem, v.Entries > 0, v.Image.Path)
+	}
+}
+
+func describeVolume(v *evidence.Volume) string {
+	switch {
+	case v.MountedAt != "":
+		return v.Type + ", read as " + v.MountedAt
+	case v.Entries > 0:
+		return v.Type + ", which no fstab mounts, read by itself"
+	}
+	return cmp.Or(v.Type, "unknown") + ", which holds none of the host's files"
+}
+
+// scenesFrom returns the hosts that came out of a container. If none did, it could be a part of any.
+func (o *Outcome) scenesFrom(container string) []Scene {
+	if scenes := filter(o.Scenes, comesFrom(container)); len(scenes) > 0 {
+		return scenes
+	}
+	return o.Scenes
+}
+
+func comesFrom(container string) func(Scene) bool {
+	return func(scene Scene) bool {
+		return scene.Root == container || strings.HasPrefix(scene.Root, container+"/") || len(scene.Under(container)) > 0
+	}
+}

@@ -1,0 +1,214 @@
+package facts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/artifact/config"
+	"github.com/postmortem/postmortem/internal/triage/artifact/formats"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+// anyLog is what a log may hold when nothing is known of it.
+const anyLog = artifact.Logins | artifact.Commands | artifact.Requests
+
+// addRow is the one way into the coverage table, so that whatever is not read says what that may cost.
+func (h *Host) addRow(row finding.Coverage, gaps artifact.Kinds) *finding.Coverage {
+	row.Gaps = gaps.Names()
+	h.Gaps |= gaps
+	h.Coverage = append(h.Coverage, row)
+	return &h.Coverage[len(h.Coverage)-1]
+}
+
+// cover adds a file's row. If the file has a problem, or reading it gave one, the kinds at stake are gaps.
+func (h *Host) cover(file *evidence.File, parser string, records int, err error, stake artifact.Kinds) *finding.Coverage {
+	row := finding.Coverage{Path: file.Path, Parser: parser, Status: finding.Parsed, Records: records}
+	if err = cmp.Or(file.Problem, err); err == nil {
+		return h.addRow(row, 0)
+	}
+	h.disk.failed[file] = true
+	row.Status, row.Detail = finding.PartlyRead, err.Error()
+	if records == 0 {
+		row.Status = finding.Unreadable
+	}
+	return h.addRow(row, stake)
+}
+
+func (h *Host) coverUnsupported(file *evidence.File, detail string, gaps artifact.Kinds) {
+	h.addRow(finding.Coverage{Path: file.Path, Status: finding.Unsupported, Detail: detail}, gaps)
+}
+
+func (h *Host) couldNotRead(file *evidence.File, err error) {
+	if !h.disk.failed[file] && !errors.Is(err, evidence.ErrNotCollected) {
+		h.cover(file, "", 0, err, artifact.HostFiles)
+	}
+}
+
+// atStake is what may lie in a file or folder that could not be opened, going by its name and place.
+func atStake(file *evidence.File, kind config.Kind) artifact.Kinds {
+	parser := formats.ByName(file.Paths()...)
+	switch {
+	case kind != "":
+		return artifact.HostFiles
+	case file.Mode.IsDir() && mayHoldLogs(file):
+		return anyLog
+	case file.Mode.IsDir():
+		return artifact.HostFiles
+	case parser != nil && formats.SuggestsLog(file.Path):
+		return formats.Provided(parser, file)
+	case mayHoldLogs(file):
+		return anyLog
+	}
+	return artifact.HostFiles
+}
+
+// mayHoldLogs reports whether a file or folder was handed in loose, or lies where logs do.
+func mayHoldLogs(file *evidence.File) bool {
+	return file.Loose() || file.Path == "/var" || slices.ContainsFunc(file.Paths(), formats.InLogFolder)
+}
+
+func (h *Host) coverPackages() {
+	for _, row := range h.Packages.Coverage {
+		if row.Status == finding.Unreadable || row.Skipped > 0 {
+			h.addRow(row, artifact.HostFiles)
+		} else {
+			h.addRow(row, 0)
+		}
+	}
+}
+
+// coverUncollected is silent on what a collector leaves out by design, and names a log that it should have taken.
+func (h *Host) coverUncollected(file *evidence.File, kind config.Kind) {
+	if kind != "" || !formats.MayBeLog(file) || file.Size == 0 {
+		return
+	}
+	if parser := formats.ByName(file.Paths()...); parser != nil && formats.Provided(parser, file) != 0 {
+		h.cover(file, parser.Name, 0, nil, formats.Provided(parser, file))
+	}
+}
+
+// coverDanglingLink names a link whose target would have been read.
+func (h *Host) coverDanglingLink(link *evidence.File, kind config.Kind) {
+	target := cmp.Or(h.Resolve(link.Path, true), link.Link)
+	leadsInto := func(folders ...string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool {
+			return strings.HasPrefix(target, folder) || strings.HasPrefix(link.Link, folder)
+		})
+	}
+	parser := formats.ByName(link.Path)
+	var stake artifact.Kinds
+	switch {
+	case kind != "":
+		// Every distribution has links to packaged settings that were never installed, or that a collector skips.
+		if leadsInto("/dev/", "/etc/", "/lib", "/run/", "/usr/", "/bin/", "/sbin/", "/proc/") {
+			return
+		}
+		stake = artifact.HostFiles
+	case parser != nil && formats.SuggestsLog(link.Path):
+		stake = formats.Provided(parser, link)
+		if leadsInto("/dev/") { // nothing was kept, which only for logins leaves the host unseen
+			stake &= artifact.Logins
+		}
+	case link.Path == "/home" || link.Path == "/root" || path.Dir(link.Path) == "/home":
+		stake = artifact.HostFiles | artifact.Commands
+	case !mayHoldLogs(link) || leadsInto("/dev/", "/usr/share/") || strings.Contains(link.Link, "/usr/share/"):
+		return
+	case !formats.HasLogName(link.Path):
+		stake = anyLog // it may be a folder
+	}
+	h.cover(link, string(kind), 0, fmt.Errorf("it is a link to %s, which is not in the evidence", link.Link), stake)
+}
+
+// coverUnknown looks through a file that no parser knows. An application's log is no gap; one with logins in it is.
+func (h *Host) coverUnknown(ctx context.Context, file *evidence.File) {
+	outcome := artifact.Survey.Run(ctx, file, h.Clock, nil)
+	detail, gaps := "no parser knows its format", artifact.Kinds(0)
+	for _, doubt := range outcome.Doubts {
+		if doubt.Kinds != 0 && gaps == 0 {
+			detail += ", and " + doubt.Why
+		}
+		gaps |= doubt.Kinds
+	}
+	if err := cmp.Or(file.Problem, outcome.Err); err != nil {
+		h.cover(file, "", 0, err, gaps|atStake(file, ""))
+	} else if gaps != 0 || mayHoldLogs(file) {
+		h.coverUnsupported(file, detail, gaps)
+	}
+}
+
+func (h *Host) coverLogs() {
+	families := map[string]int{}
+	for _, log := range h.Logs {
+		families[log.Family()]++
+	}
+	var assumptions []string
+	files := map[string][]string{}
+	for _, log := range h.Logs {
+		h.coverLog(log, families[log.Family()] > 1)
+		if log.Assumption != "" {
+			if files[log.Assumption] == nil {
+				assumptions = append(assumptions, log.Assumption)
+			}
+			files[log.Assumption] = append(files[log.Assumption], log.File.Path)
+		}
+	}
+	for _, assumption := range assumptions {
+		h.Assumptions = append(h.Assumptions, Some(files[assumption], 4)+": "+assumption)
+	}
+}
+
+func (h *Host) coverLog(log *Log, isRotated bool) {
+	provided := formats.Provided(log.Parser, log.File)
+	stake := provided | log.Yielded
+	h.Seen |= log.Yielded & (provided | ^artifact.Logins) // only a login log can show that nobody else logged in
+	if log.Parser.Topic == artifact.Network && log.Records > 0 {
+		h.Seen |= provided
+	}
+	if named := formats.ByName(log.File.Paths()...); named != nil {
+		stake |= formats.Provided(named, log.File)
+	}
+	var causes []string
+	var gaps artifact.Kinds
+	if err := cmp.Or(log.File.Problem, log.Err); err != nil {
+		causes = append(causes, err.Error())
+		gaps |= stake
+	}
+	for _, doubt := range log.Doubts {
+		causes = append(causes, doubt.Why)
+		gaps |= cmp.Or(doubt.Kinds, stake)
+	}
+	for _, zeros := range log.Zeros {
+		if !h.explains(zeros, isRotated) {
+			causes = append(causes, fmt.Sprintf("%d bytes of zeros stand at byte %d, with no restart to explain them", zeros.Length, zeros.Offset))
+			gaps |= stake
+			break
+		}
+	}
+	if len(causes) == 0 && log.Skipped > 0 {
+		causes = append(causes, "skipped "+log.FirstSkip)
+	}
+	if log.Err == nil && log.Records == 0 && log.Skipped > 0 {
+		causes = slices.Insert(causes, 0, "it is named like "+log.Parser.Name+", but nothing in it reads as that")
+	}
+	var err error
+	if len(causes) > 0 {
+		err = errors.New(strings.Join(causes[:min(len(causes), 3)], "; "))
+	}
+	row := h.cover(log.File, log.Parser.Name, log.Records, err, gaps)
+	row.Skipped, row.Events, row.BytesRead, row.Provides = log.Skipped, log.Events, log.Bytes, log.Yielded.Names()
+}
+
+// explains knows the two innocent sources of zeros: a crash, and rotating a log by copying and truncating it.
+func (h *Host) explains(zeros artifact.Zeros, isRotated bool) bool {
+	if zeros.Offset == 0 && isRotated {
+		return true
+	}
+	return !zeros.Resumed.IsZero() && h.System.NearRestart(zeros.Resumed, zeros.Resumed)
+}
