@@ -247,7 +247,7 @@ func TestTextPastedFromATerminalKeepsItsTimes(t *testing.T) {
 	})).Result
 	assert.Equal(t, "A command of bo turns the shell's history off", result.Findings[0].Title)
 	assert.NotNil(t, result.Findings[0].Time)
-	assert.Equal(t, finding.Coverage{Path: "evidence/apt", Parser: "apt_history", Status: finding.Parsed, Records: 1}, result.Coverage[0])
+	assert.Equal(t, finding.Coverage{Path: "evidence/apt", Parser: "apt_history", Status: finding.Parsed, Records: 1, Events: 1, BytesRead: 98}, result.Coverage[0])
 }
 
 func TestVerifyAcceptsOddNamesAndACopy(t *testing.T) {
