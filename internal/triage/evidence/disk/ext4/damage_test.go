@@ -53,7 +53,7 @@ func TestDamageIsAProblemOfWhatItTouchesAndTheWalkGoesOn(t *testing.T) {
 			made.edit(c.commands)
 			entries := made.walk()
 			assert.Equal(t, []string{c.path}, entries.Troubled())
-			assert.ErrorContains(t, entries[c.path].Problem, c.problem)
+			require.ErrorContains(t, entries[c.path].Problem, c.problem)
 			assert.NotNil(t, entries["/other"].Open)
 		})
 	}

@@ -116,10 +116,10 @@ func TestWhatWouldBeMisreadIsRefusedByName(t *testing.T) {
 		made := mkfs(t, "", "")
 		made.edit(command)
 		_, err := Open(made.device())
-		assert.ErrorContains(t, err, want, command)
+		require.ErrorContains(t, err, want, command)
 	}
 	_, err := Open(strings.NewReader(strings.Repeat("x", 4096)))
-	assert.ErrorContains(t, err, "no ext2, ext3 or ext4 superblock")
+	require.ErrorContains(t, err, "no ext2, ext3 or ext4 superblock")
 	_, err = Open(mkfs(t, "-b 8192 -I 8192 -N 32", "").device())
 	assert.ErrorIs(t, err, disk.ErrLimit)
 }
