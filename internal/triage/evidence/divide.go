@@ -137,12 +137,15 @@ func (t *hostTree) fitsBeside(taken map[string]bool) bool {
 	return !slices.ContainsFunc(t.files, func(file placed) bool { return taken[file.at] })
 }
 
+// isNobody reports whether it only stands for the files that no machine was found for.
+func (m *machine) isNobody() bool { return len(m.homes) == 0 && m.landmarks == 0 }
+
 // label is the machine's own name, or else that of its folder.
 func (m *machine) label(among bool) string {
 	switch {
 	case !among && len(m.trees) == 0:
 		return ""
-	case among && len(m.homes) == 0 && m.landmarks == 0:
+	case among && m.isNobody():
 		return looseFiles
 	case isTelling(m.name):
 		return m.name
@@ -169,7 +172,7 @@ func (m *machine) explain(among bool) []string {
 	switch {
 	case !among:
 		return nil
-	case len(folders) == 0 && m.landmarks == 0:
+	case m.isNobody():
 		return []string{"Nothing shows which machine these files are from, so they were weighed apart. Put each in its machine's folder."}
 	case m.basis != "":
 		return []string{fmt.Sprintf("%s was taken for one machine's evidence, because %s. If these hosts are one, put their files in one folder.", some(folders), m.basis)}

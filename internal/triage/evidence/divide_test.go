@@ -64,6 +64,7 @@ func TestFoldersOfDifferentMachinesAreDifferentHosts(t *testing.T) {
 		"2026-03-01/web1/l=web1 2026-03-02/web1/l=web1 2026-03-02/d/l=db": {"web1": "2026-03-01/web1/l 2026-03-02/web1/l", "db": "2026-03-02/d/l"},
 		"logs/web1/l=web1 logs/db1/l=db1 pcap/web1/x pcap/db1.pcap":       {"web1": "logs/web1/l pcap/web1/x", "db1": "logs/db1/l pcap/db1.pcap"},
 		"backup1/l=backup1 nginx/l=nginx":                                 {"backup1": "backup1/l", "nginx": "nginx/l"},
+		"evidence1/logs/l=web1 evidence2/l=db1 evidence3/l=web1":          {"web1": "evidence1/logs/l evidence3/l", "db1": "evidence2/l"},
 		"web1/l=ubuntu web2/l=ubuntu":                                     {"web1": "web1/l", "web2": "web2/l"},
 		"10.0.0.5/audit.log 10.0.0.6/wtmp":                                {"10.0.0.5": "10.0.0.5/audit.log", "10.0.0.6": "10.0.0.6/wtmp"},
 		"web1/access.log web2/access.log":                                 {"web1": "web1/access.log", "web2": "web2/access.log"},
@@ -85,6 +86,8 @@ func TestFoldersOfDifferentMachinesAreDifferentHosts(t *testing.T) {
 func TestOneMachineSortedIntoFoldersStaysOneHost(t *testing.T) {
 	for _, words := range []string{
 		"logs/auth.log=web1 web/access.log pcap/x.pcap journal/system.journal",
+		"logs1/auth.log=web1 logs2/auth.log=web1 logs3/auth.log",
+		"day1/l=before day2/l=web1",
 		"nginx/access.log apache2/access.log",
 		"site1/access.log site2/access.log shop.example.org/access.log www.example.org/access.log",
 		"logs/auth.log=web1 shop1/access.log shop2/access.log",

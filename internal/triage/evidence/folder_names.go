@@ -52,6 +52,14 @@ func isSortingName(name string) bool {
 	return !slices.ContainsFunc(words, func(word string) bool { return !sortingWords[word] })
 }
 
+var (
+	digit   = regexp.MustCompile(`\d`)
+	ofAnAge = regexp.MustCompile(`(?i)(19|20)\d\d|day|week|month|part|batch|old|rotat`)
+)
+
+// isOneOfSeries reports whether a sorting name counts something other than time, as evidence2 does.
+func isOneOfSeries(name string) bool { return digit.MatchString(name) && !ofAnAge.MatchString(name) }
+
 // isNumbered reports whether a name is an address, or a role with a number, such as web-01.
 func isNumbered(name string) bool {
 	match := numberedName.FindStringSubmatch(shortName(name))

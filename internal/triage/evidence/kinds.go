@@ -49,7 +49,10 @@ func kindOf(file *File, head []byte) kinds {
 	name := strings.ToLower(file.Name())
 	firstLine, _, _ := bytes.Cut(head[:min(len(head), 512)], []byte("\n"))
 	for _, sign := range signs {
-		if sign.name != nil && sign.name.MatchString(name) || sign.head != nil && sign.head.Match(firstLine) {
+		if sign.name != nil && sign.name.MatchString(name) {
+			return sign.kind
+		}
+		if sign.head != nil && sign.head.Match(firstLine) {
 			return sign.kind
 		}
 	}

@@ -121,10 +121,13 @@ func (c *census) completedBy(t *hostTree, unit *folder, beside *machine) *machin
 			return m
 		}
 	}
-	if lacks(beside) && (beside.name == "" || len(t.names) == 0 || !isTelling(beside.name) || !isTelling(t.names[0])) {
-		return beside
+	if !lacks(beside) {
+		return nil
 	}
-	return nil
+	if isTelling(beside.name) && slices.ContainsFunc(t.names, isTelling) {
+		return nil // both have names, and they differ
+	}
+	return beside
 }
 
 // claimByLogs gives a unit to the machine that its logs name.
@@ -197,7 +200,8 @@ func (c *census) spread() {
 			f.only = nil
 		}
 		if up := f.parent; up != nil {
-			up.several = up.several || f.several || up.only != nil && f.only != nil && up.only != f.only
+			differ := up.only != nil && f.only != nil && up.only != f.only
+			up.several = up.several || f.several || differ
 			up.only = cmp.Or(up.only, f.only)
 		}
 	}

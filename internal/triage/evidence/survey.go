@@ -108,19 +108,30 @@ func (s *survey) sniff(loose []*File, trees []*hostTree) (clues []clue) {
 	return clues
 }
 
-// findUnits makes an exception of a sorting name that is a machine's own, such as backup1.
+// findUnits makes an exception of a sorting name that is a machine's own, such as nginx, and of one
+// such as evidence2 whose logs name their machine.
 func (s *survey) findUnits(clues []clue) {
 	named := map[string]bool{}
+	holdsName := map[*folder]bool{}
 	for _, found := range clues {
-		if found.machine != "" {
-			named[shortName(found.machine)] = true
+		if !isTelling(found.machine) {
+			continue
 		}
+		named[shortName(found.machine)] = true
+		for f := found.in; f != nil && !holdsName[f]; f = f.parent {
+			holdsName[f] = true
+		}
+	}
+	onlySorts := func(f *folder) bool {
+		name := f.name()
+		mayBeMachine := named[shortName(name)] || holdsName[f] && isOneOfSeries(name)
+		return isSortingName(name) && !mayBeMachine
 	}
 	for _, f := range s.folders {
 		switch {
 		case f.parent == nil:
 			f.unit = f
-		case isSortingName(f.name()) && !named[shortName(f.name())]:
+		case onlySorts(f):
 			f.unit = f.parent.unit
 		default:
 			f.unit = f
