@@ -130,3 +130,13 @@ func TestTheCollectionsOfTheCorpus(t *testing.T) {
 	}
 	assert.Equal(t, strings.Fields("APP-INT-01 DB-PROD-01 MAIL-CLIN-01 MAIL-EDGE-01 PROXY-01 WEB-EXT-01 WS-LNGUYEN-01 WS-OHADDAD-01 zeek-core zeek-dmz"), names)
 }
+
+func TestAJournalPrintedSeveralTimesIsCountedOnce(t *testing.T) {
+	files := map[string]string{"var/log/secure": guessed}
+	alone := titlesWith(analyze(t, loose(t, files)).Result, "failed")
+	require.NotEmpty(t, alone)
+	for _, flags := range []string{"", "_--boot", "_--unit_sshd"} {
+		files["sos_commands/logs/journalctl_--no-pager"+flags] = strings.ReplaceAll(guessed, ":00 h", ":01 h")
+	}
+	assert.Equal(t, alone, titlesWith(analyze(t, loose(t, files)).Result, "failed"))
+}

@@ -99,7 +99,7 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 		total += log.File.Size
 	}
 	collectors := []func(*artifact.Record){
-		artifact.System: h.System.collect, artifact.Web: h.Web.collect, artifact.Network: h.Network.collect, artifact.Files: func(*artifact.Record) {},
+		artifact.System: h.withoutReprints(h.System.collect), artifact.Web: h.Web.collect, artifact.Network: h.Network.collect, artifact.Files: func(*artifact.Record) {},
 	}
 	for topic, collect := range collectors {
 		wg.Go(func() {
