@@ -91,11 +91,12 @@ func TestACollectorsOutputsAreReadByTheirContentAlone(t *testing.T) {
 }
 
 func TestALogThatSosCutToItsTailWasNotTamperedWith(t *testing.T) {
-	hourly := func(day, hours int) (log string) {
+	hourly := func(day, hours int) string {
+		var log strings.Builder
 		for hour := range hours {
-			log += fmt.Sprintf("2024-03-%02dT%02d:00:00Z web1 CRON[5]: pam_unix(cron:session): session closed for user root\n", day, hour)
+			fmt.Fprintf(&log, "2024-03-%02dT%02d:00:00Z web1 CRON[5]: pam_unix(cron:session): session closed for user root\n", day, hour)
 		}
-		return log
+		return log.String()
 	}
 	report := func(live string) Case {
 		return loose(t, map[string]string{

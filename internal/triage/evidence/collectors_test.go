@@ -38,9 +38,8 @@ func TestEachUACArchiveIsAHostWithItsOwnBodyfileAndOutputs(t *testing.T) {
 
 func TestWhatUACCopiedThroughALinkLiesWhereTheBodyfileHasIt(t *testing.T) {
 	body := bodyLine("/lib -> usr/lib", "lrwxrwxrwx", 1600000000) + bodyLine("/loop -> loop", "lrwxrwxrwx", 1600000000)
-	for _, name := range []string{"a", "same", "grew"} {
-		body += bodyLine("/usr/lib/"+name, "-rw-r--r--", 1700000000)
-	}
+	library := func(name string) string { return bodyLine("/usr/lib/"+name, "-rw-r--r--", 1700000000) }
+	body += library("a") + library("same") + library("grew")
 	folder := unpack(t, regular("bodyfile/bodyfile.txt", body), regular("[root]/lib/a", "a"), regular("[root]/late", ""), regular("[root]/loop/x", "x"),
 		regular("[root]/lib/same", "s"), regular("[root]/usr/lib/same", "s"), regular("[root]/lib/grew", "12"), regular("[root]/usr/lib/grew", "1"))
 	set := open(t, folder)
@@ -129,7 +128,7 @@ func TestASparseUploadGetsItsHolesBack(t *testing.T) {
 		assert.Nil(t, host.Stat("/var/log/lastlog.idx"))
 	}
 	for _, bad := range []string{index[:50], `{"ranges":[{"file_length":3,"length":9223372036854775807}]}`, strings.Replace(index, `"original_offset":5`, `"original_offset":-5`, 1)} {
-		assert.ErrorIs(t, upload("abc", bad).Stat("/var/log/lastlog").Problem, errSparse, bad)
+		require.ErrorIs(t, upload("abc", bad).Stat("/var/log/lastlog").Problem, errSparse, bad)
 	}
 	assert.Equal(t, "abc", read(t, upload("abc", "another program's index").Stat("/var/log/lastlog")))
 }

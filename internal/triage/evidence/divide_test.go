@@ -176,11 +176,11 @@ func scatter(random *rand.Rand) (entries []entry) {
 	files := strings.Fields("auth.log passwd .bash_history %2Ebash_history uac.log x.pcap collection_context.json l")
 	seen := map[string]bool{}
 	for i := range 1 + random.IntN(12) {
-		name := ""
+		var parts []string
 		for range random.IntN(5) {
-			name += folders[random.IntN(len(folders))] + "/"
+			parts = append(parts, folders[random.IntN(len(folders))])
 		}
-		name += files[random.IntN(len(files))]
+		name := strings.Join(append(parts, files[random.IntN(len(files))]), "/")
 		if !seen[name] {
 			seen[name] = true
 			entries = append(entries, regular(name, loginOn([]string{"web1", "db1", "ubuntu", "localhost"}[random.IntN(4)])+fmt.Sprint(i)))
