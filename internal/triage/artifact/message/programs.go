@@ -80,7 +80,10 @@ func (s *Stream) understand(e *Entry) (absorbed bool) {
 		e.unfold()
 		role = s.roleOf(e.Program)
 	}
-	r, text := &e.Record, withoutLevel(e.Text)
+	r, text := &e.Record, e.Text
+	if role != kernel && role != unknown {
+		text = withoutLevel(text)
+	}
 	if strings.HasSuffix(e.Program, ")") {
 		text = inPresentWording(e.Program, text)
 	}

@@ -47,12 +47,13 @@ var accountMessages = []rare{
 	saying(artifact.PasswordChanged, " changed by ", `^password for (?P<user>[^\s']+) changed by `), // BusyBox
 }
 
+// The kernel says much, and a clue is found fastest if it starts with an uncommon letter.
 var kernelMessages = []rare{
 	saying(artifact.Boot, "Linux version ", `^(?:\[ *[\d.]+\] )?Linux version (?P<name>\S+)`),
-	saying(artifact.Promiscuous, "entered promiscuous", `(?P<name>[\w.@-]+):? entered promiscuous mode`),
-	saying(artifact.ModuleTaint, "taint", `(?P<name>[\w-]+): (?:loading out-of-tree module taints|module verification failed)`),
-	saying(artifact.Crashed, "segfault at", `(?P<name>[^\s\[\]]+)\[\d+\]: segfault at`),
-	saying(artifact.Crashed, "traps: ", `traps: (?P<name>[^\s\[]+)\[\d+\]`),
+	saying(artifact.Promiscuous, "uous mode", `(?P<name>[\w.@-]+):? entered promiscuous mode`),
+	saying(artifact.ModuleTaint, "module ", `(?P<name>[\w-]+): (?:loading out-of-tree module taints|module verification failed)`),
+	saying(artifact.Crashed, "fault at", `(?P<name>[^\s\[\]]+)\[\d+\]: segfault at`),
+	saying(artifact.Crashed, "ps: ", `traps: (?P<name>[^\s\[]+)\[\d+\]`),
 }
 
 var rareMessages = map[string][]rare{
