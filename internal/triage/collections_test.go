@@ -86,6 +86,7 @@ func TestACollectorsOutputsAreReadByTheirContentAlone(t *testing.T) {
 	}
 	assert.Equal(t, "syslog", parsers[journal])
 	assert.Equal(t, "syslog", parsers["sos_strings/app/srv.out.tailed"])
+	assert.Contains(t, parsers, "sos_logs/sos.log")
 	assert.Empty(t, parsers["sos_logs/sos.log"])
 	assert.Empty(t, parsers["sos_commands/login/lastlog"])
 }

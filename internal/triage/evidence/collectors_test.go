@@ -64,6 +64,7 @@ func TestVelociraptorIsReadFromWhicheverFolderIsNamed(t *testing.T) {
 		sets = append(sets, open(t, filepath.Join(folder, named)))
 	}
 	sets = append(sets, open(t, unpack(t, regular("moved/home/al/%2Ebash_history", "id"), regular("moved/root/%2Essh/authorized_keys", "key"))))
+	assert.Equal(t, []string{"uploads"}, hostNames(sets[3]))
 	for _, set := range sets {
 		assert.Equal(t, "id", read(t, only(t, set).Stat("/home/al/.bash_history")))
 		assert.Equal(t, "key", read(t, only(t, set).Stat("/root/.ssh/authorized_keys")))

@@ -157,6 +157,9 @@ func (m *machine) label(among bool) string {
 	if strings.HasPrefix(path.Base(folder), "sector-") {
 		folder = parent(folder)
 	}
+	if folder == top && t.root != top {
+		return cmp.Or(m.name, t.root, "collection")
+	}
 	if folder == top {
 		return cmp.Or(m.name, slices.Min(t.parts()))
 	}

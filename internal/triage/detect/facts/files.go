@@ -42,6 +42,8 @@ func (h *Host) sortFile(ctx context.Context, file *evidence.File) {
 		h.cover(file, string(kind), 0, nil, atStake(file, kind))
 	case file.Mode&fs.ModeSymlink != 0:
 		h.addLink(file, kind)
+	case file.Bookkeeping && file.Readable():
+		h.coverUnsupported(file, "it is the collector's record of its own run", 0)
 	case isLog && memory.IsImage(file):
 		h.Images = append(h.Images, &Image{File: file})
 	case kind != "":
