@@ -79,6 +79,7 @@ func TestSyslogWithNanosecondsIsNoContainersOutput(t *testing.T) {
 func FuzzCRI(f *testing.F) {
 	artifacttest.Fuzz(f, CRIParser, []byte(envelopes[CRIParser]([]string{"[7] Mar 05 ", "12:00:00 a"})))
 }
+
 func FuzzTimestamps(f *testing.F) {
 	artifacttest.Fuzz(f, TimestampsParser, []byte(envelopes[TimestampsParser]([]string{accepted})))
 }

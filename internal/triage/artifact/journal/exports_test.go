@@ -38,7 +38,7 @@ func TestEveryExportSaysWhatTheJournalDoes(t *testing.T) {
 }
 
 func asBytes(text string) string {
-	return strings.ReplaceAll(fmt.Sprint([]byte(text)), " ", ",")
+	return strings.ReplaceAll(fmt.Sprintf("%d", []byte(text)), " ", ",")
 }
 
 var withBinary = map[*artifact.Parser]string{

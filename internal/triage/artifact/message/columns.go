@@ -1,6 +1,7 @@
 package message
 
 import (
+	"cmp"
 	"net/netip"
 	"strings"
 
@@ -19,6 +20,7 @@ func readColumns(r *artifact.Record, text string) {
 	r.Message = text
 	var host, level string
 	names := 0
+columns:
 	for range maxColumns {
 		if startsWithStamp(text) {
 			r.Message = text
@@ -31,17 +33,16 @@ func readColumns(r *artifact.Record, text string) {
 			break
 		}
 		bare := strings.Trim(column, "[]()")
-		if named, ok := levelOf(column, host != ""); ok {
+		switch named, isLevel := levelOf(column, host != ""); {
+		case isLevel:
 			level = named
-		} else if isAddress(bare) {
-			if host == "" {
-				host = bare
-			}
-		} else if names < maxNames && mayBeHost(bare, host) {
+		case isAddress(bare):
+			host = cmp.Or(host, bare)
+		case names < maxNames && mayBeHost(bare, host):
 			host = bare
 			names++
-		} else {
-			break
+		default:
+			break columns
 		}
 		if r.Host == "" && host != "" {
 			r.Host, r.Message = host, after

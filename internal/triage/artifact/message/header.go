@@ -74,12 +74,8 @@ func endOfName(text string, start int) (end int, dotted bool) {
 
 // SplitTag reads "sshd[7]:".
 func SplitTag(tag string) (program string, pid int) {
-	tag = strings.TrimSuffix(tag, ":")
-	open := strings.IndexByte(tag, '[')
-	if open < 0 {
-		return tag, 0
-	}
-	return tag[:open], max(0, number(strings.TrimSuffix(tag[open+1:], "]")))
+	program, digits, _ := strings.Cut(strings.TrimSuffix(tag, ":"), "[")
+	return program, max(0, number(strings.TrimSuffix(digits, "]")))
 }
 
 // CutStamp is stamp.Cut, but also takes a line with one column before its date: a level, the sender, or the

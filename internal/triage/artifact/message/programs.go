@@ -1,6 +1,7 @@
 package message
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -72,8 +73,14 @@ func Known(program string) bool {
 	return role != unknown && role != webServer
 }
 
+// journalctl colours a message by its priority when it writes to a terminal.
+var colours = regexp.MustCompile(`\x1b\[[\d;:]*m`)
+
 // understand sets the Action of an entry, and its fields. It reports whether an earlier entry took this one in.
 func (s *Stream) understand(e *Entry) (absorbed bool) {
+	if strings.HasPrefix(e.Text, "\x1b[") {
+		e.Text = colours.ReplaceAllString(e.Text, "")
+	}
 	e.unfold()
 	role := s.roleOf(e.Program)
 	if s.unwrap(e, role) {

@@ -41,7 +41,7 @@ func (s *Stamp) cutMonthAndDay(text string) (rest string, ok bool) {
 // cutNumbered reads 2024/03/04, "2024 Mar  4", 04/Mar/2024, 04.03.2024, 03/04/24 and their like.
 func (s *Stamp) cutNumbered(text string) (rest string, ok bool) {
 	first, rest := cutNumber(text)
-	if first < 0 || !strings.Contains("/-. ", rest[:1]) {
+	if first < 0 || !strings.ContainsAny(rest[:1], "/-. ") {
 		return "", false
 	}
 	divider := rest[:1]
@@ -59,7 +59,7 @@ func (s *Stamp) cutNumbered(text string) (rest string, ok bool) {
 		return "", false
 	}
 	third, rest := cutNumber(rest)
-	if third < 0 || rest == "" || !strings.Contains(" :T_-", rest[:1]) {
+	if third < 0 || rest == "" || !strings.ContainsAny(rest[:1], " :T_-") {
 		return "", false
 	}
 	switch {

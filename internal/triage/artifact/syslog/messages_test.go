@@ -81,6 +81,7 @@ var messages = []struct{ line, meaning string }{
 	{"login[1]: invalid password for 'root' on 'pts/0' from '192.0.2.7'", "login_failed|root|192.0.2.7"},
 	{"crond[1]: crond: USER root pid  12 cmd id", "cron_job|root|id"},
 	{"snoopy[1]: [uid:0 sid:4 tty:/dev/pts/0 cwd:/ filename:/bin/ls]: ls -l", "exec|pts/0|/bin/ls|ls -l"},
+	{"sshd[1]: \x1b[0;1;31merror: PAM: Authentication failure for ana from 192.0.2.7\x1b[0m", "login_failed|ana|192.0.2.7|keyboard-interactive/pam"},
 	{"logger: Accepted password for ana from 192.0.2.7 port 4000 ssh2", ""},
 }
 
