@@ -89,7 +89,7 @@ func (in *Input) scrutiniseRecord(r *Record) {
 		}
 	}
 	// A command may quote anything, as a search of the logs does.
-	if kind != Commands && r.Action != Login {
+	if kind != Commands && r.Action != Login && r.Field(SupersededField) == nil {
 		s.lookForClues(r.Message, r.Offset, r.Action)
 	}
 	if in.parser.Topic == Web && r.Source == "" && looksLikeRequest(r.Message) {

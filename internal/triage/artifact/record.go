@@ -63,6 +63,9 @@ type Field struct {
 	Value any
 }
 
+// SupersededField is an Extra of a line that was understood, and has no Action because a later line tells the same event better.
+const SupersededField = "superseded"
+
 // Field returns a value of Extra, or nil.
 func (r *Record) Field(name string) any {
 	for _, field := range r.Extra {

@@ -93,6 +93,12 @@ func read(t *testing.T, content []byte) ([]*artifact.Record, artifact.Outcome) {
 	return artifacttest.Parse(t, Parser, artifacttest.File(t, "system.journal", content), artifacttest.Clock)
 }
 
+// withoutTotals leaves the count of records, and every sign of trouble.
+func withoutTotals(outcome artifact.Outcome) artifact.Outcome {
+	outcome.Events, outcome.Yielded, outcome.Bytes = 0, 0, 0
+	return outcome
+}
+
 var long = strings.Repeat("long ", 200)
 
 func small(headerSize int, compact bool, compression byte) []byte {
@@ -108,7 +114,7 @@ func TestEveryHeaderSizeLayoutAndCompressionIsRead(t *testing.T) {
 		for _, compact := range []bool{false, true} {
 			for _, compression := range []byte{0, xzFlag, lz4Flag, zstdFlag} {
 				records, outcome := read(t, append(small(size, compact, compression), make([]byte, 4096)...))
-				require.Equal(t, artifact.Outcome{Records: 2}, outcome)
+				require.Equal(t, artifact.Outcome{Records: 2}, withoutTotals(outcome))
 				login, next := records[0], records[1]
 				assert.Equal(t, "2023-11-14T22:13:20Z web sshd[41]: Accepted password for ana from 192.0.2.7 port 4100 ssh2", login.Rendered)
 				assert.Equal(t, []any{artifact.Login, "192.0.2.7", int64(0), "ssh.service"}, []any{login.Action, login.Source, login.Field("uid"), login.Field("systemd_unit")})
@@ -156,7 +162,7 @@ func TestFieldsOutliveTheCacheAndWindow(t *testing.T) {
 	}
 	w.entry("MESSAGE=first")
 	records, outcome := read(t, w.file)
-	require.Equal(t, artifact.Outcome{Records: 20}, outcome)
+	require.Equal(t, artifact.Outcome{Records: 20}, withoutTotals(outcome))
 	assert.True(t, strings.HasSuffix(records[1].Message, cutMark))
 	assert.Equal(t, "first", records[19].Message)
 }
@@ -188,7 +194,7 @@ func TestSamples(t *testing.T) {
 		"2404.journal":             "3 1780843482302536 1780843495635693 systemd-journald",
 	} {
 		records, outcome := artifacttest.Parse(t, Parser, files[name], artifacttest.Clock)
-		require.Equal(t, artifact.Outcome{Records: len(records)}, outcome, name)
+		require.Equal(t, artifact.Outcome{Records: len(records)}, withoutTotals(outcome), name)
 		assert.Equal(t, want, fmt.Sprint(len(records), records[0].Time.UnixMicro(), records[len(records)-1].Time.UnixMicro(), " "+records[0].Program))
 	}
 	records, _ := artifacttest.Parse(t, Parser, files["compact-user.journal"], artifacttest.Clock)

@@ -105,6 +105,7 @@ func (a *attempts) withdraw(i int) {
 	a.open = slices.Delete(a.open, i, i+1)
 	e.patience, e.settle = 0, nil
 	e.Action, e.Method, e.User, e.Source, e.UnknownUser = "", "", "", "", false
+	e.Extra = append(e.Extra, artifact.Field{Name: artifact.SupersededField, Value: true})
 }
 
 // settleAttempt lets a line stand. Entries settle in order, so it is the oldest.

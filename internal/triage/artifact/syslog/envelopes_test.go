@@ -189,8 +189,9 @@ func TestEachAttemptCountsOnce(t *testing.T) {
 		for i, line := range c.lines {
 			lines = append(lines, fmt.Sprintf("Mar  4 10:00:%02d h sshd%s", 2*i, line))
 		}
-		records, _ := parseLines(t, lines...)
+		records, outcome := parseLines(t, lines...)
 		require.Len(t, records, len(lines), name)
+		assert.Empty(t, outcome.Doubts, name)
 		assert.True(t, slices.IsSortedFunc(records, func(a, b *artifact.Record) int { return cmp.Compare(a.Offset, b.Offset) }), name)
 		count := 0
 		for _, r := range doing(artifact.LoginFailed, records) {
