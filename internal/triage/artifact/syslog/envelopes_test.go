@@ -155,6 +155,12 @@ func TestALineCutAnywhereDoesNotHideTheNext(t *testing.T) {
 	}
 }
 
+func TestALineIsSplitOnlySoOften(t *testing.T) {
+	records, outcome := parseLines(t, strings.Repeat("Mar  4 10:00:01 h sshd[6]: Failed pass", 1000))
+	assert.Len(t, records, maxTears+1)
+	assert.Contains(t, outcome.FirstSkip, "runs into over 16")
+}
+
 func TestARecordThatMayBeChosenTextIsReported(t *testing.T) {
 	records, outcome := parseLines(t, "Mar  4 10:00:01 h sshd[6]: Invalid user admMar  4 10:00:02 h sshd[7]: "+accepted)
 	assert.Empty(t, doing(artifact.Login, records))

@@ -60,7 +60,11 @@ func hasDatedSSH(head []byte) bool {
 func parse(in *artifact.Input) error {
 	p := reader{in: in, out: message.NewStream(in), dates: stamp.NewCalendar(in, message.CutStamp)}
 	err := in.Lines(func(line artifact.Line) bool {
-		for line.Text != "" {
+		for tears := 0; line.Text != ""; tears++ {
+			if tears > maxTears {
+				in.Skip(line.Offset, "the rest of a line that runs into over 16 others")
+				break
+			}
 			line = p.read(line)
 		}
 		return true

@@ -15,6 +15,8 @@ const (
 	clockStep    = time.Hour
 	// longestStamp is in bytes, with the space after it.
 	longestStamp = 48
+	// maxTears bounds how often one line is read again.
+	maxTears = 16
 )
 
 func cutAt(line artifact.Line, at int) (first, rest artifact.Line) {
