@@ -75,8 +75,9 @@ type opened struct {
 	// keepReading makes the evidence stay readable when the run is cancelled, unless it already has been.
 	keepReading func() bool
 	stopReading func()
-	// hashing is that of the disk images, which runs beside the rules.
-	hashing sync.WaitGroup
+	// background hashes the disk images and finds their deleted files, beside the rules.
+	background sync.WaitGroup
+	deleted    deletedFiles
 }
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN._-]+`)
@@ -117,7 +118,7 @@ func folderName(name string) string {
 func (o *opened) close() {
 	o.keepReading()
 	o.stopReading()
-	o.hashing.Wait()
+	o.background.Wait()
 	o.set.Close()
 	o.intel.Close()
 }
@@ -179,7 +180,8 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 	if err := log.Note("investigation_start", map[string]any{"case_id": finding.Text(o.ID)}); err != nil {
 		return nil, err
 	}
-	o.hashing.Go(o.set.HashImages)
+	o.background.Go(o.set.HashImages)
+	o.background.Go(func() { o.deleted = findDeleted(o.set) })
 	guard := o.guard(log, o.runRules)
 	if call := guard.Dispatch(ctx, tools.Call{Agent: "rules", Tool: "run_rules", Input: jsontext.Value(rulesInput)}); call.Decision != tools.Allowed {
 		return nil, cmp.Or(o.set.Failure(), errors.New(call.Text))
@@ -205,7 +207,8 @@ func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) 
 		return nil, err
 	}
 	o.Progress("checking the evidence again", 0, 0)
-	o.hashing.Wait()
+	o.background.Wait()
+	analysis.Assumptions = append(analysis.Assumptions, o.deleted.notes...)
 	if analysis.Changed = o.set.Recheck(); len(analysis.Changed) > 0 {
 		analysis.Partial = strings.TrimSpace(finding.Text("The evidence changed during the run: "+facts.Some(analysis.Changed, 5)+". ") + analysis.Partial)
 	}
@@ -221,6 +224,9 @@ func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) 
 	}
 	if files[manifestFile], err = encode(o.manifest()); err != nil {
 		return nil, err
+	}
+	if len(o.deleted.bodyfile) > 0 {
+		files[deletedFile] = o.deleted.bodyfile
 	}
 	for name, content := range files {
 		if err := w.write(name, content); err != nil {

@@ -95,7 +95,11 @@ func (in *Input) scrutiniseRecord(r *Record) {
 	if in.parser.Topic == Web && r.Source == "" && looksLikeRequest(r.Message) {
 		s.requests.add(r.Offset)
 	}
-	switch gatekeeper(r.Program) {
+	program := gatekeeper(r.Program)
+	if program == 0 || r.Field("serial") != nil { // the kernel's audit of a program is not the program's own word
+		return
+	}
+	switch program {
 	case Logins:
 		s.sshd.add(r)
 		s.pairSession(r, in.Records)

@@ -27,7 +27,8 @@ func (h *Host) findAliases() {
 			}
 			if file.ReplacedBy != nil {
 				file.Aliases = append(file.Aliases, file.ReplacedBy.Path)
-			} else if file.Mode&fs.ModeSymlink != 0 && isExaminedByPlace(file.Path) {
+			}
+			if file.Mode&fs.ModeSymlink != 0 && isExaminedByPlace(file.Path) {
 				a.follow(file, file.Path, file.Path, 0)
 			}
 		}

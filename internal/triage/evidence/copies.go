@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 )
 
@@ -16,7 +17,7 @@ func (s *Set) settleNames(members []*File) (kept []*File) {
 		if later := last[file.Path]; later == nil {
 			last[file.Path] = file
 			kept = append(kept, file)
-		} else if s.layout != FirstLayout && file.Mode.IsRegular() && !isStartOf(file, later) {
+		} else if s.layout != FirstLayout && addsTo(file, later) {
 			earlier = append(earlier, file)
 		}
 	}
@@ -32,6 +33,14 @@ func (s *Set) settleNames(members []*File) (kept []*File) {
 		kept = append(kept, file)
 	}
 	return kept
+}
+
+// addsTo reports whether an earlier entry tells anything that the later one of its name does not.
+func addsTo(early, late *File) bool {
+	if early.Mode&fs.ModeSymlink != 0 {
+		return early.Link != late.Link
+	}
+	return early.Mode.IsRegular() && !isStartOf(early, late)
 }
 
 // isStartOf reports whether a file is a copy of another, or of a log that has grown since.

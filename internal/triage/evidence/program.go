@@ -99,6 +99,9 @@ func (f *File) ProgramPath() (string, error) {
 	if !place.view.readOnly {
 		f.set.atimesExposed.Store(true)
 	}
+	if f.ofImage {
+		return place.path(), nil // HashImages puts it in the manifest
+	}
 	_, err := f.SHA256()
 	return place.path(), err
 }

@@ -64,10 +64,20 @@ func (f *File) ImageArguments() ([]string, error) {
 			return nil, fmt.Errorf("%s, beside it, is a link that could be taken for one of its segments; move that away", other.Name())
 		}
 	}
-	if head, _ := f.Head(len("EVF")); string(head) == "EVF" {
+	if f.startsWith("EVF") {
 		return []string{"-i", "ewf", path}, nil
 	}
 	return []string{"-i", "raw", path}, nil
+}
+
+func (f *File) startsWith(magic string) bool {
+	stored, err := f.open()
+	if err != nil {
+		return false
+	}
+	defer stored.Close()
+	head, _ := io.ReadAll(io.LimitReader(stored, int64(len(magic))))
+	return string(head) == magic
 }
 
 func (s *Set) readImage(image *File) (members []*File, err error) {

@@ -46,7 +46,7 @@ func (t *tarStream) Read(p []byte) (n int, err error) {
 		n, err = t.from.Read(p)
 	}
 	t.offset += int64(n)
-	t.exhausted = t.exhausted || n < len(p) && errors.Is(err, io.EOF) && (n == 0 || len(p) == blockSize)
+	t.exhausted = t.exhausted || n < len(p) && errors.Is(err, io.EOF)
 	if n == blockSize {
 		copy(t.last[:], p)
 	}

@@ -31,8 +31,9 @@ type Volume struct {
 	// Problem says why it was not read, in whole or in part. Without one, a volume with no entries holds no files.
 	Problem error
 
-	found volume.Volume
-	info  disk.Info
+	found  volume.Volume
+	format string
+	info   disk.Info
 	// files have the paths that they have within it, until it is placed.
 	files []*File
 }
@@ -53,7 +54,8 @@ func (s *Set) readImages(images []*diskImage) ([]*File, error) {
 	var volumes []*Volume
 	err := s.Contain("finding the volumes of the disk images", func() error {
 		for _, found := range volume.Find(disks) {
-			volumes = append(volumes, &Volume{Path: path.Join(found.Disk, found.Name), Image: byName[found.Disk].file, Type: found.Type, Problem: found.Problem, found: found})
+			on := byName[found.Disk]
+			volumes = append(volumes, &Volume{Path: path.Join(found.Disk, found.Name), Image: on.file, Type: found.Type, Problem: found.Problem, found: found, format: on.Format})
 		}
 		return nil
 	})

@@ -83,11 +83,28 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	if h.hasSystemFiles() {
 		h.Seen |= artifact.HostFiles
 	}
+	if h.isUnused() {
+		h.Seen |= artifact.Logins
+		h.Assumptions = append(h.Assumptions, "wtmp is empty and has not changed since the system was installed, so it was taken that nobody has logged in.")
+	}
 	return h, ctx.Err()
 }
 
 func (h *Host) hasSystemFiles() bool {
 	return h.Root != "" && len(h.Settings(config.Accounts)) > 0 && len(h.Settings(config.SystemCrontab, config.UserCrontab, config.Unit)) > 0
+}
+
+// isUnused tells a fresh image, whose login log was never written, from a host whose logs were emptied or left out.
+func (h *Host) isUnused() bool {
+	wtmp := h.Stat("/var/log/wtmp")
+	if wtmp == nil || wtmp.Size > 0 || h.CopiedTimes || !h.hasSystemFiles() || len(h.System.packageRuns) == 0 {
+		return false
+	}
+	hasRun := func(log *Log) bool {
+		return log.Parser.Provides&artifact.Logins != 0 && log.File != wtmp && log.File.Name() != "btmp"
+	}
+	sinceInstall := wtmp.Modified.Sub(h.System.packageRuns[0].from)
+	return sinceInstall.Abs() < time.Hour && !slices.ContainsFunc(h.Logs, hasRun)
 }
 
 // Label is the machine's name: that of its files, or else the one that its logs use most.
