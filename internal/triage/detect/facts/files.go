@@ -64,7 +64,7 @@ func (h *Host) sortFile(ctx context.Context, file *evidence.File) {
 func (h *Host) addLink(link *evidence.File, kind config.Kind) {
 	target := h.Stat(link.Path)
 	switch {
-	case target == nil || target.Mode&fs.ModeDevice != 0:
+	case target == nil || target == link.ReplacedBy || target.Mode&fs.ModeDevice != 0:
 		h.coverDanglingLink(link, kind)
 	case kind != "" && config.KindOf(target) != kind:
 		h.addSettings(kind, target)
