@@ -66,7 +66,7 @@ func TestWhatWasNotUnderstoodForbidsClearing(t *testing.T) {
 		"an archive among the logs":   {"var/log/old.7z", "7z\xbc\xaf\x27\x1c....", "logins commands requests", "7-Zip"},
 		"a link to a log":             {"var/log/secure", "-> /data/current", "logins commands", "/data/current"},
 		"a link to a folder":          {"var/log/remote", "-> /data/remote", "logins commands requests", "/data/remote"},
-		"a login log thrown away":     {"var/log/secure", "-> /dev/null", "logins", "/dev/null"},
+		"a login log thrown away":     {"var/log/user.log", "-> /dev/null", "logins", "/dev/null"},
 		"a link to a cron job":        {"etc/cron.d/job", "-> /opt/job", "files", "/opt/job"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -30,7 +30,7 @@ func splitHost(t *testing.T, varSource string) (folder string) {
 		"home/bo/.bash_history":   "cat /etc/shadow\n",
 		"var/www/html/upload.php": "<?php system($_GET['stand-in']);",
 	}).Evidence[0])
-	disktest.Run(t, folder, `mv evidence web1; chmod 755 web1/var/tmp/.sync; find web1 -exec touch -d 2024-03-10T14:05:00Z {} +
+	disktest.Run(t, folder, `mv evidence web1; chmod 755 web1/var/tmp/.sync
 		cp -a web1 root; rm -r root/var/*; mkfs.ext4 -q -d root root.img 4M; mkfs.ext4 -q -U `+varUUID+` -L var -d web1/var var.img 4M`, "mkfs.ext4")
 	return folder
 }
