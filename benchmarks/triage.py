@@ -1,4 +1,4 @@
-"""Times `postmortem analyze` as its input grows, and `postmortem timeline` beside dissect.target and plaso."""
+"""Times `postmortem analyze` as its input grows and on disk images, and `postmortem timeline` beside its peers."""
 
 import os
 import random
@@ -165,7 +165,32 @@ def beside_peers(scratch: Path) -> None:
         print(f"| {name} | {seconds:.2f} s | {lines:,} | {seconds / ours:.0f} |")
 
 
+def on_images(scratch: Path, tree: Path) -> None:
+    """Examines a tree, such as one that debootstrap made, as a folder and in three kinds of image."""
+    raw, output = scratch / "disk.raw", scratch / "output"
+    run("mkfs.ext4", "-q", "-d", tree, raw, "2G", output=output)
+    run("ewfacquire", "-uq", "-c", "fast", "-t", scratch / "disk", raw, output=output)
+    run("qemu-img", "convert", "-c", "-O", "qcow2", raw, scratch / "disk.qcow2", output=output)
+
+    def analyze(evidence: Path) -> float:
+        return statistics.median(run("postmortem", "analyze", evidence, output=output)[0] for _ in range(5))
+
+    in_folder = analyze(tree)
+    print("\n| Evidence | `analyze` | Times the folder's | dissect.target | Times ours |\n|---|---|---|---|---|")
+    print(f"| folder | {in_folder:.2f} s | 1 | | |")
+    for image in (raw, scratch / "disk.E01", scratch / "disk.qcow2"):
+        ours = analyze(image)
+        peer, _ = run("target-query", "--json", "--hash", "-f", "walkfs", image, output=output)
+        if b"sha256" not in output.read_bytes():
+            sys.exit("dissect.target hashed nothing")
+        print(f"| {image.suffix[1:]} | {ours:.2f} s | {ours / in_folder:.1f} | {peer:.0f} s | {peer / ours:.0f} |")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         growth(Path(folder))
         beside_peers(Path(folder))
+        if debian := os.environ.get("POSTMORTEM_DEBIAN"):
+            on_images(Path(folder), Path(debian))
+        else:
+            print("\nDisk images were not timed, since POSTMORTEM_DEBIAN names no tree.")

@@ -68,7 +68,9 @@ func TestAWorkspaceOfEveryFormatVerifies(t *testing.T) {
 	require.NotEmpty(t, workspaces)
 	for _, workspace := range workspaces {
 		workspace, _ = filepath.Abs(workspace)
-		done := postmortem(t, "verify", workspace, "--evidence", workspace+"/evidence.tar.gz")
+		evidence, _ := filepath.Glob(workspace + "/evidence.*")
+		require.Len(t, evidence, 1)
+		done := finish(t, command(t, []string{"PATH=/usr/bin"}, "verify", workspace, "--evidence", evidence[0]))
 		assert.Zero(t, done.code, done.stdout+done.stderr)
 	}
 }

@@ -53,6 +53,7 @@ func newAnalyze() *cobra.Command {
 	cmd.Flags().BoolVar(&a.intelNetwork, "intel-network", false, "send public indicators to VirusTotal, MalwareBazaar and AbuseIPDB, as far as their keys are set")
 	cmd.Flags().BoolVar(&a.offline, "offline", false, "open no connection, whatever other flags and the environment say")
 	cmd.Flags().StringVar(&a.draftKey, "draft-key", "", "also write a draft answer key for postmortem task add to this new `FILE`")
+	cmd.Flags().BoolVar(&a.HashImages, "hash-images", false, "put the SHA-256 of each whole disk image in the manifest, however large it is")
 	cmd.Flags().BoolVar(&a.asJSON, "json", false, "print findings.json instead of a summary")
 	return cmd
 }

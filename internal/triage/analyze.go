@@ -34,8 +34,10 @@ type Case struct {
 	Evidence      []string
 	Times         formats.Overrides
 	ShowSecrets   bool
-	Intel         intel.Options
-	Memory        memory.Options
+	// HashImages puts the hash of each whole disk image in the manifest, however long that takes.
+	HashImages bool
+	Intel      intel.Options
+	Memory     memory.Options
 	// Models, Services and Obsidian are all that may open a connection. Context is for the models.
 	Models   *agents.Options
 	Context  string
@@ -180,7 +182,9 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 	if err := log.Note("investigation_start", map[string]any{"case_id": finding.Text(o.ID)}); err != nil {
 		return nil, err
 	}
-	o.background.Go(o.set.HashImages)
+	if images := o.set.Images(); o.HashImages || sizeOf(images) <= smallImages {
+		o.background.Go(func() { evidence.HashAhead(images) })
+	}
 	o.background.Go(func() { o.deleted = findDeleted(o.set) })
 	guard := o.guard(log, o.runRules)
 	if call := guard.Dispatch(ctx, tools.Call{Agent: "rules", Tool: "run_rules", Input: jsontext.Value(rulesInput)}); call.Decision != tools.Allowed {
@@ -209,6 +213,9 @@ func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) 
 	o.Progress("checking the evidence again", 0, 0)
 	o.background.Wait()
 	analysis.Assumptions = append(analysis.Assumptions, o.deleted.notes...)
+	if len(unhashedImages(o.set)) > 0 {
+		analysis.Assumptions = append(analysis.Assumptions, notHashed)
+	}
 	if analysis.Changed = o.set.Recheck(); len(analysis.Changed) > 0 {
 		analysis.Partial = strings.TrimSpace(finding.Text("The evidence changed during the run: "+facts.Some(analysis.Changed, 5)+". ") + analysis.Partial)
 	}

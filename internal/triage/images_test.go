@@ -157,14 +157,26 @@ func TestAnImageSaysWhatWasDeletedAndThatItsJournalWasNotReplayed(t *testing.T) 
 	assert.Contains(t, strings.Join(result.Assumptions, "\n"), "Deleted files were not listed: fls is unavailable")
 }
 
-func TestVerifyFindsAnyChangeToAnImage(t *testing.T) {
-	folder := splitHost(t, "LABEL=var")
-	disktest.Run(t, folder, fmt.Sprintf(partition, "gpt"), "sfdisk")
-	c := Case{Evidence: []string{filepath.Join(folder, "disk.raw")}, Workspace: t.TempDir()}
-	analyze(t, c)
-	disktest.Run(t, folder, "printf x | dd of=disk.raw bs=1 seek=15000000 conv=notrunc status=none")
-	checked, err := Verify(t.Context(), c.Workspace, nil)
-	require.NoError(t, err)
-	require.Len(t, checked.Problems, 1)
-	assert.Contains(t, checked.Problems[0], "disk.raw has changed")
+func TestVerifyFindsAChangeToAnImage(t *testing.T) {
+	const change = "printf x | dd of=disk.raw bs=1 seek=15000000 conv=notrunc status=none; "
+	const hide = "touch -d 2024-04-01 disk.raw"
+	for name, c := range map[string]struct {
+		size, script string
+		hash         bool
+		problem      string
+	}{
+		"small":           {"16M", change + hide, false, "its SHA-256 was"},
+		"large":           {"300M", change, false, "modification time"},
+		"large, if asked": {"300M", change + hide, true, "its SHA-256 was"},
+	} {
+		folder := splitHost(t, "LABEL=var")
+		disktest.Run(t, folder, fmt.Sprintf(partition, "dos")+"truncate -s "+c.size+" disk.raw; "+hide, "sfdisk")
+		examined := Case{Evidence: []string{filepath.Join(folder, "disk.raw")}, Workspace: t.TempDir(), HashImages: c.hash}
+		assert.Equal(t, name == "large", slices.Contains(analyze(t, examined).Assumptions, notHashed), name)
+		disktest.Run(t, folder, c.script)
+		checked, err := Verify(t.Context(), examined.Workspace, nil)
+		require.NoError(t, err)
+		require.Len(t, checked.Problems, 1, name)
+		assert.Contains(t, checked.Problems[0], c.problem, name)
+	}
 }

@@ -27,6 +27,39 @@ type manifest struct {
 	// Listing is a hash of every file's name, size and modification time, read or not.
 	Listing string         `json:"listing_sha256"`
 	Files   []manifestItem `json:"files"`
+	// Unhashed are the disk images of which only the files that were read have hashes.
+	Unhashed []unhashedImage `json:"unhashed_images,omitempty"`
+}
+
+// smallImages is how much of disk images is hashed unasked. More would take longer than examining what they hold.
+const smallImages = 256 << 20
+
+const notHashed = "Each file that was read from a disk image was hashed, but not the image as a whole. Give --hash-images for that."
+
+type unhashedImage struct {
+	Path     string `json:"path"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified"`
+}
+
+func describeUnhashed(image *evidence.File) unhashedImage {
+	return unhashedImage{finding.Text(image.Path), image.Size, image.Modified.Unix()}
+}
+
+func unhashedImages(set *evidence.Set) (images []unhashedImage) {
+	for _, image := range set.Images() {
+		if !image.IsHashed() {
+			images = append(images, describeUnhashed(image))
+		}
+	}
+	return images
+}
+
+func sizeOf(files []*evidence.File) (total int64) {
+	for _, file := range files {
+		total += file.Size
+	}
+	return total
 }
 
 type manifestItem struct {
@@ -57,7 +90,7 @@ func (n fileName) String() string {
 }
 
 func (o *opened) manifest() manifest {
-	m := manifest{Format: manifestFormat, Layout: evidence.CurrentLayout, Year: o.Times.Year, Listing: listingOf(o.set)}
+	m := manifest{Format: manifestFormat, Layout: evidence.CurrentLayout, Year: o.Times.Year, Listing: listingOf(o.set), Unhashed: unhashedImages(o.set)}
 	if o.Times.Zone != nil {
 		m.Zone = o.Times.Zone.String()
 	}

@@ -132,6 +132,14 @@ func (v *Verification) checkFiles(set *evidence.Set, listed manifest) namesakes 
 			v.problem("%s has changed: its SHA-256 was %s and is %s", item, finding.Visible(item.SHA256), digest)
 		}
 	}
+	for _, image := range listed.Unhashed {
+		name := fileName{Path: image.Path}
+		if file := files.find(name, ""); file == nil {
+			v.problem("%s is no longer in the evidence", name)
+		} else if describeUnhashed(file) != image {
+			v.problem("%s has changed: its size or modification time is not the same", name)
+		}
+	}
 	if len(v.Problems) == before && listingOf(set) != listed.Listing {
 		v.problem("the files that were read are the same, but others were added, removed or resized, or a modification time has changed")
 	}

@@ -3,6 +3,10 @@ package evidence
 import (
 	"fmt"
 	"iter"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Read yields every file that has been read so far, containers first, with its hash at that time.
@@ -22,38 +26,63 @@ func (s *Set) Read() iter.Seq2[*File, string] {
 	}
 }
 
-// HashImages hashes the files that disk images are made of, for the manifest. Reading an image does not wait for
-// this, so that it can run beside the work.
-func (s *Set) HashImages() {
-	for _, file := range s.Containers {
-		if file.ofImage {
-			_, _ = file.SHA256() // what cannot be read is met, and reported, by whatever needs those bytes
-		}
-	}
+// Images lists the files that the disk images are made of. Reading what they hold does not hash them.
+func (s *Set) Images() []*File {
+	return slices.DeleteFunc(slices.Clone(s.Containers), func(file *File) bool { return !file.ofImage })
 }
 
+// IsHashed reports whether the file's hash is in the manifest.
+func (f *File) IsHashed() bool { return f.digest.Load() != nil }
+
 // Recheck hashes again what was read from the analyst's disk, and describes each difference. An archive
-// stands for the files in it. An image is too large to hash twice, so its size and times stand for it.
+// stands for the files in it. An image is too large to hash again, so its size and times stand for it.
 func (s *Set) Recheck() (changes []string) {
-	for file, before := range s.Read() {
-		if file.outermost != nil {
-			continue
-		}
-		if file.ofImage {
-			if !file.isAsListed() {
-				changes = append(changes, file.Path+" changed while it was being examined")
-			}
-			continue
-		}
-		if after, err := file.hash(); s.ctx.Err() != nil {
-			return append(changes, "the evidence was not all checked again, since the run was interrupted")
-		} else if err != nil {
-			changes = append(changes, fmt.Sprintf("%s: %v", file.Path, err))
-		} else if after != before {
-			changes = append(changes, file.Path+" changed while it was being examined")
+	files := s.Images()
+	for file := range s.Read() {
+		if !file.ofImage {
+			files = append(files, file)
 		}
 	}
-	return changes
+	files = slices.DeleteFunc(files, func(file *File) bool { return file.outermost != nil })
+	changes = make([]string, len(files))
+	sideBySide(files, func(i int, file *File) { changes[i] = file.change() })
+	if s.ctx.Err() != nil {
+		return []string{"the evidence was not all checked again, since the run was interrupted"}
+	}
+	return slices.DeleteFunc(changes, func(change string) bool { return change == "" })
+}
+
+// change is empty if the file is as it was.
+func (f *File) change() string {
+	same := f.ofImage && f.isAsListed()
+	if !f.ofImage {
+		after, err := f.hash()
+		if err != nil {
+			return fmt.Sprintf("%s: %v", f.Path, err)
+		}
+		same = after == *f.digest.Load()
+	}
+	if same {
+		return ""
+	}
+	return f.Path + " changed while it was being examined"
+}
+
+// HashAhead hashes some files side by side, so that their first use need not. That use meets any error again.
+func HashAhead(files []*File) {
+	sideBySide(files, func(_ int, file *File) { _, _ = file.SHA256() })
+}
+
+func sideBySide(files []*File, each func(int, *File)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, file := range files {
+		group.Go(func() error {
+			each(i, file)
+			return nil
+		})
+	}
+	_ = group.Wait()
 }
 
 func (f *File) isAsListed() bool {

@@ -100,7 +100,7 @@ func (f *File) ProgramPath() (string, error) {
 		f.set.atimesExposed.Store(true)
 	}
 	if f.ofImage {
-		return place.path(), nil // HashImages puts it in the manifest
+		return place.path(), nil // only a citation of the whole image needs its hash
 	}
 	_, err := f.SHA256()
 	return place.path(), err

@@ -138,7 +138,7 @@ func (h *Host) coverUnknown(ctx context.Context, file *evidence.File) {
 	}
 	if err := cmp.Or(file.Problem, outcome.Err); err != nil {
 		h.cover(file, "", 0, err, gaps|atStake(file, ""))
-	} else if gaps != 0 || mayHoldLogs(file) {
+	} else if gaps != 0 || mayHoldLogs(file) && !strings.HasPrefix(file.Path, "/usr/share/") {
 		h.coverUnsupported(file, detail, gaps)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
@@ -19,6 +20,7 @@ func (h *Host) sortFiles(ctx context.Context) {
 	for _, row := range h.Coverage {
 		covered[row.Path] = true
 	}
+	evidence.HashAhead(slices.DeleteFunc(slices.Clone(h.Files()), func(file *evidence.File) bool { return !formats.MayBeLog(file) }))
 	for _, file := range h.Files() {
 		if covered[file.Path] {
 			continue

@@ -122,7 +122,7 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 func (l *Log) read(ctx context.Context, clock artifact.Clock, collect func(*artifact.Record), advance func(bytes int64)) {
 	var reported int64
 	l.Activity = map[int64]int{}
-	l.Outcome = l.Parser.Run(ctx, l.File, clock, func(r *artifact.Record) bool {
+	l.Outcome = l.Parser.RunAhead(ctx, l.File, clock, func(r *artifact.Record) {
 		l.observe(r)
 		if l.topicOf(r) == l.Parser.Topic {
 			collect(r)
@@ -133,7 +133,6 @@ func (l *Log) read(ctx context.Context, clock artifact.Clock, collect func(*arti
 			advance(r.Offset - reported)
 			reported = r.Offset
 		}
-		return true
 	})
 	l.countHour()
 	advance(l.File.Size - reported)

@@ -36,7 +36,7 @@ func scriptTraces(h *facts.Host, file *evidence.File, text string) (traces []*Tr
 	}
 	seen := map[*shell.Behaviour]bool{}
 	lines := config.Lines(text)
-	for _, line := range lines[:min(len(lines), maxScriptLines)] {
+	for _, line := range worthReading(lines, maxScriptLines, func(l config.Line) string { return l.Text }) {
 		meaning := shell.Read(line.Text)
 		for _, behaviour := range meaning.Behaviours {
 			if seen[behaviour] {

@@ -80,8 +80,20 @@ func ownCommands(h *facts.Host, file *evidence.File) []config.Command {
 		skeleton := h.Text(h.Stat("/etc/skel/" + file.Name()))
 		commands = slices.DeleteFunc(commands, func(c config.Command) bool { return strings.Contains(skeleton, c.Text) })
 	}
-	// Additions go at the end.
-	return commands[max(0, len(commands)-maxScriptLines):]
+	return worthReading(commands, maxScriptLines, runs)
+}
+
+func runs(command config.Command) string { return command.Run }
+
+// worthReading bounds the work on a long script. It keeps both ends, where additions go, and any line
+// between them that may matter, so that padding hides nothing.
+func worthReading[T any](lines []T, atEachEnd int, text func(T) string) (kept []T) {
+	for i, line := range lines {
+		if i < atEachEnd || i >= len(lines)-atEachEnd || shell.MayMatter(text(line)) {
+			kept = append(kept, line)
+		}
+	}
+	return kept
 }
 
 // examine weighs a command that runs by itself, and the programs that it starts.
@@ -151,7 +163,7 @@ func follow(h *facts.Host, t *Trace, program *evidence.File, depth int) {
 		t.raise(shell.Grave).malware().say("%s ties a shell to a network connection.", program.Path).cite(facts.Around(program, text, strings.Index(text, "connect")))
 	}
 	lines := config.Commands("", text)
-	for _, line := range lines[:min(len(lines), maxScriptLines/10)] {
+	for _, line := range worthReading(lines, maxScriptLines/10, runs) {
 		examine(h, t, program, line, depth)
 	}
 }
