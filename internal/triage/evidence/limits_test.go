@@ -62,9 +62,11 @@ func zipClaiming(t testing.TB, size uint64) []byte {
 func firstProblem(t testing.TB, content []byte) error {
 	set, err := Open(t.Context(), write(t, t.TempDir(), "input", content))
 	if err != nil {
+		require.NotErrorIs(t, err, ErrPanic)
 		return err
 	}
 	defer set.Close()
+	defer func() { require.Empty(t, set.Panics()) }()
 	files := slices.Clone(set.Containers)
 	for _, host := range set.Hosts {
 		files = append(files, host.Files()...)
@@ -165,8 +167,6 @@ func FuzzOpen(f *testing.F) {
 	f.Add(zipOf(f, entries...))
 	f.Add(xzOf(f, 0))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if !isDiskImage("", content) {
-			_ = firstProblem(t, content)
-		}
+		_ = firstProblem(t, content)
 	})
 }
