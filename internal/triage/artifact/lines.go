@@ -18,10 +18,15 @@ const byteOrderMark = "\ufeff"
 type Line struct {
 	Text   string
 	Offset int64
+	// Dropped counts the bytes of colour codes that the file has and the Text has not.
+	Dropped int
 }
 
+// Length is that of its bytes in the file.
+func (l Line) Length() int64 { return int64(len(l.Text) + l.Dropped) }
+
 // End is the offset after its last byte.
-func (l Line) End() int64 { return l.Offset + int64(len(l.Text)) }
+func (l Line) End() int64 { return l.Offset + l.Length() }
 
 // Lines calls each for every line of the file that is not blank, until it returns false. It takes
 // CRLF, CR alone, a byte order mark and a missing last newline. The run of NULs that a crash leaves ends a line.
@@ -142,7 +147,7 @@ func (s *splitter) split(window []byte, last bool) (used int, more bool) {
 			if len(block) < length {
 				block = string(text[:min(len(text), max(length, blockSize))])
 			}
-			if !s.overlong && !s.handOver(trimLine(Line{block[:length], s.offset + int64(used)})) {
+			if !s.overlong && !s.handOver(trimLine(Line{Text: block[:length], Offset: s.offset + int64(used)})) {
 				return used, false
 			}
 			text, block = text[length:], block[length:]
@@ -161,11 +166,12 @@ func (s *splitter) split(window []byte, last bool) (used int, more bool) {
 func leadingZeros(data []byte) int { return len(data) - len(bytes.TrimLeft(data, "\x00")) }
 
 func (s *splitter) handOver(line Line) (more bool) {
+	if hasControls(line.Text) {
+		line = line.withoutColours()
+		s.in.scrutiniseControls(line)
+	}
 	if line.Text == "" {
 		return true
-	}
-	if hasControls(line.Text) {
-		s.in.scrutiniseControls(line)
 	}
 	watch, skipped := &s.in.scrutiny, s.in.Skipped
 	watch.line = line
@@ -192,7 +198,7 @@ func hasControls(text string) bool {
 
 func trimLine(line Line) Line {
 	if strings.HasPrefix(line.Text, byteOrderMark) {
-		line = Line{line.Text[len(byteOrderMark):], line.Offset + int64(len(byteOrderMark))}
+		line = Line{Text: line.Text[len(byteOrderMark):], Offset: line.Offset + int64(len(byteOrderMark))}
 	}
 	end := len(line.Text)
 	for end > 0 && (line.Text[end-1] == '\n' || line.Text[end-1] == '\r') {
@@ -211,7 +217,7 @@ func Mostly(head []byte, test func(line string) bool) bool {
 	lines := strings.FieldsFunc(string(head), func(r rune) bool { return r == ending || r == 0 })
 	passed, tried := 0, 0
 	for _, text := range lines[:min(len(lines), 40)] {
-		if text = trimLine(Line{Text: text}).Text; text != "" && text[0] != '\t' {
+		if text = trimLine(Line{Text: WithoutColours(text)}).Text; text != "" && text[0] != '\t' {
 			if tried++; test(text) {
 				passed++
 			}

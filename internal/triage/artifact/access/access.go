@@ -33,7 +33,7 @@ func parseRequests(in *artifact.Input) error {
 			}
 			return true
 		}
-		r = artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Extra: r.Extra[:0]}
+		r = artifact.Record{Offset: line.Offset, Length: line.Length(), Extra: r.Extra[:0]}
 		var ok bool
 		if columns != nil {
 			ok = columns.read(&r, line.Text)

@@ -26,7 +26,7 @@ func parseErrors(in *artifact.Input) error {
 	var r artifact.Record
 	var last time.Time
 	return in.Lines(func(line artifact.Line) bool {
-		r = artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Extra: r.Extra[:0]}
+		r = artifact.Record{Offset: line.Offset, Length: line.Length(), Extra: r.Extra[:0]}
 		switch {
 		case readError(&r, line.Text, in.Clock.Zone):
 			last = r.Time

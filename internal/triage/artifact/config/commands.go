@@ -12,9 +12,6 @@ type Command struct {
 }
 
 var (
-	// A leading dash tells cronie not to log the job.
-	schedule    = regexp.MustCompile(`^-?(?:@\w+|[\d*~][^\s=]*(?:\s+\S+){4})\s+(.+)`)
-	userAndRest = regexp.MustCompile(`^\S+\s+(.+)`)
 	unitCommand = regexp.MustCompile(`^(?:Exec\w+\s*=\s*[-@:+!]*|Environment\s*=\s*)(.+)`)
 	udevCommand = regexp.MustCompile(`(?:RUN(?:\{program\})?|PROGRAM|IMPORT\{program\})\s*[+:=]?=\s*"((?:[^"\\]|\\.)*)"`)
 	hookCommand = regexp.MustCompile(`(?i)(?:Invoke[\w-]*|Pre-Install-Pkgs)[^"]*"((?:[^"\\]|\\.)*)"|^(?:pre|post)-invoke\s*=\s*(.+)|^[^\s:"]+:(?:in|out|any|install|update|remove):(.+)|^(?:pre|post)_transaction:[^:]*:[^:]*:[^:]*:(.+)`)
@@ -25,24 +22,34 @@ var (
 
 // Commands returns what a file of a kind runs. For a script, that is every line.
 func Commands(kind Kind, text string) (commands []Command) {
-	patterns := map[Kind][]*regexp.Regexp{
-		SystemCrontab: {schedule, userAndRest}, UserCrontab: {schedule}, Unit: {unitCommand}, UdevRules: {udevCommand},
-		PackageHook: {hookCommand}, ModuleList: {modprobeRun}, PAM: {pamCommand}, SSHServer: {sshCommand},
-	}[kind]
 	for _, line := range Entries(kind, text) {
-		run := line.Text
-		for _, pattern := range patterns {
-			if groups := pattern.FindStringSubmatch(run); groups != nil {
-				run = strings.Join(groups[1:], "")
-			} else {
-				run = ""
-			}
-		}
-		if run != "" {
+		if run := commandOf(kind, line.Text); run != "" {
 			commands = append(commands, Command{line, run})
 		}
 	}
 	return commands
+}
+
+var commandPatterns = map[Kind]*regexp.Regexp{
+	Unit: unitCommand, UdevRules: udevCommand, PackageHook: hookCommand, ModuleList: modprobeRun, PAM: pamCommand, SSHServer: sshCommand,
+}
+
+func commandOf(kind Kind, line string) string {
+	if kind == SystemCrontab || kind == UserCrontab {
+		return jobOf(kind, line)
+	}
+	line = strings.ReplaceAll(line, "\x00", "") // as shells do
+	pattern := commandPatterns[kind]
+	if kind == CronScript && anacronJob.MatchString(line) {
+		pattern = anacronJob
+	}
+	if pattern == nil {
+		return line
+	}
+	if groups := pattern.FindStringSubmatch(line); groups != nil {
+		return strings.Join(groups[1:], "")
+	}
+	return ""
 }
 
 // Entries returns the lines that mean something in a file of a kind.

@@ -55,9 +55,9 @@ var places = []struct {
 	{Accounts, `/etc/passwd`, `passwd`},
 	{Passwords, `/etc/shadow`, `shadow`},
 	{Groups, `/etc/group`, `group`},
-	{SystemCrontab, `/etc/(crontab|cron\.d/[^/]+)`, `crontab|cron\.d/[^/]+`},
-	{UserCrontab, `/var/spool/cron/((crontabs|tabs)/)?[^/.][^/]*`, `crontabs/[^/]+|crontab[.-][^/]+`},
-	{CronScript, `/etc/(anacrontab|cron\.(hourly|daily|weekly|monthly|yearly)/[^/]+)`, `cron\.(hourly|daily|weekly|monthly)/[^/]+`},
+	{SystemCrontab, `(/usr/local)?/etc/(crontab|cron\.d/[^/]+)`, `crontab|cron\.d/[^/]+`},
+	{UserCrontab, `(/var/spool/cron(/crontabs|/tabs)?|/var/cron/tabs|/etc/crontabs)/[^/.][^/]*|(/usr/local)?/var/spool/fcron/[^/]+\.orig|/etc/(fcron/)?fcrontab`, `crontabs/[^/]+|crontab[.-][^/]+`},
+	{CronScript, `(/usr/local)?/etc/(anacrontab|(cron\.[^/]+|periodic/[^/]+)/[^/]+)`, `anacrontab|(cron\.|periodic/)(15min|hourly|daily|weekly|monthly)/[^/]+`},
 	{AtJob, `/var/spool/(cron/atjobs|at)/[^/.][^/]*`, ``},
 	{Generator, libraries + `/systemd/(system|user)(-environment)?-generators/[^/]+`, ``},
 	{Unit, `(` + libraries + `|` + home + `/\.(config|local/share))/systemd/(system|user)/[^/]+(` + unitSuffix + `|\.d/[^/]+\.conf)`, `[^/]+` + unitSuffix},
@@ -67,7 +67,7 @@ var places = []struct {
 	{Sudoers, `/etc/sudoers(\.d/[^/]+)?`, `sudoers([.-][^/.]+)?|sudoers\.d/[^/]+`},
 	{ShellStartup, `/etc/(profile|profile\.d/[^/]+|bash\.bashrc|bashrc|bash\.bash_logout|environment|zsh/z[^/]+|zshrc|ssh/sshrc)|` + home +
 		`/(\.(bashrc|bash_profile|bash_login|bash_logout|bash_aliases|profile|zshrc|zshenv|zprofile|zlogin)|\.ssh/rc|\.config/(fish/config\.fish|autostart/[^/]+))`, `\.?(bashrc|bash_profile|zshrc)|\.profile`},
-	{BootScript, `/etc/(rc\.local|rc\.d/rc\.local|(rc\.d/)?init\.d/[^/]+|(rc\.d/)?rc[0-6S]\.d/[^/]+|network/if-[a-z-]+\.d/[^/]+|NetworkManager/dispatcher\.d/.+|networkd-dispatcher/.+)`, `rc\.local`},
+	{BootScript, `/etc/(rc\.local|local\.d/[^/]+\.(start|stop)|rc\.d/rc\.local|(rc\.d/)?init\.d/[^/]+|(rc\.d/)?rc[0-6S]\.d/[^/]+|network/if-[a-z-]+\.d/[^/]+|NetworkManager/dispatcher\.d/.+|networkd-dispatcher/.+)`, `rc\.local`},
 	{LoginScript, `/etc/update-motd\.d/[^/]+`, ``},
 	{UdevRules, libraries + `/udev/rules\.d/[^/]+`, ``},
 	{PackageHook, `/etc/(apt/apt\.conf(\.d/[^/]+)?|dpkg/dpkg\.cfg\.d/[^/]+|(dnf|yum)/(plugins/[^/]+\.d|post-actions)/[^/]+)`, ``},
@@ -88,13 +88,16 @@ var byPath, byName = func() (paths, names []*regexp.Regexp) {
 }()
 
 // clues spare most of a host's files the patterns above.
-var clues = strings.Fields(`/spool/ /systemd/ /. /udev/ .pth customize.py /modules-load.d/ /modprobe.d/ hostconfig.json rclone.conf`)
+var clues = strings.Fields(`/spool/ /var/cron/ /usr/local/etc/ /systemd/ /. /udev/ .pth customize.py /modules-load.d/ /modprobe.d/ hostconfig.json rclone.conf`)
 
 // KindOf tells a host's file by its place or that of a link to it, and a loose one by its name or content. It is empty for
 // any other file. Links have a kind too: resolve them to read them.
 func KindOf(file *evidence.File) Kind {
-	if file.Mode.IsDir() || file.Output {
+	if file.Mode.IsDir() {
 		return ""
+	}
+	if file.Output {
+		return kindOfOutput(file)
 	}
 	if file.Loose() {
 		return kindOfLoose(file)
@@ -129,11 +132,18 @@ var contents = []struct {
 	{Accounts, regexp.MustCompile(`^[\w.$-]+:[^:]*:\d+:\d+:[^:]*:/[^:]*:[^:]*$`)},
 	{Passwords, regexp.MustCompile(`^[\w.$-]+:[^:]*(:\d*){7}$`)},
 	{AuthorizedKeys, regexp.MustCompile(`^([a-z-]+(=".*")?,?)* ?(ssh-|ecdsa-|sk-)\S+ AAAA`)},
-	{SystemCrontab, regexp.MustCompile(`^([A-Z_]+=|-?(@\w+|([\d*/,-]+\s+){3}([\w*/,-]+\s+)[\w*/,-]+)\s+root\s+\S)`)},
-	{UserCrontab, regexp.MustCompile(`^([A-Z_]+=|-?(@\w+|([\d*/,-]+\s+){3}([\w*/,-]+\s+)[\w*/,-]+)\s+\S)`)},
+	{UserCrontab, regexp.MustCompile(`^(?:[A-Z_]+=|` + plainTimes + `\s+\S)`)},
 }
 
 func kindOfLoose(file *evidence.File) Kind {
+	kind := guessKind(file)
+	if file.Readable() && (kind == SystemCrontab || kind == UserCrontab) {
+		return crontabKind(file, kind)
+	}
+	return kind
+}
+
+func guessKind(file *evidence.File) Kind {
 	for i, pattern := range byName {
 		if places[i].name != "" && pattern.MatchString(file.Path) {
 			return places[i].kind
@@ -143,6 +153,9 @@ func kindOfLoose(file *evidence.File) Kind {
 		return ""
 	}
 	head, _ := file.Head(artifact.HeadSize)
+	if isRedisCrontab(head) {
+		return UserCrontab
+	}
 	lines := Lines(string(head))
 	if strings.Contains(string(head), "[Service]") && strings.Contains(string(head), "\nExecStart=") {
 		return Unit

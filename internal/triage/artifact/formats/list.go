@@ -20,9 +20,9 @@ import (
 // All lists the parsers, those that are surest of their content first.
 var All = []*artifact.Parser{
 	pcap.Parser, zeek.Parser, docker.Parser, docker.CRIParser, docker.TimestampsParser,
-	journal.JSONParser, journal.ExportParser, journal.VerboseParser, auditd.LaurelParser, syslog.JSONParser,
+	journal.JSONParser, journal.ExportParser, journal.VerboseParser, auditd.LaurelParser, syslog.SudoParser, syslog.JSONParser,
 	bodyfile.Parser, vsftpd.Parser, access.ErrorParser, access.Parser,
-	journal.Parser, utmp.WtmpdbParser, utmp.Lastlog2Parser, packages.RPMParser, utmp.Parser, utmp.LastlogParser,
+	journal.Parser, utmp.WtmpdbParser, utmp.Lastlog2Parser, packages.RPMParser, utmp.Parser, utmp.LastlogParser, utmp.LastParser,
 	auditd.Parser, packagelog.DpkgParser, packagelog.AptParser, packagelog.DnfParser, packages.StatusParser,
 	history.ZshParser, history.FishParser, history.BashParser,
 	syslog.Parser, syslog.SSHParser,

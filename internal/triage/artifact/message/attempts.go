@@ -31,6 +31,9 @@ type attempts struct {
 	// open are the lines that a later one may yet replace, oldest first.
 	open                         []*Entry
 	sshdReported, moduleReported bool
+	// namesClients is set once a failure has given a name in place of an address.
+	namesClients bool
+	prompts      map[int]prompt
 }
 
 // onlyModulesReport tells whether PAM's summary of a connection's later failures is the only record of them.
@@ -41,6 +44,7 @@ func (a *attempts) failed(e *Entry, line attempt) {
 		return
 	}
 	e.attempt = line
+	a.noteSource(e)
 	a.moduleReported = a.moduleReported || line.by == byModule
 	a.sshdReported = a.sshdReported || line.by != byModule
 	if i := a.earlierLineOf(e); i >= 0 {
@@ -109,4 +113,7 @@ func (a *attempts) withdraw(i int) {
 }
 
 // settleAttempt lets a line stand. Entries settle in order, so it is the oldest.
-func settleAttempt(s *Stream, _ *Entry) { s.attempts.open = s.attempts.open[1:] }
+func settleAttempt(s *Stream, e *Entry) {
+	s.attempts.open = s.attempts.open[1:]
+	e.useAddress()
+}

@@ -21,6 +21,7 @@ var (
 
 // programOfBare names the program of a message that has no tag, as sshd -e and sudo's own log file write them.
 func programOfBare(text string) string {
+	text = singleSpaced(withPlainSpaces(text))
 	switch first, rest := cutWord(text); {
 	case startsSSHMessage(first) && bareSSH.MatchString(text):
 		return "sshd"

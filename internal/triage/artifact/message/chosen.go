@@ -12,17 +12,22 @@ const (
 	cutVerdict    = `(?:Accepted|Failed) [\w/-]+(?: f?o?r?| for \S*(?: f?r?o?m?| from \S*(?: p?o?r?t?| port \d*(?: s?s?h?2?:?| ssh2: [A-Z\d-]*(?: \S*)?)?)?)?)?`
 	cutConnection = `(?:Connection (?:closed|reset) by|Disconnected from|Received disconnect from|Connection from|Server listening on)` +
 		`(?: \S*| (?:authenticating )?user \S*(?: \S*)?)?(?: p?o?r?t?| port \S*| port \d+ \[?[a-z]*\]?)?`
-	cutModule = `pam_\w+\(sshd:auth\): [^=]*(?:=\S* +\w*)*(?:=\S*)?`
-	fewWords  = `[A-Z][a-z]*(?: [a-z]*){0,2}`
+	// The client chooses the user, who comes last. Modules say much else, and most of it repeats that name.
+	cutModule = `pam_\w+\(sshd:auth\): (?:[a-z]*|authentication [a-z]*|authentication (?:failure|success);` +
+		`(?: +(?:logname|uid|euid|tty|ruser|rhost)=\S*)*(?: +[a-z]*| +user=\S*)?)`
+	fewWords = `[A-Z][a-z]*(?: [a-z]*){0,2}`
 )
 
 // Each pattern matches the messages, whole or cut short, that stop before any field which a client or a user fills in.
 var (
-	pamSession   = regexp.MustCompile(`^pam_\w+\([\w-]+:session\): (?:\w*|session [^"']*)$`)
+	pamSession   = regexp.MustCompile(`^pam_\w+\([\w-]+:session\): (?:\w*|session(?: [a-z]*){1,3}|session \w+ for user \S*(?: b?y?| by \S*)?)$`)
 	fixedSSH     = regexp.MustCompile(`^(?:` + cutVerdict + `|` + cutConnection + `|` + cutModule + `|` + fewWords + `)$`)
 	fixedSudo    = regexp.MustCompile(`^\S+ :(?: +(?:TTY=\S*|;))* *(?:[A-Z]*|PWD=)$`)
 	fixedCron    = regexp.MustCompile(`^\(\S*(?: C?M?D? ?)?$`)
 	fixedSystemd = regexp.MustCompile(`^(?:Started Session \w+ of|Reached target|[\w@.-]+: (?:Deactivated|Succeeded))[\w .-]*$`)
+	// Anyone may give logind the text of a shutdown's notice, and useradd repeats the home and shell that it was given.
+	fixedLogind  = regexp.MustCompile(`^(?:New|Removed|Session|Watching) `)
+	fixedUseradd = regexp.MustCompile(`^new user:(?: \w+=\S*,)*(?: \w*| \w+=\S*)?$`)
 	// Only root names the units of the first systemd.
 	aboutUnit = regexp.MustCompile(`^(?:Started|Starting|Finished|Stopped|Stopping) `)
 )
@@ -45,14 +50,22 @@ func EndsInOwnWords(r *artifact.Record) bool {
 	case cron:
 		return fixedCron.MatchString(text)
 	case systemd:
-		return r.Program == "systemd-logind" || fixedSystemd.MatchString(text) || r.PID == 1 && aboutUnit.MatchString(text)
+		return r.Program == "systemd-logind" && fixedLogind.MatchString(text) || fixedSystemd.MatchString(text) || r.PID == 1 && aboutUnit.MatchString(text)
 	default:
-		return strings.HasPrefix(text, "new user: ") && r.Program == "useradd"
+		return r.Program == "useradd" && fixedUseradd.MatchString(text)
 	}
 }
 
-// namesUnknownUser allows for pam_sss, which repeats any name that it is given.
+// namesUnknownUser allows for modules that repeat any name they are given: pam_sss as the user, and pam_krb5 as the logname.
 func namesUnknownUser(text string) bool {
-	byOtherModule := strings.Contains(text, " user=") && !strings.HasPrefix(text, "pam_unix")
+	isAtName := strings.Contains(text, " user=") || strings.Contains(text, " logname=")
+	byOtherModule := isAtName && !strings.HasPrefix(text, "pam_unix")
 	return byOtherModule || strings.HasPrefix(text, "Invalid user ") || strings.HasPrefix(text, "Illegal user ")
+}
+
+// RunsIntoName reports whether a place in a text is within sshd's "invalid user". Its last word could pass for
+// the weekday or month of a date that the client's name goes on with.
+func RunsIntoName(text string, at int) bool {
+	text = text[:min(len(text), at+len(" user "))]
+	return strings.Contains(text, "nvalid user ") || strings.Contains(text, "llegal user ")
 }

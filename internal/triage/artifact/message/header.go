@@ -79,9 +79,10 @@ func SplitTag(tag string) (program string, pid int) {
 }
 
 // CutStamp is stamp.Cut, but also takes a line with one column before its date: a level, the sender, or the
-// file's name as grep prints it.
+// file's name as grep prints it. If a paste changed the line's spaces, the rest has plain ones.
 func CutStamp(line string) (s stamp.Stamp, rest string, ok bool) {
-	if s, rest, ok = stamp.Cut(line); ok {
+	line = withPlainSpaces(line)
+	if s, rest, ok = cutSpacedStamp(line); ok {
 		return s, rest, true
 	}
 	column, after := cutColumn(line)
@@ -91,13 +92,20 @@ func CutStamp(line string) (s stamp.Stamp, rest string, ok bool) {
 	if column == "" {
 		return s, "", false
 	}
-	if s, rest, ok = stamp.Cut(after); !ok {
+	if s, rest, ok = cutSpacedStamp(after); !ok {
 		return s, "", false
 	}
 	var r artifact.Record
 	ReadHeader(&r, s, rest)
 	s.Custom = true
 	return s, rest, IsSystemHeader(&r)
+}
+
+func cutSpacedStamp(text string) (s stamp.Stamp, rest string, ok bool) {
+	if s, rest, ok = stamp.Cut(text); ok || !hasWideGaps(text) {
+		return s, rest, ok
+	}
+	return stamp.Cut(singleSpaced(text))
 }
 
 // IsSystemHeader tells a syslog header from the date and first words of any program's log.
@@ -109,7 +117,12 @@ func IsSystemHeader(r *artifact.Record) bool {
 func readStructured(r *artifact.Record, rest string) {
 	var fields [4]string
 	for i := range fields {
-		if fields[i], rest, _ = strings.Cut(rest, " "); fields[i] == "-" {
+		end := strings.IndexAny(rest, " \t")
+		if end < 0 {
+			end = len(rest)
+		}
+		fields[i], rest = rest[:end], strings.TrimLeft(rest[end:], " \t")
+		if fields[i] == "-" {
 			fields[i] = ""
 		}
 	}
@@ -132,5 +145,5 @@ func readStructured(r *artifact.Record, rest string) {
 	} else {
 		rest = strings.TrimPrefix(rest, "-")
 	}
-	r.Message = strings.TrimPrefix(strings.TrimLeft(rest[end:], " "), "\ufeff")
+	r.Message = strings.TrimPrefix(strings.TrimLeft(rest[end:], " \t"), "\ufeff")
 }

@@ -1,7 +1,6 @@
 package message
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -73,19 +72,15 @@ func Known(program string) bool {
 	return role != unknown && role != webServer
 }
 
-// journalctl colours a message by its priority when it writes to a terminal.
-var colours = regexp.MustCompile(`\x1b\[[\d;:]*m`)
-
 // understand sets the Action of an entry, and its fields. It reports whether an earlier entry took this one in.
 func (s *Stream) understand(e *Entry) (absorbed bool) {
-	if strings.HasPrefix(e.Text, "\x1b[") {
-		e.Text = colours.ReplaceAllString(e.Text, "")
-	}
-	e.unfold()
 	role := s.roleOf(e.Program)
+	e.Text = respaced(artifact.WithoutColours(e.Text), role)
+	e.unfold()
 	if s.unwrap(e, role) {
-		e.unfold()
 		role = s.roleOf(e.Program)
+		e.Text = respaced(e.Text, role)
+		e.unfold()
 	}
 	r, text := &e.Record, e.Text
 	if role != kernel && role != unknown {

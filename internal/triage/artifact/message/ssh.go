@@ -15,10 +15,19 @@ func (s *Stream) understandSSH(e *Entry, text string) {
 	case "Accepted":
 		understandAttempt(r, artifact.Login, rest)
 		s.attempts.succeeded(e)
+		s.attempts.locate(e, e.Source)
 	case "Failed":
 		understandAttempt(r, artifact.LoginFailed, rest)
 		s.attempts.failed(e, attempt{by: byVerdict})
+		s.attempts.locate(e, e.Source)
+	case "Postponed":
+		s.attempts.prompted(e, rest)
+	case "Connection", "Disconnected":
+		s.attempts.ended(e, rest)
 	case "error:":
+		if strings.HasPrefix(rest, "maximum authentication attempts") {
+			s.attempts.ended(e, rest)
+		}
 		understandChallenge(r, rest)
 		s.attempts.failed(e, attempt{by: byChallenge})
 	case "Invalid", "Illegal":

@@ -39,6 +39,10 @@ type Entry struct {
 	settle func(*Stream, *Entry)
 	size   int
 
+	// named is set for a failure whose Source is a name. Another line may give its address.
+	named   bool
+	address string
+
 	attempt   attempt
 	sudoParts []string
 	event     *auditEvent

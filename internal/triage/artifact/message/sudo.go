@@ -16,6 +16,12 @@ const (
 
 // understandSudo holds a command back, since "ana : (command continued) ..." may follow.
 func (s *Stream) understandSudo(e *Entry, text string) (absorbed bool) {
+	if isSudoJSON(text) {
+		if !ReadSudoJSON(&e.Record, text) {
+			s.in.Skip(e.Offset, "an event of sudo's that is cut short")
+		}
+		return false
+	}
 	user, rest, ok := strings.Cut(text, " : ")
 	if !ok {
 		readSudo(&e.Record, text)
@@ -80,8 +86,9 @@ func joinParts(first string, parts []string) string {
 	return whole.String()
 }
 
-// sudo writes control characters in octal.
-var sudoEscapes = strings.NewReplacer("#012", "\n", "#011", "\t")
+// sudo writes control characters in octal. For -s and -i it escapes a command's spaces, but not its pipes or
+// quotes, so the backslashes would only mislead a shell's parser.
+var sudoEscapes = strings.NewReplacer("#012", "\n", "#011", "\t", "#040", " ", `\#012`, "\n", `\#011`, "\t", `\#040`, " ", `\\ `, " ", `\ `, " ")
 
 // readSudo reads "ana : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND=/bin/ls". A refusal puts its
 // reason before the settings.
@@ -90,7 +97,7 @@ func readSudo(r *artifact.Record, text string) {
 	if !ok {
 		return
 	}
-	if strings.Contains(command, "#01") {
+	if strings.ContainsAny(command, `#\`) {
 		command = sudoEscapes.Replace(command)
 	}
 	r.Action, r.Command = artifact.Sudo, command

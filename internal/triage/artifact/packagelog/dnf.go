@@ -97,7 +97,7 @@ func parseDnf(in *artifact.Input) error {
 			return true
 		}
 		finish()
-		r, message = &artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Time: l.time.UTC(), Program: "dnf"}, append(message[:0], l.message)
+		r, message = &artifact.Record{Offset: line.Offset, Length: line.Length(), Time: l.time.UTC(), Program: "dnf"}, append(message[:0], l.message)
 		if command, starts := l.command(); starts && len(s.ends) > 0 {
 			r.Action, r.Command, r.Extra = artifact.PackageRun, command, []artifact.Field{{Name: "end", Value: s.ends[0]}}
 			s.ends = s.ends[1:]

@@ -24,7 +24,7 @@ var DpkgParser = &artifact.Parser{
 				in.Skip(line.Offset, "a line with no date")
 				return true
 			}
-			r := artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Time: at, Program: "dpkg", Message: strings.TrimSpace(line.Text[end:])}
+			r := artifact.Record{Offset: line.Offset, Length: line.Length(), Time: at, Program: "dpkg", Message: strings.TrimSpace(line.Text[end:])}
 			if words := strings.Fields(r.Message); len(words) == 4 && dpkgMethods[words[0]] != "" {
 				r.Action, r.Method = artifact.PackageChanged, dpkgMethods[words[0]]
 				r.Name, _, _ = strings.Cut(words[1], ":")

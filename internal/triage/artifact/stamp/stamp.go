@@ -93,6 +93,9 @@ func (s *Stamp) cutAnyForm(text string) (rest string, ok bool) {
 	if rest, ok = s.cutSeconds(text); ok {
 		return rest, true
 	}
+	if rest, ok = s.cutTAI64N(text); ok {
+		return rest, true
+	}
 	return s.cutWithWeekday(text)
 }
 
@@ -147,11 +150,34 @@ func (s *Stamp) cutSeconds(text string) (rest string, ok bool) {
 	if err != nil {
 		return "", false
 	}
-	at := time.Unix(int64(seconds), 0).UTC()
+	s.setUnix(int64(seconds))
+	return s.cutFraction(text[10:]), true
+}
+
+// cutTAI64N reads the "@4000000065e59baa00000000" of daemontools, runit and s6: seconds and nanoseconds in hexadecimal.
+func (s *Stamp) cutTAI64N(text string) (rest string, ok bool) {
+	// daemontools and runit put TAI ten seconds ahead of the system's clock, whatever the leap seconds since.
+	const digits, ahead = 8, 10
+	text, ok = strings.CutPrefix(text, "@40000000")
+	if !ok || len(text) < 2*digits {
+		return "", false
+	}
+	both, err := strconv.ParseUint(text[:2*digits], 16, 64)
+	seconds, nanos := both>>32, both&(1<<32-1)
+	if err != nil || nanos >= uint64(time.Second) {
+		return "", false
+	}
+	s.setUnix(int64(seconds) - ahead)
+	s.nanos = int(nanos)
+	s.Custom = true
+	return text[2*digits:], true
+}
+
+func (s *Stamp) setUnix(seconds int64) {
+	at := time.Unix(seconds, 0).UTC()
 	s.year, s.month, s.day = at.Date()
 	s.hour, s.minute, s.second = at.Clock()
 	s.zoned = true
-	return s.cutFraction(text[10:]), true
 }
 
 func (s *Stamp) cutFraction(rest string) string {

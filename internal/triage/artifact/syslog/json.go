@@ -122,7 +122,7 @@ func parseJSON(in *artifact.Input) error {
 			return true
 		}
 		e := out.Next()
-		e.Offset, e.Length, e.Time = line.Offset, int64(len(line.Text)), at
+		e.Offset, e.Length, e.Time = line.Offset, line.Length(), at
 		e.Host, e.Message, e.Container = o.values[hostPart], o.message(), o.values[containerPart]
 		e.Program, e.PID = message.SplitTag(o.values[programPart])
 		if pid, err := strconv.Atoi(o.values[pidPart]); err == nil {

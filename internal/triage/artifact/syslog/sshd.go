@@ -24,7 +24,7 @@ var SSHParser = &artifact.Parser{
 		defer out.Close()
 		return in.Lines(func(line artifact.Line) bool {
 			e := out.Next()
-			e.Offset, e.Length = line.Offset, int64(len(line.Text))
+			e.Offset, e.Length = line.Offset, line.Length()
 			e.Program, e.Message = "sshd", line.Text
 			out.Put(e)
 			return true

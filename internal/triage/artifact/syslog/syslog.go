@@ -51,7 +51,7 @@ func matches(head []byte) bool {
 func hasDatedSSH(head []byte) bool {
 	found := false
 	return artifact.Mostly(head, func(line string) bool {
-		_, rest, ok := stamp.Cut(line)
+		_, rest, ok := message.CutStamp(line)
 		found = found || ok && message.IsBareSSH(rest)
 		return ok
 	}) && found
@@ -130,7 +130,7 @@ func (p *reader) read(line artifact.Line) (left artifact.Line) {
 		e.Record = artifact.Record{Time: e.Time}
 		message.ReadHeader(&e.Record, s, rest[:len(rest)-len(left.Text)])
 	}
-	e.Offset, e.Length, e.Text = line.Offset, int64(len(line.Text)), e.Message
+	e.Offset, e.Length, e.Text = line.Offset, line.Length(), e.Message
 	if left.Text != "" {
 		e.Text = withoutCutAddress(e.Text)
 	}
@@ -150,7 +150,7 @@ func (p *reader) readUndated(line artifact.Line) (left artifact.Line) {
 		p.continued = append(p.continued, line.Text)
 	default:
 		p.in.Skip(line.Offset, "a line with no date")
-		if at := p.findTearInHeader(line.Text); at > 0 {
+		if at := p.findTearInHeader(line.Text); at > 0 && line.Dropped == 0 {
 			_, left = cutAt(line, at)
 		}
 	}

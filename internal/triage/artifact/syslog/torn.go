@@ -49,7 +49,9 @@ func (p *reader) findTear(r *artifact.Record, line artifact.Line, rest string) i
 	}
 	var first artifact.Record
 	message.ReadHeader(&first, stamp.Stamp{Priority: -1}, rest[:len(rest)-left])
-	if message.EndsInOwnWords(&first) {
+	// In a line that lost its colours or had its spaces changed, a place in the text is none in the file.
+	asWritten := line.Dropped == 0 && strings.HasSuffix(line.Text, rest)
+	if asWritten && message.EndsInOwnWords(&first) && !message.RunsIntoName(rest, len(rest)-left) {
 		return len(line.Text) - left
 	}
 	if message.Known(inner.Program) {

@@ -18,7 +18,7 @@ var Parser = &artifact.Parser{
 	},
 	Parse: func(in *artifact.Input) error {
 		return in.Lines(func(line artifact.Line) bool {
-			r := artifact.Record{Offset: line.Offset, Length: int64(len(line.Text))}
+			r := artifact.Record{Offset: line.Offset, Length: line.Length()}
 			if !read(&r, line.Text, in.Clock.Zone) {
 				in.Skip(line.Offset, "a line with no time or no client")
 				return true

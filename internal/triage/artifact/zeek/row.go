@@ -73,7 +73,7 @@ type row struct {
 }
 
 func (r *row) reset(line artifact.Line) {
-	r.Record = artifact.Record{Offset: line.Offset, Length: int64(len(line.Text)), Extra: r.Extra[:0]}
+	r.Record = artifact.Record{Offset: line.Offset, Length: line.Length(), Extra: r.Extra[:0]}
 	clear(r.values[:])
 }
 

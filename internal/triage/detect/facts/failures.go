@@ -8,6 +8,7 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/message"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
 )
 
 // Failures are those of one source against one account, in one hour of one log, with no success between them.
@@ -27,6 +28,8 @@ type failureKey struct {
 	byModule     bool
 	hour         int64
 	successes    int
+	// list is the file, if it is an output of lastb.
+	list *evidence.File
 }
 
 type failureLog struct {
@@ -54,6 +57,9 @@ func newFailureLog() failureLog {
 
 func (f *failureLog) keyOf(r *artifact.Record) failureKey {
 	key := failureKey{source: r.Source, witness: witnessOf(r), byModule: r.Method == message.ByModule, hour: r.Time.Unix() / 3600}
+	if r.Parser == lastList {
+		key.list = r.File
+	}
 	if !r.UnknownUser {
 		key.user, key.successes = r.User, f.successes[route{r.User, r.Source}]
 	}
@@ -93,7 +99,7 @@ func (f *failureLog) succeeded(r *artifact.Record) {
 }
 
 func (s *System) settleFailures() {
-	runs := s.withoutEchoes()
+	runs := s.withOneList(s.withoutEchoes())
 	most := map[bool]int{}
 	for w, total := range s.totals {
 		most[w.inContainer] = max(most[w.inContainer], total)
@@ -186,7 +192,7 @@ func between(runs []*Failures, from, to time.Time) []*Failures {
 var sshLogs = []string{
 	"syslog", "syslog_json", "docker_json", "container_cri", "container_output",
 	"journal_json", "journal_export", "journal_verbose", "journal",
-	"auditd", "audit_laurel", carriedAudit, "utmp",
+	"auditd", "audit_laurel", carriedAudit, "utmp", lastList,
 }
 
 func fullest(runs []*Failures) (kept []*Failures) {

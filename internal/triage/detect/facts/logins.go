@@ -176,7 +176,7 @@ func (s *System) became(r *artifact.Record) {
 func (s *System) settleLogins() {
 	slices.SortStableFunc(s.Logins, func(a, b *Login) int { return a.Start.Compare(b.Start) })
 	var merged []*Login
-	for _, login := range s.Logins {
+	for _, login := range withoutListedCopies(s.Logins) {
 		if twin := twinOf(merged, login); twin != nil {
 			twin.absorb(login)
 		} else {
@@ -219,6 +219,9 @@ func (s *System) settleLogins() {
 // twinOf finds the same login as another log recorded it.
 func twinOf(earlier []*Login, login *Login) (late *Login) {
 	const lookBack = 64
+	if login.IsOnlyListed() {
+		return nil
+	}
 	for _, other := range slices.Backward(earlier[max(0, len(earlier)-lookBack):]) {
 		lag := login.Start.Sub(other.Start)
 		if lag > slowLogin {

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
@@ -12,6 +14,7 @@ var cronJob = &Rule{
 	Looks: "A crontab or periodic script that no package made",
 	Find: func(h *facts.Host) []*Trace {
 		traces := startups(h, "Cron job", shell.Routine, config.SystemCrontab, config.UserCrontab, config.CronScript)
+		traces = withoutListings(h, traces)
 		for _, t := range traces {
 			if user := t.File.Name(); h.Kind(t.File) == config.UserCrontab && h.IsService(user) && t.Weight > shell.Trivial {
 				t.say("It is the crontab of %s, a daemon's account.", user).ioc(finding.Account, user)
@@ -19,4 +22,18 @@ var cronJob = &Rule{
 		}
 		return traces
 	},
+}
+
+// withoutListings drops a collector's listing of a crontab, if the host's own files have all its jobs.
+func withoutListings(h *facts.Host, traces []*Trace) []*Trace {
+	onHost := map[string]bool{}
+	for _, file := range h.Settings(config.SystemCrontab, config.UserCrontab) {
+		for _, job := range ownCommands(h, file) {
+			onHost[job.Text] = onHost[job.Text] || !file.Output
+		}
+	}
+	isNew := func(job config.Command) bool { return !onHost[job.Text] }
+	return slices.DeleteFunc(traces, func(t *Trace) bool {
+		return t.File.Output && !slices.ContainsFunc(ownCommands(h, t.File), isNew)
+	})
 }

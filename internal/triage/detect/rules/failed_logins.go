@@ -21,6 +21,9 @@ var failedLogins = &Rule{
 				passwords++
 			}
 		}
+		for _, run := range h.System.Failed() {
+			entered[run.Source] = entered[run.Source] || mayHaveGotIn(h, run)
+		}
 		bySource := map[string][]*facts.Failures{}
 		runs := slices.DeleteFunc(slices.Clone(h.System.Failed()), func(run *facts.Failures) bool { return entered[run.Source] })
 		for _, run := range runs {

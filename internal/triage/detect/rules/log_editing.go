@@ -67,6 +67,9 @@ func missingLogins(h *facts.Host) []*Trace {
 		if i < 0 || login.Source == "" || login.InContainer || len(login.In) == 0 || seen[login.Source] {
 			return nil
 		}
+		if login.IsOnlyListed() {
+			return nil // last prints in the zone of whoever ran it
+		}
 		if slices.Contains(login.In, "syslog") {
 			agreed += min(1, len(login.In)-1)
 			return nil

@@ -43,7 +43,7 @@ var passwordGuessing = &Rule{
 			}
 			return t.say("The address had not logged in before.")
 		})
-		return append(dated, undatedLogins(h)...)
+		return slices.Concat(dated, guessedUnderName(h, dated), undatedLogins(h))
 	},
 }
 

@@ -21,7 +21,7 @@ var scripts = &Rule{
 			if h.Kind(file) != "" || file.Size > 256<<10 || !h.IsProgram(file) && !slices.Contains([]string{".sh", ".py", ".pl"}, path.Ext(file.Path)) {
 				continue
 			}
-			if text := h.Text(file); !isBinary(text) {
+			if text := h.Text(file); !isCompiled(text) {
 				traces = append(traces, scriptTraces(h, file, text)...)
 			}
 		}
@@ -35,9 +35,9 @@ func scriptTraces(h *facts.Host, file *evidence.File, text string) (traces []*Tr
 			say("It ties a shell to a network connection.").remote(shell.Remotes(text)...).cite(facts.Around(file, text, strings.Index(text, "connect")))}
 	}
 	seen := map[*shell.Behaviour]bool{}
-	lines := config.Lines(text)
-	for _, line := range worthReading(lines, maxScriptLines, func(l config.Line) string { return l.Text }) {
-		meaning := shell.Read(line.Text)
+	lines := config.Commands("", text)
+	for _, line := range worthReading(lines, maxScriptLines, runs) {
+		meaning := shell.Read(line.Run)
 		for _, behaviour := range meaning.Behaviours {
 			if seen[behaviour] {
 				continue
@@ -50,7 +50,7 @@ func scriptTraces(h *facts.Host, file *evidence.File, text string) (traces []*Tr
 			}
 			t := fileTrace(h, file, weight, "Script that %s: %s", behaviour.Does, file.Path).as(behaviour.Stage, behaviour.Technique)
 			t.Malware = weight == shell.Grave
-			traces = append(traces, t.say("It holds %s.", brief(line.Text)).line(file, line).remote(meaning.Remotes...).hash(file))
+			traces = append(traces, t.say("It holds %s.", brief(line.Run)).line(file, line.Line).remote(meaning.Remotes...).hash(file))
 		}
 	}
 	return traces

@@ -59,6 +59,12 @@ func mayBeStock(h *facts.Host, file *evidence.File) bool {
 
 func isBinary(text string) bool { return strings.Contains(text[:min(len(text), 1024)], "\x00") }
 
+// isCompiled tells a program from a script with binary bytes in it, which a shell runs all the same.
+func isCompiled(text string) bool {
+	firstLine, _, _ := strings.Cut(text, "\n")
+	return !strings.HasPrefix(text, "#!") && isBinary(firstLine)
+}
+
 func provenance(h *facts.Host, file *evidence.File) string {
 	switch owned := h.Packages.Owner(file.Path); {
 	case owned != nil:
@@ -72,7 +78,8 @@ func provenance(h *facts.Host, file *evidence.File) string {
 // ownCommands leaves out the lines that every account starts with.
 func ownCommands(h *facts.Host, file *evidence.File) []config.Command {
 	text := h.Text(file)
-	if isBinary(text) {
+	// Cron and the like skip the lines that they cannot read, so only a program has none.
+	if strings.HasPrefix(text, "\x7fELF") && isBinary(text) && !isTable(h.Kind(file)) {
 		return nil
 	}
 	commands := config.Commands(h.Kind(file), text)
@@ -152,7 +159,7 @@ func follow(h *facts.Host, t *Trace, program *evidence.File, depth int) {
 	}
 	t.followed = append(t.followed, program)
 	text := h.Text(program)
-	if isBinary(text) {
+	if isCompiled(text) {
 		t.hash(program).cite(facts.Metadata(program))
 		return
 	}

@@ -149,16 +149,16 @@ func text(word *syntax.Word) string {
 		return ""
 	}
 	var out strings.Builder
-	var write func(parts []syntax.WordPart)
-	write = func(parts []syntax.WordPart) {
+	var write func(parts []syntax.WordPart, quoted bool)
+	write = func(parts []syntax.WordPart, quoted bool) {
 		for _, part := range parts {
 			switch part := part.(type) {
 			case *syntax.Lit:
-				out.WriteString(strings.ReplaceAll(part.Value, `\"`, `"`))
+				out.WriteString(unescaped(part.Value, quoted))
 			case *syntax.SglQuoted:
 				out.WriteString(part.Value)
 			case *syntax.DblQuoted:
-				write(part.Parts)
+				write(part.Parts, true)
 			case *syntax.ParamExp:
 				if part.Param != nil {
 					out.WriteString("$" + part.Param.Value)
@@ -166,8 +166,17 @@ func text(word *syntax.Word) string {
 			}
 		}
 	}
-	write(word.Parts)
+	write(word.Parts, false)
 	return out.String()
+}
+
+var escaped = regexp.MustCompile(`\\(.)`)
+
+func unescaped(literal string, quoted bool) string {
+	if quoted || !strings.Contains(literal, `\`) {
+		return strings.ReplaceAll(literal, `\"`, `"`)
+	}
+	return escaped.ReplaceAllString(literal, "$1")
 }
 
 // splitRoughly is for what no shell would take: sudo logs its commands without their quotes.
