@@ -20,7 +20,7 @@ const (
 
 // Each pattern matches the messages, whole or cut short, that stop before any field which a client or a user fills in.
 var (
-	pamSession   = regexp.MustCompile(`^pam_\w+\([\w-]+:session\): (?:\w*|session(?: [a-z]*){1,3}|session \w+ for user \S*(?: b?y?| by \S*)?)$`)
+	pamSession   = regexp.MustCompile(`^pam_\w+\([\w-]+:session\): (?:\w*|session [a-z]*|session (?:opened|closed) (?:f?o?r?|for u?s?e?r?)|session (?:opened|closed) for user \S*(?: b?y?| by \S*)?)$`)
 	fixedSSH     = regexp.MustCompile(`^(?:` + cutVerdict + `|` + cutConnection + `|` + cutModule + `|` + fewWords + `)$`)
 	fixedSudo    = regexp.MustCompile(`^\S+ :(?: +(?:TTY=\S*|;))* *(?:[A-Z]*|PWD=)$`)
 	fixedCron    = regexp.MustCompile(`^\(\S*(?: C?M?D? ?)?$`)
