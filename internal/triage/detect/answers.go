@@ -73,15 +73,20 @@ func accountsOf(j *judged) []string {
 	return j.Accounts
 }
 
+// isLeftOut reports whether a host has no say in the verdict. Stray files and containers seldom have a
+// login log, so they make the case insufficient only if they could not be read.
+func (o *Outcome) isLeftOut(host int) bool {
+	scene := o.Scenes[host]
+	return (scene.Stray || scene.Guest) && o.Hosts[host].Verdict == finding.Insufficient && scene.Gaps == 0
+}
+
 // conclude gives the verdict, the chain and the twelve answers.
 func (o *Outcome) conclude(all []*judged) {
 	seen := coverage{seen: artifact.AllKinds}
 	o.Verdict, o.Chain = finding.NoEvidence, nil
 	worst := []finding.Verdict{finding.NoEvidence, finding.Insufficient, finding.Suspicious, finding.Compromised}
 	for i, scene := range o.Scenes {
-		// Stray files beside whole hosts do not make the case insufficient, unless they could not be read.
-		isStray := len(o.Scenes) > 1 && scene.Name == "loose-files"
-		if isStray && o.Hosts[i].Verdict == finding.Insufficient && scene.Gaps == 0 {
+		if o.isLeftOut(i) {
 			continue
 		}
 		if slices.Index(worst, o.Hosts[i].Verdict) > slices.Index(worst, o.Verdict) {

@@ -3,7 +3,6 @@ package detect
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
@@ -15,7 +14,7 @@ const containerParser, volumeParser = "container", "volume"
 
 // coverContainers accounts for the archives, images and volumes. What is missing from one may be anything.
 func (o *Outcome) coverContainers(set *evidence.Set, words wording) {
-	add := func(row finding.Coverage, problem error, readInPart bool, holder string) {
+	add := func(row finding.Coverage, problem error, readInPart bool, holder *evidence.File) {
 		if problem != nil {
 			row.Status, row.Detail, row.Gaps = finding.Unreadable, words.text(problem.Error()), artifact.AllKinds.Names()
 			if readInPart {
@@ -30,12 +29,14 @@ func (o *Outcome) coverContainers(set *evidence.Set, words wording) {
 	}
 	for _, container := range set.Containers {
 		row := finding.Coverage{Path: container.Path, Parser: containerParser, Status: finding.Parsed}
-		readInPart := container.Problem != nil && slices.ContainsFunc(o.Scenes, comesFrom(container.Path))
-		add(row, container.Problem, readInPart, container.Path)
+		if container.Host != nil && len(set.Hosts) > 1 {
+			row.Host = finding.Text(container.Host.Name)
+		}
+		add(row, container.Problem, container.Problem != nil && o.gaveFiles(container), container)
 	}
 	for _, v := range set.Volumes {
 		row := finding.Coverage{Path: v.Path, Parser: volumeParser, Status: finding.Parsed, Detail: words.text(describeVolume(v))}
-		add(row, v.Problem, v.Entries > 0, v.Image.Path)
+		add(row, v.Problem, v.Entries > 0, v.Image)
 	}
 }
 
@@ -50,15 +51,26 @@ func describeVolume(v *evidence.Volume) string {
 }
 
 // scenesFrom returns the hosts that came out of a container. If none did, it could be a part of any.
-func (o *Outcome) scenesFrom(container string) []Scene {
+func (o *Outcome) scenesFrom(container *evidence.File) []Scene {
 	if scenes := filter(o.Scenes, comesFrom(container)); len(scenes) > 0 {
 		return scenes
 	}
 	return o.Scenes
 }
 
-func comesFrom(container string) func(Scene) bool {
+func (o *Outcome) gaveFiles(container *evidence.File) bool {
+	if container.Host != nil {
+		return len(container.Host.Under(container.Path)) > 0
+	}
+	return slices.ContainsFunc(o.Scenes, comesFrom(container))
+}
+
+// comesFrom takes an archive on a host for that host's alone.
+func comesFrom(container *evidence.File) func(Scene) bool {
 	return func(scene Scene) bool {
-		return scene.Root == container || strings.HasPrefix(scene.Root, container+"/") || len(scene.Under(container)) > 0
+		if container.Host != nil {
+			return scene.Host.Host == container.Host
+		}
+		return evidence.Within(container.Path, scene.Root) || len(scene.Under(container.Path)) > 0
 	}
 }

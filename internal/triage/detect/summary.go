@@ -51,12 +51,23 @@ func (o *Outcome) tellGaps() string {
 func (o *Outcome) verdictsByHost() (text string) {
 	for _, verdict := range []finding.Verdict{finding.Compromised, finding.Suspicious, finding.Insufficient, finding.NoEvidence} {
 		var names []string
-		for _, host := range filter(o.Hosts, func(host finding.Host) bool { return host.Verdict == verdict }) {
-			names = append(names, host.Name)
+		for i, host := range o.Hosts {
+			if host.Verdict == verdict && !o.isLeftOut(i) {
+				names = append(names, host.Name)
+			}
 		}
 		if words := strings.ReplaceAll(string(verdict), "_", " "); len(names) > 0 {
 			text += strings.ToUpper(words[:1]) + words[1:] + ": " + facts.Some(names, 8) + ". "
 		}
+	}
+	var guests []string
+	for i, host := range o.Hosts {
+		if o.Scenes[i].Guest && o.isLeftOut(i) {
+			guests = append(guests, host.Name)
+		}
+	}
+	if len(guests) > 0 {
+		text += "Containers with no findings and no login log: " + facts.Some(guests, 8) + ". "
 	}
 	return text
 }

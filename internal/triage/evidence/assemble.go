@@ -49,7 +49,7 @@ func (v *Volume) find(name string) *File {
 func (v *Volume) isRoot() bool { return v.find("/etc/fstab") != nil || v.find("/etc/passwd") != nil }
 
 func (v *Volume) mountAll(volumes []*Volume) {
-	mounts := readFstab(v.find("/etc/fstab"))
+	mounts := readMounts(v.find("/etc/fstab"), v.files)
 	for _, m := range mounts {
 		if m.point == "/" || m.isBind() {
 			continue
@@ -58,7 +58,7 @@ func (v *Volume) mountAll(volumes []*Volume) {
 		switch {
 		case found != nil && found.Entries > 0:
 			v.mount(found, m.point)
-		case found == nil && m.isVolume() && !Within("/boot", m.point):
+		case found == nil && m.isVolume() && !m.isDispensable() && !Within("/boot", m.point):
 			v.files = append(v.files, &File{Stat: Stat{Path: m.point, Mode: fs.ModeDir | 0o755, UID: Unknown, GID: Unknown}, Problem: m.missing(), set: v.Image.set})
 		}
 	}

@@ -11,13 +11,13 @@ import (
 	"strings"
 )
 
-// expand replaces the archives and images among loose files with what they hold, and finds the
-// roots of hosts. An archive below a root is one of that host's files, and stays closed.
+// expand replaces the archives and images among some files with what they hold. Which of those below a
+// root are opened depends on their treatment. The roots that it returns are those of the first layout.
 func (s *Set) expand(files []*File, depth int) (all []*File, roots []string, err error) {
-	roots = s.findRoots(files)
-	own := outermost(roots)
-	isLoose := func(file *File) bool { return file.Readable() && own.holding(file.Path) == "" }
-	inImages, ofImages, err := s.expandImages(slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return !isLoose(file) }), depth)
+	treatments, roots := s.treatments(files)
+	files = s.withSplitJoined(files, treatments)
+	mayBeImage := func(file *File) bool { return treatments[file] == handedIn || treatments[file] == leftInTree }
+	inImages, ofImages, err := s.expandImages(slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return !mayBeImage(file) }), depth)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -32,25 +32,97 @@ func (s *Set) expand(files []*File, depth int) (all []*File, roots []string, err
 		}
 	}
 	for _, file := range files {
+		var members []*File
 		var unpack func(*File) ([]*File, error)
-		if ofImages[file] {
-			continue
-		} else if isLoose(file) {
+		if mayBeImage(file) && !ofImages[file] {
 			unpack = s.unpackerFor(file)
 		}
-		if unpack == nil {
-			all = append(all, file)
-			continue
+		if treatments[file] == leftInTree && (unpack != nil || ofImages[file] || isClosedContainer(file)) {
+			s.apart = append(s.apart, file.Path)
 		}
-		members, err := s.unpack(file, unpack, depth)
-		if err == nil {
-			err = addMembers(members)
+		switch {
+		case ofImages[file]:
+		case treatments[file] == amongLogs:
+			members, err = s.openInPlace(file, depth)
+			all = append(all, members...)
+		case unpack == nil:
+			all = append(all, file)
+		default:
+			if members, err = s.unpack(file, unpack, depth); err == nil {
+				err = addMembers(members)
+			}
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 	}
 	return all, roots, nil
+}
+
+// isClosedContainer reports whether a file that was not opened is an archive or an image, or is meant to be one.
+func isClosedContainer(file *File) bool {
+	return IsNamedLikeContainer(file.Name()) || Unopened(peek(file, archiveHead)) != nil
+}
+
+// withSplitJoined gives each joined archive the treatment of its first part.
+func (s *Set) withSplitJoined(files []*File, treatments map[*File]treatment) []*File {
+	if s.layout == FirstLayout {
+		return files
+	}
+	taken := make(map[string]bool, len(files))
+	for _, file := range files {
+		taken[file.Path] = true
+	}
+	wholes := s.joinSplit(slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return treatments[file] == staysClosed }), taken)
+	kept := make([]*File, 0, len(files))
+	for _, file := range files {
+		switch whole := wholes[file]; {
+		case whole == nil:
+			kept = append(kept, file)
+		case treatments[whole] == staysClosed:
+			treatments[whole] = treatments[file]
+			kept = append(kept, whole)
+		}
+	}
+	return kept
+}
+
+// openInPlace makes a folder of an archive on a host, and of each archive in that. Any other file is returned as it is.
+func (s *Set) openInPlace(file *File, depth int) (all []*File, _ error) {
+	var unpack func(*File) ([]*File, error)
+	if file.Readable() {
+		unpack = s.plainUnpackerFor(file)
+	}
+	if unpack == nil {
+		return []*File{file}, nil
+	}
+	members, err := s.unpack(file, unpack, depth)
+	if err != nil {
+		return nil, err
+	}
+	if len(members) == 0 {
+		members = []*File{{Stat: Stat{Path: file.Path, Mode: fs.ModeDir | 0o755, UID: Unknown, GID: Unknown}, set: s}}
+	}
+	file.unpackedAt = members[0]
+	for _, member := range members {
+		member.unpacked = true
+		opened, err := s.openInPlace(member, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, opened...)
+	}
+	return all, nil
+}
+
+// placeContainers gives the archives that were opened in place their hosts, and their paths there.
+func (s *Set) placeContainers() {
+	for _, container := range s.Containers {
+		if folder := container.unpackedAt; folder != nil && folder.Host != nil {
+			container.Host = folder.Host
+			container.Path = folder.Path
+		}
+	}
 }
 
 // unpack keeps trouble with an archive in its Problem, unless nothing else can be read.
@@ -66,6 +138,9 @@ func (s *Set) unpack(archive *File, read func(*File) ([]*File, error), depth int
 	err = cmp.Or(refused, err)
 	if s.endsTheCase(err) || err != nil && s.isAllTheEvidence(archive) && len(members) == 0 {
 		return nil, fmt.Errorf("evidence %s: %w", archive.Path, err)
+	}
+	if err != nil && archive.nextPart != "" {
+		err = fmt.Errorf("%w; it was split, and a part such as %s may be missing", err, archive.nextPart)
 	}
 	archive.Problem = cmp.Or(archive.Problem, err)
 	s.Containers = append(s.Containers, archive)
@@ -105,7 +180,18 @@ func (s *Set) expandImages(files []*File, depth int) (members []*File, ofImages 
 	return members, ofImages, nil
 }
 
+// unpackerFor returns nil for a file that is no archive.
 func (s *Set) unpackerFor(file *File) func(*File) ([]*File, error) {
+	if s.layout != FirstLayout && !startsArchive(peek(file, archiveHead)) {
+		if unwrap := s.unwrapperFor(file); unwrap != nil {
+			return unwrap
+		}
+	}
+	return s.plainUnpackerFor(file)
+}
+
+// plainUnpackerFor knows the archives that start where their file does.
+func (s *Set) plainUnpackerFor(file *File) func(*File) ([]*File, error) {
 	stored, err := file.open()
 	if err != nil {
 		return nil
@@ -115,7 +201,7 @@ func (s *Set) unpackerFor(file *File) func(*File) ([]*File, error) {
 		return nil
 	}
 	defer content.Close()
-	head, _ := io.ReadAll(io.LimitReader(content, 2048))
+	head, _ := io.ReadAll(io.LimitReader(content, archiveHead))
 	switch {
 	case isTar(head):
 		return s.readTar

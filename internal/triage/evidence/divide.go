@@ -17,14 +17,18 @@ func (s *Set) divide(files []*File, roots folderSet) []*Host {
 	if s.layout == FirstLayout {
 		return firstHosts(files, roots)
 	}
-	trees := findTrees(files)
-	loose := fillTrees(trees, files)
+	trees, loose, guests := fillRegions(findRegions(files, s.apart))
 	c := takeCensus(newSurvey(trees, loose))
 	machines := c.distribute(trees, loose)
 	forgetSharedNames(machines)
 	hosts := make([]*Host, len(machines))
 	for i, m := range machines {
 		hosts[i] = m.host(s, len(machines) > 1)
+	}
+	for _, m := range guests {
+		h := m.host(s, false)
+		h.Guest = true
+		hosts = append(hosts, h)
 	}
 	return withUniqueNames(hosts)
 }
@@ -98,7 +102,7 @@ func (c *census) ownerOf(file *File) *machine {
 
 // host puts a machine's files together. among is set if the evidence has other hosts.
 func (m *machine) host(s *Set, among bool) *Host {
-	h := &Host{files: m.loose, Notes: m.notes}
+	h := &Host{files: m.loose, Notes: m.notes, Stray: among && m.isNobody()}
 	var files []placed
 	taken := map[string]bool{}
 	for _, t := range m.trees {

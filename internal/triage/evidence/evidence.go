@@ -45,6 +45,8 @@ type Set struct {
 	// adopted are the parts of images that lie beside a source.
 	adopted []*File
 	notes   []string
+	// apart are the paths of the archives and images that lie in a tree, and are not among its files.
+	apart []string
 
 	faults faults
 
@@ -106,6 +108,7 @@ func OpenInLayout(ctx context.Context, layout Layout, paths ...string) (_ *Set, 
 		return nil, err
 	}
 	s.Hosts = s.divide(files, outermost(roots))
+	s.placeContainers()
 	for _, host := range s.Hosts {
 		host.Set = s
 		host.findAliases()

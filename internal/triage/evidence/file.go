@@ -59,6 +59,12 @@ type File struct {
 	excused atomic.Int64
 	// mounted is set for the top folder of a volume, and ofImage for a file that a disk image is made of.
 	mounted, ofImage bool
+	// unpackedAt is the folder that stands on a host for an archive that was opened there.
+	unpackedAt *File
+	// unpacked marks what an archive added to a tree. Its times do not show whether that tree is a copy.
+	unpacked bool
+	// nextPart is set for an archive that was joined from parts, and names the one that would follow them.
+	nextPart string
 }
 
 // content is where a regular file's bytes are.

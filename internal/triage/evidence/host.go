@@ -19,6 +19,10 @@ type Host struct {
 	CopiedTimes bool
 	// Notes say in sentences what was guessed of its files, and what their collector left out.
 	Notes []string
+	// Stray is set if it is no machine, and only holds the files that belong to none of the others.
+	Stray bool
+	// Guest is set for a container whose root lies on another host.
+	Guest bool
 
 	// Set is the evidence that it is part of.
 	Set *Set

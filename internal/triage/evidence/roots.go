@@ -62,20 +62,9 @@ type placed struct {
 	at string
 }
 
-// findRoots returns the folders that hold hosts' own files. Archives in them stay closed.
-func (s *Set) findRoots(files []*File) (roots []string) {
-	if s.layout == FirstLayout {
-		return firstRoots(files)
-	}
-	for _, t := range findTrees(files) {
-		roots = slices.AppendSeq(roots, maps.Keys(t.mounts))
-	}
-	return roots
-}
-
-// findTrees leaves out those that lie in another, such as containers, chroots and old collections.
-func findTrees(files []*File) []*hostTree {
-	trees := slices.Concat(findUAC(files), findVelociraptor(files), findSos(files), findCopies(files))
+// findTrees sets aside those that lie in another, such as containers, chroots and old collections.
+func findTrees(files []*File) (trees, nested []*hostTree) {
+	trees = slices.Concat(findUAC(files), findVelociraptor(files), findSos(files), findOstree(files), findCopies(files))
 	owners := map[string]*hostTree{}
 	for _, t := range slices.Backward(trees) {
 		for _, part := range t.parts() {
@@ -83,12 +72,17 @@ func findTrees(files []*File) []*hostTree {
 		}
 	}
 	outer := outermost(slices.Collect(maps.Keys(owners)))
-	return slices.DeleteFunc(trees, func(t *hostTree) bool {
+	trees = slices.DeleteFunc(trees, func(t *hostTree) bool {
 		isTaken := func(part string) bool { return owners[outer.holding(part)] != t }
 		maps.DeleteFunc(t.mounts, func(folder, _ string) bool { return isTaken(folder) })
 		t.outputs = slices.DeleteFunc(t.outputs, isTaken)
-		return len(t.parts()) == 0
+		if len(t.parts()) > 0 {
+			return false
+		}
+		nested = append(nested, t)
+		return true
 	})
+	return trees, nested
 }
 
 func (t *hostTree) parts() []string {
@@ -210,16 +204,13 @@ func (t *hostTree) release(isOutput func(placed) bool) {
 
 // fillTrees hands the trees their files, and returns the others.
 func fillTrees(trees []*hostTree, files []*File) (others []*File) {
-	mounted, written := map[string]*hostTree{}, map[string]*hostTree{}
+	written := map[string]*hostTree{}
 	for _, t := range trees {
-		for folder := range t.mounts {
-			mounted[folder] = t
-		}
 		for _, folder := range t.outputs {
 			written[folder] = t
 		}
 	}
-	mounts := outermost(slices.Collect(maps.Keys(mounted)))
+	mounts := indexMounts(trees)
 	outputs := outermost(slices.Collect(maps.Keys(written)))
 	for _, file := range files {
 		output := outputs.holding(file.Path)
@@ -227,9 +218,8 @@ func fillTrees(trees []*hostTree, files []*File) (others []*File) {
 			file.Output = true
 			file.Bookkeeping = bookkeeping[path.Base(output)]
 			t.loose = append(t.loose, file)
-		} else if mount := mounts.holding(file.Path); mount != "" {
-			t := mounted[mount]
-			t.files = append(t.files, placed{file, t.place(mount, file.Path)})
+		} else if t, at := mounts.find(file.Path); t != nil {
+			t.files = append(t.files, placed{file, at})
 		} else {
 			others = append(others, file)
 		}
@@ -247,4 +237,34 @@ func (t *hostTree) place(mount, name string) string {
 		return rest
 	}
 	return at + rest
+}
+
+// mountIndex finds the trees that loose paths lie in.
+type mountIndex struct {
+	trees   map[string]*hostTree
+	folders folderSet
+}
+
+func indexMounts(trees []*hostTree) mountIndex {
+	mounted := map[string]*hostTree{}
+	for _, t := range trees {
+		for folder := range t.mounts {
+			mounted[folder] = t
+		}
+	}
+	return mountIndex{mounted, outermost(slices.Collect(maps.Keys(mounted)))}
+}
+
+// find returns a loose path's tree and its place there, or nothing.
+func (m mountIndex) find(name string) (t *hostTree, at string) {
+	mount := m.folders.holding(name)
+	if mount == "" {
+		return nil, ""
+	}
+	return m.trees[mount], m.trees[mount].place(mount, name)
+}
+
+func (m mountIndex) placeOf(name string) string {
+	_, at := m.find(name)
+	return at
 }

@@ -20,7 +20,7 @@ func (h *Host) settleTimes() {
 		if file.Loose() {
 			file.Changed, file.Born = time.Time{}, time.Time{}
 		}
-		if !file.Mode.IsRegular() || file.Loose() || file.Modified.IsZero() {
+		if !file.Mode.IsRegular() || file.Loose() || file.unpacked || file.Modified.IsZero() {
 			continue
 		}
 		if file.outermost != nil {

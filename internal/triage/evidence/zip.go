@@ -25,7 +25,15 @@ func (s *Set) readZip(container *File) (members []*File, leftOut error) {
 	if err := s.weighZip(archive, uint64(content.Size()), uint64(container.allowance())); err != nil {
 		return nil, err
 	}
-	leftOut = strayInZip(archive, content.SectionReader)
+	var stub int64
+	if s.layout != FirstLayout {
+		addZipMethods(archive)
+		stub = stubLength(archive, content.SectionReader)
+	}
+	if stub > 0 {
+		members = append(members, s.sectionOf(container, preambleName, section{content, 0, stub}))
+	}
+	leftOut = strayInZip(archive, content.SectionReader, stub)
 	for _, entry := range archive.File {
 		if len(entry.Name) > maxNameLength {
 			leftOut = errLongName
@@ -38,6 +46,8 @@ func (s *Set) readZip(container *File) (members []*File, leftOut error) {
 		switch {
 		case entry.Flags&1 != 0:
 			file.Problem = errors.New("is encrypted; unpack the archive with its password first")
+		case s.layout != FirstLayout && !file.Mode.IsDir() && !hasKnownMethod(entry):
+			file.Problem = errZipMethod(entry.Method)
 		case file.Mode&fs.ModeSymlink != 0:
 			file.Link, file.Problem = linkTarget(zipMember{entry, content})
 		case file.Mode.IsRegular():

@@ -21,7 +21,7 @@ const (
 var descriptorSizes = []int64{0, 12, 16, 20, 24}
 
 // strayInZip finds bytes that the directory does not account for, as when two archives are joined and only the last is listed.
-func strayInZip(archive *zip.Reader, content *io.SectionReader) error {
+func strayInZip(archive *zip.Reader, content *io.SectionReader, stub int64) error {
 	type span struct{ from, to int64 }
 	spans := make([]span, 0, len(archive.File))
 	directory := int64(zip64AndEndSize + len(archive.Comment))
@@ -34,7 +34,7 @@ func strayInZip(archive *zip.Reader, content *io.SectionReader) error {
 		directory += int64(directoryHeaderSize + len(entry.Name) + len(entry.Extra) + len(entry.Comment))
 	}
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
-	var end int64
+	end := stub
 	for _, member := range spans {
 		leadsToMember := func(descriptor int64) bool { return dataAfterHeader(content, end+descriptor) == member.from }
 		if !slices.ContainsFunc(descriptorSizes, leadsToMember) {
@@ -61,4 +61,24 @@ func dataAfterHeader(content io.ReaderAt, offset int64) int64 {
 		return -1
 	}
 	return offset + localHeaderSize + int64(binary.LittleEndian.Uint16(header[26:])) + int64(binary.LittleEndian.Uint16(header[28:]))
+}
+
+// stubLength is that of the program before the first member of a zip that unpacks itself.
+func stubLength(archive *zip.Reader, content *io.SectionReader) int64 {
+	if dataAfterHeader(content, 0) >= 0 {
+		return 0
+	}
+	first := content.Size()
+	for _, entry := range archive.File {
+		if from, err := entry.DataOffset(); err == nil {
+			first = min(first, from)
+		}
+	}
+	const longestHeader = localHeaderSize + 2*maxNameLength
+	for start := first - localHeaderSize; start > max(0, first-longestHeader); start-- {
+		if dataAfterHeader(content, start) == first {
+			return start
+		}
+	}
+	return 0
 }

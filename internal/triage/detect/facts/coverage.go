@@ -126,6 +126,11 @@ func (h *Host) coverDanglingLink(link *evidence.File, kind config.Kind) {
 	h.cover(link, string(kind), 0, fmt.Errorf("it is a link to %s, which is not in the evidence", link.Link), stake)
 }
 
+// isFailedDelivery reports whether a file that nothing could read was handed in as an archive or an image.
+func isFailedDelivery(file *evidence.File) bool {
+	return file.Loose() && evidence.IsNamedLikeContainer(file.Name())
+}
+
 // coverUnknown looks through a file that no parser knows. An application's log is no gap; one with logins in it is.
 func (h *Host) coverUnknown(ctx context.Context, file *evidence.File) {
 	outcome := artifact.Survey.Run(ctx, file, h.Clock, nil)
@@ -135,6 +140,9 @@ func (h *Host) coverUnknown(ctx context.Context, file *evidence.File) {
 			detail += ", and " + doubt.Why
 		}
 		gaps |= doubt.Kinds
+	}
+	if isFailedDelivery(file) {
+		detail, gaps = "it is named like an archive or a disk image, and is not one that can be read; ask for it again", artifact.AllKinds
 	}
 	if err := cmp.Or(file.Problem, outcome.Err); err != nil {
 		h.cover(file, "", 0, err, gaps|atStake(file, ""))

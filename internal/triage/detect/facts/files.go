@@ -94,7 +94,7 @@ func (h *Host) addLog(ctx context.Context, file *evidence.File) {
 		h.cover(file, "", 0, err, atStake(file, ""))
 	case parser != nil:
 		h.Logs = append(h.Logs, &Log{File: file, Parser: parser})
-	case file.Size == 0 && file.Problem == nil:
+	case file.Size == 0 && file.Problem == nil && !isFailedDelivery(file):
 		if file.Loose() {
 			h.coverUnsupported(file, "it is empty", 0)
 		}
