@@ -111,6 +111,13 @@ func areWhole(parts []part) bool {
 
 func (in series) startsWith(p part) bool { return p.number == 0 || p.number == 1 && !in.lettered }
 
+func startsAnything(file *File) bool {
+	magic := make([]byte, min(file.Size, magicLength))
+	isPacked := fillAt(file.content, magic, 0) == nil && decoderFor(magic) != nil
+	head := peek(file, archiveHead)
+	return isPacked || startsArchive(head) || Unopened(head) != nil
+}
+
 // nameOf spells the name of a part in the way of another.
 func (in series) nameOf(number int, like part) string {
 	if !in.lettered {
@@ -128,9 +135,11 @@ func (in series) nameOf(number int, like part) string {
 func (s *Set) join(in series, parts []part) *File {
 	first, last := parts[0], parts[len(parts)-1]
 	whole := &File{Stat: first.Stat, set: s, outermost: first.outermost, nextPart: in.nameOf(last.number+1, last)}
+	// Numbers start at 0 or at 1, so only its content shows that part 1 is the first.
+	hasStart := first.number == 0 || in.startsWith(first) && startsAnything(first.File)
 	var content joinedParts
 	for i, p := range parts {
-		isInOrder := i == 0 && in.startsWith(p) || i > 0 && p.number == parts[i-1].number+1
+		isInOrder := i == 0 && hasStart || i > 0 && p.number == parts[i-1].number+1
 		if !isInOrder && whole.Problem == nil {
 			whole.Problem = fmt.Errorf("it was split, and the part %s is missing, so %s and what follows were not read; put every part in one folder",
 				in.nameOf(max(p.number-1, 0), p), p.Name())
