@@ -176,14 +176,16 @@ def on_images(scratch: Path, tree: Path) -> None:
         return statistics.median(run("postmortem", "analyze", evidence, output=output)[0] for _ in range(5))
 
     in_folder = analyze(tree)
-    print("\n| Evidence | `analyze` | Times the folder's | dissect.target | Times ours |\n|---|---|---|---|---|")
-    print(f"| folder | {in_folder:.2f} s | 1 | | |")
+    print("\n| Evidence | Time | Times the folder's |\n|---|---|---|")
+    print(f"| `analyze`, folder | {in_folder:.2f} s | 1 |")
     for image in (raw, scratch / "disk.E01", scratch / "disk.qcow2"):
-        ours = analyze(image)
-        peer, _ = run("target-query", "--json", "--hash", "-f", "walkfs", image, output=output)
-        if b"sha256" not in output.read_bytes():
-            sys.exit("dissect.target hashed nothing")
-        print(f"| {image.suffix[1:]} | {ours:.2f} s | {ours / in_folder:.1f} | {peer:.0f} s | {peer / ours:.0f} |")
+        seconds = analyze(image)
+        print(f"| `analyze`, {image.suffix[1:]} | {seconds:.2f} s | {seconds / in_folder:.1f} |")
+    # The raw image is the one that it reads fastest.
+    seconds, _ = run("target-query", "--json", "--hash", "-f", "walkfs", raw, output=output)
+    if b"sha256" not in output.read_bytes():
+        sys.exit("dissect.target hashed nothing")
+    print(f"| dissect.target walks and hashes, raw | {seconds:.0f} s | {seconds / in_folder:.0f} |")
 
 
 if __name__ == "__main__":

@@ -80,7 +80,10 @@ var spellings = map[string]func(logLine) string{
 	"xml": func(l logLine) string {
 		return fmt.Sprintf(`<e t="%d" p="%s">%s</e>`, l.at.Unix(), l.program, l.message)
 	},
-	"grep": func(l logLine) string { return "auth.log:17:" + l.String() },
+	"indented": func(l logLine) string { return " | " + l.String() },
+	"capitals": func(l logLine) string { return strings.ToUpper(l.String()) },
+	"tabs":     func(l logLine) string { return strings.ReplaceAll(l.String(), " ", "\t") },
+	"grep":     func(l logLine) string { return "auth.log:17:" + l.String() },
 	"odd template": func(l logLine) string {
 		return fmt.Sprintf("%s h app: |%s|%s", l.at.Format(time.Stamp), l.program, l.message)
 	},
@@ -179,6 +182,9 @@ func (m *mishap) relink() {
 			log.name = "h/data/old/" + filepath.Base(place)
 			link("h/var/log/archive", "/data/old")
 		},
+		"also a profile":  func() { link("h/home/bo/.zshrc", place[1:]) },
+		"also a cron log": func() { link("h/home/bo/.x/cron", place[1:]) },
+		"beside the copy": func() { log.name = "h/collected/" + filepath.Base(place) },
 		"link to nothing": func() { *log = member{name: place, link: "/data/current"} },
 		"link to itself":  func() { *log = member{name: place, link: filepath.Base(place)} },
 	})()
@@ -233,6 +239,7 @@ func (m *mishap) archive() []byte {
 		"cut at a member":         func() []byte { return whole[:start] },
 		"cut anywhere":            func() []byte { return cut(whole) },
 		"zeros over the header":   func() []byte { return slices.Concat(whole[:start], make([]byte, 1024), whole[start+1024:]) },
+		"zeros to the end":        func() []byte { return slices.Concat(whole[:start], make([]byte, len(whole)+20_000)) },
 		"one block of zeros":      func() []byte { return slices.Concat(whole[:start], make([]byte, 512), whole[start+512:]) },
 		"noise over the header":   func() []byte { return slices.Concat(whole[:start], m.noise(200), whole[start+200:]) },
 		"zip":                     func() []byte { return zipOf(m.members) },

@@ -139,6 +139,13 @@ func TestAVolumeThatIsNotReadIsNamed(t *testing.T) {
 	}
 }
 
+func TestAnImageThatNamesItselfSwallowsNothing(t *testing.T) {
+	descriptor := "# Disk DescriptorFile\nversion=1\ncreateType=\"monolithicFlat\"\nRW 1 FLAT \"auth.log\" 0\nRW 1 FLAT \"x.vmdk\" 0\n"
+	result := analyze(t, loose(t, map[string]string{"auth.log": guessed, "x.vmdk": descriptor + strings.Repeat("\n", 512)}))
+	assert.Equal(t, finding.Compromised, result.Verdict)
+	assert.Len(t, gapsOf(result.Result), 1)
+}
+
 func TestAnImageSaysWhatWasDeletedAndThatItsJournalWasNotReplayed(t *testing.T) {
 	folder := splitHost(t, "LABEL=var")
 	disktest.Run(t, folder, `debugfs -w -R 'rm /tmp/.sync' var.img; debugfs -w -R 'feature needs_recovery' var.img; `+fmt.Sprintf(partition, "gpt"), "debugfs", "sfdisk", "fls")

@@ -132,11 +132,12 @@ func (v *Verification) checkFiles(set *evidence.Set, listed manifest) namesakes 
 			v.problem("%s has changed: its SHA-256 was %s and is %s", item, finding.Visible(item.SHA256), digest)
 		}
 	}
+	images := unhashedImages(set)
 	for _, image := range listed.Unhashed {
 		name := fileName{Path: image.Path}
-		if file := files.find(name, ""); file == nil {
+		if len(files[name]) == 0 {
 			v.problem("%s is no longer in the evidence", name)
-		} else if describeUnhashed(file) != image {
+		} else if !slices.Contains(images, image) {
 			v.problem("%s has changed: its size or modification time is not the same", name)
 		}
 	}

@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -30,6 +31,36 @@ func (c *clue) isIn(text string) bool {
 	return strings.Contains(text, c.word) && c.pattern.MatchString(text)
 }
 
+// looseLogin is for lines that no parser took, whose spacing, colour or letter case a copy may have changed.
+var looseLogin = regexp.MustCompile(`(?i)(accepted|failed)(\W|\x1b\[[\d;]*[mK])+(password|publickey|keyboard-interactive\S*)(\W|\x1b\[[\d;]*[mK])+for\b`)
+
+func looksLikeLogin(text string) bool {
+	hasWord := func(word string) bool { return strings.Contains(text, word) }
+	return slices.ContainsFunc([]string{"ccepted", "ailed", "CCEPTED", "AILED"}, hasWord) && looseLogin.MatchString(text)
+}
+
+var sshdHeader = regexp.MustCompile(`sshd[\w-]*\[\d+\]: (Accepted|Failed) `)
+
+// beyondEvent returns the part of a record's message that its own action does not account for.
+func beyondEvent(r *Record) string {
+	switch {
+	case r.Action == Login:
+		if _, rest, found := strings.Cut(r.Message, "Accepted "); found {
+			return rest
+		}
+		_, rest, _ := strings.Cut(r.Message, "\n")
+		return rest
+	case r.Action.Kind() == Commands:
+		// A command may quote a login, as a search of the logs does, but hardly a whole line of one.
+		if !strings.Contains(r.Message, "]: ") || !sshdHeader.MatchString(r.Message) {
+			return ""
+		}
+	}
+	return r.Message
+}
+
+var address = regexp.MustCompile(`(^|[^/\d.])\d{1,3}(\.\d{1,3}){3}\b|::|[\da-f]:[\da-f]{1,4}:[\da-f]{1,4}:`)
+
 var requestLine = regexp.MustCompile(`\b(GET|POST|HEAD|PUT)\b.{0,120}[ \t"']/|[ \t"']/.{0,200}"(GET|POST|HEAD|PUT)"`)
 
 func looksLikeRequest(text string) bool {
@@ -40,9 +71,9 @@ func looksLikeRequest(text string) bool {
 // gatekeeper returns the kind of evidence that a program's lines are the main source of.
 func gatekeeper(program string) Kinds {
 	switch program = program[strings.LastIndexByte(program, '/')+1:]; {
-	case strings.HasPrefix(program, "sshd"):
+	case strings.HasPrefix(program, "sshd") || strings.HasPrefix(program, "SSHD"):
 		return Logins
-	case program == "sudo" || program == "sudo-rs":
+	case strings.EqualFold(program, "sudo") || program == "sudo-rs":
 		return Commands
 	}
 	return 0
@@ -54,7 +85,7 @@ var routineStarts = []string{
 	"Did not receive", "Bad protocol", "Postponed ", "Partial ", "Accepted key ", "Accepted certificate ", "Found matching", "Starting session", "Close session",
 	"Closing connection", "Transferred: ", "User ", "Timeout", "Read error", "reverse mapping", "Address ", "subsystem request", "ssh_dispatch_run_fatal",
 	"drop connection", "exited MaxStartups", "srclimit_", "kex_", "Failed none", "input_userauth", "refused connect", "warning: ", "rexec ", "Deprecated option",
-	"AuthorizedKeysCommand", "Attempt to write login records", "lastlog_", "syslogin_", "Exiting on signal", "Set /proc/self", "main: ", "unable to resolve host",
+	"AuthorizedKeysCommand", "Attempt to write login records", "lastlog_", "syslogin_", "Exiting on signal", "Set /proc/self", "main: ",
 	"message repeated", "last message repeated",
 }
 
@@ -67,7 +98,7 @@ func isRoutine(message string) bool {
 			return true
 		}
 	}
-	return strings.Contains(message, "(command continued)")
+	return strings.Contains(message, "(command continued)") || strings.Contains(message, "unable to resolve host")
 }
 
 // isGarbled reports whether a line has bytes that no program logs as text.

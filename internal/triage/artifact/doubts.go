@@ -10,7 +10,9 @@ import (
 type Doubt struct {
 	// Kinds is what was missed. It is empty for damage, which may have hit anything that the file holds.
 	Kinds Kinds
-	Why   string
+	// OnlyText is set for damage that is no more than lines of text which the parser did not take.
+	OnlyText bool
+	Why      string
 }
 
 // Zeros is a run of NULs in a text, which stands where lines were lost.
@@ -26,30 +28,33 @@ const (
 	maxZeros      = 100
 )
 
-// count is of lines, with the offset of the first.
+// count is of lines, with the first of them.
 type count struct {
-	lines int
-	first int64
+	lines  int
+	offset int64
+	sample string
 }
 
-func (c *count) add(offset int64) {
+func (c *count) add(offset int64, text string) {
+	const sampleSize = 100
 	if c.lines == 0 {
-		c.first = offset
+		c.offset, c.sample = offset, strings.Clone(text[:min(len(text), sampleSize)])
 	}
 	c.lines++
 }
 
 func (c count) say(what string) string {
 	if c.lines == 1 {
-		return fmt.Sprintf("the line at byte %d %s", c.first, what)
+		return fmt.Sprintf("a line %s was not understood, at byte %d: %q", what, c.offset, c.sample)
 	}
-	return fmt.Sprintf("%d lines, from byte %d on, are each one that %s", c.lines, c.first, what)
+	return fmt.Sprintf("%d lines %s were not understood; the first is at byte %d: %q", c.lines, what, c.offset, c.sample)
 }
 
 // gatekeeperTally weighs the lines of sshd, or those of sudo.
 type gatekeeperTally struct {
-	events  int
-	strange count
+	events int
+	// strange are in words that are not known, and remote are those of them that name an address.
+	strange, remote count
 }
 
 // scrutiny watches a parse for what the parser does not say of itself.
@@ -58,11 +63,14 @@ type scrutiny struct {
 	line  Line
 	begun bool
 
-	titles     int
+	// titles and strayLines are the whole lines of text that were skipped, before the first record and after it.
+	titles, strayLines int
+
 	garbled    count
 	clues      [len(clues)]count
 	events     [len(clues)]int
 	requests   count
+	logins     count
 	sshd, sudo gatekeeperTally
 	// logins less sshd's sessions is below zero if a session was opened for a login that was not read.
 	loginsLessSessions int
@@ -88,12 +96,13 @@ func (in *Input) scrutiniseRecord(r *Record) {
 			s.events[i]++
 		}
 	}
-	// A command may quote anything, as a search of the logs does.
-	if kind != Commands && r.Action != Login && r.Field(SupersededField) == nil {
-		s.lookForClues(r.Message, r.Offset, r.Action)
+	if r.Action == Login {
+		s.lookForClues(beyondEvent(r), r.Offset, "")
+	} else {
+		s.lookForClues(beyondEvent(r), r.Offset, r.Action)
 	}
 	if in.parser.Topic == Web && r.Source == "" && looksLikeRequest(r.Message) {
-		s.requests.add(r.Offset)
+		s.requests.add(r.Offset, r.Message)
 	}
 	program := gatekeeper(r.Program)
 	if program == 0 || r.Field("serial") != nil { // the kernel's audit of a program is not the program's own word
@@ -111,21 +120,33 @@ func (in *Input) scrutiniseRecord(r *Record) {
 func (s *scrutiny) lookForClues(text string, offset int64, understood Action) {
 	for i := range clues {
 		if clues[i].action != understood && clues[i].isIn(text) {
-			s.clues[i].add(offset)
+			s.clues[i].add(offset, text[strings.Index(text, clues[i].word):])
 		}
 	}
 }
 
 func (t *gatekeeperTally) add(r *Record) {
-	if r.Action != "" {
+	switch {
+	case r.Action != "":
 		t.events++
-	} else if !isRoutine(r.Message) {
-		t.strange.add(r.Offset)
+	case !isRoutine(r.Message):
+		t.strange.add(r.Offset, r.Message)
+		if address.MatchString(r.Message) {
+			t.remote.add(r.Offset, r.Message)
+		}
 	}
 }
 
-// A few strange lines among many events are messages that nobody has listed.
-func (t *gatekeeperTally) isMostlyStrange() bool { return t.strange.lines > 2*t.events }
+// missed returns the lines that may be events. Beside events that were understood, most strange lines are a library's chatter.
+func (t *gatekeeperTally) missed() count {
+	switch {
+	case t.events == 0:
+		return t.strange
+	case t.remote.lines > 2*t.events:
+		return t.remote
+	}
+	return count{}
+}
 
 func (s *scrutiny) pairSession(r *Record, position int) {
 	const afterRotation = 3 // the login may be the last line of the file before
@@ -141,18 +162,29 @@ func (in *Input) scrutiniseSkip(offset int64) {
 	if s.line.Text == "" || s.line.Offset != offset {
 		return
 	}
-	s.lookForClues(s.line.Text, offset, "")
-	if looksLikeRequest(s.line.Text) {
-		s.requests.add(offset)
-	} else if !s.begun && s.titles < maxTitleLines {
+	s.lookInUnread(s.line.Text, offset)
+	switch {
+	case looksLikeRequest(s.line.Text):
+		s.requests.add(offset, s.line.Text)
+	case !s.begun && s.titles < maxTitleLines:
 		s.titles++
+	default:
+		s.strayLines++
+	}
+}
+
+// lookInUnread is for text that no parser has taken.
+func (s *scrutiny) lookInUnread(text string, offset int64) {
+	s.lookForClues(text, offset, "")
+	if looksLikeLogin(text) {
+		s.logins.add(offset, text[looseLogin.FindStringIndex(text)[0]:])
 	}
 }
 
 // scrutiniseControls looks at a line that has control characters.
 func (in *Input) scrutiniseControls(line Line) {
 	if isGarbled(line.Text) {
-		in.scrutiny.garbled.add(line.Offset)
+		in.scrutiny.garbled.add(line.Offset, "")
 	}
 	if _, hidden, found := strings.Cut(line.Text, "\r"); found {
 		in.scrutiny.lookForClues(hidden, line.Offset, "")
@@ -161,12 +193,13 @@ func (in *Input) scrutiniseControls(line Line) {
 
 func (in *Input) noteZeros(offset, length int64) {
 	last := len(in.Zeros) - 1
-	if last >= 0 && in.Zeros[last].Offset+in.Zeros[last].Length == offset {
+	switch {
+	case last >= 0 && in.Zeros[last].Offset+in.Zeros[last].Length == offset:
 		in.Zeros[last].Length += length
-	} else if len(in.Zeros) < maxZeros {
+	case len(in.Zeros) < maxZeros:
 		in.Zeros = append(in.Zeros, Zeros{Offset: offset, Length: length})
-	} else {
-		in.scrutiny.garbled.add(offset)
+	default:
+		in.scrutiny.garbled.add(offset, "")
 	}
 }
 
@@ -175,40 +208,44 @@ var lineOf = map[Action]string{Login: "a login", LoginFailed: "a failed login", 
 // doubts are in order of how much they tell a reader.
 func (in *Input) doubts() (found []Doubt) {
 	s := &in.scrutiny
-	for i, seen := range s.clues {
-		if c := clues[i]; seen.lines > 0 && (!c.repeated || s.events[i] == 0) {
-			found = append(found, Doubt{c.action.Kind(), seen.say("looks like " + lineOf[c.action] + " and was not understood")})
+	var missed Kinds
+	add := func(kind Kinds, seen count, what string) {
+		if seen.lines > 0 && missed&kind == 0 {
+			missed |= kind
+			found = append(found, Doubt{Kinds: kind, Why: seen.say(what)})
 		}
 	}
+	for i, c := range clues {
+		if !c.repeated || s.events[i] == 0 {
+			add(c.action.Kind(), s.clues[i], "like "+lineOf[c.action])
+		}
+	}
+	add(Logins, s.logins, "like a login")
+	add(Logins, s.sshd.missed(), "from sshd")
+	add(Commands, s.sudo.missed(), "from sudo")
 	// Applications mention requests in passing. A log that is mostly requests is a web server's.
-	if s.requests.lines > 0 && 2*s.requests.lines >= in.Records+in.Skipped {
-		found = append(found, Doubt{Requests, s.requests.say("looks like a web request and was not understood")})
-	}
-	if s.sshd.isMostlyStrange() {
-		found = append(found, Doubt{Logins, s.sshd.strange.say("is sshd's and was not understood")})
-	}
-	if s.sudo.isMostlyStrange() {
-		found = append(found, Doubt{Commands, s.sudo.strange.say("is sudo's and was not understood")})
+	if 2*s.requests.lines >= in.Records+in.Skipped {
+		add(Requests, s.requests, "like a web request")
 	}
 	if s.loginsLessSessions < 0 {
-		found = append(found, Doubt{Logins, fmt.Sprintf("sshd opened more sessions than there are logins that could be read, by %d", -s.loginsLessSessions)})
+		found = append(found, Doubt{Kinds: Logins, Why: fmt.Sprintf("sshd opened more sessions than there are logins that could be read, by %d", -s.loginsLessSessions)})
 	}
 	if in.Skipped > s.titles || in.Skipped > 0 && in.Records == 0 {
-		found = append(found, Doubt{Why: "skipped " + in.FirstSkip})
+		found = append(found, Doubt{OnlyText: in.Skipped == s.titles+s.strayLines, Why: "skipped " + in.FirstSkip})
 	}
 	if s.garbled.lines > 0 {
-		found = append(found, Doubt{Why: s.garbled.say("has bytes that are not text")})
+		found = append(found, Doubt{Why: fmt.Sprintf("the line at byte %d has bytes that are not text", s.garbled.offset)})
 	}
 	return found
 }
 
-// maxGarbled ends the survey of a file that is plainly not text.
-const maxGarbled = 1000
+// The survey of a file ends once it has met this many garbled lines, and come this far.
+const maxGarbled, maxBinarySurvey = 1000, 64 << 20
 
 // Survey is the parser of a file in no known format. It makes no records, and its Doubts say what the lines look like.
 var Survey = &Parser{Parse: func(in *Input) error {
 	return in.Lines(func(line Line) bool {
 		in.Skip(line.Offset, "a line in no known format")
-		return in.scrutiny.garbled.lines < maxGarbled
+		return in.scrutiny.garbled.lines < maxGarbled || line.Offset < maxBinarySurvey
 	})
 }}

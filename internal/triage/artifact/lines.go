@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"strings"
 	"sync"
@@ -41,7 +42,7 @@ func (in *Input) Lines(each func(Line) bool) error {
 	stream.Reset(content)
 	defer stream.Reset(nil)
 	head, err := stream.Peek(HeadSize)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		// Peek reports an error only once.
 		stream.Reset(io.MultiReader(bytes.NewReader(bytes.Clone(head)), failed{err}))
 		head, _ = stream.Peek(len(head))
@@ -67,6 +68,7 @@ func (in *Input) Lines(each func(Line) bool) error {
 			want = stream.Size()
 		default:
 			lines.skipOverlong()
+			in.scrutiny.lookInUnread(string(window), lines.offset)
 			used = len(window)
 		}
 		_, _ = stream.Discard(used)
@@ -147,7 +149,10 @@ func (s *splitter) split(window []byte, last bool) (used int, more bool) {
 			if len(block) < length {
 				block = string(text[:min(len(text), max(length, blockSize))])
 			}
-			if !s.overlong && !s.handOver(trimLine(Line{Text: block[:length], Offset: s.offset + int64(used)})) {
+			line := trimLine(Line{Text: block[:length], Offset: s.offset + int64(used)})
+			if s.overlong {
+				s.in.scrutiny.lookInUnread(line.Text, line.Offset)
+			} else if !s.handOver(line) {
 				return used, false
 			}
 			text, block = text[length:], block[length:]

@@ -1,6 +1,8 @@
 package evidence
 
 import (
+	"cmp"
+	"fmt"
 	"io/fs"
 	"path"
 	"regexp"
@@ -8,6 +10,11 @@ import (
 	"strconv"
 	"strings"
 )
+
+// maxPairings bounds the roots times the volumes of a case, since each mount of each root is sought among all volumes.
+const maxPairings = 250_000
+
+var errManyRoots = fmt.Errorf("%w: the case has too many systems and volumes, so no other volume was mounted on this one", ErrLimit)
 
 // assemble puts each host together from its volumes, as its fstab says. Any other volume is a folder of loose files.
 func (s *Set) assemble(volumes []*Volume) (all []*File, _ error) {
@@ -18,8 +25,12 @@ func (s *Set) assemble(volumes []*Volume) (all []*File, _ error) {
 			roots = append(roots, v)
 		}
 	}
-	for _, root := range roots {
-		root.mountAll(volumes)
+	for i, root := range roots {
+		if i*len(volumes) > maxPairings {
+			root.Problem = cmp.Or(root.Problem, errManyRoots)
+		} else if s.ctx.Err() == nil {
+			root.mountAll(volumes)
+		}
 	}
 	for _, v := range volumes {
 		if len(v.files) == 0 {
@@ -99,8 +110,14 @@ func (v *Volume) volumeFor(m mount, volumes []*Volume) *Volume {
 	remembers := func(other *Volume) bool { return isKernelName(m.source) && other.info.LastMounted == m.point }
 	numbered := func(other *Volume) bool { return v.mayBeKernelName(other, m) }
 	for _, matches := range []func(*Volume) bool{named, remembers, numbered} {
+		var matching []*Volume
+		for _, other := range volumes {
+			if other.isFree() && matches(other) {
+				matching = append(matching, other)
+			}
+		}
 		for _, near := range []func(*Volume) bool{sameDisk, sameFolder, anywhere} {
-			candidates := slices.DeleteFunc(slices.Clone(volumes), func(other *Volume) bool { return !other.isFree() || !near(other) || !matches(other) })
+			candidates := slices.DeleteFunc(slices.Clone(matching), func(other *Volume) bool { return !near(other) })
 			if len(candidates) == 1 {
 				return candidates[0]
 			}

@@ -32,7 +32,7 @@ func (f *File) decode(stored io.ReadCloser) (io.ReadCloser, error) {
 			return stored, nil
 		}
 	}
-	reading := &meter{file: f}
+	reading := &meter{file: f, task: "unpacking " + f.Path}
 	var stream io.Reader = meteredInput{stored, reading}
 	for range maxNesting + 1 {
 		buffered := bufio.NewReaderSize(cancellable{f.set.ctx, stream}, 32<<10)
@@ -42,7 +42,13 @@ func (f *File) decode(stored io.ReadCloser) (io.ReadCloser, error) {
 			return readCloser{buffered, stored}, nil
 		}
 		if decode != nil {
-			stream, err = decode(buffered)
+			if f.set.layout == FirstLayout && bytes.HasPrefix(magic, []byte(gzipMagic)) {
+				decode = newStrictGzipReader
+			}
+			err = f.set.Contain(reading.task, func() (err error) {
+				stream, err = decode(buffered)
+				return err
+			})
 			stream = meteredOutput{stream, reading}
 		}
 		if err != nil {

@@ -102,7 +102,9 @@ func OpenInLayout(ctx context.Context, layout Layout, paths ...string) (_ *Set, 
 	}
 	s.expansion.left.Store(caseAllowances * allowance(s.stored))
 	s.copies.left.Store(caseAllowances * allowance(s.stored))
-	s.zeros.left.Store(maxZeros)
+	if layout != FirstLayout {
+		s.zeros.left.Store(maxZeros)
+	}
 	files, roots, err := s.expand(files, 0)
 	if err != nil {
 		return nil, err

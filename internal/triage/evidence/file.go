@@ -109,7 +109,11 @@ func (f *File) SHA256() (string, error) {
 	if known := f.digest.Load(); known != nil {
 		return *known, nil
 	}
-	digest, err := f.hash()
+	var digest string
+	err := f.set.Contain("reading "+f.Path, func() (err error) {
+		digest, err = f.hash()
+		return err
+	})
 	if err == nil {
 		f.digest.CompareAndSwap(nil, &digest)
 	}

@@ -80,7 +80,7 @@ func TestAHostIsTheSameHoweverItIsHandedOver(t *testing.T) {
 			set, owners := open(t, made), way.name != "zip"
 			assert.Equal(t, describeAll(only(t, open(t, filepath.Join(folder, "web1"))), owners), describeAll(only(t, set), owners))
 			assert.Empty(t, set.Recheck())
-			assert.NoError(t, set.Containers[0].Problem)
+			require.NoError(t, set.Containers[0].Problem)
 			for _, volume := range set.Volumes {
 				assert.NoError(t, volume.Problem)
 			}

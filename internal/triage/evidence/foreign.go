@@ -3,6 +3,7 @@ package evidence
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // foreignFormats may hold any evidence at all, and are not opened.
@@ -43,4 +44,34 @@ func Unopened(head []byte) error {
 		}
 	}
 	return nil
+}
+
+// IsWideText reports whether content is ASCII with one or three NULs to each character.
+func IsWideText(head []byte) bool {
+	const enough = 32
+	text := bytes.ReplaceAll(head, []byte{0}, nil)
+	isPrintable := func(b byte) bool { return b >= ' ' && b <= '~' || b == '\n' || b == '\r' || b == '\t' }
+	isSpaced := len(text) == len(head)/2 || len(text) == len(head)/4
+	return len(text) >= enough && isSpaced && !slices.ContainsFunc(text, func(b byte) bool { return !isPrintable(b) })
+}
+
+// media start with these, and are packed tightly without being archives.
+var media = []string{"\x89PNG", "\xff\xd8\xff", "GIF8", "RIFF", "%PDF", "\x7fELF", "MZ", "ID3", "OggS", "\x1a\x45\xdf\xa3", "wOF"}
+
+// IsScrambled reports whether content has the even spread of bytes that compression and encryption give.
+func IsScrambled(head []byte) bool {
+	isMedia := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }
+	if len(head) < 256 || slices.ContainsFunc(media, isMedia) || string(head[4:8]) == "ftyp" {
+		return false
+	}
+	var counts [256]int
+	for _, b := range head {
+		counts[b]++
+	}
+	// Two random bytes are equal once in 256 times, and two of text about once in 15.
+	pairs := 0
+	for _, n := range counts {
+		pairs += n * (n - 1)
+	}
+	return pairs*150 < len(head)*(len(head)-1)
 }

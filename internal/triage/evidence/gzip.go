@@ -12,6 +12,9 @@ const gzipMagic = "\x1f\x8b\x08"
 
 var errTrailing = errors.New("data follows the end of the compressed stream, and was not read")
 
+// newStrictGzipReader stops at padding, as FirstLayout did.
+func newStrictGzipReader(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
+
 // gzipStreams reads joined streams with any padding between them, and tells padding from other data at the end.
 type gzipStreams struct {
 	stored  *bufio.Reader

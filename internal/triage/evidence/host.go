@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Host is the files of one machine: those whose place on it is known, and loose ones.
@@ -27,7 +28,8 @@ type Host struct {
 	// Set is the evidence that it is part of.
 	Set *Set
 
-	files []*File
+	files      []*File
+	remembered sync.Map
 }
 
 // Files lists every entry, sorted by path. Callers must not change the slice.

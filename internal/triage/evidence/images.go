@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/evidence/disk"
@@ -54,19 +53,37 @@ func (s *Set) openImages(files []*File) (images []*diskImage, taken map[*File]bo
 			images = append(images, found)
 		}
 	}
-	// An extent or a backing file looks like an image of its own, or like a broken one.
-	isPart := map[*File]bool{}
-	for _, found := range images {
-		for _, part := range found.parts {
-			isPart[part], problems[part] = true, nil
-		}
-	}
+	images = dropParts(images, problems)
 	taken = map[*File]bool{}
 	for file, problem := range problems {
 		taken[file] = true
 		file.Problem = cmp.Or(file.Problem, problem)
 	}
-	return slices.DeleteFunc(images, func(i *diskImage) bool { return isPart[i.file] }), taken
+	return images, taken
+}
+
+// dropParts leaves the images that no other is made of. An extent or a backing file looks like an image of its own,
+// or like a broken one, so it loses its problem, but only to an image that will be read.
+func dropParts(images []*diskImage, problems map[*File]error) (whole []*diskImage) {
+	isPart := map[*File]bool{}
+	for _, found := range images {
+		for _, part := range found.parts {
+			isPart[part] = true
+		}
+	}
+	for _, found := range images {
+		if isPart[found.file] {
+			problems[found.file] = errors.New("it is named as a part of itself")
+		} else {
+			whole = append(whole, found)
+		}
+	}
+	for _, found := range whole {
+		for _, part := range found.parts {
+			problems[part] = nil
+		}
+	}
+	return whole
 }
 
 // open returns nothing for a file that is no image.
@@ -156,12 +173,14 @@ func (s *Set) adopt(named *File, name string) (*File, error) {
 
 // isNamedAfter keeps an image from claiming its neighbours, which the analyst did not name.
 func isNamedAfter(part, first string) bool {
-	const numbering = len("aa")
-	stem := strings.TrimSuffix(first, path.Ext(first))
-	if stem == first {
-		stem = first[:max(1, len(first)-numbering)]
+	if strings.ContainsAny(part+first, `/\`) {
+		return false
 	}
-	return stem != "" && strings.HasPrefix(part, stem) && !strings.ContainsAny(part+first, `/\`)
+	stem := strings.TrimSuffix(first, path.Ext(first))
+	if stem == first { // as split names them: diskaa, diskab
+		return len(part) == len(first) && len(first) > 2 && part[:len(part)-2] == first[:len(first)-2]
+	}
+	return strings.HasPrefix(part, stem+".") || strings.HasPrefix(part, stem+"-")
 }
 
 // packedHead is enough of a compressed file to tell whether it is a disk.

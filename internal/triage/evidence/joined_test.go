@@ -25,21 +25,23 @@ func TestEveryByteOfAnArchiveIsReadOrNamed(t *testing.T) {
 		readsOn bool
 		problem string
 	}{
-		"joined.tar":      {slices.Concat(first, second), true, ""},
-		"joined.tgz":      {slices.Concat(gz(first), make([]byte, 99), gz(second)), true, ""},
-		"unpadded.tar":    {slices.Concat(whole[:1024], make([]byte, 1024), second), true, "the zeros hide one"},
-		"zeroed.tar":      {over(make([]byte, 1024)), true, "belong to no member"},
-		"zeroed.tgz":      {gz(over(make([]byte, 512))), true, "belong to no member"},
-		"overwritten.tgz": {gz(over([]byte(noise(300)))), true, "belong to no member"},
-		"headless.tar":    {slices.Concat(make([]byte, 1024), whole[1024:]), true, "the zeros hide one"},
-		"boundary.tar":    {whole[:1024], false, "cut short"},
-		"boundary.tgz":    {gz(whole[:1024]), false, "cut short"},
-		"padding.tar":     {whole[:900], false, "cut short"},
-		"text after.tar":  {append(bytes.Clone(whole), "a log"...), true, "belong to no member"},
-		"text after.tgz":  {append(gz(whole), "a log"...), true, "data follows"},
-		"joined.zip":      {slices.Concat(zipOf(t, regular("a", "lost")), zipped), true, "belongs to no member"},
-		"text after.zip":  {append(bytes.Clone(zipped), strings.Repeat("a log\n", 50)...), true, "belongs to no member"},
-		"whole.zip":       {zipped, true, ""},
+		"joined.tar":       {slices.Concat(first, second), true, ""},
+		"joined.tgz":       {slices.Concat(gz(first), make([]byte, 99), gz(second)), true, ""},
+		"unpadded.tar":     {slices.Concat(whole[:1024], make([]byte, 1024), second), true, "the zeros hide one"},
+		"zeroed.tar":       {over(make([]byte, 1024)), true, "belong to no member"},
+		"zeroed.tgz":       {gz(over(make([]byte, 512))), true, "belong to no member"},
+		"overwritten.tgz":  {gz(over([]byte(noise(300)))), true, "belong to no member"},
+		"headless.tar":     {slices.Concat(make([]byte, 1024), whole[1024:]), true, "the zeros hide one"},
+		"zeroed tail.tar":  {append(bytes.Clone(whole[:1024]), make([]byte, 50_000)...), false, "more than tar pads with"},
+		"large record.tar": {append(bytes.Clone(whole), make([]byte, 1<<17-len(whole))...), true, ""},
+		"boundary.tar":     {whole[:1024], false, "cut short"},
+		"boundary.tgz":     {gz(whole[:1024]), false, "cut short"},
+		"padding.tar":      {whole[:900], false, "cut short"},
+		"text after.tar":   {append(bytes.Clone(whole), "a log"...), true, "belong to no member"},
+		"text after.tgz":   {append(gz(whole), "a log"...), true, "data follows"},
+		"joined.zip":       {slices.Concat(zipOf(t, regular("a", "lost")), zipped), true, "belongs to no member"},
+		"text after.zip":   {append(bytes.Clone(zipped), strings.Repeat("a log\n", 50)...), true, "belongs to no member"},
+		"whole.zip":        {zipped, true, ""},
 	} {
 		set := openBytes(t, name, c.content)
 		if c.problem == "" {
@@ -62,11 +64,14 @@ func TestAnEarlierCopyIsKeptOnlyIfItAddsSomething(t *testing.T) {
 }
 
 func TestTheFirstLayoutKeepsItsListing(t *testing.T) {
-	joined := slices.Concat(tarOf(t, regular("etc/passwd", "old"), regular("etc/passwd", "new")), tarOf(t, regular("etc/later", "")))
-	set, err := OpenInLayout(t.Context(), FirstLayout, write(t, t.TempDir(), "a.tar", joined))
-	require.NoError(t, err)
-	defer set.Close()
-	assert.Equal(t, []string{"/", "/etc", "/etc/passwd"}, paths(only(t, set).Files()))
+	first := tarOf(t, regular("etc/passwd", "old"), regular("etc/passwd", "new"))
+	later := tarOf(t, regular("etc/later", ""))
+	for _, joined := range [][]byte{slices.Concat(first, later), slices.Concat(gz(first[:len(first)-1024]), make([]byte, 9), gz(later))} {
+		set, err := OpenInLayout(t.Context(), FirstLayout, write(t, t.TempDir(), "a.tar", joined))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/", "/etc", "/etc/passwd"}, paths(only(t, set).Files()))
+		set.Close()
+	}
 }
 
 func TestAHostIsNoBomb(t *testing.T) {

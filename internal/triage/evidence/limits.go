@@ -67,6 +67,7 @@ func (b *budget) spend(n int64) error {
 // inner one can swallow any amount and give nothing.
 type meter struct {
 	file *File
+	task string
 	// stored is how much of the file has been taken in. Of the total that came out, dense is what was not zeros.
 	stored, total, dense int64
 }
@@ -108,8 +109,11 @@ type meteredOutput struct {
 	*meter
 }
 
-func (m meteredOutput) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
+func (m meteredOutput) Read(p []byte) (n int, err error) {
+	err = m.file.set.Contain(m.task, func() error {
+		n, err = m.Reader.Read(p)
+		return err
+	})
 	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return 0, errDictionary
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"regexp"
 	"time"
 )
@@ -89,6 +90,8 @@ func (t *tarReader) readAll() error {
 		switch {
 		case damaged || stray > 0:
 			t.lose(fmt.Errorf("the archive is damaged near byte %d: %d bytes belong to no member, and were not read", stopped, stray))
+		case !isPadding(t.stream.offset-stopped, t.stream.offset):
+			t.lose(fmt.Errorf("%d bytes of zeros stand at byte %d, which is more than tar pads with; members may be lost", t.stream.offset-stopped, stopped))
 		case found && t.stream.offset%recordSize != 0:
 			t.lose(fmt.Errorf("members follow the zeros near byte %d, and were read; unless archives were joined there, the zeros hide one", stopped))
 		}
@@ -96,6 +99,15 @@ func (t *tarReader) readAll() error {
 			return err
 		}
 	}
+}
+
+// isPadding reports whether zeros only fill up a record: one of tar's usual size, or a power of two up to 1 MiB.
+func isPadding(zeros, end int64) bool {
+	if zeros <= recordSize {
+		return true
+	}
+	record := int64(1) << bits.Len64(uint64(zeros-1))
+	return record <= 1<<20 && end%record == 0
 }
 
 func (t *tarReader) lose(why error) { t.loss = cmp.Or(t.loss, why) }
@@ -129,6 +141,9 @@ func (t *tarReader) place(file *File, header *tar.Header, content io.Reader) err
 	file.Capability = header.PAXRecords["SCHILY.xattr.security.capability"]
 	defer func() { t.byPath[file.Path] = file }()
 	t.left -= headerWeight
+	if file.set.layout == FirstLayout {
+		t.left -= 3 * headerWeight // so that what it refused stays out of its listing
+	}
 	switch {
 	case t.left < 0:
 		return errBomb

@@ -90,7 +90,7 @@ var byPath, byName = func() (paths, names []*regexp.Regexp) {
 // clues spare most of a host's files the patterns above.
 var clues = strings.Fields(`/spool/ /var/cron/ /usr/local/etc/ /systemd/ /. /udev/ .pth customize.py /modules-load.d/ /modprobe.d/ hostconfig.json rclone.conf`)
 
-// KindOf tells a host's file by its place or that of a link to it, and a loose one by its name or content. It is empty for
+// KindOf tells a host's file by its place, and a loose one by its name or content. It is empty for
 // any other file. Links have a kind too: resolve them to read them.
 func KindOf(file *evidence.File) Kind {
 	if file.Mode.IsDir() {
@@ -102,7 +102,11 @@ func KindOf(file *evidence.File) Kind {
 	if file.Loose() {
 		return kindOfLoose(file)
 	}
-	kind := kindAt(file.Path)
+	return kindAt(file.Path)
+}
+
+// KindByAlias is the kind of a place at which a link shows a file. It adds to what the file is, and never replaces that.
+func KindByAlias(file *evidence.File) (kind Kind) {
 	for _, alias := range file.Aliases {
 		kind = cmp.Or(kind, kindAt(alias))
 	}

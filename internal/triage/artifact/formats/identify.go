@@ -26,7 +26,13 @@ func baseName(name string) string {
 // MayBeLog reports whether a file is worth identifying. Every loose file is; on a host, the place
 // or the name must suggest it, or that of a link to it.
 func MayBeLog(file *evidence.File) bool {
-	return file.Mode.IsRegular() && (SuggestsLog(file.Path) || slices.ContainsFunc(file.Aliases, SuggestsLog))
+	return file.Mode.IsRegular() && (SuggestsLog(file.Path) || slices.ContainsFunc(file.Aliases, SuggestsLog) || IsBesideCopy(file))
+}
+
+// IsBesideCopy reports whether a file is in a folder that someone added to a partial copy of a host, and so is as good as loose.
+func IsBesideCopy(file *evidence.File) bool {
+	isStandard := isUnder(file.Path, "/usr", "/var", "/etc", "/home", "/root", "/opt", "/srv", "/tmp", "/run", "/lib", "/lib64", "/bin", "/sbin", "/boot", "/dev", "/proc", "/sys", "/snap")
+	return !file.Loose() && !isStandard && file.Host.Stat("/usr/bin") == nil
 }
 
 // InLogFolder reports whether a host's path is at or below a folder that holds nothing but logs.
@@ -51,14 +57,17 @@ func SuggestsLog(name string) bool {
 	}
 	lower := strings.ToLower(path.Base(name))
 	hasClue := func(clue string) bool { return strings.Contains(lower, clue) }
-	if !slices.ContainsFunc([]string{"log", "hist", "tmp", "cap", "journal"}, hasClue) {
+	if !slices.ContainsFunc([]string{"log", "hist", "tmp", "cap", "journal", "secure", "messages"}, hasClue) {
 		return false
 	}
-	return HasLogName(name) || ByName(name) != nil
+	return logLike.MatchString(baseName(name)) || ByName(name) != nil
 }
 
-// HasLogName reports whether a name ends as those of logs do.
-func HasLogName(name string) bool { return logLike.MatchString(baseName(name)) }
+// ByFirstName is ByName for a log that has been given one or two more endings, as in auth.log.1.enc.
+func ByFirstName(name string) *artifact.Parser {
+	once := strings.TrimSuffix(name, path.Ext(name))
+	return ByName(name, once, strings.TrimSuffix(once, path.Ext(once)))
+}
 
 // ByName returns the first parser that knows any of some paths by its name, or nil.
 func ByName(names ...string) *artifact.Parser {
@@ -73,13 +82,15 @@ func ByName(names ...string) *artifact.Parser {
 	return nil
 }
 
-// Provided is what a file is relied on for, if a parser reads it.
+// Provided is what a file is relied on for, if a parser reads it. Another name for the file can only add to that.
 func Provided(parser *artifact.Parser, file *evidence.File) artifact.Kinds {
-	isExcepted := func(name string) bool { return parser.Except != nil && parser.Except(baseName(name)) }
-	if slices.ContainsFunc(file.Paths(), isExcepted) {
-		return 0
+	for _, name := range file.Paths() {
+		isExcepted := parser.Except != nil && parser.Except(baseName(name))
+		if !isExcepted && (SuggestsLog(name) || len(file.Aliases) == 0) {
+			return parser.Provides
+		}
 	}
-	return parser.Provides
+	return 0
 }
 
 // Identify returns the parser of a file, or nil. A known name decides, unless the content is

@@ -81,13 +81,9 @@ func (s *Stream) mayRelay(e *Entry) bool {
 		return true
 	}
 	if s.people == nil {
-		const firstPerson = 1000
-		s.people = map[string]bool{"www-data": true}
-		for uid, name := range utmp.AccountsOf(s.in.File.Host).ByUID {
-			s.people[name] = s.people[name] || uid >= firstPerson
-		}
+		s.people = utmp.AccountsOf(s.in.File.Host).People
 	}
-	return !s.people[e.Program]
+	return !s.people[e.Program] && e.Program != "www-data"
 }
 
 // logsForPeople is true of logger, and of the shells that are set to log each command.

@@ -20,8 +20,8 @@ const (
 	noBreakSpace            = "\u00a0"
 )
 
-// Cut reads the month whose full or abbreviated name text starts with, in any case. Padding before the
-// name, and a dot or no-break spaces after it, go with the name. Ordinary spaces after it stay in rest.
+// Cut reads the month whose full or abbreviated name text starts with, in any case. The space that pads a
+// month's number, and a dot or no-break spaces after a name, go with it. Ordinary spaces after it stay in rest.
 // A name that means different months in different languages is not read.
 func Cut(text string) (m time.Month, rest string, ok bool) {
 	if len(text) > 3 && endsEnglishName(text[3]) {
@@ -29,9 +29,9 @@ func Cut(text string) (m time.Month, rest string, ok bool) {
 			return m, text[3:], true
 		}
 	}
-	name := strings.TrimLeft(text, " "+noBreakSpace)
-	if m, rest = cutNumbered(name); m == 0 {
-		m, rest = cutNamed(name)
+	// Any more padding would make a record of the indented second line of a message.
+	if m, rest = cutNumbered(strings.TrimPrefix(text, " ")); m == 0 {
+		m, rest = cutNamed(text)
 	}
 	if m < time.January {
 		return 0, text, false

@@ -12,11 +12,17 @@ import (
 type Accounts struct {
 	ByUID  map[int64]string
 	ByHome map[string]string
+	// People has the accounts whose uid is one that is given to a person.
+	People map[string]bool
 }
 
-// AccountsOf reads as much of a host's /etc/passwd as there is.
-func AccountsOf(host *evidence.Host) Accounts {
-	accounts := Accounts{map[int64]string{}, map[string]string{}}
+// AccountsOf reads as much of a host's /etc/passwd as there is, once. Callers must not change the maps.
+func AccountsOf(host *evidence.Host) Accounts { return evidence.Remember(host, readAccounts) }
+
+const firstPerson = 1000
+
+func readAccounts(host *evidence.Host) Accounts {
+	accounts := Accounts{map[int64]string{}, map[string]string{}, map[string]bool{}}
 	file := host.Stat("/etc/passwd")
 	if file == nil {
 		return accounts
@@ -29,6 +35,7 @@ func AccountsOf(host *evidence.Host) Accounts {
 		}
 		if uid, err := strconv.ParseInt(fields[2], 10, 64); err == nil && accounts.ByUID[uid] == "" {
 			accounts.ByUID[uid] = fields[0]
+			accounts.People[fields[0]] = accounts.People[fields[0]] || uid >= firstPerson
 		}
 		if accounts.ByHome[fields[5]] == "" {
 			accounts.ByHome[fields[5]] = fields[0]

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
@@ -120,35 +122,56 @@ func (h *Host) coverDanglingLink(link *evidence.File, kind config.Kind) {
 		stake = artifact.HostFiles | artifact.Commands
 	case !mayHoldLogs(link) || leadsInto("/dev/", "/usr/share/") || strings.Contains(link.Link, "/usr/share/"):
 		return
-	case !formats.HasLogName(link.Path):
-		stake = anyLog // it may be a folder
+	default:
+		stake = anyLog
 	}
 	h.cover(link, string(kind), 0, fmt.Errorf("it is a link to %s, which is not in the evidence", link.Link), stake)
 }
 
-// isFailedDelivery reports whether a file that nothing could read was handed in as an archive or an image.
-func isFailedDelivery(file *evidence.File) bool {
-	return file.Loose() && evidence.IsNamedLikeContainer(file.Name())
+// missedIn returns the kinds that a survey found lines of, and the first reason.
+func missedIn(survey artifact.Outcome) (kinds artifact.Kinds, why string) {
+	for _, doubt := range survey.Doubts {
+		if doubt.Kinds != 0 {
+			kinds, why = kinds|doubt.Kinds, cmp.Or(why, doubt.Why)
+		}
+	}
+	return kinds, why
 }
 
 // coverUnknown looks through a file that no parser knows. An application's log is no gap; one with logins in it is.
-func (h *Host) coverUnknown(ctx context.Context, file *evidence.File) {
-	outcome := artifact.Survey.Run(ctx, file, h.Clock, nil)
-	detail, gaps := "no parser knows its format", artifact.Kinds(0)
-	for _, doubt := range outcome.Doubts {
-		if doubt.Kinds != 0 && gaps == 0 {
-			detail += ", and " + doubt.Why
-		}
-		gaps |= doubt.Kinds
+func (h *Host) coverUnknown(ctx context.Context, file *evidence.File, head []byte) {
+	survey := artifact.Survey.Run(ctx, file, h.Clock, nil)
+	gaps, why := missedIn(survey)
+	if gaps == 0 {
+		gaps, why = hiddenIn(file, head)
 	}
-	if isFailedDelivery(file) {
-		detail, gaps = "it is named like an archive or a disk image, and is not one that can be read; ask for it again", artifact.AllKinds
-	}
-	if err := cmp.Or(file.Problem, outcome.Err); err != nil {
+	isDocumentation := strings.HasPrefix(file.Path, "/usr/share/")
+	switch err := cmp.Or(file.Problem, survey.Err); {
+	case err != nil:
 		h.cover(file, "", 0, err, gaps|atStake(file, ""))
-	} else if gaps != 0 || mayHoldLogs(file) && !strings.HasPrefix(file.Path, "/usr/share/") {
-		h.coverUnsupported(file, detail, gaps)
+	case gaps != 0:
+		h.coverUnsupported(file, "no parser knows its format, and "+why, gaps)
+	case mayHoldLogs(file) && !isDocumentation:
+		h.coverUnsupported(file, "no parser knows its format", 0)
 	}
+}
+
+// hiddenIn is for content that a survey cannot see into.
+func hiddenIn(file *evidence.File, head []byte) (_ artifact.Kinds, why string) {
+	wasHandedIn := file.Loose() && !file.Output || formats.IsBesideCopy(file)
+	named := formats.ByFirstName(file.Path)
+	switch {
+	case !wasHandedIn && !mayHoldLogs(file):
+	case file.Loose() && evidence.IsNamedLikeContainer(file.Name()):
+		return artifact.AllKinds, "it is named like an archive or a disk image; ask for it again"
+	case evidence.IsWideText(head):
+		return anyLog, "it is UTF-16 or UTF-32 that was not decoded; convert it to UTF-8"
+	case named != nil && !file.Output && !utf8.Valid(head[:bytes.LastIndexByte(head, '\n')+1]):
+		return formats.Provided(named, file), "it is named like " + named.Name + " and is not text; decrypt or unpack it"
+	case wasHandedIn && evidence.IsScrambled(head):
+		return anyLog, "it looks compressed or encrypted; unpack it, or leave it out if it is no evidence"
+	}
+	return 0, ""
 }
 
 func (h *Host) coverLogs() {
@@ -190,7 +213,14 @@ func (h *Host) coverLog(log *Log, isRotated bool) {
 	}
 	for _, doubt := range log.Doubts {
 		causes = append(causes, doubt.Why)
-		gaps |= cmp.Or(doubt.Kinds, stake)
+		switch {
+		case doubt.Kinds != 0:
+			gaps |= doubt.Kinds
+		case doubt.OnlyText && mayHaveStrayText(log):
+			gaps |= log.Yielded
+		default:
+			gaps |= stake
+		}
 	}
 	for _, zeros := range log.Zeros {
 		if !h.explains(zeros, isRotated) {
@@ -213,10 +243,19 @@ func (h *Host) coverLog(log *Log, isRotated bool) {
 	row.Skipped, row.Events, row.BytesRead, row.Provides = log.Skipped, log.Events, log.Bytes, log.Yielded.Names()
 }
 
+// mayHaveStrayText reports whether a log is one that applications write to as they please: a catch-all,
+// or one of their own that only shares its name with a system's log.
+func mayHaveStrayText(log *Log) bool {
+	isCatchAll := slices.Contains([]string{"syslog", "messages", "daemon.log", "user.log"}, formats.BaseName(log.File))
+	systemFolders := []string{"/", "/var/log", "/var/log/audit", "/var/log/nginx", "/var/log/apache2", "/var/log/httpd"}
+	isInPlace := func(name string) bool { return !path.IsAbs(name) || slices.Contains(systemFolders, path.Dir(name)) }
+	return isCatchAll && log.Records > 0 || !slices.ContainsFunc(log.File.Paths(), isInPlace)
+}
+
 // explains knows the two innocent sources of zeros: a crash, and rotating a log by copying and truncating it.
 func (h *Host) explains(zeros artifact.Zeros, isRotated bool) bool {
-	if zeros.Offset == 0 && isRotated {
-		return true
+	if zeros.Resumed.IsZero() {
+		return false
 	}
-	return !zeros.Resumed.IsZero() && h.System.NearRestart(zeros.Resumed, zeros.Resumed)
+	return zeros.Offset == 0 && isRotated || h.System.NearRestart(zeros.Resumed, zeros.Resumed)
 }

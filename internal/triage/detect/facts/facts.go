@@ -137,18 +137,23 @@ func (h *Host) Forgot() bool {
 }
 
 func (h *Host) noteLimits() {
-	if h.System.LoginsDropped > 0 {
+	h.Gaps |= h.System.lost
+	if h.System.undatedDropped > 0 {
 		h.Gaps |= artifact.Logins
+	}
+	if h.Web.commandsDropped {
+		h.Gaps |= artifact.Requests
 	}
 	if h.Root == "" && len(h.System.hostNames) > 1 {
 		h.Assumptions = append(h.Assumptions, "The logs name several machines ("+Some(slices.Sorted(maps.Keys(h.System.hostNames)), 5)+
 			"), and were weighed as one. For a verdict on each, put each one's files in a folder of its own.")
 	}
+	droppedLogins := h.System.LoginsDropped + h.System.undatedDropped
 	for _, limit := range []struct {
 		reached bool
 		what    string
 	}{
-		{h.System.LoginsDropped > 0, fmt.Sprintf("%d logins were counted and not weighed", h.System.LoginsDropped)},
+		{droppedLogins > 0, fmt.Sprintf("%d logins were counted and not weighed", droppedLogins)},
 		{h.System.crowded, fmt.Sprintf("a change was compared with at most %d of the logins that were open", maxOpen)},
 		{h.System.eventsDropped > 0, fmt.Sprintf("%d commands and events were counted and not weighed", h.System.eventsDropped)},
 		{h.System.failures.pruned, "the sources with the fewest failed logins were forgotten"},

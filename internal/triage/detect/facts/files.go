@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -37,24 +38,31 @@ func (h *Host) sortFiles(ctx context.Context) {
 
 func (h *Host) sortFile(ctx context.Context, file *evidence.File) {
 	kind, isLog := config.KindOf(file), formats.MayBeLog(file)
+	aliasKind := config.KindByAlias(file)
+	if kind == "" && aliasKind != "" {
+		h.addSettings(aliasKind, file)
+	}
 	switch {
 	case errors.Is(file.Problem, evidence.ErrNotCollected):
 		h.coverUncollected(file, kind)
 	case file.Problem != nil && !file.Readable():
 		h.cover(file, string(kind), 0, nil, atStake(file, kind))
 	case file.Mode&fs.ModeSymlink != 0:
-		h.addLink(file, kind)
+		h.addLink(file, cmp.Or(kind, aliasKind))
 	case file.Bookkeeping && file.Readable():
 		h.coverUnsupported(file, "it is the collector's record of its own run", 0)
 	case isLog && memory.IsImage(file):
 		h.Images = append(h.Images, &Image{File: file})
 	case kind != "":
 		h.addSettings(kind, file)
+		if isLog {
+			h.addIfAlsoLog(ctx, file)
+		}
 	case isLog:
 		h.addLog(ctx, file)
 	case file.Problem != nil:
 		h.cover(file, "", 0, nil, artifact.HostFiles)
-	case file.ReplacedBy != nil:
+	case file.ReplacedBy != nil && aliasKind == "":
 		h.coverUnsupported(file, "it is an earlier copy of "+file.ReplacedBy.Path+", which the rules cannot judge under this name", artifact.HostFiles)
 	case file.Loose() && !file.Mode.IsDir():
 		h.coverUnsupported(file, "not a regular file, so it was not opened", 0)
@@ -84,7 +92,7 @@ func (h *Host) addSettings(kind config.Kind, file *evidence.File) {
 
 func (h *Host) addLog(ctx context.Context, file *evidence.File) {
 	head, _ := file.Head(artifact.HeadSize) // Identify meets any error again
-	if err := evidence.Unopened(head); err != nil && mayHoldLogs(file) {
+	if err := evidence.Unopened(head); err != nil && (mayHoldLogs(file) || formats.IsBesideCopy(file)) {
 		h.coverUnsupported(file, err.Error(), anyLog)
 		return
 	}
@@ -99,7 +107,17 @@ func (h *Host) addLog(ctx context.Context, file *evidence.File) {
 			h.coverUnsupported(file, "it is empty", 0)
 		}
 	default:
-		h.coverUnknown(ctx, file)
+		h.coverUnknown(ctx, file, head)
+	}
+}
+
+// addIfAlsoLog keeps a log that is named like a settings file, such as ssh.service.txt, from passing for one and no more.
+func (h *Host) addIfAlsoLog(ctx context.Context, file *evidence.File) {
+	head, _ := file.Head(artifact.HeadSize) // an error is in its row already
+	if parser, _ := formats.Identify(file); parser != nil && parser.Matches(head) {
+		h.Logs = append(h.Logs, &Log{File: file, Parser: parser})
+	} else if gaps, why := missedIn(artifact.Survey.Run(ctx, file, h.Clock, nil)); gaps != 0 {
+		h.coverUnsupported(file, why, gaps)
 	}
 }
 

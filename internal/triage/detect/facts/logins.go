@@ -140,6 +140,9 @@ func (s *System) login(r *artifact.Record) {
 	}
 	if len(s.Logins) >= room {
 		s.LoginsDropped++
+		if room >= maxLogins { // it was not one of a well-known account and source
+			s.lost |= artifact.Logins
+		}
 		return
 	}
 	if r.Time.IsZero() {

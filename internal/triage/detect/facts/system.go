@@ -43,6 +43,8 @@ type System struct {
 	logins
 	failureLog
 	eventsDropped int
+	// lost is the kinds of which a limit dropped a record that might have been a finding.
+	lost artifact.Kinds
 }
 
 // Event is a rare record.
@@ -115,6 +117,7 @@ func (s *System) collect(r *artifact.Record) {
 func (s *System) event(r *artifact.Record) {
 	if len(s.events[r.Action]) == maxEvents {
 		s.eventsDropped++
+		s.lost |= r.Action.Kind() | artifact.Commands
 		return
 	}
 	if s.audited.isCopy(r) {
@@ -147,10 +150,15 @@ func (s *System) executed(r *artifact.Record) {
 
 func (s *System) command(r *artifact.Record) {
 	if r.Action == artifact.JobRan {
-		if s.jobs[r.Command] || len(s.jobs) == maxEvents {
+		if s.jobs[r.Command] {
 			return
 		}
-		s.jobs[strings.Clone(r.Command)] = true
+		if len(s.jobs) < maxEvents {
+			s.jobs[strings.Clone(r.Command)] = true
+		} else if !shell.MayMatter(r.Command) && !shell.InTemp(r.Command) {
+			s.eventsDropped++
+			return
+		}
 	}
 	meaning := s.meaningOf(r.Command)
 	room := maxCommands
@@ -159,6 +167,9 @@ func (s *System) command(r *artifact.Record) {
 	}
 	if len(s.Commands) >= room {
 		s.eventsDropped++
+		if len(meaning.Behaviours) > 0 && meaning.Behaviours[0].Weight >= shell.Odd {
+			s.lost |= artifact.Commands
+		}
 		return
 	}
 	if s.audited.isCopy(r) {

@@ -28,6 +28,7 @@ type undatedLog struct {
 	UndatedLogins   []*UndatedLogin
 	undatedFailures *Tally[undatedKey, Stretch]
 	undatedRoutes   map[route]bool
+	undatedDropped  int
 }
 
 func newUndatedLog() undatedLog {
@@ -47,7 +48,11 @@ func (u *undatedLog) failedUndated(r *artifact.Record) {
 
 func (u *undatedLog) loginUndated(r *artifact.Record) {
 	way := route{strings.Clone(r.User), strings.Clone(r.Source)}
-	if r.Source == "" || u.undatedRoutes[way] || len(u.UndatedLogins) == maxUndated {
+	if r.Source == "" || u.undatedRoutes[way] {
+		return
+	}
+	if len(u.UndatedLogins) == maxUndated {
+		u.undatedDropped++
 		return
 	}
 	login := &UndatedLogin{Mark: MomentOf(r).Mark, User: way.user, Source: way.source, Method: strings.Clone(r.Method)}

@@ -29,9 +29,9 @@ type Web struct {
 	// Hits are the attacks that were not turned away, and what may have written a file.
 	Hits []*Hit
 
-	fileTimes   map[int64]bool
-	hitsDropped bool
-	agents      map[string]bool
+	fileTimes                    map[int64]bool
+	hitsDropped, commandsDropped bool
+	agents                       map[string]bool
 }
 
 // Client is one address.
@@ -168,6 +168,7 @@ func (w *Web) collect(r *artifact.Record) {
 		})
 	} else {
 		w.hitsDropped = true
+		w.commandsDropped = w.commandsDropped || command != ""
 	}
 }
 
