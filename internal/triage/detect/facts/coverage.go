@@ -156,14 +156,19 @@ func (h *Host) coverUnknown(ctx context.Context, file *evidence.File, head []byt
 	}
 }
 
+// isFailedDelivery reports whether a file that nothing could read was handed in as an archive or an image.
+func isFailedDelivery(file *evidence.File) bool {
+	return file.Loose() && evidence.IsNamedLikeContainer(file.Name())
+}
+
 // hiddenIn is for content that a survey cannot see into.
 func hiddenIn(file *evidence.File, head []byte) (_ artifact.Kinds, why string) {
 	wasHandedIn := file.Loose() && !file.Output || formats.IsBesideCopy(file)
 	named := formats.ByFirstName(file.Path)
 	switch {
 	case !wasHandedIn && !mayHoldLogs(file):
-	case file.Loose() && evidence.IsNamedLikeContainer(file.Name()):
-		return artifact.AllKinds, "it is named like an archive or a disk image; ask for it again"
+	case isFailedDelivery(file):
+		return artifact.AllKinds, "it is named like an archive or a disk image, and is not one that can be read; ask for it again"
 	case evidence.IsWideText(head):
 		return anyLog, "it is UTF-16 or UTF-32 that was not decoded; convert it to UTF-8"
 	case named != nil && !file.Output && !utf8.Valid(head[:bytes.LastIndexByte(head, '\n')+1]):
