@@ -57,8 +57,11 @@ func parseListed(in *artifact.Input) error {
 
 func readListed(r *artifact.Record, groups []string, ofFailures bool) {
 	columns := strings.Fields(groups[1])
-	// A name that a client made up may have spaces in it, or be empty.
+	// A name that a client made up may have spaces in it, or be empty. A display is both terminal and host.
 	terminal := len(columns) - 1
+	if terminal > 0 && columns[terminal][0] == ':' && terminalName.MatchString(columns[terminal-1]) {
+		terminal--
+	}
 	for terminal >= 0 && !terminalName.MatchString(columns[terminal]) {
 		terminal--
 	}
@@ -85,7 +88,7 @@ func readListed(r *artifact.Record, groups []string, ofFailures bool) {
 	}
 }
 
-var terminalName = regexp.MustCompile(`^(?:pts/\d+|tty\w*|\w+:notty|ssh|ftpd?\d+|console|hvc\d+|seat\d+)$`)
+var terminalName = regexp.MustCompile(`^(?:pts/\d+|tty\w*|\w+:notty|ssh|ftpd?\d+|console|hvc\d+|seat\d+|:\d+)$`)
 
 func atoi(digits string) int {
 	n, _ := strconv.Atoi(digits)

@@ -94,7 +94,7 @@ func TestRecordSizeAndByteOrderAreInferred(t *testing.T) {
 			content := encode(l, day[:n]...)
 			require.True(t, Parser.Matches(content))
 			records, outcome := read(t, Parser, "exhibit", append(content, 0))
-			require.Equal(t, artifact.Outcome{Records: n}, outcome, "%v", l)
+			require.Equal(t, artifact.Outcome{Records: n}, withoutTallies(outcome), "%v", l)
 			assert.Equal(t, []artifact.Action{artifact.Boot, "", artifact.Login, artifact.Login, artifact.Logout, artifact.Shutdown}[:n], actions(records))
 			assert.Equal(t, time.Unix(epoch, 250e6).UTC(), records[0].Time)
 			if n > 3 {
@@ -224,10 +224,16 @@ func TestDatabaseCannotRunItsOwnSQL(t *testing.T) {
 	}
 }
 
+// withoutTallies leaves the count of records, and every sign of trouble.
+func withoutTallies(outcome artifact.Outcome) artifact.Outcome {
+	outcome.Events, outcome.Yielded, outcome.Bytes = 0, 0, 0
+	return outcome
+}
+
 func sample(t *testing.T, parser *artifact.Parser, name string) []*artifact.Record {
 	t.Helper()
 	records, outcome := artifacttest.Parse(t, parser, artifacttest.Open(t, artifacttest.Sample(t, "login/"+name)), artifacttest.Clock)
-	require.Equal(t, artifact.Outcome{Records: len(records)}, outcome, name)
+	require.Equal(t, artifact.Outcome{Records: len(records)}, withoutTallies(outcome), name)
 	return records
 }
 
