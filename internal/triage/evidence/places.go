@@ -46,7 +46,8 @@ func (s *Set) treatments(files []*File) (of map[*File]treatment, roots []string)
 			if !file.Readable() {
 				continue
 			}
-			if chosen := treatmentAt(file, mounts.placeOf(file.Path)); chosen != staysClosed {
+			t, at := mounts.find(file.Path)
+			if chosen := treatmentIn(t, at, file); chosen != staysClosed {
 				of[file] = chosen
 			}
 		}
@@ -54,18 +55,23 @@ func (s *Set) treatments(files []*File) (of map[*File]treatment, roots []string)
 	return of, nil
 }
 
-func treatmentAt(file *File, at string) treatment {
+func treatmentIn(t *hostTree, at string, file *File) treatment {
 	switch {
-	case at == "":
+	case t == nil:
 		return handedIn
 	case strings.Contains(at, "/var/log/") && inLogFolder.MatchString(at):
 		return amongLogs
 	case isTopFolder(at) && !bootFile.MatchString(file.Name()) && !isSwap(file):
 		return leftInTree
-	case isCalledAfterFolder(at):
+	case isCalledAfterFolder(at), t.isInAddedFolder(at) && IsNamedLikeContainer(file.Name()):
 		return leftInTree
 	}
 	return staysClosed
+}
+
+// isInAddedFolder reports whether a place is like /collected/x, in a tree of which only some folders were copied.
+func (t *hostTree) isInAddedFolder(at string) bool {
+	return !t.has("/usr/bin") && !isTopFolder(at) && mayHoldAnotherHost(at)
 }
 
 // isCalledAfterFolder reports whether a path is like /var/log.tgz or /var/log-old.tar.gz.

@@ -34,6 +34,7 @@ func TestAnArchiveLeftInATreeIsOpened(t *testing.T) {
 		{"var/log-old.tgz", "log/secure=web1", "var/log-old.tgz/log/secure"},
 		{"var/log.tgz", "log/auth.log", "var/log.tgz/log/auth.log"},
 		{"more.zip", "notes/secure=web1", "more.zip/notes/secure"},
+		{"collected/more.zip", "secure=web1", "collected/more.zip/secure"},
 		{"opt.tgz", "elsewhere/secure", "opt.tgz/elsewhere/secure"},
 		{"var/log/2025/old.zip", "etc/passwd", "/var/log/2025/old.zip/etc/passwd"},
 		{"root/backup.tgz", "etc/passwd", "/root/backup.tgz"},
@@ -45,6 +46,11 @@ func TestAnArchiveLeftInATreeIsOpened(t *testing.T) {
 			assert.ElementsMatch(t, strings.Fields(itsFiles+" "+c.adds), strings.Fields(holdings(set)["web1"]), c.name)
 		}
 	}
+}
+
+func TestAWholeRootKeepsItsOwnArchivesClosed(t *testing.T) {
+	folder := unpack(t, append(sketch(copiedTree+"usr/bin/ls"), packed(t, "backup/etc.tgz", "etc/passwd"))...)
+	assert.Empty(t, open(t, folder).Containers)
 }
 
 func TestAnotherHostInATreeIsAHostOfItsOwn(t *testing.T) {
