@@ -98,6 +98,8 @@ func (in *Input) scrutiniseRecord(r *Record) {
 	}
 	if r.Action == Login {
 		s.lookForClues(beyondEvent(r), r.Offset, "")
+	} else if r.Field(SupersededField) != nil {
+		s.lookForClues(r.Message, r.Offset, LoginFailed)
 	} else {
 		s.lookForClues(beyondEvent(r), r.Offset, r.Action)
 	}

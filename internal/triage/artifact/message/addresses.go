@@ -51,7 +51,7 @@ func addressBeforePort(text string) string {
 
 // noteSource gives a failure that names its client the address of the prompt before it.
 func (a *attempts) noteSource(e *Entry) {
-	if e.Source == "" || isAddress(e.Source) {
+	if e.attempt.by == byVerdict || e.Source == "" || isAddress(e.Source) {
 		return
 	}
 	a.namesClients = true

@@ -66,6 +66,9 @@ func namesUnknownUser(text string) bool {
 // RunsIntoName reports whether a place in a text is within sshd's "invalid user". Its last word could pass for
 // the weekday or month of a date that the client's name goes on with.
 func RunsIntoName(text string, at int) bool {
-	text = text[:min(len(text), at+len(" user "))]
+	return namesInvalidUser(text[:min(len(text), at+len(" user "))])
+}
+
+func namesInvalidUser(text string) bool {
 	return strings.Contains(text, "nvalid user ") || strings.Contains(text, "llegal user ")
 }
