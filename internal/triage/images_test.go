@@ -126,6 +126,7 @@ func TestAVolumeThatIsNotReadIsNamed(t *testing.T) {
 	for name, c := range map[string]struct{ script, evidence, path, cause string }{
 		"left out":  {"", "root.img", "/var", "/etc/fstab mounts LABEL=var"},
 		"encrypted": {luks + fmt.Sprintf(partition, "gpt"), "disk.raw", "disk.raw/sector-10240", "cryptsetup"},
+		"alone":     {luks, "var.img", "var.img", "cryptsetup"},
 		"cut off":   {fmt.Sprintf(partition, "dos") + "truncate -s 5M disk.raw", "disk.raw", "disk.raw/sector-10240", "end"},
 		"packed":    {"mkdir out; mv root.img out; gzip < var.img > out/var.img.gz", "out", "out/var.img.gz", "unpack it"},
 	} {

@@ -11,7 +11,7 @@ import (
 // the parsers: they never make a record, and only show that a parser has missed one.
 type clue struct {
 	action Action
-	// word spares most lines the pattern.
+	// word spares most lines the pattern. One that starts with a rare byte is found fastest.
 	word    string
 	pattern *regexp.Regexp
 	// repeated is set if programs log one such act on several lines, of which only one becomes the event.
@@ -20,7 +20,7 @@ type clue struct {
 
 var clues = [...]clue{
 	{Login, "Accepted ", regexp.MustCompile(`Accepted (password|publickey|[a-z/-]+ for .* from )`), false},
-	{Login, "auth succeeded", regexp.MustCompile(`auth succeeded for '`), false},
+	{Login, "' ", regexp.MustCompile(`auth succeeded for '`), false},
 	{LoginFailed, "Failed ", regexp.MustCompile(`Failed (password|keyboard-interactive\S*) for `), true},
 	{LoginFailed, "failure", regexp.MustCompile(`ssh.*[Aa]uthentication failure.*(rhost=| from )\w`), true},
 	{Sudo, "COMMAND=", regexp.MustCompile(`USER=\S+ ;.* COMMAND=`), false},

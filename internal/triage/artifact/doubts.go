@@ -96,13 +96,13 @@ func (in *Input) scrutiniseRecord(r *Record) {
 			s.events[i]++
 		}
 	}
+	understood := r.Action
 	if r.Action == Login {
-		s.lookForClues(beyondEvent(r), r.Offset, "")
-	} else if r.Field(SupersededField) != nil {
-		s.lookForClues(r.Message, r.Offset, LoginFailed)
-	} else {
-		s.lookForClues(beyondEvent(r), r.Offset, r.Action)
+		understood = "" // a second login may follow it
+	} else if r.Action == "" && r.Field(SupersededField) != nil {
+		understood = LoginFailed
 	}
+	s.lookForClues(beyondEvent(r), r.Offset, understood)
 	if in.parser.Topic == Web && r.Source == "" && looksLikeRequest(r.Message) {
 		s.requests.add(r.Offset, r.Message)
 	}
@@ -120,9 +120,13 @@ func (in *Input) scrutiniseRecord(r *Record) {
 }
 
 func (s *scrutiny) lookForClues(text string, offset int64, understood Action) {
+	if text == "" {
+		return
+	}
 	for i := range clues {
-		if clues[i].action != understood && clues[i].isIn(text) {
-			s.clues[i].add(offset, text[strings.Index(text, clues[i].word):])
+		isSettled := clues[i].action == understood || clues[i].repeated && s.events[i] > 0
+		if !isSettled && clues[i].isIn(text) {
+			s.clues[i].add(offset, text[clues[i].pattern.FindStringIndex(text)[0]:])
 		}
 	}
 }

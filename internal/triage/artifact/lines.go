@@ -185,18 +185,19 @@ func (s *splitter) handOver(line Line) (more bool) {
 	return more
 }
 
-// hasControls reports whether any byte is below a space. Every line comes here, so it takes eight at a time.
+// hasControls reports whether any byte is below a space. Every line comes here, so it takes sixteen at a time.
 func hasControls(text string) bool {
 	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	var found uint64
-	for ; len(text) >= 8; text = text[8:] {
-		word := binary.LittleEndian.Uint64([]byte(text[:8]))
-		found |= (word - ' '*ones) &^ word
+	if len(text) < 16 {
+		return strings.ContainsFunc(text, func(r rune) bool { return r < ' ' })
 	}
-	for i := range len(text) {
-		if text[i] < ' ' {
-			return true
-		}
+	controlsIn := func(sixteen string) uint64 {
+		low, high := binary.LittleEndian.Uint64([]byte(sixteen[:8])), binary.LittleEndian.Uint64([]byte(sixteen[8:16]))
+		return (low-' '*ones)&^low | (high-' '*ones)&^high
+	}
+	found := controlsIn(text[len(text)-16:])
+	for ; len(text) >= 16; text = text[16:] {
+		found |= controlsIn(text)
 	}
 	return found&highBits != 0
 }

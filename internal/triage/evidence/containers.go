@@ -171,8 +171,8 @@ func (s *Set) expandImages(files []*File, depth int) (members []*File, ofImages 
 		if !ofImages[file] {
 			continue
 		}
-		if len(members) == 0 && s.isAllTheEvidence(file) {
-			return nil, nil, fmt.Errorf("evidence %s: %w", file.Path, s.whyNothingWasRead(file))
+		if file.Problem != nil && len(members) == 0 && s.isAllTheEvidence(file) {
+			return nil, nil, fmt.Errorf("evidence %s: %w", file.Path, file.Problem)
 		}
 		file.ofImage = true
 		s.Containers = append(s.Containers, file)

@@ -2,11 +2,9 @@ package evidence
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"path"
-	"strings"
 	"sync"
 
 	"github.com/postmortem/postmortem/internal/triage/evidence/disk"
@@ -158,18 +156,4 @@ func (c contained) ReadAt(p []byte, offset int64) (n int, err error) {
 		return err
 	})
 	return n, err
-}
-
-// whyNothingWasRead is the error for an image that gave no file.
-func (s *Set) whyNothingWasRead(image *File) error {
-	var causes []string
-	for _, v := range s.Volumes {
-		if v.Image == image && v.Problem != nil {
-			causes = append(causes, strings.TrimPrefix(v.found.Name+": "+v.Problem.Error(), ": "))
-		}
-	}
-	if image.Problem != nil || len(causes) == 0 {
-		return cmp.Or(image.Problem, errors.New("it holds no file system"))
-	}
-	return errors.New(strings.Join(causes, "; "))
 }

@@ -41,7 +41,8 @@ func matches(head []byte) bool {
 			message.ReadHeader(&r, inner, rest)
 		}
 		traditional := !s.Custom && r.Program != "" && r.Field("level") == nil
-		ofSystem = ofSystem || traditional || message.IsSystemHeader(&r)
+		isQualifiedName := strings.Contains(rest, r.Program+":") && !strings.Contains(rest, r.Program+": ") // as in sudo:amd64
+		ofSystem = ofSystem || !isQualifiedName && (traditional || message.IsSystemHeader(&r))
 		return r.Program != ""
 	})
 	return dated && ofSystem || hasDatedSSH(head)

@@ -48,7 +48,11 @@ func (h *Host) coverUnsupported(file *evidence.File, detail string, gaps artifac
 }
 
 func (h *Host) couldNotRead(file *evidence.File, err error) {
-	if !h.disk.failed[file] && !errors.Is(err, evidence.ErrNotCollected) {
+	switch {
+	case h.disk.failed[file] || errors.Is(err, evidence.ErrNotCollected):
+	case evidence.IsNamedLikeContainer(file.Name()): // a host's own archives are not relied on, broken or whole
+		h.cover(file, "", 0, err, 0)
+	default:
 		h.cover(file, "", 0, err, artifact.HostFiles)
 	}
 }
@@ -209,6 +213,9 @@ func (h *Host) coverLog(log *Log, isRotated bool) {
 	}
 	if named := formats.ByName(log.File.Paths()...); named != nil {
 		stake |= formats.Provided(named, log.File)
+	}
+	if log.Parser.Topic == artifact.Network && !mayHoldLogs(log.File) {
+		stake = log.Yielded // a capture that lies about on the host was not handed in as evidence
 	}
 	var causes []string
 	var gaps artifact.Kinds

@@ -30,10 +30,11 @@ type Log struct {
 	Activity map[int64]int
 
 	// mixed is set if some of its records are of another topic, such as logins in a container's log.
-	mixed       bool
-	blocks      []block
-	batches     []batch
-	hour, count int64
+	mixed           bool
+	blocks          []block
+	batches         []batch
+	hour, count     int64
+	shortestSilence time.Duration
 }
 
 // Silence lies between two records.
@@ -62,12 +63,25 @@ func (l *Log) observe(r *artifact.Record) {
 		return
 	}
 	now := MomentOf(r)
-	if silence := (Silence{l.Last, now}); !l.To.IsZero() && (len(l.Silences) < KeptSilences || silence.Length() > l.Silences[KeptSilences-1].Length()) {
-		l.Silences = append(l.Silences, silence)
+	if l.isAmongLongestSilences(r.Time) {
+		l.Silences = append(l.Silences, Silence{l.Last, now})
 		slices.SortStableFunc(l.Silences, func(a, b Silence) int { return cmp.Compare(b.Length(), a.Length()) })
 		l.Silences = l.Silences[:min(len(l.Silences), KeptSilences)]
+		l.shortestSilence = l.Silences[len(l.Silences)-1].Length()
 	}
 	l.To, l.Last = r.Time, now
+}
+
+func (l *Log) isAmongLongestSilences(until time.Time) bool {
+	switch {
+	case l.To.IsZero():
+		return false
+	case len(l.Silences) < KeptSilences:
+		return true
+	case until.Unix()-l.To.Unix() < int64(l.shortestSilence/time.Second): // spares nearly every record the exact sum
+		return false
+	}
+	return until.Sub(l.To) > l.shortestSilence
 }
 
 // maxHours is over twenty years. Only forged times go past it.
@@ -95,8 +109,10 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 		done += bytes
 		progress("reading logs", done, total)
 	}
+	sizes := map[artifact.Topic]int64{}
 	for _, log := range h.Logs {
 		total += log.File.Size
+		sizes[log.Parser.Topic] += log.File.Size
 	}
 	collectors := []func(*artifact.Record){
 		artifact.System: h.withoutReprints(h.System.collect), artifact.Web: h.Web.collect, artifact.Network: h.Network.collect, artifact.Files: func(*artifact.Record) {},
@@ -105,7 +121,7 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 		wg.Go(func() {
 			for _, log := range h.Logs {
 				if log.Parser.Topic == artifact.Topic(topic) {
-					log.read(ctx, h.Clock, collect, advance)
+					log.read(ctx, h.Clock, sizes[log.Parser.Topic] > total/2, collect, advance)
 				}
 			}
 		})
@@ -119,10 +135,10 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 	}
 }
 
-func (l *Log) read(ctx context.Context, clock artifact.Clock, collect func(*artifact.Record), advance func(bytes int64)) {
+func (l *Log) read(ctx context.Context, clock artifact.Clock, ahead bool, collect func(*artifact.Record), advance func(bytes int64)) {
 	var reported int64
 	l.Activity = map[int64]int{}
-	l.Outcome = l.Parser.RunAhead(ctx, l.File, clock, func(r *artifact.Record) {
+	take := func(r *artifact.Record) {
 		l.observe(r)
 		if l.topicOf(r) == l.Parser.Topic {
 			collect(r)
@@ -133,7 +149,16 @@ func (l *Log) read(ctx context.Context, clock artifact.Clock, collect func(*arti
 			advance(r.Offset - reported)
 			reported = r.Offset
 		}
-	})
+	}
+	// Running ahead costs a copy of each record, which pays only for the topic that has most to read.
+	if ahead {
+		l.Outcome = l.Parser.RunAhead(ctx, l.File, clock, take)
+	} else {
+		l.Outcome = l.Parser.Run(ctx, l.File, clock, func(r *artifact.Record) bool {
+			take(r)
+			return true
+		})
+	}
 	l.countHour()
 	advance(l.File.Size - reported)
 }
