@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -39,6 +40,7 @@ func newAnalyze() *cobra.Command {
 			if err := a.checkDraftKey(); err != nil {
 				return err
 			}
+			collectLessOften()
 			a.Progress, a.Watch = phaseBar(cmd.ErrOrStderr()), narrate(cmd.ErrOrStderr())
 			analysis, err := triage.Analyze(cmd.Context(), a.Case)
 			if a.Progress("", 0, 0); err != nil {
@@ -56,6 +58,13 @@ func newAnalyze() *cobra.Command {
 	cmd.Flags().BoolVar(&a.HashImages, "hash-images", false, "put the SHA-256 of each whole disk image in the manifest, however large it is")
 	cmd.Flags().BoolVar(&a.asJSON, "json", false, "print findings.json instead of a summary")
 	return cmd
+}
+
+// collectLessOften gives a quarter more memory for a tenth less work, since reading logs makes much short-lived garbage.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
+	}
 }
 
 // reachOut sets up all that may open a connection.

@@ -105,11 +105,13 @@ func isRoutine(message string) bool {
 func isGarbled(line string) bool {
 	const fromTerminals = 1<<'\a' | 1<<'\b' | 1<<'\t' | 1<<'\v' | 1<<'\f' | 1<<'\r' | 1<<0x1b
 	const fromAuditAndJSON = 1<<0x1d | 1<<0x1e
-	strange := 0
+	if utf8.ValidString(line) {
+		return false
+	}
 	for i := range len(line) {
 		if line[i] < ' ' && (fromTerminals|fromAuditAndJSON)&(uint32(1)<<line[i]) == 0 {
-			strange++
+			return true
 		}
 	}
-	return strange > 0 && !utf8.ValidString(line)
+	return false
 }
