@@ -126,6 +126,20 @@ func TestTheServiceHoldsNoParserAndNoModelClient(t *testing.T) {
 	assert.NotRegexp(t, regexp.QuoteMeta(module)+"internal/(triage|llm|eval|taskpack)", string(listing))
 }
 
+// The investigator's test helpers may start the programs that make evidence, so none may reach the binary.
+func TestTheBinaryHoldsNoTestHelper(t *testing.T) {
+	t.Parallel()
+	require.NoError(t, dependOnSources())
+	listing, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../cmd/postmortem").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(listing), module+"internal/triage/evidence ")
+	for line := range strings.Lines(string(listing)) {
+		if fields := strings.Fields(line); strings.HasPrefix(fields[0], module) {
+			assert.NotContains(t, fields[1:], "testing", fields[0])
+		}
+	}
+}
+
 func TestTheArchitecturePageNamesEveryPackage(t *testing.T) {
 	t.Parallel()
 	page := readFile(t, "../docs/architecture.md")
@@ -158,7 +172,7 @@ func checkTriageImports(t *testing.T, name string, imports []string) {
 			assert.Equal(t, "internal/triage/tools", name, "the shell is reached in one place")
 		} else if own, ok := strings.CutPrefix(imported, module); ok {
 			assert.LessOrEqual(t, layer(own), layer(name), "%s imports %s", name, own)
-		} else if imported == "os/exec" {
+		} else if imported == "os/exec" && !slices.Contains(imports, "testing") {
 			assert.Equal(t, "internal/triage/evidence", name, "programs are started in one place")
 		}
 	}

@@ -116,7 +116,7 @@ func TestWhatEveryHostHasDoesNotForbidIt(t *testing.T) {
 		"a library's chatter":            {"var/log/secure": usualLogin + strings.Repeat(stamp+"sshd[3]: nss_ldap: could not reach ldap://192.0.2.8\n", 30)},
 		"a screenshot":                   {"more/screen.png": "\x89PNG" + string(disktest.Noise(1, 5000))},
 		"a package named like a program": {"var/log/dpkg.log": "2024-01-01T00:00:00Z install sudo:amd64 <none> 1.9\n"},
-		"a broken download":              {"tmp/.a.tgz": "\x1f\x8b\x08 cut", "root/a.pcap": "nothing"},
+		"a broken download":              {"root/site.tar.gz": "\x1f\x8b\x08 cut", "root/a.pcap": "nothing"},
 		"systemd's README":               {"var/log/README": "-> ../../usr/share/doc/systemd/README.logs"},
 		"a masked unit":                  {"etc/systemd/system/a.service": "-> /dev/null"},
 		"a log on stdout":                {"var/log/nginx/access.log": "-> /dev/stdout"},

@@ -208,7 +208,7 @@ func TestTheListsOfLastAndLastb(t *testing.T) {
 		})
 	}
 	listed := "ana      pts/0        198.51.100.1     Sun Mar 10 09:00 - 09:10  (00:10)\n"
-	assert.Equal(t, finding.Insufficient, analyze(t, loose(t, map[string]string{"last.txt": listed})).Result.Verdict)
+	assert.Equal(t, finding.Insufficient, analyze(t, loose(t, map[string]string{"last.txt": listed})).Verdict)
 	alone := analyze(t, quietHostWith(t, nil)).Result
 	beside := analyze(t, quietHostWith(t, map[string]string{"var/log/last.txt": listed})).Result
 	assert.Equal(t, finding.NoEvidence, beside.Verdict)

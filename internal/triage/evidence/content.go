@@ -74,13 +74,11 @@ func decoderFor(magic []byte) func(io.Reader) (io.Reader, error) {
 	case starts(gzipMagic):
 		return newGzipReader
 	case starts("BZh") && bytes.HasSuffix(magic, []byte("1AY&SY")):
-		return func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
+		return newBzip2Reader
 	case starts("\xfd7zXZ\x00"):
 		return newXZReader
 	case starts("\x28\xb5\x2f\xfd"):
-		return func(r io.Reader) (io.Reader, error) {
-			return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxDictionary))
-		}
+		return newZstdReader
 	case starts("\x04\x22\x4d\x18"):
 		return func(r io.Reader) (io.Reader, error) { return lz4.NewReader(r), nil }
 	case len(magic) >= 4 && (starts("\xff\xfe") && magic[3] == 0 || starts("\xfe\xff") && magic[2] == 0):
@@ -89,6 +87,12 @@ func decoderFor(magic []byte) func(io.Reader) (io.Reader, error) {
 		}
 	}
 	return nil
+}
+
+func newBzip2Reader(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }
+
+func newZstdReader(r io.Reader) (io.Reader, error) {
+	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxDictionary))
 }
 
 type readCloser struct {

@@ -64,7 +64,7 @@ func finishOstree(t *hostTree) {
 		links[file.at] = file.Link != ""
 	}
 	stayed = slices.DeleteFunc(stayed, func(file placed) bool { return links[file.at] && file.Mode.IsDir() && file.Problem == nil })
-	t.files = append(moved, stayed...)
+	t.files = slices.Concat(moved, stayed)
 	note := fmt.Sprintf("The OSTree deployment %s was read as the root, and %s/var as /var.", newest, system)
 	if older := deployments[:len(deployments)-1]; len(older) > 0 {
 		note += fmt.Sprintf(" It is the newest. The settings of %s were not examined; to examine them, name that folder as evidence by itself.", some(older))

@@ -151,7 +151,7 @@ func TestMountsThatAreMissing(t *testing.T) {
 		for _, source := range []string{folder, filepath.Join(folder, "../disk.img")} {
 			host := only(t, open(t, source))
 			if c.isGap {
-				assert.ErrorContains(t, host.Stat(c.point).Problem, c.file+" mounts", c.text)
+				require.ErrorContains(t, host.Stat(c.point).Problem, c.file+" mounts", c.text)
 				continue
 			}
 			require.NoError(t, host.Stat(c.point).Problem, c.text)

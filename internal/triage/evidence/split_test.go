@@ -41,7 +41,7 @@ func TestASplitArchiveIsReadAsOne(t *testing.T) {
 		} {
 			parts := cut(archive, 2+random.IntN(28), name)
 			for _, set := range []*Set{open(t, unpack(t, parts...)), openBytes(t, "outer.zip", zipOf(t, parts...))} {
-				assert.True(t, text == read(t, only(t, set).Stat("/var/log/big")), name(0))
+				assert.Equal(t, text, read(t, only(t, set).Stat("/var/log/big")), name(0))
 				for _, container := range set.Containers {
 					require.NoError(t, container.Problem, name(0))
 				}

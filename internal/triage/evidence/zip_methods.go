@@ -2,26 +2,20 @@ package evidence
 
 import (
 	"bufio"
-	"compress/bzip2"
 	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/zip"
-	"github.com/klauspost/compress/zstd"
 )
 
 // The numbers of the methods of compression beyond deflate, from PKWARE's APPNOTE.
 const zipBzip2, zipOldZstd, zipZstd, zipXZ = 12, 20, 93, 95
 
 var zipMethods = map[uint16]func(io.Reader) (io.Reader, error){
-	zipBzip2:   func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil },
-	zipOldZstd: newZstdMember,
-	zipZstd:    newZstdMember,
+	zipBzip2:   newBzip2Reader,
+	zipOldZstd: newZstdReader,
+	zipZstd:    newZstdReader,
 	zipXZ:      func(r io.Reader) (io.Reader, error) { return newXZReader(bufio.NewReader(r)) },
-}
-
-func newZstdMember(r io.Reader) (io.Reader, error) {
-	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxDictionary))
 }
 
 func addZipMethods(archive *zip.Reader) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,8 +74,10 @@ func TestYumTakesItsYearFromTheFile(t *testing.T) {
 
 func TestSamples(t *testing.T) {
 	read := func(parser *artifact.Parser, name string, count int) []*artifact.Record {
-		records, outcome := artifacttest.Parse(t, parser, artifacttest.Open(t, artifacttest.Sample(t, "packages/"+name)), artifacttest.Clock)
-		require.Equal(t, artifact.Outcome{Records: count, ByLines: true}, outcome)
+		file := artifacttest.Open(t, artifacttest.Sample(t, "packages/"+name))
+		records, outcome := artifacttest.Parse(t, parser, file, artifacttest.Clock)
+		events := slices.DeleteFunc(slices.Clone(records), func(r *artifact.Record) bool { return r.Action == "" })
+		require.Equal(t, artifact.Outcome{Records: count, Events: len(events), Bytes: file.Size, ByLines: true}, outcome)
 		return records
 	}
 	first := read(DpkgParser, "dpkg.log", 4)[0]

@@ -111,8 +111,9 @@ func TestStatusGivesARecordForEachPackage(t *testing.T) {
 }
 
 func TestStatusSample(t *testing.T) {
-	_, outcome := artifacttest.Parse(t, StatusParser, artifacttest.Open(t, artifacttest.Sample(t, "copyleft/packages/dpkg-status")), artifacttest.Clock)
-	assert.Equal(t, artifact.Outcome{Records: 6, ByLines: true}, outcome)
+	file := artifacttest.Open(t, artifacttest.Sample(t, "copyleft/packages/dpkg-status"))
+	_, outcome := artifacttest.Parse(t, StatusParser, file, artifacttest.Clock)
+	assert.Equal(t, artifact.Outcome{Records: 6, Bytes: file.Size, ByLines: true}, outcome)
 }
 
 // header describes a package whose one file is a setuid program of the same name and content.
