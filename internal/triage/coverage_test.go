@@ -79,6 +79,7 @@ func TestWhatWasNotUnderstoodForbidsClearing(t *testing.T) {
 		"an encrypted rotation":               {"var/log/auth.log.1.enc", string(disktest.Noise(1, 5000)), "logins commands", "not text"},
 		"something scrambled beside the copy": {"more/dump", string(disktest.Noise(1, 5000)), "logins commands requests", "encrypted"},
 		"a rotation of zeros":                 {"var/log/auth.log.1", strings.Repeat("\x00", 4096), "logins commands", "zeros"},
+		"a stump of a log":                    {"var/log/old/secure", "Mar 1", "logins commands", "nothing in it"},
 		"a link to a cron job":                {"etc/cron.d/job", "-> /opt/job", "files", "/opt/job"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -25,9 +25,6 @@ func (h *Host) findAliases() {
 			if strings.HasPrefix(file.Path, "/var") != inLogs {
 				continue
 			}
-			if file.ReplacedBy != nil {
-				file.Aliases = append(file.Aliases, file.ReplacedBy.Path)
-			}
 			if file.Mode&fs.ModeSymlink != 0 && isExaminedByPlace(file.Path) {
 				a.follow(file, file.Path, file.Path, 0)
 			}
@@ -36,6 +33,15 @@ func (h *Host) findAliases() {
 	for _, mount := range h.fstab() {
 		if at := h.Stat(mount.point); at != nil && mount.isBind() {
 			a.follow(at, mount.source, mount.point, 0)
+		}
+	}
+	// An earlier copy is known by every path of the file that replaced it.
+	for _, file := range h.files {
+		if file.ReplacedBy != nil {
+			file.Aliases = append(file.Aliases, file.ReplacedBy.Path)
+			for _, alias := range file.ReplacedBy.Aliases {
+				a.add(file, file, alias)
+			}
 		}
 	}
 }

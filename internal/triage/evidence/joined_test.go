@@ -63,6 +63,12 @@ func TestAnEarlierCopyIsKeptOnlyIfItAddsSomething(t *testing.T) {
 	assert.Equal(t, "two\n", read(t, host.Stat("/var/log/emptied.~2~")))
 }
 
+func TestAnEarlierCopyIsKnownByTheLinksToItsName(t *testing.T) {
+	entries := []entry{regular("data/current", "lines"), symlink("var/log/secure", "/data/current"), regular("data/current", "")}
+	host := only(t, openBytes(t, "a.tar", tarOf(t, entries...)))
+	assert.Equal(t, []string{"/data/current", "/var/log/secure"}, host.Stat("/data/current.~1~").Aliases)
+}
+
 func TestTheFirstLayoutKeepsItsListing(t *testing.T) {
 	first := tarOf(t, regular("etc/passwd", "old"), regular("etc/passwd", "new"))
 	later := tarOf(t, regular("etc/later", ""))

@@ -261,7 +261,10 @@ func mayHaveStrayText(log *Log) bool {
 	isCatchAll := slices.Contains([]string{"syslog", "messages", "daemon.log", "user.log"}, formats.BaseName(log.File))
 	systemFolders := []string{"/", "/var/log", "/var/log/audit", "/var/log/nginx", "/var/log/apache2", "/var/log/httpd"}
 	isInPlace := func(name string) bool { return !path.IsAbs(name) || slices.Contains(systemFolders, path.Dir(name)) }
-	return isCatchAll && log.Records > 0 || !slices.ContainsFunc(log.File.Paths(), isInPlace)
+	isElsewhere := !slices.ContainsFunc(log.File.Paths(), isInPlace) && !formats.IsBesideCopy(log.File)
+	// Less than a line cannot show whose log it was.
+	const shortestLine = 16
+	return isCatchAll && log.Records > 0 || isElsewhere && log.Bytes >= shortestLine
 }
 
 // explains knows the two innocent sources of zeros: a crash, and rotating a log by copying and truncating it.
