@@ -223,10 +223,13 @@ func Mostly(head []byte, test func(line string) bool) bool {
 	lines := strings.FieldsFunc(string(head), func(r rune) bool { return r == ending || r == 0 })
 	passed, tried := 0, 0
 	for _, text := range lines[:min(len(lines), 40)] {
-		if text = trimLine(Line{Text: WithoutColours(text)}).Text; text != "" && text[0] != '\t' {
-			if tried++; test(text) {
-				passed++
-			}
+		text = trimLine(Line{Text: WithoutColours(text)}).Text
+		if text == "" || text[0] == '\t' {
+			continue
+		}
+		tried++
+		if test(text) {
+			passed++
 		}
 	}
 	return passed > 0 && passed*2 >= tried

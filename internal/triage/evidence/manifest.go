@@ -54,18 +54,22 @@ func (s *Set) Recheck() (changes []string) {
 
 // change is empty if the file is as it was.
 func (f *File) change() string {
-	same := f.ofImage && f.isAsListed()
-	if !f.ofImage {
-		after, err := f.hash()
-		if err != nil {
-			return fmt.Sprintf("%s: %v", f.Path, err)
-		}
-		same = after == *f.digest.Load()
+	same, err := f.isUnchanged()
+	switch {
+	case err != nil:
+		return fmt.Sprintf("%s: %v", f.Path, err)
+	case !same:
+		return f.Path + " changed while it was being examined"
 	}
-	if same {
-		return ""
+	return ""
+}
+
+func (f *File) isUnchanged() (bool, error) {
+	if f.ofImage {
+		return f.isAsListed(), nil
 	}
-	return f.Path + " changed while it was being examined"
+	after, err := f.hash()
+	return after == *f.digest.Load(), err
 }
 
 // HashAhead hashes some files side by side, so that their first use need not. That use meets any error again.
@@ -86,8 +90,11 @@ func sideBySide(files []*File, each func(int, *File)) {
 }
 
 func (f *File) isAsListed() bool {
-	place := *f.content.(*onDisk)
-	now := &File{set: &Set{}}
-	err := describe(&place, now)
-	return err == nil && place.inode == f.content.(*onDisk).inode && now.Size == f.Size && now.Modified.Equal(f.Modified) && now.Changed.Equal(f.Changed)
+	listed := f.content.(*onDisk)
+	place, now := *listed, &File{set: &Set{}}
+	if describe(&place, now) != nil {
+		return false
+	}
+	sameTimes := now.Modified.Equal(f.Modified) && now.Changed.Equal(f.Changed)
+	return place.inode == listed.inode && now.Size == f.Size && sameTimes
 }

@@ -143,7 +143,12 @@ func readCombinedTail(r *artifact.Record, tail string) bool {
 	size := scan.Number(digits)
 	referrer, rest, _ := strings.Cut(strings.TrimPrefix(rest, `"`), `"`)
 	agent, opens := strings.CutPrefix(rest, ` "`)
-	if size < 0 || !opens || tail[len(" 200 ")+len(digits)+1] != '"' || strings.IndexByte(agent, '"') != len(agent)-1 || agent == "" {
+	if size < 0 || !opens {
+		return false
+	}
+	referrerIsQuoted := tail[len(" 200 ")+len(digits)+1] == '"'
+	agentEndsLine := agent != "" && strings.IndexByte(agent, '"') == len(agent)-1
+	if !referrerIsQuoted || !agentEndsLine {
 		return false
 	}
 	r.Status, r.Received, r.Referrer, r.Agent = statusOf(tail[1:4]), size, given(referrer), given(agent[:len(agent)-1])

@@ -95,7 +95,9 @@ func (f *namedFields) finish() bool {
 	}
 	forward(r, cmp.Or(f.hops, f.realIP))
 	r.Message = r.Source + ` "` + strings.TrimSpace(r.Method+" "+r.URL) + `" ` + strconv.Itoa(r.Status)
-	return !r.Time.IsZero() && (r.Method != "" && r.URL != "" || r.Status != 0 && r.Source != "")
+	hasRequest := r.Method != "" && r.URL != ""
+	hasAnswer := r.Status != 0 && r.Source != ""
+	return !r.Time.IsZero() && (hasRequest || hasAnswer)
 }
 
 // count is 0 for what is not a number.

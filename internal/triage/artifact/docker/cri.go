@@ -24,7 +24,9 @@ func readCRI(line string) (c chunk, ok bool) {
 	tags, c.text, _ = strings.Cut(line, " ")
 	tag, _, _ := strings.Cut(tags, ":")
 	c.partial, c.marked = tag == "P", true
-	return c, ok && (c.stream == "stdout" || c.stream == "stderr") && (c.partial || tag == "F")
+	hasStream := c.stream == "stdout" || c.stream == "stderr"
+	hasTag := c.partial || tag == "F"
+	return c, ok && hasStream && hasTag
 }
 
 // TimestampsParser reads what docker, docker compose and kubectl print with logs --timestamps.

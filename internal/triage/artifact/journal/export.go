@@ -74,7 +74,12 @@ func (p *exportReader) readField() error {
 		p.entry.offset = start
 	}
 	p.entry.end = end
-	if p.kept += len(value); p.kept > maxExported && name != "MESSAGE" || p.kept > 2*maxExported {
+	p.kept += len(value)
+	room := maxExported
+	if name == "MESSAGE" {
+		room *= 2
+	}
+	if p.kept > room {
 		value = cutMark
 	}
 	p.entry.add(name, value)

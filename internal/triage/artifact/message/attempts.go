@@ -79,7 +79,8 @@ func (a attempt) precedes(b attempt) bool {
 func sameProcess(a, b *Entry) bool { return a.PID == b.PID && a.PID != 0 && a.Host == b.Host }
 
 func sameClient(a, b *Entry) bool {
-	return a.Source == b.Source && a.Host == b.Host && (a.User == b.User || a.UnknownUser || b.UnknownUser)
+	mayBeSameUser := a.User == b.User || a.UnknownUser || b.UnknownUser
+	return a.Source == b.Source && a.Host == b.Host && mayBeSameUser
 }
 
 // succeeded allows for a module that accepts the password silently after pam_unix has refused it.

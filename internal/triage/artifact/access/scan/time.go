@@ -106,10 +106,12 @@ func cutZone(text string) (east int64, rest string, ok bool) {
 
 func cutMonthAndYear(text string, separator byte) (number, year int64, rest string) {
 	m, rest, ok := month.Cut(text)
-	for strings.HasPrefix(rest, " ") {
-		rest = rest[1:]
+	rest = strings.TrimLeft(rest, " ")
+	if !ok || len(rest) < len("/2006:") {
+		return 0, 0, ""
 	}
-	if !ok || len(rest) < len("/2006:") || rest[0] != separator || rest[5] != ':' && rest[5] != ' ' {
+	endsYear := rest[5] == ':' || rest[5] == ' '
+	if rest[0] != separator || !endsYear {
 		return 0, 0, ""
 	}
 	return int64(m), Number(rest[1:5]), rest[6:]
