@@ -51,6 +51,8 @@ type Record struct {
 	Status               int
 	// Sent goes from Source to Destination, and Received the other way.
 	Sent, Received int64
+	// Process is nil unless the record is about one.
+	Process *Process
 	// Extra holds the rest of the format's own fields. A password goes under the name "password".
 	Extra []Field
 	// Within holds what a packet flow carried: its lookups, requests and logins. They are never reused.
@@ -112,6 +114,12 @@ const (
 	Executed   Action = "exec"        // Command, PID, Terminal; User logged in, and As ran it; Name is the program's path
 	JobRan     Action = "cron_job"    // User, Command
 	JobsEdited Action = "cron_edited" // User, and As whose crontab it is
+
+	// These four, and Executed, have a PID, As and a Process.
+	Running     Action = "process"      // in a live listing or in memory: Command, Terminal; Time is its start, if known
+	Connected   Action = "connect"      // it began a connection: Destination, DestinationPort; Source if known
+	FileChanged Action = "file_changed" // Name is the path, or the new one; Method says how
+	FileRead    Action = "file_read"    // Name is the path
 
 	AuditStopped Action = "audit_stopped" // the daemon ended, or auditing was disabled
 	Crashed      Action = "crash"         // Name is the program

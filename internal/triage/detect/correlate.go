@@ -58,7 +58,8 @@ func (j *judged) fromUsualSource() bool { return j.actor != nil && j.actor.BySou
 // judgesLogin reports whether it is about the login itself, and not something done in it.
 func (j *judged) judgesLogin() bool { return j.Login != nil && !j.During }
 
-func investigate(h *facts.Host) []*judged {
+// newInquiry applies the rules that need nothing but the host.
+func newInquiry(h *facts.Host) *inquiry {
 	in := &inquiry{Host: h, values: map[string]bool{}, grants: map[string]time.Time{}}
 	for _, rule := range rules.All {
 		if rule.Find != nil {
@@ -66,17 +67,21 @@ func investigate(h *facts.Host) []*judged {
 		}
 	}
 	in.correlate()
+	return in
+}
+
+// follow applies the rules that start from an intrusion. Call it once, when no more can be learnt from other hosts.
+func (in *inquiry) follow() {
 	for _, rule := range rules.All {
 		if rule.Follow == nil {
 			continue
 		}
 		if known := in.intrusion(); len(known.Logins)+len(known.Values) > 0 {
-			if in.run(rule, func() []*rules.Trace { return rule.Follow(h, known) }) > 0 {
+			if in.run(rule, func() []*rules.Trace { return rule.Follow(in.Host, known) }) > 0 {
 				in.correlate()
 			}
 		}
 	}
-	return in.judge()
 }
 
 // run adds a rule's traces, and counts them. A rule that panics adds none, and the set of evidence keeps the error.

@@ -34,14 +34,20 @@ type Outcome struct {
 // Run examines every host. Its citations name the tool call that it runs under.
 func Run(ctx context.Context, set *evidence.Set, options Options, callID string) (*Outcome, error) {
 	outcome := &Outcome{Result: &finding.Result{Format: finding.Format, CaseID: options.CaseID, SecretsShown: options.ShowSecrets}}
-	var all []*judged
+	var inquiries []*inquiry
 	for _, host := range set.Hosts {
 		h, err := facts.Gather(ctx, host, options.Options)
 		if err != nil {
 			return nil, err
 		}
-		found := investigate(h)
-		all, outcome.Scenes = append(all, found...), append(outcome.Scenes, newScene(h, found))
+		inquiries = append(inquiries, newInquiry(h))
+	}
+	var all []*judged
+	for _, in := range inquiries {
+		in.follow()
+		found := in.judge()
+		all = append(all, found...)
+		outcome.Scenes = append(outcome.Scenes, newScene(in.Host, found))
 	}
 	slices.SortStableFunc(all, func(a, b *judged) int {
 		return cmp.Or(b.severity.Rank()-a.severity.Rank(), byTime(a, b), cmp.Compare(a.Title, b.Title))

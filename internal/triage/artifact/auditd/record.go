@@ -39,6 +39,7 @@ type Interpreter struct {
 	arguments        arguments
 	command          string
 	paths            []string
+	creates          bool
 }
 
 // NewInterpreter names accounts as the host does.
@@ -84,6 +85,7 @@ func (p *Interpreter) Record(e *Event) *artifact.Record {
 	r := &p.r
 	*r = artifact.Record{Offset: e.offset, Length: e.end - e.offset, Time: e.Time, Host: e.Node, Extra: r.Extra[:0]}
 	p.fields, p.enriched, p.arguments, p.paths = p.fields[:0], p.enriched[:0], p.arguments[:0], p.paths[:0]
+	p.creates = false
 	// The line that says most is the first that is not just context for a system call.
 	main := Line{}
 	for _, l := range e.Lines {
@@ -115,6 +117,12 @@ func (p *Interpreter) Record(e *Event) *artifact.Record {
 	r.Message = main.Kind + " " + main.Body
 	r.Extra = append(r.Extra, artifact.Field{Name: "type", Value: main.Kind}, artifact.Field{Name: "serial", Value: e.Serial})
 	p.fillExtras(call)
+	if r.Action == "" {
+		p.understandCall(call)
+	}
+	if r.Action != "" {
+		p.describeProcess()
+	}
 	return r
 }
 
@@ -123,6 +131,7 @@ func (p *Interpreter) readPath(body string) {
 		if name == "name" {
 			if value := valueOf(name, raw); value != "" && !strings.Contains(body, "type=PARENT") {
 				p.paths = append(p.paths, value)
+				p.creates = p.creates || strings.Contains(body, "type=CREATE")
 			}
 			return
 		}

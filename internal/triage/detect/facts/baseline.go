@@ -44,9 +44,14 @@ func (h *Host) judgeSources() {
 		wasThereFirst := known.standing == Unjudged && known.visits > 1 && known.last.Sub(known.first) > baselineAge
 		if login.Standing = known.standing; login.Source == "" || known.days >= settledDays || wasThereFirst {
 			login.Standing = Usual
-		} else if address, err := netip.ParseAddr(login.Source); err == nil && address.IsLoopback() {
+		} else if isLoopback(login.Source) {
 			login.Standing = Unjudged // someone already on the host, or at the end of a tunnel
 		}
 		login.BySource = login.Standing
 	}
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.IsLoopback()
 }

@@ -75,10 +75,10 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	h.readAccounts()
 	h.System, h.Network, h.Web = newSystem(), newNetwork(), newWeb(h.webFileTimes())
 	h.readLogs(ctx, options.Progress)
+	h.readImages(ctx, options.Memory)
 	h.System.settle(h)
 	h.coverLogs()
 	options.Progress("applying the rules", 0, 0)
-	h.readImages(ctx, options.Memory)
 	h.noteLimits()
 	if h.hasSystemFiles() {
 		h.Seen |= artifact.HostFiles

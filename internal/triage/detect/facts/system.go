@@ -24,11 +24,14 @@ type System struct {
 	Logins []*Login
 	// Commands were typed, run through sudo, executed or run by cron. A job is kept once.
 	Commands []*Command
+	// Processes are in time order, and linked into trees. So are the processes of Connections and FileChanges.
+	Processes   []*Process
+	Connections []*Connection
+	FileChanges []*FileChange
 	// Domains are those that its resolver logged.
 	Domains *Tally[string, Domain]
 	// FailedTotal counts failed logins in the log that has most.
 	FailedTotal int
-	Notices     []Notice
 
 	written     map[string]bool
 	named       map[[2]string]bool
@@ -39,6 +42,7 @@ type System struct {
 	lastHost    string
 	meanings    map[string]*shell.Meaning
 	jobs        map[string]bool
+	connections map[connectionKey]*Connection
 	audited     audited
 	logins
 	failureLog
@@ -64,6 +68,8 @@ type Command struct {
 	*shell.Meaning
 	// Near stands in for a time that its history did not keep. It may be zero too.
 	Near time.Time
+	// Process is nil unless a record of the process gave the command.
+	Process *Process
 }
 
 // When is its time, or else what stands in for it.
@@ -74,7 +80,7 @@ type period struct{ from, to time.Time }
 func newSystem() *System {
 	return &System{
 		Domains: newDomains(), events: map[artifact.Action][]*Event{}, hostNames: map[string]int{}, meanings: map[string]*shell.Meaning{},
-		jobs: map[string]bool{}, audited: newAudited(), logins: newLogins(), failureLog: newFailureLog(),
+		jobs: map[string]bool{}, connections: map[connectionKey]*Connection{}, audited: newAudited(), logins: newLogins(), failureLog: newFailureLog(),
 	}
 }
 
@@ -87,7 +93,7 @@ func (s *System) collect(r *artifact.Record) {
 		s.hostNames[s.lastHost]++
 	}
 	switch r.Action {
-	case "", artifact.SessionOpened, artifact.LastLogin, artifact.Probed:
+	case "", artifact.SessionOpened, artifact.LastLogin, artifact.Probed, artifact.FileRead:
 	case artifact.Login:
 		s.login(r)
 		s.succeeded(r)
@@ -106,6 +112,12 @@ func (s *System) collect(r *artifact.Record) {
 		s.command(r)
 	case artifact.Executed:
 		s.executed(r)
+	case artifact.Running:
+		s.running(r)
+	case artifact.Connected:
+		s.connected(r)
+	case artifact.FileChanged:
+		s.fileChanged(r)
 	default:
 		s.event(r)
 	}
@@ -175,7 +187,20 @@ func (s *System) command(r *artifact.Record) {
 	if s.audited.isCopy(r) {
 		return
 	}
-	s.Commands = append(s.Commands, &Command{MomentOf(r), r.Action, s.intern(r.User), s.intern(r.As), s.intern(r.Terminal), s.intern(r.Command), meaning, time.Time{}})
+	command := s.newCommand(r, meaning)
+	s.Commands = append(s.Commands, command)
+	if r.Process != nil && r.Action == artifact.Executed {
+		command.Process = s.newProcess(r)
+		command.Process.Command = command
+		s.Processes = append(s.Processes, command.Process)
+	}
+}
+
+func (s *System) newCommand(r *artifact.Record, meaning *shell.Meaning) *Command {
+	return &Command{
+		Moment: MomentOf(r), Action: r.Action, Meaning: meaning,
+		User: s.intern(r.User), As: s.intern(r.As), Terminal: s.intern(r.Terminal), Text: s.intern(r.Command),
+	}
 }
 
 func (s *System) meaningOf(command string) *shell.Meaning {
@@ -230,9 +255,9 @@ func (s *System) settle(h *Host) {
 	}
 	slices.SortFunc(s.restarts, time.Time.Compare)
 	s.settleLogins()
+	s.linkProcesses()
 	s.settleFailures()
 	h.judgeSources()
-	h.expectSources()
 	h.dateHistories()
 }
 

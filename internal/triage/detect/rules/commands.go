@@ -61,6 +61,7 @@ func commandTrace(command *facts.Command, behaviour *shell.Behaviour) *Trace {
 
 func byCommand(t *Trace, command *facts.Command) *Trace {
 	t.User, t.Terminal, t.Near, t.Touches = command.User, command.Terminal, command.Near, command.Paths
+	t.Process = command.Process
 	return t
 }
 
