@@ -27,6 +27,8 @@ type Options struct {
 	Intel  *intel.Local
 	// HasLists is set if Intel has any, since looking files up in them means hashing them.
 	HasLists bool
+	// Watchers each make a Watcher for a host, once its files and accounts are known.
+	Watchers []func(*Host) Watcher
 	// Progress is told what is being done and, if total is not 0, how much of it is done.
 	Progress func(doing string, done, total int64)
 }
@@ -54,6 +56,7 @@ type Host struct {
 	settings map[config.Kind][]*evidence.File
 	accounts accounts
 	disk     disk
+	watchers []Watcher
 }
 
 // Gather reads a host.
@@ -74,6 +77,9 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	h.sortFiles(ctx)
 	h.readAccounts()
 	h.System, h.Network, h.Web = newSystem(), newNetwork(), newWeb(h.webFileTimes())
+	for _, newWatcher := range options.Watchers {
+		h.watchers = append(h.watchers, newWatcher(h))
+	}
 	h.readLogs(ctx, options.Progress)
 	h.readImages(ctx, options.Memory)
 	h.System.settle(h)

@@ -115,7 +115,10 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 		sizes[log.Parser.Topic] += log.File.Size
 	}
 	collectors := []func(*artifact.Record){
-		artifact.System: h.withoutReprints(h.System.collect), artifact.Web: h.Web.collect, artifact.Network: h.Network.collect, artifact.Files: func(*artifact.Record) {},
+		artifact.System:  h.withoutReprints(h.watched(artifact.System, h.System.collect)),
+		artifact.Web:     h.watched(artifact.Web, h.Web.collect),
+		artifact.Network: h.watched(artifact.Network, h.Network.collect),
+		artifact.Files:   h.watched(artifact.Files, func(*artifact.Record) {}),
 	}
 	for topic, collect := range collectors {
 		wg.Go(func() {
