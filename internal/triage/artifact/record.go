@@ -121,6 +121,8 @@ const (
 	FileChanged Action = "file_changed" // Name is the path, or the new one; Method says how
 	FileRead    Action = "file_read"    // Name is the path
 
+	Accepted Action = "accept" // a connection came in: Source, Destination and their ports
+
 	AuditStopped Action = "audit_stopped" // the daemon ended, or auditing was disabled
 	Crashed      Action = "crash"         // Name is the program
 	Promiscuous  Action = "promiscuous"   // Name is the interface

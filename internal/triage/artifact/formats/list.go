@@ -6,6 +6,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact/auditd"
 	"github.com/postmortem/postmortem/internal/triage/artifact/bodyfile"
 	"github.com/postmortem/postmortem/internal/triage/artifact/docker"
+	"github.com/postmortem/postmortem/internal/triage/artifact/ecar"
 	"github.com/postmortem/postmortem/internal/triage/artifact/history"
 	"github.com/postmortem/postmortem/internal/triage/artifact/journal"
 	"github.com/postmortem/postmortem/internal/triage/artifact/packagelog"
@@ -19,7 +20,7 @@ import (
 
 // All lists the parsers, those that are surest of their content first.
 var All = []*artifact.Parser{
-	pcap.Parser, zeek.Parser, docker.Parser, docker.CRIParser, docker.TimestampsParser,
+	pcap.Parser, zeek.Parser, ecar.Parser, docker.Parser, docker.CRIParser, docker.TimestampsParser,
 	journal.JSONParser, journal.ExportParser, journal.VerboseParser, auditd.LaurelParser, syslog.SudoParser, syslog.JSONParser,
 	bodyfile.Parser, vsftpd.Parser, access.ErrorParser, access.Parser,
 	journal.Parser, utmp.WtmpdbParser, utmp.Lastlog2Parser, packages.RPMParser, utmp.Parser, utmp.LastlogParser, utmp.LastParser,

@@ -192,7 +192,7 @@ func between(runs []*Failures, from, to time.Time) []*Failures {
 var sshLogs = []string{
 	"syslog", "syslog_json", "docker_json", "container_cri", "container_output",
 	"journal_json", "journal_export", "journal_verbose", "journal",
-	"auditd", "audit_laurel", carriedAudit, "utmp", lastList,
+	"auditd", "audit_laurel", carriedAudit, "ecar", "utmp", lastList,
 }
 
 func fullest(runs []*Failures) (kept []*Failures) {

@@ -121,6 +121,9 @@ func openKey(r *artifact.Record) openLogin {
 	if r.Parser == "utmp" {
 		return openLogin{parser: r.Parser, terminal: r.Terminal}
 	}
+	if r.Parser == "ecar" { // its logins have no pid
+		return openLogin{parser: r.Parser, machine: r.Host, terminal: r.User, pid: int(r.Process.Session)}
+	}
 	return openLogin{parser: r.Parser, machine: r.Host, pid: r.PID}
 }
 
@@ -246,7 +249,7 @@ func twinOf(earlier []*Login, login *Login) (late *Login) {
 
 // isLoggedLate reports whether a log gets a login only once its session is set up.
 func isLoggedLate(log string) bool {
-	return log == "utmp" || log == "wtmpdb" || strings.Contains(log, "audit")
+	return log == "utmp" || log == "wtmpdb" || log == "ecar" || strings.Contains(log, "audit")
 }
 
 func sameProcess(a, b *Login) bool {

@@ -93,7 +93,7 @@ func (s *System) collect(r *artifact.Record) {
 		s.hostNames[s.lastHost]++
 	}
 	switch r.Action {
-	case "", artifact.SessionOpened, artifact.LastLogin, artifact.Probed, artifact.FileRead:
+	case "", artifact.SessionOpened, artifact.LastLogin, artifact.Probed, artifact.Accepted, artifact.FileRead:
 	case artifact.Login:
 		s.login(r)
 		s.succeeded(r)
