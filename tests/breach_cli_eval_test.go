@@ -231,7 +231,6 @@ func TestWhatASiteDoesNotTakeIsRefusedBeforeAnythingIsPlayed(t *testing.T) {
 		"eval --set hosts=2":                                  "give --task",
 		"eval --task breach_easy --rules strict":              "balanced rules only",
 		"eval --task breach_easy --feedback dense":            "terminal feedback only",
-		"eval --task breach_easy --policy triage":             "examines one host",
 		"export --task breach_easy --set days=1 --brief -":    "it must be from 3 to",
 		"export --task noisy_entry --set days=5 --brief -":    "takes no settings",
 		"export --task breach_easy --harbor h --rules strict": "balanced rules only",

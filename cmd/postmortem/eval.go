@@ -161,7 +161,6 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 		return err
 	}
 	if s.Policy == eval.TriagePolicy {
-		s.Rules = cmp.Or(s.Rules, "strict")
 		if rules, _ := dialect.Parse[pb.Rules]("rules", s.Rules); rules == pb.Rules_RULES_CLASSIC || o.scored.wanted() {
 			return errors.New("--policy triage is graded under the strict rules or the balanced ones, and reads whole hosts, which a scored run does not hand out")
 		}

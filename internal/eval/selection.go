@@ -22,6 +22,9 @@ var defaultTasks = []string{
 // task's newest version, and nil for the default tasks and the task packs. Both leave out the tasks
 // that cannot be played with these settings.
 func (s *Settings) SelectTasks(offered []*pb.Task) error {
+	if s.Policy == TriagePolicy && s.Rules == "" {
+		s.Rules = s.rulesForTriage(offered)
+	}
 	wanted := s.Tasks
 	if wanted == nil && len(s.Overrides) > 0 {
 		return errors.New("the default tasks take no settings; give --task with a breach task, or all")
@@ -61,6 +64,15 @@ func (s *Settings) SelectTasks(offered []*pb.Task) error {
 	return nil
 }
 
+// rulesForTriage gives the strict rules, unless a site is asked for, which has only the balanced ones.
+func (s *Settings) rulesForTriage(offered []*pb.Task) string {
+	isSite := func(ref string) bool { return newest(offered, strings.TrimSpace(ref)).GetRemedies() }
+	if len(s.Overrides) > 0 || slices.ContainsFunc(s.Tasks, isSite) {
+		return "balanced"
+	}
+	return "strict"
+}
+
 func isDefault(task *pb.Task) bool {
 	return task.SingleWorld || slices.Contains(defaultTasks, pin(task))
 }
@@ -84,8 +96,6 @@ func (s *Settings) misfitForKindOf(task *pb.Task) error {
 		return fmt.Errorf("%s takes no settings; the breach tasks do", task.Name)
 	case !task.Remedies:
 		return nil
-	case s.Policy == TriagePolicy:
-		return fmt.Errorf("--policy triage examines one host and plans no remedies, so it cannot play %s, whose worlds are sites", task.Name)
 	case s.Rules != "" && s.Rules != "balanced":
 		return fmt.Errorf("%s is graded under the balanced rules only", task.Name)
 	case len(s.Techniques) > 0:

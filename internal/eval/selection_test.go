@@ -65,6 +65,8 @@ func TestSitesArePlayedOnlyWhenAskedForAndWithWhatTheyTake(t *testing.T) {
 	assert.NotContains(t, selected(eval.Settings{Tasks: all, Rules: "strict"}), "site@1")
 	assert.NotContains(t, selected(eval.Settings{Tasks: all, Feedback: "dense"}), "site@1")
 	assert.NotContains(t, selected(eval.Settings{Tasks: all, Policy: eval.TriagePolicy}), "site@1")
+	assert.Contains(t, selected(eval.Settings{Tasks: all, Policy: eval.TriagePolicy, Rules: "balanced"}), "site@1")
+	assert.Contains(t, selected(eval.Settings{Tasks: []string{"site"}, Policy: eval.TriagePolicy}), "site@1")
 	assert.NotContains(t, selected(eval.Settings{Tasks: all, Techniques: []string{"cron_job"}}), "site@1")
 	assert.Equal(t, []string{"site@1"}, selected(eval.Settings{Tasks: all, Overrides: hosts}))
 }

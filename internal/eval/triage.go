@@ -18,9 +18,12 @@ import (
 // TriagePolicy is the name under which the investigator plays.
 const TriagePolicy = "triage"
 
-const maxPivots = 256
+const (
+	maxPivots   = 256
+	archiveName = "host.tar"
+)
 
-// Triaged is how the investigator did on one host.
+// Triaged is how the investigator did on one world.
 type Triaged struct {
 	// Clean is the truth, and Verdict the investigator's own word.
 	Clean   bool            `json:"clean"`
@@ -28,6 +31,8 @@ type Triaged struct {
 	Nodes   int             `json:"nodes"`
 	Found   int             `json:"found"`
 	Wrong   int             `json:"wrong"`
+	// AlarmRules are the rules that called a clean world compromised.
+	AlarmRules []string `json:"alarm_rules,omitempty"`
 }
 
 // playTriage gives the investigator a world's tar and nothing else. Its case goes in through an episode, so that it is
@@ -42,12 +47,23 @@ func (r *Runner) playTriage(ctx context.Context, job Job) *Episode {
 	if err != nil {
 		return &Episode{Job: job, Err: err}
 	}
-	episode := Play(ctx, r.Client, r.Settings, job, submitting(result))
+	episode, live := start(ctx, r.Client, r.Settings, job)
+	if live == nil {
+		return episode
+	}
+	submit := submitting(result)
+	if episode.Start.GetRemedies() {
+		submit = submittingSite(result, host.Tar)
+	}
+	episode.playOn(ctx, live, r.Settings.MaxSteps, submit)
 	key, err := client.Retry(ctx, r.Client, r.Client.Grader.GetAnswerKey, &pb.GetAnswerKeyRequest{World: world})
 	if episode.Err = errors.Join(episode.Err, err); episode.Err != nil {
 		return episode
 	}
 	episode.Triaged = &Triaged{Clean: key.TruthDag.Verdict == pb.Verdict_VERDICT_CLEAN, Verdict: result.Verdict, Wrong: int(episode.Report().GetWrongPivots())}
+	if episode.Triaged.Clean {
+		episode.Triaged.AlarmRules = alarmRules(result)
+	}
 	for _, node := range episode.Report().GetBreakdown() {
 		if !node.IsHoneypot {
 			episode.Triaged.Nodes++
@@ -57,13 +73,24 @@ func (r *Runner) playTriage(ctx context.Context, job Job) *Episode {
 	return episode
 }
 
+// alarmRules names the rules behind the findings of the highest severity, if that makes a host compromised.
+func alarmRules(result *finding.Result) (names []string) {
+	for _, f := range result.Findings {
+		if f.Severity.AtLeast(finding.High) && f.Severity == result.Findings[0].Severity {
+			names = append(names, f.Rule)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func examine(ctx context.Context, tar []byte) (*finding.Result, error) {
 	folder, err := os.MkdirTemp("", "postmortem-eval-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	name := filepath.Join(folder, "host.tar")
+	name := filepath.Join(folder, archiveName)
 	if err := os.WriteFile(name, tar, 0o600); err != nil {
 		return nil, err
 	}
@@ -86,13 +113,16 @@ func submitting(result *finding.Result) policy.Policy {
 				opened = append(opened, fact.File)
 			}
 			if slices.Contains(opened, fact.File) && len(pivots) < maxPivots {
-				kind := pb.IOCType(pb.IOCType_value["IOC_TYPE_"+string(fact.Type)])
-				pivots = append(pivots, &pb.ForensicPivot{Artifact: fact.File, Ioc: fact.Value, Type: kind, Reason: fact.From.Rule})
+				pivots = append(pivots, &pb.ForensicPivot{Artifact: fact.File, Ioc: fact.Value, Type: pivotType(fact.Type), Reason: fact.From.Rule})
 			}
 		}
 		_, err := terminal.Do(ctx, client.SubmitCase(verdict, pivots...))
 		return err
 	}
+}
+
+func pivotType(kind finding.IOCType) pb.IOCType {
+	return pb.IOCType(pb.IOCType_value["IOC_TYPE_"+string(kind)])
 }
 
 // TriageSummary is nil in a figure that no host stands behind.

@@ -28,6 +28,8 @@ type Result struct {
 	Answers map[string]Answer `json:"answers"`
 	// Indicators are the IOCs of the findings of medium severity and above, each once.
 	Indicators []Indicator `json:"indicators"`
+	// Recommendations are in the order in which to take them. An older result has none.
+	Recommendations []Recommendation `json:"recommendations"`
 	// Activity counts all dated records, in at most 120 equal spans.
 	Activity []Span `json:"activity"`
 	// Assumptions are sentences on zones, years, file times and limits that were reached.
