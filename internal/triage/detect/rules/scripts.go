@@ -39,7 +39,7 @@ func scriptTraces(h *facts.Host, file *evidence.File, text string) (traces []*Tr
 	for _, line := range worthReading(lines, maxScriptLines, runs) {
 		meaning := shell.Read(line.Run)
 		for _, behaviour := range meaning.Behaviours {
-			if seen[behaviour] {
+			if seen[behaviour] || behaviour == shell.LooksAround {
 				continue
 			}
 			seen[behaviour] = true

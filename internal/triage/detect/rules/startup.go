@@ -111,6 +111,9 @@ func examine(h *facts.Host, t *Trace, file *evidence.File, command config.Comman
 		subject = file.Path
 	}
 	for _, behaviour := range meaning.Behaviours {
+		if behaviour == shell.LooksAround {
+			continue
+		}
 		weight := behaviour.Weight
 		if behaviour.Stage == finding.Execution || behaviour.Technique == "T1027.010" {
 			weight++ // code that nobody has read, run again and again

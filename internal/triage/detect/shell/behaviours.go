@@ -4,7 +4,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
@@ -40,64 +39,64 @@ var (
 
 // Behaviours lists them all.
 func Behaviours() []*Behaviour {
-	return slices.Concat([]*Behaviour{runsBareDownload, runsDownload, download}, behaviours, []*Behaviour{tooLong, tooDeep})
+	all := slices.Concat([]*Behaviour{runsBareDownload, runsDownload, download, hidesHostileCode}, behaviours)
+	all = append(all, plantsJob, plantsCode, plantsRoot, plantsWebShell, plantsGrant)
+	for _, p := range places {
+		all = append(all, p.Behaviour)
+	}
+	return append(all, tooLong, tooDeep)
 }
 
-// behaviours has the heavier first where several share a technique, since only one of those is kept.
+var remoteShell = &Behaviour{"opens a remote shell", finding.Control, "T1059.004", Grave, opensRemoteShell}
+
+// behaviours are those that one call shows by itself.
 var behaviours = slices.Concat(
 	[]*Behaviour{
-		{"opens a remote shell", finding.Control, "T1059.004", Grave, opensRemoteShell},
-		{"runs encoded text", finding.Evasion, "T1027.010", Odd, func(c *call) bool {
-			return decodes(c) && c.feedsInterpreter() || isInterpreter(c.name) && anyMatch(runsDecoded, c.args)
-		}},
-		{"mines cryptocurrency", finding.Impact, "T1496.001", Grave, func(c *call) bool {
-			return c.is("xmrig", "minerd", "cpuminer", "xmr-stak") || !onlyReads(c) && anyMatch(minerOption, c.args)
-		}},
-		{"deletes backups", finding.Impact, "T1490", Trivial, func(c *call) bool { return c.is("rm", "shred") && anyMatch(backupPath, c.args) }},
-		{"encrypts files", finding.Impact, "T1486", Trivial, func(c *call) bool {
-			return c.is("openssl") && c.has("enc") && !c.has("-d") || c.is("gpg") && c.has("-c", "--symmetric")
-		}},
+		remoteShell,
+		{"gives a shell a terminal that it came without", finding.Control, "T1059.004", Odd, upgradesTerminal},
+		{"runs encoded text", finding.Evasion, "T1027.010", Odd, runsEncodedText},
 	},
-	escalations, thefts, evasions, movements,
+	impacts, escalations, accountChanges, persistences, thefts, evasions, movements, discoveries,
 )
 
-var (
-	runsDecoded  = regexp.MustCompile(`(exec|eval)\s*\(.*(b64decode|base64_decode|decode_base64|fromhex)`)
-	minerOption  = regexp.MustCompile(`stratum\d?\+(tcp|ssl|tls)://|^--donate-level`)
-	backupPath   = regexp.MustCompile(`(?i)/backups?(/|$)`)
-	socketDevice = regexp.MustCompile(`/dev/(tcp|udp)/`)
-	socketShell  = regexp.MustCompile(`(?is)(socket|fsockopen).*(dup2|pty\.spawn|/bin/(ba)?sh|\bsh -i)`)
-	execAddress  = regexp.MustCompile(`(?i)^(exec|system):.*\b(ba|da|z)?sh\b`)
-	shellPath    = regexp.MustCompile(`^(/\S*/)?(ba|da|z)?sh\b`)
-)
+// behavioursOf has the heaviest first, and only the heaviest of each technique.
+func behavioursOf(calls []*call, found []*Behaviour) (kept []*Behaviour) {
+	for _, behaviour := range behaviours {
+		if slices.ContainsFunc(calls, behaviour.test) {
+			found = append(found, behaviour)
+		}
+	}
+	if opensShellOnDescriptor(calls) {
+		found = append(found, remoteShell)
+	}
+	if slices.ContainsFunc(calls, isEncodedAndGrave) {
+		found = append(found, hidesHostileCode)
+	}
+	if fetch := downloadIn(calls); fetch != nil {
+		found = append(found, fetch)
+	}
+	found = append(found, placesWritten(calls)...)
+	slices.SortStableFunc(found, heaviestFirst)
+	for _, behaviour := range found {
+		if !slices.ContainsFunc(kept, func(b *Behaviour) bool { return b.Technique == behaviour.Technique }) {
+			kept = append(kept, behaviour)
+		}
+	}
+	return kept
+}
+
+func heaviestFirst(a, b *Behaviour) int { return int(b.Weight - a.Weight) }
+
+func isEncodedAndGrave(c *call) bool {
+	return c.encoded && slices.ContainsFunc(behaviours, func(b *Behaviour) bool { return b.Weight == Grave && b.test(c) })
+}
 
 func downloads(c *call) bool {
 	return c.is("curl", "wget", "tftp", "ftpget") && len(c.operands()) > 0 && !uploads(c)
 }
 
-func decodes(c *call) bool {
-	return c.is("base64", "base32") && (c.flag("dD") || c.has("--decode")) || c.is("xxd") && c.flag("r") || c.is("openssl") && c.has("-d")
-}
-
 func onlyReads(c *call) bool {
 	return c.is("grep", "egrep", "zgrep", "rg", "pgrep", "pkill", "echo", "printf", "man", "find")
-}
-
-func opensRemoteShell(c *call) bool {
-	switch {
-	case slices.Contains(shells, c.name) && c.inner() == "":
-		return anyMatch(socketDevice, slices.Concat(c.writes, c.reads, c.args)) || c.flag("i") && c.feeds("nc", "ncat", "netcat", "openssl", "telnet")
-	case c.is("nc", "ncat", "netcat", "nc.traditional"):
-		return (c.flag("ec") || c.has("--exec", "--sh-exec")) && anyMatch(shellPath, c.args) || c.feeds(shells...)
-	case c.is("socat"):
-		return anyMatch(execAddress, c.args)
-	}
-	return isInterpreter(c.name) && anyMatch(socketShell, c.args)
-}
-
-// OpensRemoteShell reports whether a program in a scripting language ties a shell to a socket.
-func OpensRemoteShell(source string) bool {
-	return len(source) < 4<<10 && strings.Contains(source, "connect") && socketShell.MatchString(source)
 }
 
 // fetchesThenRuns finds a download that a later part of the same line runs.

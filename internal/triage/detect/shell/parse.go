@@ -1,13 +1,10 @@
 package shell
 
 import (
-	"encoding/base64"
-	"encoding/hex"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -27,6 +24,12 @@ type call struct {
 	// assigned are the NAME=value words before it; writes and reads are its redirects.
 	assigned, writes, reads []string
 	truncates               []string
+	// targets are the files that it writes content to, as the command names them.
+	targets []string
+	// input is its here-document or here-string.
+	input string
+	// encoded is set if it was hidden in encoded text that is run.
+	encoded bool
 	// into has the programs after it in its pipeline, and those that take it as $(...) or <(...).
 	into readers
 }
@@ -45,19 +48,27 @@ func newParser(command string) *parser {
 }
 
 func (p *parser) parse(command string, depth int) (calls []*call) {
+	if strings.Contains(command, "IFS") {
+		command = fieldSeparator.ReplaceAllString(command, " ")
+	}
 	if isLong(command) {
 		calls = p.parseInPieces(command)
 	} else {
 		calls = p.parseWhole(command, 0)
 	}
+	hidden := p.parseEncoded(command, calls, depth+1)
 	for _, c := range calls {
+		c.targets = c.written()
 		calls = append(calls, p.parseInner(c.inner(), depth+1)...)
+		for _, started := range c.started() {
+			calls = append(calls, p.parseInner(started, depth+1)...)
+		}
 	}
-	if slices.ContainsFunc(calls, decodes) {
-		calls = append(calls, p.parseInner(Decoded(command), depth+1)...)
-	}
-	return calls
+	return append(calls, hidden...)
 }
+
+// fieldSeparator stands for a space in a command that was injected where spaces are not allowed.
+var fieldSeparator = regexp.MustCompile(`\$\{IFS\}|\$IFS(\$9|\b)`)
 
 func (p *parser) parseInner(command string, depth int) []*call {
 	if command == "" {
@@ -103,6 +114,9 @@ func callsOf(statement *syntax.Stmt, into readers) (calls []*call) {
 		for _, word := range cmd.Args {
 			words = append(words, text(word))
 		}
+		if len(words) == 1 && isBraceList(words[0]) {
+			words = strings.Split(strings.Trim(words[0], "{}"), ",")
+		}
 		calls = []*call{newCall(words, into)}
 	case *syntax.DeclClause:
 		calls = []*call{{name: cmd.Variant.Value}}
@@ -115,8 +129,12 @@ func callsOf(statement *syntax.Stmt, into readers) (calls []*call) {
 	own := calls[0]
 	for _, redirect := range statement.Redirs {
 		switch target := text(redirect.Word); redirect.Op {
-		case syntax.RdrIn, syntax.WordHdoc:
+		case syntax.RdrIn:
 			own.reads = append(own.reads, target)
+		case syntax.WordHdoc:
+			own.reads, own.input = append(own.reads, target), target
+		case syntax.Hdoc, syntax.DashHdoc:
+			own.input = quotedText(redirect.Hdoc)
 		case syntax.RdrOut, syntax.RdrAll:
 			own.writes, own.truncates = append(own.writes, target), append(own.truncates, target)
 		default:
@@ -134,6 +152,34 @@ func callsOf(statement *syntax.Stmt, into readers) (calls []*call) {
 		return !ok || nested == statement
 	})
 	return calls
+}
+
+// isBraceList knows "{echo,hello}", another way to do without spaces.
+func isBraceList(word string) bool {
+	return strings.HasPrefix(word, "{") && strings.HasSuffix(word, "}") && strings.Contains(word, ",")
+}
+
+// lookedUp is the program that "$(which python || which python3)" stands for, or empty.
+func lookedUp(substitution *syntax.CmdSubst) string {
+	if len(substitution.Stmts) == 0 {
+		return ""
+	}
+	first := substitution.Stmts[0].Cmd
+	for list, ok := first.(*syntax.BinaryCmd); ok; list, ok = first.(*syntax.BinaryCmd) {
+		first = list.X.Cmd
+	}
+	lookup, ok := first.(*syntax.CallExpr)
+	if !ok || len(lookup.Args) < 2 || !slices.Contains([]string{"which", "command", "type"}, lookup.Args[0].Lit()) {
+		return ""
+	}
+	return lookup.Args[len(lookup.Args)-1].Lit()
+}
+
+func quotedText(word *syntax.Word) string {
+	if word == nil {
+		return ""
+	}
+	return text(&syntax.Word{Parts: []syntax.WordPart{&syntax.DblQuoted{Parts: word.Parts}}})
 }
 
 func assignmentText(a *syntax.Assign) string {
@@ -159,6 +205,8 @@ func text(word *syntax.Word) string {
 				out.WriteString(part.Value)
 			case *syntax.DblQuoted:
 				write(part.Parts, true)
+			case *syntax.CmdSubst:
+				out.WriteString(lookedUp(part))
 			case *syntax.ParamExp:
 				if part.Param != nil {
 					out.WriteString("$" + part.Param.Value)
@@ -199,7 +247,8 @@ func roughWords(stage string) []string {
 // wrappers run the rest of their line. The letters are their options that take a value.
 var wrappers = map[string]string{
 	"sudo": "ugChpD", "doas": "u", "nohup": "", "env": "u", "setsid": "", "exec": "a", "command": "", "busybox": "",
-	"nice": "n", "ionice": "cn", "timeout": "sk", "stdbuf": "", "time": "", "xargs": "nIP", "systemd-run": "",
+	"nice": "n", "ionice": "cn", "timeout": "sk", "stdbuf": "", "time": "", "xargs": "nIPadLs", "systemd-run": "upEM",
+	"proxychains": "f", "proxychains4": "f", "torsocks": "",
 }
 
 var assignment = regexp.MustCompile(`^\w+=`)
@@ -238,8 +287,11 @@ func (c *call) inner() string {
 			}
 		}
 	}
-	if c.is("echo", "printf") && (c.feeds(shells...) || c.feeds("at", "batch")) && !c.feeds("base64") {
-		return strings.Join(c.operands(), " ")
+	if (c.feeds(shells...) || c.feeds("at", "batch")) && !c.feeds("base64") {
+		return c.printed()
+	}
+	if c.is(shells...) || c.is("at", "batch") {
+		return c.input
 	}
 	return ""
 }
@@ -250,20 +302,4 @@ func (c *call) runsScript() bool {
 		return false
 	}
 	return len(c.operands()) > 0
-}
-
-var encodedText = regexp.MustCompile(`[A-Za-z0-9+/]{12,}={0,2}`)
-
-// Decoded returns the first base64 or hexadecimal text in a command that decodes to printable text.
-func Decoded(command string) string {
-	for _, candidate := range encodedText.FindAllString(command, 16) {
-		plain, err := hex.DecodeString(candidate)
-		if err != nil {
-			plain, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(candidate, "="))
-		}
-		if err == nil && utf8.Valid(plain) && !strings.ContainsFunc(string(plain), func(r rune) bool { return r < '\t' || r > '~' }) {
-			return string(plain)
-		}
-	}
-	return ""
 }

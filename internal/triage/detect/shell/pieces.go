@@ -62,7 +62,11 @@ func (p *pieces) read(command string, after readers, heedQuotes bool) (all reade
 		if closesCompound.MatchString(text) || isUnopened(text) {
 			after |= into
 		}
-		own := p.readStage(piece{text[len(opening):], into}, heedQuotes)
+		text = text[len(opening):]
+		if isUnopened(text) {
+			text = strings.TrimSuffix(text, ")")
+		}
+		own := p.readStage(piece{text, into}, heedQuotes)
 		all |= own
 		switch {
 		case at < 0 || !isPipe(command, at):
@@ -129,6 +133,7 @@ func roughCall(stage piece) *call {
 // separatorsIn finds where stages end. Without quotes, it also ends them where a substitution starts or ends.
 func separatorsIn(command string, heedQuotes bool) (places []int) {
 	var quote byte
+	documentsEnd := heedQuotes
 	for i := 0; i < len(command); i++ {
 		switch c := command[i]; {
 		case c == '\\' && quote != '\'':
@@ -139,6 +144,10 @@ func separatorsIn(command string, heedQuotes bool) (places []int) {
 			}
 		case heedQuotes && (c == '\'' || c == '"'):
 			quote = c
+		case documentsEnd && c == '<' && hereDocument.MatchString(command[i:min(i+maxOpening, len(command))]):
+			length := documentLength(command[i:])
+			i += max(length-1, 0)
+			documentsEnd = length > 0 // so that only one search goes to the end in vain
 		case c == '|' || c == ';' || c == '\n' || c == '&' && !isInOperator(command, i):
 			places = append(places, i)
 		case !heedQuotes && (c == '(' || c == ')' || c == '`'):
@@ -146,6 +155,23 @@ func separatorsIn(command string, heedQuotes bool) (places []int) {
 		}
 	}
 	return places
+}
+
+// maxOpening bounds the word that opens a here-document.
+const maxOpening = 64
+
+var hereDocument = regexp.MustCompile(`^<<-?\s*['"]?(\w+)`)
+
+// documentLength measures a here-document from its "<<" to its last word. It is 0 if there is no end.
+func documentLength(text string) int {
+	end := "\n" + hereDocument.FindStringSubmatch(text[:min(maxOpening, len(text))])[1]
+	if at := strings.Index(text, end+"\n"); at >= 0 {
+		return at + len(end)
+	}
+	if strings.HasSuffix(text, end) {
+		return len(text)
+	}
+	return 0
 }
 
 // isInOperator reports whether an ampersand belongs to a redirect, as in "2>&1" and "&>".

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"regexp"
 	"slices"
 
@@ -10,6 +11,12 @@ import (
 var escalations = []*Behaviour{
 	{"makes a program start a shell", finding.Escalation, "T1548.003", Odd, func(c *call) bool {
 		return GivesShell(c.name) && !isInterpreter(c.name) && anyMatch(shellEscape, c.args) || c.is("find") && c.has("-exec") && anyMatch(bareShell, c.args) && !c.has("-c", "{}")
+	}},
+	{"makes a shell or an interpreter setuid", finding.Escalation, "T1548.001", Grave, func(c *call) bool {
+		givesShell := func(name string) bool {
+			return path.IsAbs(name) && (isInterpreter(path.Base(name)) || path.Base(name) == "find")
+		}
+		return c.is("chmod", "install") && anyMatch(setuidMode, c.args) && slices.ContainsFunc(c.args, givesShell)
 	}},
 	{"makes a program setuid", finding.Escalation, "T1548.001", Routine, func(c *call) bool {
 		return c.is("chmod", "install") && anyMatch(setuidMode, c.args)
@@ -26,27 +33,37 @@ var escalations = []*Behaviour{
 	{"compiles a program in a temporary folder", finding.Escalation, "T1068", Trivial, func(c *call) bool {
 		return c.is("gcc", "cc", "clang") && slices.ContainsFunc(c.args, InTemp)
 	}},
-	{"makes a second account with uid 0", finding.Persistence, "T1136.001", Grave, func(c *call) bool {
-		return c.is("useradd", "usermod", "adduser") && (c.flag("o") || c.has("--non-unique")) && c.has("0", "-u0", "--uid=0")
+	{"enters the namespaces of the host's first process", finding.Escalation, "T1611", Routine, func(c *call) bool {
+		return c.is("nsenter") && c.has("1", "-t1", "--target=1") || c.is("chroot") && c.has("/proc/1/root")
 	}},
-	{"adds an SSH key", finding.Persistence, "T1098.004", Routine, func(c *call) bool {
-		return anyMatch(keysFile, c.writes) || c.is("tee") && anyMatch(keysFile, c.args)
-	}},
-	{"installs a cron job", finding.Persistence, "T1053.003", Routine, func(c *call) bool {
-		return c.is("crontab") && !c.flag("lr") || anyMatch(cronFile, c.writes) || c.is("tee") && anyMatch(cronFile, c.args)
-	}},
+}
+
+var persistences = []*Behaviour{
 	{"loads a kernel module by its path", finding.Persistence, "T1547.006", Routine, func(c *call) bool { return c.is("insmod") }},
+	{"enables a service", finding.Persistence, "T1543.002", Trivial, func(c *call) bool {
+		return c.is("systemctl") && c.has("enable", "link") || c.is("update-rc.d") && c.has("defaults", "enable") || c.is("chkconfig") && c.has("on", "--add")
+	}},
+	{"queues a job for later", finding.Persistence, "T1053.002", Trivial, func(c *call) bool {
+		return c.is("at") && len(c.operands()) > 0 && !c.flag("lcdr")
+	}},
+	{"preloads a library from a temporary folder", finding.Persistence, "T1574.006", Odd, func(c *call) bool {
+		return anyMatch(tempPreload, c.assigned)
+	}},
 }
 
 var thefts = []*Behaviour{
 	{"reads the password hashes", finding.Credentials, "T1003.008", Odd, func(c *call) bool {
-		return anyMatch(shadowFile, c.reads) || c.is("cat", "cp", "tar", "zip", "base64", "scp", "unshadow", "dd", "gzip", "tac", "curl") && anyMatch(shadowFile, c.args)
+		return anyMatch(shadowFile, c.reads) || c.is("cat", "cp", "tar", "zip", "base64", "scp", "unshadow", "dd", "gzip", "tac", "curl", "head", "tail", "less", "more", "strings", "xxd", "nl") && anyMatch(shadowFile, c.args)
 	}},
 	{"searches for passwords", finding.Credentials, "T1552.001", Routine, func(c *call) bool {
 		return c.is("grep", "egrep", "rg") && c.flag("rR") && anyMatch(secretWord, c.args) || c.is("find") && anyMatch(secretFile, c.args)
 	}},
 	{"gathers private keys", finding.Credentials, "T1552.004", Trivial, func(c *call) bool {
 		return c.is("cat", "cp", "tar", "zip", "base64") && anyMatch(secretFile, c.args)
+	}},
+	{"dumps a database", finding.Exfiltration, "T1005", Trivial, dumpsDatabase},
+	{"asks the cloud for the host's credentials", finding.Credentials, "T1552.005", Routine, func(c *call) bool {
+		return c.is("curl", "wget") && anyMatch(cloudSecret, c.args)
 	}},
 	{"captures packets", finding.Credentials, "T1040", Routine, func(c *call) bool { return c.is("tcpdump", "tshark", "dumpcap") && c.flag("wA") }},
 }
@@ -58,9 +75,14 @@ var (
 	rootCapability = regexp.MustCompile(`cap_(setuid|sys_admin|dac_override|dac_read_search|sys_ptrace|sys_module)`)
 	hostRootMount  = regexp.MustCompile(`^(--volume=|-v)?/:/[^:]*(:rw)?$`)
 	dockerSocket   = regexp.MustCompile(`docker\.sock:`)
-	keysFile       = regexp.MustCompile(`authorized_keys2?$`)
-	cronFile       = regexp.MustCompile(`^/(etc/cron|var/spool/cron/)`)
+	tempPreload    = regexp.MustCompile(`^LD_PRELOAD=(/tmp|/var/tmp|/dev/shm)/[^/]+$`)
+	cloudSecret    = regexp.MustCompile(`/iam/security-credentials/.|/service-accounts/.+/token|/identity/oauth2/token`)
 	shadowFile     = regexp.MustCompile(`(^|[=@])/?etc/g?shadow-?$`)
 	secretWord     = regexp.MustCompile(`(?i)passw|secret|api_?key|PRIVATE KEY`)
 	secretFile     = regexp.MustCompile(`id_(rsa|dsa|ecdsa|ed25519|\*)\*?$|\.aws/credentials|(^|/|\*)\.env$|\.git-credentials|\.pgpass|^\*\.(pem|key)$|/\.ssh/?$`)
 )
+
+func dumpsDatabase(c *call) bool {
+	return c.is("mysqldump", "mariadb-dump", "pg_dump", "pg_dumpall", "mongodump", "mongoexport") && !c.has("--version", "--help") ||
+		c.is("sqlite3") && c.has(".dump") || c.is("redis-cli") && c.has("--rdb")
+}

@@ -13,12 +13,12 @@ type readers uint64
 const anyLanguage = "python"
 
 // knownReaders must have every name that feeds is asked about.
-var knownReaders = slices.Concat(shells, strings.Fields(anyLanguage+" eval source . at batch base64 nc ncat netcat openssl telnet dig nslookup host ssh curl tee"))
+var knownReaders = slices.Concat(shells, strings.Fields(anyLanguage+" eval source . at batch base64 nc ncat netcat openssl telnet dig nslookup host ssh curl tee crontab"))
 
 var runsInput = readersCalled(shells) | readersCalled([]string{anyLanguage, "eval", "source", "."})
 
 func readerCalled(name string) readers {
-	if scriptLanguage.MatchString(name) {
+	if isScriptLanguage(name) {
 		name = anyLanguage
 	}
 	return readersCalled([]string{name})

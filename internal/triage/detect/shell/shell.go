@@ -55,21 +55,18 @@ type Meaning struct {
 func Read(command string) (m Meaning) {
 	p := newParser(command)
 	calls := p.parse(command, 0)
-	for _, behaviour := range behaviours {
-		if slices.ContainsFunc(calls, behaviour.test) && !slices.ContainsFunc(m.Behaviours, func(b *Behaviour) bool { return b.Technique == behaviour.Technique }) {
-			m.Behaviours = append(m.Behaviours, behaviour)
-		}
-	}
-	if fetch := downloadIn(calls); fetch != nil {
-		m.Behaviours = append(m.Behaviours, fetch)
-	}
+	planted, later := p.planted(calls)
+	m.Behaviours = behavioursOf(calls, planted)
 	if p.inPieces {
 		m.Behaviours = append(m.Behaviours, tooLong)
 	}
 	if p.tooDeep {
 		m.Behaviours = append(m.Behaviours, tooDeep)
 	}
-	slices.SortStableFunc(m.Behaviours, func(a, b *Behaviour) int { return int(b.Weight - a.Weight) })
+	slices.SortStableFunc(m.Behaviours, heaviestFirst)
+	for _, c := range later {
+		m.Remotes = append(m.Remotes, c.remotes()...)
+	}
 	for _, c := range calls {
 		m.Programs, m.Remotes = append(m.Programs, c.programs()...), append(m.Remotes, c.remotes()...)
 		m.Paths, m.Changes, m.Copies = append(m.Paths, c.named()...), append(m.Changes, c.changes()...), m.Copies || c.copies()
@@ -80,12 +77,18 @@ func Read(command string) (m Meaning) {
 	return m
 }
 
-var shells = []string{"sh", "bash", "dash", "zsh", "ash", "ksh"}
+var shells = []string{"sh", "bash", "dash", "zsh", "ash", "ksh", "$SHELL"}
 
-var scriptLanguage = regexp.MustCompile(`^(python|perl|ruby|php|node|lua)[\d.]*$`)
+func isScriptLanguage(name string) bool {
+	switch strings.TrimRight(name, "0123456789.") {
+	case "python", "perl", "ruby", "php", "node", "nodejs", "lua":
+		return true
+	}
+	return false
+}
 
 func isInterpreter(name string) bool {
-	return slices.Contains(shells, name) || scriptLanguage.MatchString(name)
+	return slices.Contains(shells, name) || isScriptLanguage(name)
 }
 
 // GivesShell reports whether whoever runs a program can make it run anything.
@@ -175,9 +178,17 @@ func isOwnMachine(host string) bool {
 }
 
 // heavyClues are in nearly every command that has an Odd or Grave behaviour.
-var heavyClues = strings.Fields("curl wget /dev/tcp /dev/udp nc socat socket base64 xxd stratum xmrig shadow /var/log hist HIST audit setcap docker user -exec")
+var heavyClues = append(strings.Fields(`curl wget tftp ftpget /dev/tcp /dev/udp /inet/ netcat ncat telnet s_client socat ocket fsock TCPServer spawn
+	base64 base32 basenc xxd openssl decode hex \x \0 \1 exec eval system( stratum xmr miner donate-level shadow /var/log utmpdump vacuum hist HIST audit
+	setcap docker podman nerdctl nsenter user chsh chattr kill :! LD_PRELOAD ld.so /security/ /etc/passwd sudoers /proc/ /sys/ release_agent $_
+	ackup snapshot timeshift destroy restic shred of=/dev/ peas PEAS LinEnum linenum suggester priv pspy hydra medusa patator john hashcat`),
+	"nc ", "nc.", "od ", "rm -", "script ", "cp ", "mv ", "ln ", "install ", "tee ", "dd ", "sed ", "cc ", ">")
 
 // MayMatter is a quick test for when there are too many commands to Read them all.
 func MayMatter(command string) bool {
-	return slices.ContainsFunc(heavyClues, func(clue string) bool { return strings.Contains(command, clue) })
+	return containsAny(command, heavyClues)
+}
+
+func containsAny(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

@@ -1,0 +1,70 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	socketDevice = regexp.MustCompile(`/dev/(tcp|udp)/`)
+	socketShell  = regexp.MustCompile(`(?is)(socket|fsockopen).*(dup2|pty\.spawn|/bin/(ba)?sh|\bsh -i)`)
+	opensSocket  = regexp.MustCompile(`fsockopen|TCP(Socket|Server)|IO::Socket|\bsocket\.(socket|create_connection|tcp)\(|\bsocket\(|require\(.net.\)|/inet/tcp/`)
+	// runsReceived is for code that runs what it reads: a shell, or the first stage of an implant.
+	runsReceived = regexp.MustCompile(`(?s)\b(recv|gets|receive|fgets|fread)\b.*\b(exec|eval|popen|system|shell_exec|subprocess\.\w+)\s*\(|` +
+		`\b(exec|eval|popen|system|subprocess\.\w+)\s*\([^;\n]*\b(recv|gets)\b|fdopen.*\bsystem\b|\|&\s*getline.*\|&\s*getline|(spawn|proc_open|exec)\(.(ba|da|z)?sh\b`)
+	execAddress   = regexp.MustCompile(`(?i)^(exec|system):.*\b(ba|da|z)?sh\b`)
+	shellPath     = regexp.MustCompile(`^(--(sh-)?exec=)?(/\S*/)?(ba|da|z|a|k)?sh\b`)
+	spawnsShell   = regexp.MustCompile(`pty.{0,3}\.spawn\(\[?\s*["']?(/\S*/)?(ba|da|z)?sh\b`)
+	ownDescriptor = regexp.MustCompile(`^([3-9]|\d{2,3})$`)
+)
+
+var netcats = []string{"nc", "ncat", "netcat", "nc.traditional", "nc.openbsd"}
+
+func opensRemoteShell(c *call) bool {
+	switch {
+	case slices.Contains(shells, c.name) && c.inner() == "":
+		return anyMatch(socketDevice, slices.Concat(c.writes, c.reads, c.args)) || c.flag("i") && c.feeds("nc", "ncat", "netcat", "openssl", "telnet")
+	case slices.Contains(shells, c.name):
+		return anyMatch(socketShell, c.args)
+	case c.is(netcats...):
+		return c.netcatRunsShell() || c.feeds(shells...)
+	case c.is("telnet") || c.is("openssl") && c.has("s_client"):
+		return c.feeds(shells...)
+	case c.is("socat"):
+		return anyMatch(execAddress, c.args)
+	case c.is("telnetd", "utelnetd"):
+		return c.has("-l") && anyMatch(shellPath, c.args)
+	case c.is("gs-netcat"):
+		return c.flag("l") && c.flag("ie")
+	}
+	code := c.code()
+	return code != "" && (socketShell.MatchString(code) || opensSocket.MatchString(code) && runsReceived.MatchString(code))
+}
+
+func (c *call) netcatRunsShell() bool {
+	told := c.flag("ec") || slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--exec") || strings.HasPrefix(arg, "--sh-exec") })
+	return told && anyMatch(shellPath, c.args)
+}
+
+// opensShellOnDescriptor finds a socket that one part of a line opens, and another gives to a shell.
+func opensShellOnDescriptor(calls []*call) bool {
+	opens := func(c *call) bool { return c.is("exec") && anyMatch(socketDevice, c.writes) }
+	serves := func(c *call) bool {
+		return (slices.Contains(shells, c.name) || strings.HasPrefix(c.name, "$")) && anyMatch(ownDescriptor, c.writes)
+	}
+	return slices.ContainsFunc(calls, opens) && slices.ContainsFunc(calls, serves)
+}
+
+// upgradesTerminal is the first thing done in a shell that came without a terminal.
+func upgradesTerminal(c *call) bool {
+	if c.is("script") {
+		return c.has("/dev/null") && anyMatch(bareShell, c.args)
+	}
+	return spawnsShell.MatchString(c.code())
+}
+
+// OpensRemoteShell reports whether a program in a scripting language ties a shell to a socket.
+func OpensRemoteShell(source string) bool {
+	return len(source) < 4<<10 && strings.Contains(source, "connect") && socketShell.MatchString(source)
+}
