@@ -33,6 +33,8 @@ func (c *caseFlags) addAll(flags *pflag.FlagSet) {
 	flags.StringVar(&c.ID, "case-id", "", "the case's `NAME` (default: that of the evidence)")
 	flags.StringVar(&c.Workspace, "out", "", "the `WORKSPACE` folder (default: out/NAME)")
 	flags.StringVar(&c.Memory.Symbols, "symbols", "", "a `DIR` of Volatility symbol tables")
+	flags.StringVar(&c.KnownGood, "known-good", "", "a YAML `FILE` of known-good accounts, addresses, keys, paths and hashes, and of dismissed findings")
+	flags.StringVar(&c.Baseline, "baseline", "", "the `PATH` of a known-good host; what it has too is set aside")
 	c.addIntel(flags)
 }
 

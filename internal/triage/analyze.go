@@ -38,6 +38,8 @@ type Case struct {
 	HashImages bool
 	Intel      intel.Options
 	Memory     memory.Options
+	// KnownGood names a file of what is known to be good, and Baseline the evidence of a known-good host.
+	KnownGood, Baseline string
 	// Models, Services and Obsidian are all that may open a connection. Context is for the models.
 	Models   *agents.Options
 	Context  string
@@ -74,6 +76,9 @@ type opened struct {
 	set     *evidence.Set
 	intel   *intel.Local
 	outcome *detect.Outcome
+	// baseline is nil without one, and good has its host.
+	baseline *evidence.Set
+	good     detect.KnownGood
 	// keepReading makes the evidence stay readable when the run is cancelled, unless it already has been.
 	keepReading func() bool
 	stopReading func()
@@ -90,6 +95,9 @@ func (c Case) open(ctx context.Context) (_ *opened, err error) {
 	}
 	o := &opened{Case: c}
 	c.Progress("listing the evidence", 0, 0)
+	if err := o.loadKnownGood(); err != nil {
+		return nil, InputError{err}
+	}
 	if o.intel, err = intel.Open(c.Intel); err != nil {
 		return nil, InputError{err}
 	}
@@ -110,6 +118,10 @@ func (c Case) open(ctx context.Context) (_ *opened, err error) {
 	}
 	o.ID = cmp.Or(o.ID, folderName(filepath.Base(o.set.Sources[0].Path)))
 	o.Workspace = cmp.Or(o.Workspace, filepath.Join("out", folderName(o.ID)))
+	if err := o.openKnowledge(reading); err != nil {
+		o.close()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
 	return o, nil
 }
 
@@ -122,6 +134,9 @@ func (o *opened) close() {
 	o.stopReading()
 	o.background.Wait()
 	o.set.Close()
+	if o.baseline != nil {
+		o.baseline.Close()
+	}
 	o.intel.Close()
 }
 
@@ -131,7 +146,7 @@ func (o *opened) guard(log *tools.Log, rules func(context.Context, string) (*fin
 
 func (o *opened) runRules(ctx context.Context, callID string) (_ *finding.Result, err error) {
 	options := facts.Options{Times: o.Times, Memory: o.Memory, Intel: o.intel, HasLists: len(o.Intel.Lists) > 0, Progress: o.Progress}
-	if o.outcome, err = detect.Run(ctx, o.set, detect.Options{Options: options, CaseID: finding.Text(o.ID), ShowSecrets: o.ShowSecrets}, callID); err != nil {
+	if o.outcome, err = detect.RunKnowing(ctx, o.set, detect.Options{Options: options, CaseID: finding.Text(o.ID), ShowSecrets: o.ShowSecrets}, o.good, callID); err != nil {
 		return nil, err
 	}
 	o.outcome.Assumptions = append(o.outcome.Assumptions, o.intel.Warnings...)

@@ -25,7 +25,7 @@ func (p *paths) UnmarshalYAML(node *yaml.Node) error {
 	for _, item := range items {
 		var path string
 		if err := item.Decode(&path); err != nil || path == "" {
-			return fmt.Errorf("line %d: evidence_scope takes paths, and this is not one; put it in quotes if it is", item.Line)
+			return fmt.Errorf("line %d: this key takes paths, and this is not one; put it in quotes if it is", item.Line)
 		}
 		*p = append(*p, path)
 	}
@@ -37,6 +37,9 @@ type caseFile struct {
 	Evidence  paths  `yaml:"evidence_scope"`
 	Workspace string `yaml:"workspace"`
 	Context   string `yaml:"context"`
+	KnownGood string `yaml:"known_good"`
+	Baseline  string `yaml:"baseline"`
+	Intel     paths  `yaml:"intel"`
 	// Unknown takes every other key.
 	Unknown map[string]yaml.Node `yaml:",inline"`
 }
@@ -69,7 +72,7 @@ func (f *caseFile) checkKeys() error {
 		return nil
 	}
 	key := slices.Min(slices.Collect(maps.Keys(f.Unknown)))
-	return fmt.Errorf("the key %q is unknown; the keys are case_id, evidence_scope, workspace and context", key)
+	return fmt.Errorf("the key %q is unknown; the keys are case_id, evidence_scope, workspace, context, intel, known_good and baseline", key)
 }
 
 // Load fills in a case from a case file, whose relative paths start at its own folder. An ID or a
@@ -100,6 +103,15 @@ func (c *Case) Load(name string) error {
 	}
 	for _, path := range file.Evidence {
 		c.Evidence = append(c.Evidence, beside(path))
+	}
+	for _, path := range file.Intel {
+		c.Intel.Lists = append(c.Intel.Lists, beside(path))
+	}
+	if c.KnownGood == "" && file.KnownGood != "" {
+		c.KnownGood = beside(file.KnownGood)
+	}
+	if c.Baseline == "" && file.Baseline != "" {
+		c.Baseline = beside(file.Baseline)
 	}
 	c.ID, c.Context = cmp.Or(c.ID, file.ID), cmp.Or(c.Context, file.Context)
 	if c.Workspace == "" {

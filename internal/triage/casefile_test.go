@@ -21,8 +21,8 @@ func TestCaseFilesWithMistakesAreRefused(t *testing.T) {
 		good + "workspce: x\n":                  `the key "workspce" is unknown`,
 		good + "---\n" + good:                   "a second document starts at line 5",
 		good + "case_id: b\n":                   `"case_id" already defined`,
-		"case_id: a\nevidence_scope: [a, '']\n": "line 2: evidence_scope takes paths",
-		"case_id: a\nevidence_scope:\n- a\n-\n": "line 4: evidence_scope takes paths",
+		"case_id: a\nevidence_scope: [a, '']\n": "line 2: this key takes paths",
+		"case_id: a\nevidence_scope:\n- a\n-\n": "line 4: this key takes paths",
 		"- a\n":                                 "not a set of keys and values",
 		"":                                      "no case_id",
 	} {

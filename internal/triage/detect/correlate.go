@@ -17,6 +17,9 @@ import (
 // inquiry is the work on one host.
 type inquiry struct {
 	*facts.Host
+	// knowledge is nil unless the analyst said what is good.
+	knowledge *knowledge
+
 	traces   []*judged
 	commands []*facts.Command
 	// strangers has the first login from each new source.
@@ -59,13 +62,14 @@ func (j *judged) fromUsualSource() bool { return j.actor != nil && j.actor.BySou
 func (j *judged) judgesLogin() bool { return j.Login != nil && !j.During }
 
 // newInquiry applies the rules that need nothing but the host.
-func newInquiry(h *facts.Host) *inquiry {
-	in := &inquiry{Host: h, values: map[string]bool{}, grants: map[string]time.Time{}}
+func newInquiry(h *facts.Host, k *knowledge) *inquiry {
+	in := &inquiry{Host: h, knowledge: k, values: map[string]bool{}, grants: map[string]time.Time{}}
 	for _, rule := range rules.All {
 		if rule.Find != nil {
 			in.run(rule, func() []*rules.Trace { return rule.Find(h) })
 		}
 	}
+	in.vouchForLogins()
 	in.correlate()
 	return in
 }
@@ -95,6 +99,7 @@ func (in *inquiry) run(rule *rules.Rule, find func() []*rules.Trace) (added int)
 			in.traces = append(in.traces, &judged{Trace: trace, rule: rule, host: in.Host})
 		}
 		added = len(traces)
+		in.setAsideKnown(added)
 		return nil
 	})
 	return added

@@ -19,6 +19,9 @@ type Options struct {
 	facts.Options
 	CaseID      string
 	ShowSecrets bool
+
+	// knowledge is set by RunKnowing.
+	knowledge *knowledge
 }
 
 // Outcome is a result, with what the workspace's timeline needs.
@@ -40,7 +43,7 @@ func Run(ctx context.Context, set *evidence.Set, options Options, callID string)
 		if err != nil {
 			return nil, err
 		}
-		inquiries = append(inquiries, newInquiry(h))
+		inquiries = append(inquiries, newInquiry(h, options.knowledge))
 	}
 	var all []*judged
 	for _, in := range inquiries {

@@ -35,6 +35,8 @@ type Result struct {
 	// Assumptions are sentences on zones, years, file times and limits that were reached.
 	Assumptions []string   `json:"assumptions"`
 	Coverage    []Coverage `json:"coverage"`
+	// Known is set if the analyst gave a known-good file or a baseline.
+	Known *Known `json:"known,omitempty"`
 	// Models is set if models took part.
 	Models *Models `json:"models,omitempty"`
 	// SecretsShown is set when recovered passwords and keys were left unmasked.
@@ -65,7 +67,9 @@ type Host struct {
 // Finding is one cited claim.
 type Finding struct {
 	// ID is F-001, F-002 and so on.
-	ID          string `json:"id"`
+	ID string `json:"id"`
+	// Fingerprint is the same in every run that makes this finding. A model's finding has none.
+	Fingerprint string `json:"fingerprint,omitempty"`
 	Title       string `json:"title"`
 	Description string `json:"description"`
 	Stage       Stage  `json:"stage"`

@@ -47,6 +47,7 @@ func Summary(w io.Writer, result *finding.Result, colour bool) error {
 	if more := len(v.Notable) - topFindings; more > 0 {
 		lines = append(lines, "  and "+number(more)+" more of medium severity or above")
 	}
+	lines = append(lines, v.knownLines()...)
 	lines = append(lines, "", v.tally(), v.Reading())
 	if len(v.Problems) > 0 {
 		worst := v.Problems[0]

@@ -43,6 +43,8 @@ type Trace struct {
 	// Login is the one that this judges or, with During, the one that it happened in.
 	Login  *facts.Login
 	During bool
+	// Signature names the analyst's own rule that matched, by which it can be dismissed.
+	Signature string
 	// Accounts and Keys are what it lets in.
 	Accounts, Keys []string
 	// Malware is set when it is about hostile code itself.
@@ -65,6 +67,7 @@ type Trace struct {
 	Marks []facts.Mark
 
 	followed []*evidence.File
+	asMade   *identity
 }
 
 func newTrace(weight shell.Weight, at time.Time, title string, args ...any) *Trace {
@@ -198,6 +201,7 @@ func (t *Trace) Complete(h *facts.Host, rule *Rule) {
 		t.Marks = t.Marks[:min(len(t.Marks), maxMarks-1)]
 		t.cite(facts.Metadata(t.File))
 	}
+	t.asMade = t.identity()
 }
 
 // collect keeps the traces that a function makes of a list.
