@@ -53,6 +53,8 @@ type Record struct {
 	Sent, Received int64
 	// Process is nil unless the record is about one.
 	Process *Process
+	// Original is what the parser made it of, for a reader that knows the format. It is never reused, and often nil.
+	Original any
 	// Extra holds the rest of the format's own fields. A password goes under the name "password".
 	Extra []Field
 	// Within holds what a packet flow carried: its lookups, requests and logins. They are never reused.

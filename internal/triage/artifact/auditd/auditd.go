@@ -74,6 +74,9 @@ func (p *reader) read(text artifact.Line) {
 	if text.Offset-e.end <= int64(len("\r\n")) {
 		e.end = text.End()
 	}
+	if text.End() > min(e.end, e.offset+quotedBytes) {
+		l.Apart = &Place{Offset: text.Offset, Length: text.Length()}
+	}
 	e.Lines = append(e.Lines, l)
 	e.size += len(text.Text)
 	p.size += len(text.Text)

@@ -12,7 +12,11 @@ import (
 type ID struct{ Node, Stamp string }
 
 // Line is one audit record, without its ID.
-type Line struct{ Kind, Body string }
+type Line struct {
+	Kind, Body string
+	// Apart is set for a line that a citation of its event would not show.
+	Apart *Place
+}
 
 // Event is the lines of one ID.
 type Event struct {
@@ -75,7 +79,7 @@ func CutBare(text string) (l Line, ok bool) {
 	}
 	kind = kindOf(strings.TrimPrefix(kind, "AUDIT"))
 	isOdd := func(r rune) bool { return r != '_' && (r < 'A' || r > 'Z') && (r < '0' || r > '9') }
-	return Line{kind, body}, kind != "" && !strings.ContainsFunc(kind, isOdd)
+	return Line{Kind: kind, Body: body}, kind != "" && !strings.ContainsFunc(kind, isOdd)
 }
 
 func kindOf(nameOrNumber string) string {

@@ -47,7 +47,7 @@ func readLaurel(text string) (e *Event, whole bool) {
 			for object := range scan.Items(value) {
 				line := laurelLine{kind: kind, event: e}
 				scan.Members(object, line.add)
-				e.Lines = append(e.Lines, Line{kind, strings.TrimSpace(line.own.String()) + enrichment + line.enriched.String()})
+				e.Lines = append(e.Lines, Line{Kind: kind, Body: strings.TrimSpace(line.own.String()) + enrichment + line.enriched.String()})
 			}
 		}
 	})

@@ -83,7 +83,7 @@ func collect(fields []pair, body string) []pair {
 // Record returns what an event of at least one line means. It is valid until the next call.
 func (p *Interpreter) Record(e *Event) *artifact.Record {
 	r := &p.r
-	*r = artifact.Record{Offset: e.offset, Length: e.end - e.offset, Time: e.Time, Host: e.Node, Extra: r.Extra[:0]}
+	*r = artifact.Record{Offset: e.offset, Length: e.end - e.offset, Time: e.Time, Host: e.Node, Original: e, Extra: r.Extra[:0]}
 	p.fields, p.enriched, p.arguments, p.paths = p.fields[:0], p.enriched[:0], p.arguments[:0], p.paths[:0]
 	p.creates = false
 	// The line that says most is the first that is not just context for a system call.
@@ -100,7 +100,7 @@ func (p *Interpreter) Record(e *Event) *artifact.Record {
 		default:
 			p.fields, p.enriched = collect(p.fields, body), collect(p.enriched, names)
 			if main.Kind == "" {
-				main = Line{l.Kind, body}
+				main = Line{Kind: l.Kind, Body: body}
 			}
 		}
 	}

@@ -50,6 +50,7 @@ func (s *Stream) understandAudit(e *Entry, text string) bool {
 	if event == nil {
 		event = s.startEvent(e, key, line)
 	}
+	line.Apart = &auditd.Place{Offset: e.Offset, Length: e.Length, Rendered: e.Rendered}
 	event.Lines = append(event.Lines, line)
 	if line.Kind == "EXECVE" && !event.hasArguments {
 		event.carrier, event.hasArguments = e, true
@@ -77,6 +78,7 @@ func settleAudit(s *Stream, first *Entry) {
 	if s.audit == nil {
 		s.audit = auditd.NewInterpreter(s.in.File.Host)
 	}
+	event.carrier.Original = &event.Event
 	if meaning := s.audit.Record(&event.Event); meaning.Action != "" || len(event.Lines) > 1 {
 		event.carrier.adopt(meaning)
 		// journald's fields repeat the line's, and its uid would pass for that of a new account.
