@@ -176,6 +176,8 @@ func (s siteListing) remedies(result *finding.Result) (remedies []*pb.Remedy) {
 		switch {
 		case !hasVerb || r.TargetType == finding.OfOther:
 			continue
+		case r.Action == finding.Restore && r.TargetType == finding.OfAccount: // the task restores only files
+			next.verb = pb.RemedyVerb_REMEDY_VERB_ROTATE
 		case r.Action == finding.Remove && r.File != "": // the task's word for taking a line out
 			next.verb = pb.RemedyVerb_REMEDY_VERB_RESTORE
 			next.target = s.locate(r.Host, r.File)

@@ -50,8 +50,8 @@ func (o *opened) goBeyondRules(ctx context.Context, w *workspace, guard *tools.G
 }
 
 func (o *opened) useModels(ctx context.Context, w *workspace, c agents.Case) error {
-	learned, err := os.ReadFile(filepath.Join(w.folder, learningLog))
-	if err != nil {
+	learned, _ := os.ReadFile(filepath.Join(w.folder, learningLog))
+	if len(learned) == 0 {
 		learned = []byte(learningLogHeader)
 	}
 	remembered := strings.TrimPrefix(string(learned), learningLogHeader)

@@ -85,6 +85,7 @@ func TestEachRuleFiresAndSparesItsTwin(t *testing.T) {
 
 func checkShape(t *testing.T, result *finding.Result) {
 	t.Helper()
+	checkRecommendations(t, result)
 	assert.Len(t, result.Answers, len(finding.Questions))
 	for _, question := range finding.Questions {
 		assert.NotEmpty(t, result.Answers[question.Key].Detail, question.Key)

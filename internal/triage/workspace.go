@@ -98,8 +98,9 @@ const learningLogHeader = "# Self-learning log\n\nClaims that were dropped or co
 
 // commit moves whatever the new files would replace into previous/, edits and all. Other files stay.
 func (w *workspace) commit() error {
+	// Programs expect the log in every workspace. It stays empty until a model has something to put in it.
 	if !exists(filepath.Join(w.folder, learningLog)) && !exists(w.staged(learningLog)) {
-		if err := w.write(learningLog, []byte(learningLogHeader)); err != nil {
+		if err := w.write(learningLog, nil); err != nil {
 			return err
 		}
 	}

@@ -106,12 +106,13 @@ func (o *Outcome) Admit(found []finding.Finding) {
 		o.Hosts[i].Verdict, o.Scenes[i].periods = verdictOf(own, coverageOf(scene.Host)), periodsAround(own)
 	}
 	o.conclude(all)
-	o.listIndicators()
+	o.listIndicators(all)
+	o.recommend(all)
 }
 
 func (o *Outcome) asTrace(f finding.Finding) *judged {
 	scene, file := o.sourceOf(f.Citations[0])
-	trace := &rules.Trace{Title: f.Title, Stage: f.Stage, Technique: f.Technique, Malware: f.Malware}
+	trace := &rules.Trace{Title: f.Title, Stage: f.Stage, Technique: f.Technique, Malware: f.Malware, IOCs: f.IOCs}
 	j := &judged{Trace: trace, rule: &rules.Rule{}, host: scene.Host, id: f.ID, severity: f.Severity, confidence: f.Confidence}
 	if f.Time != nil {
 		j.At = *f.Time

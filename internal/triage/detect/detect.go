@@ -64,7 +64,8 @@ func Run(ctx context.Context, set *evidence.Set, options Options, callID string)
 	outcome.describeEvidence(set, all, words)
 	outcome.byRules, outcome.words, outcome.intel = all, words, options.Intel
 	outcome.conclude(all)
-	outcome.listIndicators()
+	outcome.listIndicators(all)
+	outcome.recommend(all)
 	return outcome, cmp.Or(ctx.Err(), set.Failure())
 }
 

@@ -78,24 +78,3 @@ func spansOf(hours map[int64]int) []finding.Span {
 	}
 	return spans
 }
-
-func (o *Outcome) listIndicators() {
-	index := map[finding.IOC]int{}
-	o.Indicators = nil
-	for _, f := range o.Findings {
-		for _, ioc := range f.IOCs {
-			if !f.Severity.AtLeast(finding.Medium) || f.Confidence == finding.Unverified {
-				continue
-			}
-			if _, listed := index[ioc]; !listed {
-				index[ioc], o.Indicators = len(o.Indicators), append(o.Indicators, finding.Indicator{IOC: ioc})
-			}
-			indicator := &o.Indicators[index[ioc]]
-			if indicator.Findings = append(indicator.Findings, f.ID); o.intel != nil {
-				indicator.Intel = o.intel.Lookup(ioc)
-			}
-		}
-	}
-	o.markClaimed()
-	slices.SortStableFunc(o.Indicators, func(a, b finding.Indicator) int { return cmp.Compare(a.Type, b.Type) })
-}

@@ -26,7 +26,7 @@ type Result struct {
 	Dropped []Dropped `json:"dropped"`
 	// Answers has every key of Questions.
 	Answers map[string]Answer `json:"answers"`
-	// Indicators are the IOCs of the findings of medium severity and above, each once.
+	// Indicators are those IOCs of the findings of medium severity and above that are worth hunting for on other hosts.
 	Indicators []Indicator `json:"indicators"`
 	// Recommendations are in the order in which to take them. An older result has none.
 	Recommendations []Recommendation `json:"recommendations"`

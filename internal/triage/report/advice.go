@@ -1,114 +1,80 @@
 package report
 
 import (
-	_ "embed"
-	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-//go:embed advice.txt
-var adviceSource string
-
-const maxNamed = 25
-
+// phase is a run of recommendations under one heading.
 type phase struct {
 	Name  string
 	Items []recommendation
 }
 
+// recommendation is one with its place in the report.
 type recommendation struct {
-	Text string
-	// Names are what to act on, and Unnamed counts those past maxNamed.
-	Names   []string
-	Unnamed int
+	finding.Recommendation
+	Number  int
 	Entries []*entry
 }
 
-// Advice picks from advice.txt, whose head explains its form.
-func (v *view) Advice() (phases []phase, err error) {
-	for paragraph := range strings.SplitSeq(strings.ReplaceAll(adviceSource, "\r", ""), "\n\n") {
-		head, text, _ := strings.Cut(strings.TrimSpace(paragraph), "\n")
-		if name, isPhase := strings.CutPrefix(head, "== "); isPhase {
+var phaseNames = map[finding.Action]string{
+	finding.Isolate: "Contain", finding.Preserve: "Contain", finding.Block: "Contain", finding.Stop: "Contain", finding.Lock: "Contain",
+	finding.Remove: closeFootholds, finding.Restore: closeFootholds, finding.Patch: closeFootholds, finding.Rotate: closeFootholds, finding.Rebuild: closeFootholds,
+	finding.Examine: "Find the extent", finding.Check: "Check with the owners", finding.Collect: "Fill the gaps in the evidence",
+}
+
+const closeFootholds = "Close each way back in"
+
+// Advice keeps the result's order.
+func (v *view) Advice() (phases []phase) {
+	for i, r := range v.Recommendations {
+		name, known := phaseNames[r.Action]
+		if !known {
+			name = "Other steps"
+		}
+		if len(phases) == 0 || phases[len(phases)-1].Name != name {
 			phases = append(phases, phase{Name: name})
-			continue
 		}
-		if head == "" || head[0] == '#' {
-			continue
-		}
-		condition, list, _ := strings.Cut(strings.TrimPrefix(head, "when "), "; name ")
-		entries, applies, known := v.meets(condition)
-		names, listed := v.named(list, entries)
-		if !known || !listed || len(phases) == 0 || text == "" {
-			return nil, fmt.Errorf("advice.txt: cannot follow %q", head)
-		}
-		if applies && (condition != "any finding" || len(names) > 0) {
-			shown, last := min(len(names), maxNamed), &phases[len(phases)-1]
-			if condition == "any finding" {
-				entries = nil
-			}
-			last.Items = append(last.Items, recommendation{strings.Join(strings.Fields(text), " "), names[:shown], len(names) - shown, entries})
-		}
+		last := &phases[len(phases)-1]
+		last.Items = append(last.Items, recommendation{r, i + 1, v.Find(r.Findings)})
 	}
-	return where(phases, func(p phase) bool { return len(p.Items) > 0 }), nil
+	return phases
 }
 
-func (v *view) meets(condition string) (entries []*entry, applies, known bool) {
-	switch condition {
-	case "always":
-		return nil, true, true
-	case "any finding":
-		return v.actionable(), true, true
-	case "findings are outside the chain":
-		entries = where(v.Notable, func(e *entry) bool { return e.Step == 0 })
-		return entries, len(v.Steps) > 0 && len(entries) > 0, true
-	case "files were not read":
-		return nil, len(v.Problems) > 0, true
-	case "questions are open":
-		return nil, slices.ContainsFunc(v.Replies(), func(r reply) bool { return r.Answer.Answer == finding.Unknown }), true
-	case "the run stopped early":
-		return nil, v.Partial != "", true
+// Verb is its action, to start a sentence.
+func (r recommendation) Verb() string {
+	if !slices.Contains(finding.Actions, r.Action) {
+		return "See to"
 	}
-	if verdictNames[finding.Verdict(condition)] != "" {
-		return nil, v.Verdict == finding.Verdict(condition), true
-	}
-	techniques := strings.Fields(condition)
-	entries = where(v.actionable(), func(e *entry) bool {
-		return slices.ContainsFunc(techniques, func(id string) bool { return strings.HasPrefix(e.Technique, id) })
-	})
-	return entries, len(entries) > 0, strings.HasPrefix(condition, "T1")
+	return strings.ToUpper(string(r.Action[:1])) + string(r.Action[1:])
 }
 
-// actionable leaves out, once there is a chain, what is not tied to the intruder.
-func (v *view) actionable() []*entry {
-	return where(v.Notable, func(e *entry) bool { return e.Step > 0 || len(v.Steps) == 0 })
+// Noun goes before a target that does not show what it is.
+func (r recommendation) Noun() string {
+	return map[finding.TargetType]string{finding.OfKey: "the key", finding.OfAccount: "the account", finding.OfProcess: "the process"}[r.TargetType]
 }
 
-var namedTypes = map[string]finding.IOCType{"accounts": finding.Account, "files": finding.Path, "domains": finding.Domain, "hashes": finding.Hash}
+// IsPhrase reports whether its target is words, and not a value from the evidence.
+func (r recommendation) IsPhrase() bool { return r.TargetType == finding.OfOther }
 
-func (v *view) named(list string, entries []*entry) (names []string, known bool) {
-	switch list {
-	case "":
-	case "outside addresses", "inside addresses":
-		names = where(values(entries, finding.Address), func(text string) bool {
-			address, err := netip.ParseAddr(text)
-			return err == nil && address.IsGlobalUnicast() && address.IsPrivate() == (list == "inside addresses")
-		})
-	case "compromised hosts":
-		for _, host := range v.Hosts {
-			if host.Verdict == finding.Compromised && host.Name != "" {
-				names = append(names, host.Name)
-			}
-		}
-	case "unread files":
-		for _, file := range v.Problems {
-			names = append(names, located(file.Host, file.Path))
-		}
-	default:
-		return values(entries, namedTypes[list]), namedTypes[list] != ""
+// Where is its host, if a reader needs telling.
+func (v *view) Where(r recommendation) string {
+	if len(v.Hosts) < 2 || r.TargetType == finding.OfHost {
+		return ""
 	}
-	return names, true
+	return r.Host
+}
+
+// todo counts the recommendations by action, in one line.
+func (v *view) todo() string {
+	var counts []string
+	for _, action := range finding.Actions {
+		if n := len(where(v.Recommendations, func(r finding.Recommendation) bool { return r.Action == action })); n > 0 {
+			counts = append(counts, string(action)+" "+number(n))
+		}
+	}
+	return count(len(v.Recommendations), "recommendation") + ": " + strings.Join(counts, ", ") + "."
 }

@@ -107,6 +107,14 @@ func richResult() *finding.Result {
 	r.Indicators[0].Intel = &finding.Intel{Verdict: "malicious", Sources: []string{"blocklist.txt"}, Detail: "Listed for SSH attacks."}
 	r.Answers["compromised"] = finding.Answer{Answer: finding.Yes, Confidence: finding.Shown, Detail: "An outsider logged in and became root.", Findings: []string{"F-002", "F-004"}}
 	r.Answers["persistence_established"] = finding.Answer{Answer: finding.Yes, Confidence: finding.Shown, Detail: "An SSH key and a cron job.", Findings: []string{"F-005", "F-006"}}
+	r.Recommendations = []finding.Recommendation{
+		{Action: finding.Block, Target: "203.0.113.50", TargetType: finding.OfAddress, Reason: "The intruder used it.", Findings: []string{"F-002"}},
+		{
+			Action: finding.Remove, Host: "web-01", Target: "SHA256:abc", TargetType: finding.OfKey, File: "/root/.ssh/authorized_keys",
+			Reason: "It lets the intruder log in.", Findings: []string{"F-005"},
+		},
+		{Action: finding.Collect, Host: "web-01", Target: "login records", TargetType: finding.OfOther, Reason: "None were read."},
+	}
 	r.Dropped = []finding.Dropped{{Finding: finding.Finding{Title: "A rootkit hides processes", Agent: "memory"}, Reason: "The quotation is not in the evidence."}}
 	r.Coverage = append(r.Coverage,
 		finding.Coverage{Path: "/var/log/syslog.2.gz", Parser: "syslog", Status: finding.PartlyRead, Records: 5120, Skipped: 3, Detail: "unexpected EOF"},

@@ -76,28 +76,25 @@ func TestChartsKeepAClusterLegible(t *testing.T) {
 
 func TestProfileComesFromTheChain(t *testing.T) {
 	profile := rendered(t, richResult())["vault/Persona/attacker-profile.md"]
-	for _, want := range []string{"Capable", "5 stages", "Theft of data", "`203.0.113.50`", "`deploy`", "UTC: 12, 14"} {
+	for _, want := range []string{"`203.0.113.50`", "`deploy`", "UTC: 12, 14"} {
 		assert.Contains(t, profile, want)
 	}
+	assert.NotRegexp(t, "(?i)skill|objective", profile)
 	assert.NotContains(t, profile, "198.51.100.9", "it only failed to log in")
 	clean := rendered(t, cleanResult())
 	assert.Contains(t, clean["vault/Persona/attacker-profile.md"], "No attacker was identified")
 	assert.Contains(t, clean["vault/Persona/narrative.md"], "No attacker was identified")
 }
 
-func TestAdviceFollowsFromFindingsThenGaps(t *testing.T) {
-	advice := rendered(t, richResult())["vault/Report/recommendations.md"]
-	assert.Regexp(t, "(?s)## Contain.*Block these addresses[^\n]*\n  - `203.0.113.50`\n  - `2001:db8::77`\n- .*`deploy`.*internal[^\n]*\n  - `10.0.4.12`"+
-		".*SSH keys[^\n]*\n  - `/root/.ssh/authorized_keys`\n- .*## Close the gaps.*`/var/log/audit/audit.log`.*## Harden", advice)
-	assert.NotContains(t, advice, "miner")
-	assert.NotRegexp(t, "Contain|Remove|198.51.100.9", rendered(t, cleanResult())["vault/Report/recommendations.md"])
-}
-
-func TestAdviceNamesOnlyKnownTechniques(t *testing.T) {
-	known := strings.Join(slices.Collect(maps.Keys(finding.Techniques)), " ")
-	for _, id := range regexp.MustCompile(`T1[\d.]+`).FindAllString(adviceSource, -1) {
-		assert.Contains(t, known, id)
-	}
+func TestEveryRenderingShowsTheRecommendations(t *testing.T) {
+	files := rendered(t, richResult())
+	assert.Regexp(t, "(?s)## Contain\n\n1. \\*\\*Block\\*\\* `203.0.113.50`.*## Close each way back in\n\n"+
+		"2. \\*\\*Remove\\*\\* the key `SHA256:abc` from `/root/.ssh/authorized_keys`[^\n]*F-005.*3. \\*\\*Collect\\*\\* login records", files["vault/Report/recommendations.md"])
+	assert.Contains(t, files["report.html"], "<b>Remove</b> the key <code>SHA256:abc</code> from <code>/root/.ssh/authorized_keys</code>")
+	var screen strings.Builder
+	require.NoError(t, Summary(&screen, richResult(), false))
+	assert.Contains(t, screen.String(), "3 recommendations: block 1, remove 1, collect 1.")
+	assert.Contains(t, rendered(t, cleanResult())["report.html"], "The findings call for no action.")
 }
 
 func TestPatterns(t *testing.T) {

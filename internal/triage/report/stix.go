@@ -100,7 +100,7 @@ func (v *view) latest() time.Time {
 	return latest.UTC()
 }
 
-// indicatorType calls nothing malicious on a finding's word alone: its IOCs include the victim's own files and addresses.
+// indicatorType calls nothing malicious on a finding's word alone, since the finding may yet be explained.
 func indicatorType(indicator finding.Indicator) string {
 	if indicator.Intel != nil && indicator.Intel.Verdict == "malicious" {
 		return "malicious-activity"

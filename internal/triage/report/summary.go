@@ -48,7 +48,11 @@ func Summary(w io.Writer, result *finding.Result, colour bool) error {
 		lines = append(lines, "  and "+number(more)+" more of medium severity or above")
 	}
 	lines = append(lines, v.knownLines()...)
-	lines = append(lines, "", v.tally(), v.Reading())
+	lines = append(lines, "", v.tally())
+	if len(v.Recommendations) > 0 {
+		lines = append(lines, wrap(v.todo(), 2)...)
+	}
+	lines = append(lines, v.Reading())
 	if len(v.Problems) > 0 {
 		worst := v.Problems[0]
 		lines = append(lines, clip(fmt.Sprintf("  %s: %s %s", worst.Status, worst.Path, bracketed(worst.Detail)), terminalWidth))

@@ -1,0 +1,235 @@
+package detect
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact/config"
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+	"github.com/postmortem/postmortem/internal/triage/intel"
+)
+
+const allSecrets = "every secret on the host" //nolint:gosec // it is a phrase
+
+// closeFootholds adds what one of the intruder's traces calls for. It goes by what the trace holds, and never by its rule.
+func (p *plan) closeFootholds(j *judged) {
+	p.cutConnections(j)
+	p.stopProcess(j)
+	p.closeAccounts(j)
+	p.closeFiles(j)
+	p.closeWayIn(j)
+	for _, rule := range byTechnique {
+		if j.hasTechnique(rule.techniques...) {
+			p.advise(j, rule.action, finding.OfOther, rule.target, rule.reason)
+		}
+	}
+}
+
+// byTechnique has the steps that no file or account stands for.
+var byTechnique = []struct {
+	techniques     []string
+	action         finding.Action
+	target, reason string
+}{
+	{[]string{"T1110"}, finding.Patch, "logins by password", "A password was guessed. Allow SSH logins by key only, and limit which networks can reach the service."},
+	{[]string{"T1068"}, finding.Patch, "the flaw that gave root", "An account became root by exploiting a program or the kernel. Install the security updates, and restart."},
+	{[]string{"T1611"}, finding.Patch, "the container's access to the host", "Take away its privileges and its mounts of the host's folders and of Docker's socket."},
+	{[]string{"T1195"}, finding.Patch, "the tainted dependency", "Pin a clean version, and rebuild whatever was built with it."},
+	{[]string{"T1040", "T1556"}, finding.Rotate, "passwords used on the host", "The intruder could capture them as they were used."},
+	{[]string{"T1552"}, finding.Rotate, allSecrets, "The intruder looked for passwords and keys. Replace those that they could read."},
+	{[]string{"T1486", "T1490", "T1485"}, finding.Restore, "the lost data", "Disconnect the backups from the host, and check that they restore. Keep any encrypted files and ransom note."},
+	{[]string{"T1685", "T1686", "T1690", "T1070.003"}, finding.Restore, "logging and defences", "The intruder weakened them. Turn them back on, and fill the gaps from logs kept elsewhere."},
+	{[]string{"T1048", "T1567", "T1560", "T1074", "T1005"}, finding.Examine, "what data was taken", "Data was gathered or sent. Establish which, and ask counsel whether anyone must be told."},
+}
+
+func (p *plan) cutConnections(j *judged) {
+	for _, ioc := range j.IOCs {
+		kind := finding.OfDomain
+		if ioc.Type == finding.Address {
+			kind = finding.OfAddress
+		} else if ioc.Type != finding.Domain {
+			continue
+		}
+		step := finding.Recommendation{Action: finding.Examine, Target: ioc.Value, TargetType: kind}
+		switch {
+		case isLocal(ioc.Value) || p.values.own[strings.ToLower(ioc.Value)]:
+			continue
+		case j.Stage == finding.Lateral:
+			step.Reason = "The intruder reached for this machine. Collect evidence from it."
+		case j.judgesLogin() && p.values.usual[ioc.Value]:
+			step.Reason = "The intruder came from this address, which the staff use too. Examine the machine behind it."
+		case !p.values.isForeign(j, ioc):
+			continue
+		case j.Hearsay(ioc.Value):
+			step.Action, step.Reason = finding.Check, "Confirm this address in your proxy's logs before you block it. "+finding.ClaimedByHeader
+		case kind == finding.OfAddress && !intel.Outside(ioc.Value):
+			step.Reason = "The intruder used this inside address. Find the machine that had it, and collect evidence from it."
+		case kind == finding.OfDomain && j.Weight == shell.Trivial:
+			step.Action, step.Reason = finding.Check, "The intruder contacted this name. Block it unless it is a service that you rely on."
+		default:
+			step.Action, step.Reason = finding.Block, "The intruder used it. Block it, and search your network's logs for other hosts that talked to it."
+		}
+		p.add(step, j)
+	}
+}
+
+func (p *plan) stopProcess(j *judged) {
+	if j.Process != nil && j.Process.Running && (j.Malware || j.Weight >= shell.Odd) {
+		target := strings.TrimSpace(fmt.Sprintf("%d %s", j.Process.PID, j.Process.Program))
+		p.advise(j, finding.Stop, finding.OfProcess, target, "It was running when the evidence was collected. Make sure that the number is still its own.")
+	}
+}
+
+func (p *plan) closeAccounts(j *judged) {
+	for _, name := range j.Accounts {
+		switch {
+		case name == "root":
+			p.advise(j, finding.Rotate, finding.OfAccount, name, "The intruder changed this account. Replace its password and keys.")
+		case j.hasTechnique("T1136"):
+			p.advise(j, finding.Lock, finding.OfAccount, name, "The intruder added this account. End its sessions, note which files it owns, and then delete it.")
+		default:
+			p.advise(j, finding.Restore, finding.OfAccount, name, "The intruder changed this account. Put back its shell, password and groups.")
+		}
+	}
+	if j.hasTechnique("T1098.007") {
+		for _, name := range iocsOfType(j, finding.Account) {
+			p.advise(j, finding.Restore, finding.OfAccount, name, j.Title+". Take it out of that group.")
+		}
+	}
+	for _, login := range []*facts.Login{j.Login, j.actor} {
+		if login != nil && usedCredentials(login) && (login.Standing == facts.Intruder || j.judgesLogin()) {
+			p.advise(j, finding.Rotate, finding.OfAccount, login.User, "The intruder logged in as this account. End its sessions, and replace its password and keys wherever they work.")
+		}
+	}
+}
+
+// usedCredentials tells a login from a stay that began with a request, a job or a package.
+func usedCredentials(login *facts.Login) bool {
+	return login.User != "" && len(login.In) > 0
+}
+
+var secretFile = regexp.MustCompile(`(?i)^/etc/g?shadow-?$|/(\.env|\.netrc|\.pgpass|\.my\.cnf|wp-config\.php|id_[^/.]+|\.ssh|\.aws|\.kube/config|[^/]*(credential|secret|token)[^/]*|[^/]+\.(key|pem))$`)
+
+func (p *plan) closeFiles(j *judged) {
+	host := p.values.prints[j.host]
+	names, roles := host.rolesIn(j)
+	for _, name := range names {
+		switch roles[name] {
+		case planted:
+			p.advise(j, finding.Remove, finding.OfFile, name, host.whyRemove(j, name))
+		case altered:
+			p.undoChange(j, name)
+		case taken:
+			if !secretFile.MatchString(name) {
+				p.advise(j, finding.Examine, finding.OfFile, name, "The intruder read or copied it. Find out what it holds.")
+			}
+		case older:
+			p.advise(j, finding.Check, finding.OfFile, name, "A trace of the intruder names it, but it may be the host's own. Remove it only if nobody can account for it.")
+		case bystander:
+		}
+	}
+	read := slices.Concat(j.Touches, filter(names, func(name string) bool { return roles[name] == taken }))
+	for _, name := range read {
+		if role := roles[name]; secretFile.MatchString(name) && isOnePath(name) && (role == taken || role == bystander && j.readsData()) {
+			p.advise(j, finding.Rotate, finding.OfFile, name, "The intruder read it. Replace the secrets in it, wherever they work.")
+		}
+	}
+}
+
+func (p *footprint) whyRemove(j *judged, name string) string {
+	reason := "The intruder left this file."
+	switch kind := kindAt(name); {
+	case kind == config.Unit:
+		reason = "It starts the intruder's code. Stop and disable the unit first."
+	case kind == config.Sudoers:
+		reason = "It gives the intruder root's rights."
+	case kind != "" && j.Stage == finding.Persistence:
+		reason = "It runs the intruder's commands, or lets them back in."
+	case facts.IsScript(name):
+		reason = "It is the intruder's page. Compare the rest of the site with a trusted copy."
+	case j.Malware || j.File != nil && j.File.Path != name:
+		reason = "It is the intruder's code."
+	}
+	if p.Lstat(name) == nil {
+		reason += " It is not in the evidence, and may be gone already."
+	}
+	return reason
+}
+
+func (p *plan) undoChange(j *judged, name string) {
+	kind := kindAt(name)
+	keys := filter(j.Keys, func(key string) bool { return key != "" })
+	if kind == config.AuthorizedKeys && len(keys) > 0 {
+		const reason = "It lets the intruder log in. Delete only this key's line, and look for the same key on other hosts."
+		for _, key := range keys {
+			p.add(finding.Recommendation{Action: finding.Remove, Host: p.hostOf[j.id], Target: key, TargetType: finding.OfKey, File: name, Reason: reason}, j)
+		}
+		return
+	}
+	isAccountList := kind == config.Accounts || kind == config.Passwords || kind == config.Groups
+	if isAccountList && len(iocsOfType(j, finding.Account)) > 0 {
+		return // the step on the account covers its lines
+	}
+	reason := "The intruder wrote to it, and the host may need it. Put back a trusted copy, or remove it if it should not exist."
+	switch owned := j.host.Packages.Owner(name); {
+	case kind != "":
+		reason = "The intruder changed it. Take out their lines and keep the rest, or remove it if all of it is theirs."
+	case owned != nil:
+		reason = "The intruder changed it. Put back its content, mode and capabilities from a trusted copy of the package " + owned.Package + "."
+	}
+	p.advise(j, finding.Restore, finding.OfFile, name, reason)
+}
+
+// closeWayIn names the page that was attacked. If that page is the intruder's own, the flaw is whatever let them write it.
+func (p *plan) closeWayIn(j *judged) {
+	cameByWeb := j.Login != nil && j.Login.Method == facts.ViaWeb
+	if !j.hasTechnique("T1190", "T1505.003") && (!cameByWeb || j.Stage != finding.Access) {
+		return
+	}
+	page := attackedPage(j)
+	file := fileOfPage(j.host, page)
+	isTheirs := j.hasTechnique("T1505.003") || p.values.planted[hostPath{j.host, file}]
+	const reason = "The intruder got in through this page. Take it offline until its flaw is fixed."
+	switch {
+	case page == "" || isTheirs:
+		p.advise(j, finding.Patch, finding.OfOther, "the web application", "The intruder ran code through it. Find and fix the flaw that let them, and let no folder that it can write to run scripts.")
+	case file != "":
+		p.advise(j, finding.Patch, finding.OfFile, file, reason)
+	default:
+		p.advise(j, finding.Patch, finding.OfOther, "the page "+page, reason)
+	}
+}
+
+// attackedPage is the path of the first request that a trace cites, or empty.
+func attackedPage(j *judged) string {
+	for _, mark := range j.Marks {
+		for _, hit := range j.host.Web.Hits {
+			if hit.Mark.File == mark.File && hit.Mark.Offset == mark.Offset {
+				page, _, _ := strings.Cut(hit.Path, "?")
+				return page
+			}
+		}
+	}
+	return ""
+}
+
+// fileOfPage is empty unless exactly one file could be the page.
+func fileOfPage(h *facts.Host, page string) (name string) {
+	if !strings.HasPrefix(page, "/") || !facts.IsScript(page) {
+		return ""
+	}
+	for _, file := range h.Files() {
+		if file.Loose() || !strings.HasSuffix(file.Path, page) {
+			continue
+		}
+		if name != "" {
+			return ""
+		}
+		name = file.Path
+	}
+	return name
+}
