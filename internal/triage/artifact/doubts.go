@@ -88,7 +88,7 @@ func (in *Input) scrutiniseRecord(r *Record) {
 		in.Events++
 		in.Yielded |= kind
 	}
-	if kind == Requests || in.parser.Topic == Network || in.parser.Topic == Files {
+	if kind == Requests || in.parser.Topic == Network || in.parser.Topic == Files || in.parser.Topic == Live {
 		return
 	}
 	for i := range clues {

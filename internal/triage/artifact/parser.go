@@ -25,6 +25,8 @@ type Parser struct {
 	// Named reports whether a file's name is one that this format is known by. The name is in lower
 	// case, without the suffixes of rotation and compression. It may be nil.
 	Named func(name string) bool
+	// Placed reports whether a path is where a collector saves this format, for one whose content cannot tell. It may be nil.
+	Placed func(path string) bool
 	// Matches reports whether the start of a file is in this format. Its last line may be cut.
 	Matches func(head []byte) bool
 	// Parse emits each record in the file's order, in memory that does not grow with the file. A bad
@@ -41,6 +43,8 @@ const (
 	Web
 	Network
 	Files
+	// Live is how a running host stood at one moment.
+	Live
 )
 
 // Input is one file being parsed.

@@ -35,8 +35,8 @@ func (o *Outcome) describeEvidence(set *evidence.Set, all []*judged, words wordi
 			o.Coverage = append(o.Coverage, row)
 		}
 		for _, log := range scene.Logs {
-			if log.Parser.Topic == artifact.Files {
-				continue // files are years older than any log
+			if log.Parser.Topic == artifact.Files || log.Parser.Topic == artifact.Live {
+				continue // files and processes may be years older than any log
 			}
 			for hour, count := range log.Activity {
 				hours[hour] += count

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -47,6 +48,12 @@ func (r Row) Number(column string) int64 {
 	}
 	n, _ := strconv.ParseInt(r.Text(column), 10, 64)
 	return n
+}
+
+// Time is a column that holds a time, and otherwise zero.
+func (r Row) Time(column string) time.Time {
+	at, _ := time.Parse(time.RFC3339, r.Text(column))
+	return at.UTC()
 }
 
 // decodeRows goes by tokens, since a kernel address does not fit in a float.

@@ -24,6 +24,8 @@ const (
 	ProcessTree Plugin = "linux.pstree.PsTree"
 	// CommandLines: PID, PPID, COMM, ARGS.
 	CommandLines Plugin = "linux.psaux.PsAux"
+	// Programs: PID, PPID, Exe_Path, Cmdline_Basename, Comm, Cmdline_Spoofed, Comm_Spoofed, Exe_Deleted.
+	Programs Plugin = "linux.malware.process_spoofing.ProcessSpoofing"
 	// Injected: PID, Process, Start, End, Path, Protection, Hexdump, Disasm, "File output".
 	Injected Plugin = "linux.malware.malfind.Malfind"
 	// Sockets: NetNS, "Process Name", PID, TID, FD, "Sock Offset", Family, Type, Proto, "Source Addr",

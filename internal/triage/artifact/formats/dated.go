@@ -39,7 +39,7 @@ func lastDated(ctx context.Context, host *evidence.Host, zone *time.Location) (n
 
 func lastTimeIn(ctx context.Context, file *evidence.File, zone *time.Location) (last time.Time) {
 	parser, _ := Identify(file) // a file that cannot be read is reported when its turn comes
-	if parser == nil || parser.Topic == artifact.Files || parser.Provides == artifact.HostFiles {
+	if parser == nil || parser.Topic == artifact.Files || parser.Topic == artifact.Live || parser.Provides == artifact.HostFiles {
 		return last
 	}
 	const noYear = 1900

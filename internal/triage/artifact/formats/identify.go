@@ -2,6 +2,7 @@
 package formats
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -109,9 +110,21 @@ func Identify(file *evidence.File) (found *artifact.Parser, err error) {
 	}
 	err = file.Set().Contain("reading "+file.Path, func() error {
 		found = identify(names, head)
+		if file.Loose() {
+			found = cmp.Or(byPlace(file.Path), found)
+		}
 		return nil
 	})
 	return found, err
+}
+
+func byPlace(name string) *artifact.Parser {
+	for _, parser := range All {
+		if parser.Placed != nil && parser.Placed(name) {
+			return parser
+		}
+	}
+	return nil
 }
 
 func identify(names []string, head []byte) *artifact.Parser {

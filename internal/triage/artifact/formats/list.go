@@ -9,6 +9,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact/ecar"
 	"github.com/postmortem/postmortem/internal/triage/artifact/history"
 	"github.com/postmortem/postmortem/internal/triage/artifact/journal"
+	"github.com/postmortem/postmortem/internal/triage/artifact/live"
 	"github.com/postmortem/postmortem/internal/triage/artifact/packagelog"
 	"github.com/postmortem/postmortem/internal/triage/artifact/packages"
 	"github.com/postmortem/postmortem/internal/triage/artifact/pcap"
@@ -27,4 +28,7 @@ var All = []*artifact.Parser{
 	auditd.Parser, packagelog.DpkgParser, packagelog.AptParser, packagelog.DnfParser, packages.StatusParser,
 	history.ZshParser, history.FishParser, history.BashParser,
 	syslog.Parser, syslog.SSHParser,
+	live.PsParser, live.LinksParser, live.StatusParser, live.EnvironmentParser, live.HiddenParser, live.MountsParser,
+	live.SsParser, live.NetstatParser, live.SocketTableParser, live.LsofParser,
+	live.HashesParser, live.CapabilitiesParser, live.SetuidParser, live.ModulesParser,
 }

@@ -105,6 +105,9 @@ func (h *Host) originOf(file *evidence.File) Origin {
 
 // CopyOf returns a file of a package, of the system's programs or of /etc/skel that has the same bytes, or nil.
 func (h *Host) CopyOf(file *evidence.File) *evidence.File {
+	if !file.Readable() {
+		return h.SystemProgramWith(h.Live.HashesOf(file.Path), file.Path)
+	}
 	if h.disk.bySize == nil {
 		h.disk.bySize = map[int64][]*evidence.File{}
 		for _, other := range h.Files() {

@@ -47,6 +47,7 @@ type Host struct {
 	Web     *Web
 	Network *Network
 	Images  []*Image
+	Live    *Live
 
 	Coverage    []finding.Coverage
 	Assumptions []string
@@ -76,12 +77,14 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	h.coverPackages()
 	h.sortFiles(ctx)
 	h.readAccounts()
+	h.Live = newLive()
 	h.System, h.Network, h.Web = newSystem(), newNetwork(), newWeb(h.webFileTimes())
 	for _, newWatcher := range options.Watchers {
 		h.watchers = append(h.watchers, newWatcher(h))
 	}
 	h.readLogs(ctx, options.Progress)
 	h.readImages(ctx, options.Memory)
+	h.settleLive()
 	h.System.settle(h)
 	h.coverLogs()
 	options.Progress("applying the rules", 0, 0)

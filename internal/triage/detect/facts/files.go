@@ -100,6 +100,8 @@ func (h *Host) addLog(ctx context.Context, file *evidence.File) {
 	switch {
 	case err != nil:
 		h.cover(file, "", 0, err, atStake(file, ""))
+	case parser != nil && parser.Topic == artifact.Live && !isHandedIn(file):
+		h.coverUnknown(ctx, file, head) // a listing that lies on the host may be of any time, or of another machine
 	case parser != nil:
 		h.Logs = append(h.Logs, &Log{File: file, Parser: parser})
 	case file.Size == 0 && file.Problem == nil && !isFailedDelivery(file):
@@ -109,6 +111,10 @@ func (h *Host) addLog(ctx context.Context, file *evidence.File) {
 	default:
 		h.coverUnknown(ctx, file, head)
 	}
+}
+
+func isHandedIn(file *evidence.File) bool {
+	return file.Loose() || formats.IsBesideCopy(file)
 }
 
 // addIfAlsoLog keeps a log that is named like a settings file, such as ssh.service.txt, from passing for one and no more.

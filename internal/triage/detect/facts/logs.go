@@ -119,6 +119,7 @@ func (h *Host) readLogs(ctx context.Context, progress func(doing string, done, t
 		artifact.Web:     h.watched(artifact.Web, h.Web.collect),
 		artifact.Network: h.watched(artifact.Network, h.Network.collect),
 		artifact.Files:   h.watched(artifact.Files, func(*artifact.Record) {}),
+		artifact.Live:    h.watched(artifact.Live, h.Live.collect),
 	}
 	for topic, collect := range collectors {
 		wg.Go(func() {

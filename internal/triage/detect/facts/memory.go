@@ -27,7 +27,7 @@ func (i *Image) Mark(plugin memory.Plugin, row memory.Row) Mark {
 	return Mark{File: i.File, Rendering: &Rendering{VolatilityPrefix + string(plugin), row.String()}}
 }
 
-var plugins = []memory.Plugin{memory.Processes, memory.CommandLines, memory.Sockets, memory.Injected, memory.Shells, memory.HiddenModules}
+var plugins = []memory.Plugin{memory.Processes, memory.CommandLines, memory.Programs, memory.Sockets, memory.Injected, memory.Shells, memory.HiddenModules}
 
 // IsPlugin reports whether a name is that of a plugin which rules read.
 func IsPlugin(name string) bool { return slices.Contains(plugins, memory.Plugin(name)) }
@@ -50,11 +50,16 @@ func (h *Host) readImages(ctx context.Context, options memory.Options) {
 				rows, err = memory.Run(ctx, image.File, plugin, options)
 				return err
 			})
-			if row := h.cover(image.File, VolatilityPrefix+string(plugin), len(rows), err, artifact.Commands); row.Status == finding.Parsed {
+			stake := artifact.Commands
+			if plugin == memory.Programs {
+				stake = 0 // an older Volatility lacks it, and the command lines still name the programs
+			}
+			if row := h.cover(image.File, VolatilityPrefix+string(plugin), len(rows), err, stake); row.Status == finding.Parsed {
 				image.Rows[plugin] = rows
 			} else if plugin == memory.Processes {
 				break // without it, no other plugin's silence can be trusted
 			}
 		}
+		h.addRows(image)
 	}
 }

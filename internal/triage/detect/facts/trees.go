@@ -35,6 +35,9 @@ func (s *System) linkProcesses() {
 		}
 	}
 	for _, connection := range s.Connections {
+		if connection.Process.Running {
+			continue // a listing gave its process
+		}
 		logged = append(logged, sighting{connection.Process, &connection.Act})
 	}
 	for _, change := range s.FileChanges {

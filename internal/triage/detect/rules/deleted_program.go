@@ -3,19 +3,20 @@ package rules
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-var goneFromDisk = regexp.MustCompile(`exe -> (/memfd:\S*|/(?:tmp|var/tmp|dev/shm)/\S+) \(deleted\)`)
-
 var deletedProgram = &Rule{
 	Name: "deleted_program", Agent: "disk", Stage: finding.Evasion, Technique: "T1070.004",
-	Looks: "A program that ran from a temporary folder and is gone, and in a live listing one that runs from memory (T1620)",
+	Looks: "A program that ran from a temporary folder and is gone, and a running one that was deleted, but not by an upgrade, or runs from memory (T1620)",
 	Find: func(h *facts.Host) (traces []*Trace) {
 		seen := map[string]bool{}
 		for _, command := range h.System.Commands {
@@ -29,24 +30,61 @@ var deletedProgram = &Rule{
 				traces = append(traces, byCommand(t, command))
 			}
 		}
-		for _, file := range h.Files() {
-			if !file.Loose() || !strings.Contains(file.Path, "/process/") {
-				continue
-			}
-			text := h.Text(file)
-			for _, match := range goneFromDisk.FindAllStringSubmatchIndex(text, 50) {
-				name := text[match[2]:match[3]]
-				if seen[name] || strings.HasPrefix(name, "/memfd:runc") {
-					continue
-				}
-				seen[name] = true
-				t := newTrace(shell.Odd, time.Time{}, "Running program with no file: %s", name).say("It was running when the evidence was collected.").malware().cite(facts.Around(file, text, match[0]))
-				if strings.HasPrefix(name, "/memfd:") {
-					t.as(finding.Evasion, "T1620")
-				}
-				traces = append(traces, t.path(name))
-			}
-		}
-		return traces
+		return append(traces, eachRunning(h, func(p *facts.RunningProcess) *Trace { return runningWithoutFile(h, p) })...)
 	},
+}
+
+func isInMemory(p *facts.RunningProcess) bool { return strings.HasPrefix(p.Program, "/memfd:") }
+
+var (
+	// Container runtimes run a sealed copy of themselves.
+	sealedCopy = regexp.MustCompile(`^/(memfd:(runc_cloned|crun_cloned|lxc-attach|liblxc).*|runc)?$`)
+	// dpkg and rpm rename a file before they remove it.
+	setAside = regexp.MustCompile(`(\.dpkg-(new|tmp)|;[\da-f]{8})$`)
+)
+
+func runningWithoutFile(h *facts.Host, p *facts.RunningProcess) *Trace {
+	if !p.Deleted && !isInMemory(p) {
+		return nil
+	}
+	t := runningTrace(p, shell.Odd, "Running program with no file: %s", p.Program).cite(p.Executable.Mark).path(p.Program).malware()
+	_, callsOut := socketWhere(p, reachesOutside)
+	file := fileOrName(h, setAside.ReplaceAllString(p.Program, ""))
+	switch {
+	case sealedCopy.MatchString(p.Program) && !callsOut:
+		return nil
+	case isInMemory(p):
+		t.as(finding.Evasion, "T1620").say("It runs from memory, and was never on a disk.")
+	case unpackedByTool.MatchString(p.Program):
+		t.Weight = shell.Routine
+		return t
+	case !shell.InTemp(p.Program) && (!isHidden(file) || facts.IsBulk(file.Path)):
+		return unlessUpgraded(h, t, p, file)
+	}
+	if callsOut {
+		t.raise(shell.Grave)
+	}
+	return t
+}
+
+// unlessUpgraded weighs a deleted program that lay where programs belong. An upgrade leaves the old one running.
+func unlessUpgraded(h *facts.Host, t *Trace, p *facts.RunningProcess, file *evidence.File) *Trace {
+	isReplaced := file.Mode != 0 || h.Packages.Owner(file.Path) != nil
+	isSeenGone := h.Lstat(path.Dir(file.Path)) != nil && len(h.List(path.Dir(file.Path))) > 0
+	switch {
+	case isReplaced || p.Container != "" || facts.IsBulk(file.Path):
+		return nil
+	case !isSystemPlace(file.Path):
+		t.Weight = shell.Routine
+	case !isSeenGone || packagesChangedSince(h, p.At): // the new version may have another name
+		return nil
+	}
+	return t
+}
+
+// packagesChangedSince is true too where the logs cannot tell.
+func packagesChangedSince(h *facts.Host, start time.Time) bool {
+	return !h.System.PackageRunsCover(start) || slices.ContainsFunc(h.System.Events(artifact.PackageChanged), func(change *facts.Event) bool {
+		return change.Method != "install" && change.At.After(start)
+	})
 }

@@ -40,7 +40,7 @@ var replacedBinary = &Rule{
 			seen[mismatch.Path] = true
 			return replacedByReport(h, mismatch)
 		})
-		return append(hashed, reported...)
+		return slices.Concat(hashed, reported, replacedByList(h, seen))
 	},
 }
 

@@ -110,6 +110,12 @@ var All = []*Rule{
 	injectedCode,
 	hiddenModule,
 	runningProcess,
+	posingProcess,
+	hiddenProcess,
+	preloadedProcess,
+	unexplainedSocket,
+	loadedModule,
+	listedRights,
 
 	webVisits,
 	laterLogins,

@@ -1,48 +1,117 @@
 package rules
 
 import (
+	"path"
+	"regexp"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 	"github.com/postmortem/postmortem/internal/triage/finding"
-	"github.com/postmortem/postmortem/internal/triage/memory"
 )
 
 var runningProcess = &Rule{
 	Name: "running_process", Agent: "memory", Stage: finding.Execution, Technique: "T1059.004",
-	Looks: "In memory: behaviours in command lines and bash's history, programs from temporary folders, and a shell on a socket",
+	Looks: "In a live listing or in memory: behaviours in command lines, programs from temporary folders, and a shell on a socket",
 	Find: func(h *facts.Host) []*Trace {
-		weigh := func(command, title string, args ...any) *Trace {
-			meaning := shell.Read(command)
-			t := newTrace(shell.Trivial, time.Time{}, title, args...)
-			if len(meaning.Behaviours) > 0 && meaning.Behaviours[0].Weight > shell.Trivial {
-				worst := meaning.Behaviours[0]
-				t.Title += " " + worst.Does
-				t.raise(worst.Weight).as(worst.Stage, worst.Technique)
-			} else if slices.ContainsFunc(meaning.Programs, shell.InTemp) {
-				t.Title += " runs from a temporary folder"
-				t.raise(shell.Odd).malware()
-			} else {
-				return nil
-			}
-			return describeCommand(t, command, &meaning)
-		}
-		return slices.Concat(
-			eachRow(h, memory.CommandLines, func(row memory.Row) *Trace { return weigh(row.Text("ARGS"), "Process %d", row.Number("PID")) }),
-			eachRow(h, memory.Shells, func(row memory.Row) *Trace {
-				return weigh(row.Text("Command"), "A command in the memory of shell %d", row.Number("PID"))
-			}),
-			eachRow(h, memory.Sockets, func(row memory.Row) *Trace {
-				isShell := slices.Contains([]string{"sh", "bash", "dash", "zsh"}, row.Text("Process Name"))
-				if !isShell || row.Text("FD") != "0" || row.Text("State") != "ESTABLISHED" || !strings.HasPrefix(row.Text("Family"), "AF_INET") {
-					return nil
-				}
-				return newTrace(shell.Grave, time.Time{}, "Shell %d takes its input from %s", row.Number("PID"), row.Text("Destination Addr")).as(finding.Control, "T1059.004").
-					say("Its standard input is a connection to port %s.", row.Text("Destination Port")).remote(row.Text("Destination Addr")).malware()
-			}),
-		)
+		return slices.Concat(eachRunning(h, byCommandLine), eachRunning(h, fromTemporaryFolder), eachRunning(h, shellOnSocket))
 	},
 }
+
+func byCommandLine(p *facts.RunningProcess) *Trace {
+	if p.Command == nil || len(p.Command.Behaviours) == 0 || p.Command.Behaviours[0].Weight == shell.Trivial {
+		return nil
+	}
+	worst := p.Command.Behaviours[0]
+	t := runningTrace(p, worst.Weight, "A running %s %s", nameOf(p), worst.Does).as(worst.Stage, worst.Technique)
+	t.Malware = worst.Weight == shell.Grave && worst.Stage != finding.Persistence
+	return describeCommand(t, p.Command.Text, p.Command.Meaning)
+}
+
+// Builds, installers, configuration tools and collectors unpack what they run into folders with such names.
+var unpackedByTool = regexp.MustCompile(`^(?:/var)?/tmp/(?:\.mount_|go-build|_MEI|ansible[-_]|\.ansible|pip-|cargo-install|selfgz|pytest-of-|rpm-tmp\.|dracut\.|mkinitramfs|sos\.|uac[-/]|avml$|velociraptor)`)
+
+func fromTemporaryFolder(p *facts.RunningProcess) *Trace {
+	name := temporaryProgram(p)
+	if name == "" || name == p.Program && p.Deleted { // deleted_program has that
+		return nil
+	}
+	t := runningTrace(p, shell.Odd, "Running from a temporary folder: %s", name).path(name).malware()
+	_, isOnNetwork := socketWhere(p, func(held facts.Descriptor) bool { return reachesOutside(held) || listensToOthers(held) })
+	isHiddenName := isHidden(fileNamed(name))
+	switch {
+	case unpackedByTool.MatchString(name):
+		t.Weight = shell.Routine
+	case isHiddenName && isOnNetwork:
+		t.raise(shell.Grave).say("It is hidden, and uses the network.")
+	case name != p.Program && !isHiddenName && !isOnNetwork: // people and tools run scripts from there all day
+		t.Weight = shell.Routine
+	}
+	return t
+}
+
+// temporaryProgram is the program or script that a process runs, if that is in a temporary folder.
+func temporaryProgram(p *facts.RunningProcess) string {
+	if shell.InTemp(p.Program) {
+		return p.Program
+	}
+	if p.Command == nil || !shell.IsInterpreter(p.Name()) {
+		return ""
+	}
+	for _, name := range p.Command.Programs {
+		if !path.IsAbs(name) {
+			name = path.Join(p.Folder, name)
+		}
+		if shell.InTemp(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// superServers hand each connection to a new program as its input.
+var superServers = []string{"systemd", "init", "xinetd", "inetd", "inetutils-inetd", "tcpserver"}
+
+func shellOnSocket(p *facts.RunningProcess) *Trace {
+	isShell := shell.IsShell(p.Name())
+	if !isShell && !shell.IsInterpreter(p.Name()) {
+		return nil
+	}
+	held, isInput := socketWhere(p, func(held facts.Descriptor) bool { return held.Peer != "" && held.Number == 0 })
+	if !isInput {
+		return shellWithSocket(p, isShell)
+	}
+	isServed := held.Listener != nil && slices.Contains(superServers, held.Listener.Name())
+	t := runningTrace(p, shell.Grave, "%s takes its input from %s", p.Name(), held.Peer).as(finding.Control, "T1059.004").
+		say("Its standard input is a network connection.").socket(held).malware()
+	switch {
+	case held.Inbound && !isShell: // FastCGI and the like
+		return nil
+	case isServed && runsScript(p):
+		t.Weight = shell.Routine
+		t.say("%s started it to answer on that port.", held.Listener.Name())
+	case !held.IsLocal():
+		t.remote(held.Peer)
+	}
+	return t
+}
+
+// shellWithSocket is for a connection that is not known to be a shell's input. A shell also inherits those that its parent left open.
+func shellWithSocket(p *facts.RunningProcess, isShell bool) *Trace {
+	held, found := socketWhere(p, func(held facts.Descriptor) bool { return held.IsOutbound() && !held.IsLocal() })
+	if !isShell || !found {
+		return nil
+	}
+	t := runningTrace(p, shell.Routine, "%s holds a connection to %s", p.Name(), held.Peer).as(finding.Control, "T1059.004").socket(held)
+	if !runsScript(p) {
+		t.raise(shell.Odd).say("It runs no script, so it takes commands from elsewhere.")
+	}
+	return t
+}
+
+// runsScript reports whether a shell was given something to run.
+func runsScript(p *facts.RunningProcess) bool {
+	return hasOperand.MatchString(p.CommandLine())
+}
+
+var hasOperand = regexp.MustCompile(` [^- ]`)

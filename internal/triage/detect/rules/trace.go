@@ -197,6 +197,9 @@ func (t *Trace) Complete(h *facts.Host, rule *Rule) {
 	if t.Counts && h.Forgot() {
 		t.Title = "At least " + t.Title
 	}
+	if t.File != nil && !t.File.Readable() && !t.Victims && t.File.Mode&0o111 != 0 {
+		t.listedHashes(h, t.File.Path, h.Live.HashesOf(t.File.Path))
+	}
 	if t.File != nil {
 		t.Marks = t.Marks[:min(len(t.Marks), maxMarks-1)]
 		t.cite(facts.Metadata(t.File))

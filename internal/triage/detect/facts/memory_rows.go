@@ -1,0 +1,129 @@
+package facts
+
+import (
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/artifact/live"
+	"github.com/postmortem/postmortem/internal/triage/memory"
+)
+
+// addRows turns an image's rows into the records that a live listing would give, so that the same rules read both.
+func (h *Host) addRows(image *Image) {
+	add := h.watched(artifact.Live, h.Live.collect)
+	for _, plugin := range plugins {
+		read := rowReaders[plugin]
+		if read == nil {
+			continue
+		}
+		for _, row := range image.Rows[plugin] {
+			if r := image.recordOf(plugin, row); read(r, row) {
+				add(r)
+			}
+		}
+	}
+	h.addHistories(image)
+}
+
+func (i *Image) recordOf(plugin memory.Plugin, row memory.Row) *artifact.Record {
+	text := row.String()
+	return &artifact.Record{
+		File: i.File, Parser: VolatilityPrefix + string(plugin), Rendered: text, Message: text, Count: 1,
+		PID: int(row.Number("PID")), Process: &artifact.Process{ParentPID: int(row.Number("PPID"))},
+	}
+}
+
+// A row's reader reports whether the row tells anything.
+var rowReaders = map[memory.Plugin]func(*artifact.Record, memory.Row) bool{
+	memory.Processes: func(r *artifact.Record, row memory.Row) bool {
+		r.Action, r.Time, r.Program = artifact.Running, row.Time("CREATION TIME"), row.Text("COMM")
+		r.As, r.Process.Account = row.Text("EUID"), row.Text("UID")
+		return true
+	},
+	memory.CommandLines: func(r *artifact.Record, row memory.Row) bool {
+		r.Action, r.Command, r.Program = artifact.Running, strings.TrimSpace(row.Text("ARGS")), row.Text("COMM")
+		return true
+	},
+	memory.Programs: func(r *artifact.Record, row memory.Row) bool {
+		r.Action = artifact.ProcessDetail
+		live.SetProgram(r, row.Text("Exe_Path"))
+		return strings.HasPrefix(r.Name, "/")
+	},
+	memory.Sockets: readSocketRow,
+	memory.Injected: func(r *artifact.Record, row memory.Row) bool {
+		r.Action, r.Program = artifact.ProcessDetail, row.Text("Process")
+		return true
+	},
+}
+
+func readSocketRow(r *artifact.Record, row memory.Row) bool {
+	r.Action, r.Program = artifact.SocketOpen, row.Text("Process Name")
+	r.Extra = []artifact.Field{{Name: artifact.DescriptorField, Value: row.Number("FD")}}
+	switch family := row.Text("Family"); {
+	case family == "AF_PACKET":
+		r.Method = "packet"
+		return true
+	case !strings.HasPrefix(family, "AF_INET"):
+		return false
+	case row.Text("Type") == "RAW":
+		r.Method = "raw"
+		return true
+	case row.Text("Type") == "DGRAM":
+		r.Method = "udp"
+	default:
+		r.Method = "tcp"
+	}
+	r.Source, r.SourcePort = unmapped(row.Text("Source Addr")), int(row.Number("Source Port"))
+	if r.DestinationPort = int(row.Number("Destination Port")); r.DestinationPort != 0 {
+		r.Destination = unmapped(row.Text("Destination Addr"))
+	}
+	state := live.SocketState(r.Method, row.Text("State"), r.DestinationPort != 0)
+	r.Extra = append(r.Extra, artifact.Field{Name: artifact.StateField, Value: state})
+	return r.SourcePort != 0 || r.DestinationPort != 0
+}
+
+func unmapped(address string) string {
+	if parsed, err := netip.ParseAddr(address); err == nil {
+		return parsed.Unmap().String()
+	}
+	return address
+}
+
+// addHistories takes in the commands that each bash remembers.
+func (h *Host) addHistories(image *Image) {
+	onDisk := map[[2]string]bool{}
+	for _, command := range h.System.Commands {
+		if command.Action == artifact.Typed {
+			onDisk[[2]string{command.User, command.Text}] = true
+		}
+	}
+	add := h.watched(artifact.System, h.System.command)
+	for _, row := range image.Rows[memory.Shells] {
+		r := image.recordOf(memory.Shells, row)
+		r.Action, r.Command, r.Time, r.Process = artifact.Typed, row.Text("Command"), row.Time("CommandTime"), nil
+		isOwn := true
+		if holders := h.Live.byPID[r.PID]; len(holders) > 0 {
+			bash := holders[len(holders)-1]
+			r.User, r.Terminal = h.accountCalled(bash.Account), bash.Terminal
+			r.Time, isOwn = typedAt(r.Time, bash.At)
+		}
+		if r.Command != "" && (isOwn || !onDisk[[2]string{r.User, r.Command}]) {
+			add(r)
+		}
+	}
+}
+
+// typedAt tells what was typed into a shell from what it loaded from its history file. Bash gives the
+// lines that it loads the time of its own start, unless the file has times.
+func typedAt(stamp, shellStart time.Time) (at time.Time, isOwn bool) {
+	const loading = 2 * time.Second
+	switch since := stamp.Sub(shellStart); {
+	case shellStart.IsZero() || since > loading:
+		return stamp, true
+	case since < -loading:
+		return stamp, false
+	}
+	return time.Time{}, false
+}

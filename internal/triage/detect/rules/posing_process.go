@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+var (
+	// ps puts brackets round the name of a process that has no command line, as a kernel thread has none.
+	bracketedName = regexp.MustCompile(`^\[([\w/:.+-]+)\]`)
+	threadName    = regexp.MustCompile(`^(kworker|kthread|ksoftirqd|kswapd|kdevtmpfs|khugepaged|khungtaskd|kcompactd|kauditd|kblockd|kintegrityd|kstrp|ksmd$|rcu_|migration/|watchdog/|cpuhp/|jbd2/|irq/|scsi_eh_|mm_percpu_wq|netns$)`)
+)
+
+var posingProcess = &Rule{
+	Name: "posing_process", Agent: "memory", Stage: finding.Evasion, Technique: "T1036.005",
+	Looks: "A running program that gives itself the name of a kernel thread",
+	Find: func(h *facts.Host) []*Trace {
+		return eachRunning(h, func(p *facts.RunningProcess) *Trace {
+			why := whyNoKernelThread(p)
+			weight, name := poseOf(p)
+			if why == "" || name == "" {
+				return nil
+			}
+			return runningTrace(p, weight, "A program poses as the kernel thread %s", name).say("%s", why).malware()
+		})
+	},
+}
+
+// poseOf returns the kernel thread's name that a process goes by, if any.
+func poseOf(p *facts.RunningProcess) (_ shell.Weight, name string) {
+	first, _, _ := strings.Cut(p.CommandLine(), " ")
+	bracketed := bracketedName.FindStringSubmatch(first)
+	switch {
+	case bracketed != nil && threadName.MatchString(bracketed[1]):
+		return shell.Grave, bracketed[0]
+	case bracketed != nil && p.ShortName != "" && !strings.HasPrefix(bracketed[1], p.ShortName):
+		return shell.Odd, bracketed[0]
+	}
+	for _, name := range []string{p.ShortName, p.Name(), first} {
+		if threadName.MatchString(name) {
+			return shell.Odd, name
+		}
+	}
+	return shell.Trivial, ""
+}
+
+// whyNoKernelThread is empty for a process that may be one.
+func whyNoKernelThread(p *facts.RunningProcess) string {
+	const kthreadd = 2
+	switch {
+	case p.Executable.Value != "":
+		return "It runs " + p.Executable.Value + ", and a kernel thread runs no file."
+	case p.HasMemory:
+		return "It has memory of its own, and a kernel thread has none."
+	case !p.NoMemory && p.PID != kthreadd && p.ParentPID != 0 && p.ParentPID != kthreadd && !strings.HasSuffix(p.CommandLine(), "<defunct>"):
+		return "Its parent is not kthreadd, which starts every kernel thread."
+	}
+	return ""
+}
