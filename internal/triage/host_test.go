@@ -89,11 +89,11 @@ func addPackage(files map[string]*hostFile) {
 
 const standInVolatility = `#!/bin/sh
 for word; do case $word in linux.*) plugin=${word##*.};; esac; done
-[ "$plugin" = PsList ] && echo '[{"PID": 1}]' && exit
+[ "$plugin" = PsList ] && [ ! -e "${0%/*}/PsList" ] && echo '[{"PID": 1}]' && exit
 cat "${0%/*}/$plugin" 2>/dev/null || echo '[]'
 `
 
-// writeCase makes a tar of a host. What is not a path on it is an intel list, or what Volatility is to say.
+// writeCase makes a tar of a host. What is not a path on it is an intel list, a live listing, or what Volatility is to say.
 func writeCase(t *testing.T, files map[string]*hostFile) Case {
 	folder := t.TempDir()
 	c := Case{Evidence: []string{filepath.Join(folder, "host.tar")}, Workspace: filepath.Join(folder, "out")}
@@ -106,6 +106,10 @@ func writeCase(t *testing.T, files map[string]*hostFile) Case {
 		file := files[name]
 		if name[0] != '/' || name == "/host.mem" {
 			beside := filepath.Join(folder, name)
+			require.NoError(t, os.MkdirAll(filepath.Dir(beside), 0o700))
+			if listings := filepath.Join(folder, "live"); strings.HasPrefix(name, "live/") && !slices.Contains(c.Evidence, listings) {
+				c.Evidence = append(c.Evidence, listings)
+			}
 			require.NoError(t, os.WriteFile(beside, []byte(file.text), 0o600))
 			switch name {
 			case "intel":

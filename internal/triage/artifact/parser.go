@@ -135,6 +135,12 @@ func (in *Input) Skip(offset int64, why string) {
 	}
 }
 
+// PassOver is for a line that a listing's parser has no use for. Like a skipped one, it is a doubt if it looks like an event.
+func (in *Input) PassOver(line Line) bool {
+	in.scrutiny.lookInUnread(line.Text, line.Offset)
+	return true
+}
+
 // Stopped reports whether the parse was cancelled. A loop that may go long without emitting asks it.
 func (in *Input) Stopped() bool {
 	if in.err == nil {

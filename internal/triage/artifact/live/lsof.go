@@ -29,7 +29,7 @@ func parseLsof(in *artifact.Input) error {
 		}
 		row := lsofRow.FindStringSubmatch(line.Text)
 		if row == nil || row[2] != "" {
-			return true
+			return in.PassOver(line)
 		}
 		pid, user, descriptor, kind, rest := number(row[1]), row[3], row[4], row[5], row[6]
 		if descriptor == "txt" {

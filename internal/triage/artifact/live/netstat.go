@@ -36,7 +36,7 @@ func parseNetstat(in *artifact.Input) error {
 	return in.Lines(func(line artifact.Line) bool {
 		cells := strings.Fields(line.Text)
 		if len(cells) < 5 || protocolOf(cells[0]) == "" {
-			return true
+			return in.PassOver(line)
 		}
 		state := ""
 		if len(cells) > 5 {

@@ -77,7 +77,7 @@ func parseLinks(in *artifact.Input) error {
 			if heading := procHeading.FindStringSubmatch(line.Text); heading != nil {
 				pid = number(heading[1])
 			}
-			return true
+			return in.PassOver(line)
 		}
 		link := listedLink.FindStringSubmatch(line.Text)
 		if link == nil || link[3] == "" { // a kernel thread's exe leads nowhere
@@ -149,7 +149,7 @@ func parseStatus(in *artifact.Input) error {
 			r.Length = line.End() - r.Offset
 			return in.Emit(r)
 		}
-		return true
+		return in.PassOver(line)
 	})
 }
 

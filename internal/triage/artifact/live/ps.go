@@ -41,6 +41,10 @@ func psColumns(line string) []string {
 func isCommandColumn(title string) bool { return title == "CMD" || title == "COMMAND" }
 
 func parsePs(in *artifact.Input) error {
+	if strings.HasPrefix(in.File.Name(), "podman_top") {
+		in.Assumption = "Its pids are a container's own, so it was not joined with the host's listings."
+		return nil
+	}
 	clock := newStartClock(in)
 	var titles []string
 	return in.Lines(func(line artifact.Line) bool {
@@ -52,7 +56,7 @@ func parsePs(in *artifact.Input) error {
 		if cells["PID"] == "-" { // a thread, under its process
 			return true
 		}
-		if number(cells["PID"]) == 0 {
+		if !isRow(cells) {
 			in.Skip(line.Offset, "a line that is not one of ps's")
 			return true
 		}
@@ -60,6 +64,17 @@ func parsePs(in *artifact.Input) error {
 		clock.date(r, cells)
 		return in.Emit(r)
 	})
+}
+
+// isRow tells a process from other text that has a number where the pid belongs.
+func isRow(cells map[string]string) bool {
+	for _, title := range []string{"PPID", "%CPU", "%MEM", "VSZ", "RSS"} {
+		// With little room, ps gives a number a unit.
+		if strings.Trim(strings.TrimRight(cells[title], "mgt"), "0123456789.,-") != "" {
+			return false
+		}
+	}
+	return number(cells["PID"]) != 0
 }
 
 // A start may take several words: "Tue Dec 29 03:05:56 2026", or "Dec 29".

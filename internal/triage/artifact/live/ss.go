@@ -44,8 +44,8 @@ func parseSs(in *artifact.Input) error {
 			netid = "udp"
 		}
 		cells := strings.Fields(rest)
-		if protocolOf(netid) == "" || len(cells) < 4 {
-			return true
+		if protocolOf(netid) == "" || len(cells) < 4 || !isQueue(cells[0]) {
+			return in.PassOver(line)
 		}
 		socket := newSocket(line, protocolOf(netid), state, cells[2], cells[3])
 		if socket == nil {
@@ -64,3 +64,5 @@ func parseSs(in *artifact.Input) error {
 		return len(holders) > 0 || in.Emit(socket)
 	})
 }
+
+func isQueue(cell string) bool { return cell == "0" || number(cell) > 0 }

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -55,7 +56,7 @@ func (c startClock) date(r *artifact.Record, cells map[string]string) {
 	if age, ok := elapsed(cells["ELAPSED"]); ok {
 		r.Time = c.listed.Add(-age).UTC()
 	} else {
-		r.Time = c.withinADay(cells["START"] + cells["STIME"])
+		r.Time = c.withinADay(cmp.Or(cells["START"], cells["STIME"], cells["STARTED"]))
 	}
 	if !r.Time.IsZero() {
 		r.TimeIs = "Started, to the minute"
@@ -82,7 +83,7 @@ func (c startClock) fullDate(words []string) time.Time {
 
 // withinADay reads a time of day, which ps gives for what started in the last 24 hours.
 func (c startClock) withinADay(text string) time.Time {
-	clock, err := time.Parse("15:04", text)
+	clock, err := time.Parse("15:04", text[:min(len(text), len("15:04"))])
 	if err != nil {
 		return time.Time{}
 	}
