@@ -25,6 +25,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/report"
 	"github.com/postmortem/postmortem/internal/triage/report/obsidian"
 	"github.com/postmortem/postmortem/internal/triage/tools"
+	"github.com/postmortem/postmortem/internal/triage/yara"
 )
 
 // Case says what to examine, and how.
@@ -40,6 +41,8 @@ type Case struct {
 	Memory     memory.Options
 	// KnownGood names a file of what is known to be good, and Baseline the evidence of a known-good host.
 	KnownGood, Baseline string
+	// YARA names files of rules.
+	YARA []string
 	// Models, Services and Obsidian are all that may open a connection. Context is for the models.
 	Models   *agents.Options
 	Context  string
@@ -79,6 +82,8 @@ type opened struct {
 	// baseline is nil without one, and good has its host.
 	baseline *evidence.Set
 	good     detect.KnownGood
+	// yara is nil without rules.
+	yara *yara.Scanner
 	// keepReading makes the evidence stay readable when the run is cancelled, unless it already has been.
 	keepReading func() bool
 	stopReading func()
@@ -146,6 +151,9 @@ func (o *opened) guard(log *tools.Log, rules func(context.Context, string) (*fin
 
 func (o *opened) runRules(ctx context.Context, callID string) (_ *finding.Result, err error) {
 	options := facts.Options{Times: o.Times, Memory: o.Memory, Intel: o.intel, HasLists: len(o.Intel.Lists) > 0, Progress: o.Progress}
+	if options.Scans, err = o.scan(ctx); err != nil {
+		return nil, err
+	}
 	if o.outcome, err = detect.RunKnowing(ctx, o.set, detect.Options{Options: options, CaseID: finding.Text(o.ID), ShowSecrets: o.ShowSecrets}, o.good, callID); err != nil {
 		return nil, err
 	}

@@ -40,6 +40,7 @@ type caseFile struct {
 	KnownGood string `yaml:"known_good"`
 	Baseline  string `yaml:"baseline"`
 	Intel     paths  `yaml:"intel"`
+	YARA      paths  `yaml:"yara"`
 	// Unknown takes every other key.
 	Unknown map[string]yaml.Node `yaml:",inline"`
 }
@@ -72,7 +73,7 @@ func (f *caseFile) checkKeys() error {
 		return nil
 	}
 	key := slices.Min(slices.Collect(maps.Keys(f.Unknown)))
-	return fmt.Errorf("the key %q is unknown; the keys are case_id, evidence_scope, workspace, context, intel, known_good and baseline", key)
+	return fmt.Errorf("the key %q is unknown; the keys are case_id, evidence_scope, workspace, context, intel, yara, known_good and baseline", key)
 }
 
 // Load fills in a case from a case file, whose relative paths start at its own folder. An ID or a
@@ -106,6 +107,9 @@ func (c *Case) Load(name string) error {
 	}
 	for _, path := range file.Intel {
 		c.Intel.Lists = append(c.Intel.Lists, beside(path))
+	}
+	for _, path := range file.YARA {
+		c.YARA = append(c.YARA, beside(path))
 	}
 	if c.KnownGood == "" && file.KnownGood != "" {
 		c.KnownGood = beside(file.KnownGood)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -114,6 +115,11 @@ func writeCase(t *testing.T, files map[string]*hostFile) Case {
 			switch name {
 			case "intel":
 				c.Intel.Lists = []string{beside}
+			case "yara":
+				if _, err := exec.LookPath("yara"); err != nil {
+					t.Skip("yara is not installed")
+				}
+				c.YARA = []string{beside}
 			case "/host.mem":
 				c.Evidence = append(c.Evidence, beside)
 			}

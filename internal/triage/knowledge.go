@@ -10,6 +10,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/detect"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/known"
+	"github.com/postmortem/postmortem/internal/triage/yara"
 )
 
 // loadKnownGood comes before the evidence is opened, so that a mistake in the file costs no time.
@@ -23,6 +24,9 @@ func (o *opened) loadKnownGood() (err error) {
 // openKnowledge opens what needs the evidence and the workspace to be known.
 func (o *opened) openKnowledge(ctx context.Context) error {
 	err := o.checkOwnFiles()
+	if err == nil && len(o.YARA) > 0 {
+		o.yara, err = yara.Open(ctx, o.set, o.YARA)
+	}
 	if err == nil && o.Baseline != "" {
 		err = o.openBaseline(ctx)
 	}
@@ -34,7 +38,7 @@ func (o *opened) openKnowledge(ctx context.Context) error {
 
 // checkOwnFiles keeps whoever wrote the evidence from saying what is good.
 func (o *opened) checkOwnFiles() error {
-	for _, name := range []string{o.KnownGood, o.Baseline} {
+	for _, name := range append([]string{o.KnownGood, o.Baseline}, o.YARA...) {
 		if name != "" && o.set.Inside(name) {
 			return fmt.Errorf("%s is part of the evidence, and so cannot be used to judge it; keep it in another folder", name)
 		}
@@ -71,4 +75,19 @@ func isKnownLog(file *evidence.File) bool {
 	}
 	parser, _ := formats.Identify(file) // one that cannot be read is of no use
 	return parser != nil
+}
+
+// scan runs the analyst's YARA rules, if there are any, over each host.
+func (o *opened) scan(ctx context.Context) (_ map[*evidence.Host]*yara.Result, err error) {
+	scans := map[*evidence.Host]*yara.Result{}
+	if o.yara == nil {
+		return scans, nil
+	}
+	progress := func(done, total int64) { o.Progress("scanning with YARA", done, total) }
+	for _, host := range o.set.Hosts {
+		if scans[host], err = o.yara.Scan(ctx, host, progress); err != nil {
+			return nil, err
+		}
+	}
+	return scans, nil
 }

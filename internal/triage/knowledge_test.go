@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -217,4 +218,47 @@ func TestKnowledgeThatCannotBeUsedIsRefusedBeforeAnyWork(t *testing.T) {
 		require.ErrorAs(t, err, new(InputError))
 		assert.NoDirExists(t, c.Workspace)
 	}
+}
+
+func TestYARAMatchesCiteTheirBytesAndJoinTheChain(t *testing.T) {
+	const files = `-- both yara --
+rule Implant { meta: author = "Ann Lee" strings: $a = { 00 ff 62 65 61 63 6f 6e } condition: $a }
+rule Tiny { meta: score = 10 condition: filesize == 3 }
+-- both /srv/theirs at=14:10 --
+12\x00\xffbeacon
+-- both /usr/bin/scanner package --
+\x00\xffbeacon
+-- both /srv/tiny --
+ab
+-- both /host.mem --
+Linux version 6.1.0-18-amd64 (a@b) (gcc) #1 SMP Debian\n\x00\xffbeacon
+`
+	c := hostWith(t, files, "intruder")
+	got := analyze(t, c)
+	matches := map[string]finding.Finding{}
+	for _, f := range ofRule(got.Result, "yara_match") {
+		matches[f.Citations[0].Path] = f
+	}
+	require.Len(t, matches, 4)
+	theirs := matches["/srv/theirs"]
+	assert.Contains(t, theirs.Description, "by “Ann Lee”")
+	assert.Equal(t, []any{int64(2), int64(8), "\x00\\xffbeacon"}, []any{theirs.Citations[0].Offset, theirs.Citations[0].Length, theirs.Citations[0].Quote})
+	assert.True(t, slices.ContainsFunc(got.Chain, func(step finding.Step) bool { return step.Finding == theirs.ID }))
+	assert.False(t, matches["/usr/bin/scanner"].Severity.AtLeast(finding.Medium))
+	assert.False(t, matches["/srv/tiny"].Severity.AtLeast(finding.Medium))
+	assert.Equal(t, finding.Medium, matches["host.mem"].Severity)
+
+	left := ofRule(knowing(t, c, "dismissed: [{rule: yara_match, value: Implant, reason: noisy}]").Result, "yara_match")
+	require.Len(t, left, 1)
+	assert.Contains(t, left[0].Title, "Tiny")
+}
+
+func TestACaseFileNamesTheAnalystsKnowledge(t *testing.T) {
+	name := writeAside(t, "case.yaml", "case_id: a\nevidence_scope: e\nworkspace: w\nknown_good: k\nbaseline: b\nyara: [y, /z]\nintel: i\n")
+	beside := func(path string) string { return filepath.Join(filepath.Dir(name), path) }
+	c := Case{Baseline: "from a flag"}
+	require.NoError(t, c.Load(name))
+	assert.Equal(t, []string{beside("k"), "from a flag"}, []string{c.KnownGood, c.Baseline})
+	assert.Equal(t, []string{beside("y"), "/z"}, c.YARA)
+	assert.Equal(t, []string{beside("i")}, c.Intel.Lists)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 	"github.com/postmortem/postmortem/internal/triage/intel"
 	"github.com/postmortem/postmortem/internal/triage/memory"
+	"github.com/postmortem/postmortem/internal/triage/yara"
 )
 
 // Options are what the analyst adds to the evidence.
@@ -29,6 +30,8 @@ type Options struct {
 	HasLists bool
 	// Watchers each make a Watcher for a host, once its files and accounts are known.
 	Watchers []func(*Host) Watcher
+	// Scans are those of the analyst's YARA rules.
+	Scans map[*evidence.Host]*yara.Result
 	// Progress is told what is being done and, if total is not 0, how much of it is done.
 	Progress func(doing string, done, total int64)
 }
@@ -48,6 +51,8 @@ type Host struct {
 	Network *Network
 	Images  []*Image
 	Live    *Live
+	// YARAMatches are those of the analyst's rules.
+	YARAMatches []yara.Match
 
 	Coverage    []finding.Coverage
 	Assumptions []string
@@ -87,6 +92,7 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	h.settleLive()
 	h.System.settle(h)
 	h.coverLogs()
+	h.takeScan(options.Scans[host])
 	options.Progress("applying the rules", 0, 0)
 	h.noteLimits()
 	if h.hasSystemFiles() {

@@ -92,6 +92,7 @@ var All = []*Rule{
 	historyCleared,
 	auditStopped,
 	mimicry,
+	yaraMatch,
 	strayProgram,
 	deletedProgram,
 
