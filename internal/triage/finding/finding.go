@@ -19,6 +19,9 @@ type Result struct {
 	// Partial says why the investigation stopped early.
 	Partial string `json:"partial,omitempty"`
 	Hosts   []Host `json:"hosts"`
+	// FirstHost is the first of several that the intruder is seen on, and Hops their moves between them, in time order.
+	FirstHost string `json:"first_host,omitempty"`
+	Hops      []Hop  `json:"hops,omitempty"`
 	// Findings are sorted by falling severity, then by time.
 	Findings []Finding `json:"findings"`
 	// Chain tells the intrusion in time order, with undated steps last. It is empty if none was found.
@@ -62,6 +65,7 @@ type Host struct {
 	Zone    string  `json:"zone"`
 	Files   int     `json:"files"`
 	Verdict Verdict `json:"verdict"`
+	Place
 }
 
 // Finding is one cited claim.
@@ -193,6 +197,8 @@ type Citation struct {
 // Step places a finding in the chain.
 type Step struct {
 	Finding string `json:"finding"`
+	// Host is set when the case has several.
+	Host string `json:"host,omitempty"`
 	// Link says what ties it to the rest, as in "during the login of ana from 192.0.2.7".
 	Link string `json:"link"`
 }

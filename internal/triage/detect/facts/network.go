@@ -38,6 +38,8 @@ type pairKey struct {
 type Pair struct {
 	Source, Destination, Transport string
 	Port                           int
+	// Proxy made some of the flows on the source's behalf.
+	Proxy string
 	Stretch
 	Sent, Received int64
 	// Largest is the flow that sent most.
@@ -56,7 +58,8 @@ type Domain struct {
 	Long      Stretch
 	LongNames []uint64
 	// Hosts has the first few names looked up.
-	Hosts  []string
+	Hosts []string
+	// Client made the first long lookup, or else the first of any.
 	Client string
 }
 
@@ -69,20 +72,39 @@ func newNetwork() *Network {
 	return &Network{Pairs: pairs, Domains: newDomains(), Web: newWeb(nil), Names: map[string]string{}}
 }
 
+// ProxyField is the Extra of a flow whose Source is the client that a proxy made it for.
+const ProxyField = "proxy"
+
+// ForgetTraffic empties what the host's captures and resolver logs gave, so that each record can be
+// taken again by the machine that it concerns. The names of addresses are kept.
+func (h *Host) ForgetTraffic() {
+	names := h.Network.Names
+	h.Network, h.System.Domains = newNetwork(), newDomains()
+	h.Network.Names = names
+}
+
 func (n *Network) collect(r *artifact.Record) {
+	n.Take(r)
+	for _, detail := range r.Within {
+		n.collect(detail)
+	}
+}
+
+// Take counts one record, and not those within it.
+func (n *Network) Take(r *artifact.Record) {
 	switch r.Action {
 	case artifact.Flow:
 		n.countFlow(r)
-		n.name(r.Destination, r.Name)
+		n.Name(r.Destination, r.Name)
 	case artifact.Lookup:
 		countLookup(n.Domains, r)
 		answers, _ := r.Field("answers").(string)
 		for answer := range strings.SplitSeq(answers, ",") {
-			n.name(answer, r.Name)
+			n.Name(answer, r.Name)
 		}
 	case artifact.Request:
 		n.Web.collect(r)
-		n.name(r.Destination, r.Name)
+		n.Name(r.Destination, r.Name)
 	case artifact.Credential:
 		if len(n.Credentials) < 5000 {
 			n.Credentials = append(n.Credentials, r.Clone())
@@ -92,12 +114,10 @@ func (n *Network) collect(r *artifact.Record) {
 			n.Transfers = append(n.Transfers, r.Clone())
 		}
 	}
-	for _, detail := range r.Within {
-		n.collect(detail)
-	}
 }
 
-func (n *Network) name(address, name string) {
+// Name notes a name by which an address was reached, unless it has one.
+func (n *Network) Name(address, name string) {
 	if name != "" && len(n.Names) < maxTally && n.Names[address] == "" && !strings.HasPrefix(name, address) {
 		n.Names[strings.Clone(address)] = strings.Clone(name)
 	}
@@ -113,6 +133,9 @@ func (n *Network) countFlow(r *artifact.Record) {
 	if pair.Count == 0 || r.Sent > pair.largestSent {
 		pair.Largest, pair.largestSent = MomentOf(r), r.Sent
 	}
+	if proxy, relayed := r.Field(ProxyField).(string); relayed && pair.Proxy == "" {
+		pair.Proxy = strings.Clone(proxy)
+	}
 	pair.add(r)
 	pair.Sent, pair.Received = pair.Sent+r.Sent, pair.Received+r.Received
 	if len(pair.Starts) < maxStarts && r.Field("continued") != true {
@@ -120,8 +143,8 @@ func (n *Network) countFlow(r *artifact.Record) {
 	}
 }
 
-// registeredDomain is the part of a DNS name that someone bought.
-func registeredDomain(name string) string {
+// RegisteredDomain is the part of a DNS name that someone bought.
+func RegisteredDomain(name string) string {
 	if registered, err := publicsuffix.EffectiveTLDPlusOne(name); err == nil {
 		return registered
 	}
@@ -130,7 +153,7 @@ func registeredDomain(name string) string {
 
 // LookedUp reports whether any name under a name's registered domain was asked for.
 func (h *Host) LookedUp(name string) bool {
-	return h.System.Domains.Get(registeredDomain(name)) != nil || h.Network.Domains.Get(registeredDomain(name)) != nil
+	return h.System.Domains.Get(RegisteredDomain(name)) != nil || h.Network.Domains.Get(RegisteredDomain(name)) != nil
 }
 
 func countLookup(domains *Tally[string, Domain], r *artifact.Record) {
@@ -138,11 +161,11 @@ func countLookup(domains *Tally[string, Domain], r *artifact.Record) {
 	if name == "" || strings.HasSuffix(name, ".arpa") || strings.HasSuffix(name, ".local") {
 		return
 	}
-	registered := registeredDomain(name)
+	registered := RegisteredDomain(name)
 	domain := domains.Get(registered)
 	if domain == nil {
 		registered = strings.Clone(registered)
-		domain = domains.put(registered, &Domain{Name: registered})
+		domain = domains.put(registered, &Domain{Name: registered, Client: strings.Clone(r.Source)})
 	}
 	if domain.add(r); len(domain.Hosts) < FewClients && !slices.Contains(domain.Hosts, name) {
 		domain.Hosts = append(domain.Hosts, strings.Clone(name))
@@ -150,9 +173,10 @@ func countLookup(domains *Tally[string, Domain], r *artifact.Record) {
 	if len(name)-len(registered) <= longLabel || !slices.ContainsFunc(strings.Split(strings.TrimSuffix(name, registered), "."), isEncoded) {
 		return
 	}
-	if domain.Long.add(r); domain.Client == "" {
+	if domain.Long.Count == 0 {
 		domain.Client = strings.Clone(r.Source)
 	}
+	domain.Long.add(r)
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(name))
 	if len(domain.LongNames) < MaxLongNames && !slices.Contains(domain.LongNames, hash.Sum64()) {

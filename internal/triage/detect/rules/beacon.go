@@ -58,6 +58,10 @@ func rhythm(starts []int64) (time.Duration, bool) {
 
 func flowTrace(h *facts.Host, pair *facts.Pair, weight shell.Weight, title string, args ...any) *Trace {
 	t := newTrace(weight, pair.First.At, title, args...).remote(pair.Destination)
+	t.Machine = pair.Source
+	if pair.Proxy != "" {
+		t.say("The proxy %s connected on its behalf, by the times of the two requests.", pair.Proxy)
+	}
 	if name := h.Network.Names[pair.Destination]; name != "" {
 		t.say("That address was reached as %s.", name).remote(name)
 	}

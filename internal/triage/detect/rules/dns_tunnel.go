@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
@@ -19,9 +20,15 @@ var dnsTunnel = &Rule{
 			if distinct < tunnelNames || 2*domain.Long.Count < domain.Count || distinct < facts.MaxLongNames && domain.Long.Count > 4*distinct {
 				return nil
 			}
-			return newTrace(shell.Odd, domain.Long.First.At, "Data in DNS names under %s", domain.Name).remote(domain.Name).cite(domain.Long.Marks()...).
+			return lookupTrace(domain, shell.Odd, domain.Long.First.At, "Data in DNS names under %s", domain.Name).remote(domain.Name).cite(domain.Long.Marks()...).
 				say("%s looked up %d names with long labels between %s and %s. Reputation services are asked in the same way, so check who owns the domain.",
 					cmp.Or(domain.Client, "The host"), domain.Long.Count, facts.Stamp(domain.Long.First.At), facts.Stamp(domain.Long.Last.At))
 		})
 	},
+}
+
+func lookupTrace(domain *facts.Domain, weight shell.Weight, at time.Time, title string, args ...any) *Trace {
+	t := newTrace(weight, at, title, args...)
+	t.Machine = domain.Client
+	return t
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -23,8 +24,8 @@ var intruderTraffic = &Rule{
 			if len(domain.Hosts) != 1 || !known.Values[domain.Hosts[0]] || known.Reported[domain.Name] {
 				return nil
 			}
-			return newTrace(shell.Trivial, domain.First.At, "%s was looked up", domain.Hosts[0]).remote(domain.Hosts[0]).cite(domain.Marks()...).
-				say("It was asked for %s, last at %s.", facts.Count(domain.Count, "time"), facts.Stamp(domain.Last.At))
+			return lookupTrace(domain, shell.Trivial, domain.First.At, "%s was looked up", domain.Hosts[0]).remote(domain.Hosts[0]).cite(domain.Marks()...).
+				say("It was asked for %s, first by %s and last at %s.", facts.Count(domain.Count, "time"), cmp.Or(domain.Client, "the host"), facts.Stamp(domain.Last.At))
 		})...)
 	},
 }

@@ -38,6 +38,8 @@ type Trace struct {
 	File *evidence.File
 	// User did it, by the record's own word, on Terminal if that is known.
 	User, Terminal string
+	// Machine is the address that a network record says did it, which need not be this host's.
+	Machine string
 	// Process did it. Its ancestors tell whose doing that was.
 	Process *facts.Process
 	// Login is the one that this judges or, with During, the one that it happened in.

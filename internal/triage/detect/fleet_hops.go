@@ -1,0 +1,238 @@
+package detect
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/detect/rules"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+const (
+	// A host's logins must reach back this far before the other was taken, for a route to be called new on that alone.
+	routeBaseline = 24 * time.Hour
+	// A route that is used on this many days, to no ill effect, is a job's.
+	jobDays = 4
+)
+
+var (
+	sshHop       = &rules.Rule{Name: "ssh_hop", Agent: "log", Stage: finding.Lateral, Technique: "T1021.004"}
+	hopOrigin    = &rules.Rule{Name: "hop_origin", Agent: "log", Stage: finding.Lateral, Technique: "T1021.004"}
+	possibleHop  = &rules.Rule{Name: "possible_hop", Agent: "log", Stage: finding.Lateral, Technique: "T1021.004"}
+	sharedTraces = &rules.Rule{Name: "shared_indicator", Agent: "log", Stage: finding.Lateral, Technique: "T1078.003"}
+)
+
+// hop is the first passage of a series that was the intruder's.
+type hop struct {
+	*passage
+	trace *judged
+}
+
+// followHopsFrom accuses the logins that the intruder made from a host that they had taken.
+func (f *fleet) followHopsFrom(m *member) {
+	odd := map[*member]map[*facts.Login]bool{}
+	leftOddTrace := func(m *member, login *facts.Login) bool {
+		if odd[m] == nil {
+			odd[m] = m.loginsWithOddTraces()
+		}
+		return odd[m][login]
+	}
+	for _, p := range m.outbound {
+		if p.login.Standing == facts.Intruder {
+			continue
+		}
+		if why := f.whyHop(p, leftOddTrace); why != "" {
+			p.why = why
+			f.accuse(p.to, p.login, fmt.Sprintf("it came from %s, and %s", m.name, why))
+		}
+	}
+}
+
+func (m *member) loginsWithOddTraces() map[*facts.Login]bool {
+	logins := map[*facts.Login]bool{}
+	for _, j := range m.in.traces {
+		if j.actor != nil && j.certain && j.Weight >= shell.Odd {
+			logins[j.actor] = true
+		}
+	}
+	return logins
+}
+
+// whyHop is empty if a passage is not shown to be the intruder's.
+func (f *fleet) whyHop(p *passage, leftOddTrace func(*member, *facts.Login) bool) string {
+	actor := p.actor()
+	const isNew = "that account had never logged in from there before that host was taken"
+	switch {
+	case actor != nil && actor.Standing == facts.Intruder:
+		return "the intruder's session there made the connection"
+	case !f.isUnexplained(p):
+		return ""
+	case leftOddTrace(p.to, p.login), actor != nil && leftOddTrace(p.from, actor):
+		return isNew + ", and the visit left odd traces"
+	case actor != nil && actor.Standing >= facts.Unfamiliar:
+		return isNew + ", and a stranger's login there made the connection"
+	case actor != nil || len(p.series.days) >= jobDays:
+		return ""
+	case p.from.intruderAt(p.login.Start) != nil:
+		return isNew + ", and the intruder was logged in there at the time"
+	case p.from.taken.At.Sub(p.to.System.Logins[0].Start) >= routeBaseline:
+		return isNew
+	}
+	return ""
+}
+
+// isUnexplained reports whether a passage is on a route that is newer than the first host's intruder, and is no administrator's jump.
+func (f *fleet) isUnexplained(p *passage) bool {
+	taken := p.from.taken
+	isNew := taken != nil && !taken.At.IsZero() && !p.series.first.Before(taken.At)
+	return isNew && !f.isAdministrators(p)
+}
+
+// isAdministrators reports whether a known login made the departure. With no record of that, it is enough
+// that one was open under the same account, and none of the intruder's.
+func (f *fleet) isAdministrators(p *passage) bool {
+	if actor := p.actor(); actor != nil {
+		return f.isKnown(actor)
+	}
+	user := p.login.User
+	if p.probe != nil && p.probe.User != "" {
+		user = p.probe.User
+	}
+	open := filter(p.from.System.OpenAt(p.login.Start), func(login *facts.Login) bool { return login.ActsAs(user, p.login.Start) })
+	isIntruders := func(login *facts.Login) bool { return login.Standing == facts.Intruder }
+	return slices.ContainsFunc(open, f.isKnown) && !slices.ContainsFunc(open, isIntruders)
+}
+
+// isKnown reports whether a login is usual, or by a route that the fleet had seen before the intrusion.
+func (f *fleet) isKnown(login *facts.Login) bool {
+	if login.Standing >= facts.Suspect {
+		return false
+	}
+	first := f.routes[route{login.User, login.Source}]
+	return login.Standing == facts.Usual || isEarlier(first, f.began) && first.Before(login.Start)
+}
+
+// traceHopsInto accuses the logins on other hosts from which the intruder came to this one.
+func (f *fleet) traceHopsInto(m *member) {
+	for _, p := range m.inbound {
+		if p.login.Standing != facts.Intruder {
+			continue
+		}
+		if !p.from.isProbed {
+			p.from.addProbes()
+			p.from.in.correlate()
+		}
+		origin := f.originOf(p)
+		if origin == nil || !f.accuse(p.from, origin, "the intruder's login on "+m.name+" came from it") {
+			continue
+		}
+		trace := originTrace(p, shell.Routine)
+		trace.Login, trace.During, trace.Doubtful = origin, true, p.actor() == nil
+		p.from.add(hopOrigin, trace)
+	}
+}
+
+// originOf returns the login that a passage set out from, unless that is an administrator's.
+// With no record of the departure, it is the only one open, if that is a stranger's.
+func (f *fleet) originOf(p *passage) *facts.Login {
+	if actor := p.actor(); actor != nil {
+		if actor.Source == "" || f.isKnown(actor) {
+			return nil
+		}
+		return actor
+	}
+	if open := p.from.System.OpenAt(p.login.Start); len(open) == 1 && open[0].Standing >= facts.Unfamiliar {
+		return open[0]
+	}
+	return nil
+}
+
+// reportPassages makes one finding of each series that the intruder used, or may have.
+func (f *fleet) reportPassages() {
+	reported := map[*series]bool{}
+	for _, m := range f.members {
+		for _, p := range m.inbound {
+			if p.login.Standing == facts.Intruder && !reported[p.series] {
+				reported[p.series] = true
+				f.reportHop(p)
+			}
+		}
+		for _, p := range m.inbound {
+			if !reported[p.series] && len(p.series.days) < jobDays && f.isUnexplained(p) {
+				reported[p.series] = true
+				reportPossibleHop(p)
+			}
+		}
+	}
+}
+
+func (f *fleet) reportHop(p *passage) {
+	wasTaken := p.from.taken != nil && !p.from.taken.At.After(p.login.Start.Add(clockSkew))
+	switch {
+	case wasTaken:
+	case p.from.taken == nil && f.isAdministratorsMachine(p.from):
+		note := originTrace(p, shell.Trivial)
+		note.Background = finding.Low
+		note.Detail += " People log in to other hosts from this one, and its own records show no intruder. Ask its user about that login, and examine the machine."
+		p.from.add(hopOrigin, note)
+		return
+	default:
+		doubt := originTrace(p, shell.Odd)
+		doubt.Detail += " Nothing here shows how an intruder would have reached this host by then."
+		p.from.add(hopOrigin, doubt)
+	}
+	trace := p.trace(shell.Routine, "SSH hop from %s to %s as %s")
+	if p.why != "" {
+		trace.Detail += " It is taken for a hop because " + p.why + "."
+	}
+	f.hops = append(f.hops, &hop{p, p.to.add(sshHop, trace)})
+}
+
+// isAdministratorsMachine reports whether a host is a workstation or a bastion: people sit at it, or came from it before the intrusion.
+func (f *fleet) isAdministratorsMachine(m *member) bool {
+	isKnown := func(p *passage) bool { return p.login.Standing < facts.Suspect && p.login.Start.Before(f.began) }
+	isRemote := func(login *facts.Login) bool { return login.Source != "" }
+	isOnlyLocal := len(m.System.Logins) > 0 && !slices.ContainsFunc(m.System.Logins, isRemote)
+	return isOnlyLocal || slices.ContainsFunc(m.outbound, isKnown)
+}
+
+func reportPossibleHop(p *passage) {
+	raise(p.login, facts.Suspect, "")
+	trace := p.trace(shell.Routine, "A new login from the compromised host %s to %s as %s")
+	trace.Detail += " That account had not logged in from there before that host was taken, but the records are too few to say who it was."
+	p.to.add(possibleHop, trace)
+}
+
+// trace is about the login. Its title takes the two hosts and the account.
+func (p *passage) trace(weight shell.Weight, title string) *rules.Trace {
+	return &rules.Trace{
+		Title: fmt.Sprintf(title, p.from.name, p.to.name, p.login.User), Detail: p.describe(),
+		Weight: weight, At: p.login.Start, Login: p.login, During: true, Marks: p.marks(),
+		IOCs: []finding.IOC{{Type: finding.Account, Value: p.login.User}},
+	}
+}
+
+func originTrace(p *passage, weight shell.Weight) *rules.Trace {
+	return &rules.Trace{
+		Title:  fmt.Sprintf("The intruder's login as %s on %s came from %s", p.login.User, p.to.name, p.from.name),
+		Detail: p.describe(), Weight: weight, At: p.login.Start, Marks: p.marks(),
+	}
+}
+
+func (p *passage) describe() string {
+	text := fmt.Sprintf("%s logged in to %s at %s from %s, which is %s.", p.login.User, p.to.name, facts.Stamp(p.login.Start), p.login.Source, p.from.name)
+	if p.command != nil {
+		text += fmt.Sprintf(" That host ran an SSH client for it at %s.", facts.Stamp(p.command.At))
+	}
+	switch c := p.connection; {
+	case c == nil:
+	case c.sourcePort != 0 && c.sourcePort == p.to.sourcePortOf(p.login):
+		text += fmt.Sprintf(" Both hosts logged the connection, from port %d.", c.sourcePort)
+	default:
+		text += fmt.Sprintf(" That host logged a connection to it at %s.", facts.Stamp(c.At))
+	}
+	return text
+}

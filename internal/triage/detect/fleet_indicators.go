@@ -1,0 +1,270 @@
+package detect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/detect/rules"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+	"github.com/postmortem/postmortem/internal/triage/intel"
+)
+
+const (
+	// What a host used this long before the intrusion began is the site's own.
+	settledUse = 24 * time.Hour
+	// Files outside these sizes are not compared: short ones are alike by chance.
+	smallestCompared, largestCompared = 64, 256 << 20
+)
+
+// publicSites serve anyone, so a second host's use of one shows nothing.
+var publicSites = strings.Fields(`github.com githubusercontent.com gitlab.com bitbucket.org sourceforge.net pypi.org pythonhosted.org npmjs.org npmjs.com
+	docker.com docker.io debian.org ubuntu.com redhat.com fedoraproject.org google.com googleapis.com microsoft.com cloudflare.com
+	ifconfig.me ipinfo.io ipify.org icanhazip.com 8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 9.9.9.9`)
+
+// use is a host's first record of an address, name, key or account.
+type use struct {
+	member *member
+	at     time.Time
+	// logins came from that address, or used that key or account. traces let that key or account in.
+	logins []*facts.Login
+	traces []*judged
+}
+
+// indexUses lets a value reach the hosts that have it, without a search of them all.
+func (f *fleet) indexUses() {
+	f.uses = map[string][]use{}
+	for _, m := range f.members {
+		f.indexLogins(m)
+		f.indexContacts(m)
+		for _, j := range m.in.traces {
+			for _, grant := range slices.Concat(j.Keys, j.Accounts) {
+				u := f.noteUse(m, grant, j.At)
+				u.traces = append(u.traces, j)
+			}
+			for _, ioc := range filter(j.IOCs, isRemoteIOC) {
+				f.noteUse(m, ioc.Value, j.At)
+			}
+		}
+	}
+}
+
+func isRemoteIOC(ioc finding.IOC) bool { return ioc.Type == finding.Address || ioc.Type == finding.Domain }
+
+// noteUse must be called for one member after another.
+func (f *fleet) noteUse(m *member, value string, at time.Time) *use {
+	uses := f.uses[value]
+	if len(uses) == 0 || uses[len(uses)-1].member != m {
+		uses = append(uses, use{member: m})
+		f.uses[value] = uses
+	}
+	u := &uses[len(uses)-1]
+	if isEarlier(at, u.at) {
+		u.at = at
+	}
+	return u
+}
+
+func (f *fleet) indexLogins(m *member) {
+	for _, login := range m.System.Logins {
+		if key := (route{login.User, login.Source}); isEarlier(login.Start, f.routes[key]) {
+			f.routes[key] = login.Start
+		}
+		for _, value := range []string{login.Source, login.Key, login.User} {
+			if value != "" {
+				u := f.noteUse(m, value, login.Start)
+				u.logins = append(u.logins, login)
+			}
+		}
+	}
+}
+
+func (f *fleet) indexContacts(m *member) {
+	for pair := range m.Network.Pairs.All() {
+		f.noteUse(m, pair.Destination, pair.First.At)
+		f.noteUse(m, m.Network.Names[pair.Destination], pair.First.At)
+	}
+	for _, domain := range slices.AppendSeq(slices.Collect(m.Network.Domains.All()), m.System.Domains.All()) {
+		for _, name := range domain.Hosts {
+			f.noteUse(m, name, domain.First.At)
+		}
+	}
+	for _, connection := range m.System.Connections {
+		f.noteUse(m, connection.Destination, connection.At)
+	}
+	for _, command := range m.System.Commands {
+		for _, remote := range command.Remotes {
+			f.noteUse(m, remote, command.At)
+		}
+	}
+}
+
+// shareIndicators gives the other hosts what is surely the intruder's on this one. Each value is given once.
+func (f *fleet) shareIndicators(m *member) {
+	for _, login := range m.System.Logins {
+		if login.Standing == facts.Intruder && login.BySource != facts.Usual && m.in.values[login.Source] && len(login.Marks) > 0 {
+			f.shareRemote(m, login.Source, login.Marks[0], true)
+		}
+	}
+	for _, j := range m.in.traces {
+		isSure := j.provesIntruder() || j.byIntruder() && j.certain
+		if !isSure || j.Background != "" || len(j.Marks) == 0 {
+			continue
+		}
+		for _, ioc := range filter(j.IOCs, isRemoteIOC) {
+			if m.in.values[ioc.Value] {
+				f.shareRemote(m, ioc.Value, j.Marks[0], j.Weight == shell.Grave)
+			}
+		}
+		for _, key := range j.Keys {
+			f.shareGrant(m, j, key, "key")
+		}
+		for _, account := range filter(j.Accounts, m.wasAdded) {
+			f.shareGrant(m, j, account, "account")
+		}
+		if j.File != nil && j.Weight >= shell.Odd && !j.Victims {
+			f.shareFile(m, j)
+		}
+	}
+}
+
+func (m *member) wasAdded(account string) bool {
+	return slices.ContainsFunc(m.System.Events(artifact.AccountAdded), func(event *facts.Event) bool { return event.User == account })
+}
+
+func (f *fleet) isFirstSharing(value string) bool {
+	isFirst := value != "" && !f.shared[value]
+	f.shared[value] = true
+	return isFirst
+}
+
+func (f *fleet) wasUsedBefore(value string, at time.Time) bool {
+	return slices.ContainsFunc(f.uses[value], func(u use) bool { return isEarlier(u.at, at) })
+}
+
+// shareRemote shares an outside address or name. One that is not hostile in itself must be new to the fleet.
+func (f *fleet) shareRemote(from *member, value string, proof facts.Mark, isHostile bool) {
+	if !f.isOutside(value) || !isHostile && f.wasUsedBefore(value, f.began) || !f.isFirstSharing(value) {
+		return
+	}
+	for _, u := range f.uses[value] {
+		wasUsual := len(u.logins) > 0 && u.logins[0].Standing == facts.Usual && u.at.Before(f.began.Add(-settledUse))
+		if u.member == from || wasUsual {
+			continue
+		}
+		u.member.in.values[value] = true
+		f.revisit(u.member)
+		f.accuseUsers(u, fmt.Sprintf("%s is the intruder's address on %s", value, from.name), proof)
+	}
+}
+
+func (f *fleet) isOutside(value string) bool {
+	switch {
+	case f.owners[value] != nil, slices.Contains(publicSites, value):
+		return false
+	case isRemoteAddress(value):
+		return intel.Outside(value)
+	}
+	_, domain, isFull := strings.Cut(value, ".")
+	isInternal := f.domains[domain] || slices.ContainsFunc([]string{".local", ".internal", ".lan"}, func(end string) bool { return strings.HasSuffix(value, end) })
+	return isFull && !isInternal && !slices.Contains(publicSites, facts.RegisteredDomain(value))
+}
+
+// accuseUsers accuses the logins of a use, and makes a finding of the first.
+func (f *fleet) accuseUsers(u use, why string, proof facts.Mark) {
+	isFirst := true
+	for _, login := range u.logins {
+		if !f.accuse(u.member, login, why) || !isFirst || len(login.Marks) == 0 {
+			continue
+		}
+		isFirst = false
+		u.member.add(sharedTraces, &rules.Trace{
+			Title: "The intruder is also on " + u.member.name, Detail: fmt.Sprintf("It had %s, and %s.", login, why),
+			Weight: shell.Routine, At: login.Start, Login: login, During: true, Marks: []facts.Mark{login.Marks[0], proof},
+		})
+	}
+}
+
+// shareGrant shares a key or an account that the intruder added, unless the fleet had it before the intrusion.
+func (f *fleet) shareGrant(from *member, added *judged, grant, kind string) {
+	if f.began.IsZero() || f.wasUsedBefore(grant, f.began.Add(-clockSkew)) || !f.isFirstSharing(grant) {
+		return
+	}
+	why := fmt.Sprintf("the intruder added the %s %s on %s", kind, grant, from.name)
+	for _, u := range f.uses[grant] {
+		if u.member == from {
+			continue
+		}
+		// A name may recur by chance, or be an account of the whole site's directory.
+		if kind == "account" {
+			u.logins = filter(u.logins, func(login *facts.Login) bool { return login.Standing != facts.Usual })
+		}
+		f.accuseUsers(u, why, added.Marks[0])
+		for _, j := range filter(u.traces, func(j *judged) bool { return !j.explained() && len(j.Marks) > 0 }) {
+			j.Weight = max(j.Weight, shell.Odd)
+			if kind == "key" {
+				j.Weight = shell.Grave
+			}
+			j.Detail += " Elsewhere in the case, " + why + "."
+			j.Marks = append(j.Marks, added.Marks[0])
+			f.revisit(u.member)
+		}
+	}
+}
+
+// shareFile finds an intruder's file on the other hosts by its hash. A copy of a packaged file, or one
+// that the site had before, is nobody's.
+func (f *fleet) shareFile(from *member, planted *judged) {
+	file := planted.File
+	if !file.Mode.IsRegular() || file.Size < smallestCompared || file.Size > largestCompared || from.CopyOf(file) != nil {
+		return
+	}
+	digest, err := file.SHA256()
+	if err != nil || !f.isFirstSharing(digest) {
+		return
+	}
+	copies := filter(f.filesOfSize(file.Size), func(other *evidence.File) bool {
+		otherDigest, _ := other.SHA256()
+		return otherDigest == digest && other != file
+	})
+	isOld := func(other *evidence.File) bool {
+		changed := f.holderOf[other.Host].Changed(other)
+		return !changed.IsZero() && changed.Before(f.began.Add(-settledUse))
+	}
+	if slices.ContainsFunc(copies, isOld) {
+		return
+	}
+	for _, other := range copies {
+		m := f.holderOf[other.Host]
+		if m == from || !m.isMachine() {
+			continue
+		}
+		m.add(sharedTraces, &rules.Trace{
+			Title:  fmt.Sprintf("%s is the intruder's file from %s", other.Path, from.name),
+			Detail: fmt.Sprintf("It has the same SHA-256 as %s on %s.", file.Path, from.name),
+			Weight: planted.Weight, Stage: finding.Lateral, Technique: "T1570", Malware: planted.Malware, At: m.Changed(other), File: other,
+			IOCs:  []finding.IOC{{Type: finding.Path, Value: other.Path}, {Type: finding.Hash, Value: digest}},
+			Marks: []facts.Mark{facts.Metadata(file)},
+		})
+		f.revisit(m)
+	}
+}
+
+// filesOfSize lists those that no package owns, on every host.
+func (f *fleet) filesOfSize(size int64) []*evidence.File {
+	if f.bySize == nil {
+		f.bySize, f.holderOf = map[int64][]*evidence.File{}, map[*evidence.Host]*member{}
+		for _, m := range f.members {
+			f.holderOf[m.Host.Host] = m
+			for _, file := range m.OwnFiles() {
+				f.bySize[file.Size] = append(f.bySize[file.Size], file)
+			}
+		}
+	}
+	return f.bySize[size]
+}

@@ -1,0 +1,211 @@
+package detect
+
+import (
+	"net/netip"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/intel"
+)
+
+const (
+	maxObserved     = 200_000 // of each kind of thing, for each host
+	maxOwnAddresses = 64
+	maxNamesEach    = 32
+	sshPort         = 22
+)
+
+// observer keeps what one host's records say about other machines, and about its own addresses.
+type observer struct {
+	// The topics are read side by side, so each has its own.
+	topics [artifact.Files + 1]observations
+
+	// These come from the system's logs alone.
+	own         []string
+	sourcePorts map[recordPlace]int
+	departures  []*departure
+}
+
+type observations struct {
+	// names has the names that each address answered to. leases has the names that DHCP clients gave.
+	names, leases map[string][]string
+	// asked has the domains that a resolver was asked for by another machine.
+	asked    map[relayed]bool
+	requests []proxyRequest
+	// withLookups has the logs that hold lookups.
+	withLookups map[*evidence.File]bool
+}
+
+// relayed is a name or address that a relay was asked for. The relay is an address, or empty for the host that logged it.
+type relayed struct{ relay, target string }
+
+type proxyRequest struct {
+	relayed
+	client string
+	at     time.Time
+}
+
+type recordPlace struct {
+	file   *evidence.File
+	offset int64
+}
+
+func newObserver(*facts.Host) facts.Watcher {
+	o := &observer{sourcePorts: map[recordPlace]int{}}
+	for i := range o.topics {
+		o.topics[i] = observations{
+			names: map[string][]string{}, leases: map[string][]string{}, asked: map[relayed]bool{}, withLookups: map[*evidence.File]bool{},
+		}
+	}
+	return o
+}
+
+func (o *observer) See(topic artifact.Topic, r *artifact.Record) {
+	seen := &o.topics[topic]
+	switch {
+	case r.Action == artifact.Lookup:
+		seen.lookup(r)
+	case r.Action == artifact.Request:
+		seen.request(topic, r)
+	case topic == artifact.System:
+		o.seeSystem(r)
+	case topic == artifact.Network && r.Action == "":
+		seen.other(r)
+	}
+	for _, detail := range r.Within {
+		o.See(topic, detail)
+	}
+}
+
+func (o *observer) seeSystem(r *artifact.Record) {
+	switch r.Action {
+	case artifact.Login:
+		if r.SourcePort != 0 && len(o.sourcePorts) < maxObserved {
+			o.sourcePorts[recordPlace{r.File, r.Offset}] = r.SourcePort
+		}
+	case artifact.Accepted:
+		o.addOwn(r.Destination)
+	case artifact.Connected:
+		o.addOwn(r.Source)
+		o.connected(r)
+	case "":
+		if pattern := ownAddressIn[r.Program]; pattern != nil && strings.Contains(r.Message, pattern.clue) {
+			if groups := pattern.FindStringSubmatch(r.Message); groups != nil {
+				o.addOwn(groups[1])
+			}
+		}
+	}
+}
+
+type addressPattern struct {
+	// clue spares most messages the pattern.
+	clue string
+	*regexp.Regexp
+}
+
+var (
+	sshdListener = &addressPattern{" on ", regexp.MustCompile(`^Connection from \S+ port \d+ on (\S+) port`)}
+	// ownAddressIn finds the host's own address in a program's messages.
+	ownAddressIn = map[string]*addressPattern{
+		"sshd":             sshdListener,
+		"sshd-session":     sshdListener,
+		"dhclient":         {"bound to ", regexp.MustCompile(`^bound to (\S+)`)},
+		"dhcpcd":           {"leased ", regexp.MustCompile(`^\S+ leased (\S+)`)},
+		"systemd-networkd": {"DHCPv", regexp.MustCompile(`DHCPv[46] address ([\w.:]+)`)},
+		"NetworkManager":   {"dhcp", regexp.MustCompile(`dhcp[46] .*\baddress[= ]([\w.:]+)`)},
+		"avahi-daemon":     {"Registering", regexp.MustCompile(`^Registering new address record for (\S+) on`)},
+		// A packet with no way out was for the host itself, unless it was broadcast.
+		"kernel": {" OUT= ", regexp.MustCompile(`IN=\S+ OUT= (?:MAC=[0-9a-e]\S* )?SRC=\S+ DST=(\S+)`)},
+	}
+)
+
+func (o *observer) addOwn(address string) {
+	if len(o.own) < maxOwnAddresses && !slices.Contains(o.own, address) && isRemoteAddress(address) {
+		o.own = append(o.own, strings.Clone(address))
+	}
+}
+
+// isRemoteAddress reports whether another machine could be reached at an address.
+func isRemoteAddress(text string) bool {
+	address, err := netip.ParseAddr(text)
+	return err == nil && address.IsGlobalUnicast()
+}
+
+func (o *observer) connected(r *artifact.Record) {
+	isSSH := r.DestinationPort == sshPort || r.Process != nil && sshClients[path.Base(r.Process.Program)]
+	if isSSH && len(o.departures) < maxObserved {
+		o.departures = append(o.departures, &departure{
+			Moment: facts.MomentOf(r), target: strings.Clone(r.Destination), sourcePort: r.SourcePort, pid: r.PID, user: strings.Clone(r.User),
+		})
+	}
+}
+
+func (s *observations) lookup(r *artifact.Record) {
+	s.withLookups[r.File] = true
+	name := plainName(r.Name)
+	answers, _ := r.Field("answers").(string)
+	for answer := range strings.SplitSeq(answers, ",") {
+		addName(s.names, answer, name)
+	}
+	if !isRemoteAddress(r.Source) || len(s.asked) == maxObserved || intel.Outside(r.Destination) {
+		return
+	}
+	if key := (relayed{r.Destination, facts.RegisteredDomain(name)}); !s.asked[key] {
+		s.asked[relayed{strings.Clone(key.relay), strings.Clone(key.target)}] = true
+	}
+}
+
+// other reads the rows of Zeek's that have no action: those of DHCP and TLS.
+func (s *observations) other(r *artifact.Record) {
+	addName(s.names, r.Destination, plainName(r.Name))
+	address, _ := r.Field("assigned_addr").(string)
+	name, _ := r.Field("host_name").(string)
+	addName(s.leases, address, plainName(name))
+}
+
+func addName(names map[string][]string, address, name string) {
+	known := names[address]
+	isFull := len(known) == maxNamesEach || known == nil && len(names) == maxObserved
+	if name != "" && !isFull && !slices.Contains(known, name) && isRemoteAddress(address) {
+		names[strings.Clone(address)] = append(known, strings.Clone(name))
+	}
+}
+
+func (s *observations) request(topic artifact.Topic, r *artifact.Record) {
+	target := proxiedTarget(r)
+	wasServed := r.Status >= 200 && r.Status < 400
+	if target == "" || !wasServed || intel.Outside(r.Source) || len(s.requests) == maxObserved {
+		return
+	}
+	request := proxyRequest{relayed: relayed{target: strings.Clone(target)}, client: strings.Clone(r.Source), at: r.Time}
+	if topic == artifact.Network {
+		request.relay = strings.Clone(r.Destination)
+	}
+	s.requests = append(s.requests, request)
+}
+
+// proxiedTarget is the machine that a request asks a proxy for, or empty if it is an ordinary request.
+func proxiedTarget(r *artifact.Record) string {
+	target, isAbsolute := r.URL, false
+	if r.Method != "CONNECT" {
+		if !strings.HasPrefix(target, "http") {
+			return ""
+		}
+		if _, target, isAbsolute = strings.Cut(target, "://"); !isAbsolute {
+			return ""
+		}
+	}
+	target, _, _ = strings.Cut(target, "/")
+	if colon := strings.LastIndexByte(target, ':'); colon > strings.LastIndexByte(target, ']') {
+		target = target[:colon]
+	}
+	return plainName(strings.Trim(target, "[]"))
+}
+
+func plainName(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) }

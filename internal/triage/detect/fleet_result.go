@@ -1,0 +1,125 @@
+package detect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+const (
+	mostAddressesListed = 16
+	mostHopsTold        = 4
+)
+
+// concludeFleet gives each of several hosts its part in the intrusion, and returns the verdict on
+// the machines that only sensors and relays saw.
+func (o *Outcome) concludeFleet(all []*judged) (elsewhere finding.Verdict) {
+	f := o.fleet
+	o.FirstHost, o.Hops = "", nil
+	own := map[*facts.Host][]*judged{}
+	var others []*judged
+	for _, j := range all {
+		if f.isElsewhere(j) {
+			others = append(others, j)
+		} else {
+			own[j.host] = append(own[j.host], j)
+		}
+	}
+	var first *judged
+	for i, m := range f.members {
+		host := &o.Hosts[i]
+		host.Verdict = verdictOf(own[m.Host], coverageOf(m.Host))
+		host.Place = finding.Place{Sensor: m.isSensor, Addresses: m.addresses[:min(len(m.addresses), mostAddressesListed)]}
+		step := firstStep(own[m.Host])
+		if host.Verdict != finding.Compromised || step == nil {
+			continue
+		}
+		host.TakenAt, host.TakenFrom = reportable(step.At), o.words.text(m.sourceOf(step))
+		if first == nil || step.At.Before(first.At) {
+			first, o.FirstHost = step, host.Name
+		}
+	}
+	o.listHops()
+	return verdictOf(others, coverage{seen: neededToClear})
+}
+
+// firstStep is the earliest dated step of the chain, and of those in one second, one that has a login.
+func firstStep(found []*judged) *judged {
+	steps := filter(found, func(j *judged) bool { return j.link != "" && j.severity.AtLeast(finding.Medium) && !j.At.IsZero() })
+	if len(steps) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(steps, byTime)
+	if i := slices.IndexFunc(steps, func(j *judged) bool { return j.actor != nil && byTime(j, first) == 0 }); i >= 0 {
+		return steps[i]
+	}
+	return first
+}
+
+func (m *member) sourceOf(step *judged) string {
+	if step.actor == nil {
+		return ""
+	}
+	if i := slices.IndexFunc(m.inbound, func(p *passage) bool { return p.login == step.actor }); i >= 0 {
+		return m.inbound[i].from.name
+	}
+	return step.actor.Source
+}
+
+func (o *Outcome) listHops() {
+	hops := filter(o.fleet.hops, func(h *hop) bool { return h.trace.id != "" && h.trace.link != "" })
+	slices.SortStableFunc(hops, func(a, b *hop) int { return a.login.Start.Compare(b.login.Start) })
+	for _, h := range hops {
+		o.Hops = append(o.Hops, finding.Hop{
+			From: finding.Text(h.from.name), To: finding.Text(h.to.name), Account: o.words.text(h.login.User), Time: reportable(h.login.Start), Finding: h.trace.id,
+		})
+	}
+}
+
+// hostOf names a step's host, if the case has several.
+func (o *Outcome) hostOf(j *judged) string {
+	if m := o.fleet.byHost[j.host]; m != nil {
+		return finding.Text(m.name)
+	}
+	return ""
+}
+
+// tellSpread says where the intrusion began and how it moved.
+func (o *Outcome) tellSpread() (text string) {
+	if i := slices.IndexFunc(o.Hosts, func(h finding.Host) bool { return h.Name == o.FirstHost && h.TakenAt != nil }); i >= 0 {
+		first := o.Hosts[i]
+		text = fmt.Sprintf("The first host seen taken is %s, at %s, from %s. ", first.Name, facts.Stamp(*first.TakenAt), cmp.Or(first.TakenFrom, "an unknown source"))
+	}
+	var moves []string
+	for _, h := range o.Hops {
+		if move := "from " + h.From + " to " + h.To; !slices.Contains(moves, move) {
+			moves = append(moves, move)
+		}
+	}
+	if len(moves) > 0 {
+		text += "The intruder moved by SSH " + facts.Some(moves, mostHopsTold) + ". "
+	}
+	return text
+}
+
+// tellOthers points to the findings that no host's verdict accounts for.
+func (o *Outcome) tellOthers(serious []*judged) string {
+	others := filter(serious, o.fleet.isElsewhere)
+	if len(others) == 0 {
+		return ""
+	}
+	var addresses []string
+	for _, j := range others {
+		if j.Machine != "" && !slices.Contains(addresses, j.Machine) {
+			addresses = append(addresses, j.Machine)
+		}
+	}
+	text := " Network records gave " + facts.Count(len(others), "finding") + " that could be tied to no host of the case"
+	if len(addresses) > 0 {
+		text += ", about " + facts.Some(addresses, 4)
+	}
+	return text + "."
+}
