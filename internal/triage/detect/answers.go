@@ -73,17 +73,17 @@ func accountsOf(j *judged) []string {
 	return j.Accounts
 }
 
-// isLeftOut reports whether a host has no say in the verdict. Stray files and containers seldom have a
+// isLeftOut reports whether a host has no say in the verdict. Sensors, stray files and containers seldom have a
 // login log, so they make the case insufficient only if they could not be read.
 func (o *Outcome) isLeftOut(host int) bool {
 	scene := o.Scenes[host]
-	return (scene.Stray || scene.Guest) && o.Hosts[host].Verdict == finding.Insufficient && scene.Gaps == 0
+	return (scene.Stray || scene.Guest || o.Hosts[host].Sensor) && o.Hosts[host].Verdict == finding.Insufficient && scene.Gaps == 0
 }
 
 // conclude gives the verdict, the chain and the twelve answers.
 func (o *Outcome) conclude(all []*judged) {
 	seen := coverage{seen: artifact.AllKinds}
-	o.Verdict, o.Chain = finding.NoEvidence, nil
+	o.Verdict, o.Chain = o.concludeFleet(all), nil
 	worst := []finding.Verdict{finding.NoEvidence, finding.Insufficient, finding.Suspicious, finding.Compromised}
 	for i, scene := range o.Scenes {
 		if o.isLeftOut(i) {
@@ -98,7 +98,7 @@ func (o *Outcome) conclude(all []*judged) {
 	slices.SortStableFunc(serious, byTime)
 	for _, j := range serious {
 		if j.link != "" {
-			o.Chain = append(o.Chain, finding.Step{Finding: j.id, Link: o.words.text(j.link)})
+			o.Chain = append(o.Chain, finding.Step{Finding: j.id, Host: o.hostOf(j), Link: o.words.text(j.link)})
 		}
 	}
 	// Beside a serious finding, a small one that nobody explains forbids a no.

@@ -30,6 +30,7 @@ type Outcome struct {
 	Scenes []Scene
 
 	byRules []*judged
+	fleet   *fleet
 	words   wording
 	intel   *intel.Local
 }
@@ -37,14 +38,23 @@ type Outcome struct {
 // Run examines every host. Its citations name the tool call that it runs under.
 func Run(ctx context.Context, set *evidence.Set, options Options, callID string) (*Outcome, error) {
 	outcome := &Outcome{Result: &finding.Result{Format: finding.Format, CaseID: options.CaseID, SecretsShown: options.ShowSecrets}}
-	var inquiries []*inquiry
+	if len(set.Hosts) > 1 {
+		options.Watchers = append(slices.Clip(options.Watchers), newObserver)
+	}
+	var hosts []*facts.Host
 	for _, host := range set.Hosts {
 		h, err := facts.Gather(ctx, host, options.Options)
 		if err != nil {
 			return nil, err
 		}
+		hosts = append(hosts, h)
+	}
+	outcome.fleet = newFleet(ctx, hosts)
+	var inquiries []*inquiry
+	for _, h := range hosts {
 		inquiries = append(inquiries, newInquiry(h, options.knowledge))
 	}
+	outcome.fleet.spread(inquiries)
 	var all []*judged
 	for _, in := range inquiries {
 		in.follow()

@@ -24,10 +24,10 @@ type fleet struct {
 	uses   map[string][]use
 	shared map[string]bool
 	// bySize and holderOf are filled when the first file is compared.
-	bySize map[int64][]*evidence.File
+	bySize   map[int64][]*evidence.File
 	holderOf map[*evidence.Host]*member
-	hops   []*hop
-	queue  []*member
+	hops     []*hop
+	queue    []*member
 }
 
 // member is one host of a fleet.
@@ -166,6 +166,7 @@ func (m *member) add(rule *rules.Rule, trace *rules.Trace) *judged {
 	trace.Complete(m.Host, rule)
 	j := &judged{Trace: trace, rule: rule, host: m.Host}
 	m.in.traces = append(m.in.traces, j)
+	m.in.setAsideKnown(1)
 	return j
 }
 

@@ -46,7 +46,7 @@ func (f *fleet) followHopsFrom(m *member) {
 		}
 		if why := f.whyHop(p, leftOddTrace); why != "" {
 			p.why = why
-			f.accuse(p.to, p.login, fmt.Sprintf("it came from %s, and %s", m.name, why))
+			f.accuse(p.to, p.login, fmt.Sprintf("it came from %s: %s", m.name, why))
 		}
 	}
 }
@@ -64,7 +64,7 @@ func (m *member) loginsWithOddTraces() map[*facts.Login]bool {
 // whyHop is empty if a passage is not shown to be the intruder's.
 func (f *fleet) whyHop(p *passage, leftOddTrace func(*member, *facts.Login) bool) string {
 	actor := p.actor()
-	const isNew = "that account had never logged in from there before that host was taken"
+	const isNew = "that account had not logged in from there until that host was taken"
 	switch {
 	case actor != nil && actor.Standing == facts.Intruder:
 		return "the intruder's session there made the connection"
@@ -229,7 +229,7 @@ func (p *passage) describe() string {
 	}
 	switch c := p.connection; {
 	case c == nil:
-	case c.sourcePort != 0 && c.sourcePort == p.to.sourcePortOf(p.login):
+	case p.sharesPortWith(c):
 		text += fmt.Sprintf(" Both hosts logged the connection, from port %d.", c.sourcePort)
 	default:
 		text += fmt.Sprintf(" That host logged a connection to it at %s.", facts.Stamp(c.At))

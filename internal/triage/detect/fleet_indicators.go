@@ -54,7 +54,9 @@ func (f *fleet) indexUses() {
 	}
 }
 
-func isRemoteIOC(ioc finding.IOC) bool { return ioc.Type == finding.Address || ioc.Type == finding.Domain }
+func isRemoteIOC(ioc finding.IOC) bool {
+	return ioc.Type == finding.Address || ioc.Type == finding.Domain
+}
 
 // noteUse must be called for one member after another.
 func (f *fleet) noteUse(m *member, value string, at time.Time) *use {

@@ -51,6 +51,8 @@ type departure struct {
 	// command is nil for a connection. account is the one that it asks for, if it names any.
 	command *facts.Command
 	account string
+	// arrival is the nearest login that it could have led to.
+	arrival *facts.Login
 }
 
 // findPassages pairs the logins of each host with the departures of the others.
@@ -80,6 +82,9 @@ func (f *fleet) findPassages() {
 			p.series.days[login.Start.Unix()/86400], all[key] = true, p.series
 			p.from.outbound, to.inbound = append(p.from.outbound, p), append(to.inbound, p)
 		}
+		for _, p := range to.inbound {
+			p.dropOthersDepartures()
+		}
 	}
 }
 
@@ -98,15 +103,41 @@ func (f *fleet) passageOf(to *member, login *facts.Login, departures []*departur
 		return nil
 	}
 	for _, d := range near {
-		switch {
-		case d.from != p.from:
-		case d.command != nil:
+		if d.from != p.from {
+			continue
+		}
+		if d.arrival == nil || d.At.Sub(login.Start).Abs() < d.At.Sub(d.arrival.Start).Abs() {
+			d.arrival = login
+		}
+		if d.command != nil {
 			p.command = nearer(p.command, d, login.Start)
-		default:
+		} else {
 			p.connection = nearer(p.connection, d, login.Start)
 		}
 	}
 	return p
+}
+
+// dropOthersDepartures keeps a job's login from being put down to someone who set out at about the same time.
+func (p *passage) dropOthersDepartures() {
+	isOwn := func(d *departure) bool {
+		if d == nil || d.arrival != p.login {
+			return false
+		}
+		fitsAccount := d.account != "" || d.user == p.login.User || d.command != nil && d.command.As == p.login.User
+		isNewRoute := p.series.first.Equal(p.login.Start)
+		return fitsAccount || isNewRoute || p.sharesPortWith(d)
+	}
+	if !isOwn(p.command) {
+		p.command = nil
+	}
+	if !isOwn(p.connection) {
+		p.connection = nil
+	}
+}
+
+func (p *passage) sharesPortWith(d *departure) bool {
+	return d.sourcePort != 0 && d.sourcePort == p.to.sourcePortOf(p.login)
 }
 
 func (m *member) sourcePortOf(login *facts.Login) (port int) {
@@ -195,7 +226,8 @@ func (m *member) addProbes() {
 	}
 	for _, p := range m.outbound {
 		if trace := p.departureTrace(byPID); trace != nil {
-			p.probe = m.add(probeRule, trace)
+			p.probe = &judged{Trace: trace, rule: probeRule, host: m.Host}
+			m.in.traces = append(m.in.traces, p.probe)
 		}
 	}
 }
@@ -207,7 +239,8 @@ func (p *passage) departureTrace(byPID map[int][]*facts.Process) *rules.Trace {
 		holders := byPID[d.pid]
 		next, _ := slices.BinarySearchFunc(holders, d.At.Add(time.Millisecond), func(p *facts.Process, at time.Time) int { return p.At.Compare(at) })
 		if next > 0 && d.At.Sub(holders[next-1].At) < slowestDeparture {
-			trace.Process, trace.Terminal = holders[next-1], holders[next-1].Terminal
+			process := holders[next-1]
+			trace.Process, trace.Terminal, trace.User = process, process.Terminal, cmp.Or(d.user, process.LoggedIn)
 		}
 		if trace.Process != nil || trace.User != "" {
 			return trace

@@ -190,9 +190,9 @@ func (r *router) isSecondSighting(holder *member, record *artifact.Record) bool 
 		return false
 	}
 	type identity struct {
-		action                           artifact.Action
+		action                         artifact.Action
 		source, destination, name, url string
-		sourcePort, port                 int
+		sourcePort, port               int
 	}
 	key := maphash.Comparable(r.seed, identity{record.Action, record.Source, record.Destination, record.Name, record.URL, record.SourcePort, record.DestinationPort})
 	at := record.Time.UnixMilli()

@@ -23,7 +23,7 @@ func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string)
 		text = "The rules found no sign of an intrusion, but too little could be read to rule one out."
 	}
 	if len(o.Hosts) > 1 {
-		text = o.verdictsByHost() + text
+		text = o.verdictsByHost() + o.tellSpread() + text + o.tellOthers(serious)
 	}
 	if i := slices.IndexFunc(all, func(j *judged) bool { return j.rule.Name == "failed_logins" }); i >= 0 && o.Verdict != finding.Compromised {
 		text += " " + all[i].Title + " are no compromise."

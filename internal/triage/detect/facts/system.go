@@ -55,6 +55,8 @@ type System struct {
 type Event struct {
 	Moment
 	Parser, User, Name, Method string
+	// Command and Terminal are those of a refused sudo.
+	Command, Terminal string
 	// End is that of a package run. IsRoot is set for a new account with uid 0.
 	End    time.Time
 	IsRoot bool
@@ -135,7 +137,7 @@ func (s *System) event(r *artifact.Record) {
 	if s.audited.isCopy(r) {
 		return
 	}
-	s.events[r.Action] = append(s.events[r.Action], &Event{MomentOf(r), r.Parser, s.intern(r.User), s.intern(r.Name), s.intern(r.Method), endOf(r), r.Field("uid") == int64(0)})
+	s.events[r.Action] = append(s.events[r.Action], &Event{MomentOf(r), r.Parser, s.intern(r.User), s.intern(r.Name), s.intern(r.Method), s.intern(r.Command), s.intern(r.Terminal), endOf(r), r.Field("uid") == int64(0)})
 }
 
 func endOf(r *artifact.Record) time.Time {

@@ -63,7 +63,7 @@ func flowTrace(h *facts.Host, pair *facts.Pair, weight shell.Weight, title strin
 		t.say("The proxy %s connected on its behalf, by the times of the two requests.", pair.Proxy)
 	}
 	if name := h.Network.Names[pair.Destination]; name != "" {
-		t.say("That address was reached as %s.", name).remote(name)
+		t.say("The name %s pointed to that address.", name).remote(name)
 	}
 	return t
 }
