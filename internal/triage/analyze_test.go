@@ -123,7 +123,7 @@ ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g
 }
 
 func TestSeveralHostsKeepTheirOwnVerdicts(t *testing.T) {
-	result := analyze(t, loose(t, map[string]string{"web/var/log/auth.log": guessed, "db/var/log/auth.log": accepted})).Result
+	result := analyze(t, loose(t, map[string]string{"web/var/log/auth.log": guessed, "db/var/log/auth.log": quietLogOf("h")})).Result
 	require.Len(t, result.Hosts, 2)
 	assert.Equal(t, []finding.Verdict{finding.NoEvidence, finding.Compromised}, []finding.Verdict{result.Hosts[0].Verdict, result.Hosts[1].Verdict})
 	assert.Equal(t, "web", result.Findings[0].Citations[0].Host)

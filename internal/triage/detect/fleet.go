@@ -20,9 +20,9 @@ type fleet struct {
 	// began is the earliest time at which any host is known to have been taken.
 	began time.Time
 	// routes has when each account first logged in from each source, on any host.
-	routes map[route]time.Time
-	uses   map[string][]use
-	shared map[string]bool
+	routes   map[route]time.Time
+	mentions map[string][]mention
+	shared   map[string]bool
 	// bySize and holderOf are filled when the first file is compared.
 	bySize   map[int64][]*evidence.File
 	holderOf map[*evidence.Host]*member
@@ -87,7 +87,7 @@ func (f *fleet) spread(inquiries []*inquiry) {
 	if len(f.queue) == 0 {
 		return
 	}
-	f.indexUses()
+	f.indexMentions()
 	f.findPassages()
 	for len(f.queue) > 0 {
 		m := f.queue[0]

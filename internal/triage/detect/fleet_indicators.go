@@ -27,8 +27,8 @@ var publicSites = strings.Fields(`github.com githubusercontent.com gitlab.com bi
 	docker.com docker.io debian.org ubuntu.com redhat.com fedoraproject.org google.com googleapis.com microsoft.com cloudflare.com
 	ifconfig.me ipinfo.io ipify.org icanhazip.com 8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 9.9.9.9`)
 
-// use is a host's first record of an address, name, key or account.
-type use struct {
+// mention is a host's first record of an address, name, key or account.
+type mention struct {
 	member *member
 	at     time.Time
 	// logins came from that address, or used that key or account. traces let that key or account in.
@@ -36,19 +36,19 @@ type use struct {
 	traces []*judged
 }
 
-// indexUses lets a value reach the hosts that have it, without a search of them all.
-func (f *fleet) indexUses() {
-	f.uses = map[string][]use{}
+// indexMentions lets a value reach the hosts that have it, without a search of them all.
+func (f *fleet) indexMentions() {
+	f.mentions = map[string][]mention{}
 	for _, m := range f.members {
 		f.indexLogins(m)
 		f.indexContacts(m)
 		for _, j := range m.in.traces {
 			for _, grant := range slices.Concat(j.Keys, j.Accounts) {
-				u := f.noteUse(m, grant, j.At)
+				u := f.noteMention(m, grant, j.At)
 				u.traces = append(u.traces, j)
 			}
 			for _, ioc := range filter(j.IOCs, isRemoteIOC) {
-				f.noteUse(m, ioc.Value, j.At)
+				f.noteMention(m, ioc.Value, j.At)
 			}
 		}
 	}
@@ -58,14 +58,14 @@ func isRemoteIOC(ioc finding.IOC) bool {
 	return ioc.Type == finding.Address || ioc.Type == finding.Domain
 }
 
-// noteUse must be called for one member after another.
-func (f *fleet) noteUse(m *member, value string, at time.Time) *use {
-	uses := f.uses[value]
-	if len(uses) == 0 || uses[len(uses)-1].member != m {
-		uses = append(uses, use{member: m})
-		f.uses[value] = uses
+// noteMention must be called for one member after another.
+func (f *fleet) noteMention(m *member, value string, at time.Time) *mention {
+	mentions := f.mentions[value]
+	if len(mentions) == 0 || mentions[len(mentions)-1].member != m {
+		mentions = append(mentions, mention{member: m})
+		f.mentions[value] = mentions
 	}
-	u := &uses[len(uses)-1]
+	u := &mentions[len(mentions)-1]
 	if isEarlier(at, u.at) {
 		u.at = at
 	}
@@ -79,7 +79,7 @@ func (f *fleet) indexLogins(m *member) {
 		}
 		for _, value := range []string{login.Source, login.Key, login.User} {
 			if value != "" {
-				u := f.noteUse(m, value, login.Start)
+				u := f.noteMention(m, value, login.Start)
 				u.logins = append(u.logins, login)
 			}
 		}
@@ -88,20 +88,20 @@ func (f *fleet) indexLogins(m *member) {
 
 func (f *fleet) indexContacts(m *member) {
 	for pair := range m.Network.Pairs.All() {
-		f.noteUse(m, pair.Destination, pair.First.At)
-		f.noteUse(m, m.Network.Names[pair.Destination], pair.First.At)
+		f.noteMention(m, pair.Destination, pair.First.At)
+		f.noteMention(m, m.Network.Names[pair.Destination], pair.First.At)
 	}
 	for _, domain := range slices.AppendSeq(slices.Collect(m.Network.Domains.All()), m.System.Domains.All()) {
 		for _, name := range domain.Hosts {
-			f.noteUse(m, name, domain.First.At)
+			f.noteMention(m, name, domain.First.At)
 		}
 	}
 	for _, connection := range m.System.Connections {
-		f.noteUse(m, connection.Destination, connection.At)
+		f.noteMention(m, connection.Destination, connection.At)
 	}
 	for _, command := range m.System.Commands {
 		for _, remote := range command.Remotes {
-			f.noteUse(m, remote, command.At)
+			f.noteMention(m, remote, command.At)
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (f *fleet) isFirstSharing(value string) bool {
 }
 
 func (f *fleet) wasUsedBefore(value string, at time.Time) bool {
-	return slices.ContainsFunc(f.uses[value], func(u use) bool { return isEarlier(u.at, at) })
+	return slices.ContainsFunc(f.mentions[value], func(u mention) bool { return isEarlier(u.at, at) })
 }
 
 // shareRemote shares an outside address or name. One that is not hostile in itself must be new to the fleet.
@@ -154,7 +154,7 @@ func (f *fleet) shareRemote(from *member, value string, proof facts.Mark, isHost
 	if !f.isOutside(value) || !isHostile && f.wasUsedBefore(value, f.began) || !f.isFirstSharing(value) {
 		return
 	}
-	for _, u := range f.uses[value] {
+	for _, u := range f.mentions[value] {
 		wasUsual := len(u.logins) > 0 && u.logins[0].Standing == facts.Usual && u.at.Before(f.began.Add(-settledUse))
 		if u.member == from || wasUsual {
 			continue
@@ -177,8 +177,8 @@ func (f *fleet) isOutside(value string) bool {
 	return isFull && !isInternal && !slices.Contains(publicSites, facts.RegisteredDomain(value))
 }
 
-// accuseUsers accuses the logins of a use, and makes a finding of the first.
-func (f *fleet) accuseUsers(u use, why string, proof facts.Mark) {
+// accuseUsers accuses the logins of a mention, and makes a finding of the first.
+func (f *fleet) accuseUsers(u mention, why string, proof facts.Mark) {
 	isFirst := true
 	for _, login := range u.logins {
 		if !f.accuse(u.member, login, why) || !isFirst || len(login.Marks) == 0 {
@@ -198,7 +198,7 @@ func (f *fleet) shareGrant(from *member, added *judged, grant, kind string) {
 		return
 	}
 	why := fmt.Sprintf("the intruder added the %s %s on %s", kind, grant, from.name)
-	for _, u := range f.uses[grant] {
+	for _, u := range f.mentions[grant] {
 		if u.member == from {
 			continue
 		}
