@@ -153,7 +153,7 @@ func TestTheArchitecturePageNamesEveryPackage(t *testing.T) {
 
 // triageLayers go from the bottom up. The investigator shares nothing with the generator, or scoring one
 // against the other would measure nothing.
-var triageLayers = []string{"finding", "evidence", "artifact", "memory", "intel", "known", "yara", "detect", "tools", "agents", "report", ""}
+var triageLayers = []string{"finding", "evidence", "artifact", "memory", "intel", "known", "yara", "sigma", "detect", "tools", "agents", "report", ""}
 
 func checkTriageImports(t *testing.T, name string, imports []string) {
 	layer := func(name string) int {

@@ -112,6 +112,7 @@ func (a *analyzeFlags) print(cmd *cobra.Command, analysis *triage.Analysis) (err
 	} else {
 		err = report.Summary(out, analysis.Result, isTerminal(out) && os.Getenv("NO_COLOR") == "")
 	}
+	printSigma(cmd, analysis.Sigma)
 	for _, warning := range analysis.Warnings {
 		cmd.PrintErrln("warning:", finding.Visible(warning))
 	}

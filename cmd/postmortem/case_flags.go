@@ -36,6 +36,7 @@ func (c *caseFlags) addAll(flags *pflag.FlagSet) {
 	flags.StringVar(&c.KnownGood, "known-good", "", "a YAML `FILE` of known-good accounts, addresses, keys, paths and hashes, and of dismissed findings")
 	flags.StringVar(&c.Baseline, "baseline", "", "the `PATH` of a known-good host; what it has too is set aside")
 	flags.StringArrayVar(&c.YARA, "yara", nil, "a `FILE` of YARA rules, run by an installed yara or yr; may repeat")
+	flags.StringArrayVar(&c.Sigma, "sigma", nil, "a `DIR` or file of Sigma rules to run on the records; may repeat")
 	c.addIntel(flags)
 }
 

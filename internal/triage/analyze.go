@@ -24,6 +24,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/memory"
 	"github.com/postmortem/postmortem/internal/triage/report"
 	"github.com/postmortem/postmortem/internal/triage/report/obsidian"
+	"github.com/postmortem/postmortem/internal/triage/sigma"
 	"github.com/postmortem/postmortem/internal/triage/tools"
 	"github.com/postmortem/postmortem/internal/triage/yara"
 )
@@ -43,6 +44,8 @@ type Case struct {
 	KnownGood, Baseline string
 	// YARA names files of rules.
 	YARA []string
+	// Sigma names files and folders of Sigma rules.
+	Sigma []string
 	// Models, Services and Obsidian are all that may open a connection. Context is for the models.
 	Models   *agents.Options
 	Context  string
@@ -78,6 +81,7 @@ type opened struct {
 	Case
 	set     *evidence.Set
 	intel   *intel.Local
+	sigma   *sigma.Set
 	outcome *detect.Outcome
 	// baseline is nil without one, and good has its host.
 	baseline *evidence.Set
@@ -101,6 +105,9 @@ func (c Case) open(ctx context.Context) (_ *opened, err error) {
 	o := &opened{Case: c}
 	c.Progress("listing the evidence", 0, 0)
 	if err := o.loadKnownGood(); err != nil {
+		return nil, InputError{err}
+	}
+	if err := o.loadSigma(); err != nil {
 		return nil, InputError{err}
 	}
 	if o.intel, err = intel.Open(c.Intel); err != nil {
@@ -154,9 +161,11 @@ func (o *opened) runRules(ctx context.Context, callID string) (_ *finding.Result
 	if options.Scans, err = o.scan(ctx); err != nil {
 		return nil, err
 	}
+	sigmaReport := o.watchWithSigma(&options)
 	if o.outcome, err = detect.RunKnowing(ctx, o.set, detect.Options{Options: options, CaseID: finding.Text(o.ID), ShowSecrets: o.ShowSecrets}, o.good, callID); err != nil {
 		return nil, err
 	}
+	o.outcome.Sigma = sigmaReport()
 	o.outcome.Assumptions = append(o.outcome.Assumptions, o.intel.Warnings...)
 	return new(*o.outcome.Result), nil // models add to the outcome, and not to what the rules said
 }

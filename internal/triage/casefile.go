@@ -41,6 +41,7 @@ type caseFile struct {
 	Baseline  string `yaml:"baseline"`
 	Intel     paths  `yaml:"intel"`
 	YARA      paths  `yaml:"yara"`
+	Sigma     paths  `yaml:"sigma"`
 	// Unknown takes every other key.
 	Unknown map[string]yaml.Node `yaml:",inline"`
 }
@@ -73,7 +74,7 @@ func (f *caseFile) checkKeys() error {
 		return nil
 	}
 	key := slices.Min(slices.Collect(maps.Keys(f.Unknown)))
-	return fmt.Errorf("the key %q is unknown; the keys are case_id, evidence_scope, workspace, context, intel, yara, known_good and baseline", key)
+	return fmt.Errorf("the key %q is unknown; the keys are case_id, evidence_scope, workspace, context, intel, yara, sigma, known_good and baseline", key)
 }
 
 // Load fills in a case from a case file, whose relative paths start at its own folder. An ID or a
@@ -104,6 +105,9 @@ func (c *Case) Load(name string) error {
 	}
 	for _, path := range file.Evidence {
 		c.Evidence = append(c.Evidence, beside(path))
+	}
+	for _, path := range file.Sigma {
+		c.Sigma = append(c.Sigma, beside(path))
 	}
 	for _, path := range file.Intel {
 		c.Intel.Lists = append(c.Intel.Lists, beside(path))

@@ -120,6 +120,8 @@ func writeCase(t *testing.T, files map[string]*hostFile) Case {
 					t.Skip("yara is not installed")
 				}
 				c.YARA = []string{beside}
+			case "sigma.yml":
+				c.Sigma = []string{beside}
 			case "/host.mem":
 				c.Evidence = append(c.Evidence, beside)
 			}

@@ -3,6 +3,7 @@ package detect
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -41,6 +42,7 @@ func (in *inquiry) judge() (reported []*judged) {
 	var full []group
 	for _, j := range in.traces {
 		in.weigh(j)
+		j.raiseToLeast()
 	}
 	// Of too many, the newest are kept, unless they are grave: those date the intrusion.
 	slices.SortStableFunc(in.traces, func(a, b *judged) int {
@@ -55,7 +57,7 @@ func (in *inquiry) judge() (reported []*judged) {
 		if j.severity == "" || j.rule.Fallback && heaviest[j.File] >= j.Weight || j.During && j.Stage == finding.Access && judgedLogins[j.Login] {
 			continue
 		}
-		key := group{j.rule.Name, j.severity}
+		key := group{strings.TrimSpace(j.rule.Name + " " + j.Signature), j.severity}
 		if counts[key]++; counts[key] <= mostPerRule[j.severity] {
 			reported = append(reported, j)
 		} else if !slices.Contains(full, key) {

@@ -40,6 +40,8 @@ type Result struct {
 	Coverage    []Coverage `json:"coverage"`
 	// Known is set if the analyst gave a known-good file or a baseline.
 	Known *Known `json:"known,omitempty"`
+	// Sigma is set if the analyst gave Sigma rules.
+	Sigma *Sigma `json:"sigma,omitempty"`
 	// Models is set if models took part.
 	Models *Models `json:"models,omitempty"`
 	// SecretsShown is set when recovered passwords and keys were left unmasked.
@@ -77,7 +79,7 @@ type Finding struct {
 	Title       string `json:"title"`
 	Description string `json:"description"`
 	Stage       Stage  `json:"stage"`
-	// Technique is an ATT&CK id that Techniques knows.
+	// Technique is an ATT&CK id that Techniques knows, or else a Sigma rule's own, if it has one.
 	Technique           string     `json:"technique"`
 	Severity            Severity   `json:"severity"`
 	Confidence          Confidence `json:"confidence"`
@@ -91,6 +93,8 @@ type Finding struct {
 	Rule      string `json:"rule,omitempty"`
 	AuditNote string `json:"audit_note,omitempty"`
 	Host      string `json:"host"`
+	// Sigma is set for the match of a Sigma rule.
+	Sigma *SigmaCredit `json:"sigma,omitempty"`
 	// Time is in UTC, or nil if unknown.
 	Time      *time.Time `json:"time"`
 	IOCs      []IOC      `json:"iocs"`

@@ -118,6 +118,8 @@ var All = []*Rule{
 	loadedModule,
 	listedRights,
 
+	sigmaMatch,
+
 	webVisits,
 	laterLogins,
 	intruderCommands,

@@ -26,6 +26,10 @@ type Trace struct {
 	Weight        shell.Weight
 	// Background, if set, is the severity of something that nobody did to the host, or that failed.
 	Background finding.Severity
+	// AtLeast, if set, is the severity that it has even if its weight earns less. It counts against no login.
+	AtLeast finding.Severity
+	// Sigma credits the Sigma rule that matched.
+	Sigma *finding.SigmaCredit
 	// Stage and Technique are the rule's unless set.
 	Stage     finding.Stage
 	Technique string

@@ -1,0 +1,148 @@
+package rules
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+	"github.com/postmortem/postmortem/internal/triage/intel"
+	"github.com/postmortem/postmortem/internal/triage/sigma"
+)
+
+// sigmaSitting is what the matches of one finding share.
+type sigmaSitting struct {
+	rule *sigma.Rule
+	sigma.Origin
+	login *facts.Login
+	day   int64
+	// text keeps apart the commands whose time is unknown.
+	text string
+}
+
+// sigmaInLogs makes one trace of a rule's matches in each login, and outside logins of each origin's in a day.
+func sigmaInLogs(h *facts.Host, search *sigma.Search) (traces []*Trace) {
+	groups, forgot := search.Groups()
+	if forgot {
+		h.Assumptions = append(h.Assumptions, "To bound memory, the most repeated matches of some Sigma rules were counted together, whoever made them.")
+	}
+	doers := doersOf(h, groups)
+	joined := map[sigmaSitting]*sigma.Group{}
+	var inOrder []*sigma.Group
+	for _, group := range groups {
+		key := sittingOf(h, group, doers[recordOf(group)].command)
+		if earlier := joined[key]; earlier != nil {
+			earlier.Absorb(group)
+		} else {
+			joined[key] = new(*group)
+			inOrder = append(inOrder, joined[key])
+		}
+	}
+	return collect(inOrder, func(group *sigma.Group) *Trace { return groupTrace(group, doers[recordOf(group)]) })
+}
+
+func sittingOf(h *facts.Host, group *sigma.Group, command *facts.Command) sigmaSitting {
+	if group.Refused {
+		return sigmaSitting{rule: group.Rule, Origin: sigma.Origin{Refused: true}}
+	}
+	at := group.First.Time
+	if command != nil {
+		at = command.When()
+	}
+	key := sigmaSitting{rule: group.Rule, Origin: group.Origin, login: latestLogin(h, cmp.Or(group.User, group.As), at)}
+	switch {
+	case at.IsZero():
+		key.text = group.Text
+	case key.login == nil:
+		key.day = at.Unix() / 86400
+		if group.Terminal == "" {
+			key.Session = 0 // each run of a job has its own
+		}
+	}
+	return key
+}
+
+// latestLogin changes whenever the account logs in again, so that no earlier login hides a later one's matches.
+func latestLogin(h *facts.Host, user string, at time.Time) (latest *facts.Login) {
+	for _, login := range h.System.OpenAt(at) {
+		couldAct := user == "" || login.ActsAs(user, at)
+		if couldAct && (latest == nil || login.Start.After(latest.Start)) {
+			latest = login
+		}
+	}
+	return latest
+}
+
+type recordPlace struct {
+	file   *evidence.File
+	offset int64
+}
+
+func recordOf(group *sigma.Group) recordPlace {
+	return recordPlace{group.First.File, group.First.Record}
+}
+
+// doer is what else is known of a record that matched. Either part may be nil.
+type doer struct {
+	command *facts.Command
+	process *facts.Process
+}
+
+func doersOf(h *facts.Host, groups []*sigma.Group) map[recordPlace]doer {
+	doers := map[recordPlace]doer{}
+	for _, group := range groups {
+		doers[recordOf(group)] = doer{}
+	}
+	note := func(mark facts.Mark, found doer) {
+		place := recordPlace{mark.File, mark.Offset}
+		if _, wanted := doers[place]; wanted {
+			doers[place] = found
+		}
+	}
+	for _, command := range h.System.Commands {
+		note(command.Mark, doer{command, command.Process})
+	}
+	for _, connection := range h.System.Connections {
+		note(connection.Mark, doer{process: connection.Process})
+	}
+	for _, change := range h.System.FileChanges {
+		note(change.Mark, doer{process: change.Process})
+	}
+	return doers
+}
+
+func groupTrace(group *sigma.Group, by doer) *Trace {
+	t := sigmaTrace(group.Rule, group.Origin, group.First.Time).cite(markOf(group.First), markOf(group.Last))
+	if group.Count == 1 {
+		t.say("One record matched: %s.", brief(group.Text))
+	} else {
+		t.Title += " (" + facts.Count(group.Count, "record") + ")"
+		t.say("%s matched, the first with %s.", facts.Count(group.Count, "record"), brief(group.Text))
+	}
+	if group.Refused {
+		return t.say("The server did not answer with success.")
+	}
+	if group.Client != "" {
+		t.say("It came from %s.", group.Client)
+	}
+	t.User, t.Terminal, t.Process = group.User, group.Terminal, by.process
+	if by.command != nil {
+		t.Near, t.Touches = by.command.Near, by.command.Paths
+		t.ioc(finding.Command, by.command.Text)
+	}
+	for _, address := range []string{group.Client, group.Destination} {
+		if intel.Outside(address) {
+			t.remote(address)
+		}
+	}
+	return sayFalsePositives(t, group.Rule)
+}
+
+func markOf(m sigma.Match) facts.Mark {
+	mark := facts.Mark{File: m.File, Offset: m.Offset, Length: m.Length}
+	if m.Rendered != "" {
+		mark.Rendering = &facts.Rendering{By: m.Parser, Text: m.Rendered}
+	}
+	return mark
+}
