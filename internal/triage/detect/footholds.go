@@ -68,7 +68,7 @@ func (p *plan) cutConnections(j *judged) {
 			step.Action, step.Reason = finding.Check, "Confirm this address in your proxy's logs before you block it. "+finding.ClaimedByHeader
 		case kind == finding.OfAddress && !intel.Outside(ioc.Value):
 			step.Reason = "The intruder used this inside address. Find the machine that had it, and collect evidence from it."
-		case kind == finding.OfDomain && j.Weight == shell.Trivial:
+		case kind == finding.OfDomain && j.Weight == shell.Trivial && !p.values.isAboutPlanted(j):
 			step.Action, step.Reason = finding.Check, "The intruder contacted this name. Block it unless it is a service that you rely on."
 		default:
 			step.Action, step.Reason = finding.Block, "The intruder used it. Block it, and search your network's logs for other hosts that talked to it."
@@ -151,7 +151,7 @@ func (p *footprint) whyRemove(j *judged, name string) string {
 		reason = "It runs the intruder's commands, or lets them back in."
 	case facts.IsScript(name):
 		reason = "It is the intruder's page. Compare the rest of the site with a trusted copy."
-	case j.Malware || j.File != nil && j.File.Path != name:
+	case j.Malware && j.File != nil && j.File.Path == name:
 		reason = "It is the intruder's code."
 	}
 	if p.Lstat(name) == nil {
@@ -173,6 +173,9 @@ func (p *plan) undoChange(j *judged, name string) {
 	isAccountList := kind == config.Accounts || kind == config.Passwords || kind == config.Groups
 	if isAccountList && len(iocsOfType(j, finding.Account)) > 0 {
 		return // the step on the account covers its lines
+	}
+	if kind == config.ShellStartup && j.Weight <= shell.Routine && p.has(finding.Lock, j, j.host.HomeOf(name)) {
+		return // it came with an account that is to be deleted
 	}
 	reason := "The intruder wrote to it, and the host may need it. Put back a trusted copy, or remove it if it should not exist."
 	switch owned := j.host.Packages.Owner(name); {

@@ -87,6 +87,10 @@ func newValueFilter(o *Outcome, all []*judged) *valueFilter {
 	return v
 }
 
+func (v *valueFilter) isAboutPlanted(j *judged) bool {
+	return j.File != nil && v.planted[hostPath{j.host, j.File.Path}]
+}
+
 // namesOf gives a host's name, and the addresses and other names that /etc/hosts has for it.
 func namesOf(h *facts.Host) []string {
 	names := []string{h.Label()}

@@ -76,6 +76,12 @@ func (p *plan) advise(j *judged, action finding.Action, kind finding.TargetType,
 	p.add(finding.Recommendation{Action: action, Host: p.hostOf[j.id], Target: target, TargetType: kind, Reason: reason}, j)
 }
 
+// has reports whether a step is listed already, on the host of a trace.
+func (p *plan) has(action finding.Action, j *judged, target string) bool {
+	_, listed := p.index[stepKey{action: action, host: p.hostOf[j.id], target: target}]
+	return listed
+}
+
 func (p *plan) addForHost(host finding.Host, own []*judged) {
 	add := func(action finding.Action, reason string, behind []*judged) {
 		if len(behind) > 0 {
@@ -151,7 +157,7 @@ func (p *plan) check(j *judged) {
 	case j.rule.Name == "":
 		reason = "A model found this. Confirm it from its citations, and then undo it."
 	case j.inChain():
-		reason = "Only its time ties this to the intruder. Undo it unless someone can account for it."
+		reason = "Only its time ties this to the intruder. Ask whether anyone can account for it."
 	case j.severity == finding.Low && (j.Weight >= shell.Odd || j.Background != ""):
 		reason = "This is a weakness, and no sign of an intrusion by itself. Close it unless it is needed."
 	case j.judgesLogin():
@@ -222,5 +228,5 @@ var overruledBy = map[finding.Action][]finding.Action{
 	finding.Restore: {finding.Remove, finding.Lock},
 	finding.Patch:   {finding.Remove},
 	finding.Rotate:  {finding.Remove, finding.Lock},
-	finding.Check:   {finding.Remove, finding.Restore, finding.Lock},
+	finding.Check:   {finding.Remove, finding.Restore, finding.Lock, finding.Block},
 }
