@@ -67,7 +67,7 @@ func TestAResultLosesNothingOnItsWayIntoASitesCase(t *testing.T) {
 	c, ctx := client.New(s.Conn()), client.WithGraderToken(t.Context(), "t")
 	settings := &eval.Settings{Overrides: map[string]int32{"clean": 0}}
 	for seed := range int64(4) {
-		world := &pb.WorldRef{Task: "breach_medium@1", Seed: seed, Settings: settings.Overrides}
+		world := &pb.WorldRef{Task: "breach_medium@1", Seed: &seed, Settings: settings.Overrides}
 		archive, err := c.Grader.GetArchive(ctx, &pb.GetArchiveRequest{World: world})
 		require.NoError(t, err)
 		key, err := c.Grader.GetAnswerKey(ctx, &pb.GetAnswerKeyRequest{World: world})

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -51,8 +52,9 @@ func (o *opened) goBeyondRules(ctx context.Context, w *workspace, guard *tools.G
 
 func (o *opened) useModels(ctx context.Context, w *workspace, c agents.Case) error {
 	learned, _ := os.ReadFile(filepath.Join(w.folder, learningLog))
-	if len(learned) == 0 {
-		learned = []byte(learningLogHeader)
+	learned = bytes.TrimPrefix(learned, []byte(unusedLearningLog))
+	if !bytes.HasPrefix(learned, []byte(learningLogHeader)) {
+		learned = append([]byte(learningLogHeader), learned...)
 	}
 	remembered := strings.TrimPrefix(string(learned), learningLogHeader)
 	c.Remembered = finding.Text(remembered[max(0, len(remembered)-maxRemembered):])

@@ -65,7 +65,7 @@ func TestARunWithNoModelDoesNotSpeakOfOne(t *testing.T) {
 	}
 	learned, err := os.ReadFile(filepath.Join(c.Workspace, learningLog))
 	require.NoError(t, err)
-	assert.Empty(t, learned)
+	assert.NotRegexp(t, modelTalk, string(learned))
 }
 
 // checkRecommendations holds what must be true of any result's plan and indicators.

@@ -94,13 +94,15 @@ func (w *workspace) write(name string, content []byte) error {
 	return os.WriteFile(w.staged(name), content, 0o600) //nolint:gosec // the names are our own
 }
 
+// unusedLearningLog stands in until a model has made a mistake, since programs expect the file in every workspace.
+const unusedLearningLog = "# Corrections\n\nThere are none.\n"
+
 const learningLogHeader = "# Self-learning log\n\nClaims that were dropped or corrected are added here, and models are shown the end of it. Rules make none.\n"
 
 // commit moves whatever the new files would replace into previous/, edits and all. Other files stay.
 func (w *workspace) commit() error {
-	// Programs expect the log in every workspace. It stays empty until a model has something to put in it.
 	if !exists(filepath.Join(w.folder, learningLog)) && !exists(w.staged(learningLog)) {
-		if err := w.write(learningLog, nil); err != nil {
+		if err := w.write(learningLog, []byte(unusedLearningLog)); err != nil {
 			return err
 		}
 	}
