@@ -136,8 +136,8 @@ func (p *plan) needsChecking(j *judged) bool {
 	}
 	host := p.values.prints[j.host]
 	followsIntruder := !host.began.IsZero() && !j.At.IsZero() && !host.predates(j.At) && !j.explained()
-	isWeakness := j.Weight >= shell.Odd && (j.File != nil || len(j.Accounts) > 0)
-	return isWeakness || followsIntruder
+	lasts := j.File != nil || len(j.Accounts) > 0
+	return lasts && (j.Weight >= shell.Odd || followsIntruder)
 }
 
 func (p *plan) check(j *judged) {
