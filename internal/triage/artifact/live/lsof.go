@@ -11,7 +11,7 @@ import (
 var LsofParser = &artifact.Parser{
 	Name: "lsof", Topic: artifact.Live,
 	Matches: func(head []byte) bool { return hasHeader(head, lsofHeader.MatchString) },
-	Parse:   parseLsof,
+	Parse:   parseTables,
 }
 
 var (
@@ -21,8 +21,11 @@ var (
 	lsofSocket = regexp.MustCompile(`\b(TCP|UDP) (\S+?)(?:->(\S+))?(?: \((\w+)\))? *$`)
 )
 
-func parseLsof(in *artifact.Input) error {
-	return in.Lines(func(line artifact.Line) bool {
+func lsofTable(in *artifact.Input, header string) rowReader {
+	if !lsofHeader.MatchString(header) {
+		return nil
+	}
+	return func(line artifact.Line) bool {
 		isOtherFile := strings.Contains(line.Text, " REG ") && !strings.Contains(line.Text, " txt ")
 		if isOtherFile {
 			return true
@@ -46,7 +49,7 @@ func parseLsof(in *artifact.Input) error {
 			addNumber(r, artifact.DescriptorField, descriptor)
 		}
 		return emitSocket(in, line, r)
-	})
+	}
 }
 
 func lsofSocketOf(line artifact.Line, kind, rest string) *artifact.Record {

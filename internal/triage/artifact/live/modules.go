@@ -25,5 +25,5 @@ var ModulesParser = &artifact.Parser{
 var (
 	lsmodHeader = regexp.MustCompile(`^Module +Size +Used by`)
 	procModule  = regexp.MustCompile(`^\S+ \d+ \S+ \S+ (Live|Loading|Unloading) 0x[\da-f]+`)
-	moduleLine  = regexp.MustCompile(`^(\S+) +\d+ .*?(?:\(([A-Z]+)[+-]?\))?$|` + lsmodHeader.String())
+	moduleLine  = regexp.MustCompile(`^(\S+) +\d+ +-?\d+(?: .*?)??(?: \(([A-Z]+)[+-]?\))?$|` + lsmodHeader.String())
 )

@@ -16,7 +16,7 @@ import (
 var NetstatParser = &artifact.Parser{
 	Name: "netstat", Topic: artifact.Live,
 	Matches: func(head []byte) bool { return hasHeader(head, netstatHeader.MatchString) },
-	Parse:   parseNetstat,
+	Parse:   parseTables,
 }
 
 // SocketTableParser reads a saved /proc/net/tcp or udp, of a little-endian machine.
@@ -32,8 +32,11 @@ var (
 	tableHeader   = regexp.MustCompile(`^ *sl +local_address +rem(ote)?_address +st `)
 )
 
-func parseNetstat(in *artifact.Input) error {
-	return in.Lines(func(line artifact.Line) bool {
+func netstatTable(in *artifact.Input, header string) rowReader {
+	if !netstatHeader.MatchString(header) {
+		return nil
+	}
+	return func(line artifact.Line) bool {
 		cells := strings.Fields(line.Text)
 		if len(cells) < 5 || protocolOf(cells[0]) == "" {
 			return in.PassOver(line)
@@ -47,7 +50,7 @@ func parseNetstat(in *artifact.Input) error {
 			r.PID = number(holder[1]) // the name beside it is the start of the command line, and not the short name
 		}
 		return emitSocket(in, line, r)
-	})
+	}
 }
 
 // tableStates are those of include/net/tcp_states.h that rules tell apart.

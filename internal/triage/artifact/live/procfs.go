@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strings"
@@ -79,16 +80,22 @@ func parseLinks(in *artifact.Input) error {
 			}
 			return in.PassOver(line)
 		}
-		link := listedLink.FindStringSubmatch(line.Text)
-		if link == nil || link[3] == "" { // a kernel thread's exe leads nowhere
-			return true
-		}
-		r := newDetail(line, pid)
-		if link[1] != "" {
-			r.PID = number(link[1])
-		}
-		return r.PID == 0 || !readLink(r, link[2], unquoted(link[3])) || in.Emit(r)
+		r := linkRecord(line, pid)
+		return r == nil || in.Emit(r)
 	})
+}
+
+// linkRecord is nil for a line that is no link, or one that tells nothing. The pid is for a line that does not give its own.
+func linkRecord(line artifact.Line, pid int) *artifact.Record {
+	link := listedLink.FindStringSubmatch(line.Text)
+	if link == nil || link[3] == "" { // a kernel thread's exe leads nowhere
+		return nil
+	}
+	r := newDetail(line, cmp.Or(number(link[1]), pid))
+	if r.PID == 0 || !readLink(r, link[2], unquoted(link[3])) {
+		return nil
+	}
+	return r
 }
 
 // unquoted takes off the quotes that ls puts round a name on a terminal.

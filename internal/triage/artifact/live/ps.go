@@ -14,7 +14,7 @@ var PsParser = &artifact.Parser{
 	Matches: func(head []byte) bool {
 		return hasHeader(head, func(line string) bool { return psColumns(line) != nil })
 	},
-	Parse: parsePs,
+	Parse: parseTables,
 }
 
 var columnTitle = regexp.MustCompile(`^[A-Z%][A-Z\d%_-]*$`)
@@ -40,18 +40,16 @@ func psColumns(line string) []string {
 
 func isCommandColumn(title string) bool { return title == "CMD" || title == "COMMAND" }
 
-func parsePs(in *artifact.Input) error {
-	if strings.HasPrefix(in.File.Name(), "podman_top") {
-		in.Assumption = "Its pids are a container's own, so it was not joined with the host's listings."
+func psTable(in *artifact.Input, header string, clock func() startClock) rowReader {
+	titles := psColumns(header)
+	if titles == nil {
 		return nil
 	}
-	clock := newStartClock(in)
-	var titles []string
-	return in.Lines(func(line artifact.Line) bool {
-		if header := psColumns(line.Text); header != nil {
-			titles = header
-			return true
-		}
+	if strings.HasPrefix(in.File.Name(), "podman_top") {
+		in.Assumption = "Its pids are a container's own, so it was not joined with the host's listings."
+		return in.PassOver
+	}
+	return func(line artifact.Line) bool {
 		cells := cutRow(titles, line.Text)
 		if cells["PID"] == "-" { // a thread, under its process
 			return true
@@ -61,9 +59,9 @@ func parsePs(in *artifact.Input) error {
 			return true
 		}
 		r := psRecord(line, titles, cells)
-		clock.date(r, cells)
+		clock().date(r, cells)
 		return in.Emit(r)
-	})
+	}
 }
 
 // isRow tells a process from other text that has a number where the pid belongs.

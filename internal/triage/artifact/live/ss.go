@@ -11,7 +11,7 @@ import (
 var SsParser = &artifact.Parser{
 	Name: "ss", Topic: artifact.Live,
 	Matches: func(head []byte) bool { return hasHeader(head, ssHeader.MatchString) },
-	Parse:   parseSs,
+	Parse:   parseTables,
 }
 
 var (
@@ -26,13 +26,13 @@ var (
 // maxHolders bounds the records of one line.
 const maxHolders = 256
 
-func parseSs(in *artifact.Input) error {
-	var hasNetid, hasState bool
-	return in.Lines(func(line artifact.Line) bool {
-		if header := ssHeader.FindStringSubmatch(line.Text); header != nil {
-			hasNetid, hasState = header[1] != "", header[2] != ""
-			return true
-		}
+func ssTable(in *artifact.Input, header string) rowReader {
+	titles := ssHeader.FindStringSubmatch(header)
+	if titles == nil {
+		return nil
+	}
+	hasNetid, hasState := titles[1] != "", titles[2] != ""
+	return func(line artifact.Line) bool {
 		netid, state, rest := "tcp", "ESTAB", line.Text
 		if hasNetid {
 			netid, rest = cutWord(rest)
@@ -62,7 +62,7 @@ func parseSs(in *artifact.Input) error {
 			in.Emit(r)
 		}
 		return len(holders) > 0 || in.Emit(socket)
-	})
+	}
 }
 
 func isQueue(cell string) bool { return cell == "0" || number(cell) > 0 }

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -117,6 +118,9 @@ func withHash(hashes []Hash, hash Hash) []Hash {
 
 // HashesOf lists what the collector computed for a path, one for each algorithm.
 func (l *Live) HashesOf(name string) []Hash { return l.hashes[name] }
+
+// HashedPaths lists the paths that have any, in order.
+func (l *Live) HashedPaths() []string { return slices.Sorted(maps.Keys(l.hashes)) }
 
 // SystemProgramWith returns a program of the system's, at another path, that was listed with one of some hashes, or nil.
 func (h *Host) SystemProgramWith(hashes []Hash, except string) *evidence.File {

@@ -58,7 +58,7 @@ func runningWithoutFile(h *facts.Host, p *facts.RunningProcess) *Trace {
 	case unpackedByTool.MatchString(p.Program):
 		t.Weight = shell.Routine
 		return t
-	case !shell.InTemp(p.Program) && (!isHidden(file) || facts.IsBulk(file.Path)):
+	case !isOutOfPlace(p.Program):
 		return unlessUpgraded(h, t, p, file)
 	}
 	if callsOut {
@@ -72,9 +72,9 @@ func unlessUpgraded(h *facts.Host, t *Trace, p *facts.RunningProcess, file *evid
 	isReplaced := file.Mode != 0 || h.Packages.Owner(file.Path) != nil
 	isSeenGone := h.Lstat(path.Dir(file.Path)) != nil && len(h.List(path.Dir(file.Path))) > 0
 	switch {
-	case isReplaced || p.Container != "" || facts.IsBulk(file.Path):
+	case isReplaced || p.Container != "" || strings.HasPrefix(file.Path, "/snap/"):
 		return nil
-	case !isSystemPlace(file.Path):
+	case !isSystemPlace(file.Path) || strings.HasPrefix(file.Path, "/usr/local/"):
 		t.Weight = shell.Routine
 	case !isSeenGone || packagesChangedSince(h, p.At): // the new version may have another name
 		return nil

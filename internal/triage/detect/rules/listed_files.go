@@ -48,16 +48,23 @@ func (t *Trace) listedHashes(h *facts.Host, name string, hashes []facts.Hash) *T
 
 // replacedByList compares the collector's hashes with the packages', for the programs that it did not copy.
 func replacedByList(h *facts.Host, seen map[string]bool) []*Trace {
-	return collect(h.Files(), func(file *evidence.File) *Trace {
-		hashes := h.Live.HashesOf(file.Path)
-		if len(hashes) == 0 || seen[file.Path] || file.Readable() || !isCode(h, file) {
-			return nil
-		}
+	return collect(h.Live.HashedPaths(), func(name string) *Trace {
+		file := fileOrName(h, name)
 		owned := h.Packages.Owner(file.Path)
-		differs := func(hash facts.Hash) bool { return hash.Algorithm == owned.Algorithm && hash.Digest != owned.Digest }
-		if owned == nil || owned.Config || !slices.ContainsFunc(hashes, differs) {
+		if owned == nil || owned.Config || seen[file.Path] || file.Readable() || !isCode(h, file) {
 			return nil
 		}
-		return replacedByHash(h, file)
+		hashes := h.Live.HashesOf(name)
+		i := slices.IndexFunc(hashes, func(hash facts.Hash) bool { return hash.Algorithm == owned.Algorithm })
+		if i < 0 || hashes[i].Digest == owned.Digest {
+			return nil
+		}
+		seen[file.Path] = true
+		t := listedTrace(h, &facts.Entry{Mark: hashes[i].Mark, Name: name}, shell.Odd, "Packaged file replaced").malware().
+			say("The package %s records the %s %s for it, and the collector computed another.", owned.Package, owned.Algorithm, owned.Digest)
+		if owned.Length > 0 {
+			t.cite(facts.Mark{File: owned.Source, Offset: owned.Offset, Length: owned.Length})
+		}
+		return weighReplaced(t, file)
 	})
 }

@@ -1,7 +1,9 @@
 package rules
 
 import (
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -17,13 +19,13 @@ var (
 
 var posingProcess = &Rule{
 	Name: "posing_process", Agent: "memory", Stage: finding.Evasion, Technique: "T1036.005",
-	Looks: "A running program that gives itself the name of a kernel thread",
+	Looks: "A running program that gives itself the name of a kernel thread, or a script or unknown program that takes a daemon's",
 	Find: func(h *facts.Host) []*Trace {
 		return eachRunning(h, func(p *facts.RunningProcess) *Trace {
 			why := whyNoKernelThread(p)
 			weight, name := poseOf(p)
 			if why == "" || name == "" {
-				return nil
+				return posingAsDaemon(h, p)
 			}
 			return runningTrace(p, weight, "A program poses as the kernel thread %s", name).say("%s", why).malware()
 		})
@@ -60,4 +62,23 @@ func whyNoKernelThread(p *facts.RunningProcess) string {
 		return "Its parent is not kthreadd, which starts every kernel thread."
 	}
 	return ""
+}
+
+// servers are compiled, like the daemons, so no script has their names.
+var servers = strings.Fields("apache2 httpd nginx mysqld named ntpd chronyd acpid klogd")
+
+func posingAsDaemon(h *facts.Host, p *facts.RunningProcess) *Trace {
+	claimed, _, _ := strings.Cut(p.CommandLine(), " ")
+	name := strings.TrimSuffix(path.Base(claimed), ":")
+	isDaemonsName := slices.Contains(daemons, name) || slices.Contains(servers, name)
+	isTrue := strings.Contains(p.Name(), name) || h.Resolve(claimed, true) == p.Program || name == "init"
+	if p.Executable.Value == "" || !isDaemonsName || isTrue {
+		return nil
+	}
+	// Sandboxes and multi-call programs are linked to under many names, but from a system's folders.
+	isStranger := hasOwnProgram(h, p) && (isOutOfPlace(p.Program) || !isSystemPlace(p.Program) && !strings.HasPrefix(p.Program, "/nix/"))
+	if !shell.IsInterpreter(p.Name()) && !isStranger {
+		return nil
+	}
+	return runningTrace(p, shell.Odd, "%s poses as %s", p.Name(), claimed).say("The file that it runs is %s.", p.Program).malware()
 }

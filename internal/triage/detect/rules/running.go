@@ -3,7 +3,9 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
@@ -127,4 +129,22 @@ func listensToOthers(held facts.Descriptor) bool { return held.IsListening() && 
 // nameOf is what to call a process in a title.
 func nameOf(p *facts.RunningProcess) string {
 	return cmp.Or(p.Name(), fmt.Sprintf("pid %d", p.PID))
+}
+
+var (
+	// Builds, installers, configuration tools and collectors unpack what they run into folders with such names.
+	unpackedByTool = regexp.MustCompile(`^(?:/var)?/tmp/(?:\.mount_|go-build|_MEI|ansible[-_]|\.ansible|pip-|cargo-install|selfgz|pytest-of-|rpm-tmp\.|dracut\.|mkinitramfs|sos\.|uac[-/]|avml$|velociraptor)`)
+	// These are the hidden folders of package managers, and the hidden programs of Nix.
+	hiddenByTool = regexp.MustCompile(`/(?:node_modules|\.venv|\.tox|\.terraform|\.nvm|\.pyenv|\.rbenv)/|^/nix/store/`)
+	// No program belongs among devices, locks and spools.
+	placeOfNoProgram = regexp.MustCompile(`^/(?:dev/|(?:var/)?run/(?:lock/)?[^/]+$|var/(?:lock|spool|mail|log)/)`)
+)
+
+// isOutOfPlace reports whether a program lies where nobody installs one.
+func isOutOfPlace(name string) bool {
+	if unpackedByTool.MatchString(name) || hiddenByTool.MatchString(name) {
+		return false
+	}
+	isHiddenTwice := strings.Count(name, "/.") > 1 // once is usual in a home folder
+	return shell.InTemp(name) || placeOfNoProgram.MatchString(name) || isHiddenTwice || isHidden(fileNamed(name))
 }

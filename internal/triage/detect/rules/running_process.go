@@ -28,9 +28,6 @@ func byCommandLine(p *facts.RunningProcess) *Trace {
 	return describeCommand(t, p.Command.Text, p.Command.Meaning)
 }
 
-// Builds, installers, configuration tools and collectors unpack what they run into folders with such names.
-var unpackedByTool = regexp.MustCompile(`^(?:/var)?/tmp/(?:\.mount_|go-build|_MEI|ansible[-_]|\.ansible|pip-|cargo-install|selfgz|pytest-of-|rpm-tmp\.|dracut\.|mkinitramfs|sos\.|uac[-/]|avml$|velociraptor)`)
-
 func fromTemporaryFolder(p *facts.RunningProcess) *Trace {
 	name := temporaryProgram(p)
 	if name == "" || name == p.Program && p.Deleted { // deleted_program has that

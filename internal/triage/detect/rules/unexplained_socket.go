@@ -25,7 +25,8 @@ var unexplainedSocket = &Rule{
 			case hasOwnProgram(h, p):
 				file := fileOrName(h, p.Program)
 				t.Title = "Unknown program " + does + ": " + p.Program
-				if t.say("%s", provenance(h, file)); isOutOfPlace(p.Program) || isHidden(file) && !facts.IsBulk(file.Path) {
+				t.say("%s", provenance(h, file))
+				if isOutOfPlace(p.Program) {
 					t.raise(shell.Odd)
 				}
 			case slices.Contains(relays, p.Name()):
@@ -38,8 +39,6 @@ var unexplainedSocket = &Rule{
 		})
 	},
 }
-
-func isOutOfPlace(name string) bool { return shell.InTemp(name) && !unpackedByTool.MatchString(name) }
 
 // notableSocket returns the socket that tells most, and what the process does with it.
 func notableSocket(p *facts.RunningProcess) (_ facts.Descriptor, does string) {
