@@ -104,3 +104,21 @@ func TestAListingThatLiesOnTheHostIsNotItsState(t *testing.T) {
 	})).Result
 	assert.Empty(t, liveFindings(result, finding.Info))
 }
+
+func TestThePackageManagersAnswersStandInForItsLists(t *testing.T) {
+	for name, answers := range map[string]string{
+		"dpkg_-S.txt":   "netbase: /bin/known\ndpkg-query: no path found matching pattern /usr/bin/known\ndpkg-query: no path found matching pattern /usr/bin/stray\n",
+		"rpm_-q_-f.txt": "netbase-1-1.x86_64: /usr/bin/known\nfile /usr/bin/stray is not owned by any package: /usr/bin/stray\n",
+	} {
+		result := analyze(t, loose(t, map[string]string{
+			"[root]/etc/hostname":            "web1\n",
+			"live_response/packages/" + name: answers,
+			"live_response/process/lsof.txt": "COMMAND PID USER FD TYPE DEVICE SIZE/OFF NODE NAME\n" +
+				"known 7 0 txt REG 8,0 9 1 /usr/bin/known\nknown 7 0 3u IPv4 1 0t0 TCP *:81 (LISTEN)\n" +
+				"stray 8 0 txt REG 8,0 9 2 /usr/bin/stray\nstray 8 0 3u IPv4 2 0t0 TCP *:82 (LISTEN)\n",
+		})).Result
+		found := liveFindings(result, finding.Info)
+		require.Len(t, found, 1, name)
+		assert.Equal(t, "Unknown program listens on a port: /usr/bin/stray", found[0].Title)
+	}
+}

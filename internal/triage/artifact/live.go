@@ -12,6 +12,8 @@ const (
 	HasCapabilities Action = "file_capabilities"
 	// HasSetuid has a path as Name.
 	HasSetuid Action = "setuid_file"
+	// OwnerAsked has a path as Name, and PackageField unless no package owns it.
+	OwnerAsked Action = "file_owner"
 	// ModuleLoaded has a kernel module as Name, and TaintField if the kernel marks it.
 	ModuleLoaded Action = "module_loaded"
 )
@@ -27,7 +29,8 @@ const (
 	InodeField        = "inode"        // a socket's
 	StateField        = "state"        // Listening, Established, or the listing's own word
 	CapabilitiesField = "capabilities" // the permitted ones, joined by commas, or "all"
-	TaintField        = "taint"        // letters, as in "OE"
+	PackageField      = "package"
+	TaintField        = "taint" // letters, as in "OE"
 )
 
 // The values of HiddenField and StateField.

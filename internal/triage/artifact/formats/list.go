@@ -30,5 +30,5 @@ var All = []*artifact.Parser{
 	syslog.Parser, syslog.SSHParser,
 	live.PsParser, live.LinksParser, live.StatusParser, live.EnvironmentParser, live.HiddenParser, live.MountsParser,
 	live.SsParser, live.NetstatParser, live.SocketTableParser, live.LsofParser,
-	live.HashesParser, live.CapabilitiesParser, live.SetuidParser, live.ModulesParser,
+	live.HashesParser, live.CapabilitiesParser, live.SetuidParser, live.OwnersParser, live.ModulesParser,
 }

@@ -177,7 +177,7 @@ func TestPsIsReadWhateverTheOrderAndWidthOfItsColumns(t *testing.T) {
 
 // FuzzListings gives each input to every parser.
 func FuzzListings(f *testing.F) {
-	parsers := []*artifact.Parser{EnvironmentParser, HiddenParser, MountsParser, SetuidParser}
+	parsers := []*artifact.Parser{EnvironmentParser, HiddenParser, MountsParser, SetuidParser, OwnersParser}
 	var seeds [][]byte
 	for _, c := range listings {
 		parsers, seeds = append(parsers, c.parser), append(seeds, []byte(c.text))

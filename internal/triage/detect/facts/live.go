@@ -28,6 +28,7 @@ type Live struct {
 	// byInode has the sockets whose holders only the processes' own descriptors can tell.
 	byInode map[int64]*Socket
 	entries map[entryKey]*Entry
+	owners  []*Entry
 	hashes  map[string][]Hash
 	// byHash has the system's programs, once they are asked for.
 	byHash map[string][]*evidence.File
@@ -35,7 +36,7 @@ type Live struct {
 	dropped bool
 }
 
-// Entry is a line of a list of files or modules. Value is its capabilities, or its taint.
+// Entry is a line of a list of files or modules. Value is its capabilities, its package or its taint.
 type Entry struct {
 	Mark
 	Name, Value string
@@ -73,6 +74,8 @@ func (l *Live) add(r *artifact.Record, mark Mark) {
 		l.addEntry(&l.Capabilities, r, mark, artifact.CapabilitiesField)
 	case artifact.HasSetuid:
 		l.addEntry(&l.Setuid, r, mark, "")
+	case artifact.OwnerAsked:
+		l.addEntry(&l.owners, r, mark, artifact.PackageField)
 	case artifact.ModuleLoaded:
 		l.addEntry(&l.Modules, r, mark, artifact.TaintField)
 	}
@@ -114,6 +117,18 @@ func withHash(hashes []Hash, hash Hash) []Hash {
 		return hashes
 	}
 	return append(hashes, hash)
+}
+
+// Unowned returns the line in which the host's package manager said that no package owns a path, or nil.
+// Where /bin is a link to /usr/bin, dpkg knows a program by only one of its two paths.
+func (l *Live) Unowned(name string) *Entry {
+	short := strings.TrimPrefix(name, "/usr")
+	for _, spelling := range []string{short, "/usr" + short} {
+		if entry := l.entries[entryKey{artifact.OwnerAsked, spelling}]; entry != nil && entry.Value != "" {
+			return nil
+		}
+	}
+	return l.entries[entryKey{artifact.OwnerAsked, name}]
 }
 
 // HashesOf lists what the collector computed for a path, one for each algorithm.

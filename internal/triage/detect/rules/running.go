@@ -89,8 +89,8 @@ func hasOwnProgram(h *facts.Host, p *facts.RunningProcess) bool {
 		return shell.InTemp(p.Program) || isInMemory(p)
 	}
 	file := fileOrName(h, p.Program)
-	if file.Mode == 0 && isSystemPlace(file.Path) && !isHidden(file) && !p.Deleted { // nothing shows that it is there
-		return false
+	if file.Mode == 0 && isSystemPlace(file.Path) && !isHidden(file) && !p.Deleted { // nothing else shows that it is there
+		return h.Live.Unowned(file.Path) != nil
 	}
 	return isOwn(h, file)
 }

@@ -69,7 +69,7 @@ func provenance(h *facts.Host, file *evidence.File) string {
 	switch owned := h.Packages.Owner(file.Path); {
 	case owned != nil:
 		return "It differs from what the package " + owned.Package + " installed."
-	case h.Packages.Complete():
+	case h.Packages.Complete() || h.Live.Unowned(file.Path) != nil:
 		return "No package owns it."
 	}
 	return "The evidence has no package lists to check it against."
@@ -183,7 +183,7 @@ func isOwn(h *facts.Host, file *evidence.File) bool {
 	if h.Packages.Complete() {
 		return h.Packages.Owner(file.Path) == nil
 	}
-	return strings.HasPrefix(file.Path, "/usr/local/") || isHidden(file) || !isSystemPlace(file.Path)
+	return strings.HasPrefix(file.Path, "/usr/local/") || isHidden(file) || !isSystemPlace(file.Path) || h.Live.Unowned(file.Path) != nil
 }
 
 func isSystemPlace(name string) bool {

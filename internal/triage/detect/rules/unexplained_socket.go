@@ -26,7 +26,10 @@ var unexplainedSocket = &Rule{
 				file := fileOrName(h, p.Program)
 				t.Title = "Unknown program " + does + ": " + p.Program
 				t.say("%s", provenance(h, file))
-				if isOutOfPlace(p.Program) {
+				if answer := h.Live.Unowned(file.Path); answer != nil {
+					t.cite(answer.Mark)
+				}
+				if isOutOfPlace(p.Program) || facts.IsSystemProgram(file) {
 					t.raise(shell.Odd)
 				}
 			case slices.Contains(relays, p.Name()):
