@@ -28,6 +28,8 @@ func inStage(stages ...finding.Stage) func(*judged) bool {
 	return func(j *judged) bool { return slices.Contains(stages, j.Stage) }
 }
 
+func isInChain(j *judged) bool { return j.link != "" }
+
 func anything(*judged) bool { return true }
 
 var questions = map[string]question{
@@ -95,7 +97,7 @@ func (o *Outcome) conclude(all []*judged) {
 		seen = seen.and(coverageOf(scene.Host))
 	}
 	serious := filter(all, func(j *judged) bool { return j.severity.AtLeast(finding.Medium) })
-	slices.SortStableFunc(serious, byTime)
+	slices.SortStableFunc(serious, inStoryOrder)
 	for _, j := range serious {
 		if j.link != "" {
 			o.Chain = append(o.Chain, finding.Step{Finding: j.id, Host: o.hostOf(j), Link: o.words.text(j.link)})
@@ -109,6 +111,9 @@ func (o *Outcome) conclude(all []*judged) {
 		bearing := filter(serious, q.bearsOn)
 		if len(bearing) == 0 && o.Verdict != finding.NoEvidence {
 			bearing = filter(doubtful, q.bearsOn)
+		}
+		if asked.Key == "how_compromised" && o.Verdict == finding.Compromised && wayIn(filter(serious, isInChain)) == nil {
+			bearing = nil
 		}
 		answer := q.answer(bearing, o.Verdict, seen)
 		answer.Number, answer.Question, answer.Detail = i+1, asked.Text, o.words.text(answer.Detail)

@@ -11,19 +11,30 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-// attribute picks the login whose doing a trace most likely is. Certain is false if a usual login
-// could have done it too, or if the login had no known right to.
+// attribute picks the login or stay whose doing a trace most likely is: by its process's ancestors if they
+// are known, and else by its time. Certain is false if a usual login could have done it too, or if the login had no known right to.
 func (in *inquiry) attribute(j *judged) (actor *facts.Login, certain bool) {
 	if j.Login != nil {
 		return j.Login, !j.Doubtful
 	}
-	if j.when().IsZero() && j.User != "" {
+	switch {
+	case j.Background != "":
+		return nil, false
+	case j.Actor.Login != nil:
+		return j.Actor.Login, true
+	case j.Actor.Launcher != nil:
+		actor = in.stayOf(j.Actor.Launcher, j)
+		return actor, actor != nil
+	case j.when().IsZero() && j.User != "":
 		actor = in.namedBy(j)
 		return actor, actor != nil
-	}
-	if j.when().IsZero() || j.Background != "" || j.File == nil && j.User == "" {
+	case j.when().IsZero(), j.File == nil && j.User == "":
 		return nil, false
 	}
+	return in.attributeByTime(j)
+}
+
+func (in *inquiry) attributeByTime(j *judged) (actor *facts.Login, certain bool) {
 	open := in.System.OpenAt(j.when())
 	able := filter(open, func(login *facts.Login) bool { return in.couldDo(login, j) })
 	if len(able) > 1 {
@@ -97,13 +108,8 @@ func (in *inquiry) narrow(able []*facts.Login, j *judged) []*facts.Login {
 
 func (in *inquiry) commandsNear(at time.Time) []*facts.Command {
 	const editing, most = 10 * time.Minute, 200
-	if in.commands == nil {
-		in.commands = slices.SortedStableFunc(slices.Values(in.System.Commands), func(a, b *facts.Command) int { return a.At.Compare(b.At) })
-	}
-	byTime := func(command *facts.Command, at time.Time) int { return command.At.Compare(at) }
-	from, _ := slices.BinarySearchFunc(in.commands, at.Add(-editing), byTime)
-	to, _ := slices.BinarySearchFunc(in.commands, at.Add(5*time.Second), byTime)
-	return in.commands[max(from, to-most):to]
+	near := in.System.CommandsBetween(at.Add(-editing), at.Add(5*time.Second))
+	return near[max(0, len(near)-most):]
 }
 
 func mostSuspect(logins []*facts.Login) (found *facts.Login) {

@@ -12,16 +12,6 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-// A trace's severity by its weight and by whose doing it is. An empty one is not reported.
-var (
-	//                                  Trivial, Routine, Odd, Grave
-	byUsualLogin   = [...]finding.Severity{"", finding.Info, finding.Low, finding.Medium}
-	byUsualInDoubt = [...]finding.Severity{"", finding.Medium, finding.Medium, finding.Medium}
-	byNobody       = [...]finding.Severity{"", finding.Low, finding.Medium, finding.High}
-	bySuspect      = [...]finding.Severity{"", finding.Medium, finding.Medium, finding.High}
-	byIntruder     = [...]finding.Severity{finding.Medium, finding.High, finding.High, finding.Critical}
-)
-
 // mostPerRule bounds what one rule reports at one severity, so that a busy host's report can be read.
 var mostPerRule = map[finding.Severity]int{finding.Info: 15, finding.Low: 25, finding.Medium: 100, finding.High: 200, finding.Critical: 200}
 
@@ -77,25 +67,25 @@ func (in *inquiry) weigh(j *judged) {
 		j.severity = j.Background
 	case j.byIntruder():
 		in.weighIntruders(j)
-	case j.ByPackage && j.Weight <= shell.Routine && in.System.InPackageRun(j.At, time.Second):
+	case in.isPackageWork(j):
 	case j.Login != nil && j.Stage == finding.Access:
-		j.severity, j.confidence = byNobody[j.Weight], finding.Inferred
-		if j.Login.Standing == facts.Suspect {
-			j.severity = bySuspect[j.Weight]
-		}
+		j.severity = severities[max(j.Login.Standing, facts.Unjudged)][j.Weight]
+		j.confidence = finding.Inferred
 	case j.explained():
-		j.severity = byUsualLogin[j.Weight]
+		j.severity = severities[facts.Usual][j.Weight]
 		j.Detail += fmt.Sprintf(" It falls in %s, which is a usual one.", j.actor)
-	case j.fromUsualSource():
-		j.severity = byUsualInDoubt[j.Weight]
-		j.Detail += fmt.Sprintf(" It falls in %s, whose source is usual and whose conduct is not.", j.actor)
 	default:
 		in.weighUnexplained(j)
 	}
 }
 
+func (in *inquiry) isPackageWork(j *judged) bool {
+	return j.ByPackage && j.Weight <= shell.Routine && in.System.InPackageRun(j.At, time.Second)
+}
+
 func (in *inquiry) weighIntruders(j *judged) {
-	switch j.severity = byIntruder[j.Weight]; {
+	j.severity = severities[facts.Intruder][j.Weight]
+	switch {
 	case j.judgesLogin() && j.Weight == shell.Grave:
 		j.link = "a way in"
 	case j.shared != "":
@@ -106,6 +96,10 @@ func (in *inquiry) weighIntruders(j *judged) {
 		if j.Detail += " It is taken for an intruder's because " + j.Login.Why + "."; j.Weight < shell.Odd {
 			j.confidence = finding.Inferred
 		}
+	case j.Actor != facts.Actor{}:
+		j.link = "part of " + j.actor.String()
+		j.Detail += " The records of processes make it " + j.link + ", which is taken for an intruder's."
+		j.citeActor()
 	case !j.Near.IsZero():
 		j.link, j.confidence = "during "+j.actor.String(), finding.Inferred
 		j.Detail += " Its time was not kept, but the files that its part of the history changed put it " + j.link + ", which is the intruder's."
@@ -115,7 +109,7 @@ func (in *inquiry) weighIntruders(j *judged) {
 	default:
 		j.link = "during " + j.actor.String()
 		j.Detail += " It happened " + j.link + ", which is the intruder's."
-		j.Marks = append(j.Marks, filter(j.actor.Marks[:1], func(mark facts.Mark) bool { return !slices.Contains(j.Marks, mark) })...)
+		j.citeActor()
 		if !j.certain {
 			j.confidence = finding.Inferred
 			j.Detail += " Only the time ties the two."
@@ -126,22 +120,31 @@ func (in *inquiry) weighIntruders(j *judged) {
 	}
 }
 
+func (j *judged) citeActor() {
+	if first := j.actor.Marks[0]; !slices.Contains(j.Marks, first) {
+		j.Marks = append(j.Marks, first)
+	}
+}
+
 func (in *inquiry) weighUnexplained(j *judged) {
-	if j.severity = byNobody[j.Weight]; j.Weight < shell.Grave {
-		j.confidence = finding.Inferred
+	trust := facts.Unjudged
+	if j.actor != nil {
+		trust = j.actor.Standing
+	}
+	j.severity = severities[trust][j.Weight]
+	if j.Weight == shell.Grave {
+		j.link = "is grave in itself, whoever did it"
 	} else {
-		j.link = "has no innocent explanation in the evidence"
+		j.confidence = finding.Inferred
 	}
 	logins := in.System.Logins
 	switch {
+	case j.Actor.Launcher != nil:
+		j.Detail += fmt.Sprintf(" It was the work of %s.", j.Actor.Launcher)
 	case j.actor != nil && j.when().IsZero():
-		if j.actor.Standing == facts.Suspect {
-			j.severity = bySuspect[j.Weight]
-		}
 		j.Detail += fmt.Sprintf(" Its time is unknown, but it names the source of %s.", j.actor)
-	case j.actor != nil && j.actor.Standing == facts.Suspect:
-		j.severity = bySuspect[j.Weight]
-		j.Detail += fmt.Sprintf(" It falls in %s, which is in doubt.", j.actor)
+	case trust == facts.Suspect:
+		j.Detail += fmt.Sprintf(" It falls in %s, which is in doubt because %s.", j.actor, j.actor.Why)
 	case j.actor != nil:
 		j.Detail += fmt.Sprintf(" It falls in %s, whose source is not known to be usual.", j.actor)
 	case j.File == nil && j.User == "":

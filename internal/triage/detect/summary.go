@@ -73,11 +73,15 @@ func (o *Outcome) verdictsByHost() (text string) {
 }
 
 func tellIntrusion(chain []*judged) string {
-	text := "The way in is not in the evidence. The gravest trace: " + slices.MaxFunc(chain, func(a, b *judged) int { return a.severity.Rank() - b.severity.Rank() }).Title + "."
-	if entries := byRulesIfAny(filter(chain, inStage(finding.Access))); len(entries) > 0 {
-		if text = entries[0].Title + "."; !entries[0].At.IsZero() {
-			text = "An intruder got in at " + facts.Stamp(entries[0].At) + ". " + text
-		}
+	gravest := slices.MaxFunc(chain, func(a, b *judged) int { return a.severity.Rank() - b.severity.Rank() })
+	var text string
+	switch entry := wayIn(chain); {
+	case entry == nil:
+		text = "The way in is not in the evidence. The gravest trace: " + gravest.Title + "."
+	case entry.At.IsZero():
+		text = entry.Title + "."
+	default:
+		text = "An intruder got in at " + facts.Stamp(entry.At) + ". " + entry.Title + "."
 	}
 	var stages []string
 	for _, stage := range finding.Stages[1:] {

@@ -56,9 +56,11 @@ func opensToWrite(flags string) bool {
 	return strings.Contains(flags, "O_WRONLY") || strings.Contains(flags, "O_RDWR")
 }
 
-// describeProcess is for an event that has a meaning.
 func (p *Interpreter) describeProcess() {
 	r := &p.r
+	if r.PID == 0 && r.Action != artifact.Executed {
+		return
+	}
 	process := &artifact.Process{Program: p.get("exe"), Folder: p.get("cwd"), Account: p.user("uid", "UID")}
 	process.ParentPID, _ = strconv.Atoi(p.get("ppid"))
 	process.Session, _ = r.Field("ses").(int64)

@@ -120,9 +120,7 @@ func (p *Interpreter) Record(e *Event) *artifact.Record {
 	if r.Action == "" {
 		p.understandCall(call)
 	}
-	if r.Action != "" {
-		p.describeProcess()
-	}
+	p.describeProcess()
 	return r
 }
 
@@ -157,6 +155,9 @@ func (p *Interpreter) user(field, enrichedField string) string {
 	}
 	if name, _ := lookup(p.enriched, enrichedField); name != "" && name != "unset" && !strings.HasPrefix(name, "unknown(") {
 		return name
+	}
+	if number == "0" {
+		return "root"
 	}
 	if uid, err := strconv.ParseInt(number, 10, 64); err == nil {
 		return cmp.Or(p.users[uid], number)

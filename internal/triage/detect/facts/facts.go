@@ -59,6 +59,8 @@ type Host struct {
 	// Seen is the kinds of evidence that were read, and Gaps those of which some could not be.
 	Seen, Gaps artifact.Kinds
 
+	// ctx is that of Gather, for the rules that read a log again.
+	ctx      context.Context
 	settings map[config.Kind][]*evidence.File
 	accounts accounts
 	disk     disk
@@ -67,7 +69,7 @@ type Host struct {
 
 // Gather reads a host.
 func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, error) {
-	h := &Host{Host: host, Packages: &packages.Database{}}
+	h := &Host{Host: host, ctx: ctx, Packages: &packages.Database{}}
 	_ = host.Set.Contain("reading the package databases", func() error { // the set keeps the error
 		h.Packages = packages.Load(ctx, host)
 		return nil

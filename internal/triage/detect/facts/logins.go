@@ -24,7 +24,7 @@ const (
 	longestLogin  = 30 * 24 * time.Hour
 )
 
-// Login is one stay on the host, put together from every log that has it.
+// Login is one stay on the host, put together from every log that has it. A stay that is no login has a Method that starts with Via.
 type Login struct {
 	Machine, User, Source, Method, Key, Terminal string
 	Start, End                                   time.Time
@@ -42,7 +42,12 @@ type Login struct {
 	// Why says what gave it a Standing of Suspect or Intruder.
 	Why string
 
-	pid int
+	// Launcher is set for the stay of a service, a job or a container.
+	Launcher *Launcher
+
+	pid     int
+	session int64
+	indexed bool
 	// others are the accounts but root that it used through sudo or su.
 	others []string
 }
@@ -63,6 +68,10 @@ const (
 
 func (l *Login) String() string {
 	switch {
+	case l.Launcher != nil && l.Start.IsZero():
+		return "the work of " + l.Launcher.String()
+	case l.Launcher != nil:
+		return fmt.Sprintf("the work of %s from %s", l.Launcher, Stamp(l.Start))
 	case l.Method == ViaWeb:
 		return fmt.Sprintf("the web requests from %s at %s", l.Source, Stamp(l.Start))
 	case l.Method == ViaPackage:
@@ -77,6 +86,10 @@ func (l *Login) String() string {
 const (
 	ViaWeb     = "web"
 	ViaPackage = "dependency"
+
+	ViaService   = "service"
+	ViaJob       = "job"
+	ViaContainer = "container"
 )
 
 type openLogin struct {
@@ -92,8 +105,11 @@ type logins struct {
 	raises   []raise
 	restarts []time.Time
 	bySlot   map[slot][]*Login
-	crowded  bool
-	words    map[string]string
+	// bySession and byPID are in time order.
+	bySession map[int64][]*Login
+	byPID     map[int][]*Login
+	crowded   bool
+	words     map[string]string
 	// LoginsDropped counts those past the limit.
 	LoginsDropped int
 }
@@ -157,6 +173,9 @@ func (s *System) login(r *artifact.Record) {
 		Machine: s.intern(r.Host), User: s.intern(r.User), Source: s.intern(source), Method: s.intern(r.Method), Key: s.intern(r.Name), Terminal: s.intern(r.Terminal),
 		Start: r.Time, Marks: []Mark{MomentOf(r).Mark}, In: []string{witness.log}, InContainer: witness.inContainer, pid: r.PID,
 	}
+	if r.Process != nil {
+		login.session = r.Process.Session
+	}
 	if end, ok := r.Field("end").(int64); ok {
 		login.End = time.Unix(end, 0)
 	}
@@ -203,6 +222,7 @@ func (s *System) settleLogins() {
 		}
 		s.index(login)
 	}
+	slices.SortStableFunc(s.raises, func(a, b raise) int { return a.at.Compare(b.at) })
 	for _, raised := range s.raises {
 		open := s.OpenAt(raised.at)
 		// Under tmux, a terminal is no login's.
@@ -211,12 +231,8 @@ func (s *System) settleLogins() {
 		}
 		terminalKnown := slices.ContainsFunc(open, onTerminal)
 		for _, login := range open {
-			switch {
-			case login.User != raised.user, terminalKnown && !onTerminal(login):
-			case raised.as != "root" && len(login.others) < maxOpen && !slices.Contains(login.others, raised.as):
-				login.others = append(login.others, raised.as)
-			case raised.as == "root" && (login.RootFrom.IsZero() || raised.at.Before(login.RootFrom)):
-				login.RootFrom = raised.at
+			if login.User == raised.user && (!terminalKnown || onTerminal(login)) {
+				login.borrow(raised)
 			}
 		}
 	}
@@ -279,13 +295,39 @@ func (l *Login) absorb(other *Login) {
 	l.InContainer = l.InContainer && other.InContainer
 	l.Machine, l.Method, l.Key, l.Terminal = cmp.Or(l.Machine, other.Machine), cmp.Or(l.Method, other.Method), cmp.Or(l.Key, other.Key), cmp.Or(l.Terminal, other.Terminal)
 	l.End = Latest(l.End, other.End)
+	l.session = max(l.session, other.session)
 }
 
-// AddStay adds a way onto the host that no login log records.
+// AddStay adds a way onto the host that no login log records. Changes made in its time may then be put down to it.
 func (s *System) AddStay(stay *Login) {
+	if stay.indexed || stay.Start.IsZero() && stay.Launcher != nil {
+		return
+	}
+	if stay.Launcher == nil {
+		stay.BySource = stay.Standing
+	}
 	i, _ := slices.BinarySearchFunc(s.Logins, stay, func(a, b *Login) int { return a.Start.Compare(b.Start) })
-	s.Logins, stay.BySource = slices.Insert(s.Logins, i, stay), stay.Standing
+	s.Logins = slices.Insert(s.Logins, i, stay)
 	s.index(stay)
+	from, _ := slices.BinarySearchFunc(s.raises, stay.Start.Add(-time.Second), func(r raise, at time.Time) int { return r.at.Compare(at) })
+	for _, raised := range s.raises[from:] {
+		if raised.at.After(stay.End) {
+			break
+		}
+		if raised.user == stay.User {
+			stay.borrow(raised)
+		}
+	}
+}
+
+// borrow notes a use of sudo or su.
+func (l *Login) borrow(raised raise) {
+	switch {
+	case raised.as != "root" && len(l.others) < maxOpen && !slices.Contains(l.others, raised.as):
+		l.others = append(l.others, raised.as)
+	case raised.as == "root" && (l.RootFrom.IsZero() || raised.at.Before(l.RootFrom)):
+		l.RootFrom = raised.at
+	}
 }
 
 // maxOpen bounds the logins of one slot that a change is compared with.
@@ -295,6 +337,7 @@ const maxOpen = 256
 type slot struct{ seconds, number int64 }
 
 func (s *System) index(login *Login) {
+	login.indexed = true
 	seconds := int64(3600)
 	if login.End.Sub(login.Start) < 2*time.Minute {
 		seconds = 60
@@ -342,4 +385,18 @@ func SameTerminal(a, b string) bool {
 	kindA, numberA, _ := strings.Cut(strings.TrimPrefix(a, "/dev/"), "/")
 	kindB, numberB, _ := strings.Cut(strings.TrimPrefix(b, "/dev/"), "/")
 	return kindA+numberA == kindB+numberB
+}
+
+// Borrowed reports whether an account used sudo or su within moments of a time.
+func (s *System) Borrowed(account string, at time.Time) bool {
+	from, _ := slices.BinarySearchFunc(s.raises, at.Add(-slowLogin), func(r raise, at time.Time) int { return r.at.Compare(at) })
+	for _, raised := range s.raises[from:] {
+		if raised.at.After(at.Add(sameLogin)) {
+			break
+		}
+		if raised.user == account {
+			return true
+		}
+	}
+	return false
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"path"
-	"slices"
+	"strconv"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 )
@@ -27,7 +27,9 @@ type Process struct {
 	Children []*Process
 	Implied  bool
 
-	machine string
+	machine   string
+	actor     *Actor
+	knownRole *role
 }
 
 // Name is the last part of its program's path.
@@ -104,8 +106,10 @@ func (s *System) running(r *artifact.Record) *Process {
 
 const maxProcesses = 3 * maxCommands
 
-func (s *System) newProcess(r *artifact.Record) *Process {
-	details := *r.Process
+func (s *System) newProcess(r *artifact.Record) *Process { return s.newProcessOf(r, r.Process) }
+
+func (s *System) newProcessOf(r *artifact.Record, described *artifact.Process) *Process {
+	details := *described
 	for _, text := range []*string{&details.Program, &details.Folder, &details.Account, &details.Unit, &details.Container, &details.ParentProgram, &details.ParentCommand} {
 		*text = s.intern(*text)
 	}
@@ -152,7 +156,37 @@ func (s *System) fileChanged(r *artifact.Record) {
 	s.FileChanges = append(s.FileChanges, &FileChange{Act{MomentOf(r), s.newProcess(r)}, s.intern(r.Name), s.intern(r.Method)})
 }
 
-// ProcessesAs lists the processes that ran as an account, in time order.
-func (s *System) ProcessesAs(account string) []*Process {
-	return slices.DeleteFunc(slices.Clone(s.Processes), func(p *Process) bool { return p.As != account })
+// processOf is the record's own Process, or else what the journal says of its sender.
+func processOf(r *artifact.Record) *artifact.Process {
+	if r.Process != nil || r.PID == 0 {
+		return r.Process
+	}
+	unit, inUnit := r.Field("systemd_unit").(string)
+	if !inUnit {
+		return nil
+	}
+	sender := &artifact.Process{Unit: unit}
+	sender.Program, _ = r.Field("exe").(string)
+	session, _ := r.Field("audit_session").(string)
+	sender.Session, _ = strconv.ParseInt(session, 10, 32)
+	if r.Action == artifact.Sudo {
+		sender.Account = r.User
+	}
+	return sender
+}
+
+// sighted notes which program holds a pid. That names the daemons, whose own start is seldom on record.
+func (s *System) sighted(r *artifact.Record) {
+	isKnown := r.PID == s.lastSighted || len(s.sightings) == maxCommands
+	if isKnown || r.Program == "sshd" || r.Process == nil && len(r.Extra) == 0 {
+		return
+	}
+	s.lastSighted = r.PID
+	details := processOf(r)
+	if details == nil || details.Program == "" || s.programByPID[r.PID] == details.Program {
+		return
+	}
+	process := s.newProcessOf(r, details)
+	s.programByPID[r.PID] = process.Program
+	s.sightings = append(s.sightings, process)
 }

@@ -33,17 +33,26 @@ type System struct {
 	// FailedTotal counts failed logins in the log that has most.
 	FailedTotal int
 
-	written     map[string]bool
-	named       map[[2]string]bool
-	changers    map[*evidence.File][]*Command
-	events      map[artifact.Action][]*Event
-	packageRuns []period
-	hostNames   map[string]int
-	lastHost    string
-	meanings    map[string]*shell.Meaning
-	jobs        map[string]bool
-	connections map[connectionKey]*Connection
-	audited     audited
+	written        map[string]bool
+	named          map[[2]string]bool
+	changers       map[*evidence.File][]*Command
+	events         map[artifact.Action][]*Event
+	packageRuns    []period
+	hostNames      map[string]int
+	lastHost       string
+	meanings       map[string]*shell.Meaning
+	jobs           map[string]bool
+	connections    map[connectionKey]*Connection
+	launchers      map[launcherKey]*Launcher
+	writes         map[string][]write
+	commandsByTime []*Command
+	starts         map[start]int
+	audited        audited
+
+	sightings    []*Process
+	programByPID map[int]string
+	lastSighted  int
+
 	logins
 	failureLog
 	eventsDropped int
@@ -77,12 +86,19 @@ type Command struct {
 // When is its time, or else what stands in for it.
 func (c *Command) When() time.Time { return cmp.Or(c.At, c.Near) }
 
+// Weighs reports whether it has a behaviour of at least some weight.
+func (c *Command) Weighs(least shell.Weight) bool {
+	return len(c.Behaviours) > 0 && c.Behaviours[0].Weight >= least
+}
+
 type period struct{ from, to time.Time }
 
 func newSystem() *System {
 	return &System{
 		Domains: newDomains(), events: map[artifact.Action][]*Event{}, hostNames: map[string]int{}, meanings: map[string]*shell.Meaning{},
-		jobs: map[string]bool{}, connections: map[connectionKey]*Connection{}, audited: newAudited(), logins: newLogins(), failureLog: newFailureLog(),
+		jobs: map[string]bool{}, connections: map[connectionKey]*Connection{},
+		launchers: map[launcherKey]*Launcher{}, starts: map[start]int{}, programByPID: map[int]string{},
+		audited: newAudited(), logins: newLogins(), failureLog: newFailureLog(),
 	}
 }
 
@@ -95,7 +111,9 @@ func (s *System) collect(r *artifact.Record) {
 		s.hostNames[s.lastHost]++
 	}
 	switch r.Action {
-	case "", artifact.SessionOpened, artifact.LastLogin, artifact.Probed, artifact.Accepted, artifact.FileRead:
+	case "":
+		s.sighted(r)
+	case artifact.SessionOpened, artifact.LastLogin, artifact.Probed, artifact.Accepted, artifact.FileRead:
 	case artifact.Login:
 		s.login(r)
 		s.succeeded(r)
@@ -145,17 +163,18 @@ func endOf(r *artifact.Record) time.Time {
 	return Latest(r.Time, time.Unix(seconds, 0))
 }
 
-// RootWithoutSudo is the action of an Event for a program that ran as root for someone who is not.
-const RootWithoutSudo artifact.Action = "setuid_exec"
+// start is an account's start of a program.
+type start struct{ account, program string }
 
+// executed leaves room for what people typed, since programs are started by the million.
 func (s *System) executed(r *artifact.Record) {
-	if uid, known := r.Field("uid").(int64); known && uid != 0 && r.Field("euid") == int64(0) && (shell.GivesShell(r.Name[strings.LastIndexByte(r.Name, '/')+1:]) || !strings.HasPrefix(r.Name, "/usr/") && !strings.HasPrefix(r.Name, "/bin/")) {
-		raised := *r
-		raised.Action = RootWithoutSudo
-		s.event(&raised)
+	const common = 100
+	key := start{r.As, r.Name}
+	count, known := s.starts[key]
+	if count < common && (known || len(s.starts) < maxEvents) {
+		s.starts[start{s.intern(r.As), s.intern(r.Name)}]++
 	}
-	// Programs are started by the million, and must leave room for what people typed.
-	if len(s.Commands) < maxCommands/2 || shell.InTemp(r.Name) || shell.MayMatter(r.Command) {
+	if len(s.Commands) < maxCommands/2 || count < common || shell.InTemp(r.Name) || shell.MayMatter(r.Command) {
 		s.command(r)
 	} else {
 		s.eventsDropped++
@@ -191,10 +210,16 @@ func (s *System) command(r *artifact.Record) {
 	}
 	command := s.newCommand(r, meaning)
 	s.Commands = append(s.Commands, command)
-	if r.Process != nil && r.Action == artifact.Executed {
-		command.Process = s.newProcess(r)
+	details := processOf(r)
+	if details == nil || r.Action == artifact.JobRan {
+		return
+	}
+	command.Process = s.newProcessOf(r, details)
+	if r.Action == artifact.Executed {
 		command.Process.Command = command
 		s.Processes = append(s.Processes, command.Process)
+	} else {
+		command.Process.LoggedIn = "" // the record names sudo's caller, who may be someone else
 	}
 }
 
@@ -257,6 +282,7 @@ func (s *System) settle(h *Host) {
 	}
 	slices.SortFunc(s.restarts, time.Time.Compare)
 	s.settleLogins()
+	s.indexSessions()
 	s.linkProcesses()
 	s.settleFailures()
 	h.judgeSources()

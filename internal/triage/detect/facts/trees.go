@@ -23,7 +23,8 @@ type forest struct {
 func (s *System) linkProcesses() {
 	type sighting struct {
 		process *Process
-		act     *Act
+		// known is where to put the process, for a record that is not of its start.
+		known **Process
 	}
 	var logged []sighting
 	var listed []*Process
@@ -38,10 +39,18 @@ func (s *System) linkProcesses() {
 		if connection.Process.Running {
 			continue // a listing gave its process
 		}
-		logged = append(logged, sighting{connection.Process, &connection.Act})
+		logged = append(logged, sighting{connection.Process, &connection.Process})
 	}
 	for _, change := range s.FileChanges {
-		logged = append(logged, sighting{change.Process, &change.Act})
+		logged = append(logged, sighting{change.Process, &change.Process})
+	}
+	for _, command := range s.Commands {
+		if command.Process != nil && command.Action != artifact.Executed {
+			logged = append(logged, sighting{command.Process, &command.Process})
+		}
+	}
+	for i, process := range s.sightings {
+		logged = append(logged, sighting{process, &s.sightings[i]})
 	}
 	slices.SortStableFunc(logged, func(a, b sighting) int { return a.process.At.Compare(b.process.At) })
 
@@ -52,15 +61,15 @@ func (s *System) linkProcesses() {
 			restarts = restarts[1:]
 			clear(f.holders)
 		}
-		if seen.act == nil {
+		if seen.known == nil {
 			f.start(seen.process)
 		} else {
-			seen.act.Process = f.actor(seen.process)
+			*seen.known = f.actor(seen.process)
 		}
 	}
 	f.addListed(listed)
 	slices.SortStableFunc(s.Processes, func(a, b *Process) int { return a.At.Compare(b.At) })
-	s.connections = nil
+	s.connections, s.sightings, s.programByPID, s.starts = nil, nil, nil, nil
 }
 
 // start links a process whose start was logged.
@@ -86,17 +95,29 @@ func (f *forest) actor(p *Process) *Process {
 	key := processKey{p.machine, p.PID}
 	known := f.holders[key]
 	switch {
-	case known != nil && known.Program == p.Program && p.PID != 0:
-		return known
-	case known != nil && known.Program == "":
+	case known == nil || p.PID == 0:
+	case known.Program == "":
 		known.Process, known.As, known.LoggedIn = p.Process, p.As, p.LoggedIn
 		adopt(f.parentOf(known), known)
+		return known
+	case isHolder(known, p):
+		known.Unit = cmp.Or(known.Unit, p.Unit)
 		return known
 	}
 	p.Implied = true
 	adopt(f.parentOf(p), p)
 	f.holders[key] = p
 	return p
+}
+
+// isHolder reports whether a later record is of a known process. The journal looks a program up after the fact, and may miss.
+func isHolder(known, later *Process) bool {
+	const orphaned = 1
+	if later.ParentPID == 0 {
+		return known.Program == later.Program || later.At.Sub(known.At) < time.Minute
+	}
+	sameParent := known.ParentPID == later.ParentPID || later.ParentPID == orphaned || known.ParentPID == 0
+	return sameParent && known.Program == later.Program
 }
 
 func (f *forest) parentOf(p *Process) *Process {

@@ -2,6 +2,9 @@ package rules
 
 import (
 	"cmp"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -9,35 +12,110 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
+// A login's commands are listed in this many findings at most, since each can cite only a few.
+const mostCommandLists = 8
+
 var intruderCommands = &Rule{
 	Name: "intruder_commands", Agent: "log", Stage: finding.Execution, Technique: "T1059.004",
 	Looks: "What else an intruder ran, and their use of sudo (T1548.003)",
 	Follow: func(h *facts.Host, _ *Intrusion) []*Trace {
-		type sitting struct {
+		type group struct {
 			login *facts.Login
 			sudo  bool
 		}
-		grouped := map[sitting]*Trace{}
-		return collect(h.System.Commands, func(command *facts.Command) (created *Trace) {
-			login := h.System.LoginOf(command.User, command.At)
-			if login == nil || login.Standing != facts.Intruder || command.Action == artifact.JobRan || command.Terminal != "" && login.Terminal != "" && !facts.SameTerminal(command.Terminal, login.Terminal) {
+		lists := map[group][]*Trace{}
+		runs := launcherRuns(h)
+		inOrder := slices.SortedStableFunc(slices.Values(h.System.Commands), func(a, b *facts.Command) int { return a.When().Compare(b.When()) })
+		return collect(inOrder, func(command *facts.Command) (created *Trace) {
+			login := h.SessionOf(command)
+			if login == nil || login.Standing != facts.Intruder || !isOwnCommand(h, command, login) || isServicesOwn(h, command, login, runs) {
 				return nil
 			}
-			key := sitting{login, command.Action == artifact.Sudo}
-			if grouped[key] == nil {
-				created = newTrace(shell.Trivial, command.At, "Commands run as %s", command.User)
-				if key.sudo {
-					created.Title = command.User + " used sudo to act as " + cmp.Or(command.As, "root")
-					created.as(finding.Escalation, "T1548.003")
-				}
-				created.Login, created.During, grouped[key] = login, true, created
+			key := group{login, command.Action == artifact.Sudo}
+			made := lists[key]
+			if slices.ContainsFunc(made, func(t *Trace) bool { return t.hasSaid(command.Text) }) {
+				return nil
 			}
-			if t := grouped[key]; len(t.Marks) < maxMarks {
-				t.say("%s.", brief(command.Text)).cite(command.Mark)
-			} else {
+			if len(made) == 0 || isFull(made[len(made)-1]) && len(made) < mostCommandLists {
+				created = commandList(h, command, login, len(made) > 0)
+				made = append(made, created)
+				lists[key] = made
+			}
+			if t := made[len(made)-1]; isFull(t) {
 				t.say("The timeline has the rest.")
+			} else {
+				t.say("%s.", brief(command.Text)).cite(command.Mark)
 			}
 			return created
 		})
 	},
+}
+
+func isFull(t *Trace) bool { return len(t.Marks) >= maxMarks-1 }
+
+func (t *Trace) hasSaid(command string) bool { return strings.Contains(t.Detail, brief(command)) }
+
+func commandList(h *facts.Host, first *facts.Command, login *facts.Login, continues bool) *Trace {
+	t := newTrace(shell.Trivial, first.At, "Commands run as %s", cmp.Or(first.User, login.User))
+	if first.Action == artifact.Sudo {
+		t.Title = first.User + " used sudo to act as " + cmp.Or(first.As, "root")
+		t.as(finding.Escalation, "T1548.003")
+	}
+	if continues {
+		t.Title += ", continued"
+	}
+	t.Login, t.During, t.Near = login, true, first.Near
+	t.Actor = h.ActorOfCommand(first)
+	return t
+}
+
+// loginSetup matches what sshd, PAM and a stock profile run at each login.
+var loginSetup = regexp.MustCompile(`update-motd|^-\w*sh$|^(\S*/)?(sshd|sshd-session|systemd --user|id -un?|dircolors|mesg n|clear_console|locale(-check)?|lesspipe|tput|grepconf\.sh|30-systemd-\S+|systemd-\S+-generator)( |$)`)
+
+// isOwnCommand leaves out what a script or a login's set-up ran, and what was typed at another terminal.
+func isOwnCommand(h *facts.Host, command *facts.Command, login *facts.Login) bool {
+	if command.Action == artifact.JobRan || loginSetup.MatchString(command.Text) {
+		return false
+	}
+	elsewhere := command.Terminal != "" && login.Terminal != "" && !facts.SameTerminal(command.Terminal, login.Terminal)
+	if elsewhere && h.ActorOfCommand(command) == (facts.Actor{}) {
+		return false
+	}
+	if command.Action != artifact.Executed || command.Process == nil {
+		return true
+	}
+	parent := command.Process.Parent
+	for parent != nil && parent.Implied && parent.Program == "" {
+		parent = parent.Parent
+	}
+	if parent == nil || parent.Command == nil || h.ActorOf(parent) != h.ActorOf(command.Process) {
+		return true
+	}
+	return bareShell.MatchString(parent.Command.Text) || parent.IsDaemon()
+}
+
+type launcherRun struct {
+	launcher *facts.Launcher
+	text     string
+}
+
+// launcherRuns counts how often each launcher ran each command line.
+func launcherRuns(h *facts.Host) map[launcherRun]int {
+	runs := map[launcherRun]int{}
+	for _, command := range h.System.Commands {
+		if launcher := h.ActorOfCommand(command).Launcher; launcher != nil {
+			runs[launcherRun{launcher, randomPart.ReplaceAllString(command.Text, "")}]++
+		}
+	}
+	return runs
+}
+
+// isServicesOwn is true of the helpers that an application goes on starting while an intruder uses it.
+func isServicesOwn(h *facts.Host, command *facts.Command, stay *facts.Login, runs map[launcherRun]int) bool {
+	const often = 3
+	launcher := h.ActorOfCommand(command).Launcher
+	if launcher == nil || len(command.Behaviours) > 0 || isOperatorsTool(command) {
+		return false
+	}
+	return command.At.Before(stay.Start) || runs[launcherRun{launcher, randomPart.ReplaceAllString(command.Text, "")}] >= often
 }

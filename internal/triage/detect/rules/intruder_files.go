@@ -30,6 +30,9 @@ var intruderFiles = &Rule{
 			if !duringIntrusion(h, file) && !known.Values[file.Path] || known.Reported[file.Path] || bookkeeping.MatchString(file.Path) || h.Origin(file) == facts.Stock && h.Packages.Owner(file.Path) != nil {
 				return nil
 			}
+			if isFromSkeleton(h, file) {
+				return nil
+			}
 			t := fileTrace(h, file, shell.Trivial, "File written: %s", file.Path).say("It has %s.", facts.Size(file.Size))
 			switch {
 			case h.Kind(file) == config.KnownHosts:
@@ -48,6 +51,12 @@ var intruderFiles = &Rule{
 			return t
 		})
 	},
+}
+
+// isFromSkeleton is true of what every new account is given.
+func isFromSkeleton(h *facts.Host, file *evidence.File) bool {
+	original := h.Stat("/etc/skel/" + file.Name())
+	return original != nil && original != file && original.Size == file.Size && h.Text(original) == h.Text(file)
 }
 
 var firewallRules = regexp.MustCompile(`^/etc/(nftables|iptables/|ufw/|firewalld/|sysconfig/(ip6?|nf)tables)`)

@@ -26,7 +26,7 @@ var intruderTakings = &Rule{
 					taken = append(taken, name)
 				}
 			}
-			login := h.System.LoginOf(command.User, command.When())
+			login := h.SessionOf(command)
 			if len(taken) == 0 || (login == nil || login.Standing != facts.Intruder) && !slices.ContainsFunc(command.Paths, func(name string) bool { return known.Values[name] }) {
 				return nil
 			}

@@ -51,6 +51,9 @@ var All = []*Rule{
 	poisonedDependency,
 
 	commands,
+	serviceChild,
+	auditedChange,
+	fileBurst,
 	scripts,
 
 	sudoersEntry,
@@ -58,6 +61,7 @@ var All = []*Rule{
 	setuidProgram,
 	fileCapability,
 	localExploit,
+	rootWithoutSudo,
 	containerEscape,
 	privilegedGroup,
 
@@ -121,6 +125,8 @@ var All = []*Rule{
 	sigmaMatch,
 
 	webVisits,
+	intruderConnections,
+	serviceEntry,
 	laterLogins,
 	intruderCommands,
 	intruderFiles,

@@ -46,6 +46,9 @@ type Trace struct {
 	Machine string
 	// Process did it. Its ancestors tell whose doing that was.
 	Process *facts.Process
+	// Command is the one that it is about. Complete sets Actor from that, the Process or the writer of the File.
+	Command *facts.Command
+	Actor   facts.Actor
 	// Login is the one that this judges or, with During, the one that it happened in.
 	Login  *facts.Login
 	During bool
@@ -211,6 +214,19 @@ func (t *Trace) Complete(h *facts.Host, rule *Rule) {
 		t.cite(facts.Metadata(t.File))
 	}
 	t.asMade = t.identity()
+	t.Actor = t.findActor(h)
+}
+
+func (t *Trace) findActor(h *facts.Host) facts.Actor {
+	switch {
+	case t.Command != nil:
+		return h.ActorOfCommand(t.Command)
+	case t.Process != nil:
+		return h.ActorOf(t.Process)
+	case t.File != nil && h.WriterOf(t.File) != nil:
+		return h.ActorOf(h.WriterOf(t.File))
+	}
+	return t.Actor
 }
 
 // collect keeps the traces that a function makes of a list.

@@ -1,0 +1,74 @@
+package detect
+
+import (
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+func raise(login *facts.Login, standing facts.Standing, why string) bool {
+	if login.Standing >= standing {
+		return false
+	}
+	login.Standing, login.Why = standing, why
+	return true
+}
+
+// raiseByConduct judges each actor by how it began and by what it did.
+func (in *inquiry) raiseByConduct() (changed bool) {
+	var actors []*facts.Login
+	conducts := map[*facts.Login]*conduct{}
+	for _, j := range in.traces {
+		if !j.countsAgainstActor() {
+			continue
+		}
+		if j.showsIntruderBecameRoot() {
+			j.actor.RootFrom = j.At
+			changed = true
+		}
+		if conducts[j.actor] == nil {
+			conducts[j.actor] = &conduct{heaviest: map[finding.Stage]shell.Weight{}}
+			actors = append(actors, j.actor)
+		}
+		conducts[j.actor].add(j)
+	}
+	for _, actor := range actors {
+		row := rowFor(kindOf(actor), conducts[actor])
+		if row != nil && raise(actor, row.trust, "it "+row.did) {
+			changed = true
+		}
+	}
+	return changed
+}
+
+func (c *conduct) add(j *judged) {
+	c.heaviest[j.Stage] = max(c.heaviest[j.Stage], j.Weight)
+	c.forced = c.forced || j.Forced
+	if j.judgesLogin() {
+		c.entry = max(c.entry, j.Weight)
+	}
+	if j.Weight == shell.Grave && j.isRecordedAct() {
+		c.ranGrave = true
+	}
+}
+
+func (j *judged) countsAgainstActor() bool {
+	onlyNamesLogin := j.During && j.Stage == finding.Access
+	if j.actor == nil || j.Weight == shell.Trivial || j.Background != "" || onlyNamesLogin {
+		return false
+	}
+	// Of two logins that could have left a grave trace, a stranger's is the likelier.
+	return j.certain || j.Weight == shell.Grave && j.actor.BySource >= facts.Unfamiliar
+}
+
+// isRecordedAct reports whether a dated record of a command or a process shows it.
+func (j *judged) isRecordedAct() bool {
+	return (j.Command != nil || j.Process != nil) && !j.At.IsZero()
+}
+
+func (j *judged) showsIntruderBecameRoot() bool {
+	if j.Stage != finding.Escalation || j.actor.Standing != facts.Intruder || j.At.IsZero() {
+		return false
+	}
+	return j.actor.RootFrom.IsZero() || j.At.Before(j.actor.RootFrom)
+}

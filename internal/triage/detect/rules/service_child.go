@@ -1,0 +1,169 @@
+package rules
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+var serviceChild = &Rule{
+	Name: "service_child", Agent: "log", Stage: finding.Execution, Technique: "T1059.004",
+	Looks: "A service that starts what it never starts otherwise: a person's tools for looking around, a terminal, or a program from a temporary folder",
+	Find: func(h *facts.Host) []*Trace {
+		return collect(unusualSpells(h), func(s *spell) *Trace {
+			t := s.trace()
+			if t == nil {
+				return nil
+			}
+			for _, command := range s.commands {
+				if len(t.Marks) < maxMarks-1 && !t.tells(command.Text) {
+					describeCommand(t, command.Text, command.Meaning).cite(command.Mark)
+				}
+			}
+			return byCommand(t, s.commands[0])
+		})
+	},
+}
+
+// spell is the unusual commands of one service, with no long pause between them.
+type spell struct {
+	service  *facts.Launcher
+	commands []*facts.Command
+	// contrasts is set if the records are long enough to show what the service usually starts.
+	contrasts bool
+}
+
+type serviceProgram struct {
+	service *facts.Launcher
+	program string
+}
+
+func unusualSpells(h *facts.Host) (spells []*spell) {
+	const pause = 15 * time.Minute
+	var started []*facts.Command
+	habits := facts.NewHabits[serviceProgram]()
+	for _, command := range h.System.Commands {
+		habits.Cover(command.At)
+		if service := h.ActorOfCommand(command).Launcher; hasOwnAccount(service) && !command.At.IsZero() {
+			habits.Add(serviceProgram{service, programOf(command)}, command.At)
+			started = append(started, command)
+		}
+	}
+	slices.SortStableFunc(started, func(a, b *facts.Command) int { return a.At.Compare(b.At) })
+	latest := map[*facts.Launcher]*spell{}
+	for _, command := range started {
+		service := h.ActorOfCommand(command).Launcher
+		if habits.Has(serviceProgram{service, programOf(command)}) || !isOperatorsTool(command) {
+			continue
+		}
+		s := latest[service]
+		if s == nil || command.At.Sub(s.commands[len(s.commands)-1].At) > pause {
+			s = &spell{service: service, contrasts: habits.Established()}
+			latest[service] = s
+			spells = append(spells, s)
+		}
+		s.commands = append(s.commands, command)
+	}
+	return spells
+}
+
+// hasOwnAccount leaves out root's daemons that only the host itself talks to, since those manage it.
+func hasOwnAccount(l *facts.Launcher) bool {
+	return l != nil && l.Kind == facts.ViaService && (l.Exposed || l.Account != "root")
+}
+
+var randomPart = regexp.MustCompile(`\d+`)
+
+// programOf names what a command starts, without the numbers that differ between runs.
+func programOf(command *facts.Command) string {
+	program, _, _ := strings.Cut(command.Text, " ")
+	if command.Action == artifact.Executed && command.Process != nil {
+		program = command.Process.Program
+	}
+	if shell.InTemp(program) {
+		return randomPart.ReplaceAllString(program, "")
+	}
+	if isInteractiveShell(command) {
+		return "an interactive shell"
+	}
+	return path.Base(program)
+}
+
+var (
+	reachesOut  = regexp.MustCompile(`^(curl|wget|nc(\.\w+)?|ncat|netcat|socat|telnet|ssh|scp|nmap|masscan|tftp)$`)
+	accountFile = regexp.MustCompile(`/etc/(passwd|shadow|sudoers|group)\b|/\.ssh\b|(^| )/home/?( |$)`)
+	listsRights = regexp.MustCompile(`^(\S*/)?sudo( -\w+)* -\w*l\w*$|^list$|-perm +[-/](4000|u=s)`)
+	bareShell   = regexp.MustCompile(`^(-?(\S*/)?(ba|da|z|k|a)?sh)( +-[ilp]+| --(norc|noprofile|login))*$`)
+)
+
+func isInteractiveShell(command *facts.Command) bool {
+	return bareShell.MatchString(command.Text) && (strings.Contains(command.Text, " -i") || command.Terminal != "")
+}
+
+func runsFromTemp(command *facts.Command) bool {
+	return command.Process != nil && command.Action == artifact.Executed && shell.InTemp(command.Process.Program)
+}
+
+func isOperatorsTool(command *facts.Command) bool {
+	if isInteractiveShell(command) || runsFromTemp(command) || isCurious(command) {
+		return true
+	}
+	// A shell that only passes a line on is not counted beside the program that it starts.
+	program := programOf(command)
+	return reachesOut.MatchString(program) || slices.Contains(command.Behaviours, shell.LooksAround) && !bareShell.MatchString(program)
+}
+
+// isCurious is true of the questions that a newcomer to a host asks. Scripts ask only for its name or their own uid.
+func isCurious(command *facts.Command) bool {
+	switch program := programOf(command); program {
+	case "whoami", "w", "who", "last":
+		return true
+	case "id":
+		return !strings.Contains(command.Text, " ")
+	case "cat", "ls", "head", "tail", "grep", "find":
+		return accountFile.MatchString(command.Text) || listsRights.MatchString(command.Text)
+	}
+	return listsRights.MatchString(command.Text)
+}
+
+func (s *spell) trace() *Trace {
+	programs, curious := map[string]bool{}, 0
+	for _, command := range s.commands {
+		if program := programOf(command); !programs[program] {
+			programs[program] = true
+			if isCurious(command) {
+				curious++
+			}
+		}
+	}
+	t := newTrace(shell.Odd, s.commands[0].At, "%s started what it does not start otherwise", capitalised(s.service.String()))
+	handsOn := curious >= 1 && len(programs) >= 3 || curious >= 2
+	switch {
+	case slices.ContainsFunc(s.commands, isInteractiveShell):
+		t.say("It started an interactive shell, outside any login.")
+	case handsOn:
+		t.say("These are the commands of a person looking around.")
+	case s.service.Exposed && slices.ContainsFunc(s.commands, runsFromTemp):
+		t.say("It ran a program from a temporary folder.")
+	case s.contrasts:
+		t.Weight = shell.Routine
+	default:
+		return nil
+	}
+	if !s.contrasts {
+		t.Title = capitalised(s.service.String()) + " started what a service seldom starts"
+	}
+	if s.service.Exposed && s.contrasts && curious >= 3 {
+		t.raise(shell.Grave)
+	}
+	return t.ioc(finding.Account, s.service.Account)
+}
+
+func capitalised(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
