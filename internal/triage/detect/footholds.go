@@ -56,10 +56,10 @@ func (p *plan) cutConnections(j *judged) {
 		}
 		step := finding.Recommendation{Action: finding.Examine, Target: ioc.Value, TargetType: kind}
 		switch {
-		case isLocal(ioc.Value) || p.values.own[strings.ToLower(ioc.Value)]:
+		case isLocal(ioc.Value) || p.values.isOwn(ioc.Value):
 			continue
 		case j.Stage == finding.Lateral:
-			step.Reason = "The intruder reached for this machine. Collect evidence from it."
+			step.Reason = "The intruder tried to reach it. Collect evidence from it."
 		case j.judgesLogin() && p.values.usual[ioc.Value]:
 			step.Reason = "The intruder came from this address, which the staff use too. Examine the machine behind it."
 		case !p.values.isForeign(j, ioc):

@@ -66,8 +66,8 @@ type hostPath struct {
 
 func newValueFilter(o *Outcome, all []*judged) *valueFilter {
 	v := &valueFilter{prints: footprintsOf(o.Scenes, all), own: map[string]bool{}, usual: map[string]bool{}, planted: map[hostPath]bool{}}
-	for _, scene := range o.Scenes {
-		for _, name := range namesOf(scene.Host) {
+	for i, scene := range o.Scenes {
+		for _, name := range slices.Concat(namesOf(scene.Host), o.Hosts[i].Addresses) {
 			v.own[strings.ToLower(name)] = true
 		}
 		for _, login := range scene.System.Logins {
@@ -85,6 +85,13 @@ func newValueFilter(o *Outcome, all []*judged) *valueFilter {
 		}
 	}
 	return v
+}
+
+// isOwn is true of an address or a name of one of the case's hosts, with or without an inside domain.
+func (v *valueFilter) isOwn(host string) bool {
+	host = strings.ToLower(host)
+	short, _, _ := strings.Cut(host, ".")
+	return v.own[host] || v.own[short] && !finding.IsPublicName(host)
 }
 
 func (v *valueFilter) isAboutPlanted(j *judged) bool {
@@ -138,7 +145,7 @@ var sharedServices = strings.Fields(`github.com raw.githubusercontent.com gist.g
 // isForeign reports whether an address or a name is someone else's, and not everyone's.
 func (v *valueFilter) isForeign(j *judged, ioc finding.IOC) bool {
 	value := strings.ToLower(ioc.Value)
-	if isLocal(value) || v.own[value] || v.usual[ioc.Value] || slices.Contains(sharedServices, value) {
+	if isLocal(value) || v.isOwn(value) || v.usual[ioc.Value] || slices.Contains(sharedServices, value) {
 		return false
 	}
 	isNeighbour := isInternal(value) || ioc.Type == finding.Domain && !finding.IsPublicName(value)
@@ -166,7 +173,9 @@ func isForeignHash(j *judged, hash string, roles map[string]fileRole) bool {
 			return (role == planted || isReplaced) && !isCopyOfStock(j.host, file)
 		}
 	}
-	return hash != emptySHA256
+	listed := []facts.Hash{{Digest: hash}}
+	itself := cmp.Or(iocsOfType(j, finding.Path)...)
+	return hash != emptySHA256 && j.host.SystemProgramWith(listed, itself) == nil
 }
 
 func hasHash(file *evidence.File, hash string) bool {
@@ -201,7 +210,7 @@ func (v *valueFilter) isTellingCommand(j *judged, command string) bool {
 	meaning := shell.Read(command)
 	isHostile := func(b *shell.Behaviour) bool { return b.Weight == shell.Grave || b.Technique == "T1027.010" }
 	isFarAway := func(remote string) bool {
-		return !isLocal(remote) && !v.own[remote] && !v.usual[remote] && j.Stage != finding.Lateral
+		return !isLocal(remote) && !v.isOwn(remote) && !v.usual[remote] && j.Stage != finding.Lateral
 	}
 	return slices.ContainsFunc(meaning.Behaviours, isHostile) || slices.ContainsFunc(meaning.Remotes, isFarAway)
 }

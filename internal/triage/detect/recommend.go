@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -91,8 +92,10 @@ func (p *plan) addForHost(host finding.Host, own []*judged) {
 	reaching := func(severity finding.Severity) []*judged {
 		return filter(own, func(j *judged) bool { return j.severity.AtLeast(severity) })
 	}
+	if host.Verdict == finding.Suspicious {
+		add(finding.Preserve, "Keep its logs and this evidence until the findings are explained.", reaching(finding.Medium))
+	}
 	if host.Verdict != finding.Compromised {
-		add(finding.Preserve, "Keep its logs and this evidence until the findings below are explained.", reaching(finding.Medium))
 		return
 	}
 	grave := reaching(finding.High)
@@ -106,7 +109,7 @@ func (p *plan) addForHost(host finding.Host, own []*judged) {
 	}
 	if !slices.ContainsFunc(own, func(j *judged) bool { return j.inChain() && j.Stage == finding.Access }) {
 		reason := "The evidence does not show how the intruder got in, so that way may still be open. Look in older logs, and in those kept elsewhere."
-		p.add(finding.Recommendation{Action: finding.Examine, Host: host.Name, Target: "the way in", TargetType: finding.OfOther, Reason: reason}, grave[0])
+		p.add(finding.Recommendation{Action: finding.Examine, Host: host.Name, Target: "the way in", TargetType: finding.OfOther, Reason: reason}, grave[:min(len(grave), 1)]...)
 	}
 }
 
@@ -164,7 +167,7 @@ func (p *plan) check(j *judged) {
 		reason = "Ask the account's owner whether the login was theirs."
 	}
 	if kind != finding.OfOther {
-		reason = j.Title + ". " + reason
+		reason = strings.TrimSuffix(j.Title, ": "+target) + ". " + reason
 	}
 	p.advise(j, finding.Check, kind, target, reason)
 }

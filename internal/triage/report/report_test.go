@@ -52,6 +52,14 @@ func TestPage(t *testing.T) {
 	assert.Regexp(t, `(?s)>unreadable</td>.*>partial</td>.*>parsed</td>`, page)
 }
 
+func TestLongQuotationsAreFolded(t *testing.T) {
+	result := richResult()
+	result.Findings[1].Citations[0].Quote = strings.Repeat("type=SYSCALL ", 200)
+	page := rendered(t, result)["report.html"]
+	checkPage(t, page)
+	assert.Equal(t, 1, strings.Count(page, `<details class="quotes"><summary>Evidence: 1 citation</summary>`))
+}
+
 func TestChartsKeepAClusterLegible(t *testing.T) {
 	charts := newView(richResult()).Charts()
 	require.Len(t, charts, 3)

@@ -103,6 +103,16 @@ func (e *entry) Level() finding.Severity {
 // TechniqueName is empty for an unknown id.
 func (e *entry) TechniqueName() string { return finding.Techniques[e.Technique].Name }
 
+// QuotesAtLength reports whether its citations would bury the next finding, so that a reader has to ask for them.
+func (e *entry) QuotesAtLength() bool {
+	const aboutTenLines = 1200
+	length := 0
+	for _, c := range e.Citations {
+		length += len(c.Before) + len(c.Quote) + len(c.After)
+	}
+	return length > aboutTenLines
+}
+
 // Folded reports whether a reader has to ask for the group.
 func (g group) Folded() bool { return !g.Severity.AtLeast(finding.Medium) }
 
