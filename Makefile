@@ -22,11 +22,11 @@ QUICK_SQLITE := -gcflags='modernc.org/...=-N -l'
 AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 # These generate thousands of worlds, unpack gigabytes or render on one goroutine. The race detector would slow them tenfold.
-HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/proving/harbor ./internal/shell ./internal/triage/evidence/... ./internal/triage/artifact/... ./internal/triage/report
+HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/proving/harbor ./internal/shell ./internal/triage/evidence/... ./internal/triage/artifact/... ./internal/triage/report ./internal/triage/sigma
 MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 mkfs.xfs mkfs.btrfs mkfs.vfat cryptsetup qemu-img journalctl ewfacquire sfdisk zip xz zstd bzip2 chromium gawk jq xxd strings file column getcap diff yara,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
-.PHONY: bench-cluster bench-triage fuzz build test test-go test-end-to-end test-heavy test-packages say-what-is-skipped test-worlds test-python test-verifiers test-harbor test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench
+.PHONY: bench-cluster bench-triage bench-sigma fuzz build test test-go test-end-to-end test-heavy test-packages say-what-is-skipped test-worlds test-python test-verifiers test-harbor test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench
 
 build:
 	$(AS_RELEASED) go build -o bin/postmortem ./cmd/postmortem
@@ -61,7 +61,7 @@ say-what-is-skipped:
 test-end-to-end: build
 	$(RACE_TEST) ./tests
 
-test-heavy:
+test-heavy: .venv/pysigma/ready
 	$(AS_RELEASED) go test -vet=off $(HEAVY)
 
 test-packages: .venv/volatility/ready
@@ -158,8 +158,12 @@ bench-cluster:
 	$(AS_RELEASED) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./tests
 
 # About ten minutes, and 3 GB of scratch space. It needs systemd-journal-remote, to write a journal.
-bench-triage: build .venv/dissect/ready .venv/plaso/ready
+bench-triage: build bench-sigma .venv/dissect/ready .venv/plaso/ready
 	PATH="$(CURDIR)/bin:$(CURDIR)/.venv/dissect/bin:$(CURDIR)/.venv/plaso/bin:$$PATH" $(VENV)/python benchmarks/triage.py
+
+# About five minutes. POSTMORTEM_SIGMA names a folder of rules.
+bench-sigma: build .venv/pysigma/ready
+	PATH="$(CURDIR)/bin:$$PATH" $(VENV)/python -m benchmarks.sigma_rules
 
 FUZZ_TIME ?= 30s
 fuzz:
@@ -187,7 +191,7 @@ fuzz:
 	$(VENV)/uv pip install --quiet --python $(@D)/bin/python --editable . --group harbor
 	touch $@
 
-.venv/volatility/ready .venv/dissect/ready .venv/plaso/ready: .venv/%/ready: .venv/ready
+.venv/volatility/ready .venv/pysigma/ready .venv/dissect/ready .venv/plaso/ready: .venv/%/ready: .venv/ready
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(VENV)/uv pip install --quiet --python $(@D)/bin/python --group $*
 	touch $@

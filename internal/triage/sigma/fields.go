@@ -57,7 +57,7 @@ func target(s *subject) string      { return s.URL }
 func ofProcess(fields map[string]reader) map[string]reader {
 	fields["Image"] = func(s *subject) string { return s.process.Program }
 	fields["ProcessId"] = func(s *subject) string { return number(s.PID) }
-	fields["User"] = func(s *subject) string { return cmp.Or(s.As, s.process.Account) }
+	fields["User"] = account
 	fields["CommandLine"] = commandLine
 	fields["ParentImage"] = func(s *subject) string { return s.process.ParentProgram }
 	fields["ParentCommandLine"] = func(s *subject) string { return s.process.ParentCommand }
@@ -72,6 +72,14 @@ var processes = &kind{name: "process", fields: ofProcess(map[string]reader{
 	"TerminalSessionId": func(s *subject) string { return number(max(s.process.Session, 0)) },
 	"LogonId":           loginUID,
 })}
+
+// account is a number if the evidence has no list of accounts, but for root's.
+func account(s *subject) string {
+	if name := cmp.Or(s.As, s.process.Account); name != "0" {
+		return name
+	}
+	return "root"
+}
 
 // loginUID is that of whoever logged in, or the process's own if nobody did.
 func loginUID(s *subject) string {

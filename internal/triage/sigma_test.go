@@ -1,0 +1,102 @@
+package triage
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/tools/txtar"
+
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+// sigmaCase is the usual host with more files, in the form of testdata/rules, and one rule.
+func sigmaCase(t *testing.T, rule, files string) Case {
+	return writeCase(t, readHost(t, txtar.Parse([]byte("-- both sigma.yml --\ntitle: Mine\nid: r-1\nauthor: Ana <b>\n"+rule+files))))
+}
+
+func TestASigmaRulesLevelSetsItsWeight(t *testing.T) {
+	const (
+		onSyslog = "logsource: {product: linux}\ndetection: {s: [needle], condition: s}\n"
+		onWeb    = "logsource: {category: webserver}\ndetection: {s: [needle], condition: s}\n"
+		logged   = "-- both /var/log/syslog at=11:00 --\n{t} h app[70]: a needle\n"
+		request  = "-- both /var/log/nginx/access.log at=11:00 --\n203.0.113.9 - - [{clf}] \"GET /needle HTTP/1.1\" "
+		served   = request + "200 5\n"
+		refused  = request + "404 5\n"
+	)
+	for _, c := range []struct {
+		name, rule, files string
+		severity          finding.Severity
+		verdict           finding.Verdict
+	}{
+		{"informational", "level: informational\n" + onSyslog, logged, finding.Info, finding.NoEvidence},
+		{"low", "level: low\n" + onSyslog, logged, finding.Info, finding.NoEvidence},
+		{"no level", onSyslog, logged, finding.Low, finding.NoEvidence},
+		{"high", "level: high\n" + onSyslog, logged, finding.Medium, finding.Suspicious},
+		{"critical", "level: critical\nfalsepositives: [Unlikely]\n" + onSyslog, logged, finding.High, finding.Compromised},
+		{"critical with innocent causes", "level: critical\nfalsepositives: [Backups]\n" + onSyslog, logged, finding.Medium, finding.Suspicious},
+		{"high, served", "level: high\n" + onWeb, served, finding.Low, finding.NoEvidence},
+		{"critical, served", "level: critical\n" + onWeb, served, finding.High, finding.Compromised},
+		{"critical, refused", "level: critical\n" + onWeb, refused, finding.Info, finding.NoEvidence},
+		{
+			"a file on disk", "level: high\nlogsource: {product: linux, category: file_event}\ndetection: {s: {TargetFilename|endswith: .k}, condition: s}\n",
+			"-- both /opt/a.k at=11:00 --\nx\n-- both /usr/share/b.k package --\nx\n", finding.Medium, finding.Suspicious,
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			analysis := analyze(t, sigmaCase(t, c.rule, c.files))
+			found := sigmaFindings(analysis.Result)
+			require.Len(t, found, 1)
+			assert.Equal(t, c.severity, found[0].Severity)
+			assert.Equal(t, c.verdict, analysis.Verdict)
+		})
+	}
+}
+
+func TestAnAdministratorsSigmaMatchesDoNotHideAnIntruders(t *testing.T) {
+	const rule = `tags: [attack.discovery, attack.t1033]
+logsource: {product: linux, category: process_creation}
+detection: {s: {Image|endswith: /who}, condition: s}
+---
+title: Broken
+logsource: {product: okta}
+detection: {s: [x], condition: s}
+`
+	const files = `-- both /var/log/auth.log at=02:00 repeat=50 --
+{t} h sudo: ana : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND=/usr/bin/who
+-- both /var/log/auth.log at=02:10 repeat=40 --
+{t} h sshd[69]: Failed password for ana from 203.0.113.9 port 1 ssh2
+-- both /var/log/auth.log at=02:11 --
+{t} h sshd[70]: Accepted password for ana from 203.0.113.9 port 1 ssh2
+-- both /var/log/auth.log at=02:12 --
+{t} h sudo: ana : TTY=pts/0 ; PWD=/ ; USER=root ; COMMAND=/usr/bin/who
+`
+	c := sigmaCase(t, rule, files)
+	analysis := analyze(t, c)
+	found := sigmaFindings(analysis.Result)
+	require.Len(t, found, 2)
+	assert.Equal(t, "Sigma: Mine (50 records)", found[1].Title)
+	assert.Equal(t, finding.Low, found[1].Severity)
+	assert.True(t, isInChain(analysis.Result, found[0]))
+	assert.Equal(t, "T1033", found[0].Technique)
+	assert.Contains(t, found[0].Citations[0].Quote, "02:12:00Z h sudo")
+	assert.Equal(t, &finding.SigmaCredit{ID: "r-1", Title: "Mine", Author: "Ana <b>", Level: "medium"}, found[0].Sigma)
+
+	page, err := os.ReadFile(filepath.Join(c.Workspace, "report.html"))
+	require.NoError(t, err)
+	assert.Contains(t, string(page), "the log source okta is not read")
+	assert.Contains(t, string(page), "by Ana &lt;b&gt;")
+}
+
+func TestACaseFileNamesSigmaRulesBesideIt(t *testing.T) {
+	folder := t.TempDir()
+	name := filepath.Join(folder, "case.yml")
+	require.NoError(t, os.WriteFile(name, []byte("case_id: a\nevidence_scope: .\nworkspace: out\nsigma: missing\n"), 0o600))
+	var c Case
+	require.NoError(t, c.Load(name))
+	_, err := Analyze(t.Context(), c)
+	require.ErrorAs(t, err, &InputError{})
+	assert.ErrorContains(t, err, filepath.Join(folder, "missing"))
+}
