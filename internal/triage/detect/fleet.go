@@ -84,7 +84,7 @@ func (f *fleet) spread(inquiries []*inquiry) {
 			f.revisit(m)
 		}
 	}
-	if len(f.queue) == 0 {
+	if len(f.queue) == 0 && !slices.ContainsFunc(f.members, func(m *member) bool { return len(f.oddTraces(m)) > 0 }) {
 		return
 	}
 	f.indexMentions()
@@ -100,6 +100,7 @@ func (f *fleet) spread(inquiries []*inquiry) {
 		f.traceHopsInto(m)
 	}
 	f.reportPassages()
+	f.spreadDoubt()
 	for _, m := range f.members {
 		m.removeProbes()
 		m.tieTraffic()

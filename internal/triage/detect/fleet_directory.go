@@ -48,7 +48,7 @@ func newDirectory(members []*member) directory {
 	hearsay := claims{}
 	for _, m := range members {
 		if m.isMachine() {
-			for _, address := range slices.Concat(m.seen.own, m.configuredAddresses()) {
+			for _, address := range m.ownAddresses() {
 				claims(d.owners).add(address, m)
 			}
 		}
@@ -142,7 +142,11 @@ var (
 	}
 )
 
-func (m *member) configuredAddresses() (addresses []string) {
+// ownAddresses are those in the host's own records and network settings.
+func (m *member) ownAddresses() (addresses []string) {
+	for _, seen := range m.seen.topics {
+		addresses = append(addresses, seen.own...)
+	}
 	for _, file := range m.Files() {
 		pattern := addressPatternOf(file)
 		if pattern == nil {

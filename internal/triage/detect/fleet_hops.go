@@ -206,6 +206,45 @@ func reportPossibleHop(p *passage) {
 	p.to.add(possibleHop, trace)
 }
 
+// oddTraces are those of a host that no usual login explains, in time order.
+func (f *fleet) oddTraces(m *member) []*judged {
+	odd := filter(m.in.traces, func(j *judged) bool {
+		isCited := j.Background == "" && len(j.Marks) > 0 && !j.At.IsZero()
+		return j.Weight >= shell.Odd && isCited && !j.explained() && !f.isElsewhere(j)
+	})
+	slices.SortStableFunc(odd, byTime)
+	return odd
+}
+
+// spreadDoubt looks at the hosts that are only suspicious. A new login from one, soon after its odd trace,
+// is in doubt if it went on to take or hide something. Doubt goes no further than that one step.
+func (f *fleet) spreadDoubt() {
+	const soon = 24 * time.Hour
+	takers := map[*facts.Login]bool{}
+	odd := map[*member][]*judged{}
+	for _, m := range f.members {
+		odd[m] = f.oddTraces(m)
+		for _, j := range filter(m.in.traces, inStage(finding.Exfiltration, finding.Credentials, finding.Evasion)) {
+			takers[j.actor] = takers[j.actor] || j.certain && j.Weight > shell.Trivial
+		}
+	}
+	for _, m := range filter(f.members, func(m *member) bool { return m.taken == nil }) {
+		for _, p := range m.outbound {
+			next, _ := slices.BinarySearchFunc(odd[m], p.login.Start, func(j *judged, at time.Time) int { return j.At.Compare(at) })
+			isSoonAfter := next > 0 && p.login.Start.Sub(odd[m][next-1].At) < soon
+			isNew := p.series.first.Equal(p.login.Start) && len(p.series.days) < jobDays
+			if !isSoonAfter || !isNew || !takers[p.login] || f.isAdministrators(p) || !raise(p.login, facts.Suspect, "") {
+				continue
+			}
+			cause := odd[m][next-1]
+			trace := p.trace(shell.Routine, "A new login from the suspicious host %s to %s as %s")
+			trace.Detail += fmt.Sprintf(" That account had not logged in from there before, and that host had just left an odd trace: %s.", cause.Title)
+			trace.Marks = append(trace.Marks, cause.Marks[0])
+			p.to.add(possibleHop, trace)
+		}
+	}
+}
+
 // trace is about the login. Its title takes the two hosts and the account.
 func (p *passage) trace(weight shell.Weight, title string) *rules.Trace {
 	return &rules.Trace{

@@ -241,6 +241,10 @@ func (f *fleet) shareFile(from *member, planted *judged) {
 	if slices.ContainsFunc(copies, isOld) {
 		return
 	}
+	weight := planted.Weight
+	if planted.Malware || from.IsProgram(file) {
+		weight = shell.Grave
+	}
 	for _, other := range copies {
 		m := f.holderOf[other.Host]
 		if m == from || !m.isMachine() {
@@ -249,7 +253,7 @@ func (f *fleet) shareFile(from *member, planted *judged) {
 		m.add(sharedTraces, &rules.Trace{
 			Title:  fmt.Sprintf("%s is the intruder's file from %s", other.Path, from.name),
 			Detail: fmt.Sprintf("It has the same SHA-256 as %s on %s.", file.Path, from.name),
-			Weight: planted.Weight, Stage: finding.Lateral, Technique: "T1570", Malware: planted.Malware, At: m.Changed(other), File: other,
+			Weight: weight, Stage: finding.Lateral, Technique: "T1570", Malware: planted.Malware, At: m.Changed(other), File: other,
 			IOCs:  []finding.IOC{{Type: finding.Path, Value: other.Path}, {Type: finding.Hash, Value: digest}},
 			Marks: []facts.Mark{facts.Metadata(file)},
 		})

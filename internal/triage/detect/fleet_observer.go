@@ -24,15 +24,15 @@ const (
 // observer keeps what one host's records say about other machines, and about its own addresses.
 type observer struct {
 	// The topics are read side by side, so each has its own.
-	topics [artifact.Files + 1]observations
+	topics [artifact.Live + 1]observations
 
 	// These come from the system's logs alone.
-	own         []string
 	sourcePorts map[recordPlace]int
 	departures  []*departure
 }
 
 type observations struct {
+	own []string
 	// names has the names that each address answered to. leases has the names that DHCP clients gave.
 	names, leases map[string][]string
 	// asked has the domains that a resolver was asked for by another machine.
@@ -71,6 +71,8 @@ func (o *observer) See(topic artifact.Topic, r *artifact.Record) {
 	switch {
 	case r.Action == artifact.Lookup:
 		seen.lookup(r)
+	case r.Action == artifact.SocketOpen:
+		seen.addOwn(r.Source)
 	case r.Action == artifact.Request:
 		seen.request(topic, r)
 	case topic == artifact.System:
@@ -84,20 +86,21 @@ func (o *observer) See(topic artifact.Topic, r *artifact.Record) {
 }
 
 func (o *observer) seeSystem(r *artifact.Record) {
+	seen := &o.topics[artifact.System]
 	switch r.Action {
 	case artifact.Login:
 		if r.SourcePort != 0 && len(o.sourcePorts) < maxObserved {
 			o.sourcePorts[recordPlace{r.File, r.Offset}] = r.SourcePort
 		}
 	case artifact.Accepted:
-		o.addOwn(r.Destination)
+		seen.addOwn(r.Destination)
 	case artifact.Connected:
-		o.addOwn(r.Source)
+		seen.addOwn(r.Source)
 		o.connected(r)
 	case "":
 		if pattern := ownAddressIn[r.Program]; pattern != nil && strings.Contains(r.Message, pattern.clue) {
 			if groups := pattern.FindStringSubmatch(r.Message); groups != nil {
-				o.addOwn(groups[1])
+				seen.addOwn(groups[1])
 			}
 		}
 	}
@@ -125,9 +128,9 @@ var (
 	}
 )
 
-func (o *observer) addOwn(address string) {
-	if len(o.own) < maxOwnAddresses && !slices.Contains(o.own, address) && isRemoteAddress(address) {
-		o.own = append(o.own, strings.Clone(address))
+func (s *observations) addOwn(address string) {
+	if len(s.own) < maxOwnAddresses && !slices.Contains(s.own, address) && isRemoteAddress(address) {
+		s.own = append(s.own, strings.Clone(address))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
 )
 
 const (
@@ -17,12 +18,11 @@ const (
 	// A proxy connects within this of the request.
 	proxyLag = time.Minute
 	// Two sensors stamp one packet within this of each other.
-	sensorLag     = 2 * time.Second
-	maxSightings  = 1 << 20
-	manyRequests  = 256
-	httpPort      = 80
-	httpsPort     = 443
-	fewestSensors = 2
+	sensorLag    = 2 * time.Second
+	maxSightings = 1 << 20
+	manyRequests = 256
+	httpPort     = 80
+	httpsPort    = 443
 )
 
 var proxyPrograms = []string{"", "squid", "squid3", "tinyproxy", "privoxy", "traffic_server", "3proxy", "envoy"}
@@ -46,13 +46,12 @@ type router struct {
 	// requests are in time order. targets counts each proxy's.
 	requests map[relayKey][]proxyRequest
 	targets  map[machine]int
-	// sighted is nil unless several hosts hold traffic.
-	sighted map[uint64]flowSighting
-	seed    maphash.Seed
+	sighted  map[uint64]flowSighting
+	seed     maphash.Seed
 }
 
 type flowSighting struct {
-	by *member
+	in *evidence.File
 	at int64
 }
 
@@ -60,9 +59,6 @@ type flowSighting struct {
 func (f *fleet) shareTraffic(ctx context.Context) {
 	r := f.newRouter()
 	holders := filter(f.members, func(m *member) bool { return len(m.trafficLogs()) > 0 })
-	if len(holders) >= fewestSensors {
-		r.sighted = map[uint64]flowSighting{}
-	}
 	for _, m := range holders {
 		m.ForgetTraffic()
 	}
@@ -99,7 +95,8 @@ func isWebPort(port int) bool { return port == httpPort || port == httpsPort }
 func (f *fleet) newRouter() *router {
 	r := &router{
 		fleet: f, names: map[string][]string{}, asked: map[relayKey]bool{},
-		requests: map[relayKey][]proxyRequest{}, targets: map[machine]int{}, seed: maphash.MakeSeed(),
+		requests: map[relayKey][]proxyRequest{}, targets: map[machine]int{},
+		sighted: map[uint64]flowSighting{}, seed: maphash.MakeSeed(),
 	}
 	for _, m := range f.members {
 		for _, seen := range m.seen.topics {
@@ -151,7 +148,7 @@ func (r *router) deliver(holder *member, record *artifact.Record) {
 	for _, detail := range record.Within {
 		r.deliver(holder, detail)
 	}
-	if record.Action == "" || r.isSecondSighting(holder, record) {
+	if record.Action == "" || r.isSecondSighting(record) {
 		return
 	}
 	var owner *member
@@ -184,9 +181,9 @@ func (r *router) deliver(holder *member, record *artifact.Record) {
 	}
 }
 
-// isSecondSighting reports whether another sensor has given the same record.
-func (r *router) isSecondSighting(holder *member, record *artifact.Record) bool {
-	if r.sighted == nil || record.SourcePort == 0 {
+// isSecondSighting reports whether another sensor or capture has given the same record.
+func (r *router) isSecondSighting(record *artifact.Record) bool {
+	if record.SourcePort == 0 {
 		return false
 	}
 	type identity struct {
@@ -197,11 +194,11 @@ func (r *router) isSecondSighting(holder *member, record *artifact.Record) bool 
 	key := maphash.Comparable(r.seed, identity{record.Action, record.Source, record.Destination, record.Name, record.URL, record.SourcePort, record.DestinationPort})
 	at := record.Time.UnixMilli()
 	first, isKnown := r.sighted[key]
-	if isKnown && first.by != holder {
+	if isKnown && first.in != record.File {
 		return max(at-first.at, first.at-at) <= sensorLag.Milliseconds()
 	}
 	if len(r.sighted) < maxSightings {
-		r.sighted[key] = flowSighting{holder, at}
+		r.sighted[key] = flowSighting{record.File, at}
 	}
 	return false
 }

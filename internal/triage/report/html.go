@@ -22,7 +22,7 @@ func page(v *view) ([]byte, error) {
 		"policy": func() string {
 			return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(styleSum[:]) + "'; base-uri 'none'; form-action 'none'"
 		},
-	}).Parse(pageSource + knownPageSource)
+	}).Parse(pageSource + knownPageSource + fleetPageSource)
 	if err != nil {
 		return nil, err
 	}

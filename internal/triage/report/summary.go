@@ -33,6 +33,7 @@ func Summary(w io.Writer, result *finding.Result, colour bool) error {
 	if v.Partial != "" {
 		lines = append(lines, wrap("Partial result: "+v.Partial, 2)...)
 	}
+	lines = append(lines, v.fleetLines()...)
 	if len(v.Notable) > 0 {
 		lines = append(lines, "")
 	}

@@ -42,7 +42,7 @@ func (g group) Confident(confidence finding.Confidence) int {
 func addVault(files map[string][]byte, v *view) error {
 	parsed, err := template.New("vault").Funcs(wording).Funcs(template.FuncMap{
 		"prose": prose, "code": code, "fence": fence,
-	}).Parse(vaultSource + knownVaultSource)
+	}).Parse(vaultSource + knownVaultSource + fleetVaultSource)
 	add := func(note, name string, data any) {
 		var out bytes.Buffer
 		if err == nil {

@@ -1,0 +1,45 @@
+package report
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+var (
+	//go:embed templates/fleet.html
+	fleetPageSource string
+	//go:embed templates/fleet.md.tmpl
+	fleetVaultSource string
+)
+
+const topHosts = 5
+
+// Taken lists the hosts of a case of several in the order in which the intruder is first seen on them.
+func (v *view) Taken() []finding.Host {
+	taken := where(v.Hosts, func(h finding.Host) bool { return h.TakenAt != nil })
+	slices.SortStableFunc(taken, func(a, b finding.Host) int { return a.TakenAt.Compare(*b.TakenAt) })
+	return taken
+}
+
+// fleetLines are the terminal's lines on the hosts that were taken.
+func (v *view) fleetLines() []string {
+	taken := v.Taken()
+	if len(taken) == 0 {
+		return nil
+	}
+	lines := []string{""}
+	for _, h := range taken[:min(len(taken), topHosts)] {
+		line := fmt.Sprintf("  taken     %s  %s", when(h.TakenAt), clip(h.Name, 30))
+		if h.TakenFrom != "" {
+			line += ", from " + h.TakenFrom
+		}
+		lines = append(lines, clip(line, terminalWidth))
+	}
+	if more := len(taken) - topHosts; more > 0 {
+		lines = append(lines, "  and "+count(more, "more host"))
+	}
+	return lines
+}
