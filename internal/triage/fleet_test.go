@@ -223,10 +223,10 @@ func TestWhereAnIntruderCameFrom(t *testing.T) {
 			s.typed("web", "ana", -time.Second, "ssh bo@db")
 		}, finding.Compromised},
 		"a server that shows nothing": {func(site) {}, finding.Suspicious},
-		"an administrator's machine":  {func(s site) { s.login("db", -48*time.Hour, "ana", webAt, time.Minute) }, finding.NoEvidence},
+		"an administrator's machine":  {func(s site) { s.login("mail", -48*time.Hour, "ana", webAt, time.Minute) }, finding.NoEvidence},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite("web", "db")
+			s := newSite("web", "db", "mail")
 			s.guess("db", 0, webAt)
 			c.story(s)
 			analysis, verdicts := s.examine(t)

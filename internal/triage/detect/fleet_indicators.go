@@ -173,8 +173,9 @@ func (f *fleet) isOutside(value string) bool {
 		return intel.Outside(value)
 	}
 	_, domain, isFull := strings.Cut(value, ".")
-	isInternal := f.domains[domain] || slices.ContainsFunc([]string{".local", ".internal", ".lan"}, func(end string) bool { return strings.HasSuffix(value, end) })
-	return isFull && !isInternal && !slices.Contains(publicSites, facts.RegisteredDomain(value))
+	isUnder := func(parent string) bool { return strings.HasSuffix(value, "."+parent) }
+	isInternal := f.domains[domain] || slices.ContainsFunc([]string{"local", "internal", "lan"}, isUnder)
+	return isFull && !isInternal && !slices.ContainsFunc(publicSites, isUnder)
 }
 
 // accuseUsers accuses the logins of a mention, and makes a finding of the first.
