@@ -16,6 +16,8 @@ const maxDomainLength = 253
 type indicator struct {
 	addresses netip.Prefix
 	name      string
+	// path is that of the URL in which a domain was listed.
+	path string
 }
 
 var (
@@ -39,7 +41,7 @@ func parseIndicators(word string) (found []indicator) {
 		host := hostOf(word)
 		address, ok := parseListed(host)
 		if !ok {
-			return parseDomain(host)
+			return parseDomain(host, pathOf(word))
 		}
 		prefixes = []netip.Prefix{netip.PrefixFrom(address, address.BitLen())}
 	}
@@ -52,11 +54,23 @@ func parseIndicators(word string) (found []indicator) {
 	return found
 }
 
-func parseDomain(name string) []indicator {
+func parseDomain(name, path string) []indicator {
 	if ascii, err := idna.Punycode.ToASCII(name); err == nil && isDomain(ascii) {
-		return []indicator{{name: ascii}}
+		return []indicator{{name: ascii, path: path}}
 	}
 	return nil
+}
+
+// pathOf leaves out the query and any last slash, so it is empty for a whole site.
+func pathOf(word string) string {
+	if _, rest, isURL := strings.Cut(word, "://"); isURL {
+		word = rest
+	}
+	if end := strings.IndexAny(word, "?#"); end >= 0 {
+		word = word[:end]
+	}
+	_, path, _ := strings.Cut(word, "/")
+	return strings.TrimRight("/"+path, "/*")
 }
 
 func hostOf(word string) string {

@@ -76,6 +76,7 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	})
 	if options.HasLists {
 		h.Intel = options.Intel
+		h.watchers = append(h.watchers, &IntelSweep{lists: options.Intel})
 	}
 	options.Progress("hashing and recognising files", 0, 0)
 	clock, zone := formats.ClockOf(ctx, host, options.Times)

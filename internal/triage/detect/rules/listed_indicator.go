@@ -1,22 +1,16 @@
 package rules
 
 import (
-	"crypto/md5"  //nolint:gosec // to match what lists hold
-	"crypto/sha1" //nolint:gosec // to match what lists hold
-	"fmt"
-	"io"
 	"slices"
 
-	"github.com/postmortem/postmortem/internal/triage/artifact/config"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
-	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 var listedIndicator = &Rule{
 	Name: "listed_indicator", Agent: "network", Stage: finding.Control, Technique: "T1071.001",
-	Looks: "A login, connection, lookup or file that is on the analyst's lists, and Tor exits (T1090.003)",
+	Looks: "An address, domain, URL or hash from the analyst's lists in any record, settings file or script; a listed file, and Tor exits (T1090.003)",
 	Find: func(h *facts.Host) (traces []*Trace) {
 		if h.Intel == nil {
 			return nil
@@ -61,35 +55,10 @@ var listedIndicator = &Rule{
 				})
 			}
 		}
-		for _, file := range handPlaced(h) {
-			for _, digest := range digests(file) {
-				check(digest, func(list string) *Trace {
-					return fileTrace(h, file, shell.Grave, "Listed file: %s", file.Path).as(finding.Execution, "T1105").say("Its hash is %s.", list).ioc(finding.Hash, digest).malware()
-				})
-			}
-		}
-		return traces
+		return slices.Concat(traces, listedFiles(h, seen), listedInFiles(h), listedInRecords(h, seen))
 	},
 }
 
 func domains(h *facts.Host) []*facts.Domain {
 	return slices.AppendSeq(slices.Collect(h.Network.Domains.All()), h.System.Domains.All())
-}
-
-// digests are the hashes that lists use.
-func digests(file *evidence.File) (list []string) {
-	if file.Size == 0 || file.Size > 16*config.MaxSize {
-		return nil
-	}
-	stored, err := file.Open()
-	if err != nil {
-		return nil
-	}
-	defer stored.Close()
-	legacy, older := sha1.New(), md5.New() //nolint:gosec // to match what lists hold
-	if _, err := io.Copy(io.MultiWriter(legacy, older), stored); err != nil {
-		return nil
-	}
-	current, _ := file.SHA256()
-	return []string{current, fmt.Sprintf("%x", legacy.Sum(nil)), fmt.Sprintf("%x", older.Sum(nil))}
 }
