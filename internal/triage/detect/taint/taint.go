@@ -1,0 +1,195 @@
+// Package taint follows request data through a PHP, JSP or Python page to what runs code. It reads
+// tokens and not a full grammar, so a broken page still gives a result. It never runs anything.
+package taint
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// The limits. Within them, time and memory are linear in a page's size.
+const (
+	// MaxSize is how much of a page is read.
+	MaxSize = 2 << 20
+	// maxNesting bounds brackets and chained assignments.
+	maxNesting = 400
+	// extraSource is how much is read of included files and decoded text, beyond eight times the page's size.
+	extraSource = 64 << 10
+	maxCommands = 32
+)
+
+// Language is that of a page.
+type Language int
+
+// The languages.
+const (
+	None Language = iota
+	PHP
+	JSP
+	Python
+)
+
+// LanguageOf goes by a file's name. It takes a CGI program for Python, in which it finds nothing if it is not.
+func LanguageOf(name string) Language {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".php", ".phtml", ".pht", ".phar", ".php3", ".php4", ".php5", ".php7", ".php8", ".inc":
+		return PHP
+	case ".jsp", ".jspx", ".jspf":
+		return JSP
+	case ".py", ".wsgi", ".cgi":
+		return Python
+	}
+	if strings.Contains(path.Base(name), ".php.") {
+		return PHP
+	}
+	return None
+}
+
+// Kind is what a page lets a stranger do, by rising danger.
+type Kind int
+
+// The kinds.
+const (
+	Clean Kind = iota
+	// Injectable pages put a request's value, unescaped, into a command or code of their own.
+	Injectable
+	// WebShell pages take the whole command or code from the request.
+	WebShell
+	// ReverseShell pages open a socket and give it a shell.
+	ReverseShell
+)
+
+// Place is where something is in the page. Within an included file or decoded text, it is where the page brings that in.
+type Place struct {
+	Offset int
+	// Included is the file that it is really in, if it is in another.
+	Included string
+}
+
+// Command is one that a page gives to a shell. What is not known of it is written as $x.
+type Command struct {
+	Place
+	Text string
+}
+
+// Result is the worst that a page does.
+type Result struct {
+	Kind Kind
+	// Sink is the function that runs the code, and Place where it is called.
+	Sink string
+	Place
+	Commands []Command
+	// Hosts are those that its sockets connect to.
+	Hosts []string
+	// TooDeep is set if some of it was nested too deeply to follow.
+	TooDeep bool
+}
+
+// Page is a file to scan.
+type Page struct {
+	Language   Language
+	Path, Text string
+	// Read gives the text of a file that the page includes, if it is no larger than a size. It may be nil.
+	Read func(name string, most int) string
+}
+
+// A page with none of its language's clues can neither read a request nor start a program.
+var clues = map[Language][]string{
+	PHP:    {"$_", "${", "$$", "GLOBALS", "php://", "getenv", "headers", "filter_input", "eval", "exec", "system", "passthru", "popen", "proc_open", "assert", "include", "require"},
+	JSP:    {"request", "Request", "exec", "ProcessBuilder"},
+	Python: {"system", "popen", "subprocess", "exec", "eval", "spawn", "getoutput", "render_template_string", "pickle"},
+}
+
+// Scan follows a page.
+func Scan(page Page) Result {
+	page.Text = page.Text[:min(len(page.Text), MaxSize)]
+	lower := strings.ToLower(page.Text)
+	if !slices.ContainsFunc(clues[page.Language], func(clue string) bool { return strings.Contains(lower, strings.ToLower(clue)) }) {
+		return Result{}
+	}
+	s := &scanner{Page: page, functions: map[string]*function{}, fields: scope{}, written: map[string]bool{}}
+	tokens := lex(page.Language, page.Text, page.Language != Python)
+	// The second pass knows the functions that are defined after their use.
+	for pass := 0; pass == 0 || pass == 1 && len(s.functions) > 0; pass++ {
+		s.globals = scope{}
+		s.variables = s.globals
+		s.budget = extraSource + 8*len(page.Text)
+		s.run(tokens)
+	}
+	if s.connects && s.bareShell != nil && s.handsSocketOver() {
+		s.result.Kind, s.result.Sink, s.result.Place = ReverseShell, s.bareShell.name, s.bareShell.Place
+	}
+	return s.result
+}
+
+// handsSocketOver passes over the Python tools that use a socket, and elsewhere start a shell for their user.
+func (s *scanner) handsSocketOver() bool {
+	return s.Language != Python || strings.Contains(s.Text, "dup2") || strings.Contains(s.Text, "fileno") || strings.Contains(s.Text, "stdin=")
+}
+
+type scope map[string]value
+
+// scanner is the state of one page's reading.
+type scanner struct {
+	Page
+	result Result
+
+	tokens []token
+	// at is the next token, and end the one that closes the brackets that it is in.
+	at, end int
+	depth   int
+	// conditional counts the blocks around the next token that may not run.
+	conditional int
+	// outer is set while included or decoded text is read.
+	outer *Place
+	// budget is how many more bytes may be included or decoded.
+	budget int
+
+	variables, globals, fields scope
+	functions                  map[string]*function
+	// inside is the function whose body is being read, or nil.
+	inside *function
+	// routed is set between a route's decorator and its function.
+	routed bool
+	// usesShell is set once the call that is being read has been given shell=True.
+	usesShell bool
+	// written has the paths to which request data was written.
+	written map[string]bool
+
+	connects  bool
+	bareShell *sink
+}
+
+func (s *scanner) run(tokens []token) {
+	before, at, end := s.tokens, s.at, s.end
+	s.tokens, s.at, s.end = tokens, 0, len(tokens)
+	s.sequence()
+	s.tokens, s.at, s.end = before, at, end
+}
+
+// runNested reads included or decoded text as a part of the page.
+func (s *scanner) runNested(text string, inMarkup bool, from Place) {
+	if !s.spend(len(text)) {
+		return
+	}
+	before := s.outer
+	s.outer = &from
+	s.run(lex(s.Language, text, inMarkup))
+	s.outer = before
+}
+
+func (s *scanner) spend(bytes int) bool {
+	if bytes > s.budget {
+		return false
+	}
+	s.budget -= bytes
+	return true
+}
+
+func (s *scanner) placeOf(t token) Place {
+	if s.outer != nil {
+		return *s.outer
+	}
+	return Place{Offset: int(t.offset)}
+}
