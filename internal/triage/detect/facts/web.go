@@ -1,22 +1,16 @@
 package facts
 
 import (
-	"net/url"
-	"path"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
-	"github.com/postmortem/postmortem/internal/triage/detect/shell"
-	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/detect/injection"
 )
 
 const (
 	maxHits = 40_000
-	// A file that a request made is there within this.
-	requestToFile = 15 * time.Second
+	// maxPayload is how much of a payload or command is kept.
+	maxPayload = 4 << 10
 )
 
 // Web is what access logs say.
@@ -28,111 +22,65 @@ type Web struct {
 	Scripts *Tally[string, Script]
 	// Hits are the attacks that were not turned away, and what may have written a file.
 	Hits []*Hit
+	// Attempts are the requests that could make the host call out, whatever the answer to them.
+	Attempts []*Hit
 
+	// began is the time of the first request, in seconds.
+	began                        int64
 	fileTimes                    map[int64]bool
 	hitsDropped, commandsDropped bool
-	agents                       map[string]bool
+	agents                       map[string]*injection.Attack
+	lastWrites                   lastWrites
+	pages                        []*Page
 }
 
-// Client is one address.
-type Client struct {
-	Address string
-	// Via is that of its first attack.
-	Via     Forwarding
-	Attacks Stretch
-	Kinds   []string
-	Missing int
-}
-
-// Probed reports whether it behaved like a scanner.
-func (c *Client) Probed() bool { return c != nil && (c.Attacks.Count > 0 || c.Missing >= 5) }
-
-// Script is one page.
-type Script struct {
-	Path string
-	Stretch
-	Posts, Referred int
-	// Clients has the first few.
-	Clients []string
-	// Visits has the first few too.
-	Visits []*Visit
-
-	// claimed has the forwarded address of each of Clients, or nothing.
-	claimed []string
-}
-
-// Visit is one client's requests for one page, with no long pause between them.
-type Visit struct {
-	Client string
-	// Via is that of its first command, or else of its first request.
-	Via Forwarding
-	Stretch
-	// Commands is set if one followed no link, and had a body or read like an attack.
-	Commands bool
-}
-
-// FewClients is the most that Script.Clients lists.
-const FewClients = 5
-
-// Two of the kinds of attack.
-const (
-	CommandInjection = "command injection"
-	ScannerName      = "a scanner's own name"
-)
+// ScannerName is the Family of a request that is only known by its user agent.
+const ScannerName injection.Family = "a scanner's own name"
 
 // Hit is one request.
 type Hit struct {
 	Moment
 	Client, Method, Path string
-	Via                  Forwarding
-	// Attack is its kind, and Command what it asks a page to run. Either may be empty.
-	Attack, Command string
-	Status          int
-	Size            int64
+	// Server is the address that it went to, if a capture gave it.
+	Server string
+	Via    Forwarding
+	// Attack may be empty.
+	injection.Attack
+	Status int
+	Size   int64
 }
+
+func newHit(r *artifact.Record, page string, attack injection.Attack) *Hit {
+	keep := func(text string) string { return strings.Clone(text[:min(len(text), maxPayload)]) }
+	attack.In, attack.Payload, attack.Command = keep(attack.In), keep(attack.Payload), keep(attack.Command)
+	return &Hit{
+		Moment: MomentOf(r), Client: strings.Clone(r.Source), Server: strings.Clone(r.Destination), Via: forwardingOf(r),
+		Method: strings.Clone(r.Method), Path: keep(page), Attack: attack, Status: r.Status, Size: r.Received,
+	}
+}
+
+// Answered reports whether its status is one of success.
+func (h *Hit) Answered() bool { return isSuccess(h.Status) }
 
 // Hung reports whether a page was given a command, and the client or a proxy gave up waiting for it.
 func (h *Hit) Hung() bool { return h.Command != "" && timedOut(h.Status) }
+
+func isSuccess(status int) bool { return status >= 200 && status < 300 }
 
 func timedOut(status int) bool {
 	return status == 499 || status == 500 || status == 502 || status == 504
 }
 
+func hasBody(method string) bool { return method == "POST" || method == "PUT" || method == "PATCH" }
+
+func followedLink(r *artifact.Record) bool { return len(r.Referrer) > len("-") }
+
 func newWeb(fileTimes map[int64]bool) *Web {
 	return &Web{
-		Clients: newTally[string](func(c *Client) int64 { return int64(c.Attacks.Count*10 + c.Missing) }),
-		Scripts: newTally[string](func(s *Script) int64 { return int64(s.Count + s.Posts*10) }), fileTimes: fileTimes, agents: map[string]bool{},
+		Clients:   newTally[string](func(c *Client) int64 { return int64(c.Attacks.Count*10 + c.Missing) }),
+		Scripts:   newTally[string](func(s *Script) int64 { return int64(s.Count + s.Posts*10) }),
+		fileTimes: fileTimes, agents: map[string]*injection.Attack{},
 	}
-}
-
-// IsScript reports whether a web server would run a file of that name.
-func IsScript(name string) bool {
-	switch strings.ToLower(path.Ext(name)) {
-	case ".php", ".phtml", ".phar", ".php5", ".php7", ".jsp", ".jspx", ".asp", ".aspx", ".cgi":
-		return true
-	}
-	return strings.Contains(name, ".php.")
-}
-
-// WebMade lists the scripts, programs and temporary files that a web server's account owns.
-func (h *Host) WebMade() (files []*evidence.File) {
-	for _, file := range h.OwnFiles() {
-		if h.OwnedByWebServer(file) && !h.Changed(file).IsZero() && (IsScript(file.Path) || file.Mode&0o111 != 0 || shell.InTemp(file.Path) || h.Kind(file) != "") {
-			files = append(files, file)
-		}
-	}
-	return files
-}
-
-// webFileTimes are the seconds in which a request could have made one of WebMade.
-func (h *Host) webFileTimes() map[int64]bool {
-	seconds := map[int64]bool{}
-	for _, file := range h.WebMade() {
-		for before := -time.Second; before <= requestToFile; before += time.Second {
-			seconds[h.Changed(file).Add(-before).Unix()] = true
-		}
-	}
-	return seconds
 }
 
 func (w *Web) collect(r *artifact.Record) {
@@ -140,178 +88,122 @@ func (w *Web) collect(r *artifact.Record) {
 		return
 	}
 	w.Requests++
-	page, query, _ := strings.Cut(withoutSite(r.URL), "?")
-	attack, command := attackIn(page, query), ""
-	if attack == "" && w.isScanner(r.Agent) {
-		attack = ScannerName
+	if second := r.Time.Unix(); !r.Time.IsZero() && (w.began == 0 || second < w.began) {
+		w.began = second
 	}
-	answered, writes := r.Status >= 200 && r.Status < 300, r.Method == "POST" || r.Method == "PUT"
-	if IsScript(page) {
-		if command = commandIn(query); command != "" {
-			attack = "a command for a web shell"
-		}
-		if answered {
-			w.countScript(page, r, attack != "")
+	page, _ := injection.SplitTarget(r.URL)
+	attack := w.attackIn(r)
+	var script *Script
+	if isSuccess(r.Status) {
+		if name, found := scriptIn(page); found {
+			page = name
+			script = w.countScript(page, r, &attack)
 		}
 	}
-	if attack != "" || r.Status == 404 {
-		w.countClient(attack, r)
+	isAttack := attack.Family != ""
+	if isAttack || isRefusal(r.Status) {
+		w.countClient(page, attack.Family, r)
 	}
-	beforeFile := len(w.fileTimes) > 0 && (writes || attack != "") && r.Status != 404 && w.fileTimes[r.Time.Unix()]
-	if !beforeFile && (attack == "" || !answered) && (command == "" || !timedOut(r.Status)) {
+	if attack.Doubtful && script != nil && script.Count <= firstRequests {
+		w.keepHit(r, page, attack, false)
+	} else if isAttack || hasBody(r.Method) {
+		w.noteInput(r, page, attack)
+	}
+}
+
+// firstRequests is how many requests to a page are kept for what may be a command, in case a sure one follows.
+const firstRequests = 40
+
+// noteInput keeps what is needed of a request that may have changed something.
+func (w *Web) noteInput(r *artifact.Record, page string, attack injection.Attack) {
+	mayWrite := hasBody(r.Method) || attack.Family.RunsCode()
+	if mayWrite && r.Status != 404 {
+		w.lastWrites.put(r, attack.Family)
+	}
+	w.noteAttempt(r, page, attack)
+	beforeFile := len(w.fileTimes) > 0 && r.Status != 404 && w.fileTimes[r.Time.Unix()]
+	mayHaveWorked := attack.Family != "" && (isSuccess(r.Status) || attack.Command != "" && timedOut(r.Status))
+	if beforeFile || mayHaveWorked {
+		w.keepHit(r, page, attack, beforeFile)
+	}
+}
+
+func (w *Web) keepHit(r *artifact.Record, page string, attack injection.Attack, beforeFile bool) {
+	isCommand := attack.Family == injection.ShellCommand
+	if len(w.Hits) < maxHits || len(w.Hits) < 2*maxHits && (isCommand || beforeFile) {
+		w.Hits = append(w.Hits, newHit(r, page, attack))
 		return
 	}
-	if room := maxHits; len(w.Hits) < room || len(w.Hits) < 2*room && (command != "" || beforeFile) {
-		w.Hits = append(w.Hits, &Hit{
-			Moment: MomentOf(r), Client: strings.Clone(r.Source), Via: forwardingOf(r), Method: strings.Clone(r.Method), Path: strings.Clone(page),
-			Attack: attack, Command: strings.Clone(command), Status: r.Status, Size: r.Received,
-		})
-	} else {
-		w.hitsDropped = true
-		w.commandsDropped = w.commandsDropped || command != ""
-	}
+	w.hitsDropped = true
+	w.commandsDropped = w.commandsDropped || isCommand
 }
 
-// withoutSite is for load balancers, which log a target as a whole URL.
-func withoutSite(target string) string {
-	if !strings.HasPrefix(target, "http") {
-		return target
-	}
-	scheme, rest, _ := strings.Cut(target, "://")
-	if slash := strings.IndexByte(rest, '/'); slash >= 0 && len(scheme) <= len("https") {
-		return rest[slash:]
-	}
-	return target
-}
-
-func (w *Web) countClient(attack string, r *artifact.Record) {
-	client := w.Clients.Get(r.Source)
-	if client == nil {
-		address := strings.Clone(r.Source)
-		client = w.Clients.put(address, &Client{Address: address})
-	}
-	if attack == "" {
-		client.Missing++
-		return
-	}
-	if client.Attacks.Count == 0 {
-		client.Via = forwardingOf(r)
-	}
-	client.Attacks.add(r)
-	if !slices.Contains(client.Kinds, attack) {
-		client.Kinds = append(client.Kinds, attack)
-	}
-}
-
-func (w *Web) countScript(page string, r *artifact.Record, attack bool) {
-	script := w.Scripts.Get(page)
-	if script == nil {
-		page = strings.Clone(page)
-		script = w.Scripts.put(page, &Script{Path: page})
-	}
-	if script.add(r); r.Method == "POST" {
-		script.Posts++
-	}
-	if len(r.Referrer) > 1 {
-		script.Referred++
-	}
-	if len(script.Clients) < FewClients && !slices.Contains(script.Clients, r.Source) {
-		script.addClient(r)
-	}
-	if len(script.Clients) < FewClients {
-		script.visit(r, attack)
-	}
-}
-
-// addClient counts one client once, through however many of a CDN's servers it came. A forged header can
-// then make a page look less used than it is, but never more.
-func (s *Script) addClient(r *artifact.Record) {
-	claimed := forwardingOf(r).Claimed
-	if claimed == "" || !slices.Contains(s.claimed, claimed) {
-		s.Clients = append(s.Clients, strings.Clone(r.Source))
-		s.claimed = append(s.claimed, claimed)
-	}
-}
-
-func (s *Script) visit(r *artifact.Record, attack bool) {
-	const pause, mostVisits = 30 * time.Minute, 16
-	i := slices.IndexFunc(s.Visits, func(v *Visit) bool { return v.Client == r.Source && r.Time.Sub(v.Last.At).Abs() < pause })
-	if i < 0 {
-		if i = len(s.Visits); i == mostVisits {
+// noteAttempt also keeps the POSTs of a client that has attacked, since no log shows a body.
+func (w *Web) noteAttempt(r *artifact.Record, page string, attack injection.Attack) {
+	switch attack.Family {
+	case injection.SSRF, injection.XXE, injection.Inclusion:
+	default:
+		if !attack.Family.RunsCode() && !w.isAttackersPost(r) {
 			return
 		}
-		s.Visits = append(s.Visits, &Visit{Client: strings.Clone(r.Source), Via: forwardingOf(r)})
 	}
-	v := s.Visits[i]
-	v.add(r)
-	if isCommand := len(r.Referrer) <= 1 && (r.Method == "POST" || attack); isCommand && !v.Commands {
-		v.Commands, v.Via = true, forwardingOf(r)
+	if w.repeatsAttempt(r, attack) {
+		return
+	}
+	if len(w.Attempts) < maxHits/2 || len(w.Attempts) < maxHits && r.Status != 404 {
+		w.Attempts = append(w.Attempts, newHit(r, page, attack))
+	} else {
+		w.hitsDropped = true
 	}
 }
 
-var scanners = strings.Fields("sqlmap nikto nmap masscan zgrab nuclei gobuster dirbuster feroxbuster ffuf wpscan acunetix nessus openvas ${jndi:")
+func (w *Web) isAttackersPost(r *artifact.Record) bool {
+	if !hasBody(r.Method) || isRefusal(r.Status) {
+		return false
+	}
+	client := w.Clients.Get(r.Source)
+	return client != nil && client.Attacks.Count > 0
+}
 
-func (w *Web) isScanner(agent string) bool {
-	known, seen := w.agents[agent]
+func (w *Web) repeatsAttempt(r *artifact.Record, attack injection.Attack) bool {
+	const seconds = 5
+	if len(w.Attempts) == 0 {
+		return false
+	}
+	last := w.Attempts[len(w.Attempts)-1]
+	return last.Client == r.Source && last.Payload == attack.Payload && last.Status == r.Status && r.Time.Sub(last.At).Abs().Seconds() < seconds
+}
+
+func (w *Web) attackIn(r *artifact.Record) injection.Attack {
+	attack := injection.BesideAgent(r)
+	inAgent, seen := w.agents[r.Agent]
 	if !seen {
 		if len(w.agents) == maxTally {
 			clear(w.agents)
 		}
-		known = containsAny(strings.ToLower(agent), scanners)
-		w.agents[strings.Clone(agent)] = known
+		agent := strings.Clone(r.Agent)
+		inAgent = attackInAgent(agent)
+		w.agents[agent] = inAgent
 	}
-	return known
+	if inAgent != nil {
+		return attack.Or(*inAgent)
+	}
+	return attack
 }
 
-func containsAny(text string, parts []string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+var scanners = []string{
+	"sqlmap", "nikto", "nmap", "masscan", "zgrab", "nuclei", "gobuster", "dirbuster", "feroxbuster", "ffuf", "fuzz faster u fool", "wfuzz", "wpscan", "acunetix", "nessus", "openvas",
 }
 
-var attacks = []struct {
-	kind  string
-	signs []string
-}{
-	{CommandInjection, []string{";id", "|id", "`id`", "$(", ";cat ", "|cat ", ";wget", ";curl", "; wget", "; curl", "|sh", "| sh", "|bash", "/bin/sh", "/bin/bash", "/dev/tcp/", "${jndi:", "<?php", "shell_exec"}},
-	{"path traversal", []string{"../..", `..\..`, "/etc/passwd", "php://", "/proc/self/"}},
-	{"SQL injection", []string{"union select ", "union select(", "union all select", "' or '", "' or 1", " or 1=1", "' and ", "sleep(", "information_schema", "extractvalue("}},
-	{"script injection", []string{"<script"}},
-	{"a search for exposed files", []string{"/.env", "/.git/", "/.aws/", "/.ssh/"}},
-}
-
-func attackIn(page, query string) string {
-	plain := func(text string) bool {
-		return !strings.ContainsAny(text, "%+'<;|$` :") && !strings.Contains(text, "/.") && !strings.Contains(text, "/etc/")
+func attackInAgent(agent string) *injection.Attack {
+	if attack := injection.InHeader(agent); attack.Family != "" {
+		return &attack
 	}
-	if plain(page) && plain(query) {
-		return ""
-	}
-	text := strings.ToLower(unescape(unescape(page + "?" + query)))
-	for _, attack := range attacks {
-		if containsAny(text, attack.signs) {
-			return attack.kind
+	lower := strings.ToLower(agent)
+	for _, name := range scanners {
+		if strings.Contains(lower, name) {
+			return &injection.Attack{Family: ScannerName}
 		}
 	}
-	return ""
-}
-
-func unescape(text string) string {
-	if plain, err := url.QueryUnescape(text); err == nil {
-		return plain
-	}
-	return text
-}
-
-var shellWords = regexp.MustCompile(`(^|[;|&]\s*)(/\S*/)?(id|whoami|uname|pwd|ls|cat|wget|curl|nc|bash|sh|ps|ifconfig|hostname|python\d?|perl|chmod|echo|find|netstat|crontab|rm)(\s+[-/.\w]|\s*[;|&]|$)`)
-
-// commandIn returns the value of a parameter that is named like a command and reads like one.
-func commandIn(query string) string {
-	for pair := range strings.SplitSeq(query, "&") {
-		switch name, value, _ := strings.Cut(pair, "="); name {
-		case "cmd", "c", "exec", "execute", "command", "shell", "run", "system", "x", "0", "1":
-			if value = unescape(value); shellWords.MatchString(value) {
-				return value
-			}
-		}
-	}
-	return ""
+	return nil
 }

@@ -47,6 +47,10 @@ var All = []*Rule{
 	failedLogins,
 	loginSummary,
 	webExploit,
+	webNewPage,
+	webInjectable,
+	webCallback,
+	webScans,
 	webAttacks,
 	poisonedDependency,
 

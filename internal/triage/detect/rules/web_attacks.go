@@ -29,16 +29,34 @@ var webAttacks = &Rule{
 				t.say("%s sent %d, with %s.", client.Address, client.Attacks.Count, facts.Some(client.Kinds, 4)).client(client.Address, client.Via).cite(client.Attacks.First.Mark)
 			}
 			answered := slices.DeleteFunc(slices.Clone(web.Hits), func(hit *facts.Hit) bool {
-				return hit.Attack == "" || hit.Attack == facts.ScannerName || hit.Status/100 != 2
+				return hit.Family == "" || hit.Family == facts.ScannerName || !hit.Answered()
 			})
 			if len(answered) == 0 {
 				return t.say("No attack was answered with success.")
 			}
 			t.Background = finding.Low
-			for _, hit := range answered[:min(len(answered), 4)] {
-				t.cite(hit.Mark).client(hit.Client, hit.Via)
+			t.as(finding.Access, "T1190").say("%d got a success status, which many sites give to any request. The status alone cannot show that one worked.", len(answered))
+			slices.SortStableFunc(answered, codeFirst)
+			if answered[0].Family.RunsCode() {
+				t.Title += ", with an exploit attempt that was answered"
 			}
-			return t.as(finding.Access, "T1190").say("%d got a success status, which many sites give to any request. The log alone cannot show that one worked.", len(answered))
+			for _, hit := range answered[:min(len(answered), 4)] {
+				t.say("%s holds %s: %s.", requestName(hit), hit.Family, brief(hit.Payload)).cite(hit.Mark).client(hit.Client, hit.Via)
+			}
+			return t
 		})
 	},
 }
+
+// codeFirst puts the attacks that would run code before the rest.
+func codeFirst(a, b *facts.Hit) int {
+	switch {
+	case a.Family.RunsCode() == b.Family.RunsCode():
+		return 0
+	case a.Family.RunsCode():
+		return -1
+	}
+	return 1
+}
+
+func requestName(hit *facts.Hit) string { return "The request " + brief(hit.Method+" "+hit.Path) }

@@ -15,27 +15,45 @@ var webVisits = &Rule{
 	Name: "web_visits", Agent: "log", Stage: finding.Access, Technique: "T1505.003",
 	Looks: "Each later use of a page that an intruder wrote",
 	Follow: func(h *facts.Host, known *Intrusion) (traces []*Trace) {
+		onDisk := map[*facts.Script]bool{}
 		for _, file := range known.Files {
-			script := scriptOf(h, file)
-			if script == nil {
-				continue
+			if script := scriptOf(h, file); script != nil && h.OwnedByWebServer(file) {
+				onDisk[script] = true
+				traces = append(traces, laterVisits(h, known, script, intrudersPage{file.Path, h.Owner(file), h.Changed(file)})...)
 			}
-			for _, visit := range script.Visits {
-				covered := slices.ContainsFunc(h.System.OpenAt(visit.Last.At), func(login *facts.Login) bool { return login.Source == visit.Client })
-				if covered || visit.First.At.Before(h.Changed(file)) || !visit.Commands || !h.OwnedByWebServer(file) {
-					continue
-				}
-				stay := &facts.Login{
-					User: h.Owner(file), Source: visit.Client, Method: facts.ViaWeb, Start: visit.First.At, End: visit.Last.At.Add(time.Minute), Marks: visit.Marks(),
-					Standing: facts.Intruder, Why: "they went to the intruder's page",
-				}
-				h.System.AddStay(stay)
-				t := loginTrace(stay, shell.Odd, "%s used %s", clientName(visit.Client, visit.Via), file.Path)
-				traces = append(traces, t.say("It made %s.", facts.Count(visit.Count, "request")).client(visit.Client, visit.Via))
+		}
+		for script := range h.Web.Scripts.All() {
+			if known.Values[script.Path] && !onDisk[script] && !script.Popular() {
+				traces = append(traces, laterVisits(h, known, script, intrudersPage{path: script.Path, account: h.WebAccount()})...)
 			}
 		}
 		return traces
 	},
+}
+
+type intrudersPage struct {
+	path, account string
+	written       time.Time
+}
+
+// laterVisits opens a stay for each visit that gave the page input, or that came from one of the intruder's addresses.
+func laterVisits(h *facts.Host, known *Intrusion, script *facts.Script, page intrudersPage) []*Trace {
+	return collect(script.Visits, func(visit *facts.Visit) *Trace {
+		isCovered := slices.ContainsFunc(h.System.OpenAt(visit.Last.At), func(login *facts.Login) bool { return login.Source == visit.Client })
+		isUse := visit.Commands || known.Values[visit.Client]
+		// With no file and no account, a first visit would only repeat the finding that made the page known.
+		addsNothing := page.account == "" && !slices.ContainsFunc(known.Logins, func(login *facts.Login) bool { return login.Method == facts.ViaWeb })
+		if isCovered || !isUse || addsNothing || visit.First.At.Before(page.written) {
+			return nil
+		}
+		stay := &facts.Login{
+			User: page.account, Source: visit.Client, Method: facts.ViaWeb, Start: visit.First.At, End: visit.Last.At.Add(time.Minute), Marks: visit.Marks(),
+			Standing: facts.Intruder, Why: "they went to the intruder's page",
+		}
+		h.System.AddStay(stay)
+		return loginTrace(stay, shell.Odd, "%s used %s", clientName(visit.Client, visit.Via), page.path).
+			say("It made %s.", facts.Count(visit.Count, "request")).client(visit.Client, visit.Via)
+	})
 }
 
 // scriptOf finds the requests for a page that few have asked for.
@@ -45,7 +63,7 @@ func scriptOf(h *facts.Host, file *evidence.File) *facts.Script {
 	}
 	for i := range len(file.Path) {
 		if script := h.Web.Scripts.Get(file.Path[i:]); script != nil && file.Path[i] == '/' {
-			if len(script.Clients) == facts.FewClients || hasShallowerMatch(h, file.Path[:i], script.Path) {
+			if script.Popular() || hasShallowerMatch(h, file.Path[:i], script.Path) {
 				return nil
 			}
 			return script

@@ -1,0 +1,140 @@
+package facts
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/detect/injection"
+)
+
+// Script is one page.
+type Script struct {
+	Path string
+	Stretch
+	Posts, Referred int
+	// Clients has the first few.
+	Clients []string
+	// Visits has the first few too.
+	Visits []*Visit
+	// After is the last thing that its first client sent before asking for it, or nil.
+	After *Write
+	// Unseen is how long the logs had run before its first request.
+	Unseen time.Duration
+	// Sizes has the first few different sizes of its answers.
+	Sizes []int64
+
+	// claimed has the forwarded address of each of Clients, or nothing.
+	claimed []string
+}
+
+// Visit is one client's requests for one page, with no long pause between them.
+type Visit struct {
+	Client string
+	// Via is that of its first command, or else of its first request.
+	Via Forwarding
+	Stretch
+	// Unlinked is set if the first followed no link.
+	Unlinked bool
+	// Commands is set if one followed no link, and had a body or read like an attack.
+	Commands bool
+	// Shell is set if one held a command for a web shell.
+	Shell bool
+}
+
+const (
+	// FewClients is the most that Script.Clients lists.
+	FewClients = 5
+	// VisitPause is the silence that ends a visit.
+	VisitPause = 30 * time.Minute
+)
+
+// Popular reports whether more than a few clients asked for it.
+func (s *Script) Popular() bool { return s != nil && len(s.Clients) == FewClients }
+
+// IsScript reports whether a web server would run a file of that name.
+func IsScript(name string) bool {
+	switch strings.ToLower(path.Ext(name)) {
+	case ".php", ".phtml", ".pht", ".phar", ".php3", ".php4", ".php5", ".php7", ".php8", ".jsp", ".jspx", ".asp", ".aspx", ".cgi":
+		return true
+	}
+	return strings.Contains(name, ".php.")
+}
+
+// scriptIn gives the page that a path runs. What follows the page's name is only passed to it.
+func scriptIn(target string) (page string, found bool) {
+	if strings.IndexByte(target, '.') < 0 {
+		return target, strings.HasPrefix(target, "/cgi-bin/")
+	}
+	if end := strings.Index(target, ".php/"); end >= 0 {
+		return target[:end+len(".php")], true
+	}
+	return target, IsScript(target) || strings.HasPrefix(target, "/cgi-bin/")
+}
+
+var uploadFolder = regexp.MustCompile(`(?i)/(uploads|uploaded|userfiles|attachments|avatars|sites/[^/]+/files)/`)
+
+// AmongUploads reports whether a path is in a folder that is named for what visitors send.
+func AmongUploads(name string) bool { return uploadFolder.MatchString(name) && !IsBulk(name) }
+
+// countScript may find that a word in the request is a command after all.
+func (w *Web) countScript(page string, r *artifact.Record, attack *injection.Attack) *Script {
+	script := w.Scripts.Get(page)
+	if script == nil {
+		page = strings.Clone(page)
+		unseen := time.Duration(r.Time.Unix()-w.began) * time.Second
+		script = w.Scripts.put(page, &Script{Path: page, After: w.lastWrites.before(r.Source, r.Time), Unseen: unseen})
+	}
+	script.add(r)
+	if r.Method == "POST" {
+		script.Posts++
+	}
+	if followedLink(r) {
+		script.Referred++
+	}
+	if !script.Popular() && !slices.Contains(script.Clients, r.Source) {
+		script.addClient(r)
+	}
+	if script.Popular() {
+		return script
+	}
+	if attack.Doubtful && !followedLink(r) && AmongUploads(page) {
+		attack.Family, attack.Doubtful = injection.ShellCommand, false
+	}
+	if len(script.Sizes) < FewClients && !slices.Contains(script.Sizes, r.Received) {
+		script.Sizes = append(script.Sizes, r.Received)
+	}
+	script.visit(r, attack.Family)
+	return script
+}
+
+// addClient counts one client once, through however many of a CDN's servers it came. A forged header can
+// then make a page look less used than it is, but never more.
+func (s *Script) addClient(r *artifact.Record) {
+	claimed := forwardingOf(r).Claimed
+	if claimed == "" || !slices.Contains(s.claimed, claimed) {
+		s.Clients = append(s.Clients, strings.Clone(r.Source))
+		s.claimed = append(s.claimed, claimed)
+	}
+}
+
+func (s *Script) visit(r *artifact.Record, family injection.Family) {
+	const mostVisits = 16
+	i := slices.IndexFunc(s.Visits, func(v *Visit) bool { return v.Client == r.Source && r.Time.Sub(v.Last.At).Abs() < VisitPause })
+	if i < 0 {
+		i = len(s.Visits)
+		if i == mostVisits {
+			return
+		}
+		s.Visits = append(s.Visits, &Visit{Client: strings.Clone(r.Source), Via: forwardingOf(r), Unlinked: !followedLink(r)})
+	}
+	v := s.Visits[i]
+	v.add(r)
+	v.Shell = v.Shell || family == injection.ShellCommand
+	if isCommand := !followedLink(r) && (hasBody(r.Method) || family != ""); isCommand && !v.Commands {
+		v.Commands, v.Via = true, forwardingOf(r)
+	}
+}
