@@ -31,6 +31,7 @@ type Web struct {
 	hitsDropped, commandsDropped bool
 	agents                       map[string]*injection.Attack
 	lastWrites                   lastWrites
+	answers                      answerSizes
 	pages                        []*Page
 }
 
@@ -99,6 +100,7 @@ func (w *Web) collect(r *artifact.Record) {
 			page = name
 			script = w.countScript(page, r, &attack)
 		}
+		w.answers.add(r.Received, page)
 	}
 	isAttack := attack.Family != ""
 	if isAttack || isRefusal(r.Status) {

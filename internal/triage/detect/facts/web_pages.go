@@ -29,6 +29,8 @@ type Script struct {
 
 	// claimed has the forwarded address of each of Clients, or nothing.
 	claimed []string
+	// commonSize is set if other pages had just given answers of the size of its first.
+	commonSize bool
 }
 
 // Visit is one client's requests for one page, with no long pause between them.
@@ -54,6 +56,31 @@ const (
 
 // Popular reports whether more than a few clients asked for it.
 func (s *Script) Popular() bool { return s != nil && len(s.Clients) == FewClients }
+
+// AnsweredAsOthers reports whether its few requests got the answer that the site gives for any name.
+func (s *Script) AnsweredAsOthers() bool {
+	return s != nil && s.commonSize && len(s.Sizes) == 1 && s.Count < 3
+}
+
+// answerSizes remembers of recent sizes whether more than one page gave them. It tells pages apart by
+// the length of their names, which costs nothing.
+type answerSizes [1024]struct {
+	size      int64
+	length    int32
+	manyPages bool
+}
+
+func (a *answerSizes) add(size int64, page string) {
+	slot := &a[uint64(size)%uint64(len(a))]
+	slot.manyPages = slot.size == size && (slot.manyPages || slot.length != int32(len(page)))
+	slot.size, slot.length = size, int32(len(page))
+}
+
+// isCommon leaves out empty answers, which any page may give.
+func (a *answerSizes) isCommon(size int64) bool {
+	slot := a[uint64(size)%uint64(len(a))]
+	return size > 0 && slot.size == size && slot.manyPages
+}
 
 // IsScript reports whether a web server would run a file of that name.
 func IsScript(name string) bool {
@@ -87,6 +114,7 @@ func (w *Web) countScript(page string, r *artifact.Record, attack *injection.Att
 		page = strings.Clone(page)
 		unseen := time.Duration(r.Time.Unix()-w.began) * time.Second
 		script = w.Scripts.put(page, &Script{Path: page, After: w.lastWrites.before(r.Source, r.Time), Unseen: unseen})
+		script.commonSize = w.answers.isCommon(r.Received)
 	}
 	script.add(r)
 	if r.Method == "POST" {

@@ -67,7 +67,7 @@ func stockAnswers(web *facts.Web) func(*facts.Hit) bool {
 func (p commandedPage) judge(script *facts.Script, hits []*facts.Hit) *Trace {
 	answered := slices.DeleteFunc(slices.Clone(hits), func(hit *facts.Hit) bool { return !hit.Answered() })
 	sure := slices.DeleteFunc(slices.Clone(answered), func(hit *facts.Hit) bool { return hit.Doubtful })
-	if len(sure) == 0 {
+	if len(sure) == 0 || script.AnsweredAsOthers() {
 		return nil
 	}
 	commands, sizes := variety(answered)
@@ -197,6 +197,9 @@ func behavioursIn(hits []*facts.Hit, stays *webStays) (traces []*Trace) {
 			continue
 		}
 		b := meaning.Behaviours[0]
+		if b.Weight == shell.Trivial && len(meaning.Remotes) == 0 {
+			continue // the page's own trace lists it
+		}
 		seen[b] = true
 		t := newTrace(b.Weight, hit.At, "A command sent to %s %s", hit.Path, b.Does).as(b.Stage, b.Technique).
 			say("%s sent %s.", hit.Client, brief(hit.Command)).

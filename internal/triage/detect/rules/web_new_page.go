@@ -103,8 +103,8 @@ func newPages(h *facts.Host) (pages []*newPage) {
 		p.why = p.signOfNew(h)
 		// A site that answers every name lets a scanner find many pages that nobody had asked for.
 		const many = 4
-		isGuess := p.file == nil && (alike[answer{p.visit.Client, p.Sizes[0]}] >= many || opened[p.After.Mark] >= 2*many)
-		return p.why == "" || isGuess
+		isGuess := p.AnsweredAsOthers() || alike[answer{p.visit.Client, p.Sizes[0]}] >= many || opened[p.After.Mark] >= 2*many
+		return p.why == "" || isGuess && p.file == nil
 	})
 	slices.SortStableFunc(pages, func(a, b *newPage) int { return a.After.At.Compare(b.After.At) })
 	return pages

@@ -173,6 +173,9 @@ func (s *scanner) apply(ref reference, site callSite, at Place) value {
 	case callsSecond:
 		return s.callNamedBy(argument(arguments, 1), callSite{arguments: []value{first.part()}}, at)
 	default:
+		if strings.Contains(name, "valid") {
+			s.check(site.firstName)
+		}
 		return s.applyOther(ref, arguments, at)
 	}
 	return value{}
