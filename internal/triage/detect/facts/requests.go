@@ -30,14 +30,9 @@ func (h *Host) RequestsBetween(from, to time.Time) (requests []*Request) {
 			if r.Action != artifact.Request || !wanted(r.Time, r.Time) {
 				return true
 			}
-			found := injection.InRequest(r)
-			attack, command := string(found.Family), found.Command
-			if len(requests) < most || attack != "" {
-				hit := Hit{
-					Moment: MomentOf(r), Client: strings.Clone(r.Source), Via: forwardingOf(r), Method: strings.Clone(r.Method),
-					Attack: attack, Command: strings.Clone(command), Status: r.Status,
-				}
-				requests = append(requests, &Request{hit, strings.Clone(r.URL)})
+			if attack := injection.InRequest(r); len(requests) < most || attack.Family != "" {
+				page, _ := injection.SplitTarget(r.URL)
+				requests = append(requests, &Request{*newHit(r, page, attack), strings.Clone(r.URL)})
 			}
 			return len(requests) < 2*most
 		})

@@ -78,7 +78,7 @@ func causeOf(h *facts.Host, stay *facts.Login, known *Intrusion) (cause *facts.R
 	}{
 		{requests, func(r *facts.Request) bool { return r.Ran() && carriesCommandOf(h, r, stay) }, "The request holds a command that the service then ran."},
 		{requests, func(r *facts.Request) bool { return known.Values[r.Client] }, "The intruder's commands name or reach that address."},
-		{near, func(r *facts.Request) bool { return r.Attack != "" }, "It is an attack, and came within seconds of the first command."},
+		{near, func(r *facts.Request) bool { return r.Family != "" }, "It is an attack, and came within seconds of the first command."},
 		{posts, func(r *facts.Request) bool { return h.Web.Clients.Get(r.Client).Probed() }, "That address had probed the site, and this came within seconds of the first command."},
 		{posts, func(r *facts.Request) bool { return isOnlyClient(r.Client, near) }, "Only the time ties the two: no other client was served within seconds of the first command."},
 	} {
