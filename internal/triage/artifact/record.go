@@ -126,6 +126,8 @@ const (
 	Accepted Action = "accept" // a connection came in: Source, Destination and their ports
 
 	AuditStopped Action = "audit_stopped" // the daemon ended, or auditing was disabled
+	AuditStarted Action = "audit_started" // the daemon began
+	Exploited    Action = "exploit"       // a line that only an exploit causes: User and Command, or else Name, the program
 	Crashed      Action = "crash"         // Name is the program
 	Promiscuous  Action = "promiscuous"   // Name is the interface
 	ModuleTaint  Action = "module_taint"  // Name is the module

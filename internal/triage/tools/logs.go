@@ -14,7 +14,7 @@ const silencesPerLog = 3
 var (
 	failures = does(artifact.LoginFailed)
 	// authority is what is rare enough among the records of authentication to be listed.
-	authority = does(artifact.Login, artifact.Sudo, artifact.SudoDenied, artifact.Su, artifact.AccountAdded, artifact.AccountChanged,
+	authority = does(artifact.Login, artifact.Sudo, artifact.SudoDenied, artifact.Exploited, artifact.Su, artifact.AccountAdded, artifact.AccountChanged,
 		artifact.AccountRemoved, artifact.GroupJoined, artifact.PasswordChanged)
 )
 

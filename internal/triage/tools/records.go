@@ -117,7 +117,7 @@ func does(actions ...artifact.Action) test {
 }
 
 var actions = strings.Fields(`login login_failed unknown_user session_opened logout last_login erased boot shutdown sudo sudo_denied su
-	account_added account_changed account_removed group_joined password_changed command exec cron_job cron_edited audit_stopped crash
+	account_added account_changed account_removed group_joined password_changed command exec cron_job cron_edited audit_stopped audit_started exploit crash
 	promiscuous module_taint package package_run request flow dns credential transfer`)
 
 // filter joins the call's filters into one test.

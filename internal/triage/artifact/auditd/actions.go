@@ -46,6 +46,8 @@ func (p *Interpreter) understand(kind string) {
 		if !failed {
 			p.understandAccount()
 		}
+	case "DAEMON_START":
+		r.Action = artifact.AuditStarted
 	case "DAEMON_END", "DAEMON_ABORT":
 		r.Action = artifact.AuditStopped
 	case "CONFIG_CHANGE":

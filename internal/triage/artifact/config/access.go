@@ -14,9 +14,13 @@ type Key struct {
 	Fingerprint, Comment string
 	// Forced is the only command that the key may run.
 	Forced string
+	// IsAuthority is set if it lets in the certificates that it signs.
+	IsAuthority bool
 }
 
 var keyLine = regexp.MustCompile(`(?:^|\s)((?:ssh|ecdsa|sk)-\S+\s+AAAA\S*)\s*(.*)`)
+
+var authorityOption = regexp.MustCompile(`(?i)(^|,)cert-authority[,\s]`)
 
 var forcedCommand = regexp.MustCompile(`(?i)(?:^|,)command=("(?:[^"\\]|\\.)*")`)
 
@@ -27,7 +31,7 @@ func ParseKeys(text string) (keys []Key) {
 		if groups == nil {
 			continue
 		}
-		key := Key{Line: line, Comment: groups[2]}
+		key := Key{Line: line, Comment: groups[2], IsAuthority: authorityOption.MatchString(line.Text)}
 		if public, _, _, _, err := ssh.ParseAuthorizedKey([]byte(groups[1])); err == nil {
 			key.Fingerprint = ssh.FingerprintSHA256(public)
 		}
@@ -37,37 +41,4 @@ func ParseKeys(text string) (keys []Key) {
 		keys = append(keys, key)
 	}
 	return keys
-}
-
-// Grant is a user specification in sudoers.
-type Grant struct {
-	Line
-	// Users are names, %groups, #uids or aliases.
-	Users      []string
-	NoPassword bool
-	// Everything is set when the commands include ALL.
-	Everything bool
-}
-
-var (
-	byUID       = regexp.MustCompile(`^#\d+[\s,]`)
-	notAGrant   = regexp.MustCompile(`^(Defaults|\w+_Alias\s|@include)`)
-	grantUsers  = regexp.MustCompile(`^((?:(?:"[^"]*"|(?:[^\s,\\]|\\.)+)\s*,\s*)*(?:"[^"]*"|(?:[^\s,\\]|\\.)+))\s+[^=]+=(.+)`)
-	allCommands = regexp.MustCompile(`(^|[\s:,)])ALL\s*(,|#|$)`)
-)
-
-// ParseGrants reads sudoers. It does not expand aliases.
-func ParseGrants(text string) (grants []Grant) {
-	for _, line := range split(text, true, func(line string) bool { return isHashComment(line) && !byUID.MatchString(line) }) {
-		groups := grantUsers.FindStringSubmatch(line.Text)
-		if groups == nil || notAGrant.MatchString(line.Text) {
-			continue
-		}
-		grant := Grant{Line: line, NoPassword: strings.Contains(groups[2], "NOPASSWD"), Everything: allCommands.MatchString(groups[2])}
-		for user := range strings.SplitSeq(groups[1], ",") {
-			grant.Users = append(grant.Users, strings.Trim(user, " \t\""))
-		}
-		grants = append(grants, grant)
-	}
-	return grants
 }

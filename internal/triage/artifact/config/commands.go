@@ -17,7 +17,7 @@ var (
 	hookCommand = regexp.MustCompile(`(?i)(?:Invoke[\w-]*|Pre-Install-Pkgs)[^"]*"((?:[^"\\]|\\.)*)"|^(?:pre|post)-invoke\s*=\s*(.+)|^[^\s:"]+:(?:in|out|any|install|update|remove):(.+)|^(?:pre|post)_transaction:[^:]*:[^:]*:[^:]*:(.+)`)
 	modprobeRun = regexp.MustCompile(`^(?:install|remove)\s+\S+\s+(.+)`)
 	pamCommand  = regexp.MustCompile(`pam_exec\.so\s+(?:(?:debug|quiet|quiet_log|seteuid|stdout|expose_authtok|log=\S+|type=\S+)\s+)*(.+)`)
-	sshCommand  = regexp.MustCompile(`(?i)^(?:ForceCommand|AuthorizedKeysCommand)\s+(.+)`)
+	sshCommand  = regexp.MustCompile(`(?i)^(?:ForceCommand|Authorized(?:Keys|Principals)Command|Subsystem\s+\S+)[\s=]+(.+)`)
 )
 
 // Commands returns what a file of a kind runs. For a script, that is every line.
@@ -42,6 +42,9 @@ func commandOf(kind Kind, line string) string {
 	pattern := commandPatterns[kind]
 	if kind == CronScript && anacronJob.MatchString(line) {
 		pattern = anacronJob
+	}
+	if kind == ShellStartup {
+		line = strings.TrimPrefix(line, "Exec=") // a desktop's autostart entry
 	}
 	if pattern == nil {
 		return line

@@ -52,6 +52,7 @@ var kernelMessages = []rare{
 	saying(artifact.Boot, "Linux version ", `^(?:\[ *[\d.]+\] )?Linux version (?P<name>\S+)`),
 	saying(artifact.Promiscuous, "uous mode", `(?P<name>[\w.@-]+):? entered promiscuous mode`),
 	saying(artifact.ModuleTaint, "module ", `(?P<name>[\w-]+): (?:loading out-of-tree module taints|module verification failed)`),
+	saying(artifact.Exploited, "NULL argv", `launched '(?P<name>[^']*pkexec)' with NULL argv`),
 	saying(artifact.Crashed, "fault at", `(?P<name>[^\s\[\]]+)\[\d+\]: segfault at`),
 	saying(artifact.Crashed, "ps: ", `traps: (?P<name>[^\s\[]+)\[\d+\]`),
 }
@@ -74,6 +75,7 @@ var rareMessages = map[string][]rare{
 	},
 	"pkexec": {
 		saying(artifact.Sudo, "Executing command", `^(?P<user>[^\s:]+): Executing command`+pkexecSettings),
+		saying(artifact.Exploited, "GCONV_PATH=", `^(?P<user>[^\s:]+): The value for .*?`+pkexecSettings),
 		saying(artifact.SudoDenied, "[COMMAND=", `^(?P<user>[^\s:]+): .*?`+pkexecSettings),
 	},
 	"login": {
@@ -97,7 +99,10 @@ var rareMessages = map[string][]rare{
 	},
 	"snoopy":  {saying(artifact.Executed, "filename:", `^\[(?:\w+:\S* )*?uid:(?P<uid>\d+) (?:\w+:\S* )*?tty:(?P<terminal>\S*) cwd:(?P<cwd>.*?) filename:(?P<name>.*?)\]: (?P<command>.+)`)},
 	"crontab": {saying(artifact.JobsEdited, "REPLACE", `^\((?P<user>[^)]+)\) REPLACE \((?P<as>[^)]+)\)`)},
-	"auditd":  {saying(artifact.AuditStopped, "exiting", `^The audit daemon is exiting`)},
+	"auditd": {
+		saying(artifact.AuditStopped, "exiting", `^The audit daemon is exiting`),
+		saying(artifact.AuditStarted, "Init complete", `^Init complete, auditd`),
+	},
 	"named":   {saying(artifact.Lookup, "query: ", `(?P<source>[\da-f.:]+)#\d+.*query: (?P<name>\S+) IN `)},
 	"unbound": {saying(artifact.Lookup, " IN", `(?:info|query): (?P<source>[\da-f.:]+) (?P<name>\S+?)\.? \w+ IN$`)},
 }

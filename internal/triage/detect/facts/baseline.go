@@ -15,22 +15,36 @@ const (
 	settledDays = 4
 )
 
+// sourceHistory is how a source has been used.
+type sourceHistory struct {
+	// newcomer is its standing when it first came.
+	newcomer     Standing
+	days, visits int
+	lastDay      int64
+	first, last  time.Time
+}
+
+func (s *sourceHistory) standingOf(login *Login) Standing {
+	wasThereFirst := s.newcomer == Unjudged && s.visits > 1 && s.last.Sub(s.first) > baselineAge
+	switch {
+	case login.Source == "" || s.days >= settledDays || wasThereFirst:
+		return Usual
+	case isLoopback(login.Source):
+		return Unjudged // someone already on the host, or at the end of a tunnel
+	}
+	return s.newcomer
+}
+
 // judgeSources compares each login's source with the host's own past.
 func (h *Host) judgeSources() {
-	type history struct {
-		standing     Standing
-		days, visits int
-		lastDay      int64
-		first, last  time.Time
-	}
-	sources, seenUsers := map[string]*history{}, map[string]bool{}
+	sources, seenUsers := map[string]*sourceHistory{}, map[string]bool{}
 	logins := h.System.Logins
 	for i, login := range logins {
 		known := sources[login.Source]
 		if known == nil {
-			known = &history{standing: Unjudged, first: login.Start}
+			known = &sourceHistory{newcomer: Unjudged, first: login.Start}
 			if age := login.Start.Sub(logins[0].Start); i >= baselineLogins && age > baselineAge && (seenUsers[login.User] || age > matureAge) {
-				known.standing = Unfamiliar
+				known.newcomer = Unfamiliar
 			}
 			sources[login.Source] = known
 		}
@@ -38,17 +52,26 @@ func (h *Host) judgeSources() {
 			known.days, known.lastDay = known.days+1, day
 		}
 		known.visits, known.last, seenUsers[login.User] = known.visits+1, login.Start, true
+		login.AtTheTime = known.standingOf(login)
 	}
 	for _, login := range logins {
 		known := sources[login.Source]
-		wasThereFirst := known.standing == Unjudged && known.visits > 1 && known.last.Sub(known.first) > baselineAge
-		if login.Standing = known.standing; login.Source == "" || known.days >= settledDays || wasThereFirst {
-			login.Standing = Usual
-		} else if isLoopback(login.Source) {
-			login.Standing = Unjudged // someone already on the host, or at the end of a tunnel
+		login.Standing = known.standingOf(login)
+		// An intruder who comes back every day must not make their own break-in look usual.
+		if login.Start.Equal(known.first) && h.System.followsGuesses(login) {
+			login.Standing = login.AtTheTime
 		}
 		login.BySource = login.Standing
 	}
+}
+
+func (s *System) followsGuesses(login *Login) bool {
+	const window, many = 72 * time.Hour, 6
+	count := 0
+	for _, run := range s.FailedFrom(login.Source, login.Start.Add(-window), login.Start) {
+		count += run.Count
+	}
+	return count >= many
 }
 
 func isLoopback(host string) bool {

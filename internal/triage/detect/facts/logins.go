@@ -39,6 +39,8 @@ type Login struct {
 	RootFrom time.Time
 	// BySource is what its Standing was before its traces were weighed.
 	Standing, BySource Standing
+	// AtTheTime is what its source was by the logins until then, which no later visit changes.
+	AtTheTime Standing
 	// Why says what gave it a Standing of Suspect or Intruder.
 	Why string
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
@@ -11,11 +12,19 @@ import (
 
 var auditStopped = &Rule{
 	Name: "audit_stopped", Agent: "log", Stage: finding.Evasion, Technique: "T1685.004",
-	Looks: "Auditing that stopped with no shutdown or upgrade",
+	Looks: "Auditing that stopped with no shutdown or upgrade, and was not back at once",
 	Find: func(h *facts.Host) []*Trace {
+		var starts []time.Time
+		for _, event := range h.System.Events(artifact.AuditStarted) {
+			starts = append(starts, event.At)
+		}
+		slices.SortFunc(starts, time.Time.Compare)
 		var last time.Time
 		return collect(h.System.Events(artifact.AuditStopped), func(event *facts.Event) *Trace {
 			if h.System.NearRestart(event.At, event.At) || h.System.InPackageRun(event.At, time.Minute) || event.At.Sub(last).Abs() < time.Minute {
+				return nil
+			}
+			if isBackAtOnce(starts, event.At) {
 				return nil
 			}
 			last = event.At
@@ -24,4 +33,11 @@ var auditStopped = &Rule{
 			return t
 		})
 	},
+}
+
+// isBackAtOnce tells a restart of the daemon from a stop.
+func isBackAtOnce(starts []time.Time, stop time.Time) bool {
+	const restart = 15 * time.Second
+	next, _ := slices.BinarySearchFunc(starts, stop, time.Time.Compare)
+	return next < len(starts) && starts[next].Sub(stop) <= restart
 }

@@ -37,7 +37,10 @@ var fileCapability = &Rule{
 			if shell.GivesShell(file.Name()) {
 				t.raise(shell.Grave).say("Whoever runs it can make it run anything.")
 			}
-			return t
+			if original := h.CopyOf(file); original != nil && shell.GivesShell(original.Name()) {
+				t.raise(shell.Grave).say("It is a copy of %s.", original.Path).cite(facts.Metadata(original))
+			}
+			return datedByMode(h, t)
 		})
 	},
 }

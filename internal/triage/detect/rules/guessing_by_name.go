@@ -30,7 +30,7 @@ func guessedUnderName(h *facts.Host, known []*Trace) []*Trace {
 	}
 	return collect(h.System.Logins, func(login *facts.Login) *Trace {
 		route := [2]string{login.Source, login.User}
-		isNew := !seen[route] && login.Standing != facts.Usual
+		isNew := !seen[route] && login.AtTheTime != facts.Usual
 		seen[route] = true
 		if !isNew || traced[login] || isName(login.Source) {
 			return nil

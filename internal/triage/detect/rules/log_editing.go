@@ -74,6 +74,9 @@ func missingLogins(h *facts.Host) []*Trace {
 			agreed += min(1, len(login.In)-1)
 			return nil
 		}
+		if sharesConnection(h, login) {
+			return nil
+		}
 		seen[login.Source] = true
 		t := loginTrace(login, shell.Odd, "A login from %s is missing from %s", login.Source, periods[i].file.Path).path(periods[i].file.Path).
 			say("%s has %s, at a time that the login log covers.", login.Marks[0].File.Path, login)
@@ -88,4 +91,11 @@ func missingLogins(h *facts.Host) []*Trace {
 		return nil
 	}
 	return missing
+}
+
+// sharesConnection finds a further terminal on an SSH connection that is open. sshd logs only the first.
+func sharesConnection(h *facts.Host, login *facts.Login) bool {
+	return slices.ContainsFunc(h.System.OpenAt(login.Start), func(other *facts.Login) bool {
+		return other.User == login.User && other.Source == login.Source && slices.Contains(other.In, "syslog")
+	})
 }

@@ -38,7 +38,7 @@ var passwordGuessing = &Rule{
 				return t.say("The same address had already logged in %s, as %s, so this may be a known user's script or test. Ask whoever uses it.",
 					facts.Count(before.logins, "time"), facts.Some(before.users, 3))
 			}
-			if failed.Count >= certainFailures && (login.Standing != facts.Usual || failed.Count >= 3*certainFailures) {
+			if failed.Count >= certainFailures {
 				t.raise(shell.Grave)
 			}
 			return t.say("The address had not logged in before.")
@@ -49,7 +49,7 @@ var passwordGuessing = &Rule{
 
 // guessedNextDoor finds the guesser who logs in from another of their addresses.
 func guessedNextDoor(h *facts.Host, login *facts.Login, before past) *Trace {
-	if before.logins > 0 || login.Standing == facts.Usual {
+	if before.logins > 0 || login.AtTheTime == facts.Usual {
 		return nil
 	}
 	for _, neighbour := range h.System.FailingNeighbours(login.Source) {
@@ -75,7 +75,7 @@ func eachPasswordLogin(h *facts.Host, judge func(*facts.Login, past) *Trace) []*
 	return collect(h.System.Logins, func(login *facts.Login) (t *Trace) {
 		before, route := sources[login.Source], [2]string{login.Source, login.User}
 		before.last = last[route]
-		if login.Source != "" && (login.Method == "" || login.Method == "password" || strings.HasPrefix(login.Method, "keyboard-interactive")) {
+		if login.Source != "" && usesPassword(login) {
 			t = judge(login, before)
 		}
 		if before.logins++; before.last.IsZero() {
@@ -84,6 +84,11 @@ func eachPasswordLogin(h *facts.Host, judge func(*facts.Login, past) *Trace) []*
 		sources[login.Source], last[route] = before, login.Start
 		return t
 	})
+}
+
+// usesPassword is also true where the log does not give the method.
+func usesPassword(login *facts.Login) bool {
+	return login.Method == "" || login.Method == "password" || strings.HasPrefix(login.Method, "keyboard-interactive")
 }
 
 func total(runs []*facts.Failures) (sum facts.Stretch) {

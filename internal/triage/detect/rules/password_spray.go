@@ -18,7 +18,7 @@ var passwordSpray = &Rule{
 		for _, login := range h.System.Logins {
 			people[login.User], entered[[2]string{login.User, login.Source}] = !commonName(login.User), true
 		}
-		return eachPasswordLogin(h, func(login *facts.Login, before past) *Trace {
+		sprayed := eachPasswordLogin(h, func(login *facts.Login, before past) *Trace {
 			if before.logins > 0 {
 				return nil
 			}
@@ -52,11 +52,13 @@ var passwordSpray = &Rule{
 			t := loginTrace(login, shell.Odd, "Login as %s from %s, which had been trying other accounts", login.User, login.Source).
 				say("From %s it failed %s, as %s. Its first success was at %s.", facts.Stamp(failed.First.At), facts.Count(failed.Count, "time"), facts.Some(names, 6), facts.Stamp(login.Start)).
 				say("%s", stayOf(login)).cite(failed.Marks()...)
-			if t.Forced = true; tried >= 3 && login.Standing != facts.Usual {
+			t.Forced = true
+			if tried >= 3 || failed.Count >= 3*certainFailures {
 				t.raise(shell.Grave)
 			}
 			return t
 		})
+		return append(sprayed, guessersWhoGotIn(h, sprayed)...)
 	},
 }
 
@@ -68,7 +70,7 @@ func commonName(user string) bool {
 // afterWave finds a stranger's password login that follows guesses, from addresses that never got in, at the accounts of several people.
 func afterWave(h *facts.Host, login *facts.Login, people map[string]bool) *Trace {
 	const wave, least = 2 * time.Hour, 3
-	if login.Standing != facts.Unfamiliar {
+	if login.AtTheTime != facts.Unfamiliar {
 		return nil
 	}
 	var runs []*facts.Failures

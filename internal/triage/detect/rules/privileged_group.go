@@ -18,8 +18,10 @@ var privilegedGroup = &Rule{
 	Looks: "A new member of a group that gives root, by the logs or against `/etc/group-`",
 	Find: func(h *facts.Host) []*Trace {
 		logged := map[[2]string]bool{}
-		weigh := func(t *Trace, user string) *Trace {
-			if slices.Contains([]string{"www-data", "apache", "nginx", "nobody", "daemon"}, user) {
+		weigh := func(t *Trace, user, group string) *Trace {
+			// Build and monitoring agents are often in docker or disk, but no daemon needs sudo's group.
+			mayUseSudo := group == "sudo" || group == "wheel"
+			if slices.Contains([]string{"www-data", "apache", "nginx", "nobody", "daemon"}, user) || mayUseSudo && hasReservedUID(h, user) {
 				t.raise(shell.Odd).say("That is a daemon's account.")
 			}
 			t.Victims = true
@@ -33,7 +35,7 @@ var privilegedGroup = &Rule{
 			t := newTrace(shell.Routine, event.At, "%s was added to the group %s", event.User, event.Name).say("Its members can become root.").cite(event.Mark)
 			t.User = "root"
 			t.changed(h, "/etc/group")
-			return weigh(t, event.User)
+			return weigh(t, event.User, event.Name)
 		})
 		for _, file := range h.Settings(config.Groups) {
 			before := map[string][]string{}
@@ -50,10 +52,16 @@ var privilegedGroup = &Rule{
 						t.File, t.At = file, h.Changed(file)
 						t.path(file.Path).raise(shell.Routine).say("The backup %s- does not have that, so it is the file's latest change.", file.Path)
 					}
-					traces = append(traces, weigh(t, user))
+					traces = append(traces, weigh(t, user, group.Name))
 				}
 			}
 		}
 		return traces
 	},
+}
+
+// hasReservedUID is for the accounts that come with the system.
+func hasReservedUID(h *facts.Host, user string) bool {
+	account := h.Account(user)
+	return account != nil && account.UID > 0 && account.UID < 100
 }

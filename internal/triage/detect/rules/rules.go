@@ -62,12 +62,14 @@ var All = []*Rule{
 
 	sudoersEntry,
 	sudoDenied,
+	exploitMessage,
 	setuidProgram,
 	fileCapability,
 	localExploit,
 	rootWithoutSudo,
 	containerEscape,
 	privilegedGroup,
+	grantedRights,
 
 	cronJob,
 	atJob,
@@ -80,6 +82,7 @@ var All = []*Rule{
 	packageHook,
 	roguePackage,
 	pythonHook,
+	launcher,
 
 	sshKey,
 	sshSettings,

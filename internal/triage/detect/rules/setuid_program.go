@@ -3,6 +3,7 @@ package rules
 import (
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
@@ -39,7 +40,16 @@ var setuidProgram = &Rule{
 			default:
 				t.say("%s", provenance(h, file))
 			}
-			return t
+			return datedByMode(h, t)
 		})
 	},
+}
+
+// datedByMode takes the time from a trace about the mode of a system's file, if all that is known is when its content was written.
+func datedByMode(h *facts.Host, t *Trace) *Trace {
+	if t.File.Changed.IsZero() && !t.At.IsZero() && !isOwn(h, t.File) {
+		t.At = time.Time{}
+		t.say("The evidence keeps only the time of its content, which a change of rights leaves alone.")
+	}
+	return t
 }

@@ -39,6 +39,9 @@ var sshKey = &Rule{
 				}
 			}
 			for _, key := range keys {
+				if key.IsAuthority {
+					t.raise(shell.Routine).say("It trusts every certificate that %s signs.", cmp.Or(key.Fingerprint, "a damaged key")).line(file, key.Line)
+				}
 				if key.Forced != "" {
 					examine(h, t, file, config.Command{Line: key.Line, Run: key.Forced}, 0)
 				}

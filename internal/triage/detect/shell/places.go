@@ -59,7 +59,7 @@ var places = []*place{
 		programFolder+`/(sshd?|scp|login|su|sudo|passwd|unix_chkpwd|nologin|false|crond?|bash|dash|ps|top|pstree|ls|find|lsof|netstat|ss|w|who|last)|/usr/lib(exec)?/openssh/sshd-[a-z]+`),
 	newPlace("installs a system program or library by hand", finding.Persistence, "T1554", Routine, programFolder+`/[^/]+|(/usr)?/lib(32|64)?(/[\w-]+-linux-[\w]+)?/[^/]+\.so[.\d]*`),
 	newPlace("changes where libraries are found", finding.Persistence, "T1574.006", Routine, `/etc/ld\.so\.conf(\.d/.+)?`),
-	newPlace("makes the kernel start a program", finding.Escalation, "T1611", Odd, `/proc/sys/kernel/(modprobe|hotplug)|/sys/kernel/uevent_helper|/.+/release_agent`),
+	newPlace("makes the kernel start a program", finding.Escalation, "T1611", Odd, `/proc/sys/kernel/modprobe|/.+/release_agent`),
 	sudoPlace, accountsPlace, keysPlace, cronPlace,
 	newPlace("changes who may log in from elsewhere", finding.Persistence, "T1098", Routine, `/etc/ssh/sshd_config(\.d/.+)?|/etc/(ssh/)?s?hosts\.equiv|`+anyHome+`\.[rs]hosts`),
 	launcher("installs a systemd unit", "T1543.002", `(`+settingsOrLib+`|`+anyHome+`\.(config|local/share))/systemd/(system|user)(-generators)?/.+`),
@@ -72,7 +72,7 @@ var places = []*place{
 	launcher("installs a Python start-up hook", "T1546.018", `.*/(site|dist)-packages/[^/]+\.pth|.*/(site|user)customize\.py`),
 	launcher("changes which kernel modules load", "T1547.006", `/etc/modules|`+settingsOrLib+`/(modules-load|modprobe)\.d/.+|(/usr)?/lib/modules/.+\.ko(\.\w+)?`),
 	launcher("changes a setting that can start a program", "T1546",
-		`/proc/sys/kernel/core_pattern|/etc/(aliases|inetd\.conf|(logrotate\.d|xinetd\.d|supervisor/conf\.d|supervisord\.d|fail2ban/action\.d|incron\.d)/.+)|`+anyHome+`\.(forward|git/hooks/[a-z-]+)`),
+		`/proc/sys/kernel/(core_pattern|hotplug)|/sys/kernel/uevent_helper|/etc/(aliases|inetd\.conf|(logrotate\.d|xinetd\.d|supervisor/conf\.d|supervisord\.d|fail2ban/action\.d|incron\.d)/.+)|`+anyHome+`\.(forward|git/hooks/[a-z-]+)`),
 }
 
 // placeClues spare most paths the patterns.

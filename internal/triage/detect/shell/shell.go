@@ -96,6 +96,14 @@ func GivesShell(name string) bool {
 	return isInterpreter(name) || slices.Contains(strings.Fields("find vi vim vim.basic vim.tiny nano less more env awk gawk mawk tar cp tee dd sed xargs nmap gdb busybox rsync zip systemctl"), name)
 }
 
+var commandStarts = strings.Fields(`curl wget tftp nc ncat netcat socat telnet openssl echo printf cat grep egrep logger eval exec nohup setsid sudo su env busybox
+	timeout mkfifo mknod rm cp mv cd chmod chattr useradd usermod setcap crontab base64 awk gawk find xmrig`)
+
+// StartsCommands reports whether a word in any text is likely the start of a command, if arguments follow it.
+func StartsCommands(name string) bool {
+	return isInterpreter(name) || slices.Contains(commandStarts, name)
+}
+
 // InTemp reports whether a path is in a folder that anyone can write to.
 func InTemp(name string) bool {
 	return strings.HasPrefix(name, "/tmp/") || strings.HasPrefix(name, "/var/tmp/") || strings.HasPrefix(name, "/dev/shm/") || strings.HasPrefix(name, "/run/shm/")
