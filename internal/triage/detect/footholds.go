@@ -196,15 +196,18 @@ func (p *plan) closeWayIn(j *judged) {
 	page := attackedPage(j)
 	file := fileOfPage(j.host, page)
 	isTheirs := j.hasTechnique("T1505.003") || p.values.planted[hostPath{j.host, file}]
-	const reason = "The intruder got in through this page. Take it offline until its flaw is fixed."
-	switch {
-	case page == "" || isTheirs:
-		p.advise(j, finding.Patch, finding.OfOther, "the web application", "The intruder ran code through it. Find and fix the flaw that let them, and let no folder that it can write to run scripts.")
-	case file != "":
-		p.advise(j, finding.Patch, finding.OfFile, file, reason)
-	default:
-		p.advise(j, finding.Patch, finding.OfOther, "the page "+page, reason)
+	if page == "" || isTheirs {
+		if !p.hasFlawedPage[j.host] {
+			p.advise(j, finding.Patch, finding.OfOther, "the web application", "The intruder ran code through it. Find and fix the flaw that let them, and let no folder that it can write to run scripts.")
+		}
+		return
 	}
+	p.hasFlawedPage[j.host] = true
+	kind, target := finding.OfFile, file
+	if file == "" {
+		kind, target = finding.OfOther, "the page "+page
+	}
+	p.advise(j, finding.Patch, kind, target, "The intruder got in through this page. Take it offline until its flaw is fixed.")
 }
 
 // attackedPage is the path of the first request that a trace cites, or empty.

@@ -19,6 +19,8 @@ type plan struct {
 	// hostOf gives the host that each finding names, by its id.
 	hostOf map[string]string
 	values *valueFilter
+	// hasFlawedPage is set for the hosts on which a page has been named as the way in.
+	hasFlawedPage map[*facts.Host]bool
 }
 
 type stepKey struct {
@@ -28,7 +30,7 @@ type stepKey struct {
 
 // recommend lists what to do, from the findings as they now stand.
 func (o *Outcome) recommend(all []*judged) {
-	p := &plan{index: map[stepKey]int{}, hostOf: map[string]string{}, values: newValueFilter(o, all)}
+	p := &plan{index: map[stepKey]int{}, hostOf: map[string]string{}, values: newValueFilter(o, all), hasFlawedPage: map[*facts.Host]bool{}}
 	for _, f := range o.Findings {
 		p.hostOf[f.ID] = f.Host
 	}
