@@ -75,7 +75,7 @@ func listSite(archive []byte) siteListing {
 	site := siteListing{hosts: map[string]bool{}}
 	reader := tar.NewReader(bytes.NewReader(archive))
 	for header, err := reader.Next(); err == nil; header, err = reader.Next() {
-		name := path.Join("/", header.Name)
+		name := path.Clean("/" + header.Name)
 		if rest, isOnHost := strings.CutPrefix(name, "/hosts/"); isOnHost {
 			host, _, _ := strings.Cut(rest, "/")
 			site.hosts[host] = true

@@ -13,7 +13,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
-const allSecrets = "every secret on the host" //nolint:gosec // it is a phrase
+const allSecrets = "every secret on the host"
 
 // closeFootholds adds what one of the intruder's traces calls for. It goes by what the trace holds, and never by its rule.
 func (p *plan) closeFootholds(j *judged) {
@@ -214,7 +214,7 @@ func (p *plan) closeWayIn(j *judged) {
 func attackedPage(j *judged) string {
 	for _, mark := range j.Marks {
 		for _, hit := range j.host.Web.Hits {
-			if hit.Mark.File == mark.File && hit.Mark.Offset == mark.Offset {
+			if hit.File == mark.File && hit.Offset == mark.Offset {
 				page, _, _ := strings.Cut(hit.Path, "?")
 				return page
 			}
