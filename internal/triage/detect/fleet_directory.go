@@ -22,10 +22,13 @@ type directory struct {
 
 type claims map[string]*member
 
+// add lets a host with logs win over one with none, such as a copy of its settings.
 func (c claims) add(value string, m *member) {
-	if owner, isClaimed := c[value]; !isClaimed {
+	outranks := func(a, b *member) bool { return a != nil && b != nil && len(a.Logs) > 0 && len(b.Logs) == 0 }
+	switch owner, isClaimed := c[value]; {
+	case !isClaimed, outranks(m, owner):
 		c[value] = m
-	} else if owner != m {
+	case owner != m && !outranks(owner, m):
 		c[value] = nil
 	}
 }
