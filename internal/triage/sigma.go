@@ -21,7 +21,8 @@ func (o *opened) watchWithSigma(options *facts.Options) (report func() *finding.
 	var searches []*sigma.Search
 	options.Watchers = append(options.Watchers, func(h *facts.Host) facts.Watcher {
 		search := o.sigma.NewSearch()
-		if h.Set == o.set { // and not the baseline
+		// A known-good file has the hosts read a second time, which would count each match twice.
+		if h.Set == o.set && len(searches) < len(o.set.Hosts) {
 			searches = append(searches, search)
 		}
 		return search

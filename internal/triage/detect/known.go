@@ -221,7 +221,7 @@ func (k *knowledge) hashOf(file *evidence.File) *known.Entry {
 
 // RuleNames lists the names that a dismissal may give.
 func RuleNames() (names []string) {
-	for _, rule := range rules.All {
+	for _, rule := range append(slices.Clone(rules.All), sshHop, hopOrigin, possibleHop, sharedTraces) {
 		names = append(names, rule.Name)
 	}
 	return names
