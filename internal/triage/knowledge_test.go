@@ -140,6 +140,7 @@ func TestADismissedFindingAccusesNothingAndIsShownEverywhere(t *testing.T) {
 
 	got := knowing(t, c, "dismissed: [{fingerprint: "+guess.Fingerprint+", reason: '<b>stale</b> keychain'}]\npaths: [{path: /srv/idle, reason: retired}]")
 	assert.Equal(t, finding.NoEvidence, got.Verdict, got.Summary)
+	assert.Contains(t, got.Summary, "rests on what the analyst gave")
 	assert.Empty(t, got.Indicators)
 	checkNothingVanished(t, plain, got)
 	assert.Equal(t, guess.Citations[0].Quote, got.Known.Entries[0].SetAside[0].Finding.Citations[0].Quote)
@@ -261,4 +262,35 @@ func TestACaseFileNamesTheAnalystsKnowledge(t *testing.T) {
 	assert.Equal(t, []string{beside("k"), "from a flag"}, []string{c.KnownGood, c.Baseline})
 	assert.Equal(t, []string{beside("y"), "/z"}, c.YARA)
 	assert.Equal(t, []string{beside("i")}, c.Intel.Lists)
+}
+
+func TestAKnownAccountDoesNotExcuseALoginThroughTor(t *testing.T) {
+	c := hostWith(t, contractor)
+	c.Intel.Lists = []string{writeAside(t, "tor-exits.txt", "192.0.2.50\n")}
+	got := knowing(t, c, "accounts: [{name: cy, reason: r}]")
+	assert.Contains(t, titles(got.Result, finding.Medium), "Login as cy from a listed address, 192.0.2.50")
+}
+
+func TestASecondReadingDoesNotCountSigmaMatchesTwice(t *testing.T) {
+	c := hostWith(t, contractor)
+	c.Sigma = []string{writeAside(t, "r.yml", "title: A\nlevel: low\nlogsource: {product: linux}\ndetection: {k: ['Accepted password'], condition: k}\n")}
+	plain, got := analyze(t, c), knowing(t, c, "accounts: [{name: cy, reason: r}]")
+	require.NotEmpty(t, ofRule(plain.Result, "sigma"))
+	require.NotEmpty(t, got.Known.AllSetAside())
+	assert.Equal(t, plain.Sigma, got.Sigma)
+}
+
+func TestDismissingAWholeChainCreditsEachEntry(t *testing.T) {
+	c := hostWith(t, "-- both /srv/notes at=14:10 --\nx\n", "intruder")
+	plain, entries := analyze(t, c), "dismissed:\n"
+	require.NotEmpty(t, ofRule(plain.Result, "intruder_files"))
+	for _, f := range plain.Findings {
+		entries += "- {fingerprint: " + f.Fingerprint + ", reason: a drill}\n"
+	}
+	got := knowing(t, c, entries)
+	assert.Equal(t, finding.NoEvidence, got.Verdict)
+	for _, entry := range got.Known.Entries {
+		assert.True(t, entry.Matched)
+		assert.Len(t, entry.SetAside, 1)
+	}
 }

@@ -43,7 +43,7 @@ func (in *inquiry) vouchForLogins() {
 
 func isAboutItsSource(j *judged) bool {
 	switch j.rule.Name {
-	case "unfamiliar_source", "changed_method", "overlapping_login", "listed_indicator":
+	case "unfamiliar_source", "changed_method", "overlapping_login":
 		return true
 	}
 	return false

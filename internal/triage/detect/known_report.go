@@ -49,8 +49,17 @@ func RunKnowing(ctx context.Context, set *evidence.Set, options Options, good Kn
 		}
 	}
 	with.Known = k.compare(with, without)
+	with.Summary += with.tellKnown()
 	with.Assumptions = append(with.Assumptions, k.assumptions(with.Known)...)
 	return with, nil
+}
+
+// tellKnown keeps a summary that is read by itself from passing for the rules' own verdict.
+func (o *Outcome) tellKnown() string {
+	if o.Known == nil || o.Known.VerdictWithout == o.Verdict {
+		return ""
+	}
+	return " This verdict rests on what the analyst gave as known to be good."
 }
 
 func (k *knowledge) compare(with, without *Outcome) *finding.Known {
@@ -61,7 +70,9 @@ func (k *knowledge) compare(with, without *Outcome) *finding.Known {
 	}
 	byEntry := map[*known.Entry][]finding.SetAside{}
 	for _, aside := range fallen(with.Findings, without.Findings) {
-		entry := cmp.Or(k.removedBy[aside.Finding.Fingerprint], k.loginAround(aside.Finding))
+		// A dismissed finding may never have been made, if it followed from another.
+		fingerprint := aside.Finding.Fingerprint
+		entry := cmp.Or(k.removedBy[fingerprint], k.file.Dismissed(fingerprint), k.loginAround(aside.Finding))
 		byEntry[entry] = append(byEntry[entry], aside)
 	}
 	result.Indirect = byEntry[nil]
@@ -77,7 +88,7 @@ func (k *knowledge) compare(with, without *Outcome) *finding.Known {
 		}
 		result.Entries = append(result.Entries, finding.KnownEntry{
 			Kind: string(entry.Kind), Value: with.words.text(entry.Value), Reason: with.words.text(entry.Reason), Line: entry.Line,
-			Matched: removedAny[entry] || logins > 0, Logins: logins, SetAside: byEntry[entry],
+			Matched: removedAny[entry] || logins+len(byEntry[entry]) > 0, Logins: logins, SetAside: byEntry[entry],
 		})
 	}
 	return result

@@ -32,7 +32,7 @@ func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string)
 	if missing := seen.lacks(artifact.AllKinds&^artifact.Requests | seen.gaps); len(missing) > 0 {
 		text += " Missing or incomplete in the evidence: " + facts.Some(missing, 5) + "."
 	}
-	return text
+	return text + o.tellKnown()
 }
 
 func (o *Outcome) tellGaps() string {

@@ -47,7 +47,7 @@ func (h *Host) readImages(ctx context.Context, options memory.Options) {
 		for _, plugin := range plugins {
 			var rows []memory.Row
 			err := h.Set.Contain(task, func() (err error) {
-				rows, err = memory.Run(ctx, image.File, plugin, options)
+				rows, err = h.runOnce(ctx, image.File, plugin, options)
 				return err
 			})
 			stake := artifact.Commands
@@ -62,4 +62,23 @@ func (h *Host) readImages(ctx context.Context, options memory.Options) {
 		}
 		h.addRows(image)
 	}
+}
+
+type pluginRun struct {
+	file   *evidence.File
+	plugin memory.Plugin
+}
+
+// runOnce keeps a plugin's rows, since they take minutes and a known-good file has the host read twice.
+func (h *Host) runOnce(ctx context.Context, file *evidence.File, plugin memory.Plugin, options memory.Options) ([]memory.Row, error) {
+	kept := evidence.Remember(h.Host, func(*evidence.Host) map[pluginRun][]memory.Row { return map[pluginRun][]memory.Row{} })
+	run := pluginRun{file, plugin}
+	if rows, found := kept[run]; found {
+		return rows, nil
+	}
+	rows, err := memory.Run(ctx, file, plugin, options)
+	if err == nil {
+		kept[run] = rows
+	}
+	return rows, err
 }
