@@ -37,3 +37,24 @@ func TestThePlanForAFleetHuntsNoneOfItsOwnHosts(t *testing.T) {
 		assert.NotContains(t, indicatorValues(result), address)
 	}
 }
+
+func TestThePlanForTheLabNamesEachFoothold(t *testing.T) {
+	result := planFor(t, "lab/compromised.tar.xz")
+	assert.Subset(t, stepsOf(result), []string{
+		"block 203.0.113.66", "lock svcbackup", "remove SHA256:z3GYE9xeJyYQVnIG0hLByC7HFm3cwSHuDrzeR9tlhhA",
+		"remove /var/www/html/uploads/info.php", "remove /var/www/html/uploads/setup.php", "remove /var/www/html/uploads/link.php",
+		"remove /etc/cron.d/cache-sync", "remove /etc/systemd/system/cache-sync.service", "remove /dev/shm/.cache-sync",
+		"patch /var/www/html/upload.php", "patch /etc/sudoers.d/deploy",
+	})
+	for _, r := range result.Recommendations {
+		assert.NotRegexp(t, `alice|198\.51\.100\.20`, r.Target+r.File, "%+v blames the administrator", r)
+	}
+	assert.NotContains(t, indicatorValues(result), "198.51.100.20")
+}
+
+func TestAPlantedPageIsRemovedAndNotPatched(t *testing.T) {
+	const page = "/wp-content/uploads/2022/01/ekmkimzkps-1642996700.9285.php"
+	steps := stepsOf(planFor(t, "ait-lds/web-shell"))
+	assert.Contains(t, steps, "remove "+page)
+	assert.NotContains(t, steps, "patch the page "+page)
+}

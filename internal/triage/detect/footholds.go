@@ -1,11 +1,13 @@
 package detect
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
@@ -154,7 +156,11 @@ func (p *footprint) whyRemove(j *judged, name string) string {
 	case j.Malware && j.File != nil && j.File.Path == name:
 		reason = "It is the intruder's code."
 	}
-	if p.Lstat(name) == nil {
+	switch {
+	case p.Lstat(name) != nil:
+	case facts.IsScript(name) && p.Web.Scripts.Get(name) != nil:
+		reason += " This is its path in requests, so look for it under the site's folder."
+	case p.Seen&artifact.HostFiles != 0:
 		reason += " It is not in the evidence, and may be gone already."
 	}
 	return reason
@@ -187,6 +193,18 @@ func (p *plan) undoChange(j *judged, name string) {
 	p.advise(j, finding.Restore, finding.OfFile, name, reason)
 }
 
+// grantedIntruder reports whether a trace outside the chain gives root's rights to an account that the intruder then used them with.
+func grantedIntruder(j *judged, own []*judged) bool {
+	if j.File == nil || j.Stage != finding.Escalation || j.Weight < shell.Odd {
+		return false
+	}
+	granted := iocsOfType(j, finding.Account)
+	return slices.ContainsFunc(own, func(used *judged) bool {
+		byGranted := slices.Contains(granted, used.User) || used.actor != nil && slices.Contains(granted, used.actor.User)
+		return byGranted && used.isFirm() && used.showsRoot()
+	})
+}
+
 // closeWayIn names the page that was attacked. If that page is the intruder's own, the flaw is whatever let them write it.
 func (p *plan) closeWayIn(j *judged) {
 	cameByWeb := j.Login != nil && j.Login.Method == facts.ViaWeb
@@ -195,7 +213,7 @@ func (p *plan) closeWayIn(j *judged) {
 	}
 	page := attackedPage(j)
 	file := fileOfPage(j.host, page)
-	isTheirs := j.hasTechnique("T1505.003") || p.values.planted[hostPath{j.host, file}]
+	isTheirs := j.hasTechnique("T1505.003") || p.values.planted[hostPath{j.host, cmp.Or(file, page)}]
 	if page == "" || isTheirs {
 		if !p.hasFlawedPage[j.host] {
 			p.advise(j, finding.Patch, finding.OfOther, "the web application", "The intruder ran code through it. Find and fix the flaw that let them, and let no folder that it can write to run scripts.")

@@ -40,9 +40,12 @@ func (o *Outcome) recommend(all []*judged) {
 		own := filter(all, func(j *judged) bool { return j.host == scene.Host })
 		p.addForHost(o.Hosts[i], own)
 		for _, j := range own {
-			if j.isFirm() {
+			switch {
+			case j.isFirm():
 				p.closeFootholds(j)
-			} else if p.needsChecking(j) {
+			case grantedIntruder(j, own):
+				p.advise(j, finding.Patch, finding.OfFile, j.File.Path, "It gives root's rights to an account that the intruder used. Narrow it to what that account needs.")
+			case p.needsChecking(j):
 				p.check(j)
 			}
 		}
