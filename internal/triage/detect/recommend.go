@@ -109,7 +109,7 @@ func (p *plan) addForHost(host finding.Host, own []*judged) {
 	asRoot := filter(own, func(j *judged) bool { return j.isFirm() && j.showsRoot() })
 	add(finding.Rebuild, "The intruder had root's rights, so this list may miss a foothold. Reinstall from trusted media if you can.", asRoot)
 	if len(asRoot) > 0 {
-		reason := "Root can read every password hash, private key and token on the host. Replace them, and wherever they are reused."
+		reason := "Root can read every password hash, private key and token on the host. Replace them here, and wherever they are reused."
 		p.add(finding.Recommendation{Action: finding.Rotate, Host: host.Name, Target: allSecrets, TargetType: finding.OfOther, Reason: reason}, asRoot...)
 	}
 	if !slices.ContainsFunc(own, func(j *judged) bool { return j.inChain() && j.Stage == finding.Access }) {
@@ -125,7 +125,7 @@ func (j *judged) showsRoot() bool {
 		return true
 	case j.Process != nil && j.Process.As == "root":
 		return true
-	case j.actor != nil && j.actor.Standing == facts.Intruder && !j.actor.RootFrom.IsZero():
+	case j.Stage == finding.Escalation && j.actor != nil && !j.actor.RootFrom.IsZero():
 		return true
 	}
 	return j.File != nil && systemPlace.MatchString(j.File.Path) || j.hasTechnique("T1014", "T1136", "T1554", "T1556", "T1611")

@@ -49,6 +49,8 @@ func TestPage(t *testing.T) {
 	assert.Contains(t, page, "for user root</span><mark>cat /etc/shadow</mark><span>Mar 18 13:17:01")
 	assert.Contains(t, page, `class="group medium" open>`)
 	assert.Contains(t, page, `class="group low">`)
+	assert.Equal(t, 1, strings.Count(page, "during the login of deploy"), "nine steps share that tie")
+	assert.Less(t, strings.Index(page, `id="recommendations"`), strings.Index(page, `id="chain"`))
 	assert.Regexp(t, `(?s)>unreadable</td>.*>partial</td>.*>parsed</td>`, page)
 }
 

@@ -33,6 +33,8 @@ type entry struct {
 	// Step counts from 1 in the chain, and Link ties it to the rest.
 	Step int
 	Link string
+	// LinkRepeats is set if the step before has the same Link.
+	LinkRepeats bool
 }
 
 // group is the findings of one severity.
@@ -63,6 +65,7 @@ func newView(result *finding.Result) *view {
 	}
 	for _, step := range v.Chain {
 		if e := v.byID[step.Finding]; e != nil && e.Step == 0 {
+			e.LinkRepeats = len(v.Steps) > 0 && v.Steps[len(v.Steps)-1].Link == step.Link
 			v.Steps = append(v.Steps, e)
 			e.Step, e.Link = len(v.Steps), step.Link
 		}

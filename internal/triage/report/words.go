@@ -69,7 +69,7 @@ func lasting(from, to time.Time) string {
 	case seconds < 60:
 		return count(seconds, "second")
 	case seconds < 3600:
-		return count(seconds/60, "minute")
+		return count(seconds/60, "minute") + " " + count(seconds%60, "second")
 	case seconds < 86400:
 		return count(seconds/3600, "hour") + " " + count(seconds/60%60, "minute")
 	default:
@@ -84,7 +84,7 @@ type shortList struct {
 }
 
 func few(entries []*entry) shortList {
-	shown := min(len(entries), 8)
+	shown := min(len(entries), 5)
 	return shortList{entries[:shown], len(entries) - shown}
 }
 
