@@ -165,6 +165,18 @@ bench-triage: build bench-sigma .venv/dissect/ready .venv/plaso/ready
 bench-sigma: build .venv/pysigma/ready
 	PATH="$(CURDIR)/bin:$$PATH" $(VENV)/python -m benchmarks.sigma_rules
 
+# Outside CI. Playing needs root, QEMU and mmdebstrap: see docs/lab.md.
+.PHONY: lab lab-play lab-score
+LAB_OUT ?= out/lab
+lab: lab-play
+	$(MAKE) --no-print-directory lab-score
+
+lab-play:
+	PATH="$$PATH:/usr/sbin" $(PYTHON) -m lab play --out $(LAB_OUT)
+
+lab-score: build .venv/volatility/ready
+	PATH="$$PATH:$(CURDIR)/.venv/volatility/bin" $(PYTHON) -m lab score --out $(LAB_OUT) $(LAB_FLAGS)
+
 FUZZ_TIME ?= 30s
 fuzz:
 	for package in $$(go list ./env ./internal/triage/...); do for target in $$($(AS_RELEASED) go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
