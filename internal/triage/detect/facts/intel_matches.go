@@ -141,7 +141,7 @@ func (t *topicMatches) add(mention intel.Mention, r *artifact.Record) {
 		}
 	}
 	before := match.Count
-	match.Stretch.add(r)
+	match.add(r)
 	match.Count = max(match.Count, before+1) // a record within a flow has no count of its own
 }
 
