@@ -113,9 +113,16 @@ func isHex(text string) bool {
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 
+// The shortest texts that are decoded, and how much of one is tried first.
+const shortestHex, shortestBase64, sample = 8, 4, 16
+
+func mayBeEncoded(text string) bool {
+	head := text[:min(len(text), sample)]
+	return len(text) >= shortestBase64 && startsAsBase64Text(head) || len(text) >= shortestHex && isHex(strings.TrimPrefix(head, "0x"))
+}
+
 // decodeBinary reads hex, base64 or base64url, if what it holds is text. Tokens and hashes hold none.
 func decodeBinary(text string) (string, bool) {
-	const shortestHex, shortestBase64, sample = 8, 4, 16
 	if len(text) < shortestBase64 {
 		return "", false
 	}

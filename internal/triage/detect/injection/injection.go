@@ -166,12 +166,20 @@ func inParameter(pair string, followedLink bool) Attack {
 			return attack
 		}
 	}
-	if len(value) < len("id") {
+	if isPlainWord(value) {
 		return Attack{}
 	}
 	attack := inValue(unescape(value), parameter{name, followedLink}, 0)
 	attack.In = name
 	return attack
+}
+
+// isPlainWord spares most values all further work.
+func isPlainWord(value string) bool {
+	if len(value) < len("id") {
+		return true
+	}
+	return marksIn(value) == 0 && !mayBeEncoded(value) && !isJavaStream(value) && (isDigit(value[0]) || programs[value] == 0)
 }
 
 // maxWrappings is how many layers of base64, hex and JSON are taken off. What lies deeper is not seen.

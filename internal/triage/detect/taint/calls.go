@@ -2,6 +2,7 @@ package taint
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,9 @@ const (
 	cleans effect = iota + 1
 	// keeps gives its arguments back, changed in a way that a request can plan for.
 	keeps
+	// checks tests a variable against what is allowed, and matches against a regular expression.
 	checks
+	matches
 	reads
 	connects
 	formats
@@ -48,7 +51,8 @@ var builtins = map[Language]map[string]effect{
 		keeps: "base64_decode urldecode rawurldecode hex2bin str_rot13 strrev gzinflate gzuncompress gzdecode convert_uudecode stripslashes stripcslashes trim ltrim rtrim strtolower strtoupper " +
 			"substr str_replace str_ireplace strtr implode join explode json_decode html_entity_decode htmlspecialchars_decode htmlspecialchars strip_tags strval pack chr iconv mb_convert_encoding " +
 			"openssl_decrypt reset end current array_pop array_shift array_values wp_unslash fgets fread stream_get_contents socket_read addslashes basename",
-		checks:      "in_array is_numeric ctype_digit ctype_alnum ctype_alpha ctype_xdigit array_key_exists preg_match filter_var escapeshellcmd",
+		checks:      "in_array is_numeric ctype_digit ctype_alnum ctype_alpha ctype_xdigit array_key_exists filter_var escapeshellcmd",
+		matches:     "preg_match",
 		reads:       "getallheaders apache_request_headers",
 		connects:    "fsockopen pfsockopen stream_socket_client socket_connect socket_create",
 		formats:     "sprintf",
@@ -70,7 +74,7 @@ var builtins = map[Language]map[string]effect{
 	Python: effects(map[effect]string{
 		cleans:       "int float bool len quote shlex.quote pipes.quote shlex.join secure_filename ipaddress.ip_address ip_address uuid.UUID ast.literal_eval",
 		keeps:        "str bytes compile b64decode urlsafe_b64decode unhexlify fromhex decompress unquote unquote_plus parse_qs shlex.split json.loads codecs.decode",
-		checks:       "re.match re.fullmatch",
+		matches:      "re.match re.fullmatch",
 		connects:     "socket.socket socket socket.create_connection connect",
 		runsCommand:  "os.system system os.popen popen getoutput getstatusoutput create_subprocess_shell",
 		runsProgram:  "subprocess.run subprocess.call run call check_call check_output Popen pty.spawn os.execl os.execv os.execve os.execvp",
@@ -101,6 +105,7 @@ func (s *scanner) call(ref reference, first token) value {
 	outside := s.usesShell
 	s.usesShell = false
 	site.arguments = s.bracketed()
+	site.lastName = s.peek(-2).text
 	site.usesShell = s.usesShell
 	s.usesShell = outside
 	if s.Language == Python {
@@ -114,9 +119,9 @@ func (s *scanner) call(ref reference, first token) value {
 
 type callSite struct {
 	arguments []value
-	// The first words of the first two arguments, which may be variables.
-	firstName, secondName string
-	usesShell             bool
+	// The words that start the first two arguments and end the last. They may be variables.
+	firstName, secondName, lastName string
+	usesShell                       bool
 }
 
 // callNamedBy calls the function whose name is a value.
@@ -153,7 +158,9 @@ func (s *scanner) apply(ref reference, site callSite, at Place) value {
 	case checks:
 		s.check(site.firstName)
 		s.check(site.secondName)
-		return first.remarked(request+derived+parameters, checked).part()
+		return first.afterCheck().part()
+	case matches:
+		s.match(site)
 	case reads:
 		return marked(request)
 	case connects:
@@ -173,9 +180,6 @@ func (s *scanner) apply(ref reference, site callSite, at Place) value {
 	case callsSecond:
 		return s.callNamedBy(argument(arguments, 1), callSite{arguments: []value{first.part()}}, at)
 	default:
-		if strings.Contains(name, "valid") {
-			s.check(site.firstName)
-		}
 		return s.applyOther(ref, arguments, at)
 	}
 	return value{}
@@ -243,6 +247,20 @@ func (s *scanner) applyOther(ref reference, arguments []value, at Place) value {
 	return value{}
 }
 
+// allowsLittle matches a regular expression that starts with a class or a choice, and lets no space or wildcard in.
+var allowsLittle = regexp.MustCompile(`^\W?\^?(\[\w|\[\\[wd]|\\[wd]|\((\?:)?\w+\|)([^.\s\\]|\\[^sSWD]|\.[\w\\-]*\])*$`)
+
+// match takes a strict expression for a check. Web shells use loose ones to pick their commands apart.
+func (s *scanner) match(site callSite) {
+	const withGroups = 3
+	if len(site.arguments) == withGroups && s.Language == PHP {
+		s.variables[site.lastName] = site.arguments[1].part()
+	}
+	if allowsLittle.MatchString(argument(site.arguments, 0).pattern()) {
+		s.check(site.lastName)
+	}
+}
+
 func hasEvalFlag(expression string) bool {
 	flags := expression[len(strings.TrimRight(expression, "imsxeuADSUX")):]
 	return strings.Contains(flags, "e")
@@ -284,7 +302,10 @@ func (s *scanner) include() value {
 	case name.text == "php://input" || s.written[name.pattern()]:
 		s.reach(sink{at, "include", runsCode, request})
 	case name.taint() != "":
-		s.reach(sink{at, "include", runsTemplate, name.pattern()})
+		// A name under a folder that is not known is most often a plugin's, which the application has looked up.
+		if !strings.HasPrefix(name.text, unknown) {
+			s.reach(sink{at, "include", runsTemplate, name.pattern()})
+		}
 	case s.Read != nil && s.outer == nil && len(name.text) < maxName:
 		// What is not known at the start of a path is most often the page's own folder.
 		rest := strings.TrimPrefix(name.pattern(), unknown)

@@ -166,7 +166,11 @@ func (s *scanner) operand() value {
 	if !found {
 		return value{}
 	}
-	for s.suffix(&ref, first) {
+	for more := true; more; more = s.suffix(&ref, first) {
+		// Each use of a long constant is paid for, or a page could use one again and again.
+		if len(ref.text) > 2*maxPattern && !s.spend(len(ref.text)) {
+			ref.value = value{}
+		}
 	}
 	if ref.variable == "" {
 		return ref.value

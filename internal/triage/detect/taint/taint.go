@@ -96,16 +96,46 @@ type Page struct {
 
 // A page with none of its language's clues can neither read a request nor start a program.
 var clues = map[Language][]string{
-	PHP:    {"$_", "${", "$$", "GLOBALS", "php://", "getenv", "headers", "filter_input", "eval", "exec", "system", "passthru", "popen", "proc_open", "assert", "include", "require"},
-	JSP:    {"request", "Request", "exec", "ProcessBuilder"},
-	Python: {"system", "popen", "subprocess", "exec", "eval", "spawn", "getoutput", "render_template_string", "pickle"},
+	PHP: {
+		"_get", "_post", "_request", "_cookie", "$_server", "${", "$$", "$globals", "php://", "getenv", "getallheaders", "apache_request_headers", "filter_input", "$http_raw_post_data",
+		"eval", "exec", "system", "passthru", "popen", "proc_open", "assert", "create_function", "fsockopen", "base64_decode", "str_rot13", "/dev/tcp",
+	},
+	JSP:    {"request", "exec", "processbuilder"},
+	Python: {"system", "popen", "subprocess", "exec", "execl", "execv", "execve", "execvp", "eval", "spawn", "getoutput", "getstatusoutput", "render_template_string", "pickle"},
 }
+
+func (p Page) mayMatter() bool {
+	// What hides its code in another file, or spells its names in pieces, is short.
+	if p.Language == PHP && len(p.Text) <= smallPage {
+		return true
+	}
+	lower := strings.ToLower(p.Text)
+	return slices.ContainsFunc(clues[p.Language], func(clue string) bool { return containsName(lower, clue) })
+}
+
+// containsName passes over a name within a longer word, as exec is in execute.
+func containsName(text, name string) bool {
+	for from := 0; ; {
+		i := strings.Index(text[from:], name)
+		if i < 0 {
+			return false
+		}
+		start := from + i
+		from = start + len(name)
+		startsWord := start == 0 || !isLetter(text[start-1]) || name[0] == '$' || name[0] == '/'
+		endsWord := from == len(text) || !isLetter(text[from]) || !isLetter(name[len(name)-1])
+		if startsWord && endsWord {
+			return true
+		}
+	}
+}
+
+func isLetter(c byte) bool { return c >= 'a' && c <= 'z' }
 
 // Scan follows a page.
 func Scan(page Page) Result {
 	page.Text = page.Text[:min(len(page.Text), MaxSize)]
-	lower := strings.ToLower(page.Text)
-	if !slices.ContainsFunc(clues[page.Language], func(clue string) bool { return strings.Contains(lower, strings.ToLower(clue)) }) {
+	if !page.mayMatter() {
 		return Result{}
 	}
 	s := &scanner{Page: page, functions: map[string]*function{}, fields: scope{}, written: map[string]bool{}}

@@ -49,6 +49,8 @@ func TestPHP(t *testing.T) {
 			`file_put_contents('/tmp/a', $_POST['k']); include '/tmp/a';`,
 			`// note ?> it's text <?= system($_GET['k']) ?>`,
 			"$c = <<<END\n$_GET[k]\nEND;\nsystem($c);",
+			`function go($c) { if (preg_match("/^\s*cd\s*$/", $c)) { return; } exec($c); } $c = $_POST['k']; if (!preg_match('/2>/', $c)) { $c .= ' 2>&1'; } go($c);`,
+			`function x($t) { $o = ''; $o .= $t[$i] ^ $k[$j]; return $o; } preg_match('/a(.+)b/', file_get_contents('php://input'), $m); eval(gzuncompress(x($m[1])));`,
 			`eval(unknown_decoder($_POST['k']));`,
 		},
 		Injectable: {
@@ -66,6 +68,8 @@ func TestPHP(t *testing.T) {
 			`$n = $_GET['n']; $n = intval($n); system("head -n $n a");`,
 			`system('kill ' . (int) $_GET['p']); exec(sprintf('kill %d', $_GET['p']));`,
 			`proc_open(['ping', $_GET['h']], $pipes, $out);`,
+			`$h = $_GET['h']; if (preg_match('/^[a-z0-9.-]+$/i', $h)) { system("ping $h"); }`,
+			`function go($c) { if (in_array($c, $allowed)) { eval($c); } }`,
 			`$db->exec($_POST['q']); Db::exec($_POST['q']);`,
 			`/* system($_GET['c']); */ echo 'system($_GET["c"])'; ?> system($_GET['c'])`,
 			`$jobs = ['a' => 'uptime']; system($jobs[$_GET['job']]);`,
@@ -203,7 +207,7 @@ func BenchmarkHostilePages(b *testing.B) {
 	for i, piece := range hostile {
 		for _, size := range []int{MaxSize / 16, MaxSize} {
 			b.Run(fmt.Sprint(i, "/", size), func(b *testing.B) {
-				text := "<?php <% exec;" + strings.Repeat(piece, size/len(piece))
+				text := "<?php <% exec; $a='" + strings.Repeat("a", size/8) + "';\n" + strings.Repeat(piece, size/len(piece))
 				b.SetBytes(int64(3 * size))
 				for b.Loop() {
 					for _, language := range []Language{PHP, JSP, Python} {

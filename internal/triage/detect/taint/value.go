@@ -132,13 +132,17 @@ func (v value) remarked(marks, with string) value {
 	return value{text: text}
 }
 
+func (v value) afterCheck() value {
+	return v.remarked(request+derived, checked).remarked(parameters, unknown)
+}
+
 // part is a piece of the value, or the value changed in a way that keeps what a request put in it.
 func (v value) part() value {
-	if strings.IndexAny(v.text, tainted) == 0 || v.items != nil {
-		return marked(v.taint())
-	}
 	if v.taint() == "" {
 		return value{}
+	}
+	if strings.IndexAny(v.text, tainted) == 0 || v.items != nil {
+		return marked(v.taint())
 	}
 	return value{text: v.text}
 }

@@ -123,6 +123,6 @@ func (s *scanner) assign(variable string, v value, mayNotRun bool) value {
 // check notes that a variable was tested, as against a list of allowed values.
 func (s *scanner) check(variable string) {
 	if v := s.variables[variable]; v.taint() != "" {
-		s.variables[variable] = v.remarked(request+derived+parameters, checked)
+		s.variables[variable] = v.afterCheck()
 	}
 }
