@@ -34,7 +34,8 @@ def logs_with_matches(root: Path, megabytes: int) -> None:
 
 
 def beside_sqlite(root: Path, rules: Path) -> None:
-    print(f"| Sigma on {PEER_MEGABYTES} MB of logs | Time | Matches | Times as long |\n|---|---|---|---|")
+    print(f"| Sigma on {PEER_MEGABYTES} MB of logs | postmortem | SQLite backend | Times as long | Matches |")
+    print("|---|---|---|---|---|")
     command = ["go", "test", "-trimpath", "-vet=off", "-run=^$", "-bench=BesideSQLite", "-benchtime=1x", "-timeout=30m"]
     settings = os.environ | {"CGO_ENABLED": "0", "POSTMORTEM_BENCH_LOGS": str(root), "POSTMORTEM_SIGMA": str(rules)}
     done = subprocess.run([*command, "./internal/triage/sigma"], env=settings, text=True, capture_output=True)

@@ -242,13 +242,18 @@ func TestModifiersMatchWhatPySigmaDoes(t *testing.T) {
 	assert.Equal(t, compared, bothWays)
 }
 
-// Our time includes reading the rules and parsing the logs. The peer is handed the parsed events.
+// Our whole time includes hashing and parsing the logs, whereas the peer is handed the parsed events.
+// Our time for matching is what the rules add to that.
 func BenchmarkBesideSQLite(b *testing.B) {
 	logs, rules := os.Getenv("POSTMORTEM_BENCH_LOGS"), os.Getenv("POSTMORTEM_SIGMA")
 	if logs == "" || rules == "" {
 		b.Skip("benchmarks/sigma_rules.py runs this")
 	}
 	began := time.Now()
+	readLogs(b, logs, func() func(artifact.Topic, *artifact.Record) { return func(artifact.Topic, *artifact.Record) {} })
+	parsing := time.Since(began).Seconds()
+
+	began = time.Now()
 	set, err := Load([]string{rules})
 	require.NoError(b, err)
 	var searches []*Search
@@ -267,7 +272,10 @@ func BenchmarkBesideSQLite(b *testing.B) {
 	}
 	seconds := theirs.Seconds
 	all := seconds["convert"] + seconds["load"] + seconds["query"]
-	fmt.Printf("| postmortem, with parsing | %.2f s | %d | 1 |\n", ours, matches)
-	fmt.Printf("| SQLite backend, queries alone | %.1f s | %d | %.1f |\n", seconds["query"], matches, seconds["query"]/ours)
-	fmt.Printf("| SQLite backend, with converting and loading | %.1f s | %d | %.1f |\n", all, matches, all/ours)
+	row := func(name string, ours, theirs float64) {
+		fmt.Printf("| %s | %.2f s | %.1f s | %.1f | %d |\n", name, ours, theirs, theirs/ours, matches)
+	}
+	row("All of the work", ours, all)
+	row("Matching alone, against the queries alone", ours-parsing, seconds["query"])
+	row("All of ours, against the queries alone", ours, seconds["query"])
 }
