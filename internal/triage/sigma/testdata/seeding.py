@@ -53,7 +53,9 @@ def example(value, dice):
     if not isinstance(value, types.SigmaString):
         return False, str(value).lower(), False
     star = types.SpecialChars.WILDCARD_MULTI
-    text = "".join(part if isinstance(part, str) else dice.choice(FILLERS if part == star else "qé") for part in value.s)
+    text = "".join(
+        part if isinstance(part, str) else dice.choice(FILLERS if part == star else "qé") for part in value.s
+    )
     return value.startswith(star), text, value.endswith(star)
 
 
