@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,6 +43,14 @@ func TestPublishedSigmaRulesRunAndJoinTheChain(t *testing.T) {
 		}
 	}
 	assert.Positive(t, inChain)
+}
+
+func TestPublishedSigmaRulesSeeRunningProcesses(t *testing.T) {
+	analysis := analyzeWithPublishedSigma(t, artifacttest.Sample(t, "../corpus/uac/uac-web1-linux-20261229030600.tar.gz"))
+	assert.Empty(t, analysis.Partial)
+	assert.True(t, slices.ContainsFunc(sigmaFindings(analysis.Result), func(f finding.Finding) bool {
+		return strings.Contains(f.Description, "A process was running")
+	}))
 }
 
 func TestPublishedSigmaRulesLeaveCleanHostsAlone(t *testing.T) {

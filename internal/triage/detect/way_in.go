@@ -24,6 +24,8 @@ func inStoryOrder(a, b *judged) int {
 // wayIn returns the first access in a chain, or nil if the intruder was already at work before it.
 func wayIn(chain []*judged) *judged {
 	entries := byRulesIfAny(filter(chain, inStage(finding.Access)))
+	// A Sigma rule that is less than critical may have matched the intruder's scan, or a try that failed.
+	entries = filter(entries, func(j *judged) bool { return j.AtLeast == "" })
 	if len(entries) == 0 {
 		return nil
 	}

@@ -17,6 +17,8 @@ type Group struct {
 	Count       int
 	// Text is the start of what the first match was about: a command, a path, a request or a message.
 	Text string
+	// Reported is for the caller to set, once a finding starts with this group.
+	Reported bool
 }
 
 // Origin is whose doing a record says that it was.
@@ -66,13 +68,15 @@ type groupKey struct {
 	Origin
 	undatedIn *evidence.File
 	period    int64
+	// text parts the undated rows of a memory image, which have no offset.
+	text string
 }
 
-func (r *ruleGroups) keyOf(origin Origin, m Match) groupKey {
-	if m.Time.IsZero() {
-		return groupKey{origin, m.File, m.Offset / spans[r.span]}
+func (r *ruleGroups) keyOf(g *Group) groupKey {
+	if m := &g.First; m.Time.IsZero() {
+		return groupKey{g.Origin, m.File, m.Offset / spans[r.span], g.Text[:min(len(g.Text), maxText)]}
 	}
-	return groupKey{origin, nil, m.Time.Unix() / spans[r.span]}
+	return groupKey{Origin: g.Origin, period: g.First.Time.Unix() / spans[r.span]}
 }
 
 // maxText leaves room for a secret to be masked before the text is shortened for a sentence.
@@ -93,7 +97,7 @@ func (g *groups) add(match Group) {
 		g.byRule[match.Rule] = r
 		g.rules = append(g.rules, r)
 	}
-	if known := r.byKey[r.keyOf(match.Origin, match.First)]; known != nil {
+	if known := r.byKey[r.keyOf(&match)]; known != nil {
 		known.Absorb(&match)
 		return
 	}
@@ -113,7 +117,7 @@ func (g *Group) Absorb(other *Group) {
 }
 
 func (r *ruleGroups) insert(group *Group) {
-	key := r.keyOf(group.Origin, group.First)
+	key := r.keyOf(group)
 	if known := r.byKey[key]; known != nil {
 		known.Absorb(group)
 		return

@@ -64,12 +64,12 @@ func identityOf(file string) string {
 }
 
 func ruleFiles(root string) (files []string, err error) {
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() { //nolint:gosec // the analyst names the path
 		return []string{root}, err
 	}
 	// The separator makes the walk enter a root that is a link.
 	start := root + string(filepath.Separator)
-	err = filepath.WalkDir(start, func(name string, entry fs.DirEntry, err error) error {
+	err = filepath.WalkDir(start, func(name string, entry fs.DirEntry, err error) error { //nolint:gosec // the analyst names the path
 		if err != nil || name == start {
 			return err
 		}
@@ -101,7 +101,7 @@ func (s *Set) addFile(name string) (size int) {
 }
 
 func readFile(name string) ([]byte, error) {
-	switch info, err := os.Stat(name); {
+	switch info, err := os.Stat(name); { //nolint:gosec // the analyst names the path
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():

@@ -18,7 +18,6 @@ import (
 
 // scanner turns records, one at a time, into the events that rules are written for.
 type scanner struct {
-
 	// found is given each event of the subject, with its services and the audit line that it was, if any.
 	found func(e *event, of services, line *auditd.Line)
 	// events is by the name of their kind. The fixed kinds are also kept by themselves, to spare a lookup.
@@ -74,7 +73,7 @@ func (s *scanner) scan(topic artifact.Topic, r *artifact.Record) {
 		s.scanWeb(r)
 	case artifact.Network:
 		s.scanNetwork(r)
-	case artifact.Files:
+	default:
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 // Search runs a set on one host.
 type Search struct {
-	topics [artifact.Files + 1]*topicSearch
+	topics [artifact.Network + 1]*topicSearch
 	// state matches what is no record of a log: files on disk and running processes.
 	state        *scanner
 	stateMatched []*Rule
@@ -60,8 +60,13 @@ func (s *Set) NewSearch() *Search {
 	return search
 }
 
-// See matches a record. Records of different topics may come side by side.
-func (s *Search) See(topic artifact.Topic, r *artifact.Record) { s.topics[topic].scan(topic, r) }
+// See matches a record. Records of different topics may come side by side. Listings of files and
+// processes are passed over, since MatchFile and MatchProcess get them once they are merged.
+func (s *Search) See(topic artifact.Topic, r *artifact.Record) {
+	if int(topic) < len(s.topics) {
+		s.topics[topic].scan(topic, r)
+	}
+}
 
 // Groups returns the matches of the records. Forgot is set if some lost their origin, to bound memory.
 func (s *Search) Groups() (list []*Group, forgot bool) {

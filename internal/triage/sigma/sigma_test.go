@@ -203,11 +203,11 @@ func TestThePrefilterLosesNoMatch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		set := &Set{tables: map[string]*table{}}
 		for range 8 {
-			detection := "condition: " + condition.Draw(t, "condition")
+			detection := []string{"condition: " + condition.Draw(t, "condition")}
 			for _, name := range []string{"a", "b", "c"} {
-				detection += fmt.Sprintf(", %s: {%s: ['%s', '%s']}", name, key.Draw(t, "key"), value.Draw(t, "value"), value.Draw(t, "value"))
+				detection = append(detection, fmt.Sprintf("%s: {%s: ['%s', '%s']}", name, key.Draw(t, "key"), value.Draw(t, "value"), value.Draw(t, "value")))
 			}
-			require.NoError(t, set.add("rule", []byte(ruleText(ofProcesses, detection))))
+			require.NoError(t, set.add("rule", []byte(ruleText(ofProcesses, strings.Join(detection, ", ")))))
 		}
 		set.finish()
 		e := set.newEvent(processes.name)

@@ -20,7 +20,16 @@ var sigmaMatch = &Rule{
 		if !given {
 			return nil
 		}
-		return slices.Concat(sigmaInLogs(h, search), sigmaInProcesses(h, search), sigmaInFiles(h, search))
+		inLogs := sigmaInLogs(h, search, func(*facts.Login) bool { return true })
+		return slices.Concat(inLogs, sigmaInProcesses(h, search), sigmaInFiles(h, search))
+	},
+	// When a service was in an intruder's hands is known only now. What it matched then gets a finding of its own.
+	Follow: func(h *facts.Host, _ *Intrusion) []*Trace {
+		search, given := facts.WatcherOf[*sigma.Search](h)
+		if !given {
+			return nil
+		}
+		return sigmaInLogs(h, search, func(login *facts.Login) bool { return login != nil && login.Standing == facts.Intruder })
 	},
 }
 

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -15,42 +16,59 @@ import (
 type sigmaSitting struct {
 	rule *sigma.Rule
 	sigma.Origin
+	actor facts.Actor
 	login *facts.Login
 	day   int64
 	// text keeps apart the commands whose time is unknown.
 	text string
 }
 
+const sigmaForgot = "To bound memory, the most repeated matches of some Sigma rules were counted together, whoever made them."
+
 // sigmaInLogs makes one trace of a rule's matches in each login, and outside logins of each origin's in a day.
-func sigmaInLogs(h *facts.Host, search *sigma.Search) (traces []*Trace) {
+// It takes the logins that are wanted, and makes no trace twice.
+func sigmaInLogs(h *facts.Host, search *sigma.Search, wanted func(*facts.Login) bool) []*Trace {
 	groups, forgot := search.Groups()
-	if forgot {
-		h.Assumptions = append(h.Assumptions, "To bound memory, the most repeated matches of some Sigma rules were counted together, whoever made them.")
+	if forgot && !slices.Contains(h.Assumptions, sigmaForgot) {
+		h.Assumptions = append(h.Assumptions, sigmaForgot)
 	}
 	doers := doersOf(h, groups)
 	joined := map[sigmaSitting]*sigma.Group{}
 	var inOrder []*sigma.Group
 	for _, group := range groups {
-		key := sittingOf(h, group, doers[recordOf(group)].command)
-		if earlier := joined[key]; earlier != nil {
-			earlier.Absorb(group)
-		} else {
+		key := sittingOf(h, group, doers[recordOf(group)])
+		switch {
+		case !wanted(key.login):
+		case joined[key] != nil:
+			joined[key].Absorb(group)
+		default:
 			joined[key] = new(*group)
-			inOrder = append(inOrder, joined[key])
+			if !group.Reported {
+				group.Reported = true
+				inOrder = append(inOrder, joined[key])
+			}
 		}
 	}
 	return collect(inOrder, func(group *sigma.Group) *Trace { return groupTrace(group, doers[recordOf(group)]) })
 }
 
-func sittingOf(h *facts.Host, group *sigma.Group, command *facts.Command) sigmaSitting {
+func sittingOf(h *facts.Host, group *sigma.Group, by doer) sigmaSitting {
 	if group.Refused {
 		return sigmaSitting{rule: group.Rule, Origin: sigma.Origin{Refused: true}}
 	}
 	at := group.First.Time
-	if command != nil {
-		at = command.When()
+	if by.command != nil {
+		at = by.command.When()
 	}
-	key := sigmaSitting{rule: group.Rule, Origin: group.Origin, login: latestLogin(h, cmp.Or(group.User, group.As), at)}
+	key := sigmaSitting{rule: group.Rule, Origin: group.Origin}
+	if by.process != nil {
+		key.actor = h.ActorOf(by.process)
+	}
+	if key.actor != (facts.Actor{}) {
+		key.login = h.SessionOfProcess(by.process, at)
+	} else {
+		key.login = latestLogin(h, cmp.Or(group.User, group.As), at)
+	}
 	switch {
 	case at.IsZero():
 		key.text = group.Text
@@ -77,10 +95,21 @@ func latestLogin(h *facts.Host, user string, at time.Time) (latest *facts.Login)
 type recordPlace struct {
 	file   *evidence.File
 	offset int64
+	// row tells apart those of a memory image, which have no place.
+	row string
+}
+
+func placeOfMark(mark facts.Mark) recordPlace {
+	if mark.Length == 0 && mark.Rendering != nil {
+		return recordPlace{mark.File, mark.Offset, mark.Text}
+	}
+	return recordPlace{file: mark.File, offset: mark.Offset}
 }
 
 func recordOf(group *sigma.Group) recordPlace {
-	return recordPlace{group.First.File, group.First.Record}
+	mark := markOf(group.First)
+	mark.Offset = group.First.Record
+	return placeOfMark(mark)
 }
 
 // doer is what else is known of a record that matched. Either part may be nil.
@@ -95,7 +124,7 @@ func doersOf(h *facts.Host, groups []*sigma.Group) map[recordPlace]doer {
 		doers[recordOf(group)] = doer{}
 	}
 	note := func(mark facts.Mark, found doer) {
-		place := recordPlace{mark.File, mark.Offset}
+		place := placeOfMark(mark)
 		if _, wanted := doers[place]; wanted {
 			doers[place] = found
 		}
@@ -128,7 +157,7 @@ func groupTrace(group *sigma.Group, by doer) *Trace {
 	}
 	t.User, t.Terminal, t.Process = group.User, group.Terminal, by.process
 	if by.command != nil {
-		t.Near, t.Touches = by.command.Near, by.command.Paths
+		t.Command, t.Near, t.Touches = by.command, by.command.Near, by.command.Paths
 		t.ioc(finding.Command, by.command.Text)
 	}
 	for _, address := range []string{group.Client, group.Destination} {
