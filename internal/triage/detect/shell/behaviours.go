@@ -15,10 +15,16 @@ var (
 	runsDownload     = &Behaviour{Does: "downloads code and runs it", Stage: finding.Execution, Technique: "T1105", Weight: Routine}
 	download         = &Behaviour{Does: "downloads a file", Stage: finding.Control, Technique: "T1105", Weight: Trivial}
 	secureURL        = regexp.MustCompile(`^https://[\w.-]*[a-zA-Z](:\d+)?(/|$)`)
-	privateURL       = regexp.MustCompile(`^(https?://)?(10\.\d+|192\.168|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d+(:\d+)?(/|$)`)
+	privateURL       = regexp.MustCompile(`^((https?://)?((10|127)\.\d+|192\.168|169\.254|172\.(1[6-9]|2\d|3[01]))\.\d+\.\d+|http://([a-z][\w-]*|[\w.-]+\.(internal|local|lan|corp)))(:\d+)?(/|$)`)
+	runsFetched      = regexp.MustCompile(`\b(exec|eval)\s*\(.*\b(urlopen|requests\.get|file_get_contents)\(\s*.?(https?://[^\s"')]+)`)
 )
 
 func downloadIn(calls []*call) *Behaviour {
+	for _, c := range calls {
+		if groups := runsFetched.FindStringSubmatch(c.code()); groups != nil && !secureURL.MatchString(groups[3]) && !privateURL.MatchString(groups[3]) {
+			return runsBareDownload
+		}
+	}
 	fetches := slices.DeleteFunc(slices.Clone(calls), func(c *call) bool { return !downloads(c) })
 	switch {
 	case len(fetches) == 0:
@@ -68,6 +74,9 @@ func behavioursOf(calls []*call, found []*Behaviour) (kept []*Behaviour) {
 	}
 	if opensShellOnDescriptor(calls) {
 		found = append(found, remoteShell)
+	}
+	if makesCopyOfShellSetuid(calls) {
+		found = append(found, setuidShell)
 	}
 	if slices.ContainsFunc(calls, isEncodedAndGrave) {
 		found = append(found, hidesHostileCode)

@@ -35,7 +35,7 @@ var evasions = []*Behaviour{
 	{"locks a foothold against change", finding.Evasion, "T1222.002", Odd, func(c *call) bool { return c.locks() && slices.ContainsFunc(c.args, isFoothold) }},
 	{"locks a file against change", finding.Evasion, "T1222.002", Routine, (*call).locks},
 	{"hides a process under a mount", finding.Evasion, "T1564.013", Grave, func(c *call) bool {
-		return c.is("mount") && len(c.args) > 2 && processFolder.MatchString(c.args[len(c.args)-1])
+		return c.is("mount") && len(c.args) > 2 && !c.has("proc") && processFolder.MatchString(c.args[len(c.args)-1])
 	}},
 	{"shreds a file", finding.Evasion, "T1070.004", Trivial, func(c *call) bool { return c.is("shred") }},
 }

@@ -85,7 +85,12 @@ func (p *parser) parseInner(command string, depth int) []*call {
 func (p *parser) parseWhole(command string, into readers) (calls []*call) {
 	file, err := p.syntax.Parse(strings.NewReader(withoutKeyword(command)), "")
 	if err != nil {
-		return splitRoughly(command, into)
+		calls = splitRoughly(command, into)
+		// A program in another language has semicolons of its own.
+		if whole := newCall(strings.Fields(command), into); isScriptLanguage(whole.name) {
+			calls = append(calls, whole)
+		}
+		return calls
 	}
 	for _, statement := range file.Stmts {
 		calls = append(calls, callsOf(statement, into)...)

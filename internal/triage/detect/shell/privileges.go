@@ -4,23 +4,41 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
+
+var setuidShell = &Behaviour{"makes a shell or an interpreter setuid", finding.Escalation, "T1548.001", Grave, func(c *call) bool {
+	return c.setsSetuid() && slices.ContainsFunc(c.args, isShellProgram)
+}}
+
+func (c *call) setsSetuid() bool { return c.is("chmod", "install") && anyMatch(setuidMode, c.args) }
+
+func isShellProgram(name string) bool {
+	folder, program := path.Split(name)
+	return (strings.HasSuffix(folder, "bin/") || InTemp(name)) && (isInterpreter(program) || program == "find")
+}
+
+func makesCopyOfShellSetuid(calls []*call) bool {
+	copies := map[string]bool{}
+	for _, c := range calls {
+		if c.is("cp", "cat") && len(c.targets) > 0 && slices.ContainsFunc(c.args, isShellProgram) {
+			copies[c.targets[len(c.targets)-1]] = true
+		}
+		if c.setsSetuid() && slices.ContainsFunc(c.args, func(arg string) bool { return copies[arg] }) {
+			return true
+		}
+	}
+	return false
+}
 
 var escalations = []*Behaviour{
 	{"makes a program start a shell", finding.Escalation, "T1548.003", Odd, func(c *call) bool {
 		return GivesShell(c.name) && !isInterpreter(c.name) && anyMatch(shellEscape, c.args) || c.is("find") && c.has("-exec") && anyMatch(bareShell, c.args) && !c.has("-c", "{}")
 	}},
-	{"makes a shell or an interpreter setuid", finding.Escalation, "T1548.001", Grave, func(c *call) bool {
-		givesShell := func(name string) bool {
-			return path.IsAbs(name) && (isInterpreter(path.Base(name)) || path.Base(name) == "find")
-		}
-		return c.is("chmod", "install") && anyMatch(setuidMode, c.args) && slices.ContainsFunc(c.args, givesShell)
-	}},
-	{"makes a program setuid", finding.Escalation, "T1548.001", Routine, func(c *call) bool {
-		return c.is("chmod", "install") && anyMatch(setuidMode, c.args)
-	}},
+	setuidShell,
+	{"makes a program setuid", finding.Escalation, "T1548.001", Routine, (*call).setsSetuid},
 	{"gives a program root's capabilities", finding.Escalation, "T1548", Odd, func(c *call) bool {
 		return c.is("setcap") && anyMatch(rootCapability, c.args)
 	}},
@@ -53,7 +71,13 @@ var persistences = []*Behaviour{
 
 var thefts = []*Behaviour{
 	{"reads the password hashes", finding.Credentials, "T1003.008", Odd, func(c *call) bool {
+		if c.is("cp") && len(c.targets) == 1 && strings.HasPrefix(c.targets[0], "/etc/shadow") {
+			return false // a backup beside it, before an edit
+		}
 		return anyMatch(shadowFile, c.reads) || c.is("cat", "cp", "tar", "zip", "base64", "scp", "unshadow", "dd", "gzip", "tac", "curl", "head", "tail", "less", "more", "strings", "xxd", "nl") && anyMatch(shadowFile, c.args)
+	}},
+	{"makes PAM accept any password", finding.Credentials, "T1556.003", Grave, func(c *call) bool {
+		return c.is("sed") && c.editsInPlace() && anyMatch(permitsInstead, c.args)
 	}},
 	{"searches for passwords", finding.Credentials, "T1552.001", Routine, func(c *call) bool {
 		return c.is("grep", "egrep", "rg") && c.flag("rR") && anyMatch(secretWord, c.args) || c.is("find") && anyMatch(secretFile, c.args)
@@ -75,6 +99,7 @@ var (
 	rootCapability = regexp.MustCompile(`cap_(setuid|sys_admin|dac_override|dac_read_search|sys_ptrace|sys_module)`)
 	hostRootMount  = regexp.MustCompile(`^(--volume=|-v)?/:/[^:]*(:rw)?$`)
 	dockerSocket   = regexp.MustCompile(`docker\.sock:`)
+	permitsInstead = regexp.MustCompile(`^s.[^/]*pam_deny.*pam_permit|^\d+\s*i.*auth\s+sufficient\s+pam_permit`)
 	tempPreload    = regexp.MustCompile(`^LD_PRELOAD=(/tmp|/var/tmp|/dev/shm)/[^/]+$`)
 	cloudSecret    = regexp.MustCompile(`/iam/security-credentials/.|/service-accounts/.+/token|/identity/oauth2/token`)
 	shadowFile     = regexp.MustCompile(`(^|[=@])/?etc/g?shadow-?$`)

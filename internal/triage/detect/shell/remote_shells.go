@@ -7,13 +7,14 @@ import (
 )
 
 var (
-	socketDevice = regexp.MustCompile(`/dev/(tcp|udp)/`)
-	socketShell  = regexp.MustCompile(`(?is)(socket|fsockopen).*(dup2|pty\.spawn|/bin/(ba)?sh|\bsh -i)`)
-	opensSocket  = regexp.MustCompile(`fsockopen|TCP(Socket|Server)|IO::Socket|\bsocket\.(socket|create_connection|tcp)\(|\bsocket\(|require\(.net.\)|/inet/tcp/`)
+	socketDevice  = regexp.MustCompile(`/dev/(tcp|udp)/`)
+	socketShell   = regexp.MustCompile(`(?is)(socket|fsockopen).*(dup2|pty\.spawn|/bin/(ba)?sh|\bsh -i)`)
+	socketAsInput = regexp.MustCompile(`(?s)socket.*(dup2|pty\.spawn)|\bztcp\s.*sh\s*[<>]&`)
+	opensSocket   = regexp.MustCompile(`fsockopen|TCP(Socket|Server)|IO::Socket|\bsocket\.(socket|create_connection|tcp)\(|\bsocket\(|require\(.net.\)|/inet/tcp/`)
 	// runsReceived is for code that runs what it reads: a shell, or the first stage of an implant.
 	runsReceived = regexp.MustCompile(`(?s)\b(recv|gets|receive|fgets|fread)\b.*\b(exec|eval|popen|system|shell_exec|subprocess\.\w+)\s*\(|` +
-		`\b(exec|eval|popen|system|subprocess\.\w+)\s*\([^;\n]*\b(recv|gets)\b|fdopen.*\bsystem\b|\|&\s*getline.*\|&\s*getline|(spawn|proc_open|exec)\(.(ba|da|z)?sh\b`)
-	execAddress   = regexp.MustCompile(`(?i)^(exec|system):.*\b(ba|da|z)?sh\b`)
+		`\b(exec|eval|popen|system|subprocess\.\w+)\s*\([^;\n]*\b(recv|gets)\b|fdopen.*\bsystem\b|\|&\s*getline.*\|&\s*getline|(spawn|proc_open|exec|system|passthru|popen)\(.(ba|da|z)?sh\b`)
+	execAddress   = regexp.MustCompile(`(?i)^(exec|system):['"]?(\S*/)?(ba|da|z|a|k)?sh\b`)
 	shellPath     = regexp.MustCompile(`^(--(sh-)?exec=)?(/\S*/)?(ba|da|z|a|k)?sh\b`)
 	spawnsShell   = regexp.MustCompile(`pty.{0,3}\.spawn\(\[?\s*["']?(/\S*/)?(ba|da|z)?sh\b`)
 	ownDescriptor = regexp.MustCompile(`^([3-9]|\d{2,3})$`)
@@ -23,10 +24,10 @@ var netcats = []string{"nc", "ncat", "netcat", "nc.traditional", "nc.openbsd"}
 
 func opensRemoteShell(c *call) bool {
 	switch {
-	case slices.Contains(shells, c.name) && c.inner() == "":
-		return anyMatch(socketDevice, slices.Concat(c.writes, c.reads, c.args)) || c.flag("i") && c.feeds("nc", "ncat", "netcat", "openssl", "telnet")
-	case slices.Contains(shells, c.name):
-		return anyMatch(socketShell, c.args)
+	case c.is(shells...) && c.inner() == "":
+		return c.isShellOnSocket()
+	case c.is(shells...):
+		return tiesShellToSocket(c.inner())
 	case c.is(netcats...):
 		return c.netcatRunsShell() || c.feeds(shells...)
 	case c.is("telnet") || c.is("openssl") && c.has("s_client"):
@@ -38,8 +39,26 @@ func opensRemoteShell(c *call) bool {
 	case c.is("gs-netcat"):
 		return c.flag("l") && c.flag("ie")
 	}
-	code := c.code()
-	return code != "" && (socketShell.MatchString(code) || opensSocket.MatchString(code) && runsReceived.MatchString(code))
+	return tiesShellToSocket(c.code())
+}
+
+func (c *call) isShellOnSocket() bool {
+	if anyMatch(socketDevice, slices.Concat(c.writes, c.reads)) {
+		return true
+	}
+	// Where the quotes were lost, so that the line could not be parsed, its redirects are among the arguments.
+	if anyMatch(socketDevice, c.args) && (c.flag("i") || strings.ContainsAny(strings.Join(c.args, ""), "<>")) {
+		return true
+	}
+	return c.feeds("nc", "ncat", "netcat", "openssl", "telnet") && (c.flag("i") || len(c.args) == 0 && len(c.reads) == 0)
+}
+
+// tiesShellToSocket is for a program in another language.
+func tiesShellToSocket(code string) bool {
+	if code == "" {
+		return false
+	}
+	return socketAsInput.MatchString(code) || opensSocket.MatchString(code) && (socketShell.MatchString(code) || runsReceived.MatchString(code))
 }
 
 func (c *call) netcatRunsShell() bool {

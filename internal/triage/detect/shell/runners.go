@@ -47,7 +47,7 @@ var commandOptions = map[string]*regexp.Regexp{
 }
 
 // shellCall finds the string that a program in another language hands to a shell.
-var shellCall = regexp.MustCompile(`\b(?:system|popen|shell_exec|passthru|execSync|getoutput|execute|subprocess\.\w+)\s*\(\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')`)
+var shellCall = regexp.MustCompile(`\b(?:system|popen|shell_exec|passthru|exec|execSync|getoutput|execute|subprocess\.\w+)\s*\(\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)')`)
 
 // started lists the commands that a program other than a shell is told to run.
 func (c *call) started() (commands []string) {
@@ -140,11 +140,21 @@ func quoted(words []string) string {
 	return strings.Join(list, " ")
 }
 
+// codeOption gives an interpreter its program, in the next word or joined to it.
+var codeOption = regexp.MustCompile(`^(-[a-zA-Z]{0,3}[ceEr]|--eval$)`)
+
+var scriptFile = regexp.MustCompile(`^[^-=][^=]*\.(py|pl|rb|php|js|lua)$`)
+
 // code is the program in another language that a call runs, where the command itself holds it.
 func (c *call) code() string {
 	switch {
-	case isScriptLanguage(c.name) || c.is("awk", "gawk", "mawk"):
-		return strings.Join(c.args, " ") + c.input
+	case c.is("awk", "gawk", "mawk"):
+		return strings.Join(c.args, " ")
+	case isScriptLanguage(c.name):
+		if at := slices.IndexFunc(c.args, codeOption.MatchString); at >= 0 && !anyMatch(scriptFile, c.args[:at]) {
+			return strings.Join(c.args[at:], " ")
+		}
+		return c.input
 	case c.feeds(anyLanguage):
 		return c.printed()
 	}

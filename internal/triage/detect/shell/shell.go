@@ -186,7 +186,7 @@ func isOwnMachine(host string) bool {
 }
 
 // heavyClues are in nearly every command that has an Odd or Grave behaviour.
-var heavyClues = append(strings.Fields(`curl wget tftp ftpget /dev/tcp /dev/udp /inet/ netcat ncat telnet s_client socat ocket fsock TCPServer spawn
+var heavyClues = append(strings.Fields(`curl wget tftp ftpget /dev/tcp /dev/udp /inet/ netcat ncat telnet s_client socat ocket fsock ztcp chmod TCPServer spawn
 	base64 base32 basenc xxd openssl decode hex \x \0 \1 exec eval system( stratum xmr miner donate-level shadow /var/log utmpdump vacuum hist HIST audit
 	setcap docker podman nerdctl nsenter user chsh chattr kill :! LD_PRELOAD ld.so /security/ /etc/passwd sudoers /proc/ /sys/ release_agent $_
 	ackup snapshot timeshift destroy restic shred of=/dev/ peas PEAS LinEnum linenum suggester priv pspy hydra medusa patator john hashcat`),
