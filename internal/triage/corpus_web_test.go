@@ -60,6 +60,14 @@ func TestCorpusLabIsEnteredThroughItsFirstUploadedPage(t *testing.T) {
 	assert.Empty(t, webFindings(webCorpus(t, "lab/clean.tar.xz"), finding.Low))
 }
 
+func TestCorpusOrdinaryTrafficOfASiteIsNoAttack(t *testing.T) {
+	found := webFindings(webCorpus(t, "evidenceforge/site.tar.xz"), finding.Info)
+	require.NotEmpty(t, found, "its web server was scanned")
+	for _, f := range found {
+		assert.Equal(t, "WEB-EXT-01", f.Host, f.Title)
+	}
+}
+
 func webHost(t *testing.T, parts string) *finding.Result {
 	t.Helper()
 	return analyze(t, writeCase(t, readHost(t, txtar.Parse([]byte(parts))))).Result

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 )
 
 // usage says what must follow a program's name before a text is taken for a command.
@@ -58,7 +60,12 @@ var (
 	endOfName    = marksIn(" ;|&`<>)\n#")
 	shellOperand = regexp.MustCompile(`^(--?[a-zA-Z]|\.{0,2}/\S|/$|~/|\$[\w(]|\x60\w|\w+://|\d+\.\d+\.\d+\.\d+|[<>]&?\s*/)|\s/(etc|tmp|var|dev|bin|usr|home|proc|root)\b|\|\s*(base64|(ba)?sh|tee|xxd)\b|>\s*\S+\.\w`)
 	fileOrHost   = regexp.MustCompile(`^[\w/.-]*\.[a-zA-Z][\w.:/-]*\s*($|[;|&)#'"` + "`" + `]|\s[-\d])`)
-	ownOperands  = regexp.MustCompile(`^(sleep \d+\s*($|[^\w\s])|ip (a|addr|address|r|route|link|neigh)\b|chmod ([0-7]{3}|\w*\+[xs])|sudo (su|id|bash|sh|whoami|cat)\b|cmd(\.exe)? /c|busybox \w+ )`)
+	ownOperands  = regexp.MustCompile(`^(sleep \d+\s*($|[^\w\s])|ip (a|addr|address|r|route|link|neigh)\b|chmod ([0-7]{3}|\w*\+[xs])|sudo (su|id|bash|sh|whoami|cat)\b|cmd(\.exe)? /c|busybox \w+ |ps (aux|ax|ef)\w*\b|cd \.\.)`)
+	document     = regexp.MustCompile(`(?i)\.(pdf|docx?|xlsx?|pptx?|odt|epub|jpe?g|png|gif|svg|webp|mp[34]|html?)\b`)
+	// probing is what an intruder's command has, and a form's field seldom does.
+	probing = regexp.MustCompile(`/(etc|tmp|dev|proc|var/www|root)\b|\b(whoami|uname|ifconfig)\b|://\d`)
+	// bareProbe is a short name with nothing after it but what ends a command.
+	bareProbe = regexp.MustCompile(`^\s*(id|ls|pwd)[\s;|&#'"]*$`)
 )
 
 func likenessOf(text string) likeness {
@@ -94,7 +101,9 @@ func likenessOf(text string) likeness {
 		return bareName
 	case ends:
 		return unlike
-	case shellOperand.MatchString(rest), use == withName && fileOrHost.MatchString(rest), ownOperands.MatchString(text):
+	case shellOperand.MatchString(rest), ownOperands.MatchString(text):
+		return alike
+	case use == withName && fileOrHost.MatchString(rest) && !document.MatchString(rest):
 		return alike
 	}
 	return startsAlike
@@ -126,14 +135,20 @@ func (p parameter) asCommand(text string) Attack {
 		text = fieldSeparators.Replace(text)
 	}
 	like := likenessOf(text)
+	if like == unlike && startsWithOwnProgram(text) {
+		like = startsAlike
+	}
 	if like == unlike {
 		return Attack{}
 	}
-	named := slices.Contains(commandNames, p.name) && !p.followedLink
+	isForCommands := slices.Contains(commandNames, p.name)
+	named := isForCommands && !p.followedLink
 	var sure bool
 	switch like {
 	case alike:
-		sure = !slices.Contains(searchNames, p.name)
+		// People type commands into the forms of sites about computers.
+		mayBeTyped := p.followedLink && !isForCommands && !probing.MatchString(text)
+		sure = !mayBeTyped && !slices.Contains(searchNames, p.name)
 	case bareName:
 		// Two letters may be a country or a language.
 		terse := slices.Contains(terseNames, p.name) && !p.followedLink && len(text) > 2
@@ -148,6 +163,10 @@ func (p parameter) asCommand(text string) Attack {
 		attack.Family = ShellCommand
 	}
 	return attack
+}
+
+func startsWithOwnProgram(text string) bool {
+	return strings.HasPrefix(text, "./") || shell.InTemp(text)
 }
 
 // startsInjected reports whether a bare name is followed by a sure command, as in "id;uname -a".
@@ -173,7 +192,7 @@ func injectedCommand(text string) string {
 			closer = "`"
 		}
 		like := likenessOf(rest)
-		if like < bareName || like == bareName && closer == "" && isInList(text[:i]) {
+		if like < bareName || like == bareName && closer == "" && !isBareInjection(text[:i+1], rest) {
 			continue
 		}
 		if end := strings.LastIndex(rest, closer); end >= 0 {
@@ -184,13 +203,20 @@ func injectedCommand(text string) string {
 	return ""
 }
 
-// isInList reports whether a separator follows a word, as in the columns "name|id".
-func isInList(before string) bool {
-	if before == "" {
+// isBareInjection tells "192.0.2.1;id" from the columns "name|id" and the parameters "a=1&id".
+func isBareInjection(before, rest string) bool {
+	if len(rest) > commandReach || !bareProbe.MatchString(rest) {
 		return false
 	}
-	last := before[len(before)-1]
-	return isLetter(last) || last >= 0x80
+	if strings.HasSuffix(before, "&") && strings.Contains(before, "=") {
+		return false
+	}
+	value := before[:len(before)-1]
+	if value == "" || !isLetter(value[len(value)-1]) && value[len(value)-1] < 0x80 {
+		return true
+	}
+	isHost := strings.Contains(value, ".") && marksIn(value)&separators == 0
+	return isHost || value == "localhost"
 }
 
 var (

@@ -46,7 +46,7 @@ var signs = []sign{
 	signOf(Code, "", "<?php", "<?=", "allow_url_include=", "auto_prepend_file=", `\think\app/invokefunction`, "[#post_render]", "__import__(", "require('child_process')", `require("child_process")`, "/config-create"),
 	signOf(Code, `\b(system|exec|shell_exec|passthru|popen|proc_open|eval|assert|file_put_contents|base64_decode)\s*\(\s*(['"]|@?\$_|\w+\(|(id|ls|whoami)\))|(^|[;{.@=])\s*phpinfo\(\d*\)|\b(die|print|echo|var_dump)\W+md5\(`, "("),
 	signOf(Inclusion, "", "php://", "expect://", "phar://", "zip://", "data://text", "data:text/plain;base64,pd9"),
-	signOf(Inclusion, `^(https?|ftp)://[^?\s]+\.(txt|php)(\?+|\x00)$`, ".txt?", ".php?", ".txt\x00"),
+	signOf(Inclusion, `^(https?|ftp)://[^?\s]+\.txt(\?+|\x00)$`, ".txt?", ".txt\x00"),
 }
 
 // These are tried after command injection, whose commands name files and addresses too.
@@ -56,7 +56,7 @@ var lesserSigns = []sign{
 	signOf(SQL, `\bunion(\s+(all|distinct))?[\s(]+select[\s(*'"@]`, "union ", "union("),
 	signOf(SQL, `['")\d]\s*\b(or|and|xor)\b[\s(]*(\d+|'\w*'|"\w*")\s*(=|<|>|like\s)\s*[('"\d]`, "or ", "and ", "or'", "and'", "or(", "and("),
 	signOf(SQL, `\b(pg_)?sleep\(\d|\bbenchmark\(\d|waitfor\s+delay\s+'`, "sleep(", "benchmark(", "waitfor "),
-	signOf(SQL, `['\d)]\s*;\s*(drop\s+table|insert\s+into|exec\s+(master|xp_))|\w'\)*\s*(order\s+by\s+\d+\s*)?--[\s-]*$|\(\s*select\s[^()]*\b(case\s+when|concat\(|@@version)`, "drop ", "insert ", "exec ", "'--", "' --", " by ", "(select "),
+	signOf(SQL, `['\d)]\s*;\s*(drop\s+table|insert\s+into|exec\s+(master|xp_))|(\w'\)*|\border\s+by\s+\d+)\s*(--[\s-]*|#)$|\(\s*select\s[^()]*\b(case\s+when|concat\(|@@version)`, "drop ", "insert ", "exec ", "'--", "'#", "' --", " by ", "(select "),
 	signOf(SQL, "", "information_schema.", "extractvalue(", "updatexml(", "load_file(", "into outfile '", "into dumpfile '", "dbms_pipe.", "..xp_cmdshell"),
 	signOf(SSRF, "", "gopher://", "dict://", "file:///", "//169.254.169.254", "//169.254.170.2", "//metadata.google.internal", "//100.100.100.200", "//[fd00:ec2::254]"),
 	signOf(SSRF, `://(0x[\da-f]{2,8}|\d{9,10}|0177\.[\d.]+|127\.1|\[::ffff:[\w.:]+\])([:/]|$)|://(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(22|25|2375|2379|3306|5432|6379|10250|11211)\b`, "://0", "://1", "://2", "://3", "://[", "://localhost:"),
