@@ -36,7 +36,7 @@ func readAll(t *testing.T, folder string) string {
 	return all.String()
 }
 
-func loose(t *testing.T, files map[string]string) Case {
+func loose(t testing.TB, files map[string]string) Case {
 	folder := t.TempDir()
 	for name, text := range files {
 		path := filepath.Join(folder, "evidence", name)

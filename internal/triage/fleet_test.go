@@ -89,8 +89,8 @@ func (s site) proxied(after time.Duration, client, proxy, target string) {
 	s.zeek("sensor", "http", "method uri status_code", after, client, 4000, proxy, 3128, "CONNECT", target+":443", 200)
 }
 
-func (s site) examine(t *testing.T) (*Analysis, map[string]finding.Verdict) {
-	t.Helper()
+// files has each login log in time order.
+func (s site) files() map[string]string {
 	files := maps.Clone(s)
 	for name, text := range files {
 		if strings.HasSuffix(name, "auth.log") {
@@ -99,7 +99,12 @@ func (s site) examine(t *testing.T) (*Analysis, map[string]finding.Verdict) {
 			files[name] = strings.Join(lines, "")
 		}
 	}
-	analysis := analyze(t, loose(t, files))
+	return files
+}
+
+func (s site) examine(t *testing.T) (*Analysis, map[string]finding.Verdict) {
+	t.Helper()
+	analysis := analyze(t, loose(t, s.files()))
 	checkShape(t, analysis.Result)
 	verdicts := map[string]finding.Verdict{}
 	for _, host := range analysis.Hosts {
@@ -165,6 +170,11 @@ func TestWhatReachesASecondHost(t *testing.T) {
 		}, finding.Compromised, 1},
 		"an administrator's jump": {func(s site) {
 			s.login("web", 5*time.Minute, "ana", office, time.Hour)
+			s.login("db", 10*time.Minute, "ana", webAt, time.Minute)
+		}, finding.NoEvidence, 0},
+		"an administrator's jump, from another of the VPN's addresses": {func(s site) {
+			s.login("db", -30*time.Hour, "ana", "10.8.0.5", time.Minute)
+			s.login("web", 5*time.Minute, "ana", "10.8.0.77", time.Hour)
 			s.login("db", 10*time.Minute, "ana", webAt, time.Minute)
 		}, finding.NoEvidence, 0},
 		"an administrator's jump to root": {func(s site) {
@@ -384,6 +394,30 @@ func TestAKeyOrAFileOfTheIntrudersOnASecondHost(t *testing.T) {
 
 			alone := analyze(t, writeCase(t, readHost(t, archive, side, "second")))
 			assert.NotEqual(t, finding.Compromised, alone.Verdict)
+		})
+	}
+}
+
+// The intruder walks through every host, each of which also takes a nightly backup's login.
+func BenchmarkAFleet(b *testing.B) {
+	for _, size := range []int{100, 400} {
+		b.Run(fmt.Sprint(size, "_hosts"), func(b *testing.B) {
+			var names []string
+			for i := range size {
+				names = append(names, fmt.Sprint("node", size-i))
+			}
+			s := newSite(names...)
+			s.guess(names[0], 0, attacker)
+			for i, name := range names[1:] {
+				s.nightly(name, "backup", webAt, 0)
+				s.login(name, time.Duration(i+1)*time.Minute, "root", fmt.Sprintf("10.0.%d.%d", i/250, i%250+1), time.Hour)
+			}
+			c := loose(b, s.files())
+			for b.Loop() {
+				result, err := Examine(b.Context(), c)
+				require.NoError(b, err)
+				require.Len(b, result.Hops, size-1)
+			}
 		})
 	}
 }

@@ -2,6 +2,7 @@ package detect
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/detect/rules"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
 // fleet is the hosts of a case, and what ties them together. See docs/fleets.md.
@@ -47,6 +49,19 @@ type member struct {
 }
 
 type route struct{ user, source string }
+
+// routeOf takes an internal address for its network, since DHCP and VPNs give one person many.
+func routeOf(login *facts.Login) route {
+	address, err := netip.ParseAddr(login.Source)
+	if err != nil || intel.Outside(login.Source) {
+		return route{login.User, login.Source}
+	}
+	bits := 64
+	if address.Is4() {
+		bits = 24
+	}
+	return route{login.User, netip.PrefixFrom(address, bits).Masked().String()}
+}
 
 // newFleet works out which machine is which, and gives each its share of the sensors' records.
 // A lone host makes a fleet with no members.
@@ -132,8 +147,8 @@ func (f *fleet) noteTaken(m *member) {
 			f.began = proof.At
 		}
 	}
-	for _, login := range m.System.Logins {
-		if login.Standing == facts.Intruder && len(login.Marks) > 0 {
+	for _, login := range m.in.intruders() {
+		if len(login.Marks) > 0 {
 			note(facts.Moment{Mark: login.Marks[0], At: login.Start})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/detect/rules"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 	"github.com/postmortem/postmortem/internal/triage/finding"
+	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
 const (
@@ -72,13 +73,13 @@ func (f *fleet) whyHop(p *passage, leftOddTrace func(*member, *facts.Login) bool
 		return ""
 	case leftOddTrace(p.to, p.login), actor != nil && leftOddTrace(p.from, actor):
 		return isNew + ", and the visit left odd traces"
-	case actor != nil && actor.Standing >= facts.Unfamiliar:
+	case actor != nil && isStranger(actor):
 		return isNew + ", and a stranger's login there made the connection"
 	case actor != nil || len(p.series.days) >= jobDays:
 		return ""
 	case p.from.intruderAt(p.login.Start) != nil:
 		return isNew + ", and the intruder was logged in there at the time"
-	case p.from.taken.At.Sub(p.to.System.Logins[0].Start) >= routeBaseline:
+	case len(p.visitors()) == 0 && p.from.taken.At.Sub(p.to.System.Logins[0].Start) >= routeBaseline:
 		return isNew
 	}
 	return ""
@@ -97,11 +98,7 @@ func (f *fleet) isAdministrators(p *passage) bool {
 	if actor := p.actor(); actor != nil {
 		return f.isKnown(actor)
 	}
-	user := p.login.User
-	if p.probe != nil && p.probe.User != "" {
-		user = p.probe.User
-	}
-	open := filter(p.from.System.OpenAt(p.login.Start), func(login *facts.Login) bool { return login.ActsAs(user, p.login.Start) })
+	open := p.visitors()
 	isIntruders := func(login *facts.Login) bool { return login.Standing == facts.Intruder }
 	return slices.ContainsFunc(open, f.isKnown) && !slices.ContainsFunc(open, isIntruders)
 }
@@ -111,8 +108,13 @@ func (f *fleet) isKnown(login *facts.Login) bool {
 	if login.Standing >= facts.Suspect {
 		return false
 	}
-	first := f.routes[route{login.User, login.Source}]
+	first := f.routes[routeOf(login)]
 	return login.Standing == facts.Usual || isEarlier(first, f.began) && first.Before(login.Start)
+}
+
+// isStranger reports whether a login is in doubt, or came from a new address outside.
+func isStranger(login *facts.Login) bool {
+	return login.Standing >= facts.Suspect || login.Standing == facts.Unfamiliar && intel.Outside(login.Source)
 }
 
 // traceHopsInto accuses the logins on other hosts from which the intruder came to this one.
@@ -144,7 +146,7 @@ func (f *fleet) originOf(p *passage) *facts.Login {
 		}
 		return actor
 	}
-	if open := p.from.System.OpenAt(p.login.Start); len(open) == 1 && open[0].Standing >= facts.Unfamiliar {
+	if open := p.from.System.OpenAt(p.login.Start); len(open) == 1 && isStranger(open[0]) && !f.isKnown(open[0]) {
 		return open[0]
 	}
 	return nil

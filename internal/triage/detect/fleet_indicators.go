@@ -18,6 +18,8 @@ import (
 const (
 	// What a host used this long before the intrusion began is the site's own.
 	settledUse = 24 * time.Hour
+	// onePush is how long a change takes to reach all hosts.
+	onePush = 5 * time.Minute
 	// Files outside these sizes are not compared: short ones are alike by chance.
 	smallestCompared, largestCompared = 64, 256 << 20
 )
@@ -74,7 +76,7 @@ func (f *fleet) noteMention(m *member, value string, at time.Time) *mention {
 
 func (f *fleet) indexLogins(m *member) {
 	for _, login := range m.System.Logins {
-		if key := (route{login.User, login.Source}); isEarlier(login.Start, f.routes[key]) {
+		if key := routeOf(login); isEarlier(login.Start, f.routes[key]) {
 			f.routes[key] = login.Start
 		}
 		for _, value := range []string{login.Source, login.Key, login.User} {
@@ -199,6 +201,11 @@ func (f *fleet) shareGrant(from *member, added *judged, grant, kind string) {
 		return
 	}
 	why := fmt.Sprintf("the intruder added the %s %s on %s", kind, grant, from.name)
+	// Configuration management gives a key or an account to many hosts at once.
+	gotItAtOnce := func(u mention) bool {
+		return u.member != from && len(u.traces) > 0 && isEarlier(u.traces[0].At, added.At.Add(onePush))
+	}
+	wasPushed := slices.ContainsFunc(f.mentions[grant], gotItAtOnce)
 	for _, u := range f.mentions[grant] {
 		if u.member == from {
 			continue
@@ -207,10 +214,12 @@ func (f *fleet) shareGrant(from *member, added *judged, grant, kind string) {
 		if kind == "account" {
 			u.logins = filter(u.logins, func(login *facts.Login) bool { return login.Standing != facts.Usual })
 		}
-		f.accuseUsers(u, why, added.Marks[0])
+		if !wasPushed {
+			f.accuseUsers(u, why, added.Marks[0])
+		}
 		for _, j := range filter(u.traces, func(j *judged) bool { return !j.explained() && len(j.Marks) > 0 }) {
 			j.Weight = max(j.Weight, shell.Odd)
-			if kind == "key" {
+			if kind == "key" && !wasPushed {
 				j.Weight = shell.Grave
 			}
 			j.Detail += " Elsewhere in the case, " + why + "."

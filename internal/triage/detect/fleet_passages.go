@@ -226,6 +226,7 @@ func (m *member) addProbes() {
 	}
 	for _, p := range m.outbound {
 		if trace := p.departureTrace(byPID); trace != nil {
+			trace.Complete(m.Host, probeRule)
 			p.probe = &judged{Trace: trace, rule: probeRule, host: m.Host}
 			m.in.traces = append(m.in.traces, p.probe)
 		}
@@ -247,7 +248,7 @@ func (p *passage) departureTrace(byPID map[int][]*facts.Process) *rules.Trace {
 		}
 	}
 	if d := p.command; d != nil {
-		return &rules.Trace{At: d.At, User: d.user, Terminal: d.command.Terminal, Process: d.command.Process}
+		return &rules.Trace{At: d.At, User: d.user, Terminal: d.command.Terminal, Process: d.command.Process, Command: d.command}
 	}
 	return nil
 }
@@ -262,6 +263,15 @@ func (p *passage) actor() *facts.Login {
 		return nil
 	}
 	return p.probe.actor
+}
+
+// visitors are the logins on the first host that could have set out, by their account and the time.
+func (p *passage) visitors() []*facts.Login {
+	user := p.login.User
+	if p.probe != nil && p.probe.User != "" {
+		user = p.probe.User
+	}
+	return filter(p.from.System.OpenAt(p.login.Start), func(login *facts.Login) bool { return login.ActsAs(user, p.login.Start) })
 }
 
 // marks cites the login, and what the first host has of it or else of its own intruder.

@@ -10,6 +10,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
+	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
 const (
@@ -163,8 +164,8 @@ func (r *router) deliver(holder *member, record *artifact.Record) {
 			owner = r.owners[record.Destination]
 		}
 	case artifact.Flow:
-		if r.owners[record.Destination] != nil {
-			return // the rules on flows are about what leaves the case's hosts
+		if r.owners[record.Destination] != nil && intel.Outside(record.Destination) {
+			return // the rules would take a host's public address for an outside service
 		}
 		record, owner = r.sender(record)
 	default:

@@ -14,6 +14,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact/packages"
 	"github.com/postmortem/postmortem/internal/triage/artifact/pcap"
 	"github.com/postmortem/postmortem/internal/triage/artifact/syslog"
+	"github.com/postmortem/postmortem/internal/triage/artifact/sysmon"
 	"github.com/postmortem/postmortem/internal/triage/artifact/utmp"
 	"github.com/postmortem/postmortem/internal/triage/artifact/vsftpd"
 	"github.com/postmortem/postmortem/internal/triage/artifact/zeek"
@@ -21,7 +22,7 @@ import (
 
 // All lists the parsers, those that are surest of their content first.
 var All = []*artifact.Parser{
-	pcap.Parser, zeek.Parser, ecar.Parser, docker.Parser, docker.CRIParser, docker.TimestampsParser,
+	pcap.Parser, zeek.Parser, ecar.Parser, sysmon.Parser, docker.Parser, docker.CRIParser, docker.TimestampsParser,
 	journal.JSONParser, journal.ExportParser, journal.VerboseParser, auditd.LaurelParser, syslog.SudoParser, syslog.JSONParser,
 	bodyfile.Parser, vsftpd.Parser, access.ErrorParser, access.Parser,
 	journal.Parser, utmp.WtmpdbParser, utmp.Lastlog2Parser, packages.RPMParser, utmp.Parser, utmp.LastlogParser, utmp.LastParser,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/access"
+	"github.com/postmortem/postmortem/internal/triage/artifact/sysmon"
 )
 
 // role is how a program's messages are read.
@@ -122,6 +123,8 @@ func (s *Stream) understand(e *Entry) (absorbed bool) {
 // understandCarried reads the lines of audit logs and access logs that are passed on under any name.
 func (s *Stream) understandCarried(e *Entry) {
 	switch {
+	case e.Program == "sysmon":
+		s.understandSysmon(e)
 	case strings.HasPrefix(e.Text, "type=") || strings.HasPrefix(e.Text, "node="):
 		if s.mayRelay(e) {
 			s.understandAudit(e, e.Text)
@@ -129,6 +132,16 @@ func (s *Stream) understandCarried(e *Entry) {
 	case e.Container != "" || e.Program == "" || namesWebLog(e.Program):
 		s.understandRequest(e)
 	}
+}
+
+func (s *Stream) understandSysmon(e *Entry) {
+	if e.Unprivileged {
+		return
+	}
+	if s.sysmon == nil {
+		s.sysmon = sysmon.NewReader(s.in.File.Host)
+	}
+	s.sysmon.Understand(&e.Record, e.Text)
 }
 
 func namesWebLog(tag string) bool {

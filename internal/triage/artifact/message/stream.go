@@ -8,6 +8,7 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/auditd"
+	"github.com/postmortem/postmortem/internal/triage/artifact/sysmon"
 )
 
 // An entry waits for the later ones that complete it until this many, or this many bytes, are waiting too.
@@ -60,6 +61,7 @@ type Stream struct {
 	events   map[auditKey]*auditEvent
 	calls    calls
 	audit    *auditd.Interpreter
+	sysmon   *sysmon.Reader
 	people   map[string]bool
 	request  artifact.Record
 
