@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"html"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -74,7 +75,7 @@ func (p *Reader) Understand(r *artifact.Record, text string) bool {
 	e := readData(data)
 	switch between(header, "<EventID>", "<") {
 	case processCreate:
-		r.Action, r.Name, r.Command = artifact.Executed, e.image, cmp.Or(e.command, e.image)
+		r.Action, r.Name, r.Command = artifact.Executed, e.image, withScriptQuoted(cmp.Or(e.command, e.image))
 	case networkConnect:
 		if e.initiated != "true" {
 			return true
@@ -187,6 +188,17 @@ func (e *event) fieldOf(name string) *string {
 		return &e.target
 	}
 	return nil
+}
+
+var beforeScript = regexp.MustCompile(`^(?:\S*/)?(?:(?:ba|da|z|k)?sh(?: -\w+)*? -[il]*c(?: --)?|python[\d.]* -c|(?:perl|ruby) -e|php -r) `)
+
+// withScriptQuoted makes one argument again of what follows sh -c, since Sysmon joins arguments with bare spaces.
+func withScriptQuoted(command string) string {
+	start := beforeScript.FindString(command)
+	if start == "" {
+		return command
+	}
+	return start + "'" + strings.ReplaceAll(command[len(start):], "'", `'\''`) + "'"
 }
 
 func between(text, before, after string) string {

@@ -23,7 +23,7 @@ func line(id string, data ...string) string {
 }
 
 var fixture = line("1", "ProcessId=20", "Image=/usr/bin/bash", "User=ann", "LogonId=1000", "TerminalSessionId=7") +
-	line("1", "ProcessId=21", "Image=/usr/bin/dash", "CommandLine=sh -c &quot;a &gt;&amp;2&quot;", "User=root", "LogonId=1000", "TerminalSessionId=7", "ParentProcessId=20", "ParentImage=-") +
+	line("1", "ProcessId=21", "Image=/usr/bin/dash", "CommandLine=sh -c echo &quot;a&quot; &gt;&amp;2", "User=root", "LogonId=1000", "TerminalSessionId=7", "ParentProcessId=20", "ParentImage=-") +
 	line("1", "ProcessId=22", "Image=/usr/bin/id", "User=www-data", "LogonId=33", "TerminalSessionId=4294967295") +
 	line("3", "ProcessId=21", "Initiated=true", "SourceIp=10.0.0.2", "DestinationIp=192.0.2.1", "DestinationPort=443") +
 	line("3", "ProcessId=9", "Initiated=false", "DestinationIp=10.0.0.2") +
@@ -39,7 +39,7 @@ func TestEachEventGetsItsMeaning(t *testing.T) {
 	assert.Equal(t, 1, outcome.Skipped)
 
 	run := records[1]
-	assert.Equal(t, []any{artifact.Executed, "db", "ann", "root", `sh -c "a >&2"`}, []any{run.Action, run.Host, run.User, run.As, run.Command})
+	assert.Equal(t, []any{artifact.Executed, "db", "ann", "root", `sh -c 'echo "a" >&2'`}, []any{run.Action, run.Host, run.User, run.As, run.Command})
 	assert.Equal(t, time.Date(2024, 3, 5, 12, 0, 0, 5e8, time.UTC), run.Time)
 	assert.Equal(t, &artifact.Process{Program: "/usr/bin/dash", Account: "root", Session: 7, ParentPID: 20}, run.Process)
 	assert.Equal(t, []any{"", int64(artifact.NoSession)}, []any{records[2].User, records[2].Process.Session})
