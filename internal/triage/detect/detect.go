@@ -62,6 +62,7 @@ func Run(ctx context.Context, set *evidence.Set, options Options, callID string)
 		all = append(all, found...)
 		outcome.Scenes = append(outcome.Scenes, newScene(in.Host, found))
 	}
+	outcome.widenScenes(all)
 	slices.SortStableFunc(all, func(a, b *judged) int {
 		return cmp.Or(b.severity.Rank()-a.severity.Rank(), byTime(a, b), cmp.Compare(a.Title, b.Title))
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
@@ -76,6 +77,28 @@ func (o *Outcome) listHops() {
 		o.Hops = append(o.Hops, finding.Hop{
 			From: finding.Text(h.from.name), To: finding.Text(h.to.name), Account: o.words.text(h.login.User), Time: reportable(h.login.Start), Finding: h.trace.id,
 		})
+	}
+}
+
+// widenScenes gives a host's timeline the periods of other hosts' findings that cite its files.
+func (o *Outcome) widenScenes(all []*judged) {
+	if len(o.fleet.members) == 0 {
+		return
+	}
+	about := map[*evidence.Host][]*judged{}
+	for _, j := range all {
+		hosts := []*evidence.Host{j.host.Host}
+		for _, mark := range j.Marks {
+			if !slices.Contains(hosts, mark.File.Host) {
+				hosts = append(hosts, mark.File.Host)
+			}
+		}
+		for _, host := range hosts {
+			about[host] = append(about[host], j)
+		}
+	}
+	for i, scene := range o.Scenes {
+		o.Scenes[i] = newScene(scene.Host, about[scene.Host.Host])
 	}
 }
 
