@@ -48,11 +48,11 @@ var questions = map[string]question{
 	"how_compromised": {bearsOn: inStage(finding.Access), needs: neededToClear, ofIntrusion: true, tell: func(found []*judged) string { return byRulesIfAny(found)[0].Title + "." }},
 	"pivot_needed": {bearsOn: func(j *judged) bool {
 		return j.Stage == finding.Lateral || j.Stage == finding.Credentials || j.Stage == finding.Access && j.Login != nil && isInternal(j.Login.Source)
-	}, needs: artifact.Commands},
+	}, needs: artifact.Commands, leavesNoTrace: true},
 	"privilege_escalation":    {bearsOn: inStage(finding.Escalation), needs: artifact.Logins | artifact.HostFiles, leavesNoTrace: true},
-	"persistence_established": {bearsOn: inStage(finding.Persistence), needs: artifact.HostFiles},
+	"persistence_established": {bearsOn: inStage(finding.Persistence), needs: artifact.HostFiles, leavesNoTrace: true},
 	"attacker_actions":        {bearsOn: func(j *judged) bool { return j.Stage != finding.Access }, needs: artifact.Logins | artifact.Commands, ofIntrusion: true},
-	"significant_behaviors":   {bearsOn: inStage(finding.Evasion, finding.Impact), needs: artifact.Logins | artifact.HostFiles},
+	"significant_behaviors":   {bearsOn: inStage(finding.Evasion, finding.Impact), needs: artifact.Logins | artifact.HostFiles, leavesNoTrace: true},
 	"data_exfiltrated": {bearsOn: inStage(finding.Exfiltration), needs: artifact.Connections, proves: func(j *judged) bool {
 		// An archive, a script or a remote's settings show an intent.
 		return j.File == nil && j.Technique != "T1560.001"

@@ -48,8 +48,10 @@ type judged struct {
 }
 
 func (j *judged) byIntruder() bool {
-	return j.shared != "" || j.actor != nil && j.actor.Standing == facts.Intruder
+	return j.shared != "" || j.inIntrudersLogin()
 }
+
+func (j *judged) inIntrudersLogin() bool { return j.actor != nil && j.actor.Standing == facts.Intruder }
 
 func (j *judged) when() time.Time { return cmp.Or(j.At, j.Near) }
 

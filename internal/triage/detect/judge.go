@@ -88,7 +88,7 @@ func (in *inquiry) weighIntruders(j *judged) {
 	switch {
 	case j.judgesLogin() && j.Weight == shell.Grave:
 		j.link = "a way in"
-	case j.shared != "":
+	case j.shared != "" && !j.inIntrudersLogin():
 		j.link, j.confidence = "shares "+j.shared+" with the intruder's other traces", finding.Inferred
 		j.Detail += " It " + j.link + "."
 	case j.Login != nil && j.Stage == finding.Access:

@@ -55,7 +55,7 @@ func addsContent(change *facts.FileChange) bool {
 var (
 	scratchFile = regexp.MustCompile(`(\.(sw[a-px]|lock|tmp|dpkg-\w+|rpm\w+)|[~+-]|/4913|/sed\w{6}|/\.#[^/]*)$`)
 	// ownTool matches the programs whose job is to keep such files. Their use is logged in other ways.
-	ownTool  = regexp.MustCompile(`^((user|group)(add|mod|del)|passwd|chpasswd|chage|chsh|chfn|gpasswd|newusers|pwconv|systemd(-\w+)*|systemctl|ldconfig.*|depmod|kmod|update-alternatives|authselect|logrotate)$`)
+	ownTool  = regexp.MustCompile(`^((user|group)(add|mod|del)|passwd|crontab|chpasswd|chage|chsh|chfn|gpasswd|newusers|pwconv|systemd(-\w+)*|systemctl|ldconfig.*|depmod|kmod|update-alternatives|authselect|logrotate)$`)
 	handTool = regexp.MustCompile(`^(cp|mv|install|ln|tee|dd|cat|sed|curl|wget|scp|(ba|da|z)?sh|vim?(\.\w+)?|nano)$`)
 )
 

@@ -37,7 +37,7 @@ var intruderCommands = &Rule{
 				return nil
 			}
 			if len(made) == 0 || isFull(made[len(made)-1]) && len(made) < mostCommandLists {
-				created = commandList(h, command, login, len(made) > 0)
+				created = commandList(h, command, login)
 				made = append(made, created)
 				lists[key] = made
 			}
@@ -55,18 +55,26 @@ func isFull(t *Trace) bool { return len(t.Marks) >= maxMarks-1 }
 
 func (t *Trace) hasSaid(command string) bool { return strings.Contains(t.Detail, brief(command)) }
 
-func commandList(h *facts.Host, first *facts.Command, login *facts.Login, continues bool) *Trace {
+func commandList(h *facts.Host, first *facts.Command, login *facts.Login) *Trace {
 	t := newTrace(shell.Trivial, first.At, "Commands run as %s", cmp.Or(first.User, login.User))
 	if first.Action == artifact.Sudo {
 		t.Title = first.User + " used sudo to act as " + cmp.Or(first.As, "root")
 		t.as(finding.Escalation, "T1548.003")
 	}
-	if continues {
-		t.Title += ", continued"
-	}
+	t.Title += ", starting with " + abridged(first.Text)
 	t.Login, t.During, t.Near = login, true, first.Near
 	t.Actor = h.ActorOfCommand(first)
 	return t
+}
+
+// abridged fits a command into a title.
+func abridged(command string) string {
+	const most = 48
+	shown := []rune(finding.Mask(command[:min(len(command), 1000)]))
+	if len(shown) > most {
+		shown = append(shown[:most], '…')
+	}
+	return "“" + strings.Join(strings.Fields(string(shown)), " ") + "”"
 }
 
 // loginSetup matches what sshd, PAM and a stock profile run at each login.

@@ -10,13 +10,9 @@ var laterLogins = &Rule{
 	Name: "later_logins", Agent: "log", Stage: finding.Access, Technique: "T1078.003",
 	Looks: "Each time an intruder came back",
 	Follow: func(_ *facts.Host, known *Intrusion) []*Trace {
-		entered := map[string]*facts.Login{}
 		byRoute := map[[2]string]*Trace{}
 		return collect(known.Logins, func(login *facts.Login) *Trace {
-			if entered[login.Source] == nil {
-				entered[login.Source] = login
-			}
-			if entered[login.Source] == login && known.Judged[login] || len(login.In) == 0 {
+			if known.Judged[login] || len(login.In) == 0 {
 				return nil
 			}
 			route := [2]string{login.User, login.Source}
