@@ -126,13 +126,17 @@ func readLink(r *artifact.Record, name, target string) bool {
 
 const deletedSuffix = " (deleted)"
 
+// setAside is the ending that dpkg or rpm gives a file before it removes it.
+var setAside = regexp.MustCompile(`(\.dpkg-(new|tmp)|;[\da-f]{8})$`)
+
 // SetProgram gives a record of a process the target of its exe link, as the kernel words it.
 func SetProgram(r *artifact.Record, target string) {
 	program, deleted := strings.CutSuffix(target, deletedSuffix)
-	r.Name, r.Process.Program = program, program
 	if deleted {
+		program = setAside.ReplaceAllString(program, "")
 		addField(r, artifact.DeletedField, true)
 	}
+	r.Name, r.Process.Program = program, program
 }
 
 // parseStatus makes one record, which runs from the name to the accounts.

@@ -36,12 +36,8 @@ var deletedProgram = &Rule{
 
 func isInMemory(p *facts.RunningProcess) bool { return strings.HasPrefix(p.Program, "/memfd:") }
 
-var (
-	// Container runtimes run a sealed copy of themselves.
-	sealedCopy = regexp.MustCompile(`^/(memfd:(runc_cloned|crun_cloned|lxc-attach|liblxc).*|runc)?$`)
-	// dpkg and rpm rename a file before they remove it.
-	setAside = regexp.MustCompile(`(\.dpkg-(new|tmp)|;[\da-f]{8})$`)
-)
+// Container runtimes run a sealed copy of themselves.
+var sealedCopy = regexp.MustCompile(`^/(memfd:(runc_cloned|crun_cloned|lxc-attach|liblxc).*|runc)?$`)
 
 func runningWithoutFile(h *facts.Host, p *facts.RunningProcess) *Trace {
 	if !p.Deleted && !isInMemory(p) {
@@ -49,7 +45,7 @@ func runningWithoutFile(h *facts.Host, p *facts.RunningProcess) *Trace {
 	}
 	t := runningTrace(p, shell.Odd, "Running program with no file: %s", p.Program).cite(p.Executable.Mark).path(p.Program).malware()
 	_, callsOut := socketWhere(p, reachesOutside)
-	file := fileOrName(h, setAside.ReplaceAllString(p.Program, ""))
+	file := fileOrName(h, p.Program)
 	switch {
 	case sealedCopy.MatchString(p.Program) && !callsOut:
 		return nil
