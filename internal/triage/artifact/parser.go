@@ -45,6 +45,9 @@ const (
 	Files
 	// Live is how a running host stood at one moment.
 	Live
+
+	// Topics is how many there are.
+	Topics
 )
 
 // Input is one file being parsed.

@@ -24,7 +24,7 @@ const (
 // observer keeps what one host's records say about other machines, and about its own addresses.
 type observer struct {
 	// The topics are read side by side, so each has its own.
-	topics [artifact.Live + 1]observations
+	topics [artifact.Topics]observations
 
 	// These come from the system's logs alone.
 	sourcePorts map[recordPlace]int

@@ -49,7 +49,7 @@ const maxIntelMatches = 5000
 // IntelSweep sweeps every record for the analyst's listed values.
 type IntelSweep struct {
 	lists  *intel.Local
-	topics [artifact.Live + 1]topicMatches
+	topics [artifact.Topics]topicMatches
 }
 
 type topicMatches struct {
