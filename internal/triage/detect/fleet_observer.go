@@ -137,7 +137,7 @@ func (s *observations) addOwn(address string) {
 // isRemoteAddress reports whether another machine could be reached at an address.
 func isRemoteAddress(text string) bool {
 	address, err := netip.ParseAddr(text)
-	return err == nil && address.IsGlobalUnicast()
+	return err == nil && address.IsGlobalUnicast() && address.Zone() == ""
 }
 
 func (o *observer) connected(r *artifact.Record) {

@@ -15,11 +15,11 @@ import (
 func line(id string, data ...string) string {
 	text := `<Event><System><Provider Name="Linux-Sysmon"/><EventID>` + id +
 		`</EventID><TimeCreated SystemTime="2024-03-05T12:00:00.500000000Z"/><Computer>db</Computer></System><EventData><Data Name="RuleName"/>`
-	for _, field := range data {
+	for i, field := range data {
 		name, value, _ := strings.Cut(field, "=")
-		text += `<Data Name="` + name + `">` + value + "</Data>"
+		data[i] = `<Data Name="` + name + `">` + value + "</Data>"
 	}
-	return text + "</EventData></Event>\r\n"
+	return text + strings.Join(data, "") + "</EventData></Event>\r\n"
 }
 
 var fixture = line("1", "ProcessId=20", "Image=/usr/bin/bash", "User=ann", "LogonId=1000", "TerminalSessionId=7") +
