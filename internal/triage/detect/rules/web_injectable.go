@@ -28,7 +28,7 @@ var webInjectable = &Rule{
 			}
 			var t *Trace
 			if hits := hitsOn(h, page.File, attacks[page.File.Name()]); len(hits) > 0 && page.Sink != "include" {
-				t = injectionInto(h, page.File, hits, stays)
+				t = injectionInto(h, page.File, ofBusiestClient(hits), stays)
 			} else {
 				t = background(finding.Low, h.Changed(page.File), "Page that is open to injection: %s", page.File.Path)
 				t.say("This is a weakness, and no sign of an intrusion.")
@@ -49,6 +49,18 @@ func hitsOn(h *facts.Host, file *evidence.File, hits []*facts.Hit) (kept []*fact
 	return kept
 }
 
+// ofBusiestClient keeps the requests of whoever sent most commands. A passing scanner sends few.
+func ofBusiestClient(hits []*facts.Hit) (most []*facts.Hit) {
+	byClient := map[string][]*facts.Hit{}
+	for _, hit := range hits {
+		byClient[hit.Client] = append(byClient[hit.Client], hit)
+		if len(byClient[hit.Client]) > len(most) {
+			most = byClient[hit.Client]
+		}
+	}
+	return most
+}
+
 func injectionInto(h *facts.Host, file *evidence.File, hits []*facts.Hit, stays *webStays) *Trace {
 	first := hits[0]
 	title := "%s sent commands to the injectable page %s"
@@ -56,7 +68,7 @@ func injectionInto(h *facts.Host, file *evidence.File, hits []*facts.Hit, stays 
 	if stay := stays.openAt(first.Client, first.At); stay != nil {
 		t = newTrace(shell.Odd, first.At, title, clientName(first.Client, first.Via), file.Path).as(finding.Execution, "T1059.004").during(stay)
 	} else {
-		t = loginTrace(stays.open(first.Client, h.WebAccount(), first.Moment), shell.Odd, title, clientName(first.Client, first.Via), file.Path)
+		t = loginTrace(stays.open(first.Client, h.WebAccount(), first.Moment, hits...), shell.Odd, title, clientName(first.Client, first.Via), file.Path)
 		t.Forced = true
 	}
 	if commands, sizes := variety(hits); min(commands, sizes) > 1 && differWidely(hits) || hungOnShell(hits) != nil {

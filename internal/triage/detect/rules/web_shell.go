@@ -100,12 +100,11 @@ func placeIn(h *facts.Host, file *evidence.File, at taint.Place) facts.Mark {
 	return facts.Around(file, text, min(at.Offset, len(text)))
 }
 
-func (t *Trace) citePlace(h *facts.Host, file *evidence.File, at taint.Place) *Trace {
+func (t *Trace) citePlace(h *facts.Host, file *evidence.File, at taint.Place) {
 	t.cite(placeIn(h, file, at))
 	if included := h.Stat(at.Included); at.Included != "" && included != nil {
 		t.say("That code is in %s, which it includes.", included.Path).path(included.Path).cite(facts.Metadata(included))
 	}
-	return t
 }
 
 func (t *Trace) sayVisitors(h *facts.Host, file *evidence.File) *Trace {

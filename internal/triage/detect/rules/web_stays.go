@@ -27,12 +27,18 @@ func (w *webStays) openAt(client string, at time.Time) *facts.Login {
 }
 
 // open starts a stay at a request. It lasts while the client keeps coming back, since what a page starts may outlive the request.
-func (w *webStays) open(client, account string, from facts.Moment) *facts.Login {
+// The later requests are those to a page that many use, whose visits are not kept.
+func (w *webStays) open(client, account string, from facts.Moment, later ...*facts.Hit) *facts.Login {
 	stay := &facts.Login{
 		User: account, Source: client, Method: facts.ViaWeb, Start: from.At, End: from.At.Add(facts.VisitPause),
 		Marks: []facts.Mark{from.Mark}, Standing: facts.Unfamiliar,
 	}
 	const afterLast = 5 * time.Minute
+	for _, hit := range later {
+		if !hit.At.After(stay.End) {
+			stay.End = facts.Latest(stay.End, hit.At.Add(facts.VisitPause))
+		}
+	}
 	for _, visit := range w.visitsOf(client) {
 		if !visit.First.At.After(stay.End) && !visit.First.At.Before(stay.Start) {
 			stay.End = facts.Latest(stay.End, visit.Last.At.Add(afterLast))

@@ -125,7 +125,7 @@ func (s *scanner) sum() value {
 		case operator == "^":
 			s.at++
 			v = xor(v, s.operand())
-		case len(operator) == 1 && strings.Contains("+-*/%&|", operator):
+		case len(operator) == 1 && strings.ContainsAny(operator, "+-*/%&|"):
 			s.at++
 			s.operand()
 			v = value{}

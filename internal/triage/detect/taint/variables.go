@@ -26,13 +26,14 @@ func (s *scanner) named(name string) reference {
 		ref.value = s.globals[name]
 		return ref
 	}
-	if v, isSet := s.variables[name]; isSet {
+	switch v, isSet := s.variables[name]; {
+	case isSet:
 		ref.value = v
-	} else if slices.Contains(superglobals, name) {
+	case slices.Contains(superglobals, name):
 		ref.value = marked(request)
-	} else if s.Language == PHP {
+	case s.Language == PHP:
 		ref.value = s.variables[extracted]
-	} else {
+	default:
 		ref.value = s.globals[name]
 	}
 	return ref
