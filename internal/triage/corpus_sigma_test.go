@@ -45,6 +45,17 @@ func TestPublishedSigmaRulesRunAndJoinTheChain(t *testing.T) {
 	assert.Positive(t, inChain)
 }
 
+func TestPublishedSigmaRulesDoNotDateAnIntrusionFromAScan(t *testing.T) {
+	site := artifacttest.Sample(t, "../corpus/evidenceforge/site.tar.xz")
+	without, err := Examine(t.Context(), Case{Evidence: []string{site}})
+	require.NoError(t, err)
+	with := analyzeWithPublishedSigma(t, site)
+	require.Len(t, with.Hosts, len(without.Hosts))
+	for i, host := range without.Hosts {
+		assert.Equal(t, host.TakenAt, with.Hosts[i].TakenAt, host.Name)
+	}
+}
+
 func TestPublishedSigmaRulesSeeRunningProcesses(t *testing.T) {
 	analysis := analyzeWithPublishedSigma(t, artifacttest.Sample(t, "../corpus/uac/uac-web1-linux-20261229030600.tar.gz"))
 	assert.Empty(t, analysis.Partial)

@@ -12,3 +12,6 @@ func (j *judged) raiseToLeast() {
 		j.severity = least
 	}
 }
+
+// canBeginIntrusion is false for a Sigma rule of little weight, which may have matched the intruder's scan or a try that failed.
+func (j *judged) canBeginIntrusion() bool { return j.AtLeast == "" }

@@ -50,6 +50,7 @@ func (o *Outcome) concludeFleet(all []*judged) (elsewhere finding.Verdict) {
 // firstStep is the earliest dated step of the chain, and of those in one second, one that has a login.
 func firstStep(found []*judged) *judged {
 	steps := filter(found, func(j *judged) bool { return j.link != "" && j.severity.AtLeast(finding.Medium) && !j.At.IsZero() })
+	steps = filter(steps, (*judged).canBeginIntrusion)
 	if len(steps) == 0 {
 		return nil
 	}

@@ -24,8 +24,7 @@ func inStoryOrder(a, b *judged) int {
 // wayIn returns the first access in a chain, or nil if the intruder was already at work before it.
 func wayIn(chain []*judged) *judged {
 	entries := byRulesIfAny(filter(chain, inStage(finding.Access)))
-	// A Sigma rule that is less than critical may have matched the intruder's scan, or a try that failed.
-	entries = filter(entries, func(j *judged) bool { return j.AtLeast == "" })
+	entries = filter(entries, (*judged).canBeginIntrusion)
 	if len(entries) == 0 {
 		return nil
 	}

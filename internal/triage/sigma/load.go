@@ -109,7 +109,7 @@ func readFile(name string) ([]byte, error) {
 	case info.Size() > maxFile:
 		return nil, fmt.Errorf("the file is over %d MiB", maxFile>>20)
 	}
-	return os.ReadFile(name)
+	return os.ReadFile(name) //nolint:gosec // the analyst names the path
 }
 
 // add takes in a file's documents. An error means that the rest could not be read.
