@@ -157,11 +157,11 @@ func runsAnything(command string) bool {
 	return !strings.Contains(program, " ") && (shell.GivesShell(path.Base(program)) || path.Base(program) == "su")
 }
 
-// weighExposure calls a rule for a daemon a weakness. It is more only where the logs can tell who wrote it, or show it in use.
+// weighExposure calls a rule for a daemon a weakness. It is more only where the logs can tell who wrote it, or show a server using it.
 func (s *sudoers) weighExposure(t *Trace, exposed []string) {
 	t.say("%s is not a person, so this is a weakness: whoever can run a command as that account can become root.", exposed[0])
 	for _, user := range exposed {
-		if use := s.firstUse[user]; use != nil {
+		if use := s.firstUse[user]; use != nil && s.isServersUse(use) {
 			t.raise(shell.Odd).say("%s has used it, first for %s.", user, brief(use.Text)).cite(use.Mark)
 			return
 		}
@@ -173,6 +173,12 @@ func (s *sudoers) weighExposure(t *Trace, exposed []string) {
 		t.raise(shell.Odd)
 	default:
 		t.Background = finding.Low // unlike other things from before the logs, it still wants mending
-		t.say("It is older than the login records, and no use of it is recorded.")
+		t.say("It is older than the login records, and no server is recorded using it.")
 	}
+}
+
+// isServersUse is false of an account for deploys or settings, whose rule is there to be used.
+func (s *sudoers) isServersUse(use *facts.Command) bool {
+	launcher := s.ActorOfCommand(use).Launcher
+	return launcher != nil && launcher.Exposed
 }
