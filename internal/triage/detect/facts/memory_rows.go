@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"maps"
 	"net/netip"
 	"strings"
 	"time"
@@ -99,31 +100,40 @@ func (h *Host) addHistories(image *Image) {
 			onDisk[[2]string{command.User, command.Text}] = true
 		}
 	}
+	loads := loadTimes(image.Rows[memory.Shells])
 	add := h.watched(artifact.System, h.System.command)
 	for _, row := range image.Rows[memory.Shells] {
 		r := image.recordOf(memory.Shells, row)
 		r.Action, r.Command, r.Time, r.Process = artifact.Typed, row.Text("Command"), row.Time("CommandTime"), nil
-		isOwn := true
+		var shellStart time.Time
 		if holders := h.Live.byPID[r.PID]; len(holders) > 0 {
 			bash := holders[len(holders)-1]
-			r.User, r.Terminal = h.accountCalled(bash.Account), bash.Terminal
-			r.Time, isOwn = typedAt(r.Time, bash.At)
+			r.User, shellStart = h.accountCalled(bash.Account), bash.At
 		}
-		if r.Command != "" && (isOwn || !onDisk[[2]string{r.User, r.Command}]) {
+		if r.Time.Equal(loads[r.PID]) || r.Time.Sub(shellStart).Abs() <= 2*time.Second {
+			r.Time = time.Time{}
+		}
+		isFromFile := r.Time.IsZero() || r.Time.Before(shellStart)
+		if r.Command != "" && (!isFromFile || !onDisk[[2]string{r.User, r.Command}]) {
 			add(r)
 		}
 	}
 }
 
-// typedAt tells what was typed into a shell from what it loaded from its history file. Bash gives the
-// lines that it loads the time of its own start, unless the file has times.
-func typedAt(stamp, shellStart time.Time) (at time.Time, isOwn bool) {
-	const loading = 2 * time.Second
-	switch since := stamp.Sub(shellStart); {
-	case shellStart.IsZero() || since > loading:
-		return stamp, true
-	case since < -loading:
-		return stamp, false
+// loadTimes finds when each shell read its history file, if that had no times. Bash gives every such line the
+// time of the reading, so they are its earliest and all alike.
+func loadTimes(rows []memory.Row) map[int]time.Time {
+	const tooManyToType = 3
+	earliest, alike := map[int]time.Time{}, map[int]int{}
+	for _, row := range rows {
+		pid, at := int(row.Number("PID")), row.Time("CommandTime")
+		if alike[pid] == 0 || at.Before(earliest[pid]) {
+			earliest[pid], alike[pid] = at, 0
+		}
+		if at.Equal(earliest[pid]) {
+			alike[pid]++
+		}
 	}
-	return time.Time{}, false
+	maps.DeleteFunc(earliest, func(pid int, _ time.Time) bool { return alike[pid] < tooManyToType })
+	return earliest
 }

@@ -174,7 +174,11 @@ func (f *forest) addListed(listed []*Process) {
 			adopt(p, start)
 		case start != nil && start.Name() == p.Name():
 			parent = start
-			p.At, p.Session = cmp.Or(p.At, start.At), cmp.Or(p.Session, start.Session)
+			p.Session = cmp.Or(p.Session, start.Session)
+			// A listing works a start out from the clock as it is now, so a step or a suspension since then shifts it.
+			if p.At.IsZero() || !start.Implied && !start.At.IsZero() {
+				p.At = start.At
+			}
 		}
 		if parent != nil && couldBeParent(parent, p) {
 			adopt(parent, p)

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
@@ -9,21 +10,25 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/memory"
 )
 
-// These compile code as they run.
-var justInTime = regexp.MustCompile(`(?i)^(java|node|python|php|ruby|chrom|firefox|gnome|gjs|mono|dotnet|qemu|polkitd|luajit|nginx|beam|mongo|postgres|unattended|networkd-disp|firewalld|tuned|Xorg|Isolated|Web)`)
+// These compile code, or regular expressions, as they run.
+var justInTime = regexp.MustCompile(`(?i)^(java|node|python|php|ruby|chrom|firefox|gnome|gjs|mono|dotnet|qemu|polkitd|luajit|nginx|beam|mongo|postgres|unattended|networkd-disp|firewalld|tuned|Xorg|Isolated|Web|apache2|httpd|haproxy|envoy|maria|mysqld|suricata|clamd|deno$|bun$|electron|pwsh|sqlservr)`)
 
 var injectedCode = &Rule{
 	Name: "injected_code", Agent: "memory", Stage: finding.Evasion, Technique: "T1055",
-	Looks: "Memory that is writable and executable, in a process with no compiler of its own",
+	Looks: "Memory that is writable and executable, in a process with no compiler of its own, or holding a whole program",
 	Find: func(h *facts.Host) []*Trace {
 		regions := injectedRegions(h)
 		return eachRunning(h, func(p *facts.RunningProcess) *Trace {
 			region, found := regions[regionKey{p.PID, p.ShortName}]
-			// A script has a name of its own, and its interpreter's compiler.
-			if !found || justInTime.MatchString(p.ShortName) || justInTime.MatchString(p.Name()) {
+			compiles := justInTime.MatchString(p.Name()) || p.Executable.Value == "" && justInTime.MatchString(p.ShortName)
+			if !found || compiles && !region.isProgram {
 				return nil
 			}
-			return runningTrace(p, shell.Odd, "Injected code in %s", nameOf(p)).say("It has a region with the protection %s.", region.Value).cite(region.Mark).malware()
+			t := runningTrace(p, shell.Odd, "Injected code in %s", nameOf(p)).say("It has a region with the protection %s.", region.protection).cite(region.Mark).malware()
+			if region.isProgram {
+				t.say("The region starts as a program's file does.")
+			}
+			return t
 		})
 	},
 }
@@ -33,14 +38,22 @@ type regionKey struct {
 	name string
 }
 
-// injectedRegions has the protection of the first such region in each process.
-func injectedRegions(h *facts.Host) map[regionKey]facts.Detail {
-	regions := map[regionKey]facts.Detail{}
+type injectedRegion struct {
+	facts.Mark
+	protection string
+	// isProgram is set if it starts with the header of an ELF file, which no compiler puts in memory.
+	isProgram bool
+}
+
+// injectedRegions has the most telling region of each process.
+func injectedRegions(h *facts.Host) map[regionKey]injectedRegion {
+	regions := map[regionKey]injectedRegion{}
 	for _, image := range h.Images {
 		for _, row := range image.Rows[memory.Injected] {
 			key := regionKey{int(row.Number("PID")), row.Text("Process")}
-			if _, known := regions[key]; !known {
-				regions[key] = facts.Detail{Mark: image.Mark(memory.Injected, row), Value: row.Text("Protection")}
+			isProgram := strings.HasPrefix(row.Text("Hexdump"), "7f 45 4c 46") && row.Text("Protection") == "rwx"
+			if kept, known := regions[key]; !known || isProgram && !kept.isProgram {
+				regions[key] = injectedRegion{image.Mark(memory.Injected, row), row.Text("Protection"), isProgram}
 			}
 		}
 	}

@@ -27,6 +27,9 @@ var posingProcess = &Rule{
 			if why == "" || name == "" {
 				return posingAsDaemon(h, p)
 			}
+			if isOutOfPlace(p.Program) {
+				weight = shell.Grave
+			}
 			return runningTrace(p, weight, "A program poses as the kernel thread %s", name).say("%s", why).malware()
 		})
 	},

@@ -57,8 +57,14 @@ func describeRunning(h *facts.Host, t *Trace, p *facts.RunningProcess) {
 		t.say("Its command line is %s.", brief(p.CommandLine()))
 	}
 	t.citeKnown(p.Mark, p.Executable.Mark, p.StartMark)
+	if start := p.Parent; start != nil && start.PID == p.PID && start.At.Equal(p.At) {
+		t.citeKnown(start.Mark)
+	}
 	if hasOwnProgram(h, p) {
 		t.path(p.Program).listedHashes(h, p.Program, hashesOfRunning(h, p))
+		if file := h.Stat(p.Program); file != nil && file.Readable() && !p.Deleted && p.Container == "" && len(t.Marks) < maxMarks {
+			t.hash(file).cite(facts.Metadata(file))
+		}
 	}
 	const mostSockets = 3
 	for _, held := range p.Sockets[:min(len(p.Sockets), mostSockets)] {
