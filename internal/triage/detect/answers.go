@@ -28,8 +28,6 @@ func inStage(stages ...finding.Stage) func(*judged) bool {
 	return func(j *judged) bool { return slices.Contains(stages, j.Stage) }
 }
 
-func isInChain(j *judged) bool { return j.link != "" }
-
 func anything(*judged) bool { return true }
 
 var questions = map[string]question{
@@ -112,7 +110,7 @@ func (o *Outcome) conclude(all []*judged) {
 		if len(bearing) == 0 && o.Verdict != finding.NoEvidence {
 			bearing = filter(doubtful, q.bearsOn)
 		}
-		if asked.Key == "how_compromised" && o.Verdict == finding.Compromised && wayIn(filter(serious, isInChain)) == nil {
+		if asked.Key == "how_compromised" && o.Verdict == finding.Compromised && wayIn(filter(serious, (*judged).inChain)) == nil {
 			bearing = nil
 		}
 		answer := q.answer(bearing, o.Verdict, seen)

@@ -38,6 +38,8 @@ type footprint struct {
 	began time.Time
 	// audited has the paths that the kernel saw change.
 	audited map[string]bool
+	// runBefore has the paths that a launcher from before the intrusion names, and that the host thus had.
+	runBefore map[string]bool
 }
 
 // clockSlack allows for file times and log times that disagree a little.
@@ -46,7 +48,7 @@ const clockSlack = 10 * time.Minute
 func footprintsOf(scenes []Scene, all []*judged) map[*facts.Host]*footprint {
 	prints := map[*facts.Host]*footprint{}
 	for _, scene := range scenes {
-		p := &footprint{Host: scene.Host, audited: map[string]bool{}}
+		p := &footprint{Host: scene.Host, audited: map[string]bool{}, runBefore: map[string]bool{}}
 		for _, change := range scene.System.FileChanges {
 			p.audited[change.Path] = true
 		}
@@ -58,7 +60,19 @@ func footprintsOf(scenes []Scene, all []*judged) map[*facts.Host]*footprint {
 			p.began = at
 		}
 	}
+	for _, j := range all {
+		if p := prints[j.host]; p.isOldLauncher(j) {
+			for _, name := range iocsOfType(j, finding.Path) {
+				p.runBefore[name] = true
+			}
+		}
+	}
 	return prints
+}
+
+// isOldLauncher knows one by its trace, which is dated by the script that was edited later.
+func (p *footprint) isOldLauncher(j *judged) bool {
+	return j.File != nil && p.predates(p.Changed(j.File)) && j.At.After(p.Changed(j.File))
 }
 
 func (j *judged) inChain() bool { return j.link != "" && j.severity.AtLeast(finding.Medium) }
@@ -116,13 +130,18 @@ func (p *footprint) roleOf(j *judged, name string, commands use) fileRole {
 	file := p.Lstat(name)
 	isSubject := j.File != nil && j.File.Path == name
 	isWritten := isSubject || commands.written || p.audited[name] || j.replacesSystemFile() && j.File == nil
+	isUnchanged := file != nil && p.predates(p.Changed(file))
 	switch {
 	case passing.MatchString(name):
 		return bystander
 	case j.Victims && !isWritten && j.readsData():
 		return taken
+	case j.Victims && !commands.written && isUnchanged:
+		return bystander
 	case j.Victims && !isSubject:
 		return altered
+	case isSubject && p.isOldLauncher(j):
+		return older
 	case file != nil && file.Mode.IsDir():
 		return bystander
 	case p.isNeeded(name, file):
@@ -134,8 +153,10 @@ func (p *footprint) roleOf(j *judged, name string, commands use) fileRole {
 		return planted
 	case file == nil && commands.written && p.Seen&artifact.HostFiles != 0:
 		return bystander // the command may have deleted it
-	case file != nil && p.predates(p.Changed(file)) && (!isSubject || j.Weight < shell.Odd):
+	case isUnchanged && (!isSubject || j.Weight < shell.Odd):
 		return older
+	case p.runBefore[name] && (file == nil || file.Born.IsZero()):
+		return altered
 	case commands.written && commands.run, p.isNew(j, name, file, isSubject):
 		return planted
 	case isWritten:

@@ -112,7 +112,7 @@ func (p *plan) addForHost(host finding.Host, own []*judged) {
 		reason := "Root can read every password hash, private key and token on the host. Replace them here, and wherever they are reused."
 		p.add(finding.Recommendation{Action: finding.Rotate, Host: host.Name, Target: allSecrets, TargetType: finding.OfOther, Reason: reason}, asRoot...)
 	}
-	if !slices.ContainsFunc(own, func(j *judged) bool { return j.inChain() && j.Stage == finding.Access }) {
+	if wayIn(filter(own, (*judged).inChain)) == nil {
 		reason := "The evidence does not show how the intruder got in, so that way may still be open. Look in older logs, and in those kept elsewhere."
 		p.add(finding.Recommendation{Action: finding.Examine, Host: host.Name, Target: "the way in", TargetType: finding.OfOther, Reason: reason}, grave[:min(len(grave), 1)]...)
 	}

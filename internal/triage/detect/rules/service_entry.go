@@ -20,8 +20,12 @@ var serviceEntry = &Rule{
 		explained := 0
 		return collect(known.Logins, func(stay *facts.Login) *Trace {
 			service := stay.Launcher
-			isFirst := stay == known.Logins[0]
-			if service == nil || known.Judged[stay] || !service.Exposed && !(isFirst && hasOwnAccount(service)) {
+			if service == nil || known.Judged[stay] {
+				return nil
+			}
+			// An intruder who is already in may have started any other service themselves.
+			mayBeWayIn := service.Exposed || stay == known.Logins[0] && hasOwnAccount(service)
+			if !mayBeWayIn {
 				return nil
 			}
 			t := newTrace(shell.Trivial, stay.Start, "Commands were run through %s", service).ioc(finding.Account, service.Account).cite(stay.Marks...)

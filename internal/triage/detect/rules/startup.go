@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -150,9 +151,23 @@ func examine(h *facts.Host, t *Trace, file *evidence.File, command config.Comman
 			continue
 		}
 		t.line(file, command.Line).path(name)
-		if program != nil {
-			follow(h, t, program, depth+1)
+		if program == nil {
+			continue
 		}
+		before := t.Weight
+		follow(h, t, program, depth+1)
+		if t.Weight > before && t.Weight >= shell.Odd {
+			t.dateByScript(h, program)
+		}
+	}
+}
+
+// dateByScript is for an old launcher whose script has since been edited. The edit is the deed, and the launcher may be the host's own.
+func (t *Trace) dateByScript(h *facts.Host, script *evidence.File) {
+	edited := h.Changed(script)
+	if !t.At.IsZero() && edited.Sub(t.At) > 24*time.Hour {
+		t.say("It has not changed since %s, but %s has.", facts.Stamp(t.At), script.Path)
+		t.At = edited
 	}
 }
 
