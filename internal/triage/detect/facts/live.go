@@ -166,8 +166,9 @@ func (h *Host) SystemProgramWith(hashes []Hash, except string) *evidence.File {
 func (h *Host) settleLive() {
 	h.Live.settleSockets()
 	h.settleRunning()
-	for _, p := range h.Live.Processes {
-		h.System.addConnectionsOf(p)
+	h.System.addListedConnections(h.Live.Processes)
+	for _, image := range h.Images {
+		h.addHistories(image)
 	}
 	if h.Live.dropped {
 		h.Gaps |= artifact.Commands

@@ -25,7 +25,6 @@ func (h *Host) addRows(image *Image) {
 			}
 		}
 	}
-	h.addHistories(image)
 }
 
 func (i *Image) recordOf(plugin memory.Plugin, row memory.Row) *artifact.Record {
@@ -92,6 +91,9 @@ func unmapped(address string) string {
 	return address
 }
 
+// clockSlack allows for a start that is late because the clock was stepped after it.
+const clockSlack = 10 * time.Minute
+
 // addHistories takes in the commands that each bash remembers.
 func (h *Host) addHistories(image *Image) {
 	onDisk := map[[2]string]bool{}
@@ -105,17 +107,22 @@ func (h *Host) addHistories(image *Image) {
 	for _, row := range image.Rows[memory.Shells] {
 		r := image.recordOf(memory.Shells, row)
 		r.Action, r.Command, r.Time, r.Process = artifact.Typed, row.Text("Command"), row.Time("CommandTime"), nil
-		var shellStart time.Time
+		bash := &Process{}
 		if holders := h.Live.byPID[r.PID]; len(holders) > 0 {
-			bash := holders[len(holders)-1]
-			r.User, shellStart = h.accountCalled(bash.Account), bash.At
+			bash = holders[len(holders)-1].Process
 		}
-		if r.Time.Equal(loads[r.PID]) || r.Time.Sub(shellStart).Abs() <= 2*time.Second {
+		r.User = bash.Account
+		if r.Time.Equal(loads[r.PID]) || r.Time.Sub(bash.At).Abs() <= 2*time.Second {
 			r.Time = time.Time{}
 		}
-		isFromFile := r.Time.IsZero() || r.Time.Before(shellStart)
-		if r.Command != "" && (!isFromFile || !onDisk[[2]string{r.User, r.Command}]) {
-			add(r)
+		isFromFile := r.Time.IsZero() || r.Time.Before(bash.At.Add(-clockSlack))
+		if r.Command == "" || isFromFile && onDisk[[2]string{r.User, r.Command}] {
+			continue
+		}
+		count := len(h.System.Commands)
+		add(r)
+		if len(h.System.Commands) > count && bash.Running && !isFromFile {
+			h.System.Commands[count].Process = bash
 		}
 	}
 }

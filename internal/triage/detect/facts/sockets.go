@@ -160,18 +160,32 @@ func (l *Live) settleDescriptors(p *RunningProcess) {
 	})
 }
 
-// addConnectionsOf dates each connection at its process's start, which is the earliest that it can be.
-func (s *System) addConnectionsOf(p *RunningProcess) {
-	known := map[socketKey]*Connection{}
-	for _, held := range p.Sockets {
-		const dns = 53
-		if !held.IsOutbound() || held.IsLocal() || held.PeerPort == dns || len(s.Connections) >= maxEvents {
-			continue
-		}
-		key := socketKey{Peer: held.Peer, PeerPort: held.PeerPort}
-		if known[key] == nil {
-			known[key] = &Connection{Act: Act{Moment{held.Mark, p.At}, p.Process}, Destination: held.Peer, Port: held.PeerPort, Count: 1}
-			s.Connections = append(s.Connections, known[key])
+// addListedConnections gives each connection to the first process that holds it, since its children inherit it.
+// It is dated at that process's start, which is about the earliest that it can be.
+func (s *System) addListedConnections(processes []*RunningProcess) {
+	const dns = 53
+	type destination struct {
+		process *RunningProcess
+		address string
+		port    int
+	}
+	taken, known := map[*Socket]bool{}, map[destination]*Connection{}
+	for _, p := range processes {
+		for _, held := range p.Sockets {
+			if taken[held.Socket] || !held.IsOutbound() || held.IsLocal() || held.PeerPort == dns {
+				continue
+			}
+			taken[held.Socket] = true
+			key := destination{p, held.Peer, held.PeerPort}
+			switch {
+			case known[key] != nil:
+				known[key].Count++
+			case len(s.Connections) >= maxEvents:
+				s.eventsDropped++
+			default:
+				known[key] = &Connection{Act: Act{Moment{held.Mark, p.At}, p.Process}, Destination: held.Peer, Port: held.PeerPort, Count: 1}
+				s.Connections = append(s.Connections, known[key])
+			}
 		}
 	}
 }

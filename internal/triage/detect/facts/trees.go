@@ -45,7 +45,7 @@ func (s *System) linkProcesses() {
 		logged = append(logged, sighting{change.Process, &change.Process})
 	}
 	for _, command := range s.Commands {
-		if command.Process != nil && command.Action != artifact.Executed {
+		if command.Process != nil && !command.Process.Running && command.Action != artifact.Executed {
 			logged = append(logged, sighting{command.Process, &command.Process})
 		}
 	}
@@ -68,6 +68,11 @@ func (s *System) linkProcesses() {
 		}
 	}
 	f.addListed(listed)
+	for _, connection := range s.Connections {
+		if connection.Process.Running {
+			connection.At = connection.Process.At
+		}
+	}
 	slices.SortStableFunc(s.Processes, func(a, b *Process) int { return a.At.Compare(b.At) })
 	s.connections, s.sightings, s.programByPID, s.starts = nil, nil, nil, nil
 }
