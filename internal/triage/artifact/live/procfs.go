@@ -154,8 +154,8 @@ func parseStatus(in *artifact.Input) error {
 		case name == "PPid":
 			r.Process.ParentPID = number(value)
 		case name == "Uid":
-			real, rest := cutWord(value)
-			r.Process.Account = real
+			realUID, rest := cutWord(value)
+			r.Process.Account = realUID
 			r.As, _ = cutWord(rest)
 			r.Length = line.End() - r.Offset
 			return in.Emit(r)
