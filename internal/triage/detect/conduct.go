@@ -67,7 +67,10 @@ func (j *judged) isRecordedAct() bool {
 }
 
 func (j *judged) showsIntruderBecameRoot() bool {
-	if j.Stage != finding.Escalation || j.actor.Standing != facts.Intruder || j.At.IsZero() {
+	if j.Stage != finding.Escalation || j.actor.Standing != facts.Intruder || j.At.IsZero() || j.Failed {
+		return false
+	}
+	if j.Process != nil && j.Process.As != "root" {
 		return false
 	}
 	return j.actor.RootFrom.IsZero() || j.At.Before(j.actor.RootFrom)

@@ -117,6 +117,10 @@ var conductRows = []conductRow{
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 1 && c.stages(shell.Routine) >= 5 }, facts.Intruder,
 	},
 	{
+		automation, "left odd traces in three stages",
+		func(c *conduct) bool { return c.stages(shell.Odd) >= 3 }, facts.Intruder,
+	},
+	{
 		fromNewSource, "began as an attack does, and went on to take rights or a foothold",
 		func(c *conduct) bool { return c.forced && c.touched(finding.Persistence, finding.Escalation) }, facts.Intruder,
 	},
@@ -125,7 +129,7 @@ var conductRows = []conductRow{
 		func(c *conduct) bool { return c.entry == shell.Odd }, facts.Suspect,
 	},
 	{
-		fromUsualSource | automation, "left odd traces in three stages",
+		fromUsualSource, "left odd traces in three stages",
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 3 }, facts.Suspect,
 	},
 	{

@@ -105,6 +105,7 @@ func TestEachRowHoldsAtItsThresholdAndNotBelow(t *testing.T) {
 			conduct{heaviest: weights{run: odd, hold: routine, rights: routine, move: routine, hide: routine}},
 			conduct{heaviest: weights{run: odd, hold: routine, rights: routine, move: routine}},
 		},
+		{automation, conduct{heaviest: weights{run: odd, hold: odd, hide: odd}}, conduct{heaviest: weights{run: odd, hold: odd, hide: routine}}},
 		{fromNewSource, conduct{heaviest: weights{hold: routine}, forced: true}, conduct{heaviest: weights{move: routine}, forced: true}},
 		{fromUsualSource, conduct{entry: odd}, conduct{entry: routine}},
 		{fromUsualSource, conduct{heaviest: weights{run: odd, hold: odd, hide: odd}}, conduct{heaviest: weights{run: odd, hold: odd, hide: routine}}},

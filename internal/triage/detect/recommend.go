@@ -123,7 +123,9 @@ func (j *judged) showsRoot() bool {
 	switch {
 	case j.User == "root" || j.Login != nil && j.Login.User == "root":
 		return true
-	case j.Process != nil && j.Process.As == "root":
+	case j.Failed:
+		return false
+	case j.Process != nil && j.Process.Account == "root" && j.Weight > shell.Trivial:
 		return true
 	case j.Stage == finding.Escalation && j.actor != nil && !j.actor.RootFrom.IsZero():
 		return true

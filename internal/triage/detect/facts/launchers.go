@@ -18,7 +18,7 @@ type Launcher struct {
 	// Exposed is set for a service that answers the network, and Web if it is a web server.
 	Exposed, Web bool
 
-	// stays are its spells of activity that a trace fell in.
+	// stays are its periods of work that a trace fell in, in time order.
 	stays []*Login
 }
 
@@ -189,110 +189,3 @@ func unitOf(p *Process) string {
 	}
 	return ""
 }
-
-// stayPause is the longest that a launcher may be quiet within one stay.
-const stayPause = 30 * time.Minute
-
-// StayAt returns the launcher's stay that a time falls in or near, or nil. A stay that a request opened counts too.
-func (h *Host) StayAt(l *Launcher, at time.Time) *Login {
-	if l.Web {
-		for _, open := range h.System.OpenAt(at) {
-			if open.Method == ViaWeb && (open.User == l.Account || open.User == "") {
-				return open
-			}
-		}
-	}
-	for _, stay := range slices.Backward(l.stays) {
-		if at.IsZero() == stay.Start.IsZero() && stay.Start.Sub(at) < stayPause && at.Sub(stay.End) < stayPause {
-			return stay
-		}
-	}
-	return nil
-}
-
-// OpenStay is StayAt for the time of a trace: it makes a stay if there is none, and widens one to hold the time.
-func (h *Host) OpenStay(l *Launcher, first Moment) *Login {
-	stay := h.StayAt(l, first.At)
-	switch {
-	case stay == nil:
-		stay = &Login{User: cmp.Or(l.Account, "root"), Method: l.Kind, Launcher: l, Start: first.At, End: first.At, Marks: []Mark{first.Mark}, Standing: Unjudged, BySource: Unjudged}
-		l.stays = append(l.stays, stay)
-	case stay.Launcher == nil:
-	case first.At.Before(stay.Start):
-		stay.Start, stay.Marks = first.At, []Mark{first.Mark}
-	default:
-		stay.End = Latest(stay.End, first.At)
-	}
-	return stay
-}
-
-// SessionOf returns the login or the stay that a command ran in, or nil.
-func (h *Host) SessionOf(command *Command) *Login {
-	switch actor := h.ActorOfCommand(command); {
-	case actor.Login != nil:
-		return actor.Login
-	case actor.Launcher != nil:
-		return h.StayAt(actor.Launcher, command.At)
-	}
-	return h.System.LoginOf(command.User, command.When())
-}
-
-// SessionOfProcess is SessionOf for a process.
-func (h *Host) SessionOfProcess(p *Process, at time.Time) *Login {
-	switch actor := h.ActorOf(p); {
-	case actor.Login != nil:
-		return actor.Login
-	case actor.Launcher != nil:
-		return h.StayAt(actor.Launcher, at)
-	}
-	return h.System.LoginOf(cmp.Or(p.LoggedIn, p.Account), at)
-}
-
-// indexSessions lets a process find its login by the kernel's number for it, or by the server that let it in.
-func (s *System) indexSessions() {
-	s.bySession, s.byPID = map[int64][]*Login{}, map[int][]*Login{}
-	for _, login := range s.Logins {
-		if login.session > 0 {
-			s.bySession[login.session] = append(s.bySession[login.session], login)
-		}
-		if login.pid > 0 {
-			s.byPID[login.pid] = append(s.byPID[login.pid], login)
-		}
-	}
-}
-
-func (s *System) loginBySession(p *Process) *Login {
-	login := s.latestBefore(s.bySession[p.Session], p.At)
-	if login == nil || p.LoggedIn != "" && p.LoggedIn != login.User && !isNumber(p.LoggedIn) {
-		return nil
-	}
-	return login
-}
-
-func (s *System) loginByPID(server, p *Process) *Login {
-	login := s.latestBefore(s.byPID[server.PID], p.At)
-	if login == nil || p.At.After(login.End.Add(sameLogin)) && !login.EndAssumed && !p.Running {
-		return nil
-	}
-	return login
-}
-
-// latestBefore picks among logins that share a number. Numbers start again at each boot.
-func (s *System) latestBefore(logins []*Login, at time.Time) *Login {
-	if at.IsZero() {
-		return nil
-	}
-	after, _ := slices.BinarySearchFunc(logins, at.Add(slowLogin), func(login *Login, at time.Time) int { return login.Start.Compare(at) })
-	if after == 0 {
-		return nil
-	}
-	login := logins[after-1]
-	restart, _ := slices.BinarySearchFunc(s.restarts, login.Start, time.Time.Compare)
-	if restart < len(s.restarts) && s.restarts[restart].Before(at) {
-		return nil
-	}
-	return login
-}
-
-// isNumber is true of an account that the evidence has no name for.
-func isNumber(name string) bool { return strings.Trim(name, "0123456789") == "" }

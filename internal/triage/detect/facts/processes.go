@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 )
 
 // Process is one run of a program. A process that replaces its program becomes a new one, the child of the old.
@@ -23,9 +24,8 @@ type Process struct {
 	// Running is set if a live listing or a memory image has it.
 	Running bool
 	// Parent is nil at the top of what is known. Implied is set for a process whose start is in no record.
-	Parent   *Process
-	Children []*Process
-	Implied  bool
+	Parent  *Process
+	Implied bool
 
 	machine   string
 	actor     *Actor
@@ -135,8 +135,7 @@ func (s *System) connected(r *artifact.Record) {
 		known.Count++
 		return
 	}
-	if len(s.Connections) == maxEvents {
-		s.eventsDropped++
+	if len(s.Connections) >= maxEvents && !s.hasReserve(len(s.Connections), maxEvents, isRareCaller(r.Process)) {
 		return
 	}
 	connection := &Connection{Act: Act{MomentOf(r), s.newProcess(r)}, Destination: s.intern(r.Destination), Port: r.DestinationPort, Count: 1}
@@ -149,11 +148,32 @@ func (s *System) fileChanged(r *artifact.Record) {
 	if r.Process == nil || s.audited.isCopy(r) {
 		return
 	}
-	if len(s.FileChanges) == maxCommands {
-		s.eventsDropped++
+	if len(s.FileChanges) >= maxCommands && !s.hasReserve(len(s.FileChanges), maxCommands, changesPlace(r)) {
 		return
 	}
 	s.FileChanges = append(s.FileChanges, &FileChange{Act{MomentOf(r), s.newProcess(r)}, s.intern(r.Name), s.intern(r.Method)})
+}
+
+// hasReserve is for a list that is full. As much again is kept for records that could be a finding by themselves,
+// and to lose one of those is a gap.
+func (s *System) hasReserve(length, limit int, matters bool) bool {
+	if matters && length < 2*limit {
+		return true
+	}
+	s.eventsDropped++
+	if matters {
+		s.lost |= artifact.Commands
+	}
+	return false
+}
+
+// isRareCaller is true of the programs that seldom have connections of their own.
+func isRareCaller(p *artifact.Process) bool {
+	return shell.InTemp(p.Program) || shell.IsShell(path.Base(p.Program))
+}
+
+func changesPlace(r *artifact.Record) bool {
+	return r.Method != artifact.Deleted && !packageManager.MatchString(path.Base(r.Process.Program)) && shell.PlaceOf(r.Name) != nil
 }
 
 // processOf is the record's own Process, or else what the journal says of its sender.

@@ -8,14 +8,14 @@ import (
 // Programs that say something about their descendants, by the last part of their path or their unit's name.
 var (
 	webServer        = regexp.MustCompile(`^(apache2?|httpd|nginx|lighttpd|caddy|l(ite)?speed|lsphp|php[\d.]*-?(fpm|cgi)[\d.]*|fcgiwrap|uwsgi(-core)?|gunicorn\d?|tomcat\d*|jetty\d*|puma|unicorn)$`)
-	otherServer      = regexp.MustCompile(`^(redis(-server)?|valkey(-server)?|mysqld?|mariadbd?|mongod|memcached|elasticsearch|solr|activemq|vsftpd|proftpd|pure-ftpd|named|distccd|unrealircd|cups-browsed)$`)
+	otherServer      = regexp.MustCompile(`^(redis(-server)?|valkey(-server)?|mysqld?|postgres(ql)?|postmaster|mariadbd?|mongod|memcached|elasticsearch|solr|activemq|vsftpd|proftpd|pure-ftpd|named|distccd|unrealircd|cups-browsed)$`)
 	scheduler        = regexp.MustCompile(`^(cron|crond|CRON|anacron|atd|fcron)$`)
 	containerRuntime = regexp.MustCompile(`^((docker-)?containerd-shim.*|conmon|runc|crun|lxc-start|systemd-nspawn)$`)
 	loginServer      = regexp.MustCompile(`^(sshd|sshd-session|dropbear|login|in\.telnetd)$`)
 	packageManager   = regexp.MustCompile(`^(dpkg(-\w+)?|apt|apt-get|aptitude|unattended-upgrades?|rpm|dnf-?\d?|yum|zypper|pacman|apk|snapd|packagekitd|debootstrap)$`)
 )
 
-var serverAccounts = []string{"redis", "valkey", "mysql", "mongodb", "memcache", "elasticsearch", "solr", "activemq", "confluence", "jira", "ftp"}
+var serverAccounts = []string{"redis", "valkey", "mysql", "postgres", "mongodb", "memcache", "elasticsearch", "solr", "activemq", "confluence", "jira", "ftp"}
 
 func isServer(name string) bool { return webServer.MatchString(name) || otherServer.MatchString(name) }
 
@@ -31,12 +31,18 @@ func isWebAccount(name string) bool {
 // UnderPackageManager reports whether a package manager started the process, or is the process.
 func (p *Process) UnderPackageManager() bool {
 	for ancestor := range p.Lineage() {
-		if ancestor.role().installs {
+		if ancestor.role().installs && ancestor.IsSystemProgram() {
 			return true
 		}
 	}
 	return false
 }
+
+// systemFolder holds what only root can have put there. The store of Nix, and snaps, count too.
+var systemFolder = regexp.MustCompile(`^/(usr|s?bin|lib(64)?|snap|nix/store)/`)
+
+// IsSystemProgram reports whether its name can be believed, since anyone can call their own program "sudo" or "dpkg".
+func (p *Process) IsSystemProgram() bool { return systemFolder.MatchString(p.Program) }
 
 // IsDaemon reports whether its program is one that starts others on request or on a schedule.
 func (p *Process) IsDaemon() bool {

@@ -154,7 +154,6 @@ func couldBeParent(parent, child *Process) bool {
 func adopt(parent, child *Process) {
 	if parent != nil {
 		child.Parent = parent
-		parent.Children = append(parent.Children, child)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -60,7 +61,7 @@ var (
 )
 
 func isOwnTool(p *facts.Process) bool {
-	return ownTool.MatchString(p.Name()) || p.UnderPackageManager()
+	return ownTool.MatchString(p.Name()) && p.IsSystemProgram() || p.UnderPackageManager()
 }
 
 func isHandTool(p *facts.Process) bool { return handTool.MatchString(p.Name()) }
@@ -87,15 +88,25 @@ func changeTrace(change *facts.FileChange, weight shell.Weight, title string, ar
 }
 
 // hostFolder finds where a host's own folders begin, in a path below some mount point.
-var hostFolder = regexp.MustCompile(`^/.+?(/(etc|root|home|var/spool)/.*)$`)
+var hostFolder = regexp.MustCompile(`^(/.+?)(/(etc|root|home|var/spool)/.*)$`)
+
+// hostMount matches the places where a host's root is usually mounted.
+var hostMount = regexp.MustCompile(`^/(mnt|media|host[\w-]*|rootfs|node|proc/1/root)(/|$)`)
 
 // escapeTrace is for a container that writes the host's files through a mount. Its own are its own business.
 func escapeTrace(h *facts.Host, change *facts.FileChange) *Trace {
 	groups := hostFolder.FindStringSubmatch(change.Path)
-	if groups == nil || shell.PlaceOf(groups[1]) == nil {
+	if groups == nil || shell.PlaceOf(groups[2]) == nil {
 		return nil
 	}
-	onHost := groups[1]
+	mount, onHost := groups[1], groups[2]
+	file := h.Stat(onHost)
+	changedOnHost := file != nil && h.Changed(file).Sub(change.At).Abs() < time.Minute
+	job := jobWrittenBy(h, change)
+	// An image that is being built has such folders too.
+	if !changedOnHost && job == nil && !hostMount.MatchString(mount) {
+		return nil
+	}
 	t := changeTrace(change, shell.Odd, "A container wrote the host's %s", onHost).as(finding.Escalation, "T1611").
 		say("The container knew it as %s, so that folder of the host seems to have been mounted in it.", change.Path).path(onHost)
 	writer := change.Process.Command
@@ -106,11 +117,24 @@ func escapeTrace(h *facts.Host, change *facts.FileChange) *Trace {
 	if outside := slices.DeleteFunc(shell.Remotes(writer.Text), func(host string) bool { return !intel.Outside(host) }); len(outside) > 0 {
 		t.raise(shell.Grave).say("What it wrote names %s.", facts.Some(outside, 3)).remote(outside...)
 	}
-	written := unquoted.Replace(writer.Text)
-	for _, job := range h.System.Commands {
-		if job.Action == artifact.JobRan && job.At.After(change.At) && job.Weighs(shell.Routine) && strings.Contains(written, unquoted.Replace(job.Text)) {
-			return t.raise(job.Behaviours[0].Weight+1).say("Cron ran it at %s.", facts.Stamp(job.At)).remote(job.Remotes...).cite(job.Mark)
-		}
+	if job != nil {
+		t.raise(job.Behaviours[0].Weight+1).say("Cron ran it at %s.", facts.Stamp(job.At)).remote(job.Remotes...).cite(job.Mark)
 	}
 	return t
+}
+
+// jobWrittenBy finds a job that the host's cron later ran, and whose text is in the command that made a change.
+func jobWrittenBy(h *facts.Host, change *facts.FileChange) *facts.Command {
+	const longestWait, mostCompared = 25 * time.Hour, 5000
+	if change.Process.Command == nil {
+		return nil
+	}
+	written := unquoted.Replace(change.Process.Command.Text)
+	later := h.System.CommandsBetween(change.At, change.At.Add(longestWait))
+	for _, job := range later[:min(len(later), mostCompared)] {
+		if job.Action == artifact.JobRan && job.Weighs(shell.Routine) && strings.Contains(written, unquoted.Replace(job.Text)) {
+			return job
+		}
+	}
+	return nil
 }

@@ -24,22 +24,22 @@ var commands = &Rule{
 		for _, command := range h.System.Commands {
 			for _, behaviour := range command.Behaviours {
 				isKnownJob := command.Action == artifact.JobRan && (scheduled[command.Text] || behaviour.Weight < shell.Odd)
-				if isKnownJob || isToldByAncestor(command, behaviour) || isPackagesOwn(command, behaviour) {
+				isToldElsewhere := isKnownJob || behaviour == shell.LooksAround || isToldByAncestor(command, behaviour)
+				if isToldElsewhere || isPackagesOwn(command, behaviour) {
 					continue
 				}
-				group := groupOf(h, command, behaviour)
-				isHabit := habits.Has(launcherHabit{group.launcher, behaviour})
+				launcher := h.ActorOfCommand(command).Launcher
+				isHabit := habits.Has(habitOf(launcher, command, behaviour))
 				if isHabit && behaviour.Weight == shell.Trivial {
 					continue
 				}
+				group := groupOf(h, command, behaviour, isHabit)
 				t := grouped[group]
 				if t == nil {
 					t = commandTrace(h, command, behaviour)
+					t.weighByLauncher(launcher, behaviour, isHabit)
 					grouped[group] = t
 					traces = append(traces, t)
-					if isUnlikeAServer(group.launcher, behaviour) && !isHabit {
-						t.raise(behaviour.Weight + 1).say("A service that answers the network seldom has cause to, and this one has no such habit.")
-					}
 				}
 				if len(t.Marks) < maxMarks-1 && !t.tells(command.Text) {
 					describeCommand(t, command.Text, command.Meaning).cite(command.Mark)
@@ -59,12 +59,15 @@ type commandGroup struct {
 	period     int64
 }
 
-func groupOf(h *facts.Host, command *facts.Command, behaviour *shell.Behaviour) commandGroup {
+func groupOf(h *facts.Host, command *facts.Command, behaviour *shell.Behaviour, isHabit bool) commandGroup {
 	const hour, day = 3600, 86400
-	if launcher := h.ActorOfCommand(command).Launcher; launcher != nil && launcher.Exposed {
-		return commandGroup{behaviour: behaviour, launcher: launcher, period: command.At.Unix() / hour}
-	} else if launcher != nil {
-		return commandGroup{behaviour: behaviour, launcher: launcher}
+	if launcher := h.ActorOfCommand(command).Launcher; launcher != nil {
+		group := commandGroup{behaviour: behaviour, launcher: launcher, text: strings.Join(command.Remotes, " ")}
+		// A job that runs every hour is one finding, but a service does new things whenever it is asked to.
+		if !isHabit && hasOwnAccount(launcher) {
+			group.period = command.At.Unix() / hour
+		}
+		return group
 	}
 	group := commandGroup{behaviour: behaviour, user: command.User, login: h.SessionOf(command), period: command.At.Unix() / day}
 	if command.At.IsZero() {
@@ -106,45 +109,14 @@ func isPackagesOwn(command *facts.Command, behaviour *shell.Behaviour) bool {
 	return behaviour.Weight <= shell.Routine && command.Process.Parent.UnderPackageManager()
 }
 
-type launcherHabit struct {
-	launcher  *facts.Launcher
-	behaviour *shell.Behaviour
-}
-
-func behaviourHabits(h *facts.Host) *facts.Habits[launcherHabit] {
-	habits := facts.NewHabits[launcherHabit]()
-	for _, command := range h.System.Commands {
-		habits.Cover(command.At)
-		if launcher := h.ActorOfCommand(command).Launcher; launcher != nil {
-			for _, behaviour := range command.Behaviours {
-				habits.Add(launcherHabit{launcher, behaviour}, command.At)
-			}
-		}
-	}
-	return habits
-}
-
-// isUnlikeAServer is true of what weighs more when a server does it. Applications do fetch, pack, send and delete.
-func isUnlikeAServer(launcher *facts.Launcher, behaviour *shell.Behaviour) bool {
-	if launcher == nil || !launcher.Exposed {
-		return false
-	}
-	switch behaviour.Stage {
-	case finding.Persistence, finding.Escalation, finding.Credentials:
-		return behaviour.Weight >= shell.Routine
-	case finding.Execution, finding.Evasion:
-		return behaviour.Weight >= shell.Odd
-	}
-	return false
-}
-
 var unquoted = strings.NewReplacer("'", "", `"`, "", `\`, "", "/usr/bin/", "", "/usr/sbin/", "")
 
 // tells reports whether a trace already has a command that holds this one, as when sudo and the kernel both log it.
 func (t *Trace) tells(command string) bool {
 	wanted := unquoted.Replace(command)
 	return slices.ContainsFunc(t.IOCs, func(ioc finding.IOC) bool {
-		return ioc.Type == finding.Command && strings.Contains(unquoted.Replace(ioc.Value), wanted)
+		told := unquoted.Replace(ioc.Value)
+		return ioc.Type == finding.Command && (told == wanted || strings.Contains(wanted, " ") && strings.Contains(told, wanted))
 	})
 }
 
@@ -164,6 +136,8 @@ func doerOf(h *facts.Host, command *facts.Command) string {
 	switch {
 	case launcher == nil:
 		return cmp.Or(command.User, command.As, "an unknown account")
+	case launcher.Kind == facts.ViaService && command.As == "root" && launcher.Account != "root":
+		return launcher.Account + ", acting as root,"
 	case launcher.Kind == facts.ViaService:
 		return launcher.Account
 	}

@@ -25,7 +25,7 @@ var intruderCommands = &Rule{
 		}
 		lists := map[group][]*Trace{}
 		runs := launcherRuns(h)
-		inOrder := slices.SortedStableFunc(slices.Values(h.System.Commands), func(a, b *facts.Command) int { return a.When().Compare(b.When()) })
+		inOrder := inTimeOrder(h.System.Commands)
 		return collect(inOrder, func(command *facts.Command) (created *Trace) {
 			login := h.SessionOf(command)
 			if login == nil || login.Standing != facts.Intruder || !isOwnCommand(h, command, login) || isServicesOwn(h, command, login, runs) {

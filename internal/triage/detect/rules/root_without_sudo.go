@@ -38,16 +38,18 @@ var rootWithoutSudo = &Rule{
 }
 
 // grantsRoot matches the programs whose job is to run another as root.
-var grantsRoot = regexp.MustCompile(`^(sudo|su$|su-rs|doas|pkexec|ksu|run0|runuser|super|dzdo|pbrun|userhelper|newgrp|sg$|login|sshd|crontab|at$|dbus-daemon-launch-helper|polkit-agent-helper|snap-confine|firejail|bwrap|Xorg)`)
+var grantsRoot = regexp.MustCompile(`^(sudo(edit|-rs|\.ws)?|su(-rs)?|doas|pkexec|ksu|run0|runuser|super|dzdo|pbrun|userhelper|newgrp|sg|login|sshd(-session)?|crontab|at|dbus-daemon-launch-helper|polkit-agent-helper-1|snap-confine|firejail|bwrap|Xorg(\.wrap)?)$`)
+
+func isGrantor(p *facts.Process) bool { return grantsRoot.MatchString(p.Name()) && p.IsSystemProgram() }
 
 func gainedRoot(h *facts.Host, p *facts.Process) *Trace {
 	before := p.Parent
 	if p.Account != "root" || before == nil || before.Account == "" || before.Account == "root" || !isSurelyParent(before, p) {
 		return nil
 	}
-	tricked := grantsRoot.MatchString(before.Name()) && isMisnamed(before)
-	isOwnHelper := isSystemPlace(before.Program) && !shell.GivesShell(before.Name())
-	if !tricked && (isOwnHelper || grantsRoot.MatchString(before.Name()) || grantsRoot.MatchString(p.Name())) {
+	tricked := isGrantor(before) && isMisnamed(before)
+	isOwnHelper := before.IsSystemProgram() && !shell.GivesShell(before.Name())
+	if !tricked && (isOwnHelper || isGrantor(p)) {
 		return nil
 	}
 	t := newTrace(shell.Grave, p.At, "%s became root without sudo", before.Account).

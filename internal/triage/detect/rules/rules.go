@@ -55,6 +55,7 @@ var All = []*Rule{
 	poisonedDependency,
 
 	commands,
+	fetchedAndRun,
 	serviceChild,
 	auditedChange,
 	fileBurst,

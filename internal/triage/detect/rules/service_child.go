@@ -17,7 +17,7 @@ var serviceChild = &Rule{
 	Name: "service_child", Agent: "log", Stage: finding.Execution, Technique: "T1059.004",
 	Looks: "A service that starts what it never starts otherwise: a person's tools for looking around, a terminal, or a program from a temporary folder",
 	Find: func(h *facts.Host) []*Trace {
-		return collect(unusualSpells(h), func(s *spell) *Trace {
+		return collect(unusualEpisodes(h), func(s *episode) *Trace {
 			t := s.trace()
 			if t == nil {
 				return nil
@@ -26,14 +26,17 @@ var serviceChild = &Rule{
 				if len(t.Marks) < maxMarks-1 && !t.tells(command.Text) {
 					describeCommand(t, command.Text, command.Meaning).cite(command.Mark)
 				}
+				if runsFromTemp(command) {
+					t.path(command.Process.Program)
+				}
 			}
 			return byCommand(t, s.commands[0])
 		})
 	},
 }
 
-// spell is the unusual commands of one service, with no long pause between them.
-type spell struct {
+// episode is the unusual commands of one service, with no long pause between them.
+type episode struct {
 	service  *facts.Launcher
 	commands []*facts.Command
 	// contrasts is set if the records are long enough to show what the service usually starts.
@@ -45,7 +48,7 @@ type serviceProgram struct {
 	program string
 }
 
-func unusualSpells(h *facts.Host) (spells []*spell) {
+func unusualEpisodes(h *facts.Host) (episodes []*episode) {
 	const pause = 15 * time.Minute
 	var started []*facts.Command
 	habits := facts.NewHabits[serviceProgram]()
@@ -57,7 +60,7 @@ func unusualSpells(h *facts.Host) (spells []*spell) {
 		}
 	}
 	slices.SortStableFunc(started, func(a, b *facts.Command) int { return a.At.Compare(b.At) })
-	latest := map[*facts.Launcher]*spell{}
+	latest := map[*facts.Launcher]*episode{}
 	for _, command := range started {
 		service := h.ActorOfCommand(command).Launcher
 		if habits.Has(serviceProgram{service, programOf(command)}) || !isOperatorsTool(command) {
@@ -65,13 +68,13 @@ func unusualSpells(h *facts.Host) (spells []*spell) {
 		}
 		s := latest[service]
 		if s == nil || command.At.Sub(s.commands[len(s.commands)-1].At) > pause {
-			s = &spell{service: service, contrasts: habits.Established()}
+			s = &episode{service: service, contrasts: habits.Established()}
 			latest[service] = s
-			spells = append(spells, s)
+			episodes = append(episodes, s)
 		}
 		s.commands = append(s.commands, command)
 	}
-	return spells
+	return episodes
 }
 
 // hasOwnAccount leaves out root's daemons that only the host itself talks to, since those manage it.
@@ -111,6 +114,13 @@ func runsFromTemp(command *facts.Command) bool {
 	return command.Process != nil && command.Action == artifact.Executed && shell.InTemp(command.Process.Program)
 }
 
+func runsHiddenFromTemp(command *facts.Command) bool {
+	return runsFromTemp(command) && strings.Contains(command.Process.Program, "/.")
+}
+
+// buildAccount matches those whose job is to run whatever a project's scripts say.
+var buildAccount = regexp.MustCompile(`^(jenkins|(gitlab|github|gitea|act)?[-_]?runner|buildkite-agent|teamcity|bamboo|drone|concourse|buildbot|buildd)$`)
+
 func isOperatorsTool(command *facts.Command) bool {
 	if isInteractiveShell(command) || runsFromTemp(command) || isCurious(command) {
 		return true
@@ -133,7 +143,7 @@ func isCurious(command *facts.Command) bool {
 	return listsRights.MatchString(command.Text)
 }
 
-func (s *spell) trace() *Trace {
+func (s *episode) trace() *Trace {
 	programs, curious := map[string]bool{}, 0
 	for _, command := range s.commands {
 		if program := programOf(command); !programs[program] {
@@ -144,13 +154,15 @@ func (s *spell) trace() *Trace {
 		}
 	}
 	t := newTrace(shell.Odd, s.commands[0].At, "%s started what it does not start otherwise", capitalised(s.service.String()))
-	handsOn := curious >= 1 && len(programs) >= 3 || curious >= 2
+	const typing = 5 * time.Second
+	spread := s.commands[len(s.commands)-1].At.Sub(s.commands[0].At)
+	handsOn := curious >= 2 || curious == 1 && len(programs) >= 3 && spread >= typing
 	switch {
 	case slices.ContainsFunc(s.commands, isInteractiveShell):
 		t.say("It started an interactive shell, outside any login.")
-	case handsOn:
-		t.say("These are the commands of a person looking around.")
-	case s.service.Exposed && slices.ContainsFunc(s.commands, runsFromTemp):
+	case handsOn && !buildAccount.MatchString(s.service.Account):
+		t.say("An intruder looks around with such commands, and an application seldom does.")
+	case s.service.Exposed && slices.ContainsFunc(s.commands, runsFromTemp), slices.ContainsFunc(s.commands, runsHiddenFromTemp):
 		t.say("It ran a program from a temporary folder.")
 	case s.contrasts:
 		t.Weight = shell.Routine

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 	"github.com/postmortem/postmortem/internal/triage/finding"
@@ -34,7 +35,7 @@ var serviceEntry = &Rule{
 			if explained <= mostExplained && !stay.Start.IsZero() {
 				t.nameCause(h, stay, known)
 			}
-			if stay.Source == "" && beganAtTerminal(h, stay) {
+			if stay.Source == "" && !showsBeginning(h, stay) {
 				return nil
 			}
 			return t
@@ -42,10 +43,10 @@ var serviceEntry = &Rule{
 	},
 }
 
-// beganAtTerminal is true if the intruder already had a shell, so that the records begin after the way in.
-func beganAtTerminal(h *facts.Host, stay *facts.Login) bool {
-	return slices.ContainsFunc(h.System.CommandsBetween(stay.Start, stay.Start.Add(time.Millisecond)), func(command *facts.Command) bool {
-		return command.Terminal != "" && h.ActorOfCommand(command).Launcher == stay.Launcher
+// showsBeginning is false if the stay's first process had a terminal already, or is known only from a listing.
+func showsBeginning(h *facts.Host, stay *facts.Login) bool {
+	return slices.ContainsFunc(h.System.CommandsBetween(stay.Start.Add(-time.Second), stay.Start.Add(time.Second)), func(command *facts.Command) bool {
+		return command.Terminal == "" && command.Action != artifact.Typed && h.ActorOfCommand(command).Launcher == stay.Launcher
 	})
 }
 
@@ -54,6 +55,11 @@ func (t *Trace) nameCause(h *facts.Host, stay *facts.Login, known *Intrusion) {
 	cause, why := causeOf(h, stay, known)
 	if cause == nil {
 		t.say("No record shows who asked it to.")
+		return
+	}
+	if why == "" {
+		t.say("The only client that was served within seconds of the first command was %s, which sent %s %s. Nothing but the time ties the two.",
+			clientName(cause.Client, cause.Via), cause.Method, brief(cause.Target)).cite(cause.Mark)
 		return
 	}
 	stay.Source = cause.Client
@@ -68,7 +74,7 @@ func (t *Trace) nameCause(h *facts.Host, stay *facts.Login, known *Intrusion) {
 // Apache logs a request with the time that it began, and nginx with the time that it ended.
 const requestLead, requestLag = 10 * time.Second, 2 * time.Minute
 
-// causeOf picks among the requests around the start of a stay. Time alone counts only if one client was posting.
+// causeOf picks among the requests around the start of a stay. Why is empty if only the time points to it.
 func causeOf(h *facts.Host, stay *facts.Login, known *Intrusion) (cause *facts.Request, why string) {
 	requests := h.RequestsBetween(stay.Start.Add(-requestLead), stay.Start.Add(requestLag))
 	distance := func(r *facts.Request) time.Duration { return r.At.Sub(stay.Start).Abs() }
@@ -84,11 +90,13 @@ func causeOf(h *facts.Host, stay *facts.Login, known *Intrusion) (cause *facts.R
 		{requests, func(r *facts.Request) bool { return known.Values[r.Client] }, "The intruder's commands name or reach that address."},
 		{near, func(r *facts.Request) bool { return r.Family != "" }, "It is an attack, and came within seconds of the first command."},
 		{posts, func(r *facts.Request) bool { return h.Web.Clients.Get(r.Client).Probed() }, "That address had probed the site, and this came within seconds of the first command."},
-		{posts, func(r *facts.Request) bool { return isOnlyClient(r.Client, near) }, "Only the time ties the two: no other client was served within seconds of the first command."},
 	} {
 		if i := slices.IndexFunc(clue.among, clue.holds); i >= 0 {
 			return clue.among[i], clue.why
 		}
+	}
+	if len(posts) > 0 && isOnlyClient(posts[0].Client, near) {
+		return posts[0], ""
 	}
 	return nil, ""
 }

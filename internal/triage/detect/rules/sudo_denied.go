@@ -28,7 +28,8 @@ var sudoDenied = &Rule{
 				return nil
 			}
 			t := newTrace(shell.Trivial, event.At, "%s was refused by sudo", event.User).say("The attempt failed.").ioc(finding.Account, event.User).cite(event.Mark)
-			t.User, grouped[key] = event.User, t
+			t.User, t.Failed = event.User, true
+			grouped[key] = t
 			switch {
 			case key.byApplication:
 				t.raise(shell.Routine).say("That is a daemon's account. It had no terminal and asked for %s, as an application does when its sudo rule is missing.", brief(event.Command))

@@ -62,6 +62,8 @@ type Trace struct {
 	Forced bool
 	// Doubtful is set when nothing but its time ties it to its Login.
 	Doubtful bool
+	// Failed is set for an attempt that gave nothing.
+	Failed bool
 	// Victims is set when its paths are the host's own files, and not the intruder's.
 	Victims bool
 	// Counts is set when the title starts with a count of records.

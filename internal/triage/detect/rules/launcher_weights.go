@@ -1,0 +1,63 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/finding"
+)
+
+// launcherHabit is a behaviour of a launcher, towards some machines if it reaches any.
+type launcherHabit struct {
+	launcher  *facts.Launcher
+	behaviour *shell.Behaviour
+	remotes   string
+}
+
+func habitOf(launcher *facts.Launcher, command *facts.Command, behaviour *shell.Behaviour) launcherHabit {
+	return launcherHabit{launcher, behaviour, strings.Join(command.Remotes, " ")}
+}
+
+func behaviourHabits(h *facts.Host) *facts.Habits[launcherHabit] {
+	habits := facts.NewHabits[launcherHabit]()
+	for _, command := range h.System.Commands {
+		habits.Cover(command.At)
+		if launcher := h.ActorOfCommand(command).Launcher; launcher != nil {
+			for _, behaviour := range command.Behaviours {
+				habits.Add(habitOf(launcher, command, behaviour), command.At)
+			}
+		}
+	}
+	return habits
+}
+
+// weighByLauncher moves the weight of a command's trace by a step, as docs/verdicts.md says.
+func (t *Trace) weighByLauncher(launcher *facts.Launcher, behaviour *shell.Behaviour, isHabit bool) {
+	// Backups read secrets, and delete older backups.
+	isHousekeeping := behaviour.Weight == shell.Odd && (behaviour.Stage == finding.Credentials || behaviour.Stage == finding.Impact)
+	switch {
+	case isHabit && isHousekeeping && len(t.Command.Remotes) == 0:
+		t.Weight = shell.Routine
+		t.say("It has done so on many days, since early in the records.")
+	case isHabit:
+	case isUnlikeAServer(launcher, behaviour):
+		t.raise(behaviour.Weight + 1).say("A service that answers the network seldom has cause to, and this one has no such habit.")
+	case runsDownload(behaviour) && fromBareAddress(t.Command) && isDaemonOrContainer(launcher):
+		t.raise(behaviour.Weight + 1).say("It came from a bare address on the internet, and nobody was logged in to fetch it.")
+	}
+}
+
+// isUnlikeAServer is true of what weighs more when a server does it. Applications do fetch, pack, send and delete.
+func isUnlikeAServer(launcher *facts.Launcher, behaviour *shell.Behaviour) bool {
+	if launcher == nil || !launcher.Exposed {
+		return false
+	}
+	switch behaviour.Stage {
+	case finding.Execution, finding.Persistence, finding.Escalation, finding.Credentials:
+		return behaviour.Weight >= shell.Routine
+	case finding.Evasion:
+		return behaviour.Weight >= shell.Odd
+	}
+	return false
+}
