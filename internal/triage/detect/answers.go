@@ -48,7 +48,7 @@ var questions = map[string]question{
 		return j.Stage == finding.Lateral || j.Stage == finding.Credentials || j.Stage == finding.Access && j.Login != nil && isInternal(j.Login.Source)
 	}, needs: artifact.Commands, leavesNoTrace: true},
 	"privilege_escalation":    {bearsOn: inStage(finding.Escalation), needs: artifact.Logins | artifact.HostFiles, leavesNoTrace: true},
-	"persistence_established": {bearsOn: inStage(finding.Persistence), needs: artifact.HostFiles, leavesNoTrace: true},
+	"persistence_established": {bearsOn: inStage(finding.Persistence), needs: artifact.HostFiles},
 	"attacker_actions":        {bearsOn: func(j *judged) bool { return j.Stage != finding.Access }, needs: artifact.Logins | artifact.Commands, ofIntrusion: true},
 	"significant_behaviors":   {bearsOn: inStage(finding.Evasion, finding.Impact), needs: artifact.Logins | artifact.HostFiles, leavesNoTrace: true},
 	"data_exfiltrated": {bearsOn: inStage(finding.Exfiltration), needs: artifact.Connections, proves: func(j *judged) bool {

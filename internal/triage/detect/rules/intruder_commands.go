@@ -38,6 +38,9 @@ var intruderCommands = &Rule{
 			}
 			if len(made) == 0 || isFull(made[len(made)-1]) && len(made) < mostCommandLists {
 				created = commandList(h, command, login)
+				if len(made) > 0 {
+					created.Title += ", from " + abridged(command.Text) + " on"
+				}
 				made = append(made, created)
 				lists[key] = made
 			}
@@ -61,7 +64,6 @@ func commandList(h *facts.Host, first *facts.Command, login *facts.Login) *Trace
 		t.Title = first.User + " used sudo to act as " + cmp.Or(first.As, "root")
 		t.as(finding.Escalation, "T1548.003")
 	}
-	t.Title += ", starting with " + abridged(first.Text)
 	t.Login, t.During, t.Near = login, true, first.Near
 	t.Actor = h.ActorOfCommand(first)
 	return t
