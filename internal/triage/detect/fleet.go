@@ -104,6 +104,7 @@ func (f *fleet) spread(inquiries []*inquiry) {
 	}
 	f.indexMentions()
 	f.findPassages()
+	f.noteLostDepartures()
 	for len(f.queue) > 0 {
 		m := f.queue[0]
 		f.queue, m.isQueued = f.queue[1:], false

@@ -24,11 +24,6 @@ const (
 	smallestCompared, largestCompared = 64, 256 << 20
 )
 
-// publicSites serve anyone, so a second host's use of one shows nothing.
-var publicSites = strings.Fields(`github.com githubusercontent.com gitlab.com bitbucket.org sourceforge.net pypi.org pythonhosted.org npmjs.org npmjs.com
-	docker.com docker.io debian.org ubuntu.com redhat.com fedoraproject.org google.com googleapis.com microsoft.com cloudflare.com
-	ifconfig.me ipinfo.io ipify.org icanhazip.com 8.8.8.8 8.8.4.4 1.1.1.1 1.0.0.1 9.9.9.9`)
-
 // mention is a host's first record of an address, name, key or account.
 type mention struct {
 	member *member
@@ -169,7 +164,7 @@ func (f *fleet) shareRemote(from *member, value string, proof facts.Mark, isHost
 
 func (f *fleet) isOutside(value string) bool {
 	switch {
-	case f.owners[value] != nil, slices.Contains(publicSites, value):
+	case f.owners[value] != nil, intel.IsPublicService(value):
 		return false
 	case isRemoteAddress(value):
 		return intel.Outside(value)
@@ -177,7 +172,7 @@ func (f *fleet) isOutside(value string) bool {
 	_, domain, isFull := strings.Cut(value, ".")
 	isUnder := func(parent string) bool { return strings.HasSuffix(value, "."+parent) }
 	isInternal := f.domains[domain] || slices.ContainsFunc([]string{"local", "internal", "lan"}, isUnder)
-	return isFull && !isInternal && !slices.ContainsFunc(publicSites, isUnder)
+	return isFull && !isInternal
 }
 
 // accuseUsers accuses the logins of a mention, and makes a finding of the first.

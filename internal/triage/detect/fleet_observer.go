@@ -149,6 +149,18 @@ func (o *observer) connected(r *artifact.Record) {
 	}
 }
 
+// noteLostDepartures clears no host that an intruder may have reached by a connection that there was no room for.
+func (f *fleet) noteLostDepartures() {
+	for _, from := range f.queue {
+		if len(from.seen.departures) < maxObserved {
+			continue
+		}
+		for _, m := range f.members {
+			m.NoteGap(artifact.Connections, from.name+" made too many SSH connections to follow, so a hop from it may have been missed.")
+		}
+	}
+}
+
 func (s *observations) lookup(r *artifact.Record) {
 	s.withLookups[r.File] = true
 	name := plainName(r.Name)

@@ -244,7 +244,7 @@ func (p *footprint) isPopularPage(name string) bool {
 		if name[i] != '/' {
 			continue
 		}
-		if script := p.Web.Scripts.Get(name[i:]); script != nil && len(script.Clients) >= facts.FewClients {
+		if p.Web.Scripts.Get(name[i:]).Popular() {
 			return true
 		}
 	}

@@ -29,6 +29,14 @@ func (h *Host) addRow(row finding.Coverage, gaps artifact.Kinds) *finding.Covera
 	return &h.Coverage[len(h.Coverage)-1]
 }
 
+// NoteGap says once what a limit left out, and which kinds that may hide.
+func (h *Host) NoteGap(gaps artifact.Kinds, sentence string) {
+	h.Gaps |= gaps
+	if !slices.Contains(h.Assumptions, sentence) {
+		h.Assumptions = append(h.Assumptions, sentence)
+	}
+}
+
 // cover adds a file's row. If the file has a problem, or reading it gave one, the kinds at stake are gaps.
 func (h *Host) cover(file *evidence.File, parser string, records int, err error, stake artifact.Kinds) *finding.Coverage {
 	row := finding.Coverage{Path: file.Path, Parser: parser, Status: finding.Parsed, Records: records}

@@ -159,9 +159,8 @@ func (h *Host) noteLimits() {
 	if h.System.undatedDropped > 0 {
 		h.Gaps |= artifact.Logins
 	}
-	if h.Web.commandsDropped {
-		h.Gaps |= artifact.Requests
-	}
+	h.noteWebLimits(h.Web)
+	h.noteWebLimits(h.Network.Web)
 	if h.Root == "" && len(h.System.hostNames) > 1 {
 		h.Assumptions = append(h.Assumptions, "The logs name several machines ("+Some(slices.Sorted(maps.Keys(h.System.hostNames)), 5)+
 			"), and were weighed as one. For a verdict on each, put each one's files in a folder of its own.")
@@ -175,8 +174,7 @@ func (h *Host) noteLimits() {
 		{h.System.crowded, fmt.Sprintf("a change was compared with at most %d of the logins that were open", maxOpen)},
 		{h.System.eventsDropped > 0, fmt.Sprintf("%d commands and events were counted and not weighed", h.System.eventsDropped)},
 		{h.System.failures.pruned, "the sources with the fewest failed logins were forgotten"},
-		{h.Web.Clients.pruned || h.Web.Scripts.pruned || h.Web.hitsDropped, "the quietest web clients and pages were forgotten"},
-		{h.Network.Pairs.pruned || h.Network.Domains.pruned || h.System.Domains.pruned, "the quietest flows and DNS names were forgotten"},
+		{h.forgotContacts(), "the quietest flows and DNS names were forgotten"},
 	} {
 		if limit.reached {
 			h.Assumptions = append(h.Assumptions, "To bound memory, "+limit.what+". The timeline command still gives every record.")

@@ -182,6 +182,7 @@ func (s *System) addListedConnections(processes []*RunningProcess) {
 				known[key].Count++
 			case len(s.Connections) >= maxEvents:
 				s.eventsDropped++
+				s.lost |= artifact.Connections
 			default:
 				known[key] = &Connection{Act: Act{Moment{held.Mark, p.At}, p.Process}, Destination: held.Peer, Port: held.PeerPort, Count: 1}
 				s.Connections = append(s.Connections, known[key])

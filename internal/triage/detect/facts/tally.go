@@ -14,6 +14,8 @@ type Tally[K comparable, V any] struct {
 	byKey   map[K]*V
 	entries []tallied[K, V]
 	pruned  bool
+	// onDrop, if set, is told of each value that is forgotten.
+	onDrop func(*V)
 }
 
 type tallied[K comparable, V any] struct {
@@ -66,6 +68,9 @@ func (t *Tally[K, V]) prune() {
 		drop := weight < median || weight == median && ties >= 0
 		if drop {
 			delete(t.byKey, entry.key)
+			if t.onDrop != nil {
+				t.onDrop(entry.value)
+			}
 		}
 		return drop
 	})

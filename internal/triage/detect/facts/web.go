@@ -7,11 +7,8 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/detect/injection"
 )
 
-const (
-	maxHits = 40_000
-	// maxPayload is how much of a payload or command is kept.
-	maxPayload = 4 << 10
-)
+// maxPayload is how much of a payload or command is kept.
+const maxPayload = 4 << 10
 
 // Web is what access logs say.
 type Web struct {
@@ -26,13 +23,13 @@ type Web struct {
 	Attempts []*Hit
 
 	// began is the time of the first request, in seconds.
-	began                        int64
-	fileTimes                    map[int64]bool
-	hitsDropped, commandsDropped bool
-	agents                       map[string]*injection.Attack
-	lastWrites                   lastWrites
-	answers                      answerSizes
-	pages                        []*Page
+	began      int64
+	fileTimes  map[int64]bool
+	limits     webLimits
+	agents     map[string]*injection.Attack
+	lastWrites lastWrites
+	answers    answerSizes
+	pages      []*Page
 }
 
 // ScannerName is the Family of a request that is only known by its user agent.
@@ -77,11 +74,13 @@ func hasBody(method string) bool { return method == "POST" || method == "PUT" ||
 func followedLink(r *artifact.Record) bool { return len(r.Referrer) > len("-") }
 
 func newWeb(fileTimes map[int64]bool) *Web {
-	return &Web{
+	w := &Web{
 		Clients:   newTally[string](func(c *Client) int64 { return int64(c.Attacks.Count*10 + c.Missing) }),
-		Scripts:   newTally[string](func(s *Script) int64 { return int64(s.Count + s.Posts*10) }),
+		Scripts:   newTally[string]((*Script).weight),
 		fileTimes: fileTimes, agents: map[string]*injection.Attack{},
 	}
+	w.Clients.onDrop, w.Scripts.onDrop = w.limits.dropClient, w.limits.dropScript
+	return w
 }
 
 func (w *Web) collect(r *artifact.Record) {
@@ -131,13 +130,15 @@ func (w *Web) noteInput(r *artifact.Record, page string, attack injection.Attack
 }
 
 func (w *Web) keepHit(r *artifact.Record, page string, attack injection.Attack, beforeFile bool) {
-	isCommand := attack.Family == injection.ShellCommand
-	if len(w.Hits) < maxHits || len(w.Hits) < 2*maxHits && (isCommand || beforeFile) {
-		w.Hits = append(w.Hits, newHit(r, page, attack))
-		return
+	room := &w.limits.otherHits
+	if attack.Family.RunsCode() || attack.Command != "" && !attack.Doubtful {
+		room = &w.limits.codeHits
+	} else if beforeFile {
+		room = &w.limits.writeHits
 	}
-	w.hitsDropped = true
-	w.commandsDropped = w.commandsDropped || isCommand
+	if room.take() {
+		w.Hits = append(w.Hits, newHit(r, page, attack))
+	}
 }
 
 // noteAttempt also keeps the POSTs of a client that has attacked, since no log shows a body.
@@ -152,10 +153,14 @@ func (w *Web) noteAttempt(r *artifact.Record, page string, attack injection.Atta
 	if w.repeatsAttempt(r, attack) {
 		return
 	}
-	if len(w.Attempts) < maxHits/2 || len(w.Attempts) < maxHits && r.Status != 404 {
+	room := &w.limits.otherAttempts
+	if attack.Family.RunsCode() && r.Status == 404 {
+		room = &w.limits.missedCodeAttempts
+	} else if attack.Family.RunsCode() {
+		room = &w.limits.codeAttempts
+	}
+	if room.take() {
 		w.Attempts = append(w.Attempts, newHit(r, page, attack))
-	} else {
-		w.hitsDropped = true
 	}
 }
 

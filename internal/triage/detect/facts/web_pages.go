@@ -27,8 +27,10 @@ type Script struct {
 	// Sizes has the first few different sizes of its answers.
 	Sizes []int64
 
-	// claimed has the forwarded address of each of Clients, or nothing.
-	claimed []string
+	// askers are Clients, and regulars those that used it in an ordinary way.
+	askers, regulars clientSet
+	// amongUploads is worked out once it has enough regulars to matter.
+	amongUploads bool
 	// commonSize is set if other pages had just given answers of the size of its first.
 	commonSize bool
 }
@@ -54,8 +56,28 @@ const (
 	VisitPause = 30 * time.Minute
 )
 
-// Popular reports whether more than a few clients asked for it.
-func (s *Script) Popular() bool { return s != nil && len(s.Clients) == FewClients }
+// Popular reports whether more than a few clients used it in an ordinary way. A script among uploads never is.
+func (s *Script) Popular() bool { return s != nil && len(s.regulars) >= FewClients && !s.amongUploads }
+
+// ManyAsked reports whether more than a few clients asked for it, in whatever way.
+func (s *Script) ManyAsked() bool { return s != nil && len(s.Clients) == FewClients }
+
+// isSuspect is true of a page that was given commands, or whose first client may have put it there.
+func (s *Script) isSuspect() bool {
+	if s.Popular() || len(s.Visits) == 0 {
+		return false
+	}
+	return s.After != nil && s.Visits[0].Unlinked || slices.ContainsFunc(s.Visits, func(v *Visit) bool { return v.Shell })
+}
+
+// weight decides which pages a full tally keeps.
+func (s *Script) weight() int64 {
+	weight := int64(s.Count + s.Posts*10)
+	if s.isSuspect() {
+		weight += 1 << 20
+	}
+	return weight
+}
 
 // AnsweredAsOthers reports whether its few requests got the answer that the site gives for any name.
 func (s *Script) AnsweredAsOthers() bool {
@@ -82,13 +104,14 @@ func (a *answerSizes) isCommon(size int64) bool {
 	return size > 0 && slot.size == size && slot.manyPages
 }
 
-// IsScript reports whether a web server would run a file of that name.
+// IsScript reports whether a web server would run a file of that name. That is not taint.LanguageOf's question:
+// a server runs ASP, which is not followed, and does not run an included file or a Python module by its name.
 func IsScript(name string) bool {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".php", ".phtml", ".pht", ".phar", ".php3", ".php4", ".php5", ".php7", ".php8", ".jsp", ".jspx", ".asp", ".aspx", ".cgi":
 		return true
 	}
-	return strings.Contains(name, ".php.")
+	return strings.Contains(name[strings.LastIndexByte(name, '/')+1:], ".php.")
 }
 
 // scriptIn gives the page that a path runs. What follows the page's name is only passed to it.
@@ -123,9 +146,10 @@ func (w *Web) countScript(page string, r *artifact.Record, attack *injection.Att
 	if followedLink(r) {
 		script.Referred++
 	}
-	if !script.Popular() && !slices.Contains(script.Clients, r.Source) {
-		script.addClient(r)
+	if !script.ManyAsked() && script.askers.add(r) {
+		script.Clients = append(script.Clients, strings.Clone(r.Source))
 	}
+	script.countRegular(r, attack.Family)
 	if script.Popular() {
 		return script
 	}
@@ -139,14 +163,43 @@ func (w *Web) countScript(page string, r *artifact.Record, attack *injection.Att
 	return script
 }
 
-// addClient counts one client once, through however many of a CDN's servers it came. A forged header can
-// then make a page look less used than it is, but never more.
-func (s *Script) addClient(r *artifact.Record) {
-	claimed := forwardingOf(r).Claimed
-	if claimed == "" || !slices.Contains(s.claimed, claimed) {
-		s.Clients = append(s.Clients, strings.Clone(r.Source))
-		s.claimed = append(s.claimed, claimed)
+// countRegular keeps a few more than it needs, since one that goes on to send commands is struck off.
+func (s *Script) countRegular(r *artifact.Record, family injection.Family) {
+	const mostRegulars = FewClients + 3
+	switch {
+	case family == injection.ShellCommand:
+		s.regulars.remove(r)
+	case family != "" || len(s.regulars) == mostRegulars:
+	case s.After != nil && hasBody(r.Method) && !followedLink(r): // this is how an uploaded shell is used
+	case s.regulars.add(r) && len(s.regulars) == FewClients:
+		s.amongUploads = AmongUploads(s.Path)
 	}
+}
+
+// clientSet counts one client once, through however many of a CDN's servers it came. A forged header can
+// then make a page look less used than it is, but never more.
+type clientSet []clientAddresses
+
+type clientAddresses struct{ source, claimed string }
+
+func (c *clientSet) add(r *artifact.Record) (isNew bool) {
+	if slices.ContainsFunc(*c, func(known clientAddresses) bool { return known.source == r.Source }) {
+		return false
+	}
+	claimed := forwardingOf(r).Claimed
+	if claimed != "" && slices.ContainsFunc(*c, func(known clientAddresses) bool { return known.claimed == claimed }) {
+		return false
+	}
+	*c = append(*c, clientAddresses{strings.Clone(r.Source), claimed})
+	return true
+}
+
+// remove goes by the source alone only where no header tells a proxy's clients apart.
+func (c *clientSet) remove(r *artifact.Record) {
+	claimed := forwardingOf(r).Claimed
+	*c = slices.DeleteFunc(*c, func(known clientAddresses) bool {
+		return known.claimed == claimed && (claimed != "" || known.source == r.Source)
+	})
 }
 
 func (s *Script) visit(r *artifact.Record, family injection.Family) {

@@ -51,6 +51,9 @@ func launcherTrace(h *facts.Host, file settingsFile) *Trace {
 	}
 	switch {
 	case file.reach == byProgram:
+	case len(hostile) > maxPlanted && file.reach == byFolder && slices.ContainsFunc(hostile, isUnderRunningKey):
+		t.Weight = min(t.Weight, shell.Odd) // repeating a command must not hide it
+		t.say("It holds %d such commands, so it may be a list of them.", len(hostile))
 	case len(hostile) > maxPlanted:
 		t.Weight, t.Malware = shell.Routine, false
 		t.say("It holds %d such commands, so it is more likely a list of them.", len(hostile))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/artifact/config"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
@@ -105,6 +106,9 @@ func otherSettings(h *facts.Host) []settingsFile {
 	for i, file := range files {
 		if size += min(file.Size, config.MaxSize); i == maxSettingsFiles || size > maxSettingsBytes {
 			h.Assumptions = append(h.Assumptions, fmt.Sprintf("Of %d files that may be settings, only %d were searched for commands; those in /etc and in homes came first.", len(files), i))
+			if file.reach > byName {
+				h.Gaps |= artifact.HostFiles
+			}
 			return files[:i]
 		}
 	}

@@ -48,9 +48,14 @@ func sudoersFiles(h *facts.Host) []*evidence.File {
 				name = path.Join(path.Dir(files[i].Path), name)
 			}
 			for _, file := range filesAt(h, name) {
-				if h.Kind(file) != config.Sudoers && len(files) < most && !slices.Contains(files, file) {
-					files = append(files, file)
+				if h.Kind(file) == config.Sudoers || slices.Contains(files, file) {
+					continue
 				}
+				if len(files) == most {
+					h.NoteGap(artifact.HostFiles, "sudoers includes too many files, and not all were read.")
+					return files
+				}
+				files = append(files, file)
 			}
 		}
 	}

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/injection"
@@ -23,7 +25,7 @@ var webCallback = &Rule{
 			return nil
 		}
 		stays := newWebStays(h)
-		return collect(callbacksOf(attempts, firstContacts(h)), func(c *callback) *Trace { return c.trace(h, stays) })
+		return collect(callbacksOf(attempts, contactsOf(h)), func(c *callback) *Trace { return c.trace(h, stays) })
 	},
 }
 
@@ -33,69 +35,16 @@ const (
 	callbackEarly = 5 * time.Second
 )
 
-// contact is a connection to another machine, or a lookup of its name.
-type contact struct {
-	facts.Moment
-	remote string
-	// port is 0 for a lookup. A record has either a source or a process.
-	port    int
-	source  string
-	process *facts.Process
-}
-
-// contacts has the first connection to each address, and the first lookup of each name and of the names above it.
-type contacts struct{ connections, lookups map[string]*contact }
-
-func keepEarliest(known map[string]*contact, key string, c *contact) {
-	if key != "" && (known[key] == nil || c.At.Before(known[key].At)) {
-		known[key] = c
-	}
-}
-
-// firstContacts leaves out later ones, since a payload may well name a site that the host uses anyway.
-func firstContacts(h *facts.Host) contacts {
-	const ident = 113
-	all := contacts{map[string]*contact{}, map[string]*contact{}}
-	connected := func(c *contact) {
-		if c.port != 0 && c.port != ident {
-			keepEarliest(all.connections, c.remote, c)
-			keepEarliest(all.connections, h.Network.Names[c.remote], c)
-		}
-	}
-	for _, c := range h.System.Connections {
-		connected(&contact{Moment: c.Moment, remote: c.Destination, port: c.Port, process: c.Process})
-	}
-	for pair := range h.Network.Pairs.All() {
-		if !strings.HasPrefix(pair.Transport, "icmp") {
-			connected(&contact{Moment: pair.First, remote: pair.Destination, port: pair.Port, source: pair.Source})
-		}
-	}
-	for _, domain := range slices.Concat(slices.Collect(h.System.Domains.All()), slices.Collect(h.Network.Domains.All())) {
-		for i, name := range domain.Hosts {
-			// The times of the names between a domain's first and last are not kept.
-			c := &contact{Moment: domain.First, remote: name}
-			if i > 0 && i == domain.Count-1 {
-				c.Moment = domain.Last
-			} else if i > 0 {
-				c.remote = domain.Name
-			}
-			for ; len(name) >= len(domain.Name); _, name, _ = strings.Cut(name, ".") {
-				keepEarliest(all.lookups, name, c)
-			}
-		}
-	}
-	return all
-}
-
 type callback struct {
 	hit *facts.Hit
 	*contact
 	// named is the host in the payload, or empty if the contact was with the client.
-	named string
+	named  string
+	weight shell.Weight
 }
 
 // callbacksOf gives each contact to one request: the last before it, of those that name it if there are any.
-func callbacksOf(attempts []*facts.Hit, known contacts) (found []*callback) {
+func callbacksOf(attempts []*facts.Hit, known *contacts) (found []*callback) {
 	if len(known.connections)+len(known.lookups) == 0 {
 		return nil
 	}
@@ -120,35 +69,121 @@ func (c *callback) isLikelierThan(earlier *callback) bool {
 	if (c.named == "") != (earlier.named == "") {
 		return c.named != ""
 	}
+	if c.weight != earlier.weight {
+		return c.weight > earlier.weight
+	}
 	return c.hit.At.After(earlier.hit.At) && !c.hit.At.After(c.At)
 }
 
-func (known contacts) callbackOf(hit *facts.Hit) *callback {
-	follows := func(c *contact) bool {
-		return c != nil && c.source != hit.Client && c.At.Sub(hit.At) >= -callbackEarly && c.At.Sub(hit.At) <= callbackWait
-	}
+func (known *contacts) callbackOf(hit *facts.Hit) *callback {
 	hosts := hit.Hosts()
-	for _, by := range []map[string]*contact{known.connections, known.lookups} {
-		for _, host := range hosts {
-			if c := by[host]; follows(c) && c.remote != hit.Server {
-				return &callback{hit, c, host}
+	named := slices.DeleteFunc(slices.Clone(hosts), intel.IsPublicService)
+	for _, host := range named {
+		for c := range known.connectionsAfter(hit, host) {
+			if c.remote != hit.Server && c.fitsPayload(hit, host) {
+				return &callback{hit, c, host, c.weightAsNamed(hit)}
 			}
 		}
 	}
-	if c := known.connections[hit.Client]; follows(c) && c.mayAnswer(hit) {
-		return &callback{hit, c, ""}
+	for _, host := range named {
+		if c := known.lookupAfter(hit, host); c != nil && (c.remote == host || fillsInName(hit, host)) {
+			return &callback{hit, c, host, c.weightAsLookup(hit, host)}
+		}
+	}
+	for c := range known.connectionsAfter(hit, hit.Client) {
+		if c.mayAnswer(hit) {
+			return &callback{hit, c, "", c.weightAsAnswer(hit, len(hosts) > 0)}
+		}
 	}
 	return nil
 }
 
-// mayAnswer passes over an administrator who looks at an attacker, and a flow that a sensor saw from its middle and so backwards.
+func graveIf(isGrave bool) shell.Weight {
+	if isGrave {
+		return shell.Grave
+	}
+	return shell.Odd
+}
+
+// runsWhatItNames is false where the host would only fetch an address.
+func runsWhatItNames(hit *facts.Hit) bool {
+	return hit.Family.RunsCode() || hit.Family == injection.Inclusion
+}
+
+// reachedNoPage leaves out JNDI, which works when it is logged.
+func reachedNoPage(hit *facts.Hit) bool {
+	return (hit.Status == 404 || hit.Status == 403) && hit.Family != injection.JNDI
+}
+
+func (c *contact) weightAsNamed(hit *facts.Hit) shell.Weight {
+	if c.process != nil {
+		return graveIf(runsWhatItNames(hit) && c.maker >= application)
+	}
+	// JNDI is passed on to the machines behind the server. Otherwise another machine is likely an analyst's.
+	return graveIf(runsWhatItNames(hit) && (c.isFromServer(hit) || hit.Family == injection.JNDI))
+}
+
+// weightAsLookup allows for programs that resolve the names in a log. They come later, and fill nothing in.
+func (c *contact) weightAsLookup(hit *facts.Hit, host string) shell.Weight {
+	const atOnce = 10 * time.Second
+	isFilledIn := strings.HasSuffix(c.remote, "."+host)
+	isPrompt := c.At.Sub(hit.At) <= atOnce && !reachedNoPage(hit)
+	return graveIf(runsWhatItNames(hit) && (isFilledIn || isPrompt))
+}
+
+// weightAsAnswer asks of a flow that the payload could have caused it. A host that it names may be the client's.
+func (c *contact) weightAsAnswer(hit *facts.Hit, namesHost bool) shell.Weight {
+	mayCallOut := c.process != nil || namesHost || hit.Family == injection.Deserialisation
+	return graveIf(hit.Family.RunsCode() && mayCallOut)
+}
+
+func (c *contact) isFromServer(hit *facts.Hit) bool {
+	return hit.Server == "" || hit.Server == c.source
+}
+
+// mayAnswer reports whether a connection to the client may be the request's doing.
 func (c *contact) mayAnswer(hit *facts.Hit) bool {
 	const firstEphemeralPort = 32768
-	if c.process != nil {
-		return c.process.LoggedIn == "" && (intel.Outside(c.remote) || hit.Family.RunsCode())
+	switch {
+	case slices.Contains(housekeepingPorts, c.port):
+		return false
+	case c.process != nil:
+		return c.maker == webService && (intel.Outside(c.remote) || hit.Family.RunsCode())
 	}
-	fromServer := hit.Server == "" || hit.Server == c.source
-	return fromServer && intel.Outside(c.remote) && c.port < firstEphemeralPort
+	// A sensor that saw a flow from its middle has it backwards.
+	isBackwards := c.port >= firstEphemeralPort
+	return c.isFromServer(hit) && intel.Outside(c.remote) && !isBackwards && !reachedNoPage(hit)
+}
+
+// housekeepingPorts are what a host uses towards strangers of its own accord: mail, whois, DNS, ident, time and NetBIOS names.
+var housekeepingPorts = []int{25, 465, 587, 43, 53, 113, 123, 137}
+
+// usualPorts has those of each scheme or tool, for a payload that gives none.
+var usualPorts = map[string][]int{
+	"http": {80, 443}, "https": {443}, "curl": {80, 443}, "wget": {80, 443}, "ftp": {21}, "ftpget": {21}, "tftp": {69}, "ssh": {22}, "scp": {22},
+	"telnet": {23}, "gopher": {70}, "ldap": {389}, "ldaps": {636}, "rmi": {1099}, "iiop": {900}, "smb": {445}, "dns": {53}, "nslookup": {53}, "dig": {53},
+}
+
+func payloadText(hit *facts.Hit) string {
+	return strings.ToLower(hit.Payload + " " + hit.Command + " " + shell.Decoded(hit.Command))
+}
+
+// fitsPayload reports whether the payload gives or implies the connection's port, or names the program that made it.
+func (c *contact) fitsPayload(hit *facts.Hit, host string) bool {
+	before, after, isSpelt := strings.Cut(payloadText(hit), host)
+	if !isSpelt {
+		return !slices.Contains(housekeepingPorts, c.port)
+	}
+	words := strings.FieldsFunc(before+" "+after, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	port := strconv.Itoa(c.port)
+	return slices.ContainsFunc(words, func(word string) bool {
+		return word == port || slices.Contains(usualPorts[word], c.port) || c.process != nil && word == c.process.Name()
+	})
+}
+
+// fillsInName reports whether the payload puts something before a host's name, as in $(whoami).example.com.
+func fillsInName(hit *facts.Hit, host string) bool {
+	return strings.Contains(payloadText(hit), "."+host)
 }
 
 func (c *callback) trace(h *facts.Host, stays *webStays) *Trace {
@@ -156,9 +191,9 @@ func (c *callback) trace(h *facts.Host, stays *webStays) *Trace {
 	title := fmt.Sprintf("A request from %s was followed by %s", clientName(hit.Client, hit.Via), c.contact)
 	var t *Trace
 	if stay := stays.openAt(hit.Client, hit.At); stay != nil {
-		t = newTrace(c.weight(), c.At, "%s", title).as(finding.Control, "T1071.001").during(stay).cite(hit.Mark)
+		t = newTrace(c.weight, c.At, "%s", title).as(finding.Control, "T1071.001").during(stay).cite(hit.Mark)
 	} else {
-		t = loginTrace(stays.open(hit.Client, c.account(h), hit.Moment), c.weight(), "%s", title)
+		t = loginTrace(stays.open(hit.Client, c.account(h), hit.Moment), c.weight, "%s", title)
 		t.Forced = true
 	}
 	if hit.Payload != "" {
@@ -179,24 +214,9 @@ func (c *callback) trace(h *facts.Host, stays *webStays) *Trace {
 	return t.client(hit.Client, hit.Via).remote(c.named, c.remote).cite(c.Mark)
 }
 
-// weight is less where the host only fetched an address, and where nothing but the time ties the two.
-func (c *callback) weight() shell.Weight {
-	if c.hit.Family.RunsCode() || c.hit.Family == injection.Inclusion && c.named != "" {
-		return shell.Grave
-	}
-	return shell.Odd
-}
-
 func (c *callback) account(h *facts.Host) string {
-	if c.process == nil {
+	if c.process == nil || c.maker < application {
 		return h.WebAccount()
 	}
 	return cmp.Or(c.process.As, h.WebAccount())
-}
-
-func (c *contact) String() string {
-	if c.port == 0 {
-		return "a lookup of " + c.remote
-	}
-	return fmt.Sprintf("a connection to %s, port %d", c.remote, c.port)
 }

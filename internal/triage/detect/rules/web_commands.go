@@ -73,7 +73,7 @@ func (p commandedPage) judge(script *facts.Script, hits []*facts.Hit) *Trace {
 	commands, sizes := variety(answered)
 	isEncoded := slices.ContainsFunc(sure, func(hit *facts.Hit) bool { return hit.Encoded })
 	// Scanners send commands to every application, and most applications answer them with a page.
-	isApplication := script == nil || script.Popular() || path.Base(p.path) == "index.php" || p.injectedBy != ""
+	isApplication := script == nil || script.Popular() || path.Base(p.path) == "index.php" || p.injectedBy != "" || p.isOnlyScanned(script, answered)
 	sureCommands, sureSizes := variety(sure)
 	if isApplication && (min(sureCommands, sureSizes) < 3 || p.injectedBy != "" && !differWidely(sure)) {
 		return nil
@@ -98,6 +98,13 @@ func (p commandedPage) judge(script *facts.Script, hits []*facts.Hit) *Trace {
 		t.path(p.path)
 	}
 	return t.listCommands(hits)
+}
+
+// isOnlyScanned is true of a page that many have tried commands on, and that answers them all much alike.
+func (p commandedPage) isOnlyScanned(script *facts.Script, answered []*facts.Hit) bool {
+	commands, _ := variety(answered)
+	obeys := commands > 1 && differWidely(answered)
+	return script.ManyAsked() && !obeys && !facts.AmongUploads(p.path)
 }
 
 // variety counts the different commands, and the different sizes of their answers.
