@@ -46,7 +46,8 @@ func TestAFloodOfRequestsNeverHidesAnAttack(t *testing.T) {
 		"many pages":            {flood(50_001, "GET /pNUMBER.php 200 9"), finding.NoEvidence, "quietest web clients and pages"},
 		"a shell in many pages": {requestsAt("18:00:00 203.0.113.9 GET /k.php?cmd=cat+/etc/passwd 200 900") + flood(50_001, "GET /pNUMBER.php 200 9"), finding.Suspicious, "quietest"},
 		"many uploaded pages": {
-			requestsAt("19:00:00 198.51.100.7 POST /form 200 9") + flood(50_001, "GET /pNUMBER.php 200 9"), finding.Insufficient, "may have been uploaded"},
+			requestsAt("19:00:00 198.51.100.7 POST /form 200 9") + flood(50_001, "GET /pNUMBER.php 200 9"), finding.Insufficient, "may have been uploaded",
+		},
 	} {
 		analysis := besideCleanLogins(t, map[string]string{"access.log": c.log})
 		assert.Equal(t, c.verdict, analysis.Verdict, name)
@@ -73,7 +74,8 @@ func TestManyAddressesDoNotMakeAShellPartOfTheSite(t *testing.T) {
 		"each address has a command": {fromEach(11, "GET /lib/k.php?cmd=ls+-la 200 700") + commands("/lib/k.php"), finding.Compromised},
 		"a page of the site":         {fromEach(11, "GET /shop.php?sort=id 200 700") + commands("/shop.php"), finding.NoEvidence},
 		"a page that only scanners try": {
-			fromEach(11, "GET /old.php?cmd=ls+-la 200 700") + requestsAt("20:00:00 198.51.100.1 GET /old.php?cmd=uname+-a 200 702"), finding.NoEvidence},
+			fromEach(11, "GET /old.php?cmd=ls+-la 200 700") + requestsAt("20:00:00 198.51.100.1 GET /old.php?cmd=uname+-a 200 702"), finding.NoEvidence,
+		},
 	} {
 		assert.Equal(t, c.verdict, besideCleanLogins(t, map[string]string{"access.log": c.log}).Verdict, name)
 	}
@@ -137,11 +139,11 @@ func TestRepeatingALaunchedCommandDoesNotHideIt(t *testing.T) {
 }
 
 func TestSudoersThatIncludesTooMuchIsAGap(t *testing.T) {
-	parts := "-- both /etc/sudoers --\n@includedir /opt/rights\n"
+	var included strings.Builder
 	for i := range 300 {
-		parts += fmt.Sprintf("-- both /opt/rights/r%d --\n# none\n", i)
+		fmt.Fprintf(&included, "-- both /opt/rights/r%d --\n# none\n", i)
 	}
-	result := webHost(t, parts)
+	result := webHost(t, "-- both /etc/sudoers --\n@includedir /opt/rights\n"+included.String())
 	assert.Equal(t, finding.Insufficient, result.Verdict)
 	assert.Contains(t, result.Assumptions, "sudoers includes too many files, and not all were read.")
 }
