@@ -77,7 +77,8 @@ func accountsOf(j *judged) []string {
 // login log, so they make the case insufficient only if they could not be read.
 func (o *Outcome) isLeftOut(host int) bool {
 	scene := o.Scenes[host]
-	return (scene.Stray || scene.Guest || o.Hosts[host].Sensor) && o.Hosts[host].Verdict == finding.Insufficient && scene.Gaps == 0
+	needsNoLogins := scene.Stray || scene.Guest || scene.SettingsOf != nil || o.Hosts[host].Sensor
+	return needsNoLogins && o.Hosts[host].Verdict == finding.Insufficient && scene.Gaps == 0
 }
 
 // conclude gives the verdict, the chain and the twelve answers.

@@ -39,7 +39,7 @@ type Outcome struct {
 func Run(ctx context.Context, set *evidence.Set, options Options, callID string) (*Outcome, error) {
 	outcome := &Outcome{Result: &finding.Result{Format: finding.Format, CaseID: options.CaseID, SecretsShown: options.ShowSecrets}}
 	if len(set.Hosts) > 1 {
-		options.Watchers = append(slices.Clip(options.Watchers), newObserver)
+		options.Watchers = append(slices.Clip(options.Watchers), newFleetWatcher)
 	}
 	var hosts []*facts.Host
 	for _, host := range set.Hosts {

@@ -18,7 +18,7 @@ import (
 type fleet struct {
 	members []*member
 	byHost  map[*facts.Host]*member
-	directory
+	inventory
 	// began is the earliest time at which any host is known to have been taken.
 	began time.Time
 	// routes has when each account first logged in from each source, on any host.
@@ -36,7 +36,7 @@ type fleet struct {
 type member struct {
 	*facts.Host
 	in   *inquiry
-	seen *observer
+	seen *fleetWatcher
 	name string
 	// addresses are sorted. A relay is a proxy or a resolver that serves other machines.
 	addresses         []string
@@ -44,7 +44,7 @@ type member struct {
 
 	// taken is the earliest proof of an intruder, or nil.
 	taken              *facts.Moment
-	inbound, outbound  []*passage
+	inbound, outbound  []*peerLogin
 	isQueued, isProbed bool
 }
 
@@ -73,10 +73,10 @@ func newFleet(ctx context.Context, hosts []*facts.Host) *fleet {
 	hasMachine := slices.ContainsFunc(hosts, func(h *facts.Host) bool { return !h.Stray && !holdsOnlyTraffic(h) })
 	for _, h := range hosts {
 		m := &member{Host: h, name: h.Label(), isSensor: hasMachine && holdsOnlyTraffic(h)}
-		m.seen, _ = facts.WatcherOf[*observer](h)
+		m.seen, _ = facts.WatcherOf[*fleetWatcher](h)
 		f.members, f.byHost[h] = append(f.members, m), m
 	}
-	f.directory = newDirectory(f.members)
+	f.inventory = newInventory(f.members)
 	f.shareTraffic(ctx)
 	return f
 }
@@ -95,6 +95,7 @@ func (f *fleet) spread(inquiries []*inquiry) {
 	for _, in := range inquiries {
 		m := f.byHost[in.Host]
 		m.in = in
+		f.disownHostileAddresses(m)
 		if f.noteTaken(m); m.taken != nil {
 			f.revisit(m)
 		}
@@ -103,7 +104,7 @@ func (f *fleet) spread(inquiries []*inquiry) {
 		return
 	}
 	f.indexMentions()
-	f.findPassages()
+	f.findPeerLogins()
 	f.noteLostDepartures()
 	for len(f.queue) > 0 {
 		m := f.queue[0]
@@ -115,7 +116,7 @@ func (f *fleet) spread(inquiries []*inquiry) {
 		f.followHopsFrom(m)
 		f.traceHopsInto(m)
 	}
-	f.reportPassages()
+	f.reportPeerLogins()
 	f.spreadDoubt()
 	for _, m := range f.members {
 		m.removeProbes()
@@ -153,15 +154,11 @@ func (f *fleet) noteTaken(m *member) {
 			note(facts.Moment{Mark: login.Marks[0], At: login.Start})
 		}
 	}
-	for _, j := range m.in.traces {
-		if j.provesIntruder() && len(j.Marks) > 0 && !f.isElsewhere(j) {
-			note(facts.Moment{Mark: j.Marks[0], At: j.At})
-		}
+	proofs := filter(m.in.traces, func(j *judged) bool { return j.provesIntruder() && len(j.Marks) > 0 && !f.isElsewhere(j) })
+	if first, since := intrusionStart(proofs); first != nil {
+		note(facts.Moment{Mark: first.Marks[0], At: since})
 	}
 }
-
-// isEarlier takes the zero time for unknown, and so for the latest.
-func isEarlier(a, b time.Time) bool { return !a.IsZero() && (b.IsZero() || a.Before(b)) }
 
 // provesIntruder reports whether a trace is grave, and no usual login's.
 func (j *judged) provesIntruder() bool {

@@ -26,9 +26,9 @@ var (
 	sharedTraces = &rules.Rule{Name: "shared_indicator", Agent: "log", Stage: finding.Lateral, Technique: "T1078.003"}
 )
 
-// hop is the first passage of a series that was the intruder's.
+// hop is the first peer login of a series that was the intruder's.
 type hop struct {
-	*passage
+	*peerLogin
 	trace *judged
 }
 
@@ -62,8 +62,8 @@ func (m *member) loginsWithOddTraces() map[*facts.Login]bool {
 	return logins
 }
 
-// whyHop is empty if a passage is not shown to be the intruder's.
-func (f *fleet) whyHop(p *passage, leftOddTrace func(*member, *facts.Login) bool) string {
+// whyHop is empty if a peer login is not shown to be the intruder's.
+func (f *fleet) whyHop(p *peerLogin, leftOddTrace func(*member, *facts.Login) bool) string {
 	actor := p.actor()
 	const isNew = "that account had not logged in from there until that host was taken"
 	switch {
@@ -85,8 +85,8 @@ func (f *fleet) whyHop(p *passage, leftOddTrace func(*member, *facts.Login) bool
 	return ""
 }
 
-// isUnexplained reports whether a passage is on a route that is newer than the first host's intruder, and is no administrator's jump.
-func (f *fleet) isUnexplained(p *passage) bool {
+// isUnexplained reports whether a peer login is on a route that is newer than the first host's intruder, and is no administrator's jump.
+func (f *fleet) isUnexplained(p *peerLogin) bool {
 	taken := p.from.taken
 	isNew := taken != nil && !taken.At.IsZero() && !p.series.first.Before(taken.At)
 	return isNew && !f.isAdministrators(p)
@@ -94,7 +94,7 @@ func (f *fleet) isUnexplained(p *passage) bool {
 
 // isAdministrators reports whether a known login made the departure. With no record of that, it is enough
 // that one was open under the same account, and none of the intruder's.
-func (f *fleet) isAdministrators(p *passage) bool {
+func (f *fleet) isAdministrators(p *peerLogin) bool {
 	if actor := p.actor(); actor != nil {
 		return f.isKnown(actor)
 	}
@@ -137,9 +137,9 @@ func (f *fleet) traceHopsInto(m *member) {
 	}
 }
 
-// originOf returns the login that a passage set out from, unless that is an administrator's.
+// originOf returns the login that a peer login set out from, unless that is an administrator's.
 // With no record of the departure, it is the only one open, if that is a stranger's.
-func (f *fleet) originOf(p *passage) *facts.Login {
+func (f *fleet) originOf(p *peerLogin) *facts.Login {
 	if actor := p.actor(); actor != nil {
 		if actor.Source == "" || f.isKnown(actor) {
 			return nil
@@ -152,8 +152,8 @@ func (f *fleet) originOf(p *passage) *facts.Login {
 	return nil
 }
 
-// reportPassages makes one finding of each series that the intruder used, or may have.
-func (f *fleet) reportPassages() {
+// reportPeerLogins makes one finding of each series that the intruder used, or may have.
+func (f *fleet) reportPeerLogins() {
 	reported := map[*series]bool{}
 	for _, m := range f.members {
 		for _, p := range m.inbound {
@@ -171,7 +171,7 @@ func (f *fleet) reportPassages() {
 	}
 }
 
-func (f *fleet) reportHop(p *passage) {
+func (f *fleet) reportHop(p *peerLogin) {
 	wasTaken := p.from.taken != nil && !p.from.taken.At.After(p.login.Start.Add(clockSkew))
 	switch {
 	case wasTaken:
@@ -195,13 +195,13 @@ func (f *fleet) reportHop(p *passage) {
 
 // isAdministratorsMachine reports whether a host is a workstation or a bastion: people sit at it, or came from it before the intrusion.
 func (f *fleet) isAdministratorsMachine(m *member) bool {
-	isKnown := func(p *passage) bool { return p.login.Standing < facts.Suspect && p.login.Start.Before(f.began) }
+	isKnown := func(p *peerLogin) bool { return p.login.Standing < facts.Suspect && p.login.Start.Before(f.began) }
 	isRemote := func(login *facts.Login) bool { return login.Source != "" }
 	isOnlyLocal := len(m.System.Logins) > 0 && !slices.ContainsFunc(m.System.Logins, isRemote)
 	return isOnlyLocal || slices.ContainsFunc(m.outbound, isKnown)
 }
 
-func reportPossibleHop(p *passage) {
+func reportPossibleHop(p *peerLogin) {
 	raise(p.login, facts.Suspect, "")
 	trace := p.trace(shell.Routine, "A new login from the compromised host %s to %s as %s")
 	trace.Detail += " That account had not logged in from there before that host was taken, but the records are too few to say who it was."
@@ -248,7 +248,7 @@ func (f *fleet) spreadDoubt() {
 }
 
 // trace is about the login. Its title takes the two hosts and the account.
-func (p *passage) trace(weight shell.Weight, title string) *rules.Trace {
+func (p *peerLogin) trace(weight shell.Weight, title string) *rules.Trace {
 	return &rules.Trace{
 		Title: fmt.Sprintf(title, p.from.name, p.to.name, p.login.User), Detail: p.describe(),
 		Weight: weight, At: p.login.Start, Login: p.login, During: true, Marks: p.marks(),
@@ -256,14 +256,14 @@ func (p *passage) trace(weight shell.Weight, title string) *rules.Trace {
 	}
 }
 
-func originTrace(p *passage, weight shell.Weight) *rules.Trace {
+func originTrace(p *peerLogin, weight shell.Weight) *rules.Trace {
 	return &rules.Trace{
 		Title:  fmt.Sprintf("The intruder's login as %s on %s came from %s", p.login.User, p.to.name, p.from.name),
 		Detail: p.describe(), Weight: weight, At: p.login.Start, Marks: p.marks(),
 	}
 }
 
-func (p *passage) describe() string {
+func (p *peerLogin) describe() string {
 	text := fmt.Sprintf("%s logged in to %s at %s from %s, which is %s.", p.login.User, p.to.name, facts.Stamp(p.login.Start), p.login.Source, p.from.name)
 	if p.command != nil {
 		text += fmt.Sprintf(" That host ran an SSH client for it at %s.", facts.Stamp(p.command.At))

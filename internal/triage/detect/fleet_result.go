@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
@@ -29,43 +30,32 @@ func (o *Outcome) concludeFleet(all []*judged) (elsewhere finding.Verdict) {
 			own[j.host] = append(own[j.host], j)
 		}
 	}
-	var first *judged
+	var earliest time.Time
 	for i, m := range f.members {
 		host := &o.Hosts[i]
 		host.Verdict = verdictOf(own[m.Host], coverageOf(m.Host))
 		host.Place = finding.Place{Sensor: m.isSensor, Addresses: m.addresses[:min(len(m.addresses), mostAddressesListed)]}
-		step := firstStep(own[m.Host])
-		if host.Verdict != finding.Compromised || step == nil {
+		if m.SettingsOf != nil && m.Gaps == 0 {
+			host.SettingsOf = finding.Text(m.SettingsOf.Name)
+		}
+		step, since := intrusionStart(filter(own[m.Host], (*judged).inChain))
+		if host.Verdict != finding.Compromised || since.IsZero() {
 			continue
 		}
-		host.TakenAt, host.TakenFrom = reportable(step.At), o.words.text(m.sourceOf(step))
-		if first == nil || step.At.Before(first.At) {
-			first, o.FirstHost = step, host.Name
+		host.TakenAt, host.TakenFrom = reportable(since), o.words.text(m.sourceOf(step))
+		if isEarlier(since, earliest) {
+			earliest, o.FirstHost = since, host.Name
 		}
 	}
 	o.listHops()
 	return verdictOf(others, coverage{seen: neededToClear})
 }
 
-// firstStep is the earliest dated step of the chain, and of those in one second, one that has a login.
-func firstStep(found []*judged) *judged {
-	steps := filter(found, func(j *judged) bool { return j.link != "" && j.severity.AtLeast(finding.Medium) && !j.At.IsZero() })
-	steps = filter(steps, (*judged).canBeginIntrusion)
-	if len(steps) == 0 {
-		return nil
-	}
-	first := slices.MinFunc(steps, byTime)
-	if i := slices.IndexFunc(steps, func(j *judged) bool { return j.actor != nil && byTime(j, first) == 0 }); i >= 0 {
-		return steps[i]
-	}
-	return first
-}
-
 func (m *member) sourceOf(step *judged) string {
 	if step.actor == nil {
 		return ""
 	}
-	if i := slices.IndexFunc(m.inbound, func(p *passage) bool { return p.login == step.actor }); i >= 0 {
+	if i := slices.IndexFunc(m.inbound, func(p *peerLogin) bool { return p.login == step.actor }); i >= 0 {
 		return m.inbound[i].from.name
 	}
 	return step.actor.Source

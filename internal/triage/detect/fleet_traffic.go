@@ -164,7 +164,7 @@ func (r *router) deliver(holder *member, record *artifact.Record) {
 			owner = r.owners[record.Destination]
 		}
 	case artifact.Flow:
-		if r.owners[record.Destination] != nil && intel.Outside(record.Destination) {
+		if r.isToPublicPeer(record) {
 			return // the rules would take a host's public address for an outside service
 		}
 		record, owner = r.sender(record)
@@ -180,6 +180,14 @@ func (r *router) deliver(holder *member, record *artifact.Record) {
 	if names := r.names[record.Destination]; len(names) > 0 && owner.Network.Names[record.Destination] == "" {
 		owner.Network.Name(record.Destination, names[0])
 	}
+}
+
+// isToPublicPeer reports whether a flow goes to the outside address of a host of the case. A host's flow to itself
+// would not reach a sensor, so that address is someone else's.
+func (r *router) isToPublicPeer(flow *artifact.Record) bool {
+	peer := r.owners[flow.Destination]
+	isFalseClaim := r.secondhand[flow.Destination] && peer == r.owners[flow.Source]
+	return peer != nil && intel.Outside(flow.Destination) && !isFalseClaim
 }
 
 // isSecondSighting reports whether another sensor or capture has given the same record.

@@ -64,6 +64,8 @@ func (p *plan) cutConnections(j *judged) {
 			step.Reason = "The intruder tried to reach it. Collect evidence from it."
 		case j.judgesLogin() && p.values.usual[ioc.Value]:
 			step.Reason = "The intruder came from this address, which the staff use too. Examine the machine behind it."
+		case p.values.hostile[ioc.Value] && p.values.usual[ioc.Value]:
+			step.Reason = "The intruder used this address, from which the staff seem to log in too. Examine the machine behind it, and block it if it is not theirs."
 		case !p.values.isForeign(j, ioc):
 			continue
 		case j.Hearsay(ioc.Value):
@@ -72,6 +74,8 @@ func (p *plan) cutConnections(j *judged) {
 			step.Reason = "The intruder used this inside address. Find the machine that had it, and collect evidence from it."
 		case kind == finding.OfDomain && j.Weight == shell.Trivial && !p.values.isAboutPlanted(j):
 			step.Action, step.Reason = finding.Check, "The intruder contacted this name. Block it unless it is a service that you rely on."
+		case p.values.own[plainName(ioc.Value)]:
+			step.Action, step.Reason = finding.Block, "The intruder used it. The evidence also gives it to a host of the case, but an intruder can write that. Block it unless it is really yours."
 		default:
 			step.Action, step.Reason = finding.Block, "The intruder used it. Block it, and search your network's logs for other hosts that talked to it."
 		}
@@ -156,14 +160,19 @@ func (p *footprint) whyRemove(j *judged, name string) string {
 	case j.Malware && j.File != nil && j.File.Path == name:
 		reason = "It is the intruder's code."
 	}
+	return reason + p.whereToLook(name)
+}
+
+// whereToLook is a sentence for a file that the evidence lacks, or empty.
+func (p *footprint) whereToLook(name string) string {
 	switch {
 	case p.Lstat(name) != nil:
 	case facts.IsScript(name) && p.Web.Scripts.Get(name) != nil:
-		reason += " This is its path in requests, so look for it under the site's folder."
+		return " This is its path in requests, so look for it under the site's folder."
 	case p.Seen&artifact.HostFiles != 0:
-		reason += " It is not in the evidence, and may be gone already."
+		return " It is not in the evidence, and may be gone already."
 	}
-	return reason
+	return ""
 }
 
 func (p *plan) undoChange(j *judged, name string) {
@@ -189,6 +198,9 @@ func (p *plan) undoChange(j *judged, name string) {
 		reason = "The intruder changed it. Take out their lines and keep the rest, or remove it if all of it is theirs."
 	case owned != nil:
 		reason = "The intruder changed it. Put back its content, mode and capabilities from a trusted copy of the package " + owned.Package + "."
+	case facts.IsScript(name):
+		reason = "It may be the site's own page, with the intruder's code added. Put back a trusted copy, or remove it if the site never had it."
+		reason += p.values.prints[j.host].whereToLook(name)
 	}
 	p.advise(j, finding.Restore, finding.OfFile, name, reason)
 }

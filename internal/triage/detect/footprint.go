@@ -52,13 +52,8 @@ func footprintsOf(scenes []Scene, all []*judged) map[*facts.Host]*footprint {
 		for _, change := range scene.System.FileChanges {
 			p.audited[change.Path] = true
 		}
+		_, p.began = intrusionStart(filter(all, func(j *judged) bool { return j.host == scene.Host && j.inChain() }))
 		prints[scene.Host] = p
-	}
-	for _, j := range all {
-		p := prints[j.host]
-		if at := j.datesIntrusion(); !at.IsZero() && (p.began.IsZero() || at.Before(p.began)) {
-			p.began = at
-		}
 	}
 	for _, j := range all {
 		if p := prints[j.host]; p.isOldLauncher(j) {
@@ -77,19 +72,6 @@ func (p *footprint) isOldLauncher(j *judged) bool {
 
 func (j *judged) inChain() bool { return j.link != "" && j.severity.AtLeast(finding.Medium) }
 
-// datesIntrusion is zero for a trace that only shares a value with the intrusion, since that may be the host's own old file.
-func (j *judged) datesIntrusion() time.Time {
-	switch {
-	case !j.inChain():
-		return time.Time{}
-	case j.actor != nil && j.actor.Standing == facts.Intruder:
-		return j.actor.Start
-	case j.shared != "" && j.Weight < shell.Odd:
-		return time.Time{}
-	}
-	return j.At
-}
-
 func (p *footprint) predates(at time.Time) bool {
 	return !at.IsZero() && at.Before(p.began.Add(-clockSlack))
 }
@@ -100,7 +82,7 @@ func (p *footprint) rolesIn(j *judged) (names []string, roles map[string]fileRol
 	for _, command := range iocsOfType(j, finding.Command) {
 		if j.File == nil { // a launcher's commands write when they run, which may be never
 			meaning := shell.Read(command)
-			written = append(written, meaning.Changes...)
+			written = append(written, filter(meaning.Changes, func(name string) bool { return !p.isCutShort(name, command) })...)
 			run = append(run, meaning.Programs...)
 		}
 	}
@@ -117,6 +99,30 @@ func (p *footprint) rolesIn(j *judged) (names []string, roles map[string]fileRol
 		roles[name] = p.roleOf(j, name, use{written: slices.Contains(written, name), run: slices.Contains(run, name)})
 	}
 	return names, roles
+}
+
+// isCutShort reports whether a path is only the start of one that a command names. That happens where the command is
+// not valid shell, or was logged without its quotes.
+func (p *footprint) isCutShort(name, command string) bool {
+	const quotes, mostUses = `'"`, 16
+	parts := strings.SplitN(command, name, mostUses)
+	for i, after := range parts[1:] {
+		before := parts[i]
+		isQuoted := strings.TrimRight(before, quotes) != before
+		isClosed := strings.TrimLeft(after, quotes+`\/`) != after
+		goesOn := isQuoted && !isClosed || strings.HasPrefix(after, `\ `) || p.hasLongerName(name, after)
+		if !goesOn {
+			return false
+		}
+	}
+	return len(parts) > 1
+}
+
+// hasLongerName reports whether the host has a file whose name is a path and the word after it.
+func (p *footprint) hasLongerName(name, after string) bool {
+	rest, hasSpace := strings.CutPrefix(after, " ")
+	word, _, _ := strings.Cut(rest, " ")
+	return hasSpace && p.Lstat(name+" "+strings.TrimRight(word, `;'"`)) != nil
 }
 
 func isOnePath(name string) bool { return path.IsAbs(name) && !strings.ContainsAny(name, "*?$`") }
@@ -159,7 +165,7 @@ func (p *footprint) roleOf(j *judged, name string, commands use) fileRole {
 		return altered
 	case commands.written && commands.run, p.isNew(j, name, file, isSubject):
 		return planted
-	case isWritten:
+	case isWritten, j.hasTechnique("T1505.003") && facts.IsScript(name):
 		return altered
 	}
 	return older
@@ -222,6 +228,9 @@ func isTuckedAway(name string) bool {
 
 // isNew reports whether a file was made for the intrusion. Without a birth time, only its kind can tell.
 func (p *footprint) isNew(j *judged, name string, file *evidence.File, isSubject bool) bool {
+	if p.mayBeSitesPage(name, file) {
+		return false
+	}
 	if file != nil && !file.Born.IsZero() && !p.CopiedTimes && !p.began.IsZero() {
 		return !p.predates(file.Born) || isSubject && p.predates(p.Changed(file))
 	}
@@ -238,15 +247,38 @@ func (p *footprint) isNew(j *judged, name string, file *evidence.File, isSubject
 	return p.IsProgram(file) || j.Malware
 }
 
+// smallPage is a size in bytes that leaves little room for a site's own code beside an intruder's.
+const smallPage = 1 << 10
+
+// mayBeSitesPage is true unless a page is small, among uploads, or shown to be new. A birth time does not show that,
+// since "sed -i" and most editors give the file that they change a new one.
+func (p *footprint) mayBeSitesPage(name string, file *evidence.File) bool {
+	if !facts.IsScript(name) || kindAt(name) != "" || facts.AmongUploads(name) {
+		return false
+	}
+	isSmall := file != nil && file.Size <= smallPage
+	return !isSmall && !slices.ContainsFunc(p.requestsFor(name), followsUpload)
+}
+
+// followsUpload reports whether the first client to ask for a page had just sent something to the site.
+func followsUpload(script *facts.Script) bool {
+	return script.After != nil && !script.ManyAsked()
+}
+
 // isPopularPage is true of a page that many clients ask for, and that the site must therefore keep.
 func (p *footprint) isPopularPage(name string) bool {
+	return slices.ContainsFunc(p.requestsFor(name), (*facts.Script).Popular)
+}
+
+// requestsFor gives what the web logs have of a file, under each path that it may be served at.
+func (p *footprint) requestsFor(name string) (scripts []*facts.Script) {
 	for i := range len(name) {
 		if name[i] != '/' {
 			continue
 		}
-		if p.Web.Scripts.Get(name[i:]).Popular() {
-			return true
+		if script := p.Web.Scripts.Get(name[i:]); script != nil {
+			scripts = append(scripts, script)
 		}
 	}
-	return false
+	return scripts
 }

@@ -11,11 +11,13 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 	"github.com/postmortem/postmortem/internal/triage/finding"
+	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
 // listIndicators keeps those IOCs of the serious findings that are worth hunting for on other hosts.
 func (o *Outcome) listIndicators(all []*judged) {
 	values := newValueFilter(o, all)
+	times := newValueTimes(o, all)
 	traces := map[string]*judged{}
 	for _, j := range all {
 		traces[j.id] = j
@@ -26,14 +28,20 @@ func (o *Outcome) listIndicators(all []*judged) {
 		if !f.Severity.AtLeast(finding.Medium) || f.Confidence == finding.Unverified {
 			continue
 		}
-		for _, ioc := range f.IOCs {
+		j := traces[f.ID]
+		iocs := slices.Concat(f.IOCs, values.plantedByCommands(j, o.words))
+		for _, ioc := range iocs {
 			if _, seen := index[ioc]; !seen {
 				index[ioc] = len(listed)
 				listed = append(listed, finding.Indicator{IOC: ioc})
 			}
-			listed[index[ioc]].Findings = append(listed[index[ioc]].Findings, f.ID)
+			indicator := &listed[index[ioc]]
+			indicator.Findings = append(indicator.Findings, f.ID)
+			if at := reportable(times.of(j, ioc)); at != nil && (indicator.FirstSeen == nil || at.Before(*indicator.FirstSeen)) {
+				indicator.FirstSeen = at
+			}
 		}
-		for _, ioc := range values.worthHunting(traces[f.ID], f.IOCs) {
+		for _, ioc := range values.worthHunting(j, iocs) {
 			wanted[ioc] = true
 		}
 	}
@@ -55,6 +63,8 @@ type valueFilter struct {
 	prints map[*facts.Host]*footprint
 	// own has the names and addresses of the case's hosts, and usual the sources of their staff.
 	own, usual map[string]bool
+	// hostile has the outside addresses and names that a grave trace gives, which neither of those excuses.
+	hostile map[string]bool
 	// planted has the files that a step of the chain shows to be the intruder's.
 	planted map[hostPath]bool
 }
@@ -65,7 +75,7 @@ type hostPath struct {
 }
 
 func newValueFilter(o *Outcome, all []*judged) *valueFilter {
-	v := &valueFilter{prints: footprintsOf(o.Scenes, all), own: map[string]bool{}, usual: map[string]bool{}, planted: map[hostPath]bool{}}
+	v := &valueFilter{prints: footprintsOf(o.Scenes, all), own: map[string]bool{}, usual: map[string]bool{}, hostile: map[string]bool{}, planted: map[hostPath]bool{}}
 	for i, scene := range o.Scenes {
 		for _, name := range slices.Concat(namesOf(scene.Host), o.Hosts[i].Addresses) {
 			v.own[strings.ToLower(name)] = true
@@ -77,6 +87,13 @@ func newValueFilter(o *Outcome, all []*judged) *valueFilter {
 		}
 	}
 	for _, j := range filter(all, (*judged).inChain) {
+		for _, remote := range j.hostileRemotes() {
+			// A login's source may be a host of the case or the staff's office, and is then examined instead.
+			cameFromPeer := j.judgesLogin() && (v.usual[remote] || o.fleet.owners[remote] != nil)
+			if !cameFromPeer && !slices.ContainsFunc(o.Hosts, func(h finding.Host) bool { return strings.EqualFold(h.Name, remote) }) {
+				v.hostile[remote] = true
+			}
+		}
 		_, roles := v.prints[j.host].rolesIn(j)
 		for name, role := range roles {
 			if role == planted {
@@ -87,8 +104,28 @@ func newValueFilter(o *Outcome, all []*judged) *valueFilter {
 	return v
 }
 
+// hostileRemotes gives the outside addresses and public names of a grave trace, but for the machine that it is about.
+func (j *judged) hostileRemotes() (remotes []string) {
+	if j.Weight != shell.Grave || j.Background != "" {
+		return nil
+	}
+	for _, ioc := range filter(j.IOCs, isRemoteIOC) {
+		isOutside := intel.Outside(ioc.Value) || finding.IsPublicName(ioc.Value)
+		if isOutside && ioc.Value != j.Machine && !intel.IsPublicService(ioc.Value) {
+			remotes = append(remotes, ioc.Value)
+		}
+	}
+	return remotes
+}
+
+// isStaffs is true of an address from which the staff log in.
+func (v *valueFilter) isStaffs(address string) bool { return v.usual[address] && !v.hostile[address] }
+
 // isOwn is true of an address or a name of one of the case's hosts, with or without an inside domain.
 func (v *valueFilter) isOwn(host string) bool {
+	if v.hostile[host] {
+		return false
+	}
 	host = strings.ToLower(host)
 	short, _, _ := strings.Cut(host, ".")
 	return v.own[host] || v.own[short] && !finding.IsPublicName(host)
@@ -100,15 +137,30 @@ func (v *valueFilter) isAboutPlanted(j *judged) bool {
 
 // namesOf gives a host's name, and the addresses and other names that /etc/hosts has for it.
 func namesOf(h *facts.Host) []string {
-	names := []string{h.Label()}
-	short, _, _ := strings.Cut(h.Label(), ".")
-	for _, line := range config.Lines(h.Text(h.Stat("/etc/hosts"))) {
-		entry, _, _ := strings.Cut(line.Text, "#")
-		if words := strings.Fields(entry); slices.Contains(words, short) || slices.Contains(words, h.Label()) {
-			names = append(names, words...)
+	full := plainName(h.Label())
+	short, _, _ := strings.Cut(full, ".")
+	names := []string{full}
+	for _, entry := range hostsFileOf(h) {
+		if slices.Contains(entry.names, short) || slices.Contains(entry.names, full) {
+			names = append(append(names, entry.address), entry.names...)
 		}
 	}
 	return names
+}
+
+// plantedByCommands gives the intruder's files that a trace's commands write, and that it does not list itself.
+func (v *valueFilter) plantedByCommands(j *judged, words wording) (paths []finding.IOC) {
+	if !j.isFirm() {
+		return nil
+	}
+	names, roles := v.prints[j.host].rolesIn(j)
+	for _, name := range names {
+		isListed := slices.Contains(iocsOfType(j, finding.Path), name)
+		if roles[name] == planted && !isListed && len(name) <= maxIOC {
+			paths = append(paths, finding.IOC{Type: finding.Path, Value: words.text(name)})
+		}
+	}
+	return paths
 }
 
 func (v *valueFilter) worthHunting(j *judged, iocs []finding.IOC) (kept []finding.IOC) {
@@ -137,15 +189,10 @@ func (v *valueFilter) worthHunting(j *judged, iocs []finding.IOC) (kept []findin
 	return append(kept, innermost(commands)...)
 }
 
-// sharedServices host anyone's files, so their names say nothing. A command that has the whole URL does.
-var sharedServices = strings.Fields(`github.com raw.githubusercontent.com gist.githubusercontent.com gitlab.com bitbucket.org pastebin.com
-	s3.amazonaws.com storage.googleapis.com drive.google.com www.google.com google.com dropbox.com www.dropbox.com discord.com api.telegram.org
-	pypi.org files.pythonhosted.org registry.npmjs.org docker.io deb.debian.org archive.ubuntu.com 8.8.8.8 8.8.4.4 1.1.1.1 9.9.9.9`)
-
 // isForeign reports whether an address or a name is someone else's, and not everyone's.
 func (v *valueFilter) isForeign(j *judged, ioc finding.IOC) bool {
 	value := strings.ToLower(ioc.Value)
-	if isLocal(value) || v.isOwn(value) || v.usual[ioc.Value] || slices.Contains(sharedServices, value) {
+	if isLocal(value) || v.isOwn(ioc.Value) || v.isStaffs(ioc.Value) || intel.IsPublicService(value) {
 		return false
 	}
 	isNeighbour := isInternal(value) || ioc.Type == finding.Domain && !finding.IsPublicName(value)
@@ -210,7 +257,10 @@ func (v *valueFilter) isTellingCommand(j *judged, command string) bool {
 	meaning := shell.Read(command)
 	isHostile := func(b *shell.Behaviour) bool { return b.Weight == shell.Grave || b.Technique == "T1027.010" }
 	isFarAway := func(remote string) bool {
-		return !isLocal(remote) && !v.isOwn(remote) && !v.usual[remote] && j.Stage != finding.Lateral
+		if intel.IsPublicService(remote) {
+			return intel.IsContentHost(remote) && strings.Contains(command, remote+"/") // the whole URL may be one person's
+		}
+		return !isLocal(remote) && !v.isOwn(remote) && !v.isStaffs(remote) && j.Stage != finding.Lateral
 	}
 	return slices.ContainsFunc(meaning.Behaviours, isHostile) || slices.ContainsFunc(meaning.Remotes, isFarAway)
 }

@@ -53,10 +53,10 @@ func (j *judged) betrays(ioc finding.IOC) bool {
 		return !facts.IsLog(ioc.Value) && !j.Victims
 	case finding.Address:
 		cameFromIt := j.judgesLogin() && !j.Doubtful && j.Login.BySource != facts.Usual
-		return !j.Hearsay(ioc.Value) && (intel.Outside(ioc.Value) || cameFromIt)
+		return !j.Hearsay(ioc.Value) && (intel.Outside(ioc.Value) && !intel.IsPublicService(ioc.Value) || cameFromIt)
 	case finding.Domain:
-		// Anyone may fetch from a well-known site, so a plain download does not make its name the intruder's.
-		return j.Weight > shell.Trivial
+		// No list has every well-known site, so a plain download does not make a name the intruder's.
+		return j.Weight > shell.Trivial && !intel.IsPublicService(ioc.Value)
 	}
 	return false
 }

@@ -37,8 +37,8 @@ func wayIn(chain []*judged) *judged {
 
 // surelyPrecedes trusts no trace that a shared value alone ties in: an intruder may use a file that is years old.
 func (j *judged) surelyPrecedes(entry *judged) bool {
-	const clockSkew = 2 * time.Minute
+	const clearLead = 2 * time.Minute
 	isFirm := j.severity.AtLeast(finding.High) && j.confidence == finding.Shown && j.rule.Name != ""
 	sameActor := j.actor != nil && j.actor == entry.actor
-	return isFirm && !sameActor && !j.At.IsZero() && entry.At.Sub(j.At) > clockSkew
+	return isFirm && !sameActor && !j.At.IsZero() && entry.At.Sub(j.At) > clearLead
 }

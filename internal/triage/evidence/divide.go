@@ -30,6 +30,7 @@ func (s *Set) divide(files []*File, roots folderSet) []*Host {
 		h.Guest = true
 		hosts = append(hosts, h)
 	}
+	markSettingsCopies(hosts)
 	return withUniqueNames(hosts)
 }
 

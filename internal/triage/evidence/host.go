@@ -24,6 +24,8 @@ type Host struct {
 	Stray bool
 	// Guest is set for a container whose root lies on another host.
 	Guest bool
+	// SettingsOf is the host of whose /etc it is only a copy, or nil.
+	SettingsOf *Host
 
 	// Set is the evidence that it is part of.
 	Set *Set

@@ -219,6 +219,8 @@ type Dropped struct {
 type Indicator struct {
 	IOC
 	Findings []string `json:"findings"`
+	// FirstSeen is the earliest time that its findings give for it: that of the cited command that has it, or else the finding's own.
+	FirstSeen *time.Time `json:"first_seen,omitempty"`
 	// Intel is set for addresses, domains and hashes.
 	Intel *Intel `json:"intel,omitempty"`
 }

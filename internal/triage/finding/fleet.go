@@ -6,6 +6,8 @@ import "time"
 type Place struct {
 	// Sensor is set for a network sensor. Its findings are about other machines, so its own verdict is always Insufficient.
 	Sensor bool `json:"sensor,omitzero"`
+	// SettingsOf names the host of whose /etc this is only a copy, such as a backup. It is empty if any of the copy could not be read.
+	SettingsOf string `json:"settings_of,omitempty"`
 	// Addresses are those that the evidence shows to be the host's own.
 	Addresses []string `json:"addresses,omitempty"`
 	// TakenAt is the time of a compromised host's first step in the chain.

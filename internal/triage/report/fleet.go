@@ -17,6 +17,11 @@ var (
 
 const topHosts = 5
 
+// ListedHosts leaves out the copies of a host's settings in which nothing serious was found.
+func (v *view) ListedHosts() []finding.Host {
+	return where(v.Hosts, func(h finding.Host) bool { return h.SettingsOf == "" || h.Verdict != finding.Insufficient })
+}
+
 // Taken lists the hosts of a case of several in the order in which the intruder is first seen on them.
 func (v *view) Taken() []finding.Host {
 	taken := where(v.Hosts, func(h finding.Host) bool { return h.TakenAt != nil })

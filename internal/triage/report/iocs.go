@@ -12,7 +12,9 @@ func indicatorTable(v *view) []byte {
 	out := []byte("type,value,first_seen,findings,intel_verdict,intel_sources,intel_detail\n")
 	for _, indicator := range v.Indicators {
 		var firstSeen string
-		if dated := inTimeOrder(v.Find(indicator.Findings)); len(dated) > 0 {
+		if indicator.FirstSeen != nil {
+			firstSeen = indicator.FirstSeen.UTC().Format(time.RFC3339)
+		} else if dated := inTimeOrder(v.Find(indicator.Findings)); len(dated) > 0 {
 			firstSeen = dated[0].Time.UTC().Format(time.RFC3339)
 		}
 		var intel finding.Intel

@@ -10,13 +10,19 @@ import (
 const maxPaths = 16
 
 // paths lists the absolute paths among words, but for devices and patterns.
-func paths(words ...string) (list []string) {
+// A word with a space is left out, since it may be a command line.
+func paths(words ...string) []string { return pathsWithout("*?$ ", words) }
+
+// fileNames is paths for words that can only name files, and so may have spaces.
+func fileNames(words ...string) []string { return pathsWithout("*?$", words) }
+
+func pathsWithout(characters string, words []string) (list []string) {
 	for _, word := range words {
 		if _, after, found := strings.Cut(word, "="); found && !path.IsAbs(word) {
 			word = after
 		}
 		word = strings.TrimSuffix(strings.TrimPrefix(word, "@"), "/*")
-		if len(list) < maxPaths && len(word) > 1 && word[0] == '/' && !strings.ContainsAny(word, "*?$ ") && (!strings.HasPrefix(word, "/dev/") || InTemp(word)) {
+		if len(list) < maxPaths && len(word) > 1 && word[0] == '/' && !strings.ContainsAny(word, characters) && (!strings.HasPrefix(word, "/dev/") || InTemp(word)) {
 			list = append(list, path.Clean(word))
 		}
 	}
@@ -30,9 +36,12 @@ func (c *call) named() []string {
 // changes lists the files that a call writes, or whose inodes it changes.
 func (c *call) changes() []string {
 	if c.is("touch", "chmod", "chown", "chattr", "setcap", "truncate", "shred", "rm", "unlink") {
-		return paths(slices.Concat(c.writes, c.operands())...)
+		return fileNames(slices.Concat(c.writes, c.operands())...)
 	}
-	return paths(c.outputs()...)
+	if c.is("sed", "perl") {
+		return paths(c.outputs()...) // a script may start with a slash too
+	}
+	return fileNames(c.outputs()...)
 }
 
 // outputs lists the files and folders that a call writes content to.

@@ -11,13 +11,15 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
-// directory says which host an address or a name is. One that several hosts claim, such as a
+// inventory says which host an address or a name is. One that several hosts claim, such as a
 // container bridge's or a floating one, is nil.
-type directory struct {
+type inventory struct {
 	owners map[string]*member
 	byName map[string]*member
 	// domains are those of the hosts' own full names.
 	domains map[string]bool
+	// secondhand has the addresses whose owner is known only from /etc/hosts, DNS or DHCP.
+	secondhand map[string]bool
 }
 
 type claims map[string]*member
@@ -33,62 +35,65 @@ func (c claims) add(value string, m *member) {
 	}
 }
 
-// newDirectory takes a host's own word over that of other hosts and of sensors.
-func newDirectory(members []*member) directory {
-	d := directory{owners: claims{}, byName: claims{}, domains: map[string]bool{}}
+// newInventory takes a host's own word over that of other hosts and of sensors.
+func newInventory(members []*member) inventory {
+	inv := inventory{owners: claims{}, byName: claims{}, domains: map[string]bool{}, secondhand: map[string]bool{}}
 	for _, m := range filter(members, (*member).isMachine) {
 		short, domain, _ := strings.Cut(plainName(m.name), ".")
 		if isRemoteAddress(m.name) {
-			claims(d.owners).add(m.name, m)
+			claims(inv.owners).add(m.name, m)
 			continue
 		}
-		claims(d.byName).add(short, m)
+		claims(inv.byName).add(short, m)
 		if domain != "" {
-			claims(d.byName).add(plainName(m.name), m)
-			d.domains[domain] = true
+			claims(inv.byName).add(plainName(m.name), m)
+			inv.domains[domain] = true
 		}
 	}
-	hearsay := claims{}
+	secondhand := claims{}
 	for _, m := range members {
 		if m.isMachine() {
 			for _, address := range m.ownAddresses() {
-				claims(d.owners).add(address, m)
+				claims(inv.owners).add(address, m)
 			}
 		}
-		for address, names := range m.hostsFile() {
-			d.claimByNames(hearsay, address, names, true)
+		for _, entry := range hostsFileOf(m.Host) {
+			if isRemoteAddress(entry.address) {
+				inv.claimByNames(secondhand, entry.address, entry.names, true)
+			}
 		}
 		for _, seen := range m.seen.topics {
 			for address, names := range seen.names {
-				d.claimByNames(hearsay, address, names, false)
+				inv.claimByNames(secondhand, address, names, false)
 			}
 			for address, names := range seen.leases {
-				d.claimByLease(hearsay, address, names)
+				inv.claimByLease(secondhand, address, names)
 			}
 		}
 	}
-	for address, m := range hearsay {
-		if _, isClaimed := d.owners[address]; !isClaimed {
-			d.owners[address] = m
+	for address, m := range secondhand {
+		if _, isClaimed := inv.owners[address]; !isClaimed {
+			inv.owners[address] = m
+			inv.secondhand[address] = true
 		}
 	}
-	for _, address := range slices.Sorted(maps.Keys(d.owners)) {
-		if m := d.owners[address]; m != nil {
+	for _, address := range slices.Sorted(maps.Keys(inv.owners)) {
+		if m := inv.owners[address]; m != nil {
 			m.addresses = append(m.addresses, address)
 		}
 	}
-	return d
+	return inv
 }
 
 func (m *member) isMachine() bool { return !m.isSensor && !m.Stray }
 
 // claimByNames must not take mail.example.com for the host called mail. So an outside address needs
 // the host's full name, or a line that an administrator wrote.
-func (d directory) claimByNames(found claims, address string, names []string, isWritten bool) {
+func (inv inventory) claimByNames(found claims, address string, names []string, isWritten bool) {
 	for _, name := range names {
-		m := d.byName[name]
+		m := inv.byName[name]
 		if m == nil && (isWritten || !intel.Outside(address)) {
-			m = d.named(name)
+			m = inv.named(name)
 		}
 		if m != nil {
 			found.add(address, m)
@@ -97,41 +102,44 @@ func (d directory) claimByNames(found claims, address string, names []string, is
 }
 
 // claimByLease leaves to nobody an address that was leased to several machines.
-func (d directory) claimByLease(found claims, address string, names []string) {
+func (inv inventory) claimByLease(found claims, address string, names []string) {
 	for _, name := range names {
-		found.add(address, d.named(name))
+		found.add(address, inv.named(name))
 	}
 }
 
 // named returns the host of a short or full name, or nil.
-func (d directory) named(name string) *member {
+func (inv inventory) named(name string) *member {
 	name = plainName(name)
-	if m := d.byName[name]; m != nil || isRemoteAddress(name) {
+	if m := inv.byName[name]; m != nil || isRemoteAddress(name) {
 		return m
 	}
 	short, _, _ := strings.Cut(name, ".")
-	return d.byName[short]
+	return inv.byName[short]
 }
 
 // find returns the host of an address or a name, or nil.
-func (d directory) find(machine string) *member {
-	if m := d.owners[machine]; m != nil {
+func (inv inventory) find(machine string) *member {
+	if m := inv.owners[machine]; m != nil {
 		return m
 	}
-	return d.named(machine)
+	return inv.named(machine)
 }
 
-// hostsFile gives the names of each address in /etc/hosts.
-func (m *member) hostsFile() map[string][]string {
-	names := map[string][]string{}
-	for line := range strings.Lines(m.Text(m.Stat("/etc/hosts"))) {
-		line, _, _ = strings.Cut(strings.TrimPrefix(line, "\ufeff"), "#")
-		words := strings.Fields(line)
-		for _, name := range words[min(1, len(words)):] {
-			addName(names, words[0], plainName(name))
+// disownHostileAddresses takes an outside address from its owner, if a host's grave trace names it and it is only secondhand.
+// Else one line in /etc/hosts would make an intruder's server a host of the case.
+func (f *fleet) disownHostileAddresses(m *member) {
+	for _, j := range m.in.traces {
+		for _, address := range j.hostileRemotes() {
+			owner := f.owners[address]
+			mayBeHop := j.judgesLogin() && owner != m
+			if owner == nil || !f.secondhand[address] || mayBeHop {
+				continue
+			}
+			delete(f.owners, address)
+			owner.addresses = slices.DeleteFunc(owner.addresses, func(own string) bool { return own == address })
 		}
 	}
-	return names
 }
 
 var (

@@ -21,15 +21,15 @@ const (
 
 var sshClients = map[string]bool{"ssh": true, "scp": true, "sftp": true, "rsync": true, "autossh": true, "mosh": true}
 
-// passage is a login on one host of the case that came from another.
-type passage struct {
+// peerLogin is a login on one host of the case that came from another.
+type peerLogin struct {
 	from, to *member
 	login    *facts.Login
 	// connection and command are the first host's records of it. Either may be nil.
 	connection, command *departure
 	// probe is a trace of no weight, by which the first host's inquiry tells whose doing the departure was.
 	probe *judged
-	// series is all the passages between the two hosts to that account.
+	// series is all the peer logins between the two hosts to that account.
 	series *series
 	// why says what made it a hop, if it was not the login's own traces.
 	why string
@@ -55,8 +55,8 @@ type departure struct {
 	arrival *facts.Login
 }
 
-// findPassages pairs the logins of each host with the departures of the others.
-func (f *fleet) findPassages() {
+// findPeerLogins pairs the logins of each host with the departures of the others.
+func (f *fleet) findPeerLogins() {
 	toward := map[*member][]*departure{}
 	for _, m := range f.members {
 		for _, d := range slices.Concat(m.seen.departures, f.sshCommands(m)) {
@@ -73,7 +73,7 @@ func (f *fleet) findPassages() {
 	for _, to := range f.members {
 		slices.SortStableFunc(toward[to], func(a, b *departure) int { return a.At.Compare(b.At) })
 		for _, login := range to.System.Logins {
-			p := f.passageOf(to, login, toward[to])
+			p := f.peerLoginOf(to, login, toward[to])
 			if p == nil {
 				continue
 			}
@@ -88,7 +88,7 @@ func (f *fleet) findPassages() {
 	}
 }
 
-func (f *fleet) passageOf(to *member, login *facts.Login, departures []*departure) *passage {
+func (f *fleet) peerLoginOf(to *member, login *facts.Login, departures []*departure) *peerLogin {
 	if login.Source == "" || len(login.In) == 0 {
 		return nil
 	}
@@ -98,7 +98,7 @@ func (f *fleet) passageOf(to *member, login *facts.Login, departures []*departur
 	port := to.sourcePortOf(login)
 	near := filter(departures[max(first, end-manyDepartures):end], func(d *departure) bool { return d.couldBe(login, port) })
 
-	p := &passage{from: cmp.Or(f.find(login.Source), originBy(near, login, port)), to: to, login: login}
+	p := &peerLogin{from: cmp.Or(f.find(login.Source), originBy(near, login, port)), to: to, login: login}
 	if p.from == nil || p.from == to {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (f *fleet) passageOf(to *member, login *facts.Login, departures []*departur
 }
 
 // dropOthersDepartures keeps a job's login from being put down to someone who set out at about the same time.
-func (p *passage) dropOthersDepartures() {
+func (p *peerLogin) dropOthersDepartures() {
 	isOwn := func(d *departure) bool {
 		if d == nil || d.arrival != p.login {
 			return false
@@ -136,7 +136,7 @@ func (p *passage) dropOthersDepartures() {
 	}
 }
 
-func (p *passage) sharesPortWith(d *departure) bool {
+func (p *peerLogin) sharesPortWith(d *departure) bool {
 	return d.sourcePort != 0 && d.sourcePort == p.to.sourcePortOf(p.login)
 }
 
@@ -234,7 +234,7 @@ func (m *member) addProbes() {
 }
 
 // departureTrace is nil if no record says who set out.
-func (p *passage) departureTrace(byPID map[int][]*facts.Process) *rules.Trace {
+func (p *peerLogin) departureTrace(byPID map[int][]*facts.Process) *rules.Trace {
 	if d := p.connection; d != nil && d.pid != 0 {
 		trace := &rules.Trace{At: d.At, User: d.user}
 		holders := byPID[d.pid]
@@ -258,7 +258,7 @@ func (m *member) removeProbes() {
 }
 
 // actor is the login that the departure was surely made in, or nil.
-func (p *passage) actor() *facts.Login {
+func (p *peerLogin) actor() *facts.Login {
 	if p.probe == nil || !p.probe.certain {
 		return nil
 	}
@@ -266,7 +266,7 @@ func (p *passage) actor() *facts.Login {
 }
 
 // visitors are the logins on the first host that could have set out, by their account and the time.
-func (p *passage) visitors() []*facts.Login {
+func (p *peerLogin) visitors() []*facts.Login {
 	user := p.login.User
 	if p.probe != nil && p.probe.User != "" {
 		user = p.probe.User
@@ -275,7 +275,7 @@ func (p *passage) visitors() []*facts.Login {
 }
 
 // marks cites the login, and what the first host has of it or else of its own intruder.
-func (p *passage) marks() []facts.Mark {
+func (p *peerLogin) marks() []facts.Mark {
 	marks := []facts.Mark{p.login.Marks[0]}
 	for _, d := range []*departure{p.command, p.connection} {
 		if d != nil {

@@ -21,8 +21,8 @@ const (
 	sshPort         = 22
 )
 
-// observer keeps what one host's records say about other machines, and about its own addresses.
-type observer struct {
+// fleetWatcher keeps what one host's records say about other machines, and about its own addresses.
+type fleetWatcher struct {
 	// The topics are read side by side, so each has its own.
 	topics [artifact.Topics]observations
 
@@ -56,18 +56,18 @@ type recordPlace struct {
 	offset int64
 }
 
-func newObserver(*facts.Host) facts.Watcher {
-	o := &observer{sourcePorts: map[recordPlace]int{}}
-	for i := range o.topics {
-		o.topics[i] = observations{
+func newFleetWatcher(*facts.Host) facts.Watcher {
+	w := &fleetWatcher{sourcePorts: map[recordPlace]int{}}
+	for i := range w.topics {
+		w.topics[i] = observations{
 			names: map[string][]string{}, leases: map[string][]string{}, asked: map[relayed]bool{}, withLookups: map[*evidence.File]bool{},
 		}
 	}
-	return o
+	return w
 }
 
-func (o *observer) See(topic artifact.Topic, r *artifact.Record) {
-	seen := &o.topics[topic]
+func (w *fleetWatcher) See(topic artifact.Topic, r *artifact.Record) {
+	seen := &w.topics[topic]
 	switch {
 	case r.Action == artifact.Lookup:
 		seen.lookup(r)
@@ -76,27 +76,27 @@ func (o *observer) See(topic artifact.Topic, r *artifact.Record) {
 	case r.Action == artifact.Request:
 		seen.request(topic, r)
 	case topic == artifact.System:
-		o.seeSystem(r)
+		w.seeSystem(r)
 	case topic == artifact.Network && r.Action == "":
 		seen.other(r)
 	}
 	for _, detail := range r.Within {
-		o.See(topic, detail)
+		w.See(topic, detail)
 	}
 }
 
-func (o *observer) seeSystem(r *artifact.Record) {
-	seen := &o.topics[artifact.System]
+func (w *fleetWatcher) seeSystem(r *artifact.Record) {
+	seen := &w.topics[artifact.System]
 	switch r.Action {
 	case artifact.Login:
-		if r.SourcePort != 0 && len(o.sourcePorts) < maxObserved {
-			o.sourcePorts[recordPlace{r.File, r.Offset}] = r.SourcePort
+		if r.SourcePort != 0 && len(w.sourcePorts) < maxObserved {
+			w.sourcePorts[recordPlace{r.File, r.Offset}] = r.SourcePort
 		}
 	case artifact.Accepted:
 		seen.addOwn(r.Destination)
 	case artifact.Connected:
 		seen.addOwn(r.Source)
-		o.connected(r)
+		w.connected(r)
 	case "":
 		if pattern := ownAddressIn[r.Program]; pattern != nil && strings.Contains(r.Message, pattern.clue) {
 			if groups := pattern.FindStringSubmatch(r.Message); groups != nil {
@@ -140,10 +140,10 @@ func isRemoteAddress(text string) bool {
 	return err == nil && address.IsGlobalUnicast() && address.Zone() == ""
 }
 
-func (o *observer) connected(r *artifact.Record) {
+func (w *fleetWatcher) connected(r *artifact.Record) {
 	isSSH := r.DestinationPort == sshPort || r.Process != nil && sshClients[path.Base(r.Process.Program)]
-	if isSSH && len(o.departures) < maxObserved {
-		o.departures = append(o.departures, &departure{
+	if isSSH && len(w.departures) < maxObserved {
+		w.departures = append(w.departures, &departure{
 			Moment: facts.MomentOf(r), target: strings.Clone(r.Destination), sourcePort: r.SourcePort, pid: r.PID, user: strings.Clone(r.User),
 		})
 	}
