@@ -290,3 +290,22 @@ func TestTryingForRootIsNotHavingIt(t *testing.T) {
 	assert.Contains(t, toldIn(chainOf(result)), "refused by sudo")
 	assert.False(t, slices.ContainsFunc(result.Recommendations, func(r finding.Recommendation) bool { return r.Action == finding.Rebuild }))
 }
+
+func TestADaemonsOwnLogNamesWhoMadeItRunCommands(t *testing.T) {
+	log := newAuditLog()
+	log.exec(started{pid: 80, ppid: 1, exe: "/usr/bin/perl"}, "/usr/bin/perl", "/opt/spool/printd")
+	log.event("SYSTEM_BOOT pid=95 uid=0 auid=4294967295 ses=4294967295 msg='res=success'")
+	log.now = log.now.Add(time.Hour)
+	line := func(text string) string { return log.now.Format(time.RFC3339) + " h " + text + "\n" }
+	syslog := line("printd[80]: accepted 203.0.113.5:40112") + line("chronyd[60]: Selected source 198.51.100.4")
+	log.exec(started{pid: 300, ppid: 80}, "sh", "-c", "whoami")
+	log.exec(started{pid: 301, ppid: 300}, "whoami")
+	log.now = log.now.Add(10 * time.Minute)
+	log.exec(started{pid: 304, ppid: 80}, "sh", "-c", "useradd bo; "+shellOverNetcat)
+	syslog += line("useradd[305]: new user: name=bo, UID=1001, GID=1001, home=/home/bo, shell=/bin/bash, from=none")
+
+	result := log.analyze(t, map[string]string{"var/log/syslog": syslog})
+	assert.Contains(t, result.Summary, "got in at 2024-03-10 21:00:03 UTC. 203.0.113.5 made the service printd (as root) run commands")
+	assert.Contains(t, toldIn(chainOf(result)), "New account: bo")
+	assert.NotContains(t, toldIn(result.Findings), "198.51.100.4")
+}

@@ -41,6 +41,9 @@ func (in *inquiry) attributeByTime(j *judged) (actor *facts.Login, certain bool)
 		able = in.narrow(able, j)
 	}
 	if len(able) == 0 {
+		if stay := in.intruderAtWork(j); stay != nil {
+			return stay, false
+		}
 		// An intruder may have become root in a way that no log shows.
 		if j.User == "" || j.User == "root" {
 			able = filter(open, func(login *facts.Login) bool { return login.Standing == facts.Intruder })
@@ -49,6 +52,24 @@ func (in *inquiry) attributeByTime(j *judged) (actor *facts.Login, certain bool)
 	}
 	actor = mostSuspect(able)
 	return actor, !slices.ContainsFunc(able, func(login *facts.Login) bool { return login.Standing == facts.Usual && login != actor })
+}
+
+// intruderAtWork finds a launcher in an intruder's hands that ran a command as root at the very time of a trace.
+func (in *inquiry) intruderAtWork(j *judged) *facts.Login {
+	const lead, mostCompared = 3 * time.Second, 200
+	if j.At.IsZero() || j.User != "" && j.User != "root" {
+		return nil
+	}
+	near := in.System.CommandsBetween(j.At.Add(-lead), j.At.Add(time.Second))
+	for _, command := range near[max(0, len(near)-mostCompared):] {
+		if command.As != "root" || in.ActorOfCommand(command).Launcher == nil {
+			continue
+		}
+		if stay := in.SessionOf(command); stay != nil && stay.Standing == facts.Intruder {
+			return stay
+		}
+	}
+	return nil
 }
 
 // namedBy finds the stranger's login whose own address an undated command names.

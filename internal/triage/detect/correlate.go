@@ -8,6 +8,7 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/rules"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
@@ -125,7 +126,7 @@ func (in *inquiry) correlate() {
 }
 
 func (in *inquiry) intrusion() *rules.Intrusion {
-	known := &rules.Intrusion{Values: in.values, Judged: map[*facts.Login]bool{}, Reported: map[string]bool{}, Named: map[string]bool{}}
+	known := &rules.Intrusion{Values: in.values, Judged: map[*facts.Login]bool{}, Reported: map[string]bool{}, Named: map[string]bool{}, Malware: map[string]bool{}}
 	known.Logins = in.intruders()
 	for _, j := range in.traces {
 		known.Judged[j.Login] = known.Judged[j.Login] || j.Stage == finding.Access
@@ -141,6 +142,7 @@ func (in *inquiry) intrusion() *rules.Intrusion {
 	for _, j := range in.traces {
 		if j.File != nil && j.byIntruder() {
 			theirs[j.File.Path] = true
+			known.Malware[j.File.Path] = known.Malware[j.File.Path] || j.Malware && j.Weight == shell.Grave
 		}
 	}
 	for _, value := range slices.Sorted(maps.Keys(theirs)) {

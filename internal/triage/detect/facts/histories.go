@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,7 @@ func (h *Host) dateHistories() {
 	h.System.changers = map[*evidence.File][]*Command{}
 	for _, history := range order {
 		h.anchor(histories[history])
+		h.anchorEnds(history, histories[history])
 		h.bracket(histories[history])
 	}
 }
@@ -50,6 +52,24 @@ func (h *Host) anchor(commands []*Command) {
 				command.Near = at
 			}
 		}
+	}
+}
+
+// anchorEnds uses the history's own times. A shell saves it on leaving, so its last line is of the login that was
+// open then. If it was made in that login too, so are all its lines.
+func (h *Host) anchorEnds(history *evidence.File, commands []*Command) {
+	first, last := commands[0], commands[len(commands)-1]
+	if history.Loose() || h.CopiedTimes || !h.mayHaveTyped(last.User, history.Modified) {
+		return
+	}
+	last.Near = cmp.Or(last.Near, history.Modified)
+	isAnchored := func(command *Command) bool { return !command.Near.IsZero() }
+	earliest := commands[slices.IndexFunc(commands, isAnchored)].Near
+	// A shell that shortens its history writes a new file, which is then no newer than its lines.
+	const shortenedAt = 500
+	madeInLogin := !history.Born.IsZero() && len(commands) < shortenedAt && h.System.shareLogin(first.User, earliest, Latest(earliest, history.Born)) && !history.Born.Before(earliest)
+	if madeInLogin {
+		first.Near = cmp.Or(first.Near, earliest)
 	}
 }
 

@@ -2,11 +2,13 @@ package facts
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
+	"github.com/postmortem/postmortem/internal/triage/detect/shell"
 )
 
 // Launcher is what runs programs with nobody logged in: a service, a job or a container.
@@ -168,10 +170,22 @@ func (h *Host) actorBySession(p, top, owned *Process) Actor {
 		return Actor{Launcher: service}
 	case outsideLogins:
 		service := h.launcher(launcherKey{kind: ViaService, account: "root", top: top})
-		service.Name = cmp.Or(service.Name, unit)
+		service.Name = cmp.Or(service.Name, unit, daemonName(top))
 		return Actor{Launcher: service}
 	}
 	return Actor{}
+}
+
+// daemonName is that of the script or program that the service manager started, or empty.
+func daemonName(top *Process) string {
+	switch {
+	case top.ParentPID != 1 || top.Terminal != "" || top.Command == nil || len(top.Command.Programs) == 0:
+		return ""
+	case shell.GivesShell(top.Name()) && len(top.Command.Programs) > 1:
+		script := slices.IndexFunc(top.Command.Programs, func(name string) bool { return !shell.GivesShell(path.Base(name)) })
+		return path.Base(top.Command.Programs[max(0, script)])
+	}
+	return path.Base(top.Command.Programs[0])
 }
 
 // unitOf names the system service that a process or an ancestor belongs to, without its suffix.

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -58,8 +59,8 @@ func (s *System) linkProcesses() {
 	restarts := s.restarts
 	for _, seen := range logged {
 		for len(restarts) > 0 && restarts[0].Before(seen.process.At) {
+			f.restart(restarts[0])
 			restarts = restarts[1:]
-			clear(f.holders)
 		}
 		if seen.known == nil {
 			f.start(seen.process)
@@ -75,6 +76,12 @@ func (s *System) linkProcesses() {
 	}
 	slices.SortStableFunc(s.Processes, func(a, b *Process) int { return a.At.Compare(b.At) })
 	s.connections, s.sightings, s.programByPID, s.starts = nil, nil, nil, nil
+}
+
+// restart forgets the processes of an earlier boot. A boot is logged only once the first daemons have started.
+func (f *forest) restart(at time.Time) {
+	const booting = 2 * time.Minute
+	maps.DeleteFunc(f.holders, func(_ processKey, p *Process) bool { return at.Sub(p.At) > booting })
 }
 
 // start links a process whose start was logged.

@@ -19,9 +19,14 @@ var commands = &Rule{
 	Find: func(h *facts.Host) []*Trace {
 		scheduled := scheduledCommands(h)
 		habits := behaviourHabits(h)
+		logged := sudoCommands(h)
 		var traces []*Trace
 		grouped := map[commandGroup]*Trace{}
 		for _, command := range h.System.Commands {
+			typed, bySudo := strings.CutPrefix(command.Text, "sudo ")
+			if bySudo && command.At.IsZero() && logged[[2]string{command.User, unquoted.Replace(typed)}] {
+				continue
+			}
 			for _, behaviour := range command.Behaviours {
 				isKnownJob := command.Action == artifact.JobRan && (scheduled[command.Text] || behaviour.Weight < shell.Odd)
 				isToldElsewhere := isKnownJob || behaviour == shell.LooksAround || isToldByAncestor(command, behaviour)
@@ -74,6 +79,17 @@ func groupOf(h *facts.Host, command *facts.Command, behaviour *shell.Behaviour, 
 		group.text = command.Text
 	}
 	return group
+}
+
+// sudoCommands has each account's commands that sudo logged. Those records have the time that a history may lack.
+func sudoCommands(h *facts.Host) map[[2]string]bool {
+	logged := map[[2]string]bool{}
+	for _, command := range h.System.Commands {
+		if command.Action == artifact.Sudo && len(command.Behaviours) > 0 {
+			logged[[2]string{command.User, unquoted.Replace(command.Text)}] = true
+		}
+	}
+	return logged
 }
 
 func scheduledCommands(h *facts.Host) map[string]bool {

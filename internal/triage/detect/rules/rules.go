@@ -35,6 +35,8 @@ type Intrusion struct {
 	// Files are those that they wrote, and Named the values that their traces list.
 	Files []*evidence.File
 	Named map[string]bool
+	// Malware has the paths of those of Files that are hostile code.
+	Malware map[string]bool
 }
 
 // All lists the rules. Those that judge logins come first, since others ask who was logged in.

@@ -17,10 +17,16 @@ var webVisits = &Rule{
 	Follow: func(h *facts.Host, known *Intrusion) (traces []*Trace) {
 		onDisk := map[*facts.Script]bool{}
 		for _, file := range known.Files {
-			if script := scriptOf(h, file); script != nil && h.OwnedByWebServer(file) {
-				onDisk[script] = true
-				traces = append(traces, laterVisits(h, known, script, intrudersPage{file.Path, h.Owner(file), h.Changed(file)})...)
+			script := scriptOf(h, file)
+			if script == nil || !h.OwnedByWebServer(file) && !known.Malware[file.Path] {
+				continue
 			}
+			page := intrudersPage{file.Path, h.WebAccount(), h.Changed(file)}
+			if h.OwnedByWebServer(file) {
+				page.account = h.Owner(file)
+			}
+			onDisk[script] = true
+			traces = append(traces, laterVisits(h, known, script, page)...)
 		}
 		for script := range h.Web.Scripts.All() {
 			if known.Values[script.Path] && !onDisk[script] && !script.Popular() {
