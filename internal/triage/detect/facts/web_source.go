@@ -7,7 +7,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/evidence"
 )
 
-// Page is a file of PHP, JSP or Python that runs commands or code.
+// Page is a script that runs commands or code, or hides what it does.
 type Page struct {
 	File *evidence.File
 	taint.Result
@@ -20,7 +20,7 @@ func (h *Host) Pages() []*Page {
 	}
 	h.Web.pages = []*Page{}
 	for _, file := range h.Files() {
-		if result := h.ScanPage(file); result.Kind != taint.Clean || result.TooDeep || len(result.Commands) > 0 {
+		if result := h.ScanPage(file); result.Kind != taint.Clean || result.Sign != taint.NoSign || result.TooDeep || len(result.Commands) > 0 {
 			h.Web.pages = append(h.Web.pages, &Page{file, result})
 		}
 	}
@@ -33,7 +33,7 @@ func (h *Host) ScanPage(file *evidence.File) taint.Result {
 	if language == taint.None && strings.Contains(file.Path, "/cgi-bin/") {
 		language = taint.Python
 	}
-	isLibrary := language == taint.Python && IsBulk(file.Path)
+	isLibrary := (language == taint.Python || language == taint.Perl) && IsBulk(file.Path)
 	if language == taint.None || isLibrary || !file.Readable() || h.Origin(file) == Stock {
 		return taint.Result{}
 	}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,13 +30,54 @@ var timestomping = &Rule{
 		for _, file := range candidates {
 			perFolder[path.Dir(file.Path)]++
 		}
+		trees := countTrees(candidates)
 		return collect(candidates, func(file *evidence.File) *Trace {
-			if perFolder[path.Dir(file.Path)] > 3 || dates.inCopiedFolder(file) || h.System.InPackageRun(file.Changed, 0) {
+			if perFolder[path.Dir(file.Path)] > 3 || trees.unpacked(file) || dates.inCopiedFolder(file) || h.System.InPackageRun(file.Changed, 0) {
 				return nil
 			}
 			return dates.trace(file)
 		})
 	},
+}
+
+// treeCounts counts the files with old mtimes below each folder, by when their inodes changed.
+type treeCounts map[treeMoment]int
+
+type treeMoment struct {
+	folder string
+	second int64
+}
+
+func countTrees(files []*evidence.File) treeCounts {
+	counts := treeCounts{}
+	for _, file := range files {
+		for _, folder := range treesAround(file) {
+			counts[treeMoment{folder, file.Changed.Unix()}]++
+		}
+	}
+	return counts
+}
+
+// unpacked reports whether a file arrived with many others of its tree. One that was backdated there later did not.
+func (c treeCounts) unpacked(file *evidence.File) bool {
+	const crowd, reach = 10, 2
+	return slices.ContainsFunc(treesAround(file), func(folder string) bool {
+		count := 0
+		for second := file.Changed.Unix() - reach; second <= file.Changed.Unix()+reach; second++ {
+			count += c[treeMoment{folder, second}]
+		}
+		return count >= crowd
+	})
+}
+
+// sharedFolder matches those that hold unrelated things, and are never one archive's.
+var sharedFolder = regexp.MustCompile(`^/([^/]*|(etc|usr|usr/local)/[^/]+|var/(lib|spool|tmp|cache|opt))$`)
+
+func treesAround(file *evidence.File) (folders []string) {
+	for folder := path.Dir(file.Path); path.IsAbs(folder) && !sharedFolder.MatchString(folder); folder = path.Dir(folder) {
+		folders = append(folders, folder)
+	}
+	return folders
 }
 
 // fileDates is what a host's files say together of when they were put there.

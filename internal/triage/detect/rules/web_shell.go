@@ -20,7 +20,7 @@ var (
 
 var webShell = &Rule{
 	Name: "web_shell", Agent: "disk", Stage: finding.Persistence, Technique: "T1505.003",
-	Looks: "A PHP, JSP or Python page that runs what it is sent or opens a remote shell, a script among uploads, and commands in requests that were answered",
+	Looks: "A page that runs what it is sent, opens a remote shell or hides what it does, a script among uploads, and commands in requests that were answered",
 	Find: func(h *facts.Host) []*Trace {
 		pages := map[*evidence.File]*facts.Page{}
 		for _, page := range h.Pages() {
@@ -59,12 +59,13 @@ func hostilePage(h *facts.Host, pages map[*evidence.File]*facts.Page, page *fact
 		if i < 0 && page.TooDeep && facts.IsScript(file.Path) {
 			return fileTrace(h, file, shell.Odd, "Page that could not be followed: %s", file.Path).say("Its code is nested far deeper than people write it.")
 		}
-		if i < 0 {
+		if i >= 0 {
+			command := page.Commands[i]
+			t.Title = "Page that opens a remote shell: " + file.Path
+			t.say("It runs %s.", brief(command.Text)).remote(shell.Read(command.Text).Remotes...).citePlace(h, file, command.Place)
+		} else if t = distrustedPage(h, page); t == nil {
 			return nil
 		}
-		command := page.Commands[i]
-		t.Title = "Page that opens a remote shell: " + file.Path
-		t.say("It runs %s.", brief(command.Text)).remote(shell.Read(command.Text).Remotes...).citePlace(h, file, command.Place)
 	}
 	if !file.Loose() && !webRoot.MatchString(file.Path) && !h.OwnedByWebServer(file) {
 		t.say("It is outside the folders that are usually served.").Weight = shell.Odd

@@ -50,7 +50,7 @@ var builtins = map[Language]map[string]effect{
 			"number_format ip2long date strtotime var_export sanitize_key realpath",
 		keeps: "base64_decode urldecode rawurldecode hex2bin str_rot13 strrev gzinflate gzuncompress gzdecode convert_uudecode stripslashes stripcslashes trim ltrim rtrim strtolower strtoupper " +
 			"substr str_replace str_ireplace strtr implode join explode json_decode html_entity_decode htmlspecialchars_decode htmlspecialchars strip_tags strval pack chr iconv mb_convert_encoding " +
-			"openssl_decrypt reset end current array_pop array_shift array_values wp_unslash fgets fread stream_get_contents socket_read addslashes basename",
+			"openssl_decrypt mcrypt_decrypt substr_replace ucfirst lcfirst reflectionfunction reset end current array_pop array_shift array_values wp_unslash fgets fread stream_get_contents socket_read addslashes basename",
 		checks:      "in_array is_numeric ctype_digit ctype_alnum ctype_alpha ctype_xdigit array_key_exists filter_var escapeshellcmd",
 		matches:     "preg_match",
 		reads:       "getallheaders apache_request_headers",
@@ -60,7 +60,7 @@ var builtins = map[Language]map[string]effect{
 		runsProgram: "proc_open pcntl_exec",
 		runsCode:    "eval assert create_function",
 		callsFirst:  "call_user_func call_user_func_array array_map register_shutdown_function register_tick_function forward_static_call forward_static_call_array",
-		callsSecond: "array_filter array_walk array_walk_recursive array_reduce usort uasort uksort",
+		callsSecond: "array_filter array_walk array_walk_recursive array_reduce usort uasort uksort preg_replace_callback iterator_apply",
 	}),
 	JSP: effects(map[effect]string{
 		cleans:      "parseInt parseLong parseDouble parseBoolean length equals",
@@ -106,6 +106,7 @@ func (s *scanner) call(ref reference, first token) value {
 	s.usesShell = false
 	site.arguments = s.bracketed()
 	site.lastName = s.peek(-2).text
+	site.isOneVariable = strings.HasPrefix(site.firstName, "$") && site.firstName == s.peek(-2).text && s.peek(-3).is("(")
 	site.usesShell = s.usesShell
 	s.usesShell = outside
 	if s.Language == Python {
@@ -121,19 +122,46 @@ type callSite struct {
 	arguments []value
 	// The words that start the first two arguments and end the last. They may be variables.
 	firstName, secondName, lastName string
-	usesShell                       bool
+	usesShell, isOneVariable        bool
 }
 
 // callNamedBy calls the function whose name is a value.
 func (s *scanner) callNamedBy(name value, site callSite, at Place) value {
-	if name.constant && len(name.text) < maxName && s.descend() {
-		defer func() { s.depth-- }()
-		return s.apply(reference{name: strings.ToLower(name.text)}, site, at)
+	if !s.descend() {
+		return value{}
 	}
-	if name.text == request && either(site.arguments...).taint() == request {
+	defer func() { s.depth-- }()
+	if own := s.callableOf(name); own != nil {
+		return s.applyOwn(own, site.arguments)
+	}
+	if name.constant && len(name.text) < maxName {
+		plain := strings.ToLower(name.text)
+		if does := builtins[PHP][plain]; does >= runsCommand && does <= runsCode && s.isHidden(name) {
+			s.sign(HiddenCall, at)
+		}
+		return s.apply(reference{name: plain}, site, at)
+	}
+	given := either(site.arguments...)
+	isRequests := func(mark string) bool { return mark == request || mark == derived && s.isSmall && !s.hasCallbacks }
+	switch {
+	case isRequests(name.text) && isRequests(given.taint()):
 		s.reach(sink{at, "a function that the request names", runsCode, request})
+	case len(name.text) == 1 && strings.Contains(parameters, name.text):
+		if s.inside != nil && len(s.inside.calls) < maxSinks {
+			s.inside.calls = append(s.inside.calls, computedCall{at, name.text, argument(site.arguments, 0).pattern()})
+		}
+	case strings.Trim(name.pattern(), unknown) == "" && name.items == nil:
+		noteFirst(&s.unknownCall, at)
+		if given.text == request {
+			noteFirst(&s.requestCall, at)
+		}
 	}
 	return passedThrough(site.arguments)
+}
+
+// isHidden reports whether a name is encoded, or in a small page put together from pieces.
+func (s *scanner) isHidden(name value) bool {
+	return name.disguised || len(s.Text) <= smallPage && s.inOwnText() && !strings.Contains(s.Text, name.text)
 }
 
 // passedThrough is the result of a function that is not known.
@@ -151,6 +179,9 @@ func (s *scanner) apply(ref reference, site callSite, at Place) value {
 	if own := s.ownFunction(ref, name); own != nil && does < runsCommand {
 		return s.applyOwn(own, arguments)
 	}
+	if slices.Contains(decoders, name) {
+		s.noteDecoding(first)
+	}
 	switch does {
 	case cleans:
 	case keeps:
@@ -162,7 +193,7 @@ func (s *scanner) apply(ref reference, site callSite, at Place) value {
 	case matches:
 		s.match(site)
 	case reads:
-		return marked(request)
+		return s.fromRequest()
 	case connects:
 		if name != "connect" || ref.taint() == socket {
 			return s.connect(arguments)
@@ -174,7 +205,7 @@ func (s *scanner) apply(ref reference, site callSite, at Place) value {
 	case runsProgram:
 		s.runProgram(name, site, at)
 	case runsCode:
-		s.runCode(name, arguments, at)
+		s.runCode(name, site, at)
 	case callsFirst:
 		return s.callNamedBy(first, callSite{arguments: arguments[min(1, len(arguments)):]}, at)
 	case callsSecond:
@@ -200,6 +231,18 @@ func (s *scanner) applyOwn(own *function, arguments []value) value {
 		sink.pattern = fill(sink.pattern, arguments).pattern()
 		s.reach(sink)
 	}
+	for _, call := range own.calls {
+		// Each is paid for, or functions that call each other by name could go on for ever.
+		if !s.spend(maxPattern) {
+			break
+		}
+		s.callNamedBy(fill(call.name, arguments), callSite{arguments: []value{fill(call.argument, arguments)}}, call.Place)
+	}
+	for _, set := range own.sets {
+		if v := fill(set.pattern, arguments); v.taint() != "" {
+			s.setField(set.name, v)
+		}
+	}
 	if own.returns.constant {
 		return own.returns
 	}
@@ -209,8 +252,19 @@ func (s *scanner) applyOwn(own *function, arguments []value) value {
 // applyOther knows the functions that fit no class.
 func (s *scanner) applyOther(ref reference, arguments []value, at Place) value {
 	first, second := argument(arguments, 0), argument(arguments, 1)
-	if ref.method && s.Language != PHP {
+	if s.Language == JSP {
+		if result, known := s.applyJava(ref, arguments, at); known {
+			return result
+		}
+	}
+	if ref.method && s.Language == PHP {
+		return s.applyPHPMethod(ref, arguments, at)
+	}
+	if ref.method {
 		return s.applyMethod(ref, arguments)
+	}
+	if object, isOwn := s.construct(ref.name, arguments); isOwn {
+		return object
 	}
 	switch ref.name {
 	case "array":
@@ -223,11 +277,11 @@ func (s *scanner) applyOther(ref reference, arguments []value, at Place) value {
 		s.variables[extracted] = first.part()
 	case "file_get_contents", "fopen", "file":
 		if first.text == "php://input" {
-			return marked(request)
+			return s.fromRequest()
 		}
 	case "filter_input":
 		if len(arguments) == 2 {
-			return marked(request)
+			return s.fromRequest()
 		}
 	case "file_put_contents":
 		if second.taint() == request && first.pattern() != unknown {
@@ -235,12 +289,12 @@ func (s *scanner) applyOther(ref reference, arguments []value, at Place) value {
 		}
 	case "preg_replace":
 		if first.constant && hasEvalFlag(first.text) {
-			s.reach(sink{at, ref.name, runsCode, second.pattern()})
+			s.runCode(ref.name, callSite{arguments: []value{second}}, at)
 		}
 		return passedThrough(arguments)
 	default:
 		if slices.Contains(environments, ref.name) {
-			return fromEnvironment(first)
+			return s.fromEnvironment(first)
 		}
 		return passedThrough(arguments)
 	}
@@ -298,6 +352,8 @@ func (s *scanner) connect(arguments []value) value {
 func (s *scanner) include() value {
 	at := s.placeOf(s.peek(-1))
 	name := s.expression()
+	s.weighInclude(name, at)
+	s.hasCallbacks = true
 	switch {
 	case name.text == "php://input" || s.written[name.pattern()]:
 		s.reach(sink{at, "include", runsCode, request})

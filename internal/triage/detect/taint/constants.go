@@ -31,19 +31,43 @@ func (s *scanner) transform(name string, arguments []value) value {
 			return concat(marked(unknown), second.part())
 		}
 		return third.part()
+	case name == "reflectionfunction":
+		return first
+	case name == "pack" && first.text == "H*":
+		return s.transform("hex2bin", []value{second})
+	case name == "substr" && first.constant && second.constant:
+		return substring(first.text, second, third)
 	case name == "substr" || name == "trim" && !first.constant:
 		return first.part()
 	case first.constant && s.spend(len(first.text)):
 		if text, known := s.decode(name, first.text); known {
-			return constant(text)
+			plain := constant(text)
+			plain.disguised = first.disguised || slices.Contains(disguises, name)
+			return plain
 		}
 	}
 	return either(arguments...).part()
 }
 
+// disguises are the functions that a page has no plain reason to use on a name.
+var disguises = slices.Concat(decoders, []string{"strrev", "chr", "decode"})
+
+func substring(text string, start, length value) value {
+	from, err := strconv.Atoi(start.text)
+	if err != nil || from < 0 || from > len(text) {
+		return value{}
+	}
+	text = text[from:]
+	if n, err := strconv.Atoi(length.text); err == nil && n >= 0 {
+		return constant(text[:min(n, len(text))])
+	}
+	// A length that is not known looks the same as none.
+	return value{}
+}
+
 func (s *scanner) decode(name, text string) (plain string, known bool) {
 	switch name {
-	case "base64_decode", "b64decode":
+	case "base64_decode", "b64decode", "decode", "decodeBuffer", "parseBase64Binary":
 		decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "=\r\n"))
 		return string(decoded), err == nil
 	case "hex2bin", "unhexlify", "fromhex":
@@ -65,7 +89,7 @@ func (s *scanner) decode(name, text string) (plain string, known bool) {
 		return strings.ToLower(text), true
 	case "strtoupper":
 		return strings.ToUpper(text), true
-	case "trim", "str", "String", "compile":
+	case "trim", "str", "String", "StringBuilder", "StringBuffer", "compile":
 		return strings.TrimSpace(text), true
 	case "gzinflate", "gzuncompress", "gzdecode", "decompress":
 		return s.inflate(name, text)
@@ -119,7 +143,7 @@ func complement(v value) value {
 	if !v.constant || len(v.text) > maxPattern {
 		return v.part()
 	}
-	return constant(mapBytes(v.text, func(c byte) byte { return ^c }))
+	return disguised(mapBytes(v.text, func(c byte) byte { return ^c }))
 }
 
 func xor(a, b value) value {
@@ -130,7 +154,7 @@ func xor(a, b value) value {
 	for i := range mixed {
 		mixed[i] = a.text[i] ^ b.text[i]
 	}
-	return constant(string(mixed))
+	return disguised(string(mixed))
 }
 
 var placeholder = regexp.MustCompile(`%(\(\w+\))?[-\d.$]*[a-z]|\{\w*\}`)

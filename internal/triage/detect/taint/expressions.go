@@ -35,7 +35,10 @@ func (s *scanner) sequence() (items []value) {
 		start := s.at
 		item := s.expression()
 		if s.accept("=>") || s.Language == Python && s.accept(":") {
-			item = s.expression()
+			key := item
+			if item = s.expression(); s.isSmall && s.Language == PHP && key.text == request {
+				item = key // callbacks are given keys too
+			}
 		}
 		if s.at == start {
 			s.at++
@@ -125,6 +128,9 @@ func (s *scanner) sum() value {
 		case operator == "^":
 			s.at++
 			v = xor(v, s.operand())
+			if !v.constant {
+				s.noteDecoding(v)
+			}
 		case len(operator) == 1 && strings.ContainsAny(operator, "+-*/%&|"):
 			s.at++
 			s.operand()
@@ -150,6 +156,8 @@ type reference struct {
 	name, variable string
 	// method is set if name follows a value and a dot.
 	method bool
+	// receiver is the variable before that dot. container is the one that an assignment would add to.
+	receiver, container string
 }
 
 // operand reads one term with its calls, indexes and members, and an assignment to it.
@@ -171,6 +179,14 @@ func (s *scanner) operand() value {
 		if len(ref.text) > 2*maxPattern && !s.spend(len(ref.text)) {
 			ref.value = value{}
 		}
+	}
+	if ref.container != "" && s.accept("=") {
+		v := s.expression()
+		s.store(ref.container, v)
+		if ref.variable != "" {
+			s.assign(ref.variable, v, s.mayNotRun(before))
+		}
+		return v
 	}
 	if ref.variable == "" {
 		return ref.value
@@ -198,6 +214,7 @@ func (s *scanner) term(t token) (ref reference, found bool) {
 	case t.kind == literal, t.kind == number:
 		s.at++
 		ref.value = constant(t.text)
+		ref.disguised = t.disguised
 	case t.kind == word:
 		s.at++
 		ref = s.named(t.text)
@@ -252,6 +269,10 @@ func (s *scanner) variableVariable() reference {
 	} else if next.kind == word {
 		s.at++
 		name = s.named(next.text).value
+	}
+	if name.text == request && s.isSmall {
+		// The request may set any variable in this way, and read it back.
+		return reference{value: s.variables[extracted], variable: extracted}
 	}
 	if !name.constant {
 		return reference{}

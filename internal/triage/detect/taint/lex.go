@@ -1,6 +1,7 @@
 package taint
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -21,6 +22,8 @@ type token struct {
 	// closer is the index of the bracket that closes this one. For a newline in Python it is the next line's indent.
 	closer int32
 	kind   tokenKind
+	// disguised is set for plain text whose letters are written as escapes.
+	disguised bool
 }
 
 func (t token) is(text string) bool { return t.text == text && t.kind != literal }
@@ -285,14 +288,14 @@ func (l *lexer) interpolate(start, end int) {
 		if length == 0 {
 			continue
 		}
-		l.emit(literal, unescape(l.text[start:i]))
+		l.emitEscaped(l.text[start:i])
 		l.emit(symbol, join)
 		l.embed(expression)
 		l.emit(symbol, join)
 		start = i + length
 		i = start - 1
 	}
-	l.emit(literal, unescape(l.text[start:end]))
+	l.emitEscaped(l.text[start:end])
 	l.emit(symbol, ")")
 }
 
@@ -334,6 +337,21 @@ func (l *lexer) embed(expression string) {
 	for len(l.open) >= outside {
 		l.emit(symbol, ")")
 	}
+}
+
+func (l *lexer) emitEscaped(text string) {
+	plain := unescape(text)
+	l.emit(literal, plain)
+	l.tokens[len(l.tokens)-1].disguised = len(plain) < len(text) && hidesLetters(text, plain)
+}
+
+var escapedLowerCase = regexp.MustCompile(`\\(x6[1-9a-fA-F]|x7[0-9aA]|1[4-6][0-7]|17[0-2])`)
+
+// hidesLetters passes over binary data, in which some bytes are letters by chance.
+func hidesLetters(text, plain string) bool {
+	const shortest, fewest = 4, 2
+	isBinary := strings.ContainsFunc(plain, func(r rune) bool { return r < ' ' || r > '~' })
+	return len(plain) >= shortest && !isBinary && len(escapedLowerCase.FindAllStringIndex(text, fewest)) == fewest
 }
 
 func unescape(text string) string {

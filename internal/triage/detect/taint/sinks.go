@@ -34,6 +34,7 @@ func (s *scanner) reach(k sink) {
 	if k.does == runsCommand {
 		s.noteCommand(k)
 	}
+	s.noteUntraced(k)
 	if kind := s.kindOf(k); kind > s.result.Kind {
 		s.result.Kind, s.result.Sink, s.result.Place = kind, k.name, k.Place
 	}
@@ -69,7 +70,7 @@ func (s *scanner) kindOfMark(mark string, isWhole bool) Kind {
 	switch {
 	case isWhole && mark == socket:
 		return ReverseShell
-	case isWhole && (mark == request || mark == derived && len(s.Text) <= smallPage):
+	case isWhole && (mark == request || mark == derived && s.isSmall):
 		return WebShell
 	case isWhole || mark == request:
 		return Injectable
@@ -103,17 +104,22 @@ func (s *scanner) runProgram(name string, site callSite, at Place) {
 	s.reach(sink{at, name, runsCommand, command.pattern()})
 }
 
-func (s *scanner) runCode(name string, arguments []value, at Place) {
+func (s *scanner) runCode(name string, site callSite, at Place) {
+	arguments := site.arguments
 	code := argument(arguments, 0)
 	if name == "create_function" || name == "defineClass" {
 		code = either(argument(arguments, 1), code)
 	}
 	if code.constant && s.Language != JSP {
+		if code.disguised {
+			noteFirst(&s.decodedCode, at)
+		}
 		s.runNested(code.text, false, at)
 		return
 	}
 	// An assertion about a value is no way to run it, unless the value is the request's own.
-	if name != "assert" || code.text == request {
+	isPassedOn := s.isSmall && site.isOneVariable && !s.hasCallbacks
+	if name != "assert" || code.text == request || isPassedOn {
 		s.reach(sink{at, name, runsCode, code.pattern()})
 	}
 }

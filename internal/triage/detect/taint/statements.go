@@ -10,6 +10,8 @@ import (
 type function struct {
 	returns value
 	sinks   []sink
+	calls   []computedCall
+	sets    []fieldSet
 }
 
 // statement reads what starts with a keyword or a brace. Other keywords are read as names, which does no harm.
@@ -53,6 +55,10 @@ func (s *scanner) readerOf(keyword string) func(*scanner) value {
 			return (*scanner).phpFunction
 		case "include", "include_once", "require", "require_once":
 			return (*scanner).include
+		case "class":
+			return (*scanner).class
+		case "use", "namespace":
+			s.hasCallbacks = true
 		case "global":
 			return (*scanner).global
 		case "list":
@@ -84,7 +90,11 @@ func (s *scanner) created() value {
 	}
 	v := s.operand()
 	if s.Language == JSP && s.peek(0).is("{") {
-		return list(s.bracketed())
+		items := s.bracketed()
+		if text, known := fromCharacterCodes(items); known {
+			return text
+		}
+		return list(items)
 	}
 	return v
 }
@@ -170,18 +180,21 @@ func (s *scanner) isParameterName(t token) bool {
 }
 
 // define reads a function's body in a scope of its own.
-func (s *scanner) define(name string, names []string, captured scope, body func()) {
+func (s *scanner) define(name string, names []string, captured scope, body func()) *function {
 	variables, inside, conditional := s.variables, s.inside, s.conditional
 	s.variables, s.inside, s.conditional = scope{}, &function{}, 0
 	for i, name := range names[:min(len(names), maxParameters)] {
 		s.variables[name] = marked(parameters[i : i+1])
 	}
+	s.hasCallbacks = s.hasCallbacks || len(names) > 0
 	maps.Copy(s.variables, captured)
 	body()
+	defined := s.inside
 	if name != "" {
-		s.functions[name] = s.inside
+		s.functions[name] = defined
 	}
 	s.variables, s.inside, s.conditional = variables, inside, conditional
+	return defined
 }
 
 func (s *scanner) phpFunction() value {
@@ -203,18 +216,22 @@ func (s *scanner) phpFunction() value {
 			captured[used] = s.variables[used].remarked(parameters, unknown)
 		}
 	}
-	s.braced(name, names, captured)
-	return value{}
+	defined := s.braced(name, names, captured)
+	if bare := strings.TrimPrefix(name, "."); defined != nil && strings.HasPrefix(bare, "__") {
+		s.functions[s.lastClass+"::"+bare] = defined
+	}
+	return value{callable: defined}
 }
 
 // braced reads a body in braces, past any return type or list of exceptions.
-func (s *scanner) braced(name string, names []string, captured scope) {
+func (s *scanner) braced(name string, names []string, captured scope) *function {
 	for s.at < s.end && !s.peek(0).is("{") && !s.peek(0).is(";") {
 		s.at++
 	}
-	if s.peek(0).is("{") {
-		s.define(name, names, captured, func() { s.bracketed() })
+	if !s.peek(0).is("{") {
+		return nil
 	}
+	return s.define(name, names, captured, func() { s.bracketed() })
 }
 
 func (s *scanner) isJavaMethod() bool {

@@ -1,4 +1,4 @@
-// Package taint follows request data through a PHP, JSP or Python page to what runs code. It reads
+// Package taint follows request data through a page to what runs code. It reads
 // tokens and not a full grammar, so a broken page still gives a result. It never runs anything.
 package taint
 
@@ -28,9 +28,11 @@ const (
 	PHP
 	JSP
 	Python
+	Perl
+	ASP
 )
 
-// LanguageOf goes by a file's name. It takes a CGI program for Python, in which it finds nothing if it is not.
+// LanguageOf goes by a file's name. It takes a CGI program for Python, until its first line says Perl.
 func LanguageOf(name string) Language {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".php", ".phtml", ".pht", ".phar", ".php3", ".php4", ".php5", ".php7", ".php8", ".inc":
@@ -39,6 +41,10 @@ func LanguageOf(name string) Language {
 		return JSP
 	case ".py", ".wsgi", ".cgi":
 		return Python
+	case ".pl":
+		return Perl
+	case ".asp", ".aspx", ".ashx", ".asmx":
+		return ASP
 	}
 	if strings.Contains(path.Base(name), ".php.") {
 		return PHP
@@ -82,6 +88,10 @@ type Result struct {
 	Commands []Command
 	// Hosts are those that its sockets connect to.
 	Hosts []string
+	// Sign is the weightiest reason to distrust it otherwise, and SignFile the file that it includes, if that is the reason.
+	Sign      Sign
+	SignPlace Place
+	SignFile  string
 	// TooDeep is set if some of it was nested too deeply to follow.
 	TooDeep bool
 }
@@ -100,9 +110,12 @@ var clues = map[Language][]string{
 		"_get", "_post", "_request", "_cookie", "$_server", "${", "$$", "$globals", "php://", "getenv", "getallheaders", "apache_request_headers", "filter_input", "$http_raw_post_data",
 		"eval", "exec", "system", "passthru", "popen", "proc_open", "assert", "create_function", "fsockopen", "base64_decode", "str_rot13", "/dev/tcp",
 	},
-	JSP:    {"request", "exec", "processbuilder"},
+	JSP:    {"request", "exec", "processbuilder", "forname", "loadclass", "getparameter"},
 	Python: {"system", "popen", "subprocess", "exec", "execl", "execv", "execve", "execvp", "eval", "spawn", "getoutput", "getstatusoutput", "render_template_string", "pickle"},
 }
+
+// These may stand within a word: escaped letters, and the ends of names that no page should include.
+var disguiseClues = []string{`\x6`, `\x7`, `\14`, `\15`, `\16`, "@include", "@require", "gzinflate", "gzuncompress", ".ico", ".png", ".jpg", ".gif", ".log", "/tmp/", "/dev/shm/"}
 
 func (p Page) mayMatter() bool {
 	// What hides its code in another file, or spells its names in pieces, is short.
@@ -110,6 +123,9 @@ func (p Page) mayMatter() bool {
 		return true
 	}
 	lower := strings.ToLower(p.Text)
+	if p.Language == PHP && slices.ContainsFunc(disguiseClues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+		return true
+	}
 	return slices.ContainsFunc(clues[p.Language], func(clue string) bool { return containsName(lower, clue) })
 }
 
@@ -135,18 +151,34 @@ func isLetter(c byte) bool { return c >= 'a' && c <= 'z' }
 // Scan follows a page.
 func Scan(page Page) Result {
 	page.Text = page.Text[:min(len(page.Text), MaxSize)]
-	if !page.mayMatter() {
+	if page.Language == Python && isPerl(page.Text) {
+		page.Language = Perl
+	}
+	if d := dialects[page.Language]; d != nil {
+		return d.scan(page.Text)
+	}
+	var escaped *Place
+	if page.Language == JSP {
+		page.Text, escaped = unescapeJava(page.Text)
+	}
+	if escaped == nil && !page.mayMatter() {
 		return Result{}
 	}
 	s := &scanner{Page: page, functions: map[string]*function{}, fields: scope{}, written: map[string]bool{}}
 	tokens := lex(page.Language, page.Text, page.Language != Python)
-	// The second pass knows the functions that are defined after their use.
-	for pass := 0; pass == 0 || pass == 1 && len(s.functions) > 0; pass++ {
+	s.isSmall = len(page.Text) <= smallPage || codeSize(tokens) <= smallPage/2
+	if s.outer = escaped; escaped != nil {
+		s.sign(Obfuscated, *escaped)
+	}
+	// The second pass knows the functions, fields and session data that are set after their use.
+	for pass := 0; pass == 0 || pass == 1 && len(s.functions)+len(s.fields) > 0; pass++ {
+		s.unknownCode, s.unknownCommand, s.unknownCall, s.requestCall = nil, nil, nil, nil
 		s.globals = scope{}
 		s.variables = s.globals
 		s.budget = extraSource + 8*len(page.Text)
 		s.run(tokens)
 	}
+	s.weighHabits(tokens)
 	if s.connects && s.bareShell != nil && s.handsSocketOver() {
 		s.result.Kind, s.result.Sink, s.result.Place = ReverseShell, s.bareShell.name, s.bareShell.Place
 	}
@@ -163,7 +195,9 @@ type scope map[string]value
 // scanner is the state of one page's reading.
 type scanner struct {
 	Page
-	result Result
+	habits
+	result  Result
+	isSmall bool
 
 	tokens []token
 	// at is the next token, and end the one that closes the brackets that it is in.
@@ -186,6 +220,11 @@ type scanner struct {
 	usesShell bool
 	// written has the paths to which request data was written.
 	written map[string]bool
+
+	// lastClass is the class that was declared last.
+	lastClass string
+	// reflects is set once a JSP page has looked up a way to run things, and namesClass once the request has named a class.
+	reflects, namesClass bool
 
 	connects  bool
 	bareShell *sink

@@ -188,6 +188,7 @@ func TestNestingPastTheLimitIsReported(t *testing.T) {
 var hostile = []string{
 	"(", "$a=", `$a.=$a."x";`, `"{$`, "<<<A\n", "$a[1]", "function f($a){f($a);system($a.$a);}", `$e='eval($e);';eval($e);`, "def f():\n ", "a.", "<", "/*", `"$a[`,
 	`$a=$_GET[1].$a.$a;system($a);`, `$a=sprintf("%s%s%s",$a,$a,$a);`, "foreach(", "$a=[$a,$a,$a];",
+	`function g($a){$a($a);$a($a);}g("g");`, `"\x61\x62cd";`, `\u0061`, `$_SESSION[$a]=$_GET[1];`,
 }
 
 func FuzzScan(f *testing.F) {
@@ -195,9 +196,10 @@ func FuzzScan(f *testing.F) {
 		f.Add(strings.Repeat(seed, 5))
 	}
 	f.Fuzz(func(t *testing.T, code string) {
-		for language, opener := range map[Language]string{PHP: "<?php eval;", JSP: "<% exec;", Python: "exec\n"} {
+		for language, opener := range map[Language]string{PHP: "<?php eval;", JSP: "<% exec;", Python: "exec\n", Perl: "#", ASP: "<%"} {
 			result := Scan(Page{Language: language, Text: opener + code})
 			assert.Less(t, result.Offset, len(opener+code))
+			assert.Less(t, result.SignPlace.Offset, len(opener+code))
 		}
 	})
 }

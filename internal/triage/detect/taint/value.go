@@ -7,6 +7,10 @@ type value struct {
 	// text is a constant, or else a pattern: text with marks for the parts that are not known.
 	text     string
 	constant bool
+	// disguised is set for text that the page spells in escapes or decodes.
+	disguised bool
+	// callable is set for a closure, and for an object that can be called.
+	callable *function
 	// items is set for a list, whose text is theirs joined by spaces.
 	items []value
 }
@@ -33,6 +37,8 @@ const (
 const maxPattern = 1024
 
 func constant(text string) value { return value{text: text, constant: true} }
+
+func disguised(text string) value { return value{text: text, constant: true, disguised: true} }
 
 func marked(mark string) value { return value{text: mark} }
 
@@ -65,11 +71,14 @@ func (v value) taint() string {
 	return ""
 }
 
-func concat(a, b value) value {
+func concat(a, b value) (both value) {
 	if a.constant && b.constant && len(a.text)+len(b.text) <= maxPattern {
-		return constant(a.text + b.text)
+		both = constant(a.text + b.text)
+	} else {
+		both = cut(a.pattern() + b.pattern())
 	}
-	return cut(a.pattern() + b.pattern())
+	both.disguised = a.disguised || b.disguised
+	return both
 }
 
 func cut(pattern string) value {

@@ -24,13 +24,19 @@ func (s *scanner) named(name string) reference {
 	if s.Language == PHP && !strings.HasPrefix(name, "$") {
 		ref.name = strings.ToLower(name)
 		ref.value = s.globals[name]
+		if builtins[PHP][ref.name] >= runsCommand {
+			ref.value = constant(name) // old PHP takes a bare word for a string
+		}
 		return ref
+	}
+	if name == "$_SESSION" {
+		return reference{value: s.fields[session], name: name, variable: session}
 	}
 	switch v, isSet := s.variables[name]; {
 	case isSet:
 		ref.value = v
 	case slices.Contains(superglobals, name):
-		ref.value = marked(request)
+		ref.value = s.fromRequest()
 	case s.Language == PHP:
 		ref.value = s.variables[extracted]
 	default:
@@ -40,10 +46,10 @@ func (s *scanner) named(name string) reference {
 }
 
 func (s *scanner) member(of reference, name string) reference {
-	ref := reference{value: of.value, name: name, method: true}
+	ref := reference{value: of.value, name: name, method: true, receiver: of.variable}
 	switch {
 	case slices.Contains(requestMethods, name), strings.HasSuffix(of.name, "request") && slices.Contains(requestMembers, name):
-		ref.value = marked(request)
+		ref.value = s.fromRequest()
 	case of.name == "$this" || of.name == "this" || of.name == "self":
 		ref.variable = "." + name
 		ref.value = s.fields[ref.variable]
@@ -54,6 +60,9 @@ func (s *scanner) member(of reference, name string) reference {
 	case s.Language == PHP && !s.peek(0).is("("):
 		ref.variable = of.variable + "->" + name
 		ref.value = either(s.scopeOf(ref.variable)[ref.variable], of.part())
+		if s.isSmall {
+			ref.container = "." + name // the object may be of one of the page's own classes
+		}
 	}
 	return ref
 }
@@ -66,13 +75,16 @@ func (s *scanner) index(of reference, keys []value) reference {
 		ref.value = either(ref.value, s.globals[ref.variable])
 		return ref
 	case slices.Contains(environments, of.name):
-		return reference{value: fromEnvironment(key)}
+		return reference{value: s.fromEnvironment(key)}
 	case len(keys) == 0 && s.Language == JSP:
 		return of
 	case len(keys) == 0:
 		return reference{variable: of.variable}
 	}
 	ref := reference{value: of.part()}
+	if s.isSmall && !key.constant {
+		ref.container = of.variable
+	}
 	if !key.constant {
 		return ref
 	}
@@ -80,7 +92,7 @@ func (s *scanner) index(of reference, keys []value) reference {
 		if n < len(of.items) {
 			ref.value = of.items[n]
 		} else if of.constant && n < len(of.text) {
-			ref.value = constant(of.text[n : n+1])
+			ref.value = disguised(of.text[n : n+1])
 		}
 	} else if of.items != nil {
 		ref.value = ref.remarked(request, derived) // it may be another of the items
@@ -94,10 +106,10 @@ func (s *scanner) index(of reference, keys []value) reference {
 	return ref
 }
 
-func fromEnvironment(key value) value {
+func (s *scanner) fromEnvironment(key value) value {
 	isHeader := strings.HasPrefix(key.text, "HTTP_") && !strings.HasSuffix(key.text, "_PROXY")
 	if isHeader || key.text == "QUERY_STRING" || key.text == "PATH_INFO" || key.text == "wsgi.input" {
-		return marked(request)
+		return s.fromRequest()
 	}
 	return value{}
 }
@@ -111,12 +123,10 @@ func (s *scanner) scopeOf(variable string) scope {
 
 // assign keeps a variable's taint where a default may or may not replace it.
 func (s *scanner) assign(variable string, v value, mayNotRun bool) value {
-	in := s.scopeOf(variable)
 	if strings.HasPrefix(variable, ".") {
-		v = v.remarked(parameters, unknown)
-	}
-	if !mayNotRun || !v.constant || in[variable].taint() == "" {
-		in[variable] = v
+		s.setField(variable, v)
+	} else if !mayNotRun || !v.constant || s.variables[variable].taint() == "" {
+		s.variables[variable] = v
 	}
 	return v
 }
