@@ -16,6 +16,7 @@ var pageSigns = map[taint.Sign]struct {
 	taint.HiddenCall:    {shell.Odd, "Page that hides what it calls", "It disguises the name of a function that runs commands or code."},
 	taint.UnknownCall:   {shell.Odd, "Possible web shell", "It is small, and hands request data to a function whose name it works out."},
 	taint.UnknownCode:   {shell.Odd, "Possible web shell", "It is small, reads the request, and runs something whose source could not be traced."},
+	taint.FetchedCode:   {shell.Odd, "Page that may run downloaded code", "It is small, downloads something, and runs code whose source could not be traced."},
 	taint.DecodedCode:   {shell.Grave, "Likely web shell", "It is small, reads the request, decodes or decrypts data, and runs code whose source could not be traced."},
 	taint.HiddenInclude: {shell.Grave, "Page that loads hidden code", "It runs as code a file that is no script, and disguises that file's name."},
 }

@@ -106,7 +106,6 @@ func (s *scanner) call(ref reference, first token) value {
 	s.usesShell = false
 	site.arguments = s.bracketed()
 	site.lastName = s.peek(-2).text
-	site.isOneVariable = strings.HasPrefix(site.firstName, "$") && site.firstName == s.peek(-2).text && s.peek(-3).is("(")
 	site.usesShell = s.usesShell
 	s.usesShell = outside
 	if s.Language == Python {
@@ -122,7 +121,7 @@ type callSite struct {
 	arguments []value
 	// The words that start the first two arguments and end the last. They may be variables.
 	firstName, secondName, lastName string
-	usesShell, isOneVariable        bool
+	usesShell                       bool
 }
 
 // callNamedBy calls the function whose name is a value.
@@ -142,10 +141,11 @@ func (s *scanner) callNamedBy(name value, site callSite, at Place) value {
 		return s.apply(reference{name: plain}, site, at)
 	}
 	given := either(site.arguments...)
-	isRequests := func(mark string) bool { return mark == request || mark == derived && s.isSmall && !s.hasCallbacks }
 	switch {
-	case isRequests(name.text) && isRequests(given.taint()):
+	case name.text == request && given.taint() == request:
 		s.reach(sink{at, "a function that the request names", runsCode, request})
+	case name.text == derived && given.taint() != "":
+		noteFirst(&s.requestCall, at)
 	case len(name.text) == 1 && strings.Contains(parameters, name.text):
 		if s.inside != nil && len(s.inside.calls) < maxSinks {
 			s.inside.calls = append(s.inside.calls, computedCall{at, name.text, argument(site.arguments, 0).pattern()})
@@ -205,7 +205,7 @@ func (s *scanner) apply(ref reference, site callSite, at Place) value {
 	case runsProgram:
 		s.runProgram(name, site, at)
 	case runsCode:
-		s.runCode(name, site, at)
+		s.runCode(name, arguments, at)
 	case callsFirst:
 		return s.callNamedBy(first, callSite{arguments: arguments[min(1, len(arguments)):]}, at)
 	case callsSecond:
@@ -279,6 +279,11 @@ func (s *scanner) applyOther(ref reference, arguments []value, at Place) value {
 		if first.text == "php://input" {
 			return s.fromRequest()
 		}
+		s.fetches = s.fetches || s.inOwnText() && strings.HasPrefix(first.text, "http")
+	case "curl_exec":
+		s.fetches = s.fetches || s.inOwnText()
+	case "tempnam":
+		return concat(constant(ref.name), value{}) // a name that is known again where it is included
 	case "filter_input":
 		if len(arguments) == 2 {
 			return s.fromRequest()
@@ -287,9 +292,15 @@ func (s *scanner) applyOther(ref reference, arguments []value, at Place) value {
 		if second.taint() == request && first.pattern() != unknown {
 			s.written[first.pattern()] = true
 		}
+	case "mb_ereg_replace", "mb_eregi_replace":
+		const optionsAt = 3
+		if options := argument(arguments, optionsAt); options.constant && hasEvalFlag(options.text) {
+			s.runCode(ref.name, []value{second}, at)
+		}
+		return passedThrough(arguments)
 	case "preg_replace":
 		if first.constant && hasEvalFlag(first.text) {
-			s.runCode(ref.name, callSite{arguments: []value{second}}, at)
+			s.runCode(ref.name, []value{second}, at)
 		}
 		return passedThrough(arguments)
 	default:
@@ -353,7 +364,7 @@ func (s *scanner) include() value {
 	at := s.placeOf(s.peek(-1))
 	name := s.expression()
 	s.weighInclude(name, at)
-	s.hasCallbacks = true
+	s.hasCallbacks = s.hasCallbacks || strings.Trim(name.pattern(), allMarks) != ""
 	switch {
 	case name.text == "php://input" || s.written[name.pattern()]:
 		s.reach(sink{at, "include", runsCode, request})

@@ -180,8 +180,13 @@ func (s *scanner) operand() value {
 			ref.value = value{}
 		}
 	}
-	if ref.container != "" && s.accept("=") {
-		v := s.expression()
+	if ref.container != "" && (s.accept("=") || s.accept(".=")) {
+		var v value
+		if s.peek(-1).is("=") {
+			v = s.expression()
+		} else {
+			v = concat(ref.value, s.expression())
+		}
 		s.store(ref.container, v)
 		if ref.variable != "" {
 			s.assign(ref.variable, v, s.mayNotRun(before))

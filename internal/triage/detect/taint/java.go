@@ -19,6 +19,10 @@ func (s *scanner) applyJava(ref reference, arguments []value, at Place) (result 
 		if s.reflects && all.taint() != "" {
 			s.reach(sink{at, "a method that it finds by reflection", runsCommand, all.taint()})
 		}
+	case "Expression", "Statement":
+		if method := argument(arguments, 1); runsByReflection.MatchString(method.text) {
+			s.reach(sink{at, method.text, runsCommand, all.taint()})
+		}
 	case "URLClassLoader":
 		s.reach(sink{at, ref.name, runsCode, all.taint()})
 	case "setAttribute", "putValue":

@@ -26,6 +26,8 @@ const (
 	UnknownCall
 	// UnknownCode is a small page that reads the request and runs code that could not be traced.
 	UnknownCode
+	// FetchedCode is a small page that downloads something, and runs code that could not be traced.
+	FetchedCode
 	// DecodedCode is UnknownCode in a page that also decodes or decrypts the request.
 	DecodedCode
 	// HiddenInclude is the inclusion, under a disguised name, of a file that is no script.
@@ -34,11 +36,11 @@ const (
 
 // habits is what a page was seen to do, wherever its data went. Included files do not count.
 type habits struct {
-	readsRequest, decodes, decodesRequest bool
+	readsRequest, decodesRequest, fetches bool
 	// hasCallbacks is set if it includes or defines something that a computed name may well stand for.
 	hasCallbacks bool
-	// The first places where it runs code, a command or a function that is not known.
-	unknownCode, unknownCommand, unknownCall, requestCall *Place
+	// The first places where it runs code or a function that is not known.
+	unknownCode, unknownCall, requestCall *Place
 	// decodedCode is the first place where it runs text of its own that it has decoded.
 	decodedCode *Place
 }
@@ -67,22 +69,14 @@ var decoders = strings.Fields("base64_decode hex2bin str_rot13 gzinflate gzuncom
 	"decodeBuffer parseBase64Binary doFinal")
 
 func (s *scanner) noteDecoding(of value) {
-	if s.inOwnText() {
-		s.decodes = true
-		s.decodesRequest = s.decodesRequest || of.taint() != ""
-	}
+	s.decodesRequest = s.decodesRequest || s.inOwnText() && of.taint() != ""
 }
 
-// noteUntraced notes a sink that runs, whole, something that is not known to come from the request.
+// noteUntraced notes a sink that runs, whole, code that is not known to come from the request.
 func (s *scanner) noteUntraced(k sink) {
 	i := strings.IndexAny(k.pattern, unknown+derived+parameters)
-	if i < 0 || strings.Trim(k.pattern[i:], allMarks+" ;") != "" || !k.isWholeAt(i) {
-		return
-	}
-	if k.does == runsCode {
+	if k.does == runsCode && i >= 0 && strings.Trim(k.pattern[i:], allMarks+" ;") == "" && k.isWholeAt(i) {
 		noteFirst(&s.unknownCode, k.Place)
-	} else {
-		noteFirst(&s.unknownCommand, k.Place)
 	}
 }
 
@@ -94,8 +88,11 @@ func (s *scanner) weighHabits(tokens []token) {
 	if s.isSmall && s.readsRequest {
 		s.weighSmallPage()
 	}
-	for _, at := range []*Place{s.unknownCode, s.decodedCode} {
-		if at != nil && s.decodes && isMostlyEncoded(tokens) {
+	if s.isSmall && s.fetches && s.unknownCode != nil {
+		s.sign(FetchedCode, *s.unknownCode)
+	}
+	for _, at := range []*Place{s.unknownCode, s.decodedCode, s.unknownCall} {
+		if at != nil && isMostlyEncoded(tokens) {
 			s.sign(Packed, *at)
 		}
 	}
@@ -114,8 +111,6 @@ func (s *scanner) weighSmallPage() {
 		s.sign(DecodedCode, *s.unknownCode)
 	case s.unknownCode != nil:
 		s.sign(UnknownCode, *s.unknownCode)
-	case s.unknownCommand != nil && s.decodesRequest:
-		s.sign(UnknownCode, *s.unknownCommand)
 	case s.requestCall != nil && !s.hasCallbacks:
 		s.sign(UnknownCall, *s.requestCall)
 	}
@@ -170,7 +165,7 @@ func (s *scanner) weighInclude(name value, at Place) {
 	switch {
 	case name.disguised && isKnown && !isScript:
 		s.sign(HiddenInclude, at)
-	case name.disguised && isKnown, slices.Contains(neverCode, extension), name.constant && shell.InTemp(file):
+	case name.disguised && isKnown, slices.Contains(neverCode, extension), name.constant && !isScript && shell.InTemp(file):
 		s.sign(OddInclude, at)
 	default:
 		return

@@ -104,8 +104,7 @@ func (s *scanner) runProgram(name string, site callSite, at Place) {
 	s.reach(sink{at, name, runsCommand, command.pattern()})
 }
 
-func (s *scanner) runCode(name string, site callSite, at Place) {
-	arguments := site.arguments
+func (s *scanner) runCode(name string, arguments []value, at Place) {
 	code := argument(arguments, 0)
 	if name == "create_function" || name == "defineClass" {
 		code = either(argument(arguments, 1), code)
@@ -118,8 +117,7 @@ func (s *scanner) runCode(name string, site callSite, at Place) {
 		return
 	}
 	// An assertion about a value is no way to run it, unless the value is the request's own.
-	isPassedOn := s.isSmall && site.isOneVariable && !s.hasCallbacks
-	if name != "assert" || code.text == request || isPassedOn {
+	if name != "assert" || code.text == request {
 		s.reach(sink{at, name, runsCode, code.pattern()})
 	}
 }

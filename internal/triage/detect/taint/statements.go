@@ -14,6 +14,8 @@ type function struct {
 	sets    []fieldSet
 }
 
+func (f *function) runs() bool { return f != nil && len(f.sinks)+len(f.calls) > 0 }
+
 // statement reads what starts with a keyword or a brace. Other keywords are read as names, which does no harm.
 func (s *scanner) statement(t token) (v value, done bool) {
 	if t.is("{") {
@@ -190,7 +192,9 @@ func (s *scanner) define(name string, names []string, captured scope, body func(
 	maps.Copy(s.variables, captured)
 	body()
 	defined := s.inside
-	if name != "" {
+	// Methods are known by their names alone, so in a small page a harmless one must not hide its namesake.
+	hidesAnother := s.isSmall && s.functions[name].runs() && !defined.runs()
+	if name != "" && !hidesAnother {
 		s.functions[name] = defined
 	}
 	s.variables, s.inside, s.conditional = variables, inside, conditional

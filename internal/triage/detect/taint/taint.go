@@ -172,7 +172,7 @@ func Scan(page Page) Result {
 	}
 	// The second pass knows the functions, fields and session data that are set after their use.
 	for pass := 0; pass == 0 || pass == 1 && len(s.functions)+len(s.fields) > 0; pass++ {
-		s.unknownCode, s.unknownCommand, s.unknownCall, s.requestCall = nil, nil, nil, nil
+		s.unknownCode, s.unknownCall, s.requestCall = nil, nil, nil
 		s.globals = scope{}
 		s.variables = s.globals
 		s.budget = extraSource + 8*len(page.Text)

@@ -36,6 +36,9 @@ const (
 // maxPattern is the length at which a concatenation is cut. Its taint is kept.
 const maxPattern = 1024
 
+// maxJoined is the longest constant that is put together from pieces.
+const maxJoined = 4 * maxPattern
+
 func constant(text string) value { return value{text: text, constant: true} }
 
 func disguised(text string) value { return value{text: text, constant: true, disguised: true} }
@@ -72,7 +75,7 @@ func (v value) taint() string {
 }
 
 func concat(a, b value) (both value) {
-	if a.constant && b.constant && len(a.text)+len(b.text) <= maxPattern {
+	if a.constant && b.constant && len(a.text)+len(b.text) <= maxJoined {
 		both = constant(a.text + b.text)
 	} else {
 		both = cut(a.pattern() + b.pattern())

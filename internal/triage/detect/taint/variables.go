@@ -29,6 +29,9 @@ func (s *scanner) named(name string) reference {
 		}
 		return ref
 	}
+	if name == "$_SERVER" && s.peek(0).is(";") {
+		s.fromRequest() // a copy, whose headers are not followed
+	}
 	if name == "$_SESSION" {
 		return reference{value: s.fields[session], name: name, variable: session}
 	}
