@@ -36,6 +36,9 @@ func (in *inquiry) attribute(j *judged) (actor *facts.Login, certain bool) {
 
 func (in *inquiry) attributeByTime(j *judged) (actor *facts.Login, certain bool) {
 	open := in.System.OpenAt(j.when())
+	if len(open) == 0 && in.preparedFor(j) != nil {
+		return in.preparedFor(j), false
+	}
 	able := filter(open, func(login *facts.Login) bool { return in.couldDo(login, j) })
 	if len(able) > 1 {
 		able = in.narrow(able, j)
@@ -67,6 +70,27 @@ func (in *inquiry) intruderAtWork(j *judged) *facts.Login {
 		}
 		if stay := in.SessionOf(command); stay != nil && stay.Standing == facts.Intruder {
 			return stay
+		}
+	}
+	return nil
+}
+
+// preparedFor finds the intruder's login that a change to an account made ready: it used that account
+// soon after, and its source had been trying to get in since before the change.
+func (in *inquiry) preparedFor(j *judged) *facts.Login {
+	const soon, trying = time.Hour, 72 * time.Hour
+	if !j.hasTechnique("T1098", "T1136") || j.At.IsZero() {
+		return nil
+	}
+	logins := in.System.Logins
+	next, _ := slices.BinarySearchFunc(logins, j.At, func(login *facts.Login, at time.Time) int { return login.Start.Compare(at) })
+	for _, login := range logins[next:] {
+		if login.Start.Sub(j.At) > soon {
+			break
+		}
+		usesAccount := login.Standing == facts.Intruder && slices.Contains(j.IOCs, finding.IOC{Type: finding.Account, Value: login.User})
+		if usesAccount && len(in.System.FailedFrom(login.Source, j.At.Add(-trying), j.At)) > 0 {
+			return login
 		}
 	}
 	return nil

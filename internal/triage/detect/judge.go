@@ -106,6 +106,10 @@ func (in *inquiry) weighIntruders(j *judged) {
 	case j.At.IsZero():
 		j.link, j.confidence = "names the source of "+j.actor.String(), finding.Inferred
 		j.Detail += " It " + j.link + ", which is the intruder's."
+	case j.Login == nil && len(in.System.OpenAt(j.At)) == 0:
+		j.link, j.confidence = "shortly before "+j.actor.String(), finding.Inferred
+		j.Detail += " It happened " + j.link + ", which is the intruder's and used that account."
+		j.citeActor()
 	default:
 		j.link = "during " + j.actor.String()
 		j.Detail += " It happened " + j.link + ", which is the intruder's."

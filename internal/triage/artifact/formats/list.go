@@ -13,6 +13,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact/packagelog"
 	"github.com/postmortem/postmortem/internal/triage/artifact/packages"
 	"github.com/postmortem/postmortem/internal/triage/artifact/pcap"
+	"github.com/postmortem/postmortem/internal/triage/artifact/postgres"
 	"github.com/postmortem/postmortem/internal/triage/artifact/syslog"
 	"github.com/postmortem/postmortem/internal/triage/artifact/sysmon"
 	"github.com/postmortem/postmortem/internal/triage/artifact/utmp"
@@ -24,7 +25,7 @@ import (
 var All = []*artifact.Parser{
 	pcap.Parser, zeek.Parser, ecar.Parser, sysmon.Parser, docker.Parser, docker.CRIParser, docker.TimestampsParser,
 	journal.JSONParser, journal.ExportParser, journal.VerboseParser, auditd.LaurelParser, syslog.SudoParser, syslog.JSONParser,
-	bodyfile.Parser, vsftpd.Parser, access.ErrorParser, access.Parser,
+	bodyfile.Parser, vsftpd.Parser, postgres.Parser, access.ErrorParser, access.Parser,
 	journal.Parser, utmp.WtmpdbParser, utmp.Lastlog2Parser, packages.RPMParser, utmp.Parser, utmp.LastlogParser, utmp.LastParser,
 	auditd.Parser, packagelog.DpkgParser, packagelog.AptParser, packagelog.DnfParser, packages.StatusParser,
 	history.ZshParser, history.FishParser, history.BashParser,

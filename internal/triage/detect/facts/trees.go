@@ -98,6 +98,9 @@ func (f *forest) start(p *Process) {
 // isSameProcess tells a process that replaced its program from a later one that got the same pid.
 func isSameProcess(before, after *Process) bool {
 	const orphaned, longestWait = 1, 24 * time.Hour
+	if after.Program == "" && after.ParentPID == 0 {
+		return false // a server's own log gives its pid for each command that it starts
+	}
 	sameParent := before.ParentPID == after.ParentPID || after.ParentPID == orphaned || before.ParentPID == 0
 	return sameParent && after.At.Sub(before.At) < longestWait
 }

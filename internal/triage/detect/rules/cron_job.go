@@ -16,6 +16,7 @@ var cronJob = &Rule{
 		traces := startups(h, "Cron job", shell.Routine, config.SystemCrontab, config.UserCrontab, config.CronScript)
 		traces = withoutListings(h, traces)
 		for _, t := range traces {
+			t.weighDump(h)
 			if user := t.File.Name(); h.Kind(t.File) == config.UserCrontab && h.IsService(user) && t.Weight > shell.Trivial {
 				t.say("It is the crontab of %s, a daemon's account.", user).ioc(finding.Account, user)
 			}

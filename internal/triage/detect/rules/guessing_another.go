@@ -7,6 +7,7 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
+	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 // guessersWhoGotIn finds a source's first login after it guessed at length, whatever account or method it then used.
@@ -32,6 +33,9 @@ func guessersWhoGotIn(h *facts.Host, known []*Trace) []*Trace {
 			say("It failed %d times between %s and %s, and had not logged in before.", failed.Count, facts.Stamp(failed.First.At), facts.Stamp(failed.Last.At)).
 			say("%s", stayOf(login)).cite(failed.Marks()...)
 		t.Forced = true
+		if isAtFewAccounts(runs) {
+			t.as(finding.Access, "T1110.001")
+		}
 		if changes := changesTo(h, login.User, failed.First.At, login.Start); len(changes) > 0 {
 			t.raise(shell.Grave).say("In between, the account was made or changed, so someone had root's rights by then.").cite(changes...)
 		}
@@ -40,6 +44,15 @@ func guessersWhoGotIn(h *facts.Host, known []*Trace) []*Trace {
 		}
 		return t
 	})
+}
+
+// isAtFewAccounts tells guessing, which tries many passwords on each account, from spraying.
+func isAtFewAccounts(runs []*facts.Failures) bool {
+	users := map[string]bool{}
+	for _, run := range runs {
+		users[run.User] = true
+	}
+	return total(runs).Count >= certainFailures*len(users)
 }
 
 func changesTo(h *facts.Host, user string, from, to time.Time) (marks []facts.Mark) {

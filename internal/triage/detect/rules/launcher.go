@@ -26,7 +26,9 @@ var (
 	runningKey = regexp.MustCompile(`command|cmd|exec|\brun|script|program|binary|hook|action|handler|entrypoint|start|stop|shell|helper|args|(^|[^a-z])(up|down|on)[^a-z]|[|!^]\s*$`)
 	wordsKey   = regexp.MustCompile(`(?:^|[^a-z])(description|desc|comment|example|usage|help|title|summary|message|msg|notes?|text|doc|label|` +
 		`(fail|ignore)?regexp?|pcre2?|patterns?|match(es)?|contains|(starts|ends)with|keywords|signatures?|condition|deny|(deny|black|block)list|blocked|forbidden|secrule|alert|query)s?(?:[^a-z]|$)`)
-	servedShell = regexp.MustCompile(`^\S*/(ba|da|z|a|k)?sh(\s+\S*sh)?(\s+-[a-z]*[ilp])*$`)
+	servedShell = regexp.MustCompile(`^\S*/(ba|da|z|a|k)?sh(\s+(\S*/)?(ba|da|z|a|k)?sh)?(\s+-[a-z]*[ilp])*$`)
+	// xinetd takes its settings in any order.
+	scriptThenServer = regexp.MustCompile(`(?m)^\s*server_args\s*=\s*(-c\s|/)[^{}]*\z`)
 )
 
 // maxPlanted is more hostile commands than anyone plants in a file. A list of them is a catalogue.
@@ -44,7 +46,7 @@ func launcherTrace(h *facts.Host, file settingsFile) *Trace {
 	t := fileTrace(h, file.File, shell.Trivial, "Setting that starts suspect code: %s", file.Path).say("%s", provenance(h, file.File))
 	hostile = slices.CompactFunc(hostile, func(a, b config.Embedded) bool { return a.Offset == b.Offset })
 	for _, c := range hostile[:min(len(hostile), maxPlanted)] {
-		if servesShell(file, c) {
+		if servesShell(h, file, c) {
 			t.raise(shell.Grave).malware().say("It gives a shell to whoever connects: %s.", brief(c.Run)).line(file.File, c.Line)
 		}
 		examine(h, t, file.File, c.Command, 0)
@@ -89,13 +91,18 @@ func isDetectionRule(text string) bool {
 
 func isUnderRunningKey(c config.Embedded) bool { return runningKey.MatchString(c.Key) }
 
-func servesShell(file settingsFile, c config.Embedded) bool {
-	return strings.Contains(file.Path, "inetd") && file.reach == byProgram && servedShell.MatchString(c.Run)
+func servesShell(h *facts.Host, file settingsFile, c config.Embedded) bool {
+	if !strings.Contains(file.Path, "inetd") || file.reach != byProgram || !servedShell.MatchString(c.Run) {
+		return false
+	}
+	const nearby = 400
+	before := h.Text(file.File)[max(0, c.Offset-nearby):c.Offset]
+	return !scriptThenServer.MatchString(before)
 }
 
 // startsHostileCode asks more than the rules for cron and systemd do, since any value may only look like a command.
 func startsHostileCode(h *facts.Host, file settingsFile, c config.Embedded) bool {
-	if servesShell(file, c) {
+	if servesShell(h, file, c) {
 		return true
 	}
 	if !mayStartHostileCode(h, file, c) || file.reach < byProgram && wordsKey.MatchString(c.Key) {

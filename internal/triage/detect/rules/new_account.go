@@ -71,7 +71,7 @@ var newAccount = &Rule{
 		if len(names) > 0 {
 			traces = append(traces, unused.say("Check that you know %s.", facts.Some(names, 20)))
 		}
-		return traces
+		return append(traces, changedAccounts(h)...)
 	},
 }
 

@@ -53,6 +53,9 @@ var passwordSpray = &Rule{
 				say("From %s it failed %s, as %s. Its first success was at %s.", facts.Stamp(failed.First.At), facts.Count(failed.Count, "time"), facts.Some(names, 6), facts.Stamp(login.Start)).
 				say("%s", stayOf(login)).cite(failed.Marks()...)
 			t.Forced = true
+			if unknown == 0 && isAtFewAccounts(others) {
+				t.as(finding.Access, "T1110.001")
+			}
 			if tried >= 3 || failed.Count >= 3*certainFailures {
 				t.raise(shell.Grave)
 			}

@@ -14,7 +14,7 @@ import (
 
 var sshKey = &Rule{
 	Name: "ssh_key", Agent: "disk", Stage: finding.Persistence, Technique: "T1098.004",
-	Looks: "The newest key in an `authorized_keys`, forced commands, and keys of daemons' accounts",
+	Looks: "The newest key in an `authorized_keys`, forced commands, keys of daemons' accounts, and a key file that is a database's dump",
 	Find: func(h *facts.Host) []*Trace {
 		firstUse := map[string]*facts.Login{}
 		for _, login := range slices.Backward(h.System.Logins) {
@@ -23,7 +23,7 @@ var sshKey = &Rule{
 		delete(firstUse, "")
 		return collect(h.Settings(config.AuthorizedKeys), func(file *evidence.File) *Trace {
 			keys := config.ParseKeys(h.Text(file))
-			if len(keys) == 0 {
+			if _, isDump := config.DumpHeader(h.Text(file)); len(keys) == 0 && !isDump {
 				return nil
 			}
 			user := h.HomeOf(file.Path)
@@ -49,7 +49,7 @@ var sshKey = &Rule{
 			if account := h.Account(user); h.IsService(user) && (account == nil || !account.HasShell() || strings.HasPrefix(account.Home, "/var/www")) {
 				t.raise(shell.Odd).say("%s is a daemon's account.", user).ioc(finding.Account, user)
 			}
-			return t
+			return t.weighDump(h)
 		})
 	},
 }

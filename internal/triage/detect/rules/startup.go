@@ -107,6 +107,8 @@ func worthReading[T any](lines []T, atEachEnd int, text func(T) string) (kept []
 // examine weighs a command that runs by itself, and the programs that it starts.
 func examine(h *facts.Host, t *Trace, file *evidence.File, command config.Command, depth int) {
 	meaning := shell.Read(command.Run)
+	job := launched{command, &meaning, file}
+	heaviest := shell.Trivial
 	subject := "It"
 	if depth > 0 {
 		subject = file.Path
@@ -115,10 +117,8 @@ func examine(h *facts.Host, t *Trace, file *evidence.File, command config.Comman
 		if behaviour == shell.LooksAround {
 			continue
 		}
-		weight := behaviour.Weight
-		if behaviour.Stage == finding.Execution || behaviour.Technique == "T1027.010" {
-			weight++ // code that nobody has read, run again and again
-		}
+		weight := job.weigh(h, behaviour)
+		heaviest = max(heaviest, weight)
 		t.raise(weight).say("%s %s: %s.", subject, behaviour.Does, brief(command.Run)).line(file, command.Line).ioc(finding.Command, command.Run)
 		if t.Malware = t.Malware || weight >= shell.Grave || weight == shell.Odd && behaviour.Stage == finding.Execution; behaviour.Technique == "T1027.010" {
 			// The text may be in a variable that another line sets.
@@ -141,12 +141,18 @@ func examine(h *facts.Host, t *Trace, file *evidence.File, command config.Comman
 		}
 		program := h.Stat(name)
 		switch own := program != nil && program != file && program.Mode.IsRegular() && isOwn(h, program); {
+		case depth == 0 && job.runsHiddenInTemp(name):
+			t.raise(shell.Grave).say("%s runs %s, which is hidden in a folder that anyone can write to.", subject, name).malware()
+		case job.startsUnseenAtBoot(name):
+			t.raise(shell.Odd).say("%s starts %s at boot, from a hidden folder, and discards its output.", subject, name)
 		case shell.InTemp(name):
 			t.raise(shell.Odd).say("%s runs %s, from a folder that anyone can write to.", subject, name).malware()
 		case own && h.IsProgram(program) && isHidden(program):
 			t.raise(shell.Odd).say("%s runs the hidden program %s.", subject, name)
 		case own && (isTable(h.Kind(file)) || program.Mode&0o111 != 0):
 			t.raise(shell.Routine).say("%s runs %s, which no package is known to own.", subject, name)
+		case program == nil && job.isPayload(name, heaviest):
+			t.say("%s runs %s, which is not in the evidence.", subject, name)
 		case !own:
 			continue
 		}

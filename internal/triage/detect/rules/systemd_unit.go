@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,6 +30,7 @@ var systemdUnit = &Rule{
 			if link := links[t.File]; link != nil && (h.Packages.Complete() || !mayBeStock(h, t.File)) {
 				t.raise(shell.Routine).say("It is enabled, by %s.", link.Path).cite(facts.Metadata(link))
 			}
+			t.weighSocketShell(h)
 			if strings.HasSuffix(t.File.Path, ".timer") {
 				t.as(finding.Persistence, "T1053.006").path(strings.TrimSuffix(t.File.Path, "timer") + "service")
 			}
@@ -49,4 +51,18 @@ var systemdUnit = &Rule{
 			return t
 		})...)
 	},
+}
+
+var socketInput = regexp.MustCompile(`(?m)^\s*StandardInput\s*=\s*socket\b`)
+
+// weighSocketShell finds a unit that joins a shell with no script to the connections of a socket unit.
+func (t *Trace) weighSocketShell(h *facts.Host) {
+	if !socketInput.MatchString(h.Text(t.File)) {
+		return
+	}
+	for _, command := range ownCommands(h, t.File) {
+		if strings.HasPrefix(command.Text, "Exec") && servedShell.MatchString(command.Run) {
+			t.raise(shell.Grave).malware().say("It gives a shell to whoever connects: %s.", brief(command.Run)).line(t.File, command.Line)
+		}
+	}
 }

@@ -9,7 +9,7 @@ import (
 
 var accountChanges = []*Behaviour{
 	{"makes a second account with uid 0", finding.Persistence, "T1136.001", Grave, func(c *call) bool {
-		return c.is("useradd", "usermod", "adduser") && (c.flag("o") || c.has("--non-unique")) && c.has("0", "-u0", "--uid=0")
+		return c.is("useradd", "usermod", "adduser") && (c.flag("o") || c.has("--non-unique")) && slices.Contains(c.valuesOf(uidOption), "0") && !c.endsWith("root")
 	}},
 	{"adds an account", finding.Persistence, "T1136.001", Routine, func(c *call) bool {
 		return c.is("useradd", "adduser") && len(c.operands()) > 0 && !c.addsToGroup() && !c.addsServiceAccount()
@@ -32,9 +32,16 @@ var (
 	loginShell    = regexp.MustCompile(`^(--shell=)?/\S*/(ba|da|z)?sh$`)
 	systemAccount = regexp.MustCompile(`^(daemon|bin|sys|sync|games|man|lp|mail|news|uucp|proxy|list|irc|gnats|nobody|ftp|operator|adm|sshd)$`)
 	rootGroup     = regexp.MustCompile(`(^|,)(sudo|wheel|admin|root|docker|lxd|disk|shadow)(,|$)`)
+	uidOption     = regexp.MustCompile(`^(-[a-z]*u|--uid=?)`)
 	groupsOption  = regexp.MustCompile(`^(-[a-z]*G|--groups=?)`)
 	noLoginShell  = regexp.MustCompile(`/(nologin|false)$`)
 )
+
+// endsWith is false of an option's value, such as the group in "-g root".
+func (c *call) endsWith(operand string) bool {
+	n := len(c.args)
+	return n > 1 && c.args[n-1] == operand && !slices.Contains([]string{"-g", "-G", "--gid", "--groups", "-c", "-p"}, c.args[n-2])
+}
 
 func (c *call) addsToGroup() bool {
 	switch c.name {

@@ -45,8 +45,8 @@ var (
 
 // Behaviours lists them all.
 func Behaviours() []*Behaviour {
-	all := slices.Concat([]*Behaviour{runsBareDownload, runsDownload, download, hidesHostileCode}, behaviours)
-	all = append(all, plantsJob, plantsCode, plantsRoot, plantsWebShell, plantsGrant)
+	all := slices.Concat([]*Behaviour{runsBareDownload, runsDownload, download, fetchesToolFromAddress, fetchesTool, hidesHostileCode}, behaviours)
+	all = append(all, plantsJob, plantsCode, plantsDownload, plantsRoot, plantsWebShell, plantsGrant)
 	for _, p := range places {
 		all = append(all, p.Behaviour)
 	}
@@ -84,6 +84,9 @@ func behavioursOf(calls []*call, found []*Behaviour) (kept []*Behaviour) {
 	if fetch := downloadIn(calls); fetch != nil {
 		found = append(found, fetch)
 	}
+	if tool := toolFetchedIn(calls); tool != nil {
+		found = append(found, tool)
+	}
 	found = append(found, placesWritten(calls)...)
 	slices.SortStableFunc(found, heaviestFirst)
 	for _, behaviour := range found {
@@ -105,7 +108,7 @@ func downloads(c *call) bool {
 }
 
 func onlyReads(c *call) bool {
-	return c.is("grep", "egrep", "zgrep", "rg", "pgrep", "pkill", "echo", "printf", "man", "find")
+	return c.is(mereNamers...) || c.is("pgrep", "pkill", "man", "find", "git", "ngrep", "yara")
 }
 
 // fetchesThenRuns finds a download that a later part of the same line runs.

@@ -37,6 +37,7 @@ var evasions = []*Behaviour{
 	{"hides a process under a mount", finding.Evasion, "T1564.013", Grave, func(c *call) bool {
 		return c.is("mount") && len(c.args) > 2 && !c.has("proc") && processFolder.MatchString(c.args[len(c.args)-1])
 	}},
+	{"gives a program the name of a kernel thread", finding.Evasion, "T1036.005", Odd, posesAsKernelThread},
 	{"shreds a file", finding.Evasion, "T1070.004", Trivial, func(c *call) bool { return c.is("shred") }},
 }
 

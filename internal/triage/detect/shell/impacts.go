@@ -37,7 +37,17 @@ var (
 )
 
 func mines(c *call) bool {
-	return c.is("xmrig", "minerd", "cpuminer", "xmr-stak") || !onlyReads(c) && anyMatch(minerOption, c.args)
+	if c.is("xmrig", "minerd", "cpuminer", "xmr-stak") {
+		return !c.has("--version", "-V", "--help", "-h")
+	}
+	// A command that is handed on is judged by itself, since it may be a search.
+	return anyMatch(minerOption, c.args) && !onlyReads(c) && c.inner() == "" && !searchesElsewhere(c)
+}
+
+var search = regexp.MustCompile(`(^|[\s|])[ezp]?grep(\s|$)`)
+
+func searchesElsewhere(c *call) bool {
+	return c.is("ssh", "ansible", "salt", "pdsh", "docker", "kubectl", "watch") && anyMatch(search, c.args)
 }
 
 func (c *call) recurses() bool { return c.flag("rR") || c.has("--recursive") }

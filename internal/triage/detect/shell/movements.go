@@ -3,6 +3,7 @@ package shell
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
@@ -20,21 +21,78 @@ var movements = []*Behaviour{
 	{"copies files to cloud storage", finding.Exfiltration, "T1567.002", Routine, func(c *call) bool {
 		return c.is("rclone") && c.has("copy", "copyto", "sync", "move") && endsIn(c, remotePath) || c.is("aws", "gsutil") && c.has("cp", "sync") && endsIn(c, remotePath)
 	}},
-	{"sends files to another machine", finding.Exfiltration, "T1048.002", Routine, func(c *call) bool {
-		return uploads(c) || c.is("scp", "rsync") && endsIn(c, remotePath) || c.is("nc", "ncat", "netcat") && len(c.reads) > 0 || c.is("tar") && c.feeds("ssh", "nc", "ncat", "curl")
+	{"uploads to a public drop, paste or tunnel service", finding.Exfiltration, "T1567", Odd, uploadsToDrop},
+	{"sends private keys or cloud credentials to another machine", finding.Exfiltration, "T1048.002", Odd, sendsCredentials},
+	{"sends files to another machine", finding.Exfiltration, "T1048.002", Routine, sendsFiles},
+	{"packs data under a hidden name in a temporary folder", finding.Exfiltration, "T1560.001", Odd, func(c *call) bool {
+		return slices.ContainsFunc(c.packedInto(), HiddenInTemp)
 	}},
 	{"packs files into a temporary folder", finding.Exfiltration, "T1560.001", Routine, func(c *call) bool {
 		operands := c.operands()
-		packs := c.is("tar") && len(c.args) > 0 && createsTar.MatchString(c.args[0]) || c.is("zip", "7z", "mysqldump", "pg_dump", "pg_dumpall")
+		packs := c.packs() || c.is("mysqldump", "pg_dump", "pg_dumpall")
 		return packs && (slices.ContainsFunc(operands[:min(2, len(operands))], InTemp) || slices.ContainsFunc(c.writes, InTemp))
 	}},
+}
+
+// dropService matches the sites that take files from anyone, and the tunnels that lead to anyone's machine.
+var dropService = regexp.MustCompile(`(^|\.)(transfer\.sh|file\.io|0x0\.st|x0\.at|temp\.sh|oshi\.at|bashupload\.com|gofile\.io|anonfiles\.com|catbox\.moe|filebin\.net|` +
+	`tmpfiles\.org|uguu\.se|pixeldrain\.com|pastebin\.com|paste\.(ee|rs)|dpaste\.(com|org)|hastebin\.com|termbin\.com|ix\.io|sprunge\.us|` +
+	`webhook\.site|requestbin\.(com|net)|oast\.(pro|live|site|online|fun|me)|oastify\.com|burpcollaborator\.net|` +
+	`ngrok(-free)?\.(io|app|dev)|trycloudflare\.com|serveo\.net|loca\.lt|lhr\.life|pinggy\.link)$`)
+
+func uploadsToDrop(c *call) bool {
+	sends := sendsFiles(c) || c.is(netcats...) && !c.flag("z")
+	return sends && (anyMatch(dropService, c.remotes()) || anyMatch(dropService, c.hostsWithoutScheme()))
+}
+
+// hostsWithoutScheme finds "transfer.sh/a", which remotes takes for a script.
+func (c *call) hostsWithoutScheme() (hosts []string) {
+	for _, arg := range c.args {
+		if host, _, hasPath := strings.Cut(arg, "/"); hasPath {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+func sendsFiles(c *call) bool {
+	switch {
+	case c.is("scp", "rsync"):
+		return endsIn(c, remotePath)
+	case c.is("nc", "ncat", "netcat"):
+		return len(c.reads) > 0
+	case c.is("tar"):
+		return c.feeds("ssh", "nc", "ncat", "curl")
+	}
+	return uploads(c)
+}
+
+func (c *call) packs() bool {
+	return c.is("tar") && len(c.args) > 0 && createsTar.MatchString(c.args[0]) || c.is("zip", "7z")
+}
+
+var dumpOutput = regexp.MustCompile(`^(-[fro]$|--(file|result-file|out|archive|rdb)(=|$))`)
+
+// packedInto lists the archives and dumps that a call writes.
+func (c *call) packedInto() []string {
+	switch {
+	case dumpsDatabase(c):
+		return slices.Concat(c.truncates, c.valuesOf(dumpOutput))
+	case c.is("7z") && c.has("a"):
+		return paths(c.args...)[:min(1, len(paths(c.args...)))]
+	case c.packs():
+		return c.targets
+	case c.is("gzip", "bzip2", "xz", "zstd") && !c.flag("d"):
+		return c.truncates
+	}
+	return nil
 }
 
 var (
 	listens    = regexp.MustCompile(`(?i)^tcp4?-l(isten)?:`)
 	remotePath = regexp.MustCompile(`^[\w@.-]+:`)
 	createsTar = regexp.MustCompile(`^(-?[a-zA-Z]*c[a-zA-Z]*|--create)$`)
-	fileAsBody = regexp.MustCompile(`^(\w+=)?@.|^--post-file|^--upload-file`)
+	fileAsBody = regexp.MustCompile(`^(-[dF])?([\w:\[\]]+=)?[@<].|^--post-file|^--upload-file`)
 )
 
 func uploads(c *call) bool {

@@ -30,6 +30,10 @@ type call struct {
 	input string
 	// encoded is set if it was hidden in encoded text that is run.
 	encoded bool
+	// onHost is set if it is run in a host that was entered from a container.
+	onHost bool
+	// alias is the name that "exec -a" gives it.
+	alias string
 	// into has the programs after it in its pipeline, and those that take it as $(...) or <(...).
 	into readers
 }
@@ -61,7 +65,11 @@ func (p *parser) parse(command string, depth int) (calls []*call) {
 		c.targets = c.written()
 		calls = append(calls, p.parseInner(c.inner(), depth+1)...)
 		for _, started := range c.started() {
-			calls = append(calls, p.parseInner(started, depth+1)...)
+			inner := p.parseInner(started, depth+1)
+			for _, child := range inner {
+				child.onHost = child.onHost || c.entersHost()
+			}
+			calls = append(calls, inner...)
 		}
 	}
 	return append(calls, hidden...)
@@ -146,7 +154,9 @@ func callsOf(statement *syntax.Stmt, into readers) (calls []*call) {
 			own.writes = append(own.writes, target)
 		}
 	}
-	if own.name != "" {
+	if own.is(shells...) && own.hasScript() {
+		into = 0 // what is substituted is only an argument of the script
+	} else if own.name != "" {
 		into = readerCalled(own.name)
 	}
 	syntax.Walk(statement, func(node syntax.Node) bool {
@@ -272,6 +282,9 @@ func newCall(words []string, into readers) *call {
 		}
 		for len(words) > 0 && words[0] != "" && (words[0][0] == '-' || words[0][0] >= '0' && words[0][0] <= '9') {
 			if len(words) > 1 && len(words[0]) == 2 && words[0][0] == '-' && strings.Contains(valued, words[0][1:]) {
+				if c.name == "exec" {
+					c.alias = words[1]
+				}
 				words = words[1:]
 			}
 			words = words[1:]

@@ -12,6 +12,7 @@ import (
 var (
 	plantsJob      = &Behaviour{Does: "installs a cron job that runs hostile code", Stage: finding.Persistence, Technique: "T1053.003", Weight: Grave}
 	plantsCode     = &Behaviour{Does: "writes hostile code where it will be started", Stage: finding.Persistence, Technique: "T1546", Weight: Grave}
+	plantsDownload = &Behaviour{Does: "sets up a download over plain HTTP to be run later", Stage: finding.Persistence, Technique: "T1546", Weight: Odd}
 	plantsRoot     = &Behaviour{Does: "writes an account with uid 0 into /etc/passwd", Stage: finding.Persistence, Technique: "T1136.001", Weight: Grave}
 	plantsWebShell = &Behaviour{Does: "writes a page that runs what it is sent", Stage: finding.Persistence, Technique: "T1505.003", Weight: Grave}
 	plantsGrant    = &Behaviour{Does: "lets everyone, or a service's account, run anything as root", Stage: finding.Escalation, Technique: "T1548.003", Weight: Odd}
@@ -57,8 +58,11 @@ func (p *parser) planted(calls []*call) (found []*Behaviour, later []*call) {
 		}
 		found = append(found, plantedText(text, targets)...)
 		if behaviour := c.plants(targets); behaviour != nil {
-			if inner := p.parseInner(beforeCommand.ReplaceAllString(text, ""), 1); runsHostileCode(inner) {
+			inner := p.parseInner(beforeCommand.ReplaceAllString(text, ""), 1)
+			if runsHostileCode(inner, RunsEveryFewMinutes(text)) {
 				found, later = append(found, behaviour), append(later, inner...)
+			} else if downloadIn(inner) == runsBareDownload {
+				found, later = append(found, plantsDownload), append(later, inner...)
 			}
 		}
 	}
@@ -80,8 +84,9 @@ func (c *call) plants(targets []string) *Behaviour {
 	return nil
 }
 
-func runsHostileCode(calls []*call) bool {
-	return downloadIn(calls) == runsBareDownload || opensShellOnDescriptor(calls) ||
+func runsHostileCode(calls []*call, often bool) bool {
+	drops := downloadIn(calls) == runsBareDownload && (often || fetchesLikeADropper(calls))
+	return drops || opensShellOnDescriptor(calls) ||
 		slices.ContainsFunc(calls, func(c *call) bool { return opensRemoteShell(c) || runsEncodedText(c) || mines(c) })
 }
 

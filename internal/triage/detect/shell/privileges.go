@@ -51,10 +51,30 @@ var escalations = []*Behaviour{
 	{"compiles a program in a temporary folder", finding.Escalation, "T1068", Trivial, func(c *call) bool {
 		return c.is("gcc", "cc", "clang") && slices.ContainsFunc(c.args, InTemp)
 	}},
-	{"enters the namespaces of the host's first process", finding.Escalation, "T1611", Routine, func(c *call) bool {
-		return c.is("nsenter") && c.has("1", "-t1", "--target=1") || c.is("chroot") && c.has("/proc/1/root")
+	{"enters a mounted host, and runs a download or leaves a foothold there", finding.Escalation, "T1611", Odd, func(c *call) bool {
+		return c.onHost && (downloads(c) && c.feedsInterpreter() || c.installsCrontab() || slices.ContainsFunc(c.targets, isLastingFoothold))
 	}},
+	{"enters the namespaces of the host's first process", finding.Escalation, "T1611", Routine, (*call).entersFirstProcess},
+	{"enters a mounted host", finding.Escalation, "T1611", Routine, (*call).entersMountedHost},
 }
+
+var (
+	hostMount      = regexp.MustCompile(`^/(mnt|(mnt/)?(host([-_]?(fs|root|os))?|rootfs))/?$`)
+	firstNamespace = regexp.MustCompile(`/proc/1/(ns/|root)`)
+)
+
+func (c *call) entersFirstProcess() bool {
+	return c.is("nsenter") && c.has("1", "-t1", "--target=1") || c.is("nsenter", "chroot") && anyMatch(firstNamespace, c.args)
+}
+
+// entersMountedHost is also true of the agents of a cluster, and of a repair from a rescue system.
+func (c *call) entersMountedHost() bool {
+	return c.is("chroot") && len(c.operands()) > 0 && hostMount.MatchString(c.operands()[0])
+}
+
+func (c *call) entersHost() bool { return c.entersFirstProcess() || c.entersMountedHost() }
+
+func isLastingFoothold(name string) bool { return isFoothold(name) && !InTemp(name) }
 
 var persistences = []*Behaviour{
 	{"loads a kernel module by its path", finding.Persistence, "T1547.006", Routine, func(c *call) bool { return c.is("insmod") }},
@@ -82,7 +102,8 @@ var thefts = []*Behaviour{
 	{"searches for passwords", finding.Credentials, "T1552.001", Routine, func(c *call) bool {
 		return c.is("grep", "egrep", "rg") && c.flag("rR") && anyMatch(secretWord, c.args) || c.is("find") && anyMatch(secretFile, c.args)
 	}},
-	{"gathers private keys", finding.Credentials, "T1552.004", Trivial, func(c *call) bool {
+	{"reads private keys or cloud credentials", finding.Credentials, "T1552.004", Routine, readsCredentials},
+	{"gathers files that hold secrets", finding.Credentials, "T1552.004", Trivial, func(c *call) bool {
 		return c.is("cat", "cp", "tar", "zip", "base64") && anyMatch(secretFile, c.args)
 	}},
 	{"dumps a database", finding.Exfiltration, "T1005", Trivial, dumpsDatabase},

@@ -14,9 +14,11 @@ var (
 	// runsReceived is for code that runs what it reads: a shell, or the first stage of an implant.
 	runsReceived = regexp.MustCompile(`(?s)\b(recv|gets|receive|fgets|fread)\b.*\b(exec|eval|popen|system|shell_exec|subprocess\.\w+)\s*\(|` +
 		`\b(exec|eval|popen|system|subprocess\.\w+)\s*\([^;\n]*\b(recv|gets)\b|fdopen.*\bsystem\b|\|&\s*getline.*\|&\s*getline|(spawn|proc_open|exec|system|passthru|popen)\(.(ba|da|z)?sh\b`)
-	execAddress   = regexp.MustCompile(`(?i)^(exec|system):['"]?(\S*/)?(ba|da|z|a|k)?sh\b`)
-	shellPath     = regexp.MustCompile(`^(--(sh-)?exec=)?(/\S*/)?(ba|da|z|a|k)?sh\b`)
-	spawnsShell   = regexp.MustCompile(`pty.{0,3}\.spawn\(\[?\s*["']?(/\S*/)?(ba|da|z)?sh\b`)
+	shellPath   = regexp.MustCompile(`^(/\S*/)?(ba|da|z|a|k)?sh$`)
+	spawnsShell = regexp.MustCompile(`pty.{0,3}\.spawn\(\[?\s*["']?(/\S*/)?(ba|da|z)?sh\b`)
+	makesSocket = regexp.MustCompile(`(?i)socket\w*\s*\(|fsockopen|TCPSocket|IO::Socket|create_connection`)
+	// A daemon gives its own input and output to the null device.
+	detaches      = regexp.MustCompile(`/dev/null|os\.devnull`)
 	ownDescriptor = regexp.MustCompile(`^([3-9]|\d{2,3})$`)
 )
 
@@ -27,13 +29,14 @@ func opensRemoteShell(c *call) bool {
 	case c.is(shells...) && c.inner() == "":
 		return c.isShellOnSocket()
 	case c.is(shells...):
-		return tiesShellToSocket(c.inner())
+		// Where the quotes were lost, the inner shell's redirects seem to be the outer one's.
+		return tiesShellToSocket(c.inner()) || c.redirectsToSocket() && startsOpenShell(c.inner())
 	case c.is(netcats...):
-		return c.netcatRunsShell() || c.feeds(shells...)
+		return startsOpenShell(c.served()) || c.feeds(shells...)
 	case c.is("telnet") || c.is("openssl") && c.has("s_client"):
 		return c.feeds(shells...)
 	case c.is("socat"):
-		return anyMatch(execAddress, c.args)
+		return anyMatch(socatNetwork, c.args) && startsOpenShell(c.served())
 	case c.is("telnetd", "utelnetd"):
 		return c.has("-l") && anyMatch(shellPath, c.args)
 	case c.is("gs-netcat"):
@@ -42,8 +45,17 @@ func opensRemoteShell(c *call) bool {
 	return tiesShellToSocket(c.code())
 }
 
+func (c *call) redirectsToSocket() bool {
+	return anyMatch(socketDevice, slices.Concat(c.writes, c.reads))
+}
+
 func (c *call) isShellOnSocket() bool {
-	if anyMatch(socketDevice, slices.Concat(c.writes, c.reads)) {
+	// A test of a port, bash -c '</dev/tcp/db/5432', looks like this once sudo has logged it.
+	isPortTest := slices.Equal(c.args, []string{"-c"})
+	if c.hasScript() || isPortTest {
+		return false
+	}
+	if c.redirectsToSocket() {
 		return true
 	}
 	// Where the quotes were lost, so that the line could not be parsed, its redirects are among the arguments.
@@ -58,19 +70,17 @@ func tiesShellToSocket(code string) bool {
 	if code == "" {
 		return false
 	}
+	code = fixedShell.ReplaceAllString(code, "")
 	return socketAsInput.MatchString(code) || opensSocket.MatchString(code) && (socketShell.MatchString(code) || runsReceived.MatchString(code))
-}
-
-func (c *call) netcatRunsShell() bool {
-	told := c.flag("ec") || slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "--exec") || strings.HasPrefix(arg, "--sh-exec") })
-	return told && anyMatch(shellPath, c.args)
 }
 
 // opensShellOnDescriptor finds a socket that one part of a line opens, and another gives to a shell.
 func opensShellOnDescriptor(calls []*call) bool {
 	opens := func(c *call) bool { return c.is("exec") && anyMatch(socketDevice, c.writes) }
 	serves := func(c *call) bool {
-		return (slices.Contains(shells, c.name) || strings.HasPrefix(c.name, "$")) && anyMatch(ownDescriptor, c.writes)
+		isShell := c.is(shells...) && !c.hasScript()
+		isReceived := strings.HasPrefix(c.name, "$") && len(c.args) == 0
+		return (isShell || isReceived) && anyMatch(ownDescriptor, c.writes)
 	}
 	return slices.ContainsFunc(calls, opens) && slices.ContainsFunc(calls, serves)
 }
@@ -85,5 +95,11 @@ func upgradesTerminal(c *call) bool {
 
 // OpensRemoteShell reports whether a program in a scripting language ties a shell to a socket.
 func OpensRemoteShell(source string) bool {
-	return len(source) < 4<<10 && strings.Contains(source, "connect") && socketShell.MatchString(source)
+	if len(source) >= 4<<10 || !strings.Contains(source, "connect") || !makesSocket.MatchString(source) {
+		return false
+	}
+	if detaches.MatchString(source) {
+		source = strings.ReplaceAll(source, "dup2", "")
+	}
+	return socketShell.MatchString(fixedShell.ReplaceAllString(source, ""))
 }

@@ -43,7 +43,6 @@ var commandOptions = map[string]*regexp.Regexp{
 	"ssh":     regexp.MustCompile(`(?i)^(?:-o)?(?:Proxy|Local)Command[= ]`),
 	"vim":     regexp.MustCompile(`^\+?:?!`),
 	"vi":      regexp.MustCompile(`^\+?:?!`),
-	"socat":   regexp.MustCompile(`(?i)^system:`),
 }
 
 // shellCall finds the string that a program in another language hands to a shell.
@@ -58,6 +57,8 @@ func (c *call) started() (commands []string) {
 		return []string{quoted(s.rest(c.args))}
 	}
 	switch {
+	case c.is("socat") || c.is(netcats...):
+		return []string{c.served()}
 	case c.is("find"):
 		return c.findActions()
 	case c.is("docker", "podman", "nerdctl", "kubectl"):

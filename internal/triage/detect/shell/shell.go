@@ -43,12 +43,16 @@ type Meaning struct {
 	Behaviours []*Behaviour
 	// Programs are those it starts by path, and the scripts that it gives to interpreters.
 	Programs []string
+	// Sourced are those of the Programs that a shell only reads in, and Disguised those that get a kernel thread's name.
+	Sourced, Disguised []string
 	// Remotes are the addresses and names of other machines.
 	Remotes []string
 	// Paths are all the absolute paths that it names, and Changes those of them that it writes.
 	Paths, Changes []string
 	// Copies is set if it makes a copy of what it reads, here or elsewhere.
 	Copies bool
+	// LikeADropper is set if it downloads from an outside address or an unusual port, or tries both curl and wget.
+	LikeADropper bool
 }
 
 // Read works out what a command means.
@@ -67,7 +71,13 @@ func Read(command string) (m Meaning) {
 	for _, c := range later {
 		m.Remotes = append(m.Remotes, c.remotes()...)
 	}
+	m.LikeADropper = fetchesLikeADropper(calls)
 	for _, c := range calls {
+		if c.is("source", ".") {
+			m.Sourced = append(m.Sourced, c.programs()...)
+		} else if posesAsKernelThread(c) {
+			m.Disguised = append(m.Disguised, c.programs()...)
+		}
 		m.Programs, m.Remotes = append(m.Programs, c.programs()...), append(m.Remotes, c.remotes()...)
 		m.Paths, m.Changes, m.Copies = append(m.Paths, c.named()...), append(m.Changes, c.changes()...), m.Copies || c.copies()
 	}
@@ -189,6 +199,7 @@ func isOwnMachine(host string) bool {
 var heavyClues = append(strings.Fields(`curl wget tftp ftpget /dev/tcp /dev/udp /inet/ netcat ncat telnet s_client socat ocket fsock ztcp chmod TCPServer spawn
 	base64 base32 basenc xxd openssl decode hex \x \0 \1 exec eval system( stratum xmr miner donate-level shadow /var/log utmpdump vacuum hist HIST audit
 	setcap docker podman nerdctl nsenter user chsh chattr kill :! LD_PRELOAD ld.so /security/ /etc/passwd sudoers /proc/ /sys/ release_agent $_
+	id_ .ssh .aws kube gcloud .azure credentials vault-token /tmp/. /shm/. termbin chroot
 	ackup snapshot timeshift destroy restic shred of=/dev/ peas PEAS LinEnum linenum suggester priv pspy hydra medusa patator john hashcat`),
 	"nc ", "nc.", "od ", "rm -", "script ", "cp ", "mv ", "ln ", "install ", "tee ", "dd ", "sed ", "cc ", ">")
 
