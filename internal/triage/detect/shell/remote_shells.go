@@ -16,7 +16,7 @@ var (
 		`\b(exec|eval|popen|system|subprocess\.\w+)\s*\([^;\n]*\b(recv|gets)\b|fdopen.*\bsystem\b|\|&\s*getline.*\|&\s*getline|(spawn|proc_open|exec|system|passthru|popen)\(.(ba|da|z)?sh\b`)
 	shellPath   = regexp.MustCompile(`^(/\S*/)?(ba|da|z|a|k)?sh$`)
 	spawnsShell = regexp.MustCompile(`pty.{0,3}\.spawn\(\[?\s*["']?(/\S*/)?(ba|da|z)?sh\b`)
-	makesSocket = regexp.MustCompile(`(?i)socket\w*\s*\(|fsockopen|TCPSocket|IO::Socket|create_connection`)
+	makesSocket = regexp.MustCompile(`(?i)socket\w*\s*\(|fsockopen|TCPSocket|IO::Socket|socket\.(create_connection|connect|tcp)`)
 	// A daemon gives its own input and output to the null device.
 	detaches      = regexp.MustCompile(`/dev/null|os\.devnull`)
 	ownDescriptor = regexp.MustCompile(`^([3-9]|\d{2,3})$`)
