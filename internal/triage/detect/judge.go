@@ -106,7 +106,7 @@ func (in *inquiry) weighIntruders(j *judged) {
 	case j.At.IsZero():
 		j.link, j.confidence = "names the source of "+j.actor.String(), finding.Inferred
 		j.Detail += " It " + j.link + ", which is the intruder's."
-	case j.Login == nil && len(in.System.OpenAt(j.At)) == 0:
+	case j.Login == nil && j.At.Before(j.actor.Start) && j.actor == in.preparedFor(j):
 		j.link, j.confidence = "shortly before "+j.actor.String(), finding.Inferred
 		j.Detail += " It happened " + j.link + ", which is the intruder's and used that account."
 		j.citeActor()

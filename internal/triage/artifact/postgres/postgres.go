@@ -2,6 +2,7 @@
 package postgres
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -51,6 +52,9 @@ func parse(in *artifact.Input) error {
 			return true
 		}
 		e := read(line, in.Clock.Zone)
+		if e == nil && len(held) > 0 && isProgramsOutput(line.Text) {
+			e = outputAfter(held[len(held)-1], line)
+		}
 		if e == nil {
 			in.Skip(line.Offset, "a line without PostgreSQL's usual prefix")
 			return true
@@ -62,6 +66,19 @@ func parse(in *artifact.Input) error {
 		more = emitFirst()
 	}
 	return err
+}
+
+var anyLevel = regexp.MustCompile(`[A-Z]{3}\d?:  `)
+
+// isProgramsOutput is false of the server's own line under a prefix that is not known.
+func isProgramsOutput(text string) bool { return text[0] != '\t' && !anyLevel.MatchString(text) }
+
+// outputAfter is for the errors of the programs that the server starts, which go to its log as they are.
+func outputAfter(last *entry, line artifact.Line) *entry {
+	e := &entry{level: "stderr", text: []string{line.Text}}
+	e.Offset, e.Length = line.Offset, line.Length()
+	e.Time, e.TimeIs = last.Time, "Time of the line before"
+	return e
 }
 
 // read takes: 2024-03-05 13:00:00.123 UTC [41] ana@shop LOG:  text

@@ -18,6 +18,7 @@ const prefixes = `2024-03-05 12:00:00.000 UTC [41] LOG:  database system is read
 	FROM a
 2024-03-05 17:30:00.000 +0530 [43] [unknown]@[unknown] LOG:  incomplete startup packet
 sh: 1: a: not found
+<ana> LOG:  statement: select 1
 `
 
 func parsed(t *testing.T, text string) ([]*artifact.Record, artifact.Outcome) {
@@ -28,7 +29,7 @@ func TestPrefixesAndZones(t *testing.T) {
 	for _, text := range []string{prefixes, "\ufeff" + strings.ReplaceAll(prefixes, "\n", "\r\n")} {
 		assert.True(t, Parser.Matches([]byte(text)))
 		records, outcome := parsed(t, text)
-		require.Len(t, records, 4)
+		require.Len(t, records, 5)
 		for _, r := range records {
 			assert.Equal(t, time.Date(2024, 3, 5, 12, 0, 0, 0, time.UTC), r.Time)
 		}
