@@ -20,7 +20,7 @@ from lab.truth import Step
 
 ADDRESS = "10.20.0.15"
 NEIGHBOURS = {"mirror": "10.20.0.5", "vault": "10.20.0.8", "db": "10.20.0.21", "git": "10.20.0.30"}
-PROOF_SECONDS = 30
+PROOF_SECONDS = 60
 
 Logger = Literal["auditd", "rsyslog"]
 

@@ -17,7 +17,7 @@ from lab.base import Base
 GUEST_FILES = Path(__file__).parent / "guest"
 MEMORY_MIB = 384
 REPLY_SECONDS = 900
-# init_on_free wipes the story's text from memory once the agent ends. The last two options speed up emulation:
+# init_on_free wipes most of the story's text from memory. The last two options speed up emulation:
 # QEMU translates a program again for each address that it is loaded at.
 KERNEL_LINE = "root=/dev/vda1 rw quiet console=ttyS0 init_on_free=1 mitigations=off norandmaps"
 

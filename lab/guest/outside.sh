@@ -3,6 +3,8 @@
 mount -o remount,bind,ro,noatime /
 for folder in /run /tmp /root /srv; do mount -t tmpfs outside $folder; done
 mkdir -p /run/sshd /tmp/received /tmp/home /root/.ssh
+cp -a /etc /run/etc
+mount --bind /run/etc /etc
 
 echo 1 > /proc/sys/net/ipv6/conf/default/disable_ipv6
 ip link set lo up
@@ -15,8 +17,7 @@ ip link set uplink up
   echo 'root:x:0:64999::/root:/bin/bash'
   echo 'sshd:x:100:64999::/run/sshd:/usr/sbin/nologin'
   for name in backup deploy git ops; do echo "$name:x:0:64999::/tmp/home:/bin/bash"; done
-} > /run/passwd
-mount --bind /run/passwd /etc/passwd
+} > /etc/passwd
 
 cat > /root/.ssh/config <<END
 Include /root/.ssh/login
@@ -34,4 +35,5 @@ chmod +x /root/askpass
 ssh-keygen -q -t ed25519 -N '' -f /run/host_key
 /usr/sbin/sshd -f /dev/null -h /run/host_key -E /dev/null -o PermitRootLogin=yes -o 'Subsystem=sftp internal-sftp' \
   -o 'AuthorizedKeysCommand=/usr/bin/echo %t %k' -o AuthorizedKeysCommandUser=root
+until [ -s /run/sshd.pid ]; do sleep 0.1; done
 cat /run/sshd.pid

@@ -27,7 +27,7 @@ RELEASE = f"""
     set -e
     release={SHOP}/releases/$1
     mkdir -p "$release"
-    tar -xzf /tmp/shop-$1.tgz -C "$release"
+    tar -xmzf /tmp/shop-$1.tgz -C "$release"
     php -l "$release/index.php"
     ln -sfn "$release" {SHOP}/current
     sudo systemctl reload php8.2-fpm
