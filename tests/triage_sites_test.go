@@ -36,6 +36,6 @@ func TestTheInvestigatorSeldomCallsACleanSiteCompromised(t *testing.T) {
 		sites += summary["clean_hosts"].(float64)
 		alarms += summary["clean_hosts"].(float64) * summary["false_alarm_rate"].(float64)
 	}
-	require.EqualValues(t, 50, sites)
+	require.Equal(t, 50, int(sites))
 	assert.LessOrEqual(t, alarms/sites, 0.02)
 }

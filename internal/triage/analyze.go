@@ -279,8 +279,8 @@ func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) 
 // refusal is for a file that was named by itself and passed a limit. One within a tree is only named in
 // the coverage table, or an intruder could stop the analysis by leaving one.
 func (o *opened) refusal() error {
-	for _, scene := range o.outcome.Scenes {
-		for _, log := range scene.Logs {
+	for _, examined := range o.outcome.Examined {
+		for _, log := range examined.Logs {
 			if len(o.set.Sources) == 1 && log.File.Path == o.set.Sources[0].Name && errors.Is(log.Err, evidence.ErrLimit) {
 				return InputError{fmt.Errorf("evidence %s: %w", log.File.Path, log.Err)}
 			}

@@ -42,11 +42,12 @@ func atLeast(severity finding.Severity, technique string, texts ...string) wante
 }
 
 func (w wanted) isMetBy(f finding.Finding) bool {
-	told := f.Title + "\n" + f.Description
+	var told strings.Builder
+	told.WriteString(f.Title + "\n" + f.Description)
 	for _, ioc := range f.IOCs {
-		told += "\n" + ioc.Value
+		told.WriteString("\n" + ioc.Value)
 	}
-	lacks := func(text string) bool { return !strings.Contains(told, text) }
+	lacks := func(text string) bool { return !strings.Contains(told.String(), text) }
 	return f.Severity.AtLeast(w.severity) && (w.technique == "" || w.technique == f.Technique) && !slices.ContainsFunc(w.texts, lacks)
 }
 

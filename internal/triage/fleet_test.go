@@ -79,9 +79,9 @@ func (s site) flow(sensor string, after time.Duration, source, destination strin
 	s.zeek(sensor, "conn", "proto orig_bytes resp_bytes conn_state", after, source, 30000+int(after.Seconds()), destination, 443, "tcp", sent, 100, "SF")
 }
 
-func (s site) tunnel(sensor, client, server string) {
+func (s site) tunnel(client, server string) {
 	for n := range 30 {
-		s.zeek(sensor, "dns", "proto trans_id query qtype_name", time.Duration(n)*time.Second, client, 5000+n, server, 53, "udp", n, fmt.Sprintf("6c6f6e676c6162656c73%d.t.example", n), "A")
+		s.zeek("sensor", "dns", "proto trans_id query qtype_name", time.Duration(n)*time.Second, client, 5000+n, server, 53, "udp", n, fmt.Sprintf("6c6f6e676c6162656c73%d.t.example", n), "A")
 	}
 }
 
@@ -252,7 +252,7 @@ func TestWhereAnIntruderCameFrom(t *testing.T) {
 func TestDoubtGoesOneStepFromASuspiciousHost(t *testing.T) {
 	for command, want := range map[string]finding.Verdict{"pg_dump shop > /tmp/s.sql": finding.Suspicious, "df -h": finding.NoEvidence} {
 		s := newSite("web", "db")
-		s.tunnel("sensor", webAt, "10.0.9.9")
+		s.tunnel(webAt, "10.0.9.9")
 		s.login("db", time.Hour, "cy", webAt, time.Hour)
 		s.typed("db", "cy", 61*time.Minute, command)
 		_, verdicts := s.examine(t)
@@ -332,8 +332,8 @@ func TestTrafficCountsAgainstTheMachineThatMadeIt(t *testing.T) {
 			beacon(s, "edge")
 		}, "web", "20 connections"},
 		"a tunnel through the resolver": {func(s site) {
-			s.tunnel("sensor", webAt, dbAt)
-			s.tunnel("sensor", dbAt, "192.0.2.53")
+			s.tunnel(webAt, dbAt)
+			s.tunnel(dbAt, "192.0.2.53")
 		}, "web", webAt},
 		"a tunnel in the resolver's own log": {func(s site) {
 			for n := range 30 {
@@ -342,8 +342,8 @@ func TestTrafficCountsAgainstTheMachineThatMadeIt(t *testing.T) {
 			s.flow("sensor", 0, webAt, "192.0.2.77", 100)
 		}, "web", webAt},
 		"a stranger's tunnel through the resolver": {func(s site) {
-			s.tunnel("sensor", stranger, dbAt)
-			s.tunnel("sensor", dbAt, "192.0.2.53")
+			s.tunnel(stranger, dbAt)
+			s.tunnel(dbAt, "192.0.2.53")
 		}, sensors, stranger},
 		"an upload through the proxy": {func(s site) {
 			asProxy(s)

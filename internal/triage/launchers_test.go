@@ -118,8 +118,10 @@ func TestRightsAreFoundWhereverTheyAreGranted(t *testing.T) {
 		{"sudoers_entry", "/etc/sudoers.d/a", "www-data ALL = (root) NOPASSWD: TOOLS", "www-data ALL = NOPASSWD: /usr/bin/find /srv", "-- /etc/sudoers --\nCmnd_Alias TOOLS = /bin/ls, /usr/bin/find\n"},
 		{"sudoers_entry", "/usr/share/a/b", "%ops ALL = ALL", "%dev ALL = ALL", "-- /etc/sudoers --\n#includedir /usr/share/a\n-- /etc/group --\nops:x:9:www-data\ndev:x:8:cy\n"},
 		{"sudoers_entry", "/etc/doas.conf", "permit nopass www-data as root", "permit persist :wheel", ""},
-		{"granted_rights", "/etc/polkit-1/rules.d/a.rules", "polkit.addRule(function(a, s) { return polkit.Result.YES; });",
-			`polkit.addRule(function(action, subject) { if (action.id == "org.a.mount") return polkit.Result.YES; });`, ""},
+		{
+			"granted_rights", "/etc/polkit-1/rules.d/a.rules", "polkit.addRule(function(a, s) { return polkit.Result.YES; });",
+			`polkit.addRule(function(action, subject) { if (action.id == "org.a.mount") return polkit.Result.YES; });`, "",
+		},
 		{"granted_rights", "/etc/polkit-1/localauthority/50-local.d/a.pkla", "Identity=unix-user:*\nAction=*\nResultAny=yes", "Identity=unix-user:*\nAction=org.a.color\nResultAny=yes", ""},
 		{"granted_rights", "/etc/exports", "/ *(rw,no_root_squash)", "/srv 10.0.0.0/24(rw,no_root_squash)", ""},
 		{"granted_rights", "/etc/security/capability.conf", "cap_net_raw,cap_sys_admin cy", "none *", ""},

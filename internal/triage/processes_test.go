@@ -3,6 +3,7 @@ package triage
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -54,11 +55,12 @@ func (p started) call(number int) string {
 
 func (a *auditLog) exec(p started, args ...string) {
 	p.exe = cmp.Or(p.exe, "/usr/bin/"+args[0])
-	line := "EXECVE"
+	var line strings.Builder
+	line.WriteString("EXECVE")
 	for i, arg := range args {
-		line += fmt.Sprintf(" a%d=%X", i, arg)
+		line.WriteString(fmt.Sprintf(" a%d=%X", i, arg))
 	}
-	a.event(p.call(59), line)
+	a.event(p.call(59), line.String())
 }
 
 func (a *auditLog) create(p started, name string) {
@@ -75,9 +77,7 @@ func (a *auditLog) analyze(t *testing.T, others map[string]string) *finding.Resu
 			"ana:x:1000:1000::/home/ana:/bin/bash\nbo:x:1001:1001::/home/bo:/bin/bash\n",
 		"var/log/audit/audit.log": a.String(),
 	}
-	for name, text := range others {
-		files[name] = text
-	}
+	maps.Copy(files, others)
 	result := analyze(t, loose(t, files)).Result
 	checkShape(t, result)
 	return result

@@ -35,11 +35,11 @@ func (o *opened) writeTimelines(ctx context.Context, w *workspace) error {
 	e := &excerpt{jsonl: timeline.New(timeline.JSONL, o.set.Scratch, o.ShowSecrets), csv: timeline.New(timeline.CSV, o.set.Scratch, o.ShowSecrets)}
 	defer e.jsonl.Close()
 	defer e.csv.Close()
-	ofLogs, err := e.addLogs(ctx, o.outcome.Scenes)
+	ofLogs, err := e.addLogs(ctx, o.outcome.Examined)
 	if err != nil {
 		return err
 	}
-	ofFiles, err := e.addFiles(o.outcome.Scenes)
+	ofFiles, err := e.addFiles(o.outcome.Examined)
 	if err != nil {
 		return err
 	}
@@ -50,22 +50,22 @@ func (o *opened) writeTimelines(ctx context.Context, w *workspace) error {
 	return errors.Join(writeTo(w.staged("timeline.jsonl"), e.jsonl), writeTo(w.staged("timeline.csv"), e.csv))
 }
 
-func (e *excerpt) addLogs(ctx context.Context, scenes []detect.Scene) ([]quota, error) {
+func (e *excerpt) addLogs(ctx context.Context, hosts []detect.ExaminedHost) ([]quota, error) {
 	type source struct {
-		scene *detect.Scene
-		log   *facts.Log
+		examined *detect.ExaminedHost
+		log      *facts.Log
 	}
 	var sources []source
 	var demands []demand
-	for i := range scenes {
-		for _, log := range scenes[i].LogsAround() {
-			sources = append(sources, source{&scenes[i], log})
-			demands = append(demands, demandOf(&scenes[i], log))
+	for i := range hosts {
+		for _, log := range hosts[i].LogsAround() {
+			sources = append(sources, source{&hosts[i], log})
+			demands = append(demands, demandOf(&hosts[i], log))
 		}
 	}
 	quotas := allot(demands, maxRecordsAround)
 	for i, s := range sources {
-		if err := e.addLog(ctx, s.scene, s.log, &quotas[i]); err != nil {
+		if err := e.addLog(ctx, s.examined, s.log, &quotas[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -73,48 +73,48 @@ func (e *excerpt) addLogs(ctx context.Context, scenes []detect.Scene) ([]quota, 
 }
 
 // demandOf never takes a record for farther than it is, so a quota that is based on it is not overrun.
-func demandOf(scene *detect.Scene, log *facts.Log) demand {
+func demandOf(examined *detect.ExaminedHost, log *facts.Log) demand {
 	d := demand{}
 	for batch := range log.Batches() {
-		if distance, around := scene.Distance(batch.From, batch.To); around {
+		if distance, around := examined.Distance(batch.From, batch.To); around {
 			d[distance] += batch.Records
 		}
 	}
 	return d
 }
 
-func (e *excerpt) addLog(ctx context.Context, scene *detect.Scene, log *facts.Log, q *quota) error {
+func (e *excerpt) addLog(ctx context.Context, examined *detect.ExaminedHost, log *facts.Log, q *quota) error {
 	wanted := func(from, to time.Time) bool {
-		distance, around := scene.Distance(from, to)
+		distance, around := examined.Distance(from, to)
 		return around && q.reaches(distance)
 	}
 	into := e.adders()
-	log.Reread(ctx, scene.Clock, wanted, func(r *artifact.Record) bool {
-		if distance, around := scene.Distance(r.Time, r.Time); !around || !q.take(distance) {
+	log.Reread(ctx, examined.Clock, wanted, func(r *artifact.Record) bool {
+		if distance, around := examined.Distance(r.Time, r.Time); !around || !q.take(distance) {
 			return true
 		}
-		return errors.Join(into[0].Add(scene.Name, r), into[1].Add(scene.Name, r)) == nil
+		return errors.Join(into[0].Add(examined.Name, r), into[1].Add(examined.Name, r)) == nil
 	})
 	return closeAll(into)
 }
 
-func (e *excerpt) addFiles(scenes []detect.Scene) ([]quota, error) {
-	demands := make([]demand, len(scenes))
-	for i := range scenes {
+func (e *excerpt) addFiles(hosts []detect.ExaminedHost) ([]quota, error) {
+	demands := make([]demand, len(hosts))
+	for i := range hosts {
 		demands[i] = demand{}
-		for _, file := range scenes[i].Files() {
-			if distance, around := changedAround(&scenes[i], file); around {
+		for _, file := range hosts[i].Files() {
+			if distance, around := changedAround(&hosts[i], file); around {
 				demands[i][distance]++
 			}
 		}
 	}
 	quotas := allot(demands, maxFilesAround)
-	for i := range scenes {
+	for i := range hosts {
 		wanted := func(file *evidence.File) bool {
-			distance, around := changedAround(&scenes[i], file)
+			distance, around := changedAround(&hosts[i], file)
 			return around && quotas[i].take(distance)
 		}
-		if err := addFileTimes(scenes[i].Host.Host, wanted, e.adders()...); err != nil {
+		if err := addFileTimes(hosts[i].Host.Host, wanted, e.adders()...); err != nil {
 			return nil, err
 		}
 	}
@@ -122,12 +122,12 @@ func (e *excerpt) addFiles(scenes []detect.Scene) ([]quota, error) {
 }
 
 // changedAround gives the distance of the file's change that is nearest to a finding.
-func changedAround(scene *detect.Scene, file *evidence.File) (nearest int64, found bool) {
-	if scene.CopiedTimes || file.Loose() {
+func changedAround(examined *detect.ExaminedHost, file *evidence.File) (nearest int64, found bool) {
+	if examined.CopiedTimes || file.Loose() {
 		return 0, false
 	}
 	for _, at := range [...]time.Time{file.Modified, file.Changed, file.Born} {
-		if distance, around := scene.Distance(at, at); around && (!found || distance < nearest) {
+		if distance, around := examined.Distance(at, at); around && (!found || distance < nearest) {
 			nearest, found = distance, true
 		}
 	}

@@ -16,10 +16,10 @@ import (
 // Specialties lists those that the evidence gives something to do.
 func (o *Outcome) Specialties() (wanted []string) {
 	has := map[string]bool{}
-	for _, scene := range o.Scenes {
-		has["disk"] = has["disk"] || scene.Root != "" || slices.ContainsFunc(scene.Files(), scene.isPlainFile)
-		has["memory"] = has["memory"] || len(scene.Images) > 0
-		for _, log := range scene.Logs {
+	for _, examined := range o.Examined {
+		has["disk"] = has["disk"] || examined.Root != "" || slices.ContainsFunc(examined.Files(), examined.isPlainFile)
+		has["memory"] = has["memory"] || len(examined.Images) > 0
+		for _, log := range examined.Logs {
 			if log.Parser.Topic == artifact.Network {
 				has["network"] = true
 			} else {
@@ -30,28 +30,28 @@ func (o *Outcome) Specialties() (wanted []string) {
 	return filter(finding.Agents, func(agent string) bool { return has[agent] })
 }
 
-func (s Scene) logOf(file *evidence.File) *facts.Log {
+func (s ExaminedHost) logOf(file *evidence.File) *facts.Log {
 	if i := slices.IndexFunc(s.Logs, func(log *facts.Log) bool { return log.File == file }); i >= 0 {
 		return s.Logs[i]
 	}
 	return nil
 }
 
-func (s Scene) isPlainFile(file *evidence.File) bool {
+func (s ExaminedHost) isPlainFile(file *evidence.File) bool {
 	return file.Mode.IsRegular() && s.logOf(file) == nil && !slices.ContainsFunc(s.Images, func(image *facts.Image) bool { return image.File == file })
 }
 
 // sourceOf gives a nil file for a container, which belongs to no host.
-func (o *Outcome) sourceOf(c finding.Citation) (Scene, *evidence.File) {
-	for _, scene := range o.Scenes {
-		if c.Host == o.words.host(scene.Host.Host) {
-			files := scene.Files()
+func (o *Outcome) sourceOf(c finding.Citation) (ExaminedHost, *evidence.File) {
+	for _, examined := range o.Examined {
+		if c.Host == o.words.host(examined.Host.Host) {
+			files := examined.Files()
 			if i := slices.IndexFunc(files, func(file *evidence.File) bool { return finding.Text(file.Path) == c.Path }); i >= 0 {
-				return scene, files[i]
+				return examined, files[i]
 			}
 		}
 	}
-	return o.Scenes[0], nil
+	return o.Examined[0], nil
 }
 
 // Situate gives a specialist's finding what no model is trusted with: its host, its time, and the
@@ -60,8 +60,8 @@ func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*tim
 	times = make([]*time.Time, len(f.Citations))
 	for i := range f.Citations {
 		c := &f.Citations[i]
-		scene, file := o.sourceOf(*c)
-		if f.Host = cmp.Or(f.Host, finding.Text(scene.Label())); file == nil {
+		examined, file := o.sourceOf(*c)
+		if f.Host = cmp.Or(f.Host, finding.Text(examined.Label())); file == nil {
 			continue
 		}
 		if around := *c; c.RenderedBy == "" {
@@ -69,13 +69,13 @@ func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*tim
 				*c = around
 			}
 		}
-		times[i] = reportable(scene.timeOf(ctx, file, *c))
+		times[i] = reportable(examined.timeOf(ctx, file, *c))
 	}
 	f.Time = cmp.Or(times...)
 	return times
 }
 
-func (s Scene) timeOf(ctx context.Context, file *evidence.File, c finding.Citation) (at time.Time) {
+func (s ExaminedHost) timeOf(ctx context.Context, file *evidence.File, c finding.Citation) (at time.Time) {
 	log := s.logOf(file)
 	if c.RenderedBy == facts.MetadataParser || log == nil && !file.Loose() {
 		return s.Changed(file)
@@ -101,9 +101,9 @@ func (o *Outcome) Admit(found []finding.Finding) {
 	}
 	o.Findings = append(filter(o.Findings, func(f finding.Finding) bool { return f.Rule != "" }), found...)
 	slices.SortStableFunc(o.Findings, func(a, b finding.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
-	for i, scene := range o.Scenes {
-		own := filter(all, func(j *judged) bool { return j.host == scene.Host })
-		o.Hosts[i].Verdict, o.Scenes[i].periods = verdictOf(own, coverageOf(scene.Host)), periodsAround(own)
+	for i, examined := range o.Examined {
+		own := filter(all, func(j *judged) bool { return j.host == examined.Host })
+		o.Hosts[i].Verdict, o.Examined[i].periods = verdictOf(own, coverageOf(examined.Host)), periodsAround(own)
 	}
 	o.conclude(all)
 	o.listIndicators(all)
@@ -111,19 +111,19 @@ func (o *Outcome) Admit(found []finding.Finding) {
 }
 
 func (o *Outcome) asTrace(f finding.Finding) *judged {
-	scene, file := o.sourceOf(f.Citations[0])
+	examined, file := o.sourceOf(f.Citations[0])
 	trace := &rules.Trace{Title: f.Title, Stage: f.Stage, Technique: f.Technique, Malware: f.Malware, IOCs: f.IOCs}
-	j := &judged{Trace: trace, rule: &rules.Rule{}, host: scene.Host, id: f.ID, severity: f.Severity, confidence: f.Confidence}
+	j := &judged{Trace: trace, rule: &rules.Rule{}, host: examined.Host, id: f.ID, severity: f.Severity, confidence: f.Confidence}
 	if f.Time != nil {
 		j.At = *f.Time
 	}
-	if file != nil && scene.logOf(file) == nil {
+	if file != nil && examined.logOf(file) == nil {
 		j.File = file
 	}
-	switch login := mostSuspect(scene.System.OpenAt(j.At)); {
+	switch login := mostSuspect(examined.System.OpenAt(j.At)); {
 	case f.Confidence == finding.Unverified:
 		j.Title = "A model's claim that the auditor did not judge (" + f.ID + ")"
-	case login != nil && login.Standing == facts.Intruder:
+	case login != nil && login.Trust == facts.Intruder:
 		j.link = "found by the " + f.Agent + " specialist, during " + login.String()
 	case f.Severity.AtLeast(finding.High):
 		j.link = "found by the " + f.Agent + " specialist, and confirmed by the auditor"

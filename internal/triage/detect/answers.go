@@ -76,9 +76,9 @@ func accountsOf(j *judged) []string {
 // isLeftOut reports whether a host has no say in the verdict. Sensors, stray files and containers seldom have a
 // login log, so they make the case insufficient only if they could not be read.
 func (o *Outcome) isLeftOut(host int) bool {
-	scene := o.Scenes[host]
-	needsNoLogins := scene.Stray || scene.Guest || scene.SettingsOf != nil || o.Hosts[host].Sensor
-	return needsNoLogins && o.Hosts[host].Verdict == finding.Insufficient && scene.Gaps == 0
+	examined := o.Examined[host]
+	needsNoLogins := examined.Stray || examined.Guest || examined.SettingsOf != nil || o.Hosts[host].Sensor
+	return needsNoLogins && o.Hosts[host].Verdict == finding.Insufficient && examined.Gaps == 0
 }
 
 // conclude gives the verdict, the chain and the twelve answers.
@@ -86,14 +86,14 @@ func (o *Outcome) conclude(all []*judged) {
 	seen := coverage{seen: artifact.AllKinds}
 	o.Verdict, o.Chain = o.concludeFleet(all), nil
 	worst := []finding.Verdict{finding.NoEvidence, finding.Insufficient, finding.Suspicious, finding.Compromised}
-	for i, scene := range o.Scenes {
+	for i, examined := range o.Examined {
 		if o.isLeftOut(i) {
 			continue
 		}
 		if slices.Index(worst, o.Hosts[i].Verdict) > slices.Index(worst, o.Verdict) {
 			o.Verdict = o.Hosts[i].Verdict
 		}
-		seen = seen.and(coverageOf(scene.Host))
+		seen = seen.and(coverageOf(examined.Host))
 	}
 	serious := filter(all, func(j *judged) bool { return j.severity.AtLeast(finding.Medium) })
 	slices.SortStableFunc(serious, inStoryOrder)

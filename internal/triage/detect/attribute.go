@@ -49,12 +49,12 @@ func (in *inquiry) attributeByTime(j *judged) (actor *facts.Login, certain bool)
 		}
 		// An intruder may have become root in a way that no log shows.
 		if j.User == "" || j.User == "root" {
-			able = filter(open, func(login *facts.Login) bool { return login.Standing == facts.Intruder })
+			able = filter(open, func(login *facts.Login) bool { return login.Trust == facts.Intruder })
 		}
 		return mostSuspect(able), false
 	}
 	actor = mostSuspect(able)
-	return actor, !slices.ContainsFunc(able, func(login *facts.Login) bool { return login.Standing == facts.Usual && login != actor })
+	return actor, !slices.ContainsFunc(able, func(login *facts.Login) bool { return login.Trust == facts.Usual && login != actor })
 }
 
 // intruderAtWork finds a launcher in an intruder's hands that ran a command as root at the very time of a trace.
@@ -68,7 +68,7 @@ func (in *inquiry) intruderAtWork(j *judged) *facts.Login {
 		if command.As != "root" || in.ActorOfCommand(command).Launcher == nil {
 			continue
 		}
-		if stay := in.SessionOf(command); stay != nil && stay.Standing == facts.Intruder {
+		if stay := in.SessionOf(command); stay != nil && stay.Trust == facts.Intruder {
 			return stay
 		}
 	}
@@ -88,7 +88,7 @@ func (in *inquiry) preparedFor(j *judged) *facts.Login {
 		if login.Start.Sub(j.At) > soon {
 			break
 		}
-		usesAccount := login.Standing == facts.Intruder && slices.Contains(j.IOCs, finding.IOC{Type: finding.Account, Value: login.User})
+		usesAccount := login.Trust == facts.Intruder && slices.Contains(j.IOCs, finding.IOC{Type: finding.Account, Value: login.User})
 		if usesAccount && len(in.System.FailedFrom(login.Source, j.At.Add(-trying), j.At)) > 0 {
 			return login
 		}
@@ -159,7 +159,7 @@ func (in *inquiry) commandsNear(at time.Time) []*facts.Command {
 
 func mostSuspect(logins []*facts.Login) (found *facts.Login) {
 	for _, login := range logins {
-		if found == nil || login.Standing > found.Standing {
+		if found == nil || login.Trust > found.Trust {
 			found = login
 		}
 	}

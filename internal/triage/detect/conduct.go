@@ -6,11 +6,11 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-func raise(login *facts.Login, standing facts.Standing, why string) bool {
-	if login.Standing >= standing {
+func raise(login *facts.Login, trust facts.Trust, why string) bool {
+	if login.Trust >= trust {
 		return false
 	}
-	login.Standing, login.Why = standing, why
+	login.Trust, login.Why = trust, why
 	return true
 }
 
@@ -67,7 +67,7 @@ func (j *judged) isRecordedAct() bool {
 }
 
 func (j *judged) showsIntruderBecameRoot() bool {
-	if j.Stage != finding.Escalation || j.actor.Standing != facts.Intruder || j.At.IsZero() || j.Failed {
+	if j.Stage != finding.Escalation || j.actor.Trust != facts.Intruder || j.At.IsZero() || j.Failed {
 		return false
 	}
 	if j.Process != nil && j.Process.As != "root" {

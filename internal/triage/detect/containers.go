@@ -20,8 +20,8 @@ func (o *Outcome) coverContainers(set *evidence.Set, words wording) {
 			if readInPart {
 				row.Status = finding.PartlyRead
 			}
-			for _, scene := range o.scenesFrom(holder) {
-				scene.Gaps = artifact.AllKinds
+			for _, examined := range o.hostsFrom(holder) {
+				examined.Gaps = artifact.AllKinds
 			}
 		}
 		row.Path = finding.Text(row.Path)
@@ -50,27 +50,27 @@ func describeVolume(v *evidence.Volume) string {
 	return cmp.Or(v.Type, "unknown") + ", which holds none of the host's files"
 }
 
-// scenesFrom returns the hosts that came out of a container. If none did, it could be a part of any.
-func (o *Outcome) scenesFrom(container *evidence.File) []Scene {
-	if scenes := filter(o.Scenes, comesFrom(container)); len(scenes) > 0 {
-		return scenes
+// hostsFrom returns the hosts that came out of a container. If none did, it could be a part of any.
+func (o *Outcome) hostsFrom(container *evidence.File) []ExaminedHost {
+	if hosts := filter(o.Examined, comesFrom(container)); len(hosts) > 0 {
+		return hosts
 	}
-	return o.Scenes
+	return o.Examined
 }
 
 func (o *Outcome) gaveFiles(container *evidence.File) bool {
 	if container.Host != nil {
 		return len(container.Host.Under(container.Path)) > 0
 	}
-	return slices.ContainsFunc(o.Scenes, comesFrom(container))
+	return slices.ContainsFunc(o.Examined, comesFrom(container))
 }
 
 // comesFrom takes an archive on a host for that host's alone.
-func comesFrom(container *evidence.File) func(Scene) bool {
-	return func(scene Scene) bool {
+func comesFrom(container *evidence.File) func(ExaminedHost) bool {
+	return func(examined ExaminedHost) bool {
 		if container.Host != nil {
-			return scene.Host.Host == container.Host
+			return examined.Host.Host == container.Host
 		}
-		return evidence.Within(container.Path, scene.Root) || len(scene.Under(container.Path)) > 0
+		return evidence.Within(container.Path, examined.Root) || len(examined.Under(container.Path)) > 0
 	}
 }

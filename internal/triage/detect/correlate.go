@@ -52,11 +52,11 @@ func (j *judged) byIntruder() bool {
 	return j.shared != "" || j.inIntrudersLogin()
 }
 
-func (j *judged) inIntrudersLogin() bool { return j.actor != nil && j.actor.Standing == facts.Intruder }
+func (j *judged) inIntrudersLogin() bool { return j.actor != nil && j.actor.Trust == facts.Intruder }
 
 func (j *judged) when() time.Time { return cmp.Or(j.At, j.Near) }
 
-func (j *judged) explained() bool { return j.actor != nil && j.actor.Standing == facts.Usual }
+func (j *judged) explained() bool { return j.actor != nil && j.actor.Trust == facts.Usual }
 
 func (j *judged) fromUsualSource() bool { return j.actor != nil && j.actor.BySource == facts.Usual }
 

@@ -9,7 +9,7 @@ import (
 // This file is the decision table of docs/verdicts.md, and a test holds the two together.
 
 // severities gives a trace's severity by the trust in its actor, then by its weight. An empty one is not reported.
-var severities = map[facts.Standing][shell.Grave + 1]finding.Severity{
+var severities = map[facts.Trust][shell.Grave + 1]finding.Severity{
 	facts.Usual:      {"", finding.Info, finding.Low, finding.Medium},
 	facts.Unjudged:   {"", finding.Low, finding.Medium, finding.High},
 	facts.Unfamiliar: {"", finding.Low, finding.Medium, finding.High},
@@ -87,7 +87,7 @@ type conductRow struct {
 	actors actorKinds
 	did    string
 	holds  func(c *conduct) bool
-	trust  facts.Standing
+	trust  facts.Trust
 }
 
 // conductRows are tried in order.

@@ -39,7 +39,7 @@ var kindsByName = map[string]actorKinds{
 func TestSeveritiesAreAsDocumented(t *testing.T) {
 	rows := documented(t, "Weight | A usual login")
 	require.Len(t, rows, 4)
-	columns := map[facts.Standing]int{facts.Usual: 1, facts.Unjudged: 2, facts.Unfamiliar: 2, facts.Suspect: 3, facts.Intruder: 4}
+	columns := map[facts.Trust]int{facts.Usual: 1, facts.Unjudged: 2, facts.Unfamiliar: 2, facts.Suspect: 3, facts.Intruder: 4}
 	for weight, row := range rows {
 		for trust, column := range columns {
 			assert.Equal(t, row[column], string(severities[trust][weight]), "%s, column %d", row[0], column)
@@ -57,7 +57,7 @@ func TestTrustIsAsDocumented(t *testing.T) {
 		}
 		assert.Equal(t, row[0], conductRows[i].did)
 		assert.Equal(t, actors, conductRows[i].actors, row[0])
-		assert.Equal(t, map[string]facts.Standing{"an intruder": facts.Intruder, "in doubt": facts.Suspect}[row[2]], conductRows[i].trust, row[0])
+		assert.Equal(t, map[string]facts.Trust{"an intruder": facts.Intruder, "in doubt": facts.Suspect}[row[2]], conductRows[i].trust, row[0])
 	}
 }
 
@@ -81,7 +81,7 @@ func TestVerdictsAreAsDocumented(t *testing.T) {
 
 type weights = map[finding.Stage]shell.Weight
 
-func trustOf(kind actorKinds, c conduct) facts.Standing {
+func trustOf(kind actorKinds, c conduct) facts.Trust {
 	if row := rowFor(kind, &c); row != nil {
 		return row.trust
 	}

@@ -27,7 +27,7 @@ type Options struct {
 // Outcome is a result, with what the workspace's timeline needs.
 type Outcome struct {
 	*finding.Result
-	Scenes []Scene
+	Examined []ExaminedHost
 
 	byRules []*judged
 	fleet   *fleet
@@ -60,9 +60,9 @@ func Run(ctx context.Context, set *evidence.Set, options Options, callID string)
 		in.follow()
 		found := in.judge()
 		all = append(all, found...)
-		outcome.Scenes = append(outcome.Scenes, newScene(in.Host, found))
+		outcome.Examined = append(outcome.Examined, newExaminedHost(in.Host, found))
 	}
-	outcome.widenScenes(all)
+	outcome.widenPeriods(all)
 	slices.SortStableFunc(all, func(a, b *judged) int {
 		return cmp.Or(b.severity.Rank()-a.severity.Rank(), byTime(a, b), cmp.Compare(a.Title, b.Title))
 	})

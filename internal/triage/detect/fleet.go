@@ -187,7 +187,7 @@ func (m *member) add(rule *rules.Rule, trace *rules.Trace) *judged {
 // intruderAt returns a login of the intruder that was open at a time, or nil.
 func (m *member) intruderAt(at time.Time) *facts.Login {
 	for _, login := range m.System.OpenAt(at) {
-		if login.Standing == facts.Intruder {
+		if login.Trust == facts.Intruder {
 			return login
 		}
 	}

@@ -42,7 +42,7 @@ func (f *fleet) followHopsFrom(m *member) {
 		return odd[m][login]
 	}
 	for _, p := range m.outbound {
-		if p.login.Standing == facts.Intruder {
+		if p.login.Trust == facts.Intruder {
 			continue
 		}
 		if why := f.whyHop(p, leftOddTrace); why != "" {
@@ -67,7 +67,7 @@ func (f *fleet) whyHop(p *peerLogin, leftOddTrace func(*member, *facts.Login) bo
 	actor := p.actor()
 	const isNew = "that account had not logged in from there until that host was taken"
 	switch {
-	case actor != nil && actor.Standing == facts.Intruder:
+	case actor != nil && actor.Trust == facts.Intruder:
 		return "the intruder's session there made the connection"
 	case !f.isUnexplained(p):
 		return ""
@@ -99,28 +99,28 @@ func (f *fleet) isAdministrators(p *peerLogin) bool {
 		return f.isKnown(actor)
 	}
 	open := p.visitors()
-	isIntruders := func(login *facts.Login) bool { return login.Standing == facts.Intruder }
+	isIntruders := func(login *facts.Login) bool { return login.Trust == facts.Intruder }
 	return slices.ContainsFunc(open, f.isKnown) && !slices.ContainsFunc(open, isIntruders)
 }
 
 // isKnown reports whether a login is usual, or by a route that the fleet had seen before the intrusion.
 func (f *fleet) isKnown(login *facts.Login) bool {
-	if login.Standing >= facts.Suspect {
+	if login.Trust >= facts.Suspect {
 		return false
 	}
 	first := f.routes[routeOf(login)]
-	return login.Standing == facts.Usual || isEarlier(first, f.began) && first.Before(login.Start)
+	return login.Trust == facts.Usual || isEarlier(first, f.began) && first.Before(login.Start)
 }
 
 // isStranger reports whether a login is in doubt, or came from a new address outside.
 func isStranger(login *facts.Login) bool {
-	return login.Standing >= facts.Suspect || login.Standing == facts.Unfamiliar && intel.Outside(login.Source)
+	return login.Trust >= facts.Suspect || login.Trust == facts.Unfamiliar && intel.Outside(login.Source)
 }
 
 // traceHopsInto accuses the logins on other hosts from which the intruder came to this one.
 func (f *fleet) traceHopsInto(m *member) {
 	for _, p := range m.inbound {
-		if p.login.Standing != facts.Intruder {
+		if p.login.Trust != facts.Intruder {
 			continue
 		}
 		if !p.from.isProbed {
@@ -157,7 +157,7 @@ func (f *fleet) reportPeerLogins() {
 	reported := map[*series]bool{}
 	for _, m := range f.members {
 		for _, p := range m.inbound {
-			if p.login.Standing == facts.Intruder && !reported[p.series] {
+			if p.login.Trust == facts.Intruder && !reported[p.series] {
 				reported[p.series] = true
 				f.reportHop(p)
 			}
@@ -195,7 +195,7 @@ func (f *fleet) reportHop(p *peerLogin) {
 
 // isAdministratorsMachine reports whether a host is a workstation or a bastion: people sit at it, or came from it before the intrusion.
 func (f *fleet) isAdministratorsMachine(m *member) bool {
-	isKnown := func(p *peerLogin) bool { return p.login.Standing < facts.Suspect && p.login.Start.Before(f.began) }
+	isKnown := func(p *peerLogin) bool { return p.login.Trust < facts.Suspect && p.login.Start.Before(f.began) }
 	isRemote := func(login *facts.Login) bool { return login.Source != "" }
 	isOnlyLocal := len(m.System.Logins) > 0 && !slices.ContainsFunc(m.System.Logins, isRemote)
 	return isOnlyLocal || slices.ContainsFunc(m.outbound, isKnown)

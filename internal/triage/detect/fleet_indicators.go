@@ -106,7 +106,7 @@ func (f *fleet) indexContacts(m *member) {
 // shareIndicators gives the other hosts what is surely the intruder's on this one. Each value is given once.
 func (f *fleet) shareIndicators(m *member) {
 	for _, login := range m.System.Logins {
-		if login.Standing == facts.Intruder && login.BySource != facts.Usual && m.in.values[login.Source] && len(login.Marks) > 0 {
+		if login.Trust == facts.Intruder && login.BySource != facts.Usual && m.in.values[login.Source] && len(login.Marks) > 0 {
 			f.shareRemote(m, login.Source, login.Marks[0], true)
 		}
 	}
@@ -152,7 +152,7 @@ func (f *fleet) shareRemote(from *member, value string, proof facts.Mark, isHost
 		return
 	}
 	for _, u := range f.mentions[value] {
-		wasUsual := len(u.logins) > 0 && u.logins[0].Standing == facts.Usual && u.at.Before(f.began.Add(-settledUse))
+		wasUsual := len(u.logins) > 0 && u.logins[0].Trust == facts.Usual && u.at.Before(f.began.Add(-settledUse))
 		if u.member == from || wasUsual {
 			continue
 		}
@@ -207,7 +207,7 @@ func (f *fleet) shareGrant(from *member, added *judged, grant, kind string) {
 		}
 		// A name may recur by chance, or be an account of the whole site's directory.
 		if kind == "account" {
-			u.logins = filter(u.logins, func(login *facts.Login) bool { return login.Standing != facts.Usual })
+			u.logins = filter(u.logins, func(login *facts.Login) bool { return login.Trust != facts.Usual })
 		}
 		if !wasPushed {
 			f.accuseUsers(u, why, added.Marks[0])

@@ -71,8 +71,8 @@ func (o *Outcome) listHops() {
 	}
 }
 
-// widenScenes gives a host's timeline the periods of other hosts' findings that cite its files.
-func (o *Outcome) widenScenes(all []*judged) {
+// widenPeriods gives a host's timeline the periods of other hosts' findings that cite its files.
+func (o *Outcome) widenPeriods(all []*judged) {
 	if len(o.fleet.members) == 0 {
 		return
 	}
@@ -88,8 +88,8 @@ func (o *Outcome) widenScenes(all []*judged) {
 			about[host] = append(about[host], j)
 		}
 	}
-	for i, scene := range o.Scenes {
-		o.Scenes[i] = newScene(scene.Host, about[scene.Host.Host])
+	for i, examined := range o.Examined {
+		o.Examined[i] = newExaminedHost(examined.Host, about[examined.Host.Host])
 	}
 }
 

@@ -107,7 +107,7 @@ func (p *plan) closeAccounts(j *judged) {
 		}
 	}
 	for _, login := range []*facts.Login{j.Login, j.actor} {
-		if login != nil && usedCredentials(login) && (login.Standing == facts.Intruder || j.judgesLogin()) {
+		if login != nil && usedCredentials(login) && (login.Trust == facts.Intruder || j.judgesLogin()) {
 			p.advise(j, finding.Rotate, finding.OfAccount, login.User, "The intruder logged in as this account. End its sessions, and replace its password and keys wherever they work.")
 		}
 	}

@@ -45,15 +45,15 @@ type footprint struct {
 // clockSlack allows for file times and log times that disagree a little.
 const clockSlack = 10 * time.Minute
 
-func footprintsOf(scenes []Scene, all []*judged) map[*facts.Host]*footprint {
+func footprintsOf(hosts []ExaminedHost, all []*judged) map[*facts.Host]*footprint {
 	prints := map[*facts.Host]*footprint{}
-	for _, scene := range scenes {
-		p := &footprint{Host: scene.Host, audited: map[string]bool{}, runBefore: map[string]bool{}}
-		for _, change := range scene.System.FileChanges {
+	for _, examined := range hosts {
+		p := &footprint{Host: examined.Host, audited: map[string]bool{}, runBefore: map[string]bool{}}
+		for _, change := range examined.System.FileChanges {
 			p.audited[change.Path] = true
 		}
-		_, p.began = intrusionStart(filter(all, func(j *judged) bool { return j.host == scene.Host && j.inChain() }))
-		prints[scene.Host] = p
+		_, p.began = intrusionStart(filter(all, func(j *judged) bool { return j.host == examined.Host && j.inChain() }))
+		prints[examined.Host] = p
 	}
 	for _, j := range all {
 		if p := prints[j.host]; p.isOldLauncher(j) {

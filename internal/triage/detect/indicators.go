@@ -75,13 +75,13 @@ type hostPath struct {
 }
 
 func newValueFilter(o *Outcome, all []*judged) *valueFilter {
-	v := &valueFilter{prints: footprintsOf(o.Scenes, all), own: map[string]bool{}, usual: map[string]bool{}, hostile: map[string]bool{}, planted: map[hostPath]bool{}}
-	for i, scene := range o.Scenes {
-		for _, name := range slices.Concat(namesOf(scene.Host), o.Hosts[i].Addresses) {
+	v := &valueFilter{prints: footprintsOf(o.Examined, all), own: map[string]bool{}, usual: map[string]bool{}, hostile: map[string]bool{}, planted: map[hostPath]bool{}}
+	for i, examined := range o.Examined {
+		for _, name := range slices.Concat(namesOf(examined.Host), o.Hosts[i].Addresses) {
 			v.own[strings.ToLower(name)] = true
 		}
-		for _, login := range scene.System.Logins {
-			if login.Standing == facts.Usual {
+		for _, login := range examined.System.Logins {
+			if login.Trust == facts.Usual {
 				v.usual[login.Source] = true
 			}
 		}

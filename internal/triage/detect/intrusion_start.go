@@ -12,7 +12,7 @@ func (j *judged) intruderSince() time.Time {
 	switch {
 	case !j.canBeginIntrusion():
 		return time.Time{}
-	case j.actor != nil && j.actor.Standing == facts.Intruder && isEarlier(j.actor.Start, j.At):
+	case j.actor != nil && j.actor.Trust == facts.Intruder && isEarlier(j.actor.Start, j.At):
 		return j.actor.Start
 	case j.shared != "" && j.Weight < shell.Odd:
 		return time.Time{} // it only shares a value with the intrusion, and may be the host's own old file

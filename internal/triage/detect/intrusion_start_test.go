@@ -16,7 +16,7 @@ func TestOnlyAFirmTraceDatesTheIntrusion(t *testing.T) {
 	undated := &judged{Trace: &rules.Trace{}}
 	scan := &judged{Trace: &rules.Trace{At: noon.Add(-time.Hour), AtLeast: finding.Medium}}
 	oldFile := &judged{Trace: &rules.Trace{At: noon.AddDate(-1, 0, 0)}, shared: "/opt/job"}
-	command := &judged{Trace: &rules.Trace{At: noon.Add(time.Minute)}, actor: &facts.Login{Start: noon, Standing: facts.Intruder}}
+	command := &judged{Trace: &rules.Trace{At: noon.Add(time.Minute)}, actor: &facts.Login{Start: noon, Trust: facts.Intruder}}
 
 	first, since := intrusionStart([]*judged{undated, scan, oldFile, command})
 	assert.Same(t, command, first)

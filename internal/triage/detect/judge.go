@@ -69,7 +69,7 @@ func (in *inquiry) weigh(j *judged) {
 		in.weighIntruders(j)
 	case in.isPackageWork(j):
 	case j.Login != nil && j.Stage == finding.Access:
-		j.severity = severities[max(j.Login.Standing, facts.Unjudged)][j.Weight]
+		j.severity = severities[max(j.Login.Trust, facts.Unjudged)][j.Weight]
 		j.confidence = finding.Inferred
 	case j.explained():
 		j.severity = severities[facts.Usual][j.Weight]
@@ -133,7 +133,7 @@ func (j *judged) citeActor() {
 func (in *inquiry) weighUnexplained(j *judged) {
 	trust := facts.Unjudged
 	if j.actor != nil {
-		trust = j.actor.Standing
+		trust = j.actor.Trust
 	}
 	j.severity = severities[trust][j.Weight]
 	if j.Weight == shell.Grave {

@@ -57,7 +57,7 @@ func (in *inquiry) remove(entryFor func(*judged) *known.Entry) {
 		in.knowledge.removedBy[j.Fingerprint(j.rule)] = entry
 		// A rule may make a stay that is an intruder's from the start, on the strength of this trace alone.
 		if j.judgesLogin() && j.Login.BySource > facts.Unfamiliar {
-			j.Login.Standing, j.Login.BySource = facts.Unjudged, facts.Unjudged
+			j.Login.Trust, j.Login.BySource = facts.Unjudged, facts.Unjudged
 		}
 		return true
 	})

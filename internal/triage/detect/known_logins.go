@@ -24,11 +24,11 @@ func (in *inquiry) vouchForLogins() {
 	accused := in.gravelyAccused()
 	vouched := map[*facts.Login]*known.Entry{}
 	for _, login := range in.System.Logins {
-		if login.Standing == facts.Usual || accused[login] {
+		if login.Trust == facts.Usual || accused[login] {
 			continue
 		}
 		if entry := k.entryForLogin(login); entry != nil {
-			login.Standing, login.BySource = facts.Usual, facts.Usual
+			login.Trust, login.BySource = facts.Usual, facts.Usual
 			vouched[login] = entry
 			k.usual[entry] = append(k.usual[entry], usualLogin{login, in.Host})
 		}

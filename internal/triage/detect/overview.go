@@ -17,24 +17,24 @@ func (o *Outcome) describeEvidence(set *evidence.Set, all []*judged, words wordi
 	hours := map[int64]int{}
 	o.coverContainers(set, words)
 	o.notePanics(set)
-	for _, scene := range o.Scenes {
-		own := filter(all, func(j *judged) bool { return j.host == scene.Host })
+	for _, examined := range o.Examined {
+		own := filter(all, func(j *judged) bool { return j.host == examined.Host })
 		o.Hosts = append(o.Hosts, finding.Host{
-			Name: finding.Text(scene.Label()), System: finding.Text(scene.Distribution()), Zone: scene.Clock.Zone.String(),
-			Files: len(filter(scene.Files(), func(f *evidence.File) bool { return !f.Mode.IsDir() })), Verdict: verdictOf(own, coverageOf(scene.Host)),
+			Name: finding.Text(examined.Label()), System: finding.Text(examined.Distribution()), Zone: examined.Clock.Zone.String(),
+			Files: len(filter(examined.Files(), func(f *evidence.File) bool { return !f.Mode.IsDir() })), Verdict: verdictOf(own, coverageOf(examined.Host)),
 		})
-		for _, assumption := range scene.Assumptions {
+		for _, assumption := range examined.Assumptions {
 			if words.nameHosts {
-				assumption = scene.Name + ": " + assumption
+				assumption = examined.Name + ": " + assumption
 			}
 			o.Assumptions = append(o.Assumptions, finding.Text(assumption))
 		}
-		slices.SortStableFunc(scene.Coverage, func(a, b finding.Coverage) int { return cmp.Compare(a.Path, b.Path) })
-		for _, row := range scene.Coverage {
-			row.Host, row.Path, row.Detail = words.host(scene.Host.Host), finding.Text(row.Path), words.text(row.Detail)
+		slices.SortStableFunc(examined.Coverage, func(a, b finding.Coverage) int { return cmp.Compare(a.Path, b.Path) })
+		for _, row := range examined.Coverage {
+			row.Host, row.Path, row.Detail = words.host(examined.Host.Host), finding.Text(row.Path), words.text(row.Detail)
 			o.Coverage = append(o.Coverage, row)
 		}
-		for _, log := range scene.Logs {
+		for _, log := range examined.Logs {
 			if log.Parser.Topic == artifact.Files || log.Parser.Topic == artifact.Live {
 				continue // files and processes may be years older than any log
 			}
@@ -53,8 +53,8 @@ func (o *Outcome) notePanics(set *evidence.Set) {
 		return
 	}
 	o.Partial = finding.Text("A fault in postmortem stopped it from " + facts.Some(tasks, 5) + ".")
-	for _, scene := range o.Scenes {
-		scene.Gaps = artifact.AllKinds
+	for _, examined := range o.Examined {
+		examined.Gaps = artifact.AllKinds
 	}
 }
 

@@ -36,8 +36,8 @@ func (o *Outcome) recommend(all []*judged) {
 	}
 	all = slices.Clone(all)
 	slices.SortStableFunc(all, byTime)
-	for i, scene := range o.Scenes {
-		own := filter(all, func(j *judged) bool { return j.host == scene.Host })
+	for i, examined := range o.Examined {
+		own := filter(all, func(j *judged) bool { return j.host == examined.Host })
 		p.addForHost(o.Hosts[i], own)
 		for _, j := range own {
 			switch {
@@ -50,7 +50,7 @@ func (o *Outcome) recommend(all []*judged) {
 			}
 		}
 		if !o.isLeftOut(i) {
-			p.collectMissing(o.Hosts[i], scene)
+			p.collectMissing(o.Hosts[i], examined)
 		}
 	}
 	p.collectUnread(o.Coverage)
@@ -180,7 +180,7 @@ func (p *plan) check(j *judged) {
 }
 
 // collectMissing asks for the kinds of evidence without which a host stays in doubt.
-func (p *plan) collectMissing(host finding.Host, scene Scene) {
+func (p *plan) collectMissing(host finding.Host, examined ExaminedHost) {
 	if host.Verdict == finding.NoEvidence {
 		return
 	}
@@ -188,7 +188,7 @@ func (p *plan) collectMissing(host finding.Host, scene Scene) {
 		artifact.Logins:    "None were read. Collect /var/log, with its rotated files and the journal.",
 		artifact.HostFiles: "They were not in the evidence, so footholds on disk may be missed. Collect /etc, the homes, the web roots and the package database, with their file times.",
 	}
-	for kind := range (artifact.AllKinds &^ scene.Seen).Each() {
+	for kind := range (artifact.AllKinds &^ examined.Seen).Each() {
 		if reason := places[kind]; reason != "" {
 			p.add(finding.Recommendation{Action: finding.Collect, Host: host.Name, Target: kindsInWords[kind], TargetType: finding.OfOther, Reason: reason})
 		}

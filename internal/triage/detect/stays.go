@@ -27,7 +27,7 @@ func (in *inquiry) admitStays() {
 	const aftermath = 5 * time.Minute
 	in.stays = slices.DeleteFunc(in.stays, func(stay *facts.Login) bool {
 		ownsAccount := stay.Launcher.Exposed || stay.Method == facts.ViaService && stay.User != "root"
-		if stay.Standing != facts.Intruder || !ownsAccount || stay.Start.IsZero() {
+		if stay.Trust != facts.Intruder || !ownsAccount || stay.Start.IsZero() {
 			return false
 		}
 		stay.End = stay.End.Add(aftermath)
@@ -38,7 +38,7 @@ func (in *inquiry) admitStays() {
 
 // intruders lists the logins and stays that are an intruder's, in time order.
 func (in *inquiry) intruders() []*facts.Login {
-	found := filter(slices.Concat(in.System.Logins, in.stays), func(login *facts.Login) bool { return login.Standing == facts.Intruder })
+	found := filter(slices.Concat(in.System.Logins, in.stays), func(login *facts.Login) bool { return login.Trust == facts.Intruder })
 	slices.SortStableFunc(found, func(a, b *facts.Login) int { return a.Start.Compare(b.Start) })
 	return found
 }

@@ -62,7 +62,7 @@ func (o *Outcome) verdictsByHost() (text string) {
 	}
 	var guests []string
 	for i, host := range o.Hosts {
-		if o.Scenes[i].Guest && o.isLeftOut(i) {
+		if o.Examined[i].Guest && o.isLeftOut(i) {
 			guests = append(guests, host.Name)
 		}
 	}

@@ -22,8 +22,8 @@ func newValueTimes(o *Outcome, all []*judged) valueTimes {
 			cited[recordPlace{mark.File, mark.Offset}] = nil
 		}
 	}
-	for _, scene := range o.Scenes {
-		for _, command := range scene.System.Commands {
+	for _, examined := range o.Examined {
+		for _, command := range examined.System.Commands {
 			place := recordPlace{command.File, command.Offset}
 			if commands, isCited := cited[place]; isCited {
 				cited[place] = append(commands, command)

@@ -13,7 +13,7 @@ import (
 func (in *inquiry) learnValues() (changed bool) {
 	usual := map[string]bool{}
 	for _, login := range slices.Backward(in.System.Logins) {
-		usual[login.Source] = login.Standing == facts.Usual
+		usual[login.Source] = login.Trust == facts.Usual
 	}
 	for _, j := range in.traces {
 		if !j.isHostile() {
@@ -112,19 +112,19 @@ func (in *inquiry) raiseByValues() (changed bool) {
 			why = login.Source + " is the intruder's address"
 		case granted(login.Key):
 			why = "it used the key that the intruder added"
-		case granted(login.User) && login.Standing != facts.Usual:
+		case granted(login.User) && login.Trust != facts.Usual:
 			why = "it used an account that the intruder made or changed"
-		case taken[login.User] && login.Standing != facts.Usual && active[login]:
+		case taken[login.User] && login.Trust != facts.Usual && active[login]:
 			why = "it came from a new source to an account that was already taken, and changed the host"
-		case stolen[used] && login.Standing >= facts.Unfamiliar:
+		case stolen[used] && login.Trust >= facts.Unfamiliar:
 			why = "it came from a new source with a password or key that the intruder already had"
-		case taken[login.User] && login.Standing == facts.Unfamiliar:
+		case taken[login.User] && login.Trust == facts.Unfamiliar:
 			trust, why = facts.Suspect, "it came from a new source to an account that was already taken"
 		}
 		if why != "" && raise(login, trust, why) {
 			changed = true
 		}
-		if login.Standing == facts.Intruder && login.Launcher == nil {
+		if login.Trust == facts.Intruder && login.Launcher == nil {
 			taken[login.User] = true
 			stolen[used] = true
 		}

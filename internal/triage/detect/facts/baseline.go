@@ -17,14 +17,14 @@ const (
 
 // sourceHistory is how a source has been used.
 type sourceHistory struct {
-	// newcomer is its standing when it first came.
-	newcomer     Standing
+	// newcomer is its trust when it first came.
+	newcomer     Trust
 	days, visits int
 	lastDay      int64
 	first, last  time.Time
 }
 
-func (s *sourceHistory) standingOf(login *Login) Standing {
+func (s *sourceHistory) trustOf(login *Login) Trust {
 	wasThereFirst := s.newcomer == Unjudged && s.visits > 1 && s.last.Sub(s.first) > baselineAge
 	switch {
 	case login.Source == "" || s.days >= settledDays || wasThereFirst:
@@ -52,16 +52,16 @@ func (h *Host) judgeSources() {
 			known.days, known.lastDay = known.days+1, day
 		}
 		known.visits, known.last, seenUsers[login.User] = known.visits+1, login.Start, true
-		login.AtTheTime = known.standingOf(login)
+		login.AtTheTime = known.trustOf(login)
 	}
 	for _, login := range logins {
 		known := sources[login.Source]
-		login.Standing = known.standingOf(login)
+		login.Trust = known.trustOf(login)
 		// An intruder who comes back every day must not make their own break-in look usual.
 		if login.Start.Equal(known.first) && h.System.followsGuesses(login) {
-			login.Standing = login.AtTheTime
+			login.Trust = login.AtTheTime
 		}
-		login.BySource = login.Standing
+		login.BySource = login.Trust
 	}
 }
 

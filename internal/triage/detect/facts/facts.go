@@ -241,13 +241,13 @@ func MomentOf(r *artifact.Record) Moment {
 	return m
 }
 
-// Stretch is the first and last of a number of records.
-type Stretch struct {
+// TimeRange is the first and last of a number of records.
+type TimeRange struct {
 	First, Last Moment
 	Count       int
 }
 
-func (s *Stretch) add(r *artifact.Record) {
+func (s *TimeRange) add(r *artifact.Record) {
 	if s.Count == 0 || r.Time.Before(s.First.At) {
 		s.First = MomentOf(r)
 	}
@@ -258,4 +258,4 @@ func (s *Stretch) add(r *artifact.Record) {
 }
 
 // Marks are its first and last records.
-func (s *Stretch) Marks() []Mark { return []Mark{s.First.Mark, s.Last.Mark} }
+func (s *TimeRange) Marks() []Mark { return []Mark{s.First.Mark, s.Last.Mark} }

@@ -15,7 +15,7 @@ import (
 type Failures struct {
 	// User is empty for all the names that the host does not have.
 	Source, User string
-	Stretch
+	TimeRange
 
 	witness witness
 	// byModule is set if only PAM's modules logged them, in their file.

@@ -37,7 +37,7 @@ const (
 type IntelMatch struct {
 	intel.Mention
 	Role ListedRole
-	Stretch
+	TimeRange
 	// Record is the earliest of them, with only its user, terminal, command, method, name, URL and status.
 	Record artifact.Record
 	Via    Forwarding

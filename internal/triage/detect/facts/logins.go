@@ -37,11 +37,11 @@ type Login struct {
 	InContainer bool
 	// RootFrom is when it first used sudo or su.
 	RootFrom time.Time
-	// BySource is what its Standing was before its traces were weighed.
-	Standing, BySource Standing
+	// BySource is what its Trust was before its traces were weighed.
+	Trust, BySource Trust
 	// AtTheTime is what its source was by the logins until then, which no later visit changes.
-	AtTheTime Standing
-	// Why says what gave it a Standing of Suspect or Intruder.
+	AtTheTime Trust
+	// Why says what gave it a Trust of Suspect or Intruder.
 	Why string
 
 	// Launcher is set for the stay of a service, a job or a container.
@@ -54,13 +54,13 @@ type Login struct {
 	others []string
 }
 
-// Standing is whose login it seems to be.
-type Standing int
+// Trust is whose login it seems to be.
+type Trust int
 
-// The standings, by rising suspicion.
+// The levels of trust, by rising suspicion.
 const (
 	// Usual logins come from where the host is usually reached from.
-	Usual Standing = iota
+	Usual Trust = iota
 	// Unjudged ones have too little before them to compare with.
 	Unjudged
 	Unfamiliar
@@ -306,7 +306,7 @@ func (s *System) AddStay(stay *Login) {
 		return
 	}
 	if stay.Launcher == nil {
-		stay.BySource = stay.Standing
+		stay.BySource = stay.Trust
 	}
 	i, _ := slices.BinarySearchFunc(s.Logins, stay, func(a, b *Login) int { return a.Start.Compare(b.Start) })
 	s.Logins = slices.Insert(s.Logins, i, stay)
@@ -370,7 +370,7 @@ func (s *System) OpenAt(at time.Time) (open []*Login) {
 // LoginOf returns the most suspect login in which an account could have acted at a time, or nil.
 func (s *System) LoginOf(user string, at time.Time) (found *Login) {
 	for _, login := range s.OpenAt(at) {
-		if login.ActsAs(user, at) && (found == nil || login.Standing > found.Standing) {
+		if login.ActsAs(user, at) && (found == nil || login.Trust > found.Trust) {
 			found = login
 		}
 	}

@@ -40,7 +40,7 @@ type Pair struct {
 	Port                           int
 	// Proxy made some of the flows on the source's behalf.
 	Proxy string
-	Stretch
+	TimeRange
 	Sent, Received int64
 	// Largest is the flow that sent most.
 	Largest     Moment
@@ -52,10 +52,10 @@ type Pair struct {
 // Domain is all the lookups under one registered name.
 type Domain struct {
 	Name string
-	Stretch
+	TimeRange
 	// Long are the lookups with a label long enough to carry data, and LongNames the hashes of the
 	// first distinct ones.
-	Long      Stretch
+	Long      TimeRange
 	LongNames []uint64
 	// Hosts has the first few names looked up.
 	Hosts []string

@@ -37,7 +37,7 @@ func (h *Host) OpenStay(l *Launcher, first Moment) *Login {
 	stay := h.StayAt(l, first.At)
 	switch {
 	case stay == nil:
-		stay = &Login{User: cmp.Or(l.Account, "root"), Method: l.Kind, Launcher: l, Start: first.At, End: first.At, Marks: []Mark{first.Mark}, Standing: Unjudged, BySource: Unjudged}
+		stay = &Login{User: cmp.Or(l.Account, "root"), Method: l.Kind, Launcher: l, Start: first.At, End: first.At, Marks: []Mark{first.Mark}, Trust: Unjudged, BySource: Unjudged}
 		l.stays = slices.Insert(l.stays, l.firstStayAfter(first.At), stay)
 	case stay.Launcher == nil:
 	case first.At.Before(stay.Start):

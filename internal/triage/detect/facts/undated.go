@@ -14,7 +14,7 @@ type UndatedLogin struct {
 	Mark
 	User, Source, Method string
 	// Failed are the same source's failures against the account, earlier in the same file.
-	Failed Stretch
+	Failed TimeRange
 }
 
 type undatedKey struct {
@@ -26,14 +26,14 @@ type undatedKey struct {
 type undatedLog struct {
 	// UndatedLogins are in the order of their files.
 	UndatedLogins   []*UndatedLogin
-	undatedFailures *Tally[undatedKey, Stretch]
+	undatedFailures *Tally[undatedKey, TimeRange]
 	undatedRoutes   map[route]bool
 	undatedDropped  int
 }
 
 func newUndatedLog() undatedLog {
 	return undatedLog{
-		undatedFailures: newTally[undatedKey](func(run *Stretch) int64 { return int64(run.Count) }),
+		undatedFailures: newTally[undatedKey](func(run *TimeRange) int64 { return int64(run.Count) }),
 		undatedRoutes:   map[route]bool{},
 	}
 }
@@ -41,7 +41,7 @@ func newUndatedLog() undatedLog {
 func (u *undatedLog) failedUndated(r *artifact.Record) {
 	run := u.undatedFailures.Get(undatedKey{r.File, route{r.User, r.Source}})
 	if run == nil {
-		run = u.undatedFailures.put(undatedKey{r.File, route{strings.Clone(r.User), strings.Clone(r.Source)}}, &Stretch{})
+		run = u.undatedFailures.put(undatedKey{r.File, route{strings.Clone(r.User), strings.Clone(r.Source)}}, &TimeRange{})
 	}
 	run.add(r)
 }

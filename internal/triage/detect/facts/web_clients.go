@@ -16,7 +16,7 @@ type Client struct {
 	Address string
 	// Via is that of its first attack.
 	Via     Forwarding
-	Attacks Stretch
+	Attacks TimeRange
 	Kinds   []string
 	// Missing counts the answers 404, and Refusals those and 403.
 	Missing, Refusals int
@@ -32,7 +32,7 @@ func (c *Client) Probed() bool { return c != nil && (c.Attacks.Count > 0 || c.Mi
 
 // Scan is a client's requests for pages that were refused, from the first burst of them on.
 type Scan struct {
-	Stretch
+	TimeRange
 	Via Forwarding
 
 	// pages has a bit for the hash of each.

@@ -14,7 +14,7 @@ import (
 // Script is one page.
 type Script struct {
 	Path string
-	Stretch
+	TimeRange
 	Posts, Referred int
 	// Clients has the first few.
 	Clients []string
@@ -40,7 +40,7 @@ type Visit struct {
 	Client string
 	// Via is that of its first command, or else of its first request.
 	Via Forwarding
-	Stretch
+	TimeRange
 	// Unlinked is set if the first followed no link.
 	Unlinked bool
 	// Commands is set if one followed no link, and had a body or read like an attack.

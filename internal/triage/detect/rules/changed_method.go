@@ -20,7 +20,7 @@ var changedMethod = &Rule{
 			if login.Method != "password" || typed[login.User] {
 				return nil
 			}
-			if typed[login.User] = true; !isFirst || login.Standing != facts.Unfamiliar || len(earlier) < habit {
+			if typed[login.User] = true; !isFirst || login.Trust != facts.Unfamiliar || len(earlier) < habit {
 				return nil
 			}
 			return loginTrace(login, shell.Odd, "Login as %s from %s with a password, and not the usual key", login.User, login.Source).cite(earlier[len(earlier)-1].Marks[0]).

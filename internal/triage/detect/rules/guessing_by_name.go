@@ -71,7 +71,7 @@ func mayHaveGotIn(h *facts.Host, run *facts.Failures) bool {
 		if !leadsUpTo(run, login) {
 			break
 		}
-		if login.Source != "" && (login.User == run.User || login.Standing != facts.Usual) {
+		if login.Source != "" && (login.User == run.User || login.Trust != facts.Usual) {
 			return true
 		}
 	}

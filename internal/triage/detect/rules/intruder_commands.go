@@ -28,7 +28,7 @@ var intruderCommands = &Rule{
 		inOrder := inTimeOrder(h.System.Commands)
 		return collect(inOrder, func(command *facts.Command) (created *Trace) {
 			login := h.SessionOf(command)
-			if login == nil || login.Standing != facts.Intruder || !isOwnCommand(h, command, login) || isServicesOwn(h, command, login, runs) {
+			if login == nil || login.Trust != facts.Intruder || !isOwnCommand(h, command, login) || isServicesOwn(h, command, login, runs) {
 				return nil
 			}
 			key := group{login, command.Action == artifact.Sudo}

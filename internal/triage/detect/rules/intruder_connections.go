@@ -32,7 +32,7 @@ func isIntrudersCall(h *facts.Host, c *facts.Connection) bool {
 		return false
 	}
 	session := h.SessionOfProcess(c.Process, c.At)
-	if session == nil || session.Standing != facts.Intruder {
+	if session == nil || session.Trust != facts.Intruder {
 		return false
 	}
 	if len(session.In) > 0 {

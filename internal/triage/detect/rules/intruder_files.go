@@ -82,7 +82,7 @@ func tuckedAway(h *facts.Host, known *Intrusion) (files []*evidence.File) {
 }
 
 func duringIntrusion(h *facts.Host, file *evidence.File) bool {
-	return slices.ContainsFunc(h.System.OpenAt(h.Changed(file)), func(login *facts.Login) bool { return login.Standing == facts.Intruder })
+	return slices.ContainsFunc(h.System.OpenAt(h.Changed(file)), func(login *facts.Login) bool { return login.Trust == facts.Intruder })
 }
 
 // isTakenHome is for a daemon whose home is among the daemons' folders.

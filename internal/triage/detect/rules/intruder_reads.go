@@ -48,9 +48,9 @@ var intruderReads = &Rule{
 // onlyIntruderAt finds the intruder's login in which a file was last read, unless a command of another login names it.
 func onlyIntruderAt(h *facts.Host, file *evidence.File) (intruder *facts.Login) {
 	open := h.System.OpenAt(file.Accessed)
-	i := slices.IndexFunc(open, func(login *facts.Login) bool { return login.Standing == facts.Intruder })
+	i := slices.IndexFunc(open, func(login *facts.Login) bool { return login.Trust == facts.Intruder })
 	if i < 0 || slices.ContainsFunc(open, func(login *facts.Login) bool {
-		return login.Standing != facts.Intruder && login.User != open[i].User && (h.System.Named(login.User, file.Path) || h.System.Named(login.User, path.Dir(file.Path)))
+		return login.Trust != facts.Intruder && login.User != open[i].User && (h.System.Named(login.User, file.Path) || h.System.Named(login.User, path.Dir(file.Path)))
 	}) {
 		return nil
 	}

@@ -27,7 +27,7 @@ var intruderTakings = &Rule{
 				}
 			}
 			login := h.SessionOf(command)
-			if len(taken) == 0 || (login == nil || login.Standing != facts.Intruder) && !slices.ContainsFunc(command.Paths, func(name string) bool { return known.Values[name] }) {
+			if len(taken) == 0 || (login == nil || login.Trust != facts.Intruder) && !slices.ContainsFunc(command.Paths, func(name string) bool { return known.Values[name] }) {
 				return nil
 			}
 			for _, name := range taken {

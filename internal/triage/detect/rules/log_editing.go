@@ -80,7 +80,7 @@ func missingLogins(h *facts.Host) []*Trace {
 		seen[login.Source] = true
 		t := loginTrace(login, shell.Odd, "A login from %s is missing from %s", login.Source, periods[i].file.Path).path(periods[i].file.Path).
 			say("%s has %s, at a time that the login log covers.", login.Marks[0].File.Path, login)
-		if login.Standing != facts.Usual && agreed >= 3 {
+		if login.Trust != facts.Usual && agreed >= 3 {
 			t.raise(shell.Grave).say("The logs agree on the logins before it.")
 		}
 		return t

@@ -38,7 +38,7 @@ var logGap = &Rule{
 				if login := loginWithin(h, from, to); login != nil {
 					t.raise(shell.Odd).say("Yet another log has %s.", login).cite(login.Marks...)
 					// A usual login shows that the host was up, and is no explanation of the silence.
-					if login.Standing != facts.Usual {
+					if login.Trust != facts.Usual {
 						t.Login, t.During = login, true
 					}
 				} else {

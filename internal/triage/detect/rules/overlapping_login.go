@@ -15,12 +15,12 @@ var overlappingLogin = &Rule{
 	Find: func(h *facts.Host) []*Trace {
 		seen := map[string]bool{}
 		return collect(h.System.Logins, func(login *facts.Login) *Trace {
-			if login.Standing != facts.Unfamiliar || login.Key == "" || seen[login.Source] || !intel.Outside(login.Source) {
+			if login.Trust != facts.Unfamiliar || login.Key == "" || seen[login.Source] || !intel.Outside(login.Source) {
 				return nil
 			}
 			for _, other := range h.System.OpenAt(login.Start) {
 				// A laptop that moves leaves its old login hanging, so that one must have been ended by hand, and soon.
-				if other.Standing == facts.Usual && other.User == login.User && other.Key == login.Key && !other.EndAssumed && other.End.Sub(other.Start) < 8*time.Hour {
+				if other.Trust == facts.Usual && other.User == login.User && other.Key == login.Key && !other.EndAssumed && other.End.Sub(other.Start) < 8*time.Hour {
 					seen[login.Source] = true
 					return loginTrace(login, shell.Odd, "The key of %s was used from two places at once", login.User).
 						say("%s came in with the key %s, during %s with the same key.", login.Source, login.Key, other).cite(other.Marks...)

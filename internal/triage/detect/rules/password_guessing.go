@@ -91,7 +91,7 @@ func usesPassword(login *facts.Login) bool {
 	return login.Method == "" || login.Method == "password" || strings.HasPrefix(login.Method, "keyboard-interactive")
 }
 
-func total(runs []*facts.Failures) (sum facts.Stretch) {
+func total(runs []*facts.Failures) (sum facts.TimeRange) {
 	for _, run := range runs {
 		if sum.Count == 0 || run.First.At.Before(sum.First.At) {
 			sum.First = run.First

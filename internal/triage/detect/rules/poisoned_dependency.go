@@ -37,7 +37,7 @@ var poisonedDependency = &Rule{
 			}
 			// What a person installed is weighed as their work. A job has nobody at its keyboard.
 			if !t.At.IsZero() && h.Owner(file) != "" && h.System.LoginOf(h.Owner(file), t.At) == nil {
-				t.Login = &facts.Login{User: h.Owner(file), Method: facts.ViaPackage, Start: t.At, End: t.At.Add(15 * time.Minute), Marks: t.Marks, Standing: facts.Unfamiliar}
+				t.Login = &facts.Login{User: h.Owner(file), Method: facts.ViaPackage, Start: t.At, End: t.At.Add(15 * time.Minute), Marks: t.Marks, Trust: facts.Unfamiliar}
 				t.account(h, t.Login.User).Forced = true
 				h.System.AddStay(t.Login)
 			}

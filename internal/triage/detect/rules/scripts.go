@@ -64,7 +64,7 @@ func handPlaced(h *facts.Host) []*evidence.File {
 	var likely, others []*evidence.File
 	for _, file := range h.OwnFiles() {
 		depth, tucked := strings.Count(file.Path, "/"), shell.InTemp(file.Path) || strings.Contains(file.Path, "/.")
-		stranger := slices.ContainsFunc(h.System.OpenAt(h.Changed(file)), func(login *facts.Login) bool { return login.Standing != facts.Usual })
+		stranger := slices.ContainsFunc(h.System.OpenAt(h.Changed(file)), func(login *facts.Login) bool { return login.Trust != facts.Usual })
 		switch {
 		case file.Size == 0 || !isOwn(h, file) || !stranger && depth > 4 && (depth > 5 || !tucked):
 		case stranger || tucked || file.Mode&0o111 != 0:

@@ -29,7 +29,7 @@ var sigmaMatch = &Rule{
 		if !given {
 			return nil
 		}
-		return sigmaInLogs(h, search, func(login *facts.Login) bool { return login != nil && login.Standing == facts.Intruder })
+		return sigmaInLogs(h, search, func(login *facts.Login) bool { return login != nil && login.Trust == facts.Intruder })
 	},
 }
 

@@ -16,12 +16,12 @@ var unfamiliarSource = &Rule{
 		}
 		return collect(h.System.Logins, func(login *facts.Login) *Trace {
 			all := bySource[login.Source]
-			if login.Standing == facts.Usual || login != all[0] {
+			if login.Trust == facts.Usual || login != all[0] {
 				return nil
 			}
 			t := loginTrace(login, shell.Trivial, "Login as %s from %s", login.User, login.Source)
 			t.During = true
-			if login.Standing == facts.Unjudged {
+			if login.Trust == facts.Unjudged {
 				return t.say("The logs hold too little before it to say whether that source is usual.")
 			}
 			t.Title += ", a source new to this host"

@@ -31,7 +31,7 @@ func (w *webStays) openAt(client string, at time.Time) *facts.Login {
 func (w *webStays) open(client, account string, from facts.Moment, later ...*facts.Hit) *facts.Login {
 	stay := &facts.Login{
 		User: account, Source: client, Method: facts.ViaWeb, Start: from.At, End: from.At.Add(facts.VisitPause),
-		Marks: []facts.Mark{from.Mark}, Standing: facts.Unfamiliar,
+		Marks: []facts.Mark{from.Mark}, Trust: facts.Unfamiliar,
 	}
 	const afterLast = 5 * time.Minute
 	for _, hit := range later {

@@ -47,7 +47,7 @@ var (
 	noHistory     = regexp.MustCompile(`^(HISTFILE=(/dev/null)?|HIST(FILE)?SIZE=0)$`)
 	processFolder = regexp.MustCompile(`^/proc/(\d+|\$\w+|\$\$)/?$`)
 	lockMode      = regexp.MustCompile(`^[+=][a-zA-Z]*i`)
-	gentleSignal  = regexp.MustCompile(`^-?(SIG)?(HUP|USR[12]|0|1)$`)
+	gentleSignal  = regexp.MustCompile(`^(-|--signal=)?(SIG)?(HUP|USR[12]|0|1)$`)
 	givenTime     = regexp.MustCompile(`^--(date|reference)`)
 )
 
@@ -62,7 +62,8 @@ var (
 )
 
 func stops(c *call, services ...string) bool {
-	stopping := c.is("systemctl", "service") && c.has("stop", "disable", "mask", "kill") || c.kills()
+	signalled := c.has("kill") && !anyMatch(gentleSignal, c.args)
+	stopping := c.is("systemctl", "service") && (c.has("stop", "disable", "mask") || signalled) || c.kills()
 	return stopping && slices.ContainsFunc(services, func(service string) bool { return c.has(service, service+".service") })
 }
 

@@ -115,6 +115,7 @@ var cases = []struct{ does, fires, twin string }{
 	{"preloads a library from a temporary folder", `sudo LD_PRELOAD=/tmp/a.so ls`, `LD_PRELOAD=/usr/lib/libjemalloc.so.2 ruby a.rb`},
 	{"dumps a database", `pg_dump shop`, `pg_dump --version`},
 	{"asks the cloud for the host's credentials", `curl http://metadata.example/latest/meta-data/iam/security-credentials/web`, `curl http://metadata.example/latest/meta-data/instance-id`},
+	{"turns a defence off", `systemctl kill rsyslog.service`, `systemctl kill -s HUP rsyslog.service`},
 	{"kills a security agent", `pkill -9 osqueryd`, `pkill -HUP osqueryd`},
 	{"locks a foothold against change", `chattr +ia /root/.ssh/authorized_keys`, `chattr +i /etc/resolv.conf`},
 	{"locks a file against change", `chattr +i /etc/resolv.conf`, `chattr -i /etc/resolv.conf`},

@@ -9,8 +9,8 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-// Scene is one host, and the periods around its findings.
-type Scene struct {
+// ExaminedHost is one host, and the periods around its findings.
+type ExaminedHost struct {
 	*facts.Host
 	// periods are in order, and do not overlap.
 	periods []period
@@ -24,8 +24,8 @@ var distanceScales = [...]int64{256, 32, 4, 2, 1}
 // beforeScale favours what followed a finding over what led up to it.
 const beforeScale = 3
 
-func newScene(h *facts.Host, found []*judged) Scene {
-	s := Scene{Host: h, periods: periodsAround(found)}
+func newExaminedHost(h *facts.Host, found []*judged) ExaminedHost {
+	s := ExaminedHost{Host: h, periods: periodsAround(found)}
 	for _, j := range found {
 		moments := &s.moments[j.severity.Rank()]
 		if !j.At.IsZero() {
@@ -41,11 +41,11 @@ func newScene(h *facts.Host, found []*judged) Scene {
 	return s
 }
 
-func (j *judged) hasSuspect() bool { return j.actor != nil && j.actor.Standing >= facts.Suspect }
+func (j *judged) hasSuspect() bool { return j.actor != nil && j.actor.Trust >= facts.Suspect }
 
 // Distance says how far a period is from the findings, in seconds that are scaled by their severity.
 // It is false if no part of the period is around one.
-func (s *Scene) Distance(from, to time.Time) (distance int64, around bool) {
+func (s *ExaminedHost) Distance(from, to time.Time) (distance int64, around bool) {
 	if !s.Overlaps(from, to) {
 		return 0, false
 	}
@@ -65,13 +65,13 @@ func (s *Scene) Distance(from, to time.Time) (distance int64, around bool) {
 type period struct{ from, to time.Time }
 
 // Overlaps reports whether any part of a period is around a finding.
-func (s *Scene) Overlaps(from, to time.Time) bool {
+func (s *ExaminedHost) Overlaps(from, to time.Time) bool {
 	i, _ := slices.BinarySearchFunc(s.periods, from, func(p period, at time.Time) int { return p.to.Compare(at) })
 	return i < len(s.periods) && !s.periods[i].from.After(to)
 }
 
 // LogsAround lists the logs that may have records around a finding, those with the fewest records first.
-func (s *Scene) LogsAround() []*facts.Log {
+func (s *ExaminedHost) LogsAround() []*facts.Log {
 	logs := filter(s.Logs, func(log *facts.Log) bool { return s.Overlaps(log.From, log.To) })
 	slices.SortStableFunc(logs, func(a, b *facts.Log) int { return a.Records - b.Records })
 	return logs
