@@ -24,10 +24,21 @@ func (l launched) weigh(h *facts.Host, b *shell.Behaviour) shell.Weight {
 	switch {
 	case b.Technique == "T1105" && b.Weight == shell.Odd && l.mayBeOwnDownload(h):
 		return b.Weight
+	case runsDownload(b) && l.pollsLikeABot():
+		return shell.Grave
 	case b.Stage == finding.Execution || b.Technique == "T1027.010":
 		return b.Weight + 1
 	}
 	return b.Weight
+}
+
+// pollsLikeABot asks for two signs, even over HTTPS, since honest installers and updaters show one or another.
+func (l launched) pollsLikeABot() bool {
+	often := shell.RunsEveryFewMinutes(l.Text)
+	if slices.ContainsFunc(l.Remotes, shell.IsDropService) {
+		return often || l.LikeADropper
+	}
+	return often && l.LikeADropper && slices.ContainsFunc(l.Remotes, shell.IsOutside)
 }
 
 // mayBeOwnDownload is true if little but plain HTTP speaks against a download. Sites do serve their own scripts that way.

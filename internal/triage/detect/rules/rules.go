@@ -58,6 +58,10 @@ var All = []*Rule{
 
 	commands,
 	fetchedAndRun,
+	setuidCopy,
+	secretsSent,
+	tracedLogins,
+	encryptedAndDeleted,
 	serviceChild,
 	auditedChange,
 	fileBurst,

@@ -47,6 +47,7 @@ var (
 func Behaviours() []*Behaviour {
 	all := slices.Concat([]*Behaviour{runsBareDownload, runsDownload, download, fetchesToolFromAddress, fetchesTool, hidesHostileCode}, behaviours)
 	all = append(all, plantsJob, plantsCode, plantsDownload, plantsRoot, plantsWebShell, plantsGrant)
+	all = append(all, sendsHashes, encryptsInBulk, runsHostileElsewhere, runsSuspectElsewhere)
 	for _, p := range places {
 		all = append(all, p.Behaviour)
 	}
@@ -62,7 +63,7 @@ var behaviours = slices.Concat(
 		{"gives a shell a terminal that it came without", finding.Control, "T1059.004", Odd, upgradesTerminal},
 		{"runs encoded text", finding.Evasion, "T1027.010", Odd, runsEncodedText},
 	},
-	impacts, escalations, accountChanges, persistences, thefts, evasions, movements, discoveries,
+	impacts, escalations, accountChanges, persistences, kernelChanges, thefts, memoryThefts, evasions, movements, discoveries,
 )
 
 // behavioursOf has the heaviest first, and only the heaviest of each technique.
@@ -77,6 +78,17 @@ func behavioursOf(calls []*call, found []*Behaviour) (kept []*Behaviour) {
 	}
 	if makesCopyOfShellSetuid(calls) {
 		found = append(found, setuidShell)
+	}
+	if sendsHashesOutside(calls) {
+		found = append(found, sendsHashes)
+	}
+	if encryptsWhatItFinds(calls) {
+		found = append(found, encryptsInBulk)
+	}
+	for _, c := range calls {
+		if c.elsewhere != nil {
+			found = append(found, c.elsewhere)
+		}
 	}
 	if slices.ContainsFunc(calls, isEncodedAndGrave) {
 		found = append(found, hidesHostileCode)

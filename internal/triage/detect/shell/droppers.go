@@ -1,10 +1,13 @@
 package shell
 
 import (
+	"net/netip"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
+	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
 var (
@@ -74,3 +77,11 @@ func RunsEveryFewMinutes(line string) bool { return frequentJob.MatchString(line
 
 // LooksInternal reports whether a host's name is of the kind that organisations give their own machines.
 func LooksInternal(host string) bool { return internalName.MatchString(host) }
+
+// IsOutside reports whether an address or a name seems to be on the internet.
+func IsOutside(host string) bool {
+	if _, err := netip.ParseAddr(host); err == nil {
+		return intel.Outside(host)
+	}
+	return strings.Contains(host, ".") && !LooksInternal(host)
+}

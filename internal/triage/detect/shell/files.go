@@ -30,7 +30,7 @@ func pathsWithout(characters string, words []string) (list []string) {
 }
 
 func (c *call) named() []string {
-	return paths(slices.Concat([]string{c.program}, c.args, c.writes, c.reads)...)
+	return paths(slices.Concat([]string{c.program}, c.localArgs(), c.writes, c.reads)...)
 }
 
 // changes lists the files that a call writes, or whose inodes it changes.

@@ -12,6 +12,10 @@ var impacts = []*Behaviour{
 	{"mines cryptocurrency", finding.Impact, "T1496.001", Grave, mines},
 	{"wipes all the backups or snapshots in a place", finding.Impact, "T1490", Odd, wipesBackups},
 	{"deletes backups", finding.Impact, "T1490", Trivial, deletesBackups},
+	// A script's empty variable can make "rm -rf /" too, but nobody adds this option by mistake.
+	{"deletes every file on the host", finding.Impact, "T1485", Grave, func(c *call) bool {
+		return c.is("rm") && c.recurses() && c.has("--no-preserve-root") && c.has("/", "/*")
+	}},
 	{"deletes the system's or everyone's files", finding.Impact, "T1485", Odd, func(c *call) bool {
 		return c.is("rm") && c.recurses() && anyMatch(vitalFolder, c.args)
 	}},
@@ -19,9 +23,7 @@ var impacts = []*Behaviour{
 		return c.is("dropdb") || c.is("mysql", "mariadb", "psql") && anyMatch(dropDatabase, c.args)
 	}},
 	{"overwrites a disk", finding.Impact, "T1561.001", Odd, overwritesDisk},
-	{"encrypts files", finding.Impact, "T1486", Trivial, func(c *call) bool {
-		return c.is("openssl") && c.has("enc") && !c.has("-d") || c.is("gpg") && c.has("-c", "--symmetric")
-	}},
+	{"encrypts files", finding.Impact, "T1486", Trivial, (*call).encrypts},
 }
 
 var (
@@ -77,5 +79,6 @@ func overwritesDisk(c *call) bool {
 	// With a count, dd clears a label or times the disk.
 	counted := func(arg string) bool { return strings.HasPrefix(arg, "count=") }
 	fills := c.is("dd") && c.has("if=/dev/zero", "if=/dev/urandom", "if=/dev/random") && !slices.ContainsFunc(c.args, counted)
-	return (fills || c.is("shred")) && anyMatch(diskDevice, c.args)
+	pours := c.is("cat") && c.has("/dev/zero", "/dev/urandom", "/dev/random") && anyMatch(diskDevice, c.writes)
+	return pours || (fills || c.is("shred")) && anyMatch(diskDevice, c.args)
 }

@@ -9,6 +9,9 @@ import (
 )
 
 var movements = []*Behaviour{
+	{"opens a reverse tunnel with a tool in a temporary folder", finding.Control, "T1572", Odd, func(c *call) bool {
+		return InTemp(c.program) && c.tunnelsBack()
+	}},
 	{"opens a tunnel", finding.Lateral, "T1572", Routine, func(c *call) bool {
 		return c.is("ssh", "autossh") && c.flag("RLD") || c.is("chisel", "ngrok", "frpc", "gost", "iodine") || c.is("socat") && anyMatch(listens, c.args)
 	}},
@@ -39,6 +42,16 @@ var dropService = regexp.MustCompile(`(^|\.)(transfer\.sh|file\.io|0x0\.st|x0\.a
 	`tmpfiles\.org|uguu\.se|pixeldrain\.com|pastebin\.com|paste\.(ee|rs)|dpaste\.(com|org)|hastebin\.com|termbin\.com|ix\.io|sprunge\.us|` +
 	`webhook\.site|requestbin\.(com|net)|oast\.(pro|live|site|online|fun|me)|oastify\.com|burpcollaborator\.net|` +
 	`ngrok(-free)?\.(io|app|dev)|trycloudflare\.com|serveo\.net|loca\.lt|lhr\.life|pinggy\.link)$`)
+
+// reverseRemote is how chisel, under any name, is asked for a reverse tunnel.
+var reverseRemote = regexp.MustCompile(`^R:(socks$|[\d.]+:)`)
+
+func (c *call) tunnelsBack() bool {
+	return c.has("client") && anyMatch(reverseRemote, c.args) || c.is("frpc") || c.is("ngrok") && c.has("tcp")
+}
+
+// IsDropService reports whether a host is a public drop, paste or tunnel service.
+func IsDropService(host string) bool { return dropService.MatchString(host) }
 
 func uploadsToDrop(c *call) bool {
 	sends := sendsFiles(c) || c.is(netcats...) && !c.flag("z")

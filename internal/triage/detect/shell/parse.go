@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -34,6 +35,10 @@ type call struct {
 	onHost bool
 	// alias is the name that "exec -a" gives it.
 	alias string
+	// asUser is the account that sudo is asked to run it as.
+	asUser string
+	// elsewhere is what is wrong with the command that it runs on another machine.
+	elsewhere *Behaviour
 	// into has the programs after it in its pipeline, and those that take it as $(...) or <(...).
 	into readers
 }
@@ -63,6 +68,7 @@ func (p *parser) parse(command string, depth int) (calls []*call) {
 	hidden := p.parseEncoded(command, calls, depth+1)
 	for _, c := range calls {
 		c.targets = c.written()
+		c.elsewhere = p.weighRemote(c, depth+1)
 		calls = append(calls, p.parseInner(c.inner(), depth+1)...)
 		for _, started := range c.started() {
 			inner := p.parseInner(started, depth+1)
@@ -281,6 +287,9 @@ func newCall(words []string, into readers) *call {
 			break
 		}
 		for len(words) > 0 && words[0] != "" && (words[0][0] == '-' || words[0][0] >= '0' && words[0][0] <= '9') {
+			if c.name == "sudo" {
+				c.asUser = cmp.Or(userOption(words), c.asUser)
+			}
 			if len(words) > 1 && len(words[0]) == 2 && words[0][0] == '-' && strings.Contains(valued, words[0][1:]) {
 				if c.name == "exec" {
 					c.alias = words[1]
@@ -291,6 +300,19 @@ func newCall(words []string, into readers) *call {
 		}
 	}
 	return c
+}
+
+// userOption is the account that the first of sudo's remaining words asks for, if it does.
+func userOption(words []string) string {
+	if words[0] == "-u" && len(words) > 1 {
+		return words[1]
+	}
+	for _, option := range []string{"-u", "--user="} {
+		if user, found := strings.CutPrefix(words[0], option); found {
+			return user
+		}
+	}
+	return ""
 }
 
 // inner is the command that a call hands to another shell.

@@ -33,11 +33,32 @@ func makesCopyOfShellSetuid(calls []*call) bool {
 	return false
 }
 
+func triesSudoFlaw(c *call) bool {
+	if c.asUser == "#-1" || c.asUser == "#4294967295" { // CVE-2019-14287
+		return true
+	}
+	endsInBackslash := func(arg string) bool { return strings.HasSuffix(arg, `\`) }
+	return c.is("sudoedit") && c.flag("si") && slices.ContainsFunc(c.args, endsInBackslash) // CVE-2021-3156
+}
+
+// trustsRoot has the PAM services that let root through unasked. sshd takes its service's name from its own.
+var trustsRoot = strings.Fields("su su-l chsh chfn runuser runuser-l config-util")
+
+func renamesSSHD(c *call) bool {
+	operands := c.operands()
+	if !c.is("ln", "cp") || len(operands) != 2 {
+		return false
+	}
+	return path.Base(operands[0]) == "sshd" && slices.Contains(trustsRoot, path.Base(operands[1]))
+}
+
 var escalations = []*Behaviour{
 	{"makes a program start a shell", finding.Escalation, "T1548.003", Odd, func(c *call) bool {
 		return GivesShell(c.name) && !isInterpreter(c.name) && anyMatch(shellEscape, c.args) || c.is("find") && c.has("-exec") && anyMatch(bareShell, c.args) && !c.has("-c", "{}")
 	}},
 	setuidShell,
+	// Administrators try these too, to see whether a host is patched.
+	{"tries a known flaw in sudo", finding.Escalation, "T1068", Odd, triesSudoFlaw},
 	{"makes a program setuid", finding.Escalation, "T1548.001", Routine, (*call).setsSetuid},
 	{"gives a program root's capabilities", finding.Escalation, "T1548", Odd, func(c *call) bool {
 		return c.is("setcap") && anyMatch(rootCapability, c.args)
@@ -77,7 +98,7 @@ func (c *call) entersHost() bool { return c.entersFirstProcess() || c.entersMoun
 func isLastingFoothold(name string) bool { return isFoothold(name) && !InTemp(name) }
 
 var persistences = []*Behaviour{
-	{"loads a kernel module by its path", finding.Persistence, "T1547.006", Routine, func(c *call) bool { return c.is("insmod") }},
+	{"gives sshd a name under which PAM asks for no password", finding.Persistence, "T1556.003", Grave, renamesSSHD},
 	{"enables a service", finding.Persistence, "T1543.002", Trivial, func(c *call) bool {
 		return c.is("systemctl") && c.has("enable", "link") || c.is("update-rc.d") && c.has("defaults", "enable") || c.is("chkconfig") && c.has("on", "--add")
 	}},
@@ -94,7 +115,7 @@ var thefts = []*Behaviour{
 		if c.is("cp") && len(c.targets) == 1 && strings.HasPrefix(c.targets[0], "/etc/shadow") {
 			return false // a backup beside it, before an edit
 		}
-		return anyMatch(shadowFile, c.reads) || c.is("cat", "cp", "tar", "zip", "base64", "scp", "unshadow", "dd", "gzip", "tac", "curl", "head", "tail", "less", "more", "strings", "xxd", "nl") && anyMatch(shadowFile, c.args)
+		return c.readsHashes()
 	}},
 	{"makes PAM accept any password", finding.Credentials, "T1556.003", Grave, func(c *call) bool {
 		return c.is("sed") && c.editsInPlace() && anyMatch(permitsInstead, c.args)

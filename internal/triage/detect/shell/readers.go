@@ -13,7 +13,7 @@ type readers uint64
 const anyLanguage = "python"
 
 // knownReaders must have every name that feeds is asked about.
-var knownReaders = slices.Concat(shells, strings.Fields(anyLanguage+" eval source . at batch base64 nc ncat netcat openssl telnet dig nslookup host ssh curl tee crontab"))
+var knownReaders = slices.Concat(shells, inspectors, concealers, strings.Fields(anyLanguage+" eval source . at batch base64 nc ncat netcat openssl telnet dig nslookup host ssh curl tee crontab"))
 
 var runsInput = readersCalled(shells) | readersCalled([]string{anyLanguage, "eval", "source", "."})
 

@@ -27,6 +27,7 @@ var starters = map[string]starter{
 	"runuser": {valued: strings.Fields("-u -g -G")},
 	"pkexec":  {valued: strings.Fields("-u --user")},
 	"strace":  {valued: strings.Fields("-o -e -p -s -u")},
+	"sshpass": {valued: strings.Fields("-p -f -d -P")},
 	"screen":  {valued: strings.Fields("-S -dmS -c")},
 }
 

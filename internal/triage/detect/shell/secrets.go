@@ -4,6 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/finding"
+	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
 var (
@@ -40,4 +43,35 @@ func sendsCredentials(c *call) bool {
 		return c.feeds("curl", "nc", "ncat", "netcat", "ssh") || anyMatch(socketDevice, c.writes)
 	}
 	return sendsFiles(c) && anyMatch(credentialFile, c.sources())
+}
+
+var hashReaders = strings.Fields("cat cp tar zip base64 scp unshadow dd gzip tac curl wget head tail less more strings xxd nl")
+
+func (c *call) readsHashes() bool {
+	return anyMatch(shadowFile, c.reads) || c.is(hashReaders...) && anyMatch(shadowFile, c.args)
+}
+
+var sendsHashes = &Behaviour{Does: "sends the password hashes to a bare address or a drop service", Stage: finding.Exfiltration, Technique: "T1048.003", Weight: Grave}
+
+// concealers pass on nothing that can be cracked, as in a backup or a check for changes.
+var concealers = strings.Fields("gpg age openssl md5sum sha1sum sha256sum sha512sum wc")
+
+func (c *call) feedsNetwork() bool {
+	return c.feeds("curl", "nc", "ncat", "netcat") && !c.feeds(concealers...) || anyMatch(socketDevice, c.writes)
+}
+
+// sendsHashesOutside leaves out SSH, by which accounts are moved to a new server.
+func sendsHashesOutside(calls []*call) bool {
+	isAnonymous := func(host string) bool { return intel.Outside(host) || IsDropService(host) }
+	var piped, connected bool
+	for _, c := range calls {
+		sends := c.is(netcats...) || c.is("curl", "wget") || anyMatch(socketDevice, c.writes)
+		sendsOutside := sends && slices.ContainsFunc(c.remotes(), isAnonymous)
+		if sendsOutside && c.readsHashes() && !downloads(c) {
+			return true
+		}
+		piped = piped || c.feedsNetwork() && c.is(hashReaders...) && c.readsHashes()
+		connected = connected || sendsOutside
+	}
+	return piped && connected
 }

@@ -53,6 +53,8 @@ type Meaning struct {
 	Copies bool
 	// LikeADropper is set if it downloads from an outside address or an unusual port, or tries both curl and wget.
 	LikeADropper bool
+	// Steps may make an act together with those of another command.
+	Steps []Step
 }
 
 // Read works out what a command means.
@@ -78,6 +80,7 @@ func Read(command string) (m Meaning) {
 		} else if posesAsKernelThread(c) {
 			m.Disguised = append(m.Disguised, c.programs()...)
 		}
+		m.Steps = append(m.Steps, c.steps()...)
 		m.Programs, m.Remotes = append(m.Programs, c.programs()...), append(m.Remotes, c.remotes()...)
 		m.Paths, m.Changes, m.Copies = append(m.Paths, c.named()...), append(m.Changes, c.changes()...), m.Copies || c.copies()
 	}
@@ -200,7 +203,8 @@ var heavyClues = append(strings.Fields(`curl wget tftp ftpget /dev/tcp /dev/udp 
 	base64 base32 basenc xxd openssl decode hex \x \0 \1 exec eval system( stratum xmr miner donate-level shadow /var/log utmpdump vacuum hist HIST audit
 	setcap docker podman nerdctl nsenter user chsh chattr kill :! LD_PRELOAD ld.so /security/ /etc/passwd sudoers /proc/ /sys/ release_agent $_
 	id_ .ssh .aws kube gcloud .azure credentials vault-token /tmp/. /shm/. termbin chroot
-	ackup snapshot timeshift destroy restic shred of=/dev/ peas PEAS LinEnum linenum suggester priv pspy hydra medusa patator john hashcat`),
+	ackup snapshot timeshift destroy restic shred of=/dev/ peas PEAS LinEnum linenum suggester priv pspy hydra medusa patator john hashcat
+	insmod gpg gcore strace ltrace gdb pidof pgrep sudoedit #-1 #4294967295 R: ngrok frpc preserve-root`),
 	"nc ", "nc.", "od ", "rm -", "script ", "cp ", "mv ", "ln ", "install ", "tee ", "dd ", "sed ", "cc ", ">")
 
 // MayMatter is a quick test for when there are too many commands to Read them all.
