@@ -113,7 +113,7 @@ var conductRows = []conductRow{
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 2 }, facts.Intruder,
 	},
 	{
-		fromOtherSource | fromNewSource | server, "left traces in five stages, one of them odd",
+		fromNewSource | server, "left traces in five stages, one of them odd",
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 1 && c.stages(shell.Routine) >= 5 }, facts.Intruder,
 	},
 	{

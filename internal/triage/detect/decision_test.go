@@ -101,7 +101,7 @@ func TestEachRowHoldsAtItsThresholdAndNotBelow(t *testing.T) {
 		{fromUsualSource, conduct{heaviest: weights{run: grave, hold: grave, hide: odd}}, conduct{heaviest: weights{run: grave, hold: odd, hide: odd}}},
 		{server, conduct{heaviest: weights{run: odd, hold: odd}}, conduct{heaviest: weights{run: odd, hold: routine}}},
 		{
-			fromOtherSource,
+			fromNewSource,
 			conduct{heaviest: weights{run: odd, hold: routine, rights: routine, move: routine, hide: routine}},
 			conduct{heaviest: weights{run: odd, hold: routine, rights: routine, move: routine}},
 		},

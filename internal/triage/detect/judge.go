@@ -88,6 +88,9 @@ func (in *inquiry) weighIntruders(j *judged) {
 	switch {
 	case j.judgesLogin() && j.Weight == shell.Grave:
 		j.link = "a way in"
+	case j.File != nil && j.shared == j.File.Path && !j.inIntrudersLogin():
+		j.link, j.confidence = "is about a file that another finding ties to the intruder", finding.Inferred
+		j.Detail += " It " + j.link + "."
 	case j.shared != "" && !j.inIntrudersLogin():
 		j.link, j.confidence = "shares "+j.shared+" with the intruder's other traces", finding.Inferred
 		j.Detail += " It " + j.link + "."

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -73,7 +74,9 @@ func (o *Outcome) verdictsByHost() (text string) {
 }
 
 func tellIntrusion(chain []*judged) string {
-	gravest := slices.MaxFunc(chain, func(a, b *judged) int { return a.severity.Rank() - b.severity.Rank() })
+	gravest := slices.MaxFunc(chain, func(a, b *judged) int {
+		return cmp.Or(a.severity.Rank()-b.severity.Rank(), int(a.Weight-b.Weight))
+	})
 	var text string
 	switch entry := wayIn(chain); {
 	case entry == nil:

@@ -94,6 +94,9 @@ func (p *Interpreter) understandLogin(kind string, failed bool) {
 		r.Action, r.Method = artifact.LoginFailed, "password"
 	case kind == "USER_START" && !failed && door && byPAM:
 		r.Action = artifact.SessionOpened
+		if len(p.loggedIn) < maxRemembered && p.get("uid") == "0" {
+			p.loggedIn[strings.Clone(p.get("auid"))] = strings.Clone(p.get("acct"))
+		}
 	case kind == "USER_LOGOUT", kind == "USER_END" && door && byPAM:
 		if p.isFirst(artifact.Logout) {
 			r.Action = artifact.Logout

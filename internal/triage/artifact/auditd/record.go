@@ -29,9 +29,11 @@ type pair struct{ name, value string }
 
 // Interpreter turns the events of one log into records.
 type Interpreter struct {
-	users   map[int64]string
-	uids    map[string]string
-	counted map[attempt]time.Time
+	users map[int64]string
+	uids  map[string]string
+	// loggedIn names the uids that the log itself shows logging in.
+	loggedIn map[string]string
+	counted  map[attempt]time.Time
 
 	// These are of the current event.
 	r                artifact.Record
@@ -44,7 +46,7 @@ type Interpreter struct {
 
 // NewInterpreter names accounts as the host does.
 func NewInterpreter(host *evidence.Host) *Interpreter {
-	return &Interpreter{users: utmp.AccountsOf(host).ByUID, counted: map[attempt]time.Time{}}
+	return &Interpreter{users: utmp.AccountsOf(host).ByUID, loggedIn: map[string]string{}, counted: map[attempt]time.Time{}}
 }
 
 // IsEvent reports whether a record was made of an audit event, whichever log held it.
@@ -160,7 +162,7 @@ func (p *Interpreter) user(field, enrichedField string) string {
 		return "root"
 	}
 	if uid, err := strconv.ParseInt(number, 10, 64); err == nil {
-		return cmp.Or(p.users[uid], number)
+		return cmp.Or(p.users[uid], p.loggedIn[number], number)
 	}
 	return number
 }

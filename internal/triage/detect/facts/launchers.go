@@ -19,6 +19,8 @@ type Launcher struct {
 	Name, Account string
 	// Exposed is set for a service that answers the network, and Web if it is a web server.
 	Exposed, Web bool
+	// Application is set for a service that is not there to manage the host: it has its own account, or runs in Java or Node.
+	Application bool
 
 	// stays are its periods of work that a trace fell in, in time order.
 	stays []*Login
@@ -61,6 +63,7 @@ func (h *Host) launcher(key launcherKey) *Launcher {
 	if known == nil {
 		known = &Launcher{Kind: key.kind, Account: key.account}
 		if key.kind == ViaService {
+			known.Application = key.account != "root"
 			known.Exposed = isServerAccount(key.account)
 			known.Web = isWebAccount(key.account)
 		}
@@ -171,6 +174,9 @@ func (h *Host) actorBySession(p, top, owned *Process) Actor {
 	case outsideLogins:
 		service := h.launcher(launcherKey{kind: ViaService, account: "root", top: top})
 		service.Name = cmp.Or(service.Name, unit, daemonName(top))
+		if top != p && applicationRuntime.MatchString(top.Name()) {
+			service.Name, service.Application = cmp.Or(service.Name, top.Name()), true
+		}
 		return Actor{Launcher: service}
 	}
 	return Actor{}

@@ -7,12 +7,13 @@ import (
 
 // Programs that say something about their descendants, by the last part of their path or their unit's name.
 var (
-	webServer        = regexp.MustCompile(`^(apache2?|httpd|nginx|lighttpd|caddy|l(ite)?speed|lsphp|php[\d.]*-?(fpm|cgi)[\d.]*|fcgiwrap|uwsgi(-core)?|gunicorn\d?|tomcat\d*|jetty\d*|puma|unicorn)$`)
-	otherServer      = regexp.MustCompile(`^(redis(-server)?|valkey(-server)?|mysqld?|postgres(ql)?|postmaster|mariadbd?|mongod|memcached|elasticsearch|solr|activemq|vsftpd|proftpd|pure-ftpd|named|distccd|unrealircd|cups-browsed)$`)
-	scheduler        = regexp.MustCompile(`^(cron|crond|CRON|anacron|atd|fcron)$`)
-	containerRuntime = regexp.MustCompile(`^((docker-)?containerd-shim.*|conmon|runc|crun|lxc-start|systemd-nspawn)$`)
-	loginServer      = regexp.MustCompile(`^(sshd|sshd-session|dropbear|login|in\.telnetd)$`)
-	packageManager   = regexp.MustCompile(`^(dpkg(-\w+)?|apt|apt-get|aptitude|unattended-upgrades?|rpm|dnf-?\d?|yum|zypper|pacman|apk|snapd|packagekitd|debootstrap)$`)
+	webServer          = regexp.MustCompile(`^(apache2?|httpd|nginx|lighttpd|caddy|l(ite)?speed|lsphp|php[\d.]*-?(fpm|cgi)[\d.]*|fcgiwrap|uwsgi(-core)?|gunicorn\d?|tomcat\d*|jetty\d*|puma|unicorn)$`)
+	otherServer        = regexp.MustCompile(`^(redis(-server)?|valkey(-server)?|mysqld?|postgres(ql)?|postmaster|mariadbd?|mongod|memcached|elasticsearch|solr|activemq|vsftpd|proftpd|pure-ftpd|named|distccd|unrealircd|cups-browsed)$`)
+	applicationRuntime = regexp.MustCompile(`^(java|node(js)?|dotnet)$`)
+	scheduler          = regexp.MustCompile(`^(cron|crond|CRON|anacron|atd|fcron)$`)
+	containerRuntime   = regexp.MustCompile(`^((docker-)?containerd-shim.*|conmon|runc|crun|lxc-start|systemd-nspawn)$`)
+	loginServer        = regexp.MustCompile(`^(sshd|sshd-session|dropbear|login|in\.telnetd)$`)
+	packageManager     = regexp.MustCompile(`^(dpkg(-\w+)?|apt|apt-get|aptitude|unattended-upgrades?|rpm|dnf-?\d?|yum|zypper|pacman|apk|snapd|packagekitd|debootstrap)$`)
 )
 
 var serverAccounts = []string{"redis", "valkey", "mysql", "postgres", "mongodb", "memcache", "elasticsearch", "solr", "activemq", "confluence", "jira", "ftp"}

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ var commands = &Rule{
 			for _, behaviour := range command.Behaviours {
 				isKnownJob := command.Action == artifact.JobRan && (scheduled[command.Text] || behaviour.Weight < shell.Odd)
 				isToldElsewhere := isKnownJob || behaviour == shell.LooksAround || isToldByAncestor(command, behaviour)
-				if isToldElsewhere || isPackagesOwn(command, behaviour) {
+				if isToldElsewhere || isPackagesOwn(command, behaviour) || stockBackup.MatchString(command.Text) {
 					continue
 				}
 				launcher := h.ActorOfCommand(command).Launcher
@@ -69,7 +70,7 @@ func groupOf(h *facts.Host, command *facts.Command, behaviour *shell.Behaviour, 
 	if launcher := h.ActorOfCommand(command).Launcher; launcher != nil {
 		group := commandGroup{behaviour: behaviour, launcher: launcher, text: strings.Join(command.Remotes, " ")}
 		// A job that runs every hour is one finding, but a service does new things whenever it is asked to.
-		if !isHabit && hasOwnAccount(launcher) {
+		if !isHabit && isApplication(launcher) {
 			group.period = command.At.Unix() / hour
 		}
 		return group
@@ -116,6 +117,9 @@ func isToldByAncestor(command *facts.Command, behaviour *shell.Behaviour) bool {
 	}
 	return false
 }
+
+// stockBackup matches the daily copy that Debian's passwd package used to make.
+var stockBackup = regexp.MustCompile(`^cp -p (/etc/)?g?shadow (/var/backups/)?g?shadow\.bak$`)
 
 // isPackagesOwn spares what installing software involves. A package's script that does worse is still reported.
 func isPackagesOwn(command *facts.Command, behaviour *shell.Behaviour) bool {

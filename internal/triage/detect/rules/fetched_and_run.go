@@ -113,5 +113,5 @@ func fromBareAddress(command *facts.Command) bool {
 }
 
 func isDaemonOrContainer(l *facts.Launcher) bool {
-	return hasOwnAccount(l) || l != nil && l.Kind == facts.ViaContainer
+	return isApplication(l) || l != nil && l.Kind == facts.ViaContainer
 }

@@ -37,6 +37,9 @@ func (t *Trace) weighByLauncher(launcher *facts.Launcher, behaviour *shell.Behav
 	// Backups read secrets, and delete older backups.
 	isHousekeeping := behaviour.Weight == shell.Odd && (behaviour.Stage == finding.Credentials || behaviour.Stage == finding.Impact)
 	switch {
+	case isUpgradeStep(t.Command, behaviour):
+		t.Weight = shell.Routine
+		t.say("A package manager ran it.")
 	case isHabit && isHousekeeping && len(t.Command.Remotes) == 0:
 		t.Weight = shell.Routine
 		t.say("It has done so on many days, since early in the records.")
@@ -46,6 +49,12 @@ func (t *Trace) weighByLauncher(launcher *facts.Launcher, behaviour *shell.Behav
 	case runsDownload(behaviour) && fromBareAddress(t.Command) && isDaemonOrContainer(launcher):
 		t.raise(behaviour.Weight + 1).say("It came from a bare address on the internet, and nobody was logged in to fetch it.")
 	}
+}
+
+// isUpgradeStep is true of a package's script that stops its daemon, or gives its program rights.
+func isUpgradeStep(command *facts.Command, behaviour *shell.Behaviour) bool {
+	isAsPackagesDo := behaviour.Technique == "T1548" || behaviour.Technique == "T1685" || behaviour.Technique == "T1685.004"
+	return isAsPackagesDo && behaviour.Weight == shell.Odd && command.Process != nil && command.Process.UnderPackageManager()
 }
 
 // isUnlikeAServer is true of what weighs more when a server does it. Applications do fetch, pack, send and delete.

@@ -79,6 +79,7 @@ var All = []*Rule{
 	grantedRights,
 
 	cronJob,
+	temporaryJob,
 	atJob,
 	systemdUnit,
 	systemdGenerator,

@@ -54,7 +54,7 @@ func unusualEpisodes(h *facts.Host) (episodes []*episode) {
 	habits := facts.NewHabits[serviceProgram]()
 	for _, command := range h.System.Commands {
 		habits.Cover(command.At)
-		if service := h.ActorOfCommand(command).Launcher; hasOwnAccount(service) && !command.At.IsZero() {
+		if service := h.ActorOfCommand(command).Launcher; isApplication(service) && !command.At.IsZero() {
 			habits.Add(serviceProgram{service, programOf(command)}, command.At)
 			started = append(started, command)
 		}
@@ -77,9 +77,9 @@ func unusualEpisodes(h *facts.Host) (episodes []*episode) {
 	return episodes
 }
 
-// hasOwnAccount leaves out root's daemons that only the host itself talks to, since those manage it.
-func hasOwnAccount(l *facts.Launcher) bool {
-	return l != nil && l.Kind == facts.ViaService && (l.Exposed || l.Account != "root")
+// isApplication leaves out root's daemons that only the host itself talks to, since those manage it.
+func isApplication(l *facts.Launcher) bool {
+	return l != nil && (l.Exposed || l.Application)
 }
 
 var randomPart = regexp.MustCompile(`\d+`)
