@@ -225,12 +225,12 @@ func TestADebianTreeStockAndPlantedInEachForm(t *testing.T) {
 		verdict, findings := examine(filepath.Join(folder, form))
 		assert.Equal(t, finding.Compromised, verdict, form)
 		assert.Equal(t, []string{
+			"high T1053.003 Cron job: /var/spool/cron/crontabs/root",
 			"high T1136.001 Second account with uid 0: toor",
+			"high T1564.001 Hidden program: /var/tmp/.sync",
 			"low T1136.001 Accounts with a shell and no recorded login",
 			"low T1543.002 Systemd unit: /etc/systemd/system/netcheck.service",
-			"medium T1053.003 Cron job: /var/spool/cron/crontabs/root",
 			"medium T1070.006 Backdated file: /usr/local/bin/netcheck",
-			"medium T1564.001 Hidden program: /var/tmp/.sync",
 		}, findings, form)
 	}
 	assert.Equal(t, before, system(fingerprint))
