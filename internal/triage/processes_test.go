@@ -213,6 +213,13 @@ func TestAPidThatPassedToAnotherProcessIsNoAncestor(t *testing.T) {
 	assert.NotContains(t, []finding.Verdict{finding.Compromised, finding.Suspicious}, result.Verdict)
 }
 
+func TestAProcessOfAnotherSessionGaveNobodyRoot(t *testing.T) {
+	log := newAuditLog()
+	log.exec(started{pid: 700, ppid: 699, uid: 990}, "cp", "a", "b")
+	log.exec(started{pid: 700, ppid: 699, session: 7, auid: 1000}, "tee", "/etc/motd")
+	assert.NotContains(t, toldIn(log.analyze(t, nil).Findings), "without sudo")
+}
+
 func TestAContainerAnswersForTheHostsFilesAndNotItsOwn(t *testing.T) {
 	verdict := func(name string) finding.Verdict {
 		log := newAuditLog()

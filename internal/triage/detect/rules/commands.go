@@ -47,6 +47,7 @@ var commands = &Rule{
 					grouped[group] = t
 					traces = append(traces, t)
 				}
+				t.learnTerminal(command)
 				if len(t.Marks) < maxMarks-1 && !t.tells(command.Text) {
 					describeCommand(t, command.Text, command.Meaning).cite(command.Mark)
 				}
@@ -80,6 +81,14 @@ func groupOf(h *facts.Host, command *facts.Command, behaviour *shell.Behaviour, 
 		group.text = command.Text
 	}
 	return group
+}
+
+// learnTerminal takes from sudo's or the kernel's record of a command what a history's line lacks.
+func (t *Trace) learnTerminal(command *facts.Command) {
+	const sameRun = 5 * time.Second
+	if t.Terminal == "" && t.Process == nil && command.Terminal != "" && command.At.Sub(t.At).Abs() <= sameRun {
+		t.Command, t.Process, t.Terminal = command, command.Process, command.Terminal
+	}
 }
 
 // sudoCommands has each account's commands that sudo logged. Those records have the time that a history may lack.

@@ -78,7 +78,9 @@ func isSurelyParent(parent, child *facts.Process) bool {
 	switch {
 	case parent.Implied || parent.Running != child.Running:
 		return false
-	case child.Running, parent.Session > 0 && parent.Session == child.Session:
+	case parent.Session != child.Session && !child.Running:
+		return false // gaining root opens no session
+	case child.Running, parent.Session > 0:
 		return true
 	}
 	return child.At.Sub(parent.At) < time.Minute
