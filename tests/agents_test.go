@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -474,9 +473,8 @@ func TestAskAnswersWithCitationsAndLeavesTheCaseAsItWas(t *testing.T) {
 func TestAPromptCanBeReplaced(t *testing.T) {
 	t.Parallel()
 	var heard atomic.Bool
-	withCatalogue := regexp.MustCompile(`Our bastion is 198\.51\.100\.10\. T1\d{3}.*; T1110\b`)
 	c := startCrew(t, "api", roles{"log": func(p prompt) says {
-		heard.Store(withCatalogue.MatchString(p.system))
+		heard.Store(strings.Contains(p.system, "Our bastion is 198.51.100.10. T1003.007 "))
 		return looksAround(p)
 	}})
 	folder := t.TempDir()
