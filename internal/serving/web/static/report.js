@@ -2,6 +2,7 @@
 
 import { get, path } from "./api.js";
 import { badge, button, count, h, inParts, route, section, table, when, words } from "./dom.js";
+import { known } from "./report_known.js";
 
 /** @param {Citation} c */
 function citation(c) {
@@ -16,8 +17,8 @@ function citation(c) {
   );
 }
 
-/** Its body is drawn when it is first opened, since there may be thousands. @type {(f: Finding, caseID: string) => HTMLDetailsElement} */
-function finding(f, caseID) {
+/** Its body is drawn when it is first opened, since there may be thousands. @type {(f: Finding, caseID: string, tools: ReportTools) => HTMLDetailsElement} */
+function finding(f, caseID, tools) {
   const body = () =>
     h(
       "div",
@@ -39,6 +40,7 @@ function finding(f, caseID) {
       ),
       f.audit_note && h("p", "soft", "Auditor: ", f.audit_note),
       f.citations.map(citation),
+      tools.findingTools?.(f),
     );
   const ontoggle = () => {
     if (element.childElementCount === 1) element.append(body());
@@ -53,11 +55,11 @@ function finding(f, caseID) {
   return element;
 }
 
-/** @type {(id: string, opened: string, signal: AbortSignal) => Promise<Child>} */
-export async function report(id, opened, signal) {
+/** @type {(id: string, opened: string, signal: AbortSignal, tools?: ReportTools) => Promise<Child>} */
+export async function report(id, opened, signal, tools = {}) {
   /** @type {CaseResult} */
   const result = await get(path("case", id, "files", "findings.json"), signal);
-  const findings = new Map(result.findings.map((f) => [f.id, { ...f, element: finding(f, id) }]));
+  const findings = new Map(result.findings.map((f) => [f.id, { ...f, element: finding(f, id, tools) }]));
   /** @param {string} findingID */
   const reveal = (findingID) => {
     const element = findings.get(findingID)?.element;
@@ -100,6 +102,7 @@ export async function report(id, opened, signal) {
       count(findings.size, "finding"),
       h("div", {}, [...findings.values()].map((f) => f.element)),
     ),
+    known(result, tools),
     listing(
       "Twelve questions",
       answers,
