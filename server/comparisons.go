@@ -17,13 +17,13 @@ func (s *runService) TallyRun(ctx context.Context, request *pb.TallyRunRequest) 
 	if err != nil {
 		return nil, err
 	}
-	seated, next, err := s.seatedPage(ctx, run, s.replayPageSize(&run.Suite), request.PageToken)
+	records, next, err := s.episodePage(ctx, run, s.replayPageSize(&run.Suite), request.PageToken)
 	var (
 		tallies []stats.Tally
 		sites   stats.SiteTally
 	)
-	for i := range seated {
-		results, err := s.replay(ctx, &seated[i])
+	for i := range records {
+		results, err := s.replay(ctx, &records[i])
 		if err != nil {
 			return nil, err
 		}
@@ -33,7 +33,7 @@ func (s *runService) TallyRun(ctx context.Context, request *pb.TallyRunRequest) 
 			tallies = stats.AddTally(tallies, tally)
 		}
 	}
-	reply := stats.TallyReply(tallies, len(seated), next)
+	reply := stats.TallyReply(tallies, len(records), next)
 	sites.Fill(reply)
 	return reply, err
 }
@@ -65,9 +65,9 @@ func (s *runService) scoresOf(ctx context.Context, run *store.Run) ([]float64, e
 	const pageSize = 1000
 	scores := make([]float64, run.Suite.Size())
 	for token := ""; ; {
-		seated, next, err := s.seatedPage(ctx, run, pageSize, token)
-		for i := range seated {
-			scores[seated[i].Seat.Position] = seatToProto(&seated[i]).Score
+		records, next, err := s.episodePage(ctx, run, pageSize, token)
+		for i := range records {
+			scores[records[i].Slot.Position] = runEpisodeToProto(&records[i]).Score
 		}
 		if token = next; err != nil || next == "" {
 			return scores, err

@@ -59,7 +59,7 @@ func (a *worldAccess) planStep(ctx context.Context, m *move) (writes bool, err e
 	switch {
 	case record.ID == "":
 		return false, errNoEpisode
-	case record.Seat != nil && record.Seat.Abandoned:
+	case record.Slot != nil && record.Slot.Abandoned:
 		return false, errAbandoned
 	}
 	a.forSteps = true
@@ -101,7 +101,7 @@ func (a *worldAccess) planStep(ctx context.Context, m *move) (writes bool, err e
 	}
 	m.Memo = now
 	m.Finished, m.Score = now.state.Done(), millionths(now.state.Grade())
-	if a.episodes.stored.KeepsEpisodes() || record.Seat != nil {
+	if a.episodes.stored.KeepsEpisodes() || record.Slot != nil {
 		m.Journal = now.state.AppendRecord(m.Journal, now.before)
 	}
 	return true, nil

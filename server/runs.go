@@ -33,7 +33,7 @@ func runOptions(suite *store.Suite, task *worldgen.Task) (env.Options, error) {
 // would be a hint for the next.
 func playerOptions(episode *store.Episode) env.Options {
 	options := episode.Options
-	options.WithholdGrade = episode.Seat != nil
+	options.WithholdGrade = episode.Slot != nil
 	return options
 }
 
@@ -96,7 +96,7 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 	if err != nil {
 		return nil, err
 	}
-	episode, err := s.stored.Seated(ctx, who.Name, request.RequestId)
+	episode, err := s.stored.FindRunEpisode(ctx, who.Name, request.RequestId)
 	isNew := errors.Is(err, store.ErrNotFound)
 	switch {
 	case isNew && (run.Ended || run.Taken == run.Suite.Size()):
@@ -107,7 +107,7 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 		}
 	case err != nil:
 		return nil, err
-	case episode.Seat.Run != run.ID:
+	case episode.Slot.Run != run.ID:
 		return nil, status.Error(codes.Aborted, "this request_id was already used in another run")
 	}
 
@@ -118,7 +118,7 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 	}
 	access.end()
 	if err == nil && isNew {
-		err = s.stored.Seat(ctx, who.Name, who.MaxEpisodes, episode, request.RequestId)
+		err = s.stored.CreateRunEpisode(ctx, who.Name, who.MaxEpisodes, episode, request.RequestId)
 	}
 	if err != nil && isNew {
 		s.episodes.worlds.leave(access.cached, episode.ID)
@@ -130,7 +130,7 @@ func (s *runService) tryTake(ctx context.Context, who *caller, request *pb.TakeE
 		return nil, err
 	}
 	_, first := env.Start(world, episode.Options)
-	return &pb.TakeEpisodeResponse{Episode: started(who, world.Task, &episode, &first), Position: int32(episode.Seat.Position)}, nil
+	return &pb.TakeEpisodeResponse{Episode: started(who, world.Task, &episode, &first), Position: int32(episode.Slot.Position)}, nil
 }
 
 func (s *runService) nextEpisode(run *store.Run) (store.Episode, error) {
@@ -142,7 +142,7 @@ func (s *runService) nextEpisode(run *store.Run) (store.Episode, error) {
 	options, err := runOptions(&run.Suite, task)
 	return store.Episode{
 		ID: store.NewEpisodeID(true), World: name, Options: options,
-		Seat: &store.Seat{Run: run.ID, Position: run.Taken, WorldKey: run.Suite.WorldKey},
+		Slot: &store.Slot{Run: run.ID, Position: run.Taken, WorldKey: run.Suite.WorldKey},
 	}, err
 }
 

@@ -29,14 +29,14 @@ func (s *runService) loadOpen(ctx context.Context, id string) (*store.Run, error
 	return run, err
 }
 
-func (s *runService) seatedPage(ctx context.Context, run *store.Run, size int32, token string) ([]store.Episode, string, error) {
+func (s *runService) episodePage(ctx context.Context, run *store.Run, size int32, token string) ([]store.Episode, string, error) {
 	after, err := strconv.Atoi(cmp.Or(token, "-1"))
 	if err != nil {
 		return nil, "", invalid(errors.New("page_token is not one that this run gave"))
 	}
 	return page(size, func(limit int) ([]store.Episode, error) {
-		return s.stored.ListSeated(ctx, callerOf(ctx).Name, run.ID, after, limit)
-	}, func(e *store.Episode) string { return strconv.Itoa(e.Seat.Position) })
+		return s.stored.ListRunEpisodes(ctx, callerOf(ctx).Name, run.ID, after, limit)
+	}, func(e *store.Episode) string { return strconv.Itoa(e.Slot.Position) })
 }
 
 func (s *runService) replayPageSize(suite *store.Suite) int32 {
@@ -48,10 +48,10 @@ func (s *runService) replayPageSize(suite *store.Suite) int32 {
 	return regradePage
 }
 
-func seatToProto(e *store.Episode) *pb.RunEpisode {
+func runEpisodeToProto(e *store.Episode) *pb.RunEpisode {
 	return &pb.RunEpisode{
-		Position: int32(e.Seat.Position), Task: e.World.Task, Index: int32(e.World.Seed), Steps: int32(e.Actions.Len()),
-		Live: e.Seat.Live, Abandoned: e.Seat.Abandoned, Score: float64(e.Seat.Score) / 1e6,
+		Position: int32(e.Slot.Position), Task: e.World.Task, Index: int32(e.World.Seed), Steps: int32(e.Actions.Len()),
+		Live: e.Slot.Live, Abandoned: e.Slot.Abandoned, Score: float64(e.Slot.Score) / 1e6,
 	}
 }
 
@@ -60,10 +60,10 @@ func (s *runService) ListRunEpisodes(ctx context.Context, request *pb.ListRunEpi
 	if err != nil {
 		return nil, err
 	}
-	seated, next, err := s.seatedPage(ctx, run, request.PageSize, request.PageToken)
+	records, next, err := s.episodePage(ctx, run, request.PageSize, request.PageToken)
 	reply := &pb.ListRunEpisodesResponse{NextPageToken: next}
-	for i := range seated {
-		reply.Episodes = append(reply.Episodes, seatToProto(&seated[i]))
+	for i := range records {
+		reply.Episodes = append(reply.Episodes, runEpisodeToProto(&records[i]))
 	}
 	return reply, err
 }
@@ -92,27 +92,27 @@ func (s *runService) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisod
 	if err != nil {
 		return nil, err
 	}
-	seated, err := s.stored.ListSeated(ctx, callerOf(ctx).Name, run.ID, int(request.Position)-1, 1)
+	records, err := s.stored.ListRunEpisodes(ctx, callerOf(ctx).Name, run.ID, int(request.Position)-1, 1)
 	if err != nil {
 		return nil, err
 	}
-	if len(seated) == 0 || seated[0].Seat.Position != int(request.Position) {
+	if len(records) == 0 || records[0].Slot.Position != int(request.Position) {
 		return nil, status.Error(codes.NotFound, "the run has handed out no episode at that position")
 	}
-	results, err := s.replay(ctx, &seated[0])
+	results, err := s.replay(ctx, &records[0])
 	if err != nil {
 		return nil, err
 	}
-	actions, err := seated[0].Actions.Decode(ctx)
+	actions, err := records[0].Actions.Decode(ctx)
 	if err != nil {
 		return nil, err
 	}
-	reply := &pb.GetRunEpisodeResponse{Episode: seatToProto(&seated[0]), First: resultToProto(&results[0]), Actions: historyToProto(actions)}
+	reply := &pb.GetRunEpisodeResponse{Episode: runEpisodeToProto(&records[0]), First: resultToProto(&results[0]), Actions: historyToProto(actions)}
 	for i := range results[1:] {
 		reply.Results = append(reply.Results, resultToProto(&results[1+i]))
 	}
 	if callerOf(ctx).has(store.Grader) {
-		world, err := s.episodes.worldOf(ctx, &seated[0])
+		world, err := s.episodes.worldOf(ctx, &records[0])
 		if err != nil {
 			return nil, err
 		}
@@ -126,16 +126,16 @@ func (s *runService) RegradeRun(ctx context.Context, request *pb.RegradeRunReque
 	if err != nil {
 		return nil, err
 	}
-	seated, next, err := s.seatedPage(ctx, run, s.replayPageSize(&run.Suite), request.PageToken)
-	reply := &pb.RegradeRunResponse{Checked: int32(len(seated)), NextPageToken: next}
-	for i := range seated {
-		record := &seated[i]
+	records, next, err := s.episodePage(ctx, run, s.replayPageSize(&run.Suite), request.PageToken)
+	reply := &pb.RegradeRunResponse{Checked: int32(len(records)), NextPageToken: next}
+	for i := range records {
+		record := &records[i]
 		results, err := s.replay(ctx, record)
 		if err != nil && !errors.Is(err, errAnotherWorld) {
 			return nil, err
 		}
-		if err != nil || millionths(results[len(results)-1].Report) != record.Seat.Score || record.World != run.Suite.WorldAt(record.Seat.Position) {
-			reply.Differing = append(reply.Differing, int32(record.Seat.Position))
+		if err != nil || millionths(results[len(results)-1].Report) != record.Slot.Score || record.World != run.Suite.WorldAt(record.Slot.Position) {
+			reply.Differing = append(reply.Differing, int32(record.Slot.Position))
 		}
 	}
 	return reply, err

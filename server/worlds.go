@@ -51,8 +51,8 @@ func (c *worldCache) idOf(name keyedWorld) (worldgen.ID, error) {
 }
 
 func (c *caller) nameOf(record *store.Episode) keyedWorld {
-	if record.Seat != nil {
-		return keyedWorld{record.World, record.Seat.WorldKey}
+	if record.Slot != nil {
+		return keyedWorld{record.World, record.Slot.WorldKey}
 	}
 	return keyedWorld{record.World, c.WorldKey}
 }

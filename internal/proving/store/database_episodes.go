@@ -27,12 +27,12 @@ const (
 )
 
 func scanEpisode(rows *sql.Rows, e *Episode) error {
-	var seat Seat
+	var slot Slot
 	err := rows.Scan(&e.ID, &e.World.Task, &e.World.Split, &e.World.Seed, &e.World.Curriculum, &e.World.Settings, &e.Digest,
 		&e.Options.Rules, &e.Options.Feedback, &e.Options.Shell, &e.Actions.count, &e.Journal,
-		&seat.Run, &seat.Position, &seat.WorldKey, &seat.Abandoned, &seat.Score, &seat.Live, &e.Actions.encoded)
-	if seat.Run != "" {
-		e.Seat = &seat
+		&slot.Run, &slot.Position, &slot.WorldKey, &slot.Abandoned, &slot.Score, &slot.Live, &e.Actions.encoded)
+	if slot.Run != "" {
+		e.Slot = &slot
 	}
 	return err
 }

@@ -60,7 +60,7 @@ func (d *database) CloseSuite(ctx context.Context, tenant, name string) error {
 	})
 }
 
-// endRuns updates the runs first, which waits for any episode that is being seated.
+// endRuns updates the runs first, which waits for any episode that is being added to them.
 func endRuns(ctx context.Context, tx *sql.Tx, condition, tenant, key string) (found bool, err error) {
 	args := []any{now(), tenant, lookupKey(key)}
 	if found, err = changed(ctx, tx, `UPDATE runs SET ended_at = COALESCE(ended_at, $1) WHERE `+condition, args...); err == nil {
@@ -119,22 +119,23 @@ func (d *database) ListRuns(ctx context.Context, tenant, suite, after string, li
 		tenant, lookupKey(suite), lookupKey(cmp.Or(after, afterEveryID)), limit)
 }
 
-// seatRequest keeps these request ids apart from those of plain resets, which must not reach a run's episode.
-func seatRequest(requestID string) string { return "seat:" + hashed(requestID) }
+// runRequest keeps these request ids apart from those of plain resets, which must not reach a run's episode.
+// Stores already hold ids with this prefix, so it cannot change.
+func runRequest(requestID string) string { return "seat:" + hashed(requestID) }
 
-func (d *database) Seat(ctx context.Context, tenant string, maxLive int, e Episode, requestID string) error {
+func (d *database) CreateRunEpisode(ctx context.Context, tenant string, maxLive int, e Episode, requestID string) error {
 	room, release, err := d.reserve(ctx, tenant, maxLive, 1)
 	defer release()
 	if room == 0 {
 		return cmp.Or(err, ErrFull)
 	}
 	return d.transact(ctx, func(tx *sql.Tx) error {
-		seated, err := changed(ctx, tx, `UPDATE runs SET taken = taken + 1 WHERE tenant = $1 AND id = $2 AND taken = $3 AND ended_at IS NULL`,
-			tenant, e.Seat.Run, e.Seat.Position)
-		if seated {
-			seated, err = changed(ctx, tx, insertEpisode, e.row(tenant, seatRequest(cmp.Or(requestID, e.ID)), now())...)
+		created, err := changed(ctx, tx, `UPDATE runs SET taken = taken + 1 WHERE tenant = $1 AND id = $2 AND taken = $3 AND ended_at IS NULL`,
+			tenant, e.Slot.Run, e.Slot.Position)
+		if created {
+			created, err = changed(ctx, tx, insertEpisode, e.row(tenant, runRequest(cmp.Or(requestID, e.ID)), now())...)
 		}
-		if err == nil && !seated {
+		if err == nil && !created {
 			return ErrConflict
 		}
 		return err
@@ -145,18 +146,18 @@ const insertEpisode = `INSERT INTO episodes (id, tenant, request_id, task, split
 	VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, NULLIF($13, ''), $14, $15) ON CONFLICT DO NOTHING`
 
 func (e *Episode) row(tenant, requestHash string, now int64) []any {
-	seat := cmp.Or(e.Seat, new(Seat))
+	slot := cmp.Or(e.Slot, new(Slot))
 	return []any{
 		e.ID, tenant, requestHash, e.World.Task, string(e.World.Split), e.World.Seed, string(e.World.Curriculum), e.Digest,
-		int(e.Options.Rules), int(e.Options.Feedback), e.Options.Shell, now, seat.Run, seat.Position, string(e.World.Settings),
+		int(e.Options.Rules), int(e.Options.Feedback), e.Options.Shell, now, slot.Run, slot.Position, string(e.World.Settings),
 	}
 }
 
-func (d *database) Seated(ctx context.Context, tenant, requestID string) (Episode, error) {
-	return d.madeBy(ctx, tenant, seatRequest(requestID))
+func (d *database) FindRunEpisode(ctx context.Context, tenant, requestID string) (Episode, error) {
+	return d.madeBy(ctx, tenant, runRequest(requestID))
 }
 
-func (d *database) ListSeated(ctx context.Context, tenant, run string, after, limit int) ([]Episode, error) {
+func (d *database) ListRunEpisodes(ctx context.Context, tenant, run string, after, limit int) ([]Episode, error) {
 	return queryAll(ctx, d, scanEpisode, selectEpisodes+`e.run_id = $2 AND e.seat > $3 ORDER BY e.seat LIMIT $4`, tenant, lookupKey(run), after, limit)
 }
 

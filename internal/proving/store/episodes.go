@@ -30,8 +30,8 @@ type Episode struct {
 	Actions Actions
 	// Journal is for env.Restore. It may lack the latest steps, or all of them.
 	Journal []byte
-	// Seat is nil outside a run.
-	Seat *Seat
+	// Slot is nil outside a run.
+	Slot *Slot
 
 	// Memo is what came with the last change, or nil: a store may drop it at any time.
 	Memo any
@@ -39,8 +39,8 @@ type Episode struct {
 	Remembered bool
 }
 
-// Seat is an episode's place in a run.
-type Seat struct {
+// Slot is an episode's place in a run. The database keeps its position in the column "seat".
+type Slot struct {
 	Run      string
 	Position int
 	// WorldKey is the suite's.

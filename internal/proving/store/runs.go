@@ -71,13 +71,13 @@ type Runs interface {
 	// EndRun abandons its live episodes.
 	EndRun(ctx context.Context, tenant, id string) error
 
-	// Seat creates a run's episode, or fails with ErrFull. It fails with ErrConflict unless its position
+	// CreateRunEpisode creates a run's episode, or fails with ErrFull. It fails with ErrConflict unless its position
 	// is the next one of a run that has not ended, and its request id is new.
-	Seat(ctx context.Context, tenant string, maxLive int, episode Episode, requestID string) error
-	// Seated gives the episode that a request id made, or fails with ErrNotFound.
-	Seated(ctx context.Context, tenant, requestID string) (Episode, error)
-	// ListSeated goes by position.
-	ListSeated(ctx context.Context, tenant, run string, after, limit int) ([]Episode, error)
+	CreateRunEpisode(ctx context.Context, tenant string, maxLive int, episode Episode, requestID string) error
+	// FindRunEpisode gives the episode that a request id made, or fails with ErrNotFound.
+	FindRunEpisode(ctx context.Context, tenant, requestID string) (Episode, error)
+	// ListRunEpisodes goes by position.
+	ListRunEpisodes(ctx context.Context, tenant, run string, after, limit int) ([]Episode, error)
 	// Totals sums a run by task.
 	Totals(ctx context.Context, tenant, run string) (map[string]Totals, error)
 }

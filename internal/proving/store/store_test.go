@@ -31,7 +31,7 @@ var rules = map[string]func(subject){
 	"a default that was replaced frees its place":             retiresDefaults,
 	"a token works until it is revoked":                       keepsTokens,
 	"a suite allows only its attempts":                        capsAttempts,
-	"a run seats each position once, and abandons for good":   seatsOnce,
+	"a run fills each slot once, and abandons for good":       fillsSlotsOnce,
 	"lists page in order, and show only the tenant's entries": pages,
 }
 
@@ -296,17 +296,17 @@ func capsAttempts(s subject) {
 	require.NoError(s.t, err)
 }
 
-func seatsOnce(s subject) {
+func fillsSlotsOnce(s subject) {
 	ctx, suite := s.t.Context(), s.suite("t", "s", 1)
 	run, err := s.CreateRun(ctx, "t", "s", "p", "")
 	require.NoError(s.t, err)
-	seat := func(tenant string, position int, request string) (string, error) {
+	create := func(tenant string, position int, request string) (string, error) {
 		id := store.NewEpisodeID(true)
-		return id, s.Seat(ctx, tenant, plenty, store.Episode{ID: id, World: suite.WorldAt(position % 6), Seat: &store.Seat{Run: run.ID, Position: position}}, request)
+		return id, s.CreateRunEpisode(ctx, tenant, plenty, store.Episode{ID: id, World: suite.WorldAt(position % 6), Slot: &store.Slot{Run: run.ID, Position: position}}, request)
 	}
 	var ids []string
 	for position := range 5 {
-		id, err := seat("t", position, fmt.Sprint("request", position))
+		id, err := create("t", position, fmt.Sprint("request", position))
 		require.NoError(s.t, err)
 		ids = append(ids, id)
 	}
@@ -315,11 +315,11 @@ func seatsOnce(s subject) {
 		position int
 		request  string
 	}{{"t", 4, ""}, {"t", 6, ""}, {"other", 5, ""}, {"t", 5, "request0"}} {
-		_, err := seat(refused.tenant, refused.position, refused.request)
+		_, err := create(refused.tenant, refused.position, refused.request)
 		require.ErrorIs(s.t, err, store.ErrConflict, refused)
 	}
-	earlier, err := s.Seated(ctx, "t", "request1")
-	assert.Equal(s.t, []any{nil, ids[1], suite.WorldKey}, []any{err, earlier.ID, earlier.Seat.WorldKey})
+	earlier, err := s.FindRunEpisode(ctx, "t", "request1")
+	assert.Equal(s.t, []any{nil, ids[1], suite.WorldKey}, []any{err, earlier.ID, earlier.Slot.WorldKey})
 	assert.Equal(s.t, "plain", s.apply("t", plenty, creation("plain", "request1")).Episode.ID, "a plain reset cannot reach a run's episode")
 
 	require.NoError(s.t, s.step(ids[0], true, 1e6))
@@ -336,13 +336,13 @@ func seatsOnce(s subject) {
 	for _, id := range ids[2:] {
 		require.ErrorIs(s.t, s.step(id, true, 1e6), store.ErrConflict)
 	}
-	_, err = seat("t", 5, "")
+	_, err = create("t", 5, "")
 	require.ErrorIs(s.t, err, store.ErrConflict)
 	totals, err := s.Totals(ctx, "t", run.ID)
 	assert.Equal(s.t, []any{nil, map[string]store.Totals{"x@1": {Graded: 2, Sum: 15e5, SumOfSquares: 125e10}}}, []any{err, totals})
-	seated, err := s.ListSeated(ctx, "t", run.ID, 0, 2)
+	listed, err := s.ListRunEpisodes(ctx, "t", run.ID, 0, 2)
 	require.NoError(s.t, err)
-	assert.Equal(s.t, []string{ids[1], ids[2]}, []string{seated[0].ID, seated[1].ID})
+	assert.Equal(s.t, []string{ids[1], ids[2]}, []string{listed[0].ID, listed[1].ID})
 }
 
 func pages(s subject) {
