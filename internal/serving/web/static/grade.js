@@ -61,8 +61,8 @@ function measures({ recall, precision, right_verdict }) {
   return h("p", {}, `Recall ${recall.toFixed(3)}, precision ${precision.toFixed(3)}, ${right_verdict ? "right" : "wrong"} verdict`);
 }
 
-/** @type {(report: Grade | null, truth?: Truth | null) => Child} */
-export function grade(report, truth) {
+/** @type {(report: Grade | null, truth?: Truth | null, options?: {noKey?: Child}) => Child} */
+export function grade(report, truth, { noKey = "The answers themselves are shown only to a grader." } = {}) {
   if (!report) return h("p", "notice", "This episode ended without a grade.");
   const ids = Object.keys(truth?.nodes ?? report.breakdown).sort();
   const rows = ids.map((id) => {
@@ -101,6 +101,6 @@ export function grade(report, truth) {
     rows.length > 0 && section("Node by node", table(["Node", "Stage", ...truth ? ["Answer"] : [], "Result", "#Points"], rows)),
     remarks.length > 0 && report.recall === undefined &&
     h("p", "soft", "The strict rules scale the points by the share of pivots that were right, and take 0.4 off for each look-alike."),
-    !truth && h("p", "soft", "The answers themselves are shown only to a grader."),
+    !truth && h("p", "soft", noKey),
   ];
 }
