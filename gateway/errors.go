@@ -18,6 +18,7 @@ import (
 
 // writeError answers {"detail": ...} in the dialect, and gRPC's code and message under /v1.
 func writeError(w http.ResponseWriter, r *http.Request, httpCode int, code codes.Code, cause string) {
+	cause = rewordParameterError(cause)
 	fields := map[string]any{"detail": cause}
 	if strings.HasPrefix(r.URL.Path, "/v1/") {
 		fields = map[string]any{"code": int(code), "message": cause}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
-	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/postmortem/postmortem/gen"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -47,9 +46,7 @@ type Gateway struct {
 func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 	environment := pb.NewEnvironmentServiceClient(conn)
 	plain := newMux(dialectCodec{})
-	// Unknown names are refused: dropping a misspelt field or enum would change a request unseen.
-	strict := &runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{UseProtoNames: true, EmitUnpopulated: true}}
-	typed, cases := newMux(strict), newMux(strict, runtime.WithErrorHandler(writeCaseError))
+	typed, cases := newMux(newTypedCodec()), newMux(newTypedCodec(), runtime.WithErrorHandler(writeCaseError))
 	limits := newRequestLimits(conn)
 	sessions := newSessions(conn, limits, cmp.Or(config.MaxSessions, DefaultMaxSessions), cmp.Or(config.IdleTimeout, rpc.DefaultIdleTimeout))
 
