@@ -23,7 +23,7 @@ AS_RELEASED := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 
 # These generate thousands of worlds, unpack gigabytes or render on one goroutine. The race detector would slow them tenfold.
 HEAVY := ./tests/release ./worldgen/... ./env ./internal/proving/solution ./internal/proving/archive ./internal/proving/harbor ./internal/shell ./internal/triage/evidence/... ./internal/triage/artifact/... ./internal/triage/report ./internal/triage/sigma
-MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 mkfs.xfs mkfs.btrfs mkfs.vfat cryptsetup qemu-img journalctl ewfacquire sfdisk zip xz zstd bzip2 chromium gawk jq xxd strings file column getcap diff yara,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
+MISSING_TOOLS := $(strip $(foreach tool,tar utmpdump last ausearch md5sum ssh-keygen fls mkfs.ext4 mkfs.xfs mkfs.btrfs mkfs.vfat cryptsetup qemu-img journalctl ewfacquire sfdisk zip xz zstd bzip2 chromium firefox gawk jq xxd strings file column getcap diff yara,$(if $(shell PATH="$$PATH:/usr/sbin" command -v $(tool)),,$(tool))))
 POSTGRES := $(wildcard /usr/lib/postgresql/*/bin/initdb)$(shell command -v initdb)
 
 .PHONY: bench-cluster bench-triage bench-sigma fuzz build test test-go test-end-to-end test-heavy test-packages say-what-is-skipped test-worlds test-python test-verifiers test-harbor test-trl lint lint-go lint-proto lint-python lint-web generate check-generated check-breaking check-proto-breaking check-go-breaking pin-release bench

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -33,7 +32,7 @@ func TestAPersonPlaysAnEpisodeInTheBrowser(t *testing.T) {
 				b.enter(name, fmt.Sprint(value))
 			}
 		}
-		b.do(chromedp.KeyEvent("\r"))
+		b.key(keyEnter)
 		steps(i + 1)
 	}
 	b.press("More")

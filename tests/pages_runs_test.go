@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -62,7 +60,7 @@ func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
 	}
 	b.sees("CASE intrusion_medium", "The answer key", "Missed")
 	b.press("Brief")
-	b.do(chromedp.KeyEvent(kb.End))
+	b.key(keyEnd)
 	b.sees("SUBMIT: Case filed")
 	b.look("trajectory")
 
@@ -140,7 +138,7 @@ func TestViewShowsARunsEvictionsFamiliesAndRemediesInTheBrowser(t *testing.T) {
 	b.press("seed 42")
 	b.sees("Findings 1.000", "Closed by", "The answer key")
 	b.press("Brief")
-	b.do(chromedp.KeyEvent(kb.End))
+	b.key(keyEnd)
 	b.sees(markup)
 	b.look("view-site")
 }

@@ -60,3 +60,52 @@ func TestThePagesBehindAProxyAndFromAnotherSite(t *testing.T) {
 	b.sees("--allowed-host")
 	assert.Equal(t, "refused", b.eval(`new Promise(end => Object.assign(new WebSocket(%s), {onopen: () => end("open"), onerror: () => end("refused")}))`, "ws://"+running.http[0]+"/ws"))
 }
+
+func TestAnErrorNamesItsFieldByItsLabelAndIsInSight(t *testing.T) {
+	t.Parallel()
+	inEachBrowser(t, func(t *testing.T, b *tab) {
+		b.resize(phoneWidth)
+		b.visit(serve(t).url("#/play"))
+		b.enter("seed", "9999999999999999999")
+		b.eval(`scrollTo(0, 0)`)
+		b.eval(`document.querySelector("form").requestSubmit()`)
+		b.inSight("Seed must be a whole number, at most 9223372036854775807")
+		b.look("error")
+	})
+}
+
+func TestADoubleClickHasOneEffectHoweverFastTheFirstEnds(t *testing.T) {
+	t.Parallel()
+	inEachBrowser(t, func(t *testing.T, b *tab) {
+		b.visit(serve(t).url("#/token"))
+		b.sees("Use this token")
+		// These controls act at once, so nothing is busy when the second click comes.
+		b.eval(`import("./static/dom.js").then(({button, fill, h}) => {
+			window.effects = [];
+			const place = h("div", {}, button("Swap", () => fill(place, button("Undo it", () => effects.push("undone")))));
+			const send = h("form", {onsubmit: (event) => (event.preventDefault(), effects.push("sent"))}, h("button", {}, "Send"));
+			fill(document.querySelector("main"), send, place, button("Next", () => effects.push("next")));
+		})`)
+		b.doubleClick("Send")
+		b.doubleClick("Swap")
+		b.doubleClick("Next")
+		assert.Equal(t, []any{"sent", "next", "next"}, b.eval("effects"))
+		b.click("Send")
+		b.click("Undo it")
+		assert.Equal(t, []any{"sent", "next", "next", "sent", "undone"}, b.eval("effects"))
+	})
+}
+
+func TestAPageRecoversOnceTheServerCanBeReachedAgain(t *testing.T) {
+	t.Parallel()
+	b, link := openTab(t), unreliable(t, serve(t, "POSTMORTEM_STORE=memory").url(""))
+	b.visit(link.url + "#/play")
+	b.sees("Seed")
+	link.dropRequests()
+	b.press("Runs")
+	b.inSight("The server cannot be reached")
+	link.mend()
+	b.press("Try again")
+	b.sees("No scored runs yet")
+	b.duplicate().sees("No scored runs yet")
+}

@@ -5,6 +5,7 @@ import { casePage } from "./case.js";
 import { casesPage, intakePage } from "./cases.js";
 import { button, empty, field, fill, form, h, heading, loading, problem, words } from "./dom.js";
 import { playPage } from "./play.js";
+import { ignoreRepeats } from "./repeats.js";
 import { comparePage, runPage, runsPage } from "./runs.js";
 import { trajectoryPage } from "./trajectory.js";
 
@@ -102,5 +103,6 @@ async function show() {
   first?.focus();
 }
 
+ignoreRepeats();
 addEventListener("hashchange", show);
 show();

@@ -88,8 +88,12 @@ export const select = (name, choices, chosen) =>
 export function table(headers, rows) {
   /** @param {number} column */
   const kind = (column) => headers[column].startsWith("#") ? "number" : "";
-  const head = h("tr", {}, headers.map((header, i) => h("th", kind(i), header.replace("#", ""))));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell, i) => h("td", kind(i), cell))));
+  const labels = headers.map((header) => header.replace("#", ""));
+  const head = h("tr", {}, labels.map((label, i) => h("th", kind(i), label)));
+  // A narrow screen has no header row, and shows the label beside each figure.
+  /** @type {(cell: Child, column: number) => Child} */
+  const labelled = (cell, column) => h("td", { class: kind(column) || null, "data-label": labels[column] }, cell);
+  const body = rows.map((cells) => h("tr", {}, cells.map(labelled)));
   return h("div", "scroll", h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
@@ -100,8 +104,10 @@ export const empty = (title, ...advice) => h("div", "empty", h("h2", {}, title),
 const sentence = (text) => text.replace(/^[a-z]+(?= )/, words);
 
 /** @param {unknown} error */
-export const problem = (error) =>
-  h("p", { class: "notice", "data-tone": "failed", role: "alert" }, sentence(error instanceof Error ? error.message : String(error)));
+const messageOf = (error) => error instanceof Error ? error.message : String(error);
+
+/** @param {unknown} error */
+export const problem = (error) => h("p", { class: "notice", "data-tone": "failed", role: "alert" }, sentence(messageOf(error)));
 
 export const loading = () => h("div", { class: "loading", role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
 
@@ -110,6 +116,23 @@ export function later(content) {
   const place = h("div", {}, loading());
   content.then((ready) => fill(place, ready), (error) => fill(place, problem(error)));
   return place;
+}
+
+/**
+ * Replaces the API's names for fields in a message with their labels in a form.
+ * A control stands for the field of its `data-field`, or else of its name.
+ * @type {(message: string, form: HTMLFormElement) => string}
+ */
+function withLabels(message, form) {
+  /** @type {Map<string, string>} */
+  const labels = new Map();
+  for (const control of form.querySelectorAll(".field > [name]")) {
+    const name = control.getAttribute("data-field") ?? control.getAttribute("name");
+    labels.set(name ?? "", control.parentElement?.firstChild?.textContent ?? "");
+  }
+  // A message starts with the field that it is about. Later on, a plain word is only a word, and quoted text is the user's.
+  const quotedOrName = /"(?:[^"\\]|\\.)*"|^[a-z][\w.]*\w(?=[ :])|(?<= )[a-z]+(?:_[a-z]+)+(?=[ ,:;]|$)/g;
+  return message.replace(quotedOrName, (found) => labels.get(found) ?? found);
 }
 
 /**
@@ -127,7 +150,8 @@ export function form(kind, send, ...content) {
     try {
       await send(/** @type {Record<string, string>} */ (Object.fromEntries(new FormData(element))));
     } catch (error) {
-      fill(failure, problem(error));
+      fill(failure, problem(withLabels(messageOf(error), element)));
+      failure.scrollIntoView({ block: "nearest" });
     }
     element.ariaBusy = null;
   };
