@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"regexp"
-
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/detect/shell"
@@ -25,7 +23,7 @@ var temporaryJob = &Rule{
 				}
 				seen[program] = true
 				t := newTrace(shell.Odd, job.At, "A cron job of %s ran %s", job.User, program).say("Anyone can write to that folder.").malware()
-				if inHiddenFolder.MatchString(program) {
+				if shell.HiddenInTemp(program) {
 					t.raise(shell.Grave).say("It is hidden there.")
 				}
 				t.Touches = job.Paths
@@ -35,5 +33,3 @@ var temporaryJob = &Rule{
 		})
 	},
 }
-
-var inHiddenFolder = regexp.MustCompile(`/\.[^/]+/`)
