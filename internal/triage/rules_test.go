@@ -111,10 +111,13 @@ func TestDocsListEveryRuleAndBehaviour(t *testing.T) {
 		assert.NotEmpty(t, finding.Techniques[behaviour.Technique].Name, behaviour.Technique)
 		fmt.Fprintf(&rows, "| %s | %s | %s |\n", behaviour.Does, behaviour.Technique, []string{"trivial", "routine", "odd", "grave"}[behaviour.Weight])
 	}
-	tables := rows.String()
+	const end = "\n<!-- End of the generated tables. -->\n"
+	tables := rows.String() + end
 	text, err := os.ReadFile(page)
 	require.NoError(t, err)
-	want := regexp.MustCompile(`(?s)## The rules\n.*`).ReplaceAllLiteralString(string(text), tables)
+	generated := regexp.MustCompile(`(?s)## The rules\n.*` + regexp.QuoteMeta(end))
+	require.Regexp(t, generated, string(text))
+	want := generated.ReplaceAllLiteralString(string(text), tables)
 	if *update {
 		require.NoError(t, os.WriteFile(page, []byte(want), 0o600))
 		return

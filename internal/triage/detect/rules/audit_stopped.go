@@ -12,7 +12,7 @@ import (
 
 var auditStopped = &Rule{
 	Name: "audit_stopped", Agent: "log", Stage: finding.Evasion, Technique: "T1685.004",
-	Looks: "Auditing that stopped with no shutdown or upgrade, and was not back at once",
+	Looks: "auditd stopping with no shutdown or upgrade to explain it, and not starting again at once",
 	Find: func(h *facts.Host) []*Trace {
 		var starts []time.Time
 		for _, event := range h.System.Events(artifact.AuditStarted) {

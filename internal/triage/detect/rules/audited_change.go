@@ -15,7 +15,7 @@ import (
 
 var auditedChange = &Rule{
 	Name: "audited_change", Agent: "log", Stage: finding.Persistence, Technique: "T1053.003",
-	Looks: "A process that wrote to a place that runs code or grants rights, above all from within a container (T1611)",
+	Looks: "A logged write to a file that runs code or grants rights, such as a crontab. It weighs more if it came from inside a container (T1611)",
 	Find: func(h *facts.Host) []*Trace {
 		type write struct {
 			actor facts.Actor

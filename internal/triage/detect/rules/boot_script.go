@@ -11,7 +11,7 @@ import (
 
 var bootScript = &Rule{
 	Name: "boot_script", Agent: "disk", Stage: finding.Persistence, Technique: "T1037.004",
-	Looks: "rc.local, an init script or a network hook that no package made",
+	Looks: "An `rc.local`, init script or network hook that no package installed",
 	Find: func(h *facts.Host) []*Trace {
 		return slices.DeleteFunc(startups(h, "Boot script", shell.Routine, config.BootScript), func(t *Trace) bool {
 			lines := config.Lines(h.Text(t.File))

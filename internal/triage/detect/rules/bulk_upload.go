@@ -14,7 +14,7 @@ const bulkBytes = 10 << 20
 
 var bulkUpload = &Rule{
 	Name: "bulk_upload", Agent: "network", Stage: finding.Exfiltration, Technique: "T1048",
-	Looks: "10 MiB or more sent to one outside service, and far more than came back",
+	Looks: "10 MiB or more sent to one outside service, with far less received from it",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(slices.Collect(h.Network.Pairs.All()), func(pair *facts.Pair) *Trace {
 			if pair.Sent < bulkBytes || pair.Sent < 5*pair.Received || !intel.Outside(pair.Destination) {

@@ -8,7 +8,7 @@ import (
 
 var changedMethod = &Rule{
 	Name: "changed_method", Agent: "log", Stage: finding.Access, Technique: "T1078.003",
-	Looks: "A password, from a new source, for an account that had only ever used keys",
+	Looks: "A password login from a new address, to an account that had always used SSH keys",
 	Find: func(h *facts.Host) []*Trace {
 		const habit = 3
 		keyed, typed, sources := map[string][]*facts.Login{}, map[string]bool{}, map[string]bool{}

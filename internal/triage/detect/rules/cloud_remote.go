@@ -13,7 +13,7 @@ import (
 
 var cloudRemote = &Rule{
 	Name: "cloud_remote", Agent: "disk", Stage: finding.Exfiltration, Technique: "T1567.002",
-	Looks: "An rclone remote",
+	Looks: "An rclone configuration that names remote storage",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.Settings(config.CloudRemotes), func(file *evidence.File) *Trace {
 			t := fileTrace(h, file, shell.Routine, "Cloud storage remote: %s", file.Path).say("rclone can copy files there. Backups use it too.")

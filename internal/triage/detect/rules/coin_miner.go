@@ -18,7 +18,7 @@ var poolAddress = regexp.MustCompile(`"url"\s*:\s*"([\w.-]+):\d+"`)
 
 var coinMiner = &Rule{
 	Name: "coin_miner", Agent: "disk", Stage: finding.Impact, Technique: "T1496.001",
-	Looks: "A miner's settings, or a program that names a mining pool",
+	Looks: "A cryptocurrency miner's settings, or a program that names a mining pool",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(handPlaced(h), func(file *evidence.File) *Trace {
 			isSettings := file.Size < 64<<10 && slices.Contains([]string{".json", ".conf", ".cfg", ".ini", ".toml", ""}, path.Ext(strings.TrimLeft(file.Name(), ".")))

@@ -16,7 +16,7 @@ import (
 
 var commands = &Rule{
 	Name: "commands", Agent: "log", Stage: finding.Execution, Technique: "T1059.004",
-	Looks: "What was typed, run through sudo, audited or run by cron: see the table of behaviours",
+	Looks: "Commands from shell histories, sudo, auditd and cron that show one of the [behaviours below](#behaviours-of-commands)",
 	Find: func(h *facts.Host) []*Trace {
 		scheduled := scheduledCommands(h)
 		habits := behaviourHabits(h)

@@ -17,7 +17,7 @@ var (
 
 var containerEscape = &Rule{
 	Name: "container_escape", Agent: "disk", Stage: finding.Escalation, Technique: "T1611",
-	Looks: "A container that can write the host's root, is privileged, or holds Docker's socket",
+	Looks: "A container that can write to the host's root file system, is privileged, or has Docker's socket mounted",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.Settings(config.Container), func(file *evidence.File) *Trace {
 			text := h.Text(file)

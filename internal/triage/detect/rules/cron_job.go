@@ -11,7 +11,7 @@ import (
 
 var cronJob = &Rule{
 	Name: "cron_job", Agent: "disk", Stage: finding.Persistence, Technique: "T1053.003",
-	Looks: "A crontab or periodic script that no package made",
+	Looks: "A crontab, or a script in a folder such as `cron.daily`, that no package installed",
 	Find: func(h *facts.Host) []*Trace {
 		traces := startups(h, "Cron job", shell.Routine, config.SystemCrontab, config.UserCrontab, config.CronScript)
 		traces = withoutListings(h, traces)

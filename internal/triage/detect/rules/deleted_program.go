@@ -16,7 +16,7 @@ import (
 
 var deletedProgram = &Rule{
 	Name: "deleted_program", Agent: "disk", Stage: finding.Evasion, Technique: "T1070.004",
-	Looks: "A program that ran from a temporary folder and is gone, and a running one that was deleted, but not by an upgrade, or runs from memory (T1620)",
+	Looks: "A program that ran from a temporary folder and is gone; a running program whose file was deleted, other than by an upgrade; one that runs from memory (T1620)",
 	Find: func(h *facts.Host) (traces []*Trace) {
 		seen := map[string]bool{}
 		for _, command := range h.System.Commands {

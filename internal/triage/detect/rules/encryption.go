@@ -22,7 +22,7 @@ var (
 
 var encryption = &Rule{
 	Name: "encryption", Agent: "disk", Stage: finding.Impact, Technique: "T1486",
-	Looks: "Data files that gained one extension and turned to noise, and a ransom note beside them",
+	Looks: "Data files that gained the same extension and now hold random-looking bytes, and a ransom note beside them",
 	Find: func(h *facts.Host) []*Trace {
 		var keys []string
 		groups := map[string][]*evidence.File{}

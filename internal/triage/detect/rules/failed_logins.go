@@ -12,7 +12,7 @@ import (
 
 var failedLogins = &Rule{
 	Name: "failed_logins", Agent: "log", Stage: finding.Access, Technique: "T1110.001",
-	Looks: "Guessing that never got in, summed up once",
+	Looks: "Failed logins from addresses that never got in, all in one finding",
 	Find: func(h *facts.Host) []*Trace {
 		entered := map[string]bool{"": true}
 		passwords := 0

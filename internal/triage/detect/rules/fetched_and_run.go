@@ -15,7 +15,7 @@ import (
 
 var fetchedAndRun = &Rule{
 	Name: "fetched_and_run", Agent: "log", Stage: finding.Execution, Technique: "T1105",
-	Looks: "A file that one command downloaded and a later one ran, above all from a bare address on the internet",
+	Looks: "A file that one command downloaded and a later one ran. It weighs more if it came from a raw IP address on the internet",
 	Find: func(h *facts.Host) []*Trace {
 		const longestWait = time.Hour
 		type download struct {

@@ -21,7 +21,7 @@ const (
 
 var fileBurst = &Rule{
 	Name: "file_burst", Agent: "log", Stage: finding.Impact, Technique: "T1486",
-	Looks: "One actor giving many files the same new extension within moments, or deleting many (T1485)",
+	Looks: "One actor that renames many files to the same new extension within moments, or deletes many (T1485)",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(bursts(h), func(changes []*facts.FileChange) *Trace {
 			if len(changes) < burstSize {

@@ -17,7 +17,7 @@ var rootCapabilities = []struct {
 
 var fileCapability = &Rule{
 	Name: "file_capability", Agent: "disk", Stage: finding.Escalation, Technique: "T1548",
-	Looks: "A capability that is as good as root, on an interpreter or a program of no package",
+	Looks: "A file capability that can give root, on an interpreter or on a program that no package owns",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.Files(), func(file *evidence.File) *Trace {
 			if len(file.Capability) < 8 || facts.IsBulk(file.Path) {

@@ -16,7 +16,7 @@ import (
 
 var grantedRights = &Rule{
 	Name: "granted_rights", Agent: "disk", Stage: finding.Escalation, Technique: "T1548",
-	Looks: "Rights given through polkit, NFS, `.rhosts`, `capability.conf`, the library path or a name service of no package, and open modes on the files that guard root",
+	Looks: "Rights granted through polkit, NFS exports, `.rhosts`, `capability.conf`, the library path or an unpackaged NSS module, and loose permissions on files that protect root",
 	Find: func(h *facts.Host) []*Trace {
 		return slices.Concat(grantingLines(h), polkitRules(h), nameServices(h), openModes(h))
 	},

@@ -11,7 +11,7 @@ import (
 
 var hiddenModule = &Rule{
 	Name: "hidden_module", Agent: "memory", Stage: finding.Evasion, Technique: "T1014",
-	Looks: "A kernel module that has taken itself off the kernel's list",
+	Looks: "A kernel module that has removed itself from the kernel's list of modules",
 	Find: func(h *facts.Host) []*Trace {
 		return eachRow(h, memory.HiddenModules, func(row memory.Row) *Trace {
 			return newTrace(shell.Grave, time.Time{}, "Hidden kernel module: %s", row.Text("Module Name")).say("It is in sysfs and not in the list of modules.").malware()

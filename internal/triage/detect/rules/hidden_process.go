@@ -9,7 +9,7 @@ import (
 
 var hiddenProcess = &Rule{
 	Name: "hidden_process", Agent: "memory", Stage: finding.Evasion, Technique: "T1014",
-	Looks: "A process that ps does not show and other listings do, or whose folder in `/proc` is covered by a mount",
+	Looks: "A process that other listings show and `ps` does not, or whose folder in `/proc` is covered by a mount",
 	Find: func(h *facts.Host) []*Trace {
 		return eachRunning(h, func(p *facts.RunningProcess) *Trace {
 			if p.Hidden.Value == "" {

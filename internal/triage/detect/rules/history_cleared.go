@@ -11,7 +11,7 @@ import (
 
 var historyCleared = &Rule{
 	Name: "history_cleared", Agent: "disk", Stage: finding.Evasion, Technique: "T1070.003",
-	Looks: "A shell history that is linked to `/dev/null`, or empty though its owner had a terminal",
+	Looks: "A shell history that is linked to `/dev/null`, or is empty although its owner logged in with a terminal",
 	Find: func(h *facts.Host) []*Trace {
 		interactive := map[string]*facts.Login{}
 		for _, login := range h.System.Logins {

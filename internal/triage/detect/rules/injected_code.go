@@ -15,7 +15,7 @@ var justInTime = regexp.MustCompile(`(?i)^(java|node|python|php|ruby|chrom|firef
 
 var injectedCode = &Rule{
 	Name: "injected_code", Agent: "memory", Stage: finding.Evasion, Technique: "T1055",
-	Looks: "Memory that is writable and executable, in a process with no compiler of its own, or holding a whole program",
+	Looks: "Process memory that is both writable and executable, if the process has no just-in-time compiler or the memory holds a whole program",
 	Find: func(h *facts.Host) []*Trace {
 		regions := injectedRegions(h)
 		return eachRunning(h, func(p *facts.RunningProcess) *Trace {

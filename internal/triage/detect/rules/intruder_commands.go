@@ -17,7 +17,7 @@ const mostCommandLists = 8
 
 var intruderCommands = &Rule{
 	Name: "intruder_commands", Agent: "log", Stage: finding.Execution, Technique: "T1059.004",
-	Looks: "What else an intruder ran, and their use of sudo (T1548.003)",
+	Looks: "The intruder's other commands, and their use of sudo (T1548.003)",
 	Follow: func(h *facts.Host, _ *Intrusion) []*Trace {
 		type group struct {
 			login *facts.Login

@@ -9,7 +9,7 @@ import (
 
 var intruderConnections = &Rule{
 	Name: "intruder_connections", Agent: "log", Stage: finding.Control, Technique: "T1071.001",
-	Looks: "The outside addresses that an intruder's processes connected to, and any process that connected to theirs",
+	Looks: "Outside addresses that the intruder's processes connected to, and any other process that connected to the intruder's addresses",
 	Follow: func(h *facts.Host, known *Intrusion) []*Trace {
 		seen := map[[2]string]bool{}
 		return collect(h.System.Connections, func(c *facts.Connection) *Trace {

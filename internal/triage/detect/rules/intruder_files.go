@@ -17,7 +17,7 @@ var bookkeeping = regexp.MustCompile(`(_history|/\.(viminfo|lesshst|Xauthority|s
 
 var intruderFiles = &Rule{
 	Name: "intruder_files", Agent: "disk", Stage: finding.Execution, Technique: "T1105",
-	Looks: "Any other file that changed while an intruder was logged in, or that their files name",
+	Looks: "Other files that changed while the intruder was logged in, or that the intruder's files refer to",
 	Follow: func(h *facts.Host, known *Intrusion) []*Trace {
 		files := slices.Clone(h.OwnFiles())
 		for _, file := range h.Under("/etc") {

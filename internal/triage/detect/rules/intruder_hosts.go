@@ -18,7 +18,7 @@ const mostNamedHosts = 8
 
 var intruderHosts = &Rule{
 	Name: "intruder_hosts", Agent: "disk", Stage: finding.Control, Technique: "T1105",
-	Looks: "The hosts that an intruder's programs and their settings name",
+	Looks: "Addresses and domains that appear in the intruder's programs and their settings",
 	Follow: func(h *facts.Host, known *Intrusion) []*Trace {
 		return collect(known.Files, func(file *evidence.File) *Trace {
 			if h.Kind(file) != "" || h.Origin(file) == facts.Stock || facts.IsLog(file.Path) || mayBeEdited(h, file) || file.Size > 64<<10 && !h.IsProgram(file) {

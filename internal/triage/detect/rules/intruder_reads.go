@@ -18,7 +18,7 @@ var (
 
 var intruderReads = &Rule{
 	Name: "intruder_reads", Agent: "disk", Stage: finding.Exfiltration, Technique: "T1005",
-	Looks: "Documents and secrets whose access time falls in an intruder's login, with no administrator at work beside them",
+	Looks: "Documents and secrets that were last read while the intruder was logged in, unless another logged-in user's commands name them",
 	Follow: func(h *facts.Host, known *Intrusion) []*Trace {
 		byFolder := map[string]*Trace{}
 		return collect(h.Files(), func(file *evidence.File) (created *Trace) {

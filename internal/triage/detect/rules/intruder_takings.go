@@ -12,7 +12,7 @@ import (
 
 var intruderTakings = &Rule{
 	Name: "intruder_takings", Agent: "log", Stage: finding.Exfiltration, Technique: "T1005",
-	Looks: "The host's own data that an intruder packed, copied, sent or gave to a program of theirs",
+	Looks: "The host's data that the intruder packed, copied, sent away or passed to one of their own programs",
 	Follow: func(h *facts.Host, known *Intrusion) []*Trace {
 		seen := map[string]bool{}
 		return collect(h.System.Commands, func(command *facts.Command) *Trace {

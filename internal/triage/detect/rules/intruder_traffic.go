@@ -11,7 +11,7 @@ import (
 
 var intruderTraffic = &Rule{
 	Name: "intruder_traffic", Agent: "network", Stage: finding.Control, Technique: "T1071.001",
-	Looks: "Connections to an intruder's addresses, and lookups of their names",
+	Looks: "Connections to the intruder's addresses, and DNS lookups of their domains",
 	Follow: func(h *facts.Host, known *Intrusion) []*Trace {
 		flows := collect(slices.Collect(h.Network.Pairs.All()), func(pair *facts.Pair) *Trace {
 			if !known.Values[pair.Destination] && !known.Values[h.Network.Names[pair.Destination]] || known.Reported[pair.Destination] {

@@ -10,7 +10,7 @@ import (
 
 var kernelBanner = &Rule{
 	Name: "kernel_banner", Agent: "memory", Stage: finding.Execution,
-	Looks: "Which kernel a memory image is of",
+	Looks: "The kernel version of a memory image, for choosing a symbol table",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.Images, func(image *facts.Image) *Trace {
 			if len(image.Banners) == 0 {

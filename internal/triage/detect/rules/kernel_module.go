@@ -14,7 +14,7 @@ import (
 
 var kernelModule = &Rule{
 	Name: "kernel_module", Agent: "disk", Stage: finding.Persistence, Technique: "T1547.006",
-	Looks: "A kernel module of no package that DKMS did not build, and what loads it",
+	Looks: "A kernel module that no package owns and DKMS did not build, and the settings that load it",
 	Find: func(h *facts.Host) []*Trace {
 		modules := collect(h.OwnFiles(), func(file *evidence.File) *Trace {
 			name, _, isModule := strings.Cut(file.Name()+".", ".ko.")

@@ -8,7 +8,7 @@ import (
 
 var laterLogins = &Rule{
 	Name: "later_logins", Agent: "log", Stage: finding.Access, Technique: "T1078.003",
-	Looks: "Each time an intruder came back",
+	Looks: "Each later login by the intruder",
 	Follow: func(_ *facts.Host, known *Intrusion) []*Trace {
 		byRoute := map[[2]string]*Trace{}
 		return collect(known.Logins, func(login *facts.Login) *Trace {

@@ -15,7 +15,7 @@ import (
 
 var launcher = &Rule{
 	Name: "launcher", Agent: "disk", Stage: finding.Persistence, Technique: "T1546", Fallback: true,
-	Looks: "A hostile command in any other settings file that no package explains, whatever its format, or in a script that such a file starts",
+	Looks: "A hostile command in [any other settings file](#settings-files-of-any-format) that no package installed, or in a script that such a file starts",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(otherSettings(h), func(file settingsFile) *Trace { return launcherTrace(h, file) })
 	},

@@ -10,7 +10,7 @@ import (
 
 var listedIndicator = &Rule{
 	Name: "listed_indicator", Agent: "network", Stage: finding.Control, Technique: "T1071.001",
-	Looks: "An address, domain, URL or hash from the analyst's lists in any record, settings file or script; a listed file, and Tor exits (T1090.003)",
+	Looks: "An address, domain, URL or file hash from [your lists](knowledge.md#lists-of-indicators), in any record, settings file or script, and listed Tor exits (T1090.003)",
 	Find: func(h *facts.Host) (traces []*Trace) {
 		if h.Intel == nil {
 			return nil

@@ -12,7 +12,7 @@ import (
 
 var listedRights = &Rule{
 	Name: "listed_rights", Agent: "disk", Stage: finding.Escalation, Technique: "T1548",
-	Looks: "In getcap's output or a list of setuid files: root's rights on an interpreter or a program of no package",
+	Looks: "An interpreter or unpackaged program that has root's rights, according to saved `getcap` output or a saved list of setuid files",
 	Find:  func(h *facts.Host) []*Trace { return append(listedCapabilities(h), listedSetuid(h)...) },
 }
 

@@ -15,7 +15,7 @@ import (
 
 var logEditing = &Rule{
 	Name: "log_editing", Agent: "log", Stage: finding.Evasion, Technique: "T1685.006",
-	Looks: "A login that wtmp, the journal or auditd has and the login log lacks; zeroed wtmp records; a log linked to `/dev/null`",
+	Looks: "A login that is in wtmp, the journal or auditd but missing from the login log; zeroed wtmp records; a log linked to `/dev/null`",
 	Find: func(h *facts.Host) []*Trace {
 		seen := map[*evidence.File]bool{}
 		zeroed := collect(h.System.Events(artifact.Erased), func(event *facts.Event) *Trace {

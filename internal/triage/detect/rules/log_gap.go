@@ -14,7 +14,7 @@ import (
 
 var logGap = &Rule{
 	Name: "log_gap", Agent: "log", Stage: finding.Evasion, Technique: "T1685.006",
-	Looks: "A silence far longer than a log's own longest others, with no restart in it; days missing between a log and its last rotated copy",
+	Looks: "A silence in a log that is far longer than its other silences and that no restart explains, or days missing between a log and its last rotated copy",
 	Find: func(h *facts.Host) (traces []*Trace) {
 		for i, log := range h.Logs {
 			steady := slices.Contains([]string{"auth.log", "secure", "syslog", "messages", "cron", "audit.log"}, path.Base(log.Family())) || log.File.Loose() && log.Parser.Name == "syslog"

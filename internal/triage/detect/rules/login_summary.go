@@ -9,7 +9,7 @@ import (
 
 var loginSummary = &Rule{
 	Name: "login_summary", Agent: "log", Stage: finding.Access,
-	Looks: "Who logged in and from where, for the owner to recognise",
+	Looks: "A list of who logged in and from where, for the host's owner to check",
 	Find: func(h *facts.Host) []*Trace {
 		type source struct {
 			first *facts.Login

@@ -17,7 +17,7 @@ var daemons = strings.Fields("sshd cron crond systemd init rsyslogd syslogd dbus
 
 var mimicry = &Rule{
 	Name: "mimicry", Agent: "disk", Stage: finding.Evasion, Technique: "T1036.005",
-	Looks: "A program of no package that is named like a daemon or kernel thread, or hidden among the system's files (T1564.001)",
+	Looks: "An unpackaged program that is named like a daemon or kernel thread, or is hidden among the system's files (T1564.001)",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.OwnFiles(), func(file *evidence.File) *Trace {
 			borrowed := kernelThread.MatchString(file.Name()) || slices.Contains(daemons, strings.TrimLeft(file.Name(), ".")) && strings.Count(file.Path, "/") <= 6 &&

@@ -9,7 +9,7 @@ import (
 
 var motdScript = &Rule{
 	Name: "motd_script", Agent: "disk", Stage: finding.Persistence, Technique: "T1037",
-	Looks: "A script of the login banner that no package made",
+	Looks: "A message-of-the-day script that no package installed",
 	Find: func(h *facts.Host) []*Trace {
 		return startups(h, "Script that runs at each login", shell.Routine, config.LoginScript)
 	},

@@ -13,7 +13,7 @@ import (
 
 var newAccount = &Rule{
 	Name: "new_account", Agent: "disk", Stage: finding.Persistence, Technique: "T1136.001",
-	Looks: "A second uid 0, an empty password, a daemon's account that can log in (T1098), and new or unused accounts",
+	Looks: "A second account with uid 0, an empty password, a service account that can log in (T1098), and new or unused accounts",
 	Find: func(h *facts.Host) []*Trace {
 		isLatestChange := latestChanges(h)
 		traces := loggedAccounts(h)

@@ -11,7 +11,7 @@ import (
 
 var overlappingLogin = &Rule{
 	Name: "overlapping_login", Agent: "log", Stage: finding.Access, Technique: "T1078.003",
-	Looks: "A key used from a new source while its owner is logged in from the usual one",
+	Looks: "An SSH key that is used from a new address while its owner is logged in with it from the usual one",
 	Find: func(h *facts.Host) []*Trace {
 		seen := map[string]bool{}
 		return collect(h.System.Logins, func(login *facts.Login) *Trace {

@@ -9,7 +9,7 @@ import (
 
 var packageHook = &Rule{
 	Name: "package_hook", Agent: "disk", Stage: finding.Persistence, Technique: "T1546.016",
-	Looks: "A hook of apt, dpkg or dnf that no package made",
+	Looks: "An apt, dpkg or dnf hook that no package installed",
 	Find: func(h *facts.Host) []*Trace {
 		return startups(h, "Package manager hook", shell.Routine, config.PackageHook)
 	},

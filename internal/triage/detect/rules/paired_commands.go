@@ -54,7 +54,7 @@ func isAnonymous(host string) bool { return intel.Outside(host) || shell.IsDropS
 
 var tracedLogins = &Rule{
 	Name: "traced_logins", Agent: "log", Stage: finding.Credentials, Technique: "T1003.007",
-	Looks: "A process dumped or traced just after the pid of sshd or its like was looked up",
+	Looks: "A process that was dumped or traced just after someone looked up the pid of sshd or another program that handles passwords",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(pairsOf(h, 10*time.Second, shell.FindsLoginDaemon, shell.InspectsProcess), func(p commandPair) *Trace {
 			if p.second.At.IsZero() || isToldInOneLine(p.second, "T1003.007", shell.Odd) {

@@ -21,7 +21,7 @@ var (
 
 var pamBackdoor = &Rule{
 	Name: "pam_backdoor", Agent: "disk", Stage: finding.Credentials, Technique: "T1556.003",
-	Looks: "A PAM line that lets anyone in, hands passwords to a program, or loads a module of no package",
+	Looks: "A PAM line that lets anyone in, hands passwords to a program, or loads a module that no package owns",
 	Find: func(h *facts.Host) []*Trace {
 		ownModules := map[string]*evidence.File{}
 		for _, file := range h.OwnFiles() {

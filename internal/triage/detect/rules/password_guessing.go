@@ -19,7 +19,7 @@ const (
 
 var passwordGuessing = &Rule{
 	Name: "password_guessing", Agent: "log", Stage: finding.Access, Technique: "T1110.001",
-	Looks: "A password login after a run of failures from the same source or its network, or just after one from a host that is logged by name",
+	Looks: "A password login that follows many failed ones from the same address or network, or from a client that the log gives only by host name",
 	Find: func(h *facts.Host) []*Trace {
 		dated := eachPasswordLogin(h, func(login *facts.Login, before past) *Trace {
 			since, enough := login.Start.Add(-guessWindow), doubtfulFailures

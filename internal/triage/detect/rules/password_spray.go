@@ -12,7 +12,7 @@ import (
 
 var passwordSpray = &Rule{
 	Name: "password_spray", Agent: "log", Stage: finding.Access, Technique: "T1110.003",
-	Looks: "A first login from a source that had been trying other accounts, or at the end of a round of guesses from many sources",
+	Looks: "The first login from an address that had been trying other accounts, or a login that ends a wave of guesses from many addresses",
 	Find: func(h *facts.Host) []*Trace {
 		people, entered := map[string]bool{}, map[[2]string]bool{}
 		for _, login := range h.System.Logins {

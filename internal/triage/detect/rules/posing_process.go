@@ -19,7 +19,7 @@ var (
 
 var posingProcess = &Rule{
 	Name: "posing_process", Agent: "memory", Stage: finding.Evasion, Technique: "T1036.005",
-	Looks: "A running program that gives itself the name of a kernel thread, or a script or unknown program that takes a daemon's",
+	Looks: "A running program that takes the name of a kernel thread, or a script or unknown program that takes the name of a daemon",
 	Find: func(h *facts.Host) []*Trace {
 		return eachRunning(h, func(p *facts.RunningProcess) *Trace {
 			why := whyNoKernelThread(p)

@@ -22,7 +22,7 @@ var (
 
 var preloadedLibrary = &Rule{
 	Name: "preloaded_library", Agent: "disk", Stage: finding.Persistence, Technique: "T1574.006",
-	Looks: "`ld.so.preload` or `LD_PRELOAD` naming a library of no package",
+	Looks: "An `ld.so.preload` or `LD_PRELOAD` setting that names a library which no package owns",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.Settings(config.Preload, config.Unit, config.ShellStartup), func(file *evidence.File) *Trace {
 			everywhere := h.Kind(file) == config.Preload

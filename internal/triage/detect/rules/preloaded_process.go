@@ -11,7 +11,7 @@ import (
 
 var preloadedProcess = &Rule{
 	Name: "preloaded_process", Agent: "memory", Stage: finding.Persistence, Technique: "T1574.006",
-	Looks: "A running process whose environment preloads a library of no package",
+	Looks: "A running process whose `LD_PRELOAD` names a library that no package owns",
 	Find: func(h *facts.Host) []*Trace {
 		return eachRunning(h, func(p *facts.RunningProcess) (heaviest *Trace) {
 			for name := range strings.FieldsFuncSeq(p.Preload.Value, func(r rune) bool { return r == ':' || r == ' ' }) {

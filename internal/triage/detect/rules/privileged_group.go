@@ -15,7 +15,7 @@ var privilegedGroups = []string{"root", "sudo", "wheel", "admin", "docker", "lxd
 
 var privilegedGroup = &Rule{
 	Name: "privileged_group", Agent: "disk", Stage: finding.Escalation, Technique: "T1098.007",
-	Looks: "A new member of a group that gives root, by the logs or against `/etc/group-`",
+	Looks: "A new member of a group that can become root, as shown by the logs or by comparing `/etc/group` with `/etc/group-`",
 	Find: func(h *facts.Host) []*Trace {
 		logged := map[[2]string]bool{}
 		weigh := func(t *Trace, user, group string) *Trace {

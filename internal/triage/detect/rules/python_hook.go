@@ -15,7 +15,7 @@ var runsCode = regexp.MustCompile(`\b(subprocess|os\.(system|popen|exec\w*|fork)
 
 var pythonHook = &Rule{
 	Name: "python_hook", Agent: "disk", Stage: finding.Persistence, Technique: "T1546.018",
-	Looks: "A `.pth` import or `sitecustomize.py` of no package that starts programs or uses the network",
+	Looks: "An unpackaged `.pth` file or `sitecustomize.py` that starts programs or uses the network",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.Settings(config.PythonHook), func(file *evidence.File) *Trace {
 			if h.Origin(file) == facts.Stock {

@@ -15,7 +15,7 @@ import (
 
 var replacedBinary = &Rule{
 	Name: "replaced_binary", Agent: "disk", Stage: finding.Persistence, Technique: "T1554",
-	Looks: "A packaged program or library whose hash is not its package's",
+	Looks: "A program or library whose hash differs from the one that its package recorded",
 	Find: func(h *facts.Host) []*Trace {
 		code := slices.DeleteFunc(slices.Clone(h.Files()), func(file *evidence.File) bool {
 			if !isCode(h, file) || !file.Readable() {

@@ -12,7 +12,7 @@ import (
 
 var roguePackage = &Rule{
 	Name: "rogue_package", Agent: "log", Stage: finding.Persistence, Technique: "T1546.016",
-	Looks: "A package that dpkg installed outside any run of apt",
+	Looks: "A package that was installed directly with dpkg, and not through apt",
 	Find: func(h *facts.Host) []*Trace {
 		runs := slices.SortedFunc(slices.Values(h.System.Events(artifact.PackageRun)), func(a, b *facts.Event) int { return a.At.Compare(b.At) })
 		var last time.Time

@@ -13,7 +13,7 @@ import (
 
 var rootWithoutSudo = &Rule{
 	Name: "root_without_sudo", Agent: "log", Stage: finding.Escalation, Technique: "T1068",
-	Looks: "A process whose uid turns to 0 without sudo, su or their like, and a shell or stray program that runs setuid (T1548.001)",
+	Looks: "A process that becomes uid 0 without sudo, su or a similar tool, and a shell or unpackaged program that runs setuid (T1548.001)",
 	Find: func(h *facts.Host) []*Trace {
 		seen := map[[3]string]bool{}
 		return collect(h.System.Processes, func(p *facts.Process) *Trace {

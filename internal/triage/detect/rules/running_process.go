@@ -12,7 +12,7 @@ import (
 
 var runningProcess = &Rule{
 	Name: "running_process", Agent: "memory", Stage: finding.Execution, Technique: "T1059.004",
-	Looks: "In a live listing or in memory: behaviours in command lines, programs from temporary folders, and a shell on a socket",
+	Looks: "Running processes, from a live listing or a memory image, that show one of the behaviours below, run from a temporary folder, or are a shell on a socket",
 	Find: func(h *facts.Host) []*Trace {
 		return slices.Concat(eachRunning(h, byCommandLine), eachRunning(h, fromTemporaryFolder), eachRunning(h, shellOnSocket))
 	},

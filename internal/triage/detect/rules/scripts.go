@@ -15,7 +15,7 @@ import (
 
 var scripts = &Rule{
 	Name: "scripts", Agent: "disk", Stage: finding.Execution, Technique: "T1059.004",
-	Looks: "The same behaviours in scripts that no package owns",
+	Looks: "The [behaviours below](#behaviours-of-commands), in scripts that no package owns",
 	Find: func(h *facts.Host) (traces []*Trace) {
 		for _, file := range handPlaced(h) {
 			if h.Kind(file) != "" || file.Size > 256<<10 || !h.IsProgram(file) && !slices.Contains([]string{".sh", ".py", ".pl"}, path.Ext(file.Path)) {

@@ -15,7 +15,7 @@ import (
 
 var serviceChild = &Rule{
 	Name: "service_child", Agent: "log", Stage: finding.Execution, Technique: "T1059.004",
-	Looks: "A service that starts what it never starts otherwise: a person's tools for looking around, a terminal, or a program from a temporary folder",
+	Looks: "A service that starts something it does not usually start: a reconnaissance command such as `id`, a terminal, or a program in a temporary folder",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(unusualEpisodes(h), func(s *episode) *Trace {
 			t := s.trace()

@@ -12,7 +12,7 @@ import (
 
 var serviceEntry = &Rule{
 	Name: "service_entry", Agent: "log", Stage: finding.Access, Technique: "T1190",
-	Looks: "The service through which an intruder ran commands, and the request or caller that made it run them",
+	Looks: "The service through which the intruder ran commands, and the request or client that made the service run them",
 	Follow: func(h *facts.Host, known *Intrusion) []*Trace {
 		// Each one costs a second reading of part of the web logs.
 		const mostExplained = 20

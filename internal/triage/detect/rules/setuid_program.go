@@ -13,7 +13,7 @@ import (
 
 var setuidProgram = &Rule{
 	Name: "setuid_program", Agent: "disk", Stage: finding.Escalation, Technique: "T1548.001",
-	Looks: "A setuid or setgid program that no package made so, above all a shell or a copy of one",
+	Looks: "A program that is setuid or setgid although no package installed it that way, especially a shell or a copy of one",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.Files(), func(file *evidence.File) *Trace {
 			if !file.Mode.IsRegular() || file.Mode&(fs.ModeSetuid|fs.ModeSetgid) == 0 || file.Mode&0o111 == 0 || file.Loose() || facts.IsBulk(file.Path) || h.Packages.Overridden(file.Path) {

@@ -13,7 +13,7 @@ import (
 
 var shadowCopy = &Rule{
 	Name: "shadow_copy", Agent: "disk", Stage: finding.Credentials, Technique: "T1003.008",
-	Looks: "The content of `/etc/shadow` outside `/etc` and the backups",
+	Looks: "A copy of `/etc/shadow` outside `/etc` and the system's backups",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(handPlaced(h), func(file *evidence.File) *Trace {
 			if file.Size > 1<<20 || strings.Contains(file.Path, "/etc/") || strings.Contains(file.Path, "backup") && !shell.InTemp(file.Path) {

@@ -9,7 +9,7 @@ import (
 
 var shellStartup = &Rule{
 	Name: "shell_startup", Agent: "disk", Stage: finding.Persistence, Technique: "T1546.004",
-	Looks: "Lines in a shell's start-up file that are not in `/etc/skel` and start something",
+	Looks: "Lines in `.bashrc` or a similar file that start a program and are not in the `/etc/skel` template",
 	Find: func(h *facts.Host) []*Trace {
 		return startups(h, "Shell start-up file", shell.Trivial, config.ShellStartup)
 	},

@@ -14,7 +14,7 @@ import (
 
 var sigmaMatch = &Rule{
 	Name: "sigma", Agent: "log", Stage: finding.Execution,
-	Looks: "What the analyst's [Sigma rules](sigma.md) match. The ATT&CK id is the rule's own",
+	Looks: "Matches of your [Sigma rules](sigma.md). The ATT&CK id comes from the Sigma rule",
 	Find: func(h *facts.Host) []*Trace {
 		search, given := facts.WatcherOf[*sigma.Search](h)
 		if !given {

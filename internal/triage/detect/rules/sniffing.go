@@ -19,7 +19,7 @@ var bridgePort = regexp.MustCompile(`^(veth|docker|br|vnet|virbr|tap|cni|cali|fl
 
 var sniffing = &Rule{
 	Name: "sniffing", Agent: "log", Stage: finding.Credentials, Technique: "T1040",
-	Looks: "A real interface in promiscuous mode, and hidden capture files",
+	Looks: "A real network interface in promiscuous mode, and hidden packet capture files",
 	Find: func(h *facts.Host) []*Trace {
 		var last time.Time
 		traces := collect(h.System.Events(artifact.Promiscuous), func(event *facts.Event) *Trace {

@@ -14,7 +14,7 @@ import (
 
 var sshKey = &Rule{
 	Name: "ssh_key", Agent: "disk", Stage: finding.Persistence, Technique: "T1098.004",
-	Looks: "The newest key in an `authorized_keys`, forced commands, keys of daemons' accounts, and a key file that is a database's dump",
+	Looks: "The newest key in each `authorized_keys`, forced commands, keys on service accounts, and a key file that is really a database dump",
 	Find: func(h *facts.Host) []*Trace {
 		firstUse := map[string]*facts.Login{}
 		for _, login := range slices.Backward(h.System.Logins) {

@@ -26,7 +26,7 @@ var riskySettings = []struct {
 
 var sshSettings = &Rule{
 	Name: "ssh_settings", Agent: "disk", Stage: finding.Persistence, Technique: "T1098.004",
-	Looks: "sshd settings that let root's password, empty passwords, other keys or certificates in",
+	Looks: "sshd settings that accept a password for root, empty passwords, or keys and certificates from other places",
 	Find: func(h *facts.Host) []*Trace {
 		traces := startups(h, "SSH server setting", shell.Trivial, config.SSHServer)
 		for _, t := range traces {

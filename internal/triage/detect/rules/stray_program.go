@@ -11,7 +11,7 @@ import (
 
 var strayProgram = &Rule{
 	Name: "stray_program", Agent: "disk", Stage: finding.Execution, Technique: "T1105", Fallback: true,
-	Looks: "A program of no package in a temporary folder or among the system's programs",
+	Looks: "A program that no package owns, in a temporary folder or among the system's programs",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.OwnFiles(), func(file *evidence.File) *Trace {
 			inTemp := shell.InTemp(file.Path) && strings.Count(file.Path, "/") <= 4

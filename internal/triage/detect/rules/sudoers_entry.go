@@ -19,7 +19,7 @@ const maxIncluded = 256
 
 var sudoersEntry = &Rule{
 	Name: "sudoers_entry", Agent: "disk", Stage: finding.Escalation, Technique: "T1548.003",
-	Looks: "A rule of sudo or doas that no package made, above all one for a daemon's account or for everyone; aliases and includes are followed",
+	Looks: "A sudo or doas rule that no package installed, especially one for a service account or for everyone. Aliases and includes are followed",
 	Find: func(h *facts.Host) []*Trace {
 		files := sudoersFiles(h)
 		s := sudoers{Host: h, aliases: config.Aliases{}, members: groupMembers(h), firstUse: map[string]*facts.Command{}}

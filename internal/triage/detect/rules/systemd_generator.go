@@ -9,6 +9,6 @@ import (
 
 var systemdGenerator = &Rule{
 	Name: "systemd_generator", Agent: "disk", Stage: finding.Persistence, Technique: "T1543.002",
-	Looks: "A generator that no package made",
+	Looks: "A systemd generator that no package installed",
 	Find:  func(h *facts.Host) []*Trace { return startups(h, "Systemd generator", shell.Odd, config.Generator) },
 }

@@ -14,7 +14,7 @@ import (
 
 var systemdUnit = &Rule{
 	Name: "systemd_unit", Agent: "disk", Stage: finding.Persistence, Technique: "T1543.002",
-	Looks: "A service, drop-in or timer (T1053.006) that no package made, and units enabled by hand",
+	Looks: "A systemd service, drop-in or timer (T1053.006) that no package installed, and units that were enabled by hand",
 	Find: func(h *facts.Host) []*Trace {
 		links, inOrder := map[*evidence.File]*evidence.File{}, []*evidence.File{}
 		for _, link := range h.Files() {

@@ -9,7 +9,7 @@ import (
 
 var temporaryJob = &Rule{
 	Name: "temporary_job", Agent: "log", Stage: finding.Persistence, Technique: "T1053.003",
-	Looks: "A job that cron logged, that is in no crontab of the evidence, and that runs a program from a temporary folder",
+	Looks: "A job in cron's log that ran a program from a temporary folder, and that is in none of the collected crontabs",
 	Find: func(h *facts.Host) []*Trace {
 		scheduled := scheduledCommands(h)
 		seen := map[string]bool{}

@@ -19,7 +19,7 @@ var fromInstaller = []string{"/etc/hostname", "/etc/hosts", "/etc/resolv.conf", 
 
 var timestomping = &Rule{
 	Name: "timestomping", Agent: "disk", Stage: finding.Evasion, Technique: "T1070.006",
-	Looks: "A lone file of no package whose mtime is older than the host, or far older than its ctime",
+	Looks: "A backdated file: no package installed it, its mtime is older than the host or far older than its ctime, and it was not unpacked with many others",
 	Find: func(h *facts.Host) []*Trace {
 		dates := newFileDates(h)
 		candidates := slices.DeleteFunc(slices.Concat(h.OwnFiles(), h.AlteredFiles()), func(file *evidence.File) bool {

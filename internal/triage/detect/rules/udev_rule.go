@@ -9,6 +9,6 @@ import (
 
 var udevRule = &Rule{
 	Name: "udev_rule", Agent: "disk", Stage: finding.Persistence, Technique: "T1546.017",
-	Looks: "A udev rule of no package that runs a command",
+	Looks: "A udev rule that runs a command and that no package installed",
 	Find:  func(h *facts.Host) []*Trace { return startups(h, "Udev rule", shell.Routine, config.UdevRules) },
 }

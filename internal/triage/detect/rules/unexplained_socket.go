@@ -13,7 +13,7 @@ var relays = []string{"nc", "ncat", "netcat", "nc.openbsd", "nc.traditional", "s
 
 var unexplainedSocket = &Rule{
 	Name: "unexplained_socket", Agent: "memory", Stage: finding.Control, Technique: "T1571",
-	Looks: "A listening port, outside connection or packet socket of a program that no package explains, of netcat, or of code given on a command line",
+	Looks: "A listening port, outside connection or packet socket that is held by an unpackaged program, by netcat, or by code given on a command line",
 	Find: func(h *facts.Host) []*Trace {
 		return eachRunning(h, func(p *facts.RunningProcess) *Trace {
 			held, does := notableSocket(p)

@@ -8,7 +8,7 @@ import (
 
 var unfamiliarSource = &Rule{
 	Name: "unfamiliar_source", Agent: "log", Stage: finding.Access, Technique: "T1078.003",
-	Looks: "The first login from a source that the host had not seen",
+	Looks: "The first login from an address that had never logged in to this host",
 	Find: func(h *facts.Host) []*Trace {
 		bySource := map[string][]*facts.Login{}
 		for _, login := range h.System.Logins {

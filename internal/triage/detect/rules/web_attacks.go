@@ -9,7 +9,7 @@ import (
 
 var webAttacks = &Rule{
 	Name: "web_attacks", Agent: "log", Stage: finding.Access, Technique: "T1595.002",
-	Looks: "Injection, traversal and scanners in web requests, and which were answered",
+	Looks: "Injection, path traversal and known scanners in web requests, and which of those requests were answered with success",
 	Find: func(h *facts.Host) []*Trace {
 		return collect([]*facts.Web{h.Web, h.Network.Web}, func(web *facts.Web) *Trace {
 			clients := slices.DeleteFunc(slices.Collect(web.Clients.All()), func(c *facts.Client) bool { return c.Attacks.Count == 0 })

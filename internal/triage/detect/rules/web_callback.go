@@ -18,7 +18,7 @@ import (
 
 var webCallback = &Rule{
 	Name: "web_callback", Agent: "network", Stage: finding.Access, Technique: "T1190",
-	Looks: "An attack in a request, and soon after it the first connection or lookup to a host that it names, or to its client",
+	Looks: "An attack in a request, soon followed by the host's first connection to, or lookup of, the client or a host named in the payload",
 	Find: func(h *facts.Host) []*Trace {
 		attempts := slices.Concat(h.Web.Attempts, h.Network.Web.Attempts)
 		if len(attempts) == 0 {

@@ -13,7 +13,7 @@ import (
 
 var webInjectable = &Rule{
 	Name: "web_injectable", Agent: "disk", Stage: finding.Access, Technique: "T1190",
-	Looks: "A page that puts a request's value, unescaped, into a command of its own. It is only a weakness, until it answers an injection",
+	Looks: "A page that puts a request parameter into a shell command without escaping it. This is only a weakness, unless the page has answered an injection",
 	Find: func(h *facts.Host) []*Trace {
 		stays := newWebStays(h)
 		attacks := map[string][]*facts.Hit{}

@@ -16,7 +16,7 @@ import (
 
 var webNewPage = &Rule{
 	Name: "web_new_page", Agent: "log", Stage: finding.Access, Technique: "T1190",
-	Looks: "A page that nobody had asked for, first used by the client that had just sent the site something. The log alone is enough",
+	Looks: "A probable upload: a client sends data to the site, then is the first ever to request some page. It needs only the access log",
 	Find: func(h *facts.Host) []*Trace {
 		stays := newWebStays(h)
 		entries := map[*facts.Login]*Trace{}

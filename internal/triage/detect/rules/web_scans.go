@@ -9,7 +9,7 @@ import (
 
 var webScans = &Rule{
 	Name: "web_scans", Agent: "log", Stage: finding.Access, Technique: "T1595.003",
-	Looks: "Clients that asked in a burst for many pages that are not there, whatever they call themselves",
+	Looks: "Clients that requested many missing pages in a short time, whatever their user agent",
 	Find: func(h *facts.Host) []*Trace {
 		return collect([]*facts.Web{h.Web, h.Network.Web}, func(web *facts.Web) *Trace {
 			clients := slices.DeleteFunc(slices.Collect(web.Clients.All()), func(c *facts.Client) bool { return c.Scan() == nil })

@@ -20,7 +20,7 @@ var (
 
 var webShell = &Rule{
 	Name: "web_shell", Agent: "disk", Stage: finding.Persistence, Technique: "T1505.003",
-	Looks: "A page that runs what it is sent, opens a remote shell or hides what it does, a script among uploads, and commands in requests that were answered",
+	Looks: "A web shell, a page that opens a remote shell or is obfuscated, a script in an upload folder, and requests with commands that were answered",
 	Find: func(h *facts.Host) []*Trace {
 		pages := map[*evidence.File]*facts.Page{}
 		for _, page := range h.Pages() {

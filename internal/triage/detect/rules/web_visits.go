@@ -13,7 +13,7 @@ import (
 
 var webVisits = &Rule{
 	Name: "web_visits", Agent: "log", Stage: finding.Access, Technique: "T1505.003",
-	Looks: "Each later use of a page that an intruder wrote",
+	Looks: "Each later request for a page that the intruder wrote",
 	Follow: func(h *facts.Host, known *Intrusion) (traces []*Trace) {
 		onDisk := map[*facts.Script]bool{}
 		for _, file := range known.Files {

@@ -12,7 +12,7 @@ import (
 
 var yaraMatch = &Rule{
 	Name: "yara_match", Agent: "disk", Stage: finding.Execution, Technique: "T1105",
-	Looks: "A file or memory image that matches one of the analyst's YARA rules",
+	Looks: "A file or memory image that matches one of your [YARA rules](knowledge.md#yara)",
 	Find: func(h *facts.Host) []*Trace {
 		return collect(h.YARAMatches, func(match yara.Match) *Trace { return yaraTrace(h, match) })
 	},

@@ -11,7 +11,7 @@ import (
 // Much honest software is installed by running a download, though seldom from a bare address or over plain HTTP,
 // unless that is inside its own network.
 var (
-	runsBareDownload = &Behaviour{Does: "runs code from a bare address or plain HTTP", Stage: finding.Execution, Technique: "T1105", Weight: Odd}
+	runsBareDownload = &Behaviour{Does: "runs code from a raw IP address or over plain HTTP", Stage: finding.Execution, Technique: "T1105", Weight: Odd}
 	runsDownload     = &Behaviour{Does: "downloads code and runs it", Stage: finding.Execution, Technique: "T1105", Weight: Routine}
 	download         = &Behaviour{Does: "downloads a file", Stage: finding.Control, Technique: "T1105", Weight: Trivial}
 	secureURL        = regexp.MustCompile(`^https://[\w.-]*[a-zA-Z](:\d+)?(/|$)`)
@@ -60,7 +60,7 @@ var remoteShell = &Behaviour{"opens a remote shell", finding.Control, "T1059.004
 var behaviours = slices.Concat(
 	[]*Behaviour{
 		remoteShell,
-		{"gives a shell a terminal that it came without", finding.Control, "T1059.004", Odd, upgradesTerminal},
+		{"upgrades a shell to an interactive terminal", finding.Control, "T1059.004", Odd, upgradesTerminal},
 		{"runs encoded text", finding.Evasion, "T1027.010", Odd, runsEncodedText},
 	},
 	impacts, escalations, accountChanges, persistences, kernelChanges, thefts, memoryThefts, evasions, movements, discoveries,

@@ -8,7 +8,7 @@ import (
 
 // LooksAround is the behaviour of a command that asks who and where it is. Every script and every
 // administrator does that, so it tells something only of a process that never does.
-var LooksAround = &Behaviour{"looks around the host", finding.Execution, "T1082", Trivial, looksAround}
+var LooksAround = &Behaviour{"gathers basic facts about the host", finding.Execution, "T1082", Trivial, looksAround}
 
 var discoveries = []*Behaviour{
 	{"runs a tool that searches for ways to become root", finding.Escalation, "T1082", Odd, func(c *call) bool {

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	fetchesToolFromAddress = &Behaviour{Does: "fetches a miner or an attack tool from a bare address", Stage: finding.Control, Technique: "T1105", Weight: Grave}
+	fetchesToolFromAddress = &Behaviour{Does: "fetches a miner or an attack tool from a raw IP address", Stage: finding.Control, Technique: "T1105", Weight: Grave}
 	fetchesTool            = &Behaviour{Does: "fetches a miner or an attack tool", Stage: finding.Control, Technique: "T1105", Weight: Odd}
 )
 

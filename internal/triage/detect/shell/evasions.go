@@ -29,11 +29,11 @@ var evasions = []*Behaviour{
 		return c.is("iptables", "ip6tables") && c.has("-F", "--flush") || c.is("nft") && c.has("flush") || c.is("ufw") && c.has("disable") || stops(c, "firewalld", "ufw", "nftables")
 	}},
 	{"kills a security agent", finding.Evasion, "T1685", Odd, func(c *call) bool { return c.kills() && c.has(securityAgents...) }},
-	{"turns a defence off", finding.Evasion, "T1685", Routine, func(c *call) bool {
+	{"turns a security control off", finding.Evasion, "T1685", Routine, func(c *call) bool {
 		return c.is("setenforce") && c.has("0", "Permissive", "permissive") || c.is("aa-teardown", "aa-disable") || stops(c, defences...)
 	}},
-	{"locks a foothold against change", finding.Evasion, "T1222.002", Odd, func(c *call) bool { return c.locks() && slices.ContainsFunc(c.args, isFoothold) }},
-	{"locks a file against change", finding.Evasion, "T1222.002", Routine, (*call).locks},
+	{"makes a persistence file immutable", finding.Evasion, "T1222.002", Odd, func(c *call) bool { return c.locks() && slices.ContainsFunc(c.args, isFoothold) }},
+	{"makes a file immutable", finding.Evasion, "T1222.002", Routine, (*call).locks},
 	{"hides a process under a mount", finding.Evasion, "T1564.013", Grave, func(c *call) bool {
 		return c.is("mount") && len(c.args) > 2 && !c.has("proc") && processFolder.MatchString(c.args[len(c.args)-1])
 	}},

@@ -15,7 +15,7 @@ var kernelChanges = []*Behaviour{
 		return c.is("insmod") && slices.ContainsFunc(c.args[:min(1, len(c.args))], isStrayModule)
 	}},
 	{"loads a kernel module by its path", finding.Persistence, "T1547.006", Routine, func(c *call) bool { return c.is("insmod") }},
-	{"sends a signal that rootkits take as an order", finding.Evasion, "T1014", Odd, func(c *call) bool {
+	{"sends a signal that is used to control rootkits", finding.Evasion, "T1014", Odd, func(c *call) bool {
 		return c.is("kill") && c.endsWith("0") && anyMatch(rootkitSignal, c.args)
 	}},
 	// Whoever writes drivers does this all day.

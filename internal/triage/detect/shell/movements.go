@@ -24,7 +24,7 @@ var movements = []*Behaviour{
 	{"copies files to cloud storage", finding.Exfiltration, "T1567.002", Routine, func(c *call) bool {
 		return c.is("rclone") && c.has("copy", "copyto", "sync", "move") && endsIn(c, remotePath) || c.is("aws", "gsutil") && c.has("cp", "sync") && endsIn(c, remotePath)
 	}},
-	{"uploads to a public drop, paste or tunnel service", finding.Exfiltration, "T1567", Odd, uploadsToDrop},
+	{"uploads to a public file-sharing, paste or tunnel service", finding.Exfiltration, "T1567", Odd, uploadsToDrop},
 	{"sends private keys or cloud credentials to another machine", finding.Exfiltration, "T1048.002", Odd, sendsCredentials},
 	{"sends files to another machine", finding.Exfiltration, "T1048.002", Routine, sendsFiles},
 	{"packs data under a hidden name in a temporary folder", finding.Exfiltration, "T1560.001", Odd, func(c *call) bool {

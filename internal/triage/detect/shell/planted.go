@@ -11,10 +11,10 @@ import (
 // What a command writes can say more than where it writes it.
 var (
 	plantsJob      = &Behaviour{Does: "installs a cron job that runs hostile code", Stage: finding.Persistence, Technique: "T1053.003", Weight: Grave}
-	plantsCode     = &Behaviour{Does: "writes hostile code where it will be started", Stage: finding.Persistence, Technique: "T1546", Weight: Grave}
+	plantsCode     = &Behaviour{Does: "writes hostile code to a file that is run automatically", Stage: finding.Persistence, Technique: "T1546", Weight: Grave}
 	plantsDownload = &Behaviour{Does: "sets up a download over plain HTTP to be run later", Stage: finding.Persistence, Technique: "T1546", Weight: Odd}
 	plantsRoot     = &Behaviour{Does: "writes an account with uid 0 into /etc/passwd", Stage: finding.Persistence, Technique: "T1136.001", Weight: Grave}
-	plantsWebShell = &Behaviour{Does: "writes a page that runs what it is sent", Stage: finding.Persistence, Technique: "T1505.003", Weight: Grave}
+	plantsWebShell = &Behaviour{Does: "writes a web shell", Stage: finding.Persistence, Technique: "T1505.003", Weight: Grave}
 	plantsGrant    = &Behaviour{Does: "lets everyone, or a service's account, run anything as root", Stage: finding.Escalation, Technique: "T1548.003", Weight: Odd}
 )
 

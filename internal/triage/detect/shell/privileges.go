@@ -53,7 +53,7 @@ func renamesSSHD(c *call) bool {
 }
 
 var escalations = []*Behaviour{
-	{"makes a program start a shell", finding.Escalation, "T1548.003", Odd, func(c *call) bool {
+	{"uses another program to start a shell", finding.Escalation, "T1548.003", Odd, func(c *call) bool {
 		return GivesShell(c.name) && !isInterpreter(c.name) && anyMatch(shellEscape, c.args) || c.is("find") && c.has("-exec") && anyMatch(bareShell, c.args) && !c.has("-c", "{}")
 	}},
 	setuidShell,
@@ -63,7 +63,7 @@ var escalations = []*Behaviour{
 	{"gives a program root's capabilities", finding.Escalation, "T1548", Odd, func(c *call) bool {
 		return c.is("setcap") && anyMatch(rootCapability, c.args)
 	}},
-	{"gives a container the host", finding.Escalation, "T1611", Odd, func(c *call) bool {
+	{"gives a container control of the host", finding.Escalation, "T1611", Odd, func(c *call) bool {
 		return c.is("docker", "podman", "nerdctl") && c.has("run", "create") && anyMatch(hostRootMount, c.args)
 	}},
 	{"starts a privileged container", finding.Escalation, "T1611", Routine, func(c *call) bool {
@@ -72,11 +72,11 @@ var escalations = []*Behaviour{
 	{"compiles a program in a temporary folder", finding.Escalation, "T1068", Trivial, func(c *call) bool {
 		return c.is("gcc", "cc", "clang") && slices.ContainsFunc(c.args, InTemp)
 	}},
-	{"enters a mounted host, and runs a download or leaves a foothold there", finding.Escalation, "T1611", Odd, func(c *call) bool {
+	{"chroots into the host's file system, and runs a download or adds persistence there", finding.Escalation, "T1611", Odd, func(c *call) bool {
 		return c.onHost && (downloads(c) && c.feedsInterpreter() || c.installsCrontab() || slices.ContainsFunc(c.targets, isLastingFoothold))
 	}},
-	{"enters the namespaces of the host's first process", finding.Escalation, "T1611", Routine, (*call).entersFirstProcess},
-	{"enters a mounted host", finding.Escalation, "T1611", Routine, (*call).entersMountedHost},
+	{"enters the namespaces of the host's init process", finding.Escalation, "T1611", Routine, (*call).entersFirstProcess},
+	{"chroots into the host's file system", finding.Escalation, "T1611", Routine, (*call).entersMountedHost},
 }
 
 var (
@@ -98,7 +98,7 @@ func (c *call) entersHost() bool { return c.entersFirstProcess() || c.entersMoun
 func isLastingFoothold(name string) bool { return isFoothold(name) && !InTemp(name) }
 
 var persistences = []*Behaviour{
-	{"gives sshd a name under which PAM asks for no password", finding.Persistence, "T1556.003", Grave, renamesSSHD},
+	{"links or copies sshd to a name for which PAM asks no password", finding.Persistence, "T1556.003", Grave, renamesSSHD},
 	{"enables a service", finding.Persistence, "T1543.002", Trivial, func(c *call) bool {
 		return c.is("systemctl") && c.has("enable", "link") || c.is("update-rc.d") && c.has("defaults", "enable") || c.is("chkconfig") && c.has("on", "--add")
 	}},
@@ -128,7 +128,7 @@ var thefts = []*Behaviour{
 		return c.is("cat", "cp", "tar", "zip", "base64") && anyMatch(secretFile, c.args)
 	}},
 	{"dumps a database", finding.Exfiltration, "T1005", Trivial, dumpsDatabase},
-	{"asks the cloud for the host's credentials", finding.Credentials, "T1552.005", Routine, func(c *call) bool {
+	{"asks the cloud metadata service for the host's credentials", finding.Credentials, "T1552.005", Routine, func(c *call) bool {
 		return c.is("curl", "wget") && anyMatch(cloudSecret, c.args)
 	}},
 	{"captures packets", finding.Credentials, "T1040", Routine, func(c *call) bool { return c.is("tcpdump", "tshark", "dumpcap") && c.flag("wA") }},

@@ -51,7 +51,7 @@ func (c *call) readsHashes() bool {
 	return anyMatch(shadowFile, c.reads) || c.is(hashReaders...) && anyMatch(shadowFile, c.args)
 }
 
-var sendsHashes = &Behaviour{Does: "sends the password hashes to a bare address or a drop service", Stage: finding.Exfiltration, Technique: "T1048.003", Weight: Grave}
+var sendsHashes = &Behaviour{Does: "sends the password hashes to a raw IP address or a file-sharing service", Stage: finding.Exfiltration, Technique: "T1048.003", Weight: Grave}
 
 // concealers pass on nothing that can be cracked, as in a backup or a check for changes.
 var concealers = strings.Fields("gpg age openssl md5sum sha1sum sha256sum sha512sum wc")
