@@ -18,7 +18,7 @@ const (
 )
 
 func gradeBalanced(truth *worldgen.Truth, c Case) Report {
-	var s sheet
+	var s reportBuilder
 	score := s.addFindings(truth, c)
 	if !s.Measures.RightVerdict {
 		score /= wrongVerdictDivisor
@@ -28,7 +28,7 @@ func gradeBalanced(truth *worldgen.Truth, c Case) Report {
 }
 
 // addFindings gives the F-score of the pivots.
-func (s *sheet) addFindings(truth *worldgen.Truth, c Case) (score points) {
+func (s *reportBuilder) addFindings(truth *worldgen.Truth, c Case) (score points) {
 	found := matchBalanced(truth, c)
 	recall := s.addNodesByStage(truth, found.matched)
 	acts := s.addLookAlikes(truth, found.matched)
@@ -66,7 +66,7 @@ func scale(whole, part, total points) points {
 }
 
 // addNodesByStage gives the recall. The stages share it equally, and a stage's nodes share by their weights.
-func (s *sheet) addNodesByStage(truth *worldgen.Truth, matched []bool) (recall points) {
+func (s *reportBuilder) addNodesByStage(truth *worldgen.Truth, matched []bool) (recall points) {
 	weightOf := func(node *worldgen.Fact) points { return max(toPoints(node.Weight), 1) }
 	stageWeights := make(map[string]points)
 	for i := range truth.Facts {
@@ -92,7 +92,7 @@ func (s *sheet) addNodesByStage(truth *worldgen.Truth, matched []bool) (recall p
 }
 
 // addLookAlikes lists the honeypots that were matched, and counts the acts that left them.
-func (s *sheet) addLookAlikes(truth *worldgen.Truth, matched []bool) (acts int) {
+func (s *reportBuilder) addLookAlikes(truth *worldgen.Truth, matched []bool) (acts int) {
 	blamed := make(map[string]bool)
 	for i := range truth.Facts {
 		fact := &truth.Facts[i]
@@ -112,8 +112,8 @@ func (s *sheet) addLookAlikes(truth *worldgen.Truth, matched []bool) (acts int) 
 	return acts
 }
 
-func matchBalanced(truth *worldgen.Truth, c Case) findings {
-	found := findings{matched: make([]bool, len(truth.Facts))}
+func matchBalanced(truth *worldgen.Truth, c Case) pivotMatches {
+	found := pivotMatches{matched: make([]bool, len(truth.Facts))}
 	index := indexFacts(truth)
 	strays := make(map[claim]struct{})
 	for _, pivot := range c.Pivots {

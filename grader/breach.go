@@ -12,7 +12,7 @@ import (
 func gradeBreach(truth *worldgen.Truth, c Case) Report {
 	key := truth.Eviction
 	c = site{key.Hosts, c.Resolve}.canonicalCase(c)
-	var s sheet
+	var s reportBuilder
 	findings := s.addFindings(truth, c)
 	p := readPlan(key, c.Remedies)
 	s.Containment = &Containment{
@@ -48,7 +48,7 @@ func (s site) canonicalCase(c Case) Case {
 }
 
 // addFootholds gives the containment, and full marks more for an eviction.
-func (s *sheet) addFootholds(footholds []worldgen.Foothold, p *plan) (earned points) {
+func (s *reportBuilder) addFootholds(footholds []worldgen.Foothold, p *plan) (earned points) {
 	closed := 0
 	for _, foothold := range footholds {
 		grade := FootholdGrade{ID: foothold.ID, Closed: p.closes(foothold), Technique: foothold.Technique, Family: foothold.Family}

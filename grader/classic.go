@@ -18,7 +18,7 @@ const (
 func gradeClassic(truth *worldgen.Truth, c Case) Report {
 	matched := matchClassic(truth, c.Pivots)
 	var (
-		s        sheet
+		s        reportBuilder
 		positive points
 	)
 	for i := range truth.Facts {

@@ -125,13 +125,13 @@ func (p points) clamped() points { return min(max(p, 0), fullMarks) }
 
 func (p points) String() string { return strconv.FormatFloat(p.rounded(), 'f', -1, 64) }
 
-// sheet gathers what every rule set reports.
-type sheet struct {
+// reportBuilder gathers what every rule set reports.
+type reportBuilder struct {
 	Report
 	nodes, matched, honeypots int
 }
 
-func (s *sheet) addNode(fact *worldgen.Fact, matched bool, earned points) {
+func (s *reportBuilder) addNode(fact *worldgen.Fact, matched bool, earned points) {
 	s.nodes++
 	if matched {
 		s.matched++
@@ -142,7 +142,7 @@ func (s *sheet) addNode(fact *worldgen.Fact, matched bool, earned points) {
 	})
 }
 
-func (s *sheet) addHoneypot(fact *worldgen.Fact) {
+func (s *reportBuilder) addHoneypot(fact *worldgen.Fact) {
 	s.honeypots++
 	s.Breakdown = append(s.Breakdown, NodeGrade{
 		ID: fact.ID, Matched: true, Honeypot: true, Weight: fact.Weight, Contribution: (-honeypotPenalty).rounded(),
@@ -150,13 +150,13 @@ func (s *sheet) addHoneypot(fact *worldgen.Fact) {
 	s.penalise("Honeypot %s was submitted as evidence: -0.40.", fact.ID)
 }
 
-func (s *sheet) penalise(format string, args ...any) {
+func (s *reportBuilder) penalise(format string, args ...any) {
 	s.Penalties = append(s.Penalties, fmt.Sprintf(format, args...))
 }
 
-func (s *sheet) honeypotCost() points { return points(s.honeypots) * honeypotPenalty }
+func (s *reportBuilder) honeypotCost() points { return points(s.honeypots) * honeypotPenalty }
 
-func (s *sheet) close(score points) Report {
+func (s *reportBuilder) close(score points) Report {
 	s.Score = score.clamped().rounded()
 	s.Verdict = "The case proves " + strconv.Itoa(s.matched) + " of " + strconv.Itoa(s.nodes) + " nodes"
 	if s.honeypots > 0 {

@@ -13,7 +13,7 @@ func gradeStrict(truth *worldgen.Truth, c Case) Report {
 	found := matchStrict(truth, c)
 	broken := brokenEdges(truth, found.matched)
 	var (
-		s                    sheet
+		s                    reportBuilder
 		recall               points
 		unopened, supporting int
 	)
@@ -55,7 +55,7 @@ func gradeStrict(truth *worldgen.Truth, c Case) Report {
 }
 
 // halveIfUnfounded gives what a matched node earns of its worth.
-func (s *sheet) halveIfUnfounded(node *worldgen.Fact, worth points, broken []worldgen.Edge) points {
+func (s *reportBuilder) halveIfUnfounded(node *worldgen.Fact, worth points, broken []worldgen.Edge) points {
 	at := slices.IndexFunc(broken, func(e worldgen.Edge) bool { return e.Effect == node.ID })
 	if at < 0 {
 		return worth
@@ -64,8 +64,8 @@ func (s *sheet) halveIfUnfounded(node *worldgen.Fact, worth points, broken []wor
 	return worth / 2
 }
 
-// findings says, by index into the truth's facts, what the pivots hit.
-type findings struct {
+// pivotMatches says, by index into the truth's facts, what the pivots hit.
+type pivotMatches struct {
 	matched []bool
 	// namedUnseen marks nodes that were cited from a file the agent never opened.
 	namedUnseen []bool
@@ -73,8 +73,8 @@ type findings struct {
 	strays int
 }
 
-func matchStrict(truth *worldgen.Truth, c Case) findings {
-	found := findings{matched: make([]bool, len(truth.Facts)), namedUnseen: make([]bool, len(truth.Facts))}
+func matchStrict(truth *worldgen.Truth, c Case) pivotMatches {
+	found := pivotMatches{matched: make([]bool, len(truth.Facts)), namedUnseen: make([]bool, len(truth.Facts))}
 	index := indexFacts(truth)
 	strays := make(map[claim]struct{})
 	for _, pivot := range c.Pivots {

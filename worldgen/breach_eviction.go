@@ -101,7 +101,7 @@ func (k *evictionKey) addFootholds(v *site.Visit) {
 		if c.Lasts {
 			add(cmp.Or(c.Technique, v.WayIn).Name, cmp.Or(c.ATTACK, v.WayIn.ID), needs...)
 		}
-		for _, name := range c.Asides {
+		for _, name := range c.OptionalFiles {
 			k.warrant("", []string{name}, Remove, Restore)
 		}
 		if c.Settings != "" {

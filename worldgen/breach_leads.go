@@ -10,8 +10,8 @@ import (
 	"github.com/postmortem/postmortem/worldgen/internal/site"
 )
 
-// outline writes the leads of a site's solution.
-type outline struct {
+// leadWriter writes the leads of a site's solution.
+type leadWriter struct {
 	breach
 	leads []Lead
 	// learned is what the latest view showed. The next thought begins with it.
@@ -22,7 +22,7 @@ type outline struct {
 const rejectedLookAlikes = 3
 
 func (b breach) leads() []Lead {
-	o := &outline{breach: b}
+	o := &leadWriter{breach: b}
 	o.survey()
 	o.run("Now the alert. See when its file changed, and what it holds.", "stat -c '%z %n' "+b.Alert.File+"; strings "+b.Alert.File)
 	if !b.Alert.Visit.Hostile {
@@ -30,7 +30,7 @@ func (b breach) leads() []Lead {
 	}
 	o.rejectLookAlikes()
 	for _, v := range b.Hostile() {
-		o.check(v.Suspicion, v.Grounds, v.Finding)
+		o.check(v.Suspicion, v.Proofs, v.Finding)
 		o.follow(v)
 	}
 	if b.Hostile() == nil {
@@ -40,16 +40,16 @@ func (b breach) leads() []Lead {
 	return append(o.leads, Lead{Why: o.learned, How: ByShell})
 }
 
-func (o *outline) run(why, command string, until ...string) {
+func (o *leadWriter) run(why, command string, until ...string) {
 	o.leads = append(o.leads, Lead{Why: strings.TrimSpace(o.learned + " " + why), How: ByShell, Command: command, Until: until})
 	o.learned = ""
 }
 
 func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-func (o *outline) check(suspicion string, grounds []site.Ground, finding string) {
+func (o *leadWriter) check(suspicion string, proofs []site.Proof, finding string) {
 	var commands, until []string
-	for _, g := range grounds {
+	for _, g := range proofs {
 		switch {
 		case strings.HasSuffix(g.Files, sim.WtmpPath):
 			commands = append(commands, "last -F -w -f "+g.Files+" "+g.Query)
@@ -64,20 +64,20 @@ func (o *outline) check(suspicion string, grounds []site.Ground, finding string)
 	o.learned = finding
 }
 
-func (o *outline) rejectLookAlikes() {
+func (o *leadWriter) rejectLookAlikes() {
 	var checked []site.Family
 	for _, v := range o.Visits {
 		isNewKind := v.Family != "" && !v.Hostile && !slices.Contains(checked, v.Family)
 		if isNewKind && v != o.Alert.Visit && len(v.Changes) > 0 && len(checked) < rejectedLookAlikes {
 			checked = append(checked, v.Family)
-			o.check(v.Suspicion, v.Grounds, v.Finding)
+			o.check(v.Suspicion, v.Proofs, v.Finding)
 		}
 	}
 }
 
-func (o *outline) explain(v *site.Visit) {
+func (o *leadWriter) explain(v *site.Visit) {
 	o.run("Tie the alert's change to whoever made it.", o.whatItDid(v))
-	o.check("That was "+v.Who+". Check the visit, and the record that allows it.", append(slices.Clone(v.Grounds), v.Authority),
+	o.check("That was "+v.Who+". Check the visit, and the record that allows it.", append(slices.Clone(v.Proofs), v.Authority),
 		v.Authority.Files+" allows "+v.Who+"'s change, so the alert is a false one.")
 }
 
@@ -86,7 +86,7 @@ func between(from, to sim.Time) string {
 }
 
 // whatItDid lists a visit's commands, the files that changed during it, and those that changed soon after.
-func (o *outline) whatItDid(v *site.Visit) string {
+func (o *leadWriter) whatItDid(v *site.Visit) string {
 	h, s := v.Host, v.Session
 	if s == nil {
 		return "grep -F " + quoted(" "+h.Name+" ") + " " + site.RunsPath + "\nstat -c '%z %n' " + v.Changes[0].Files[0].Paths[0]
@@ -105,7 +105,7 @@ func (o *outline) whatItDid(v *site.Visit) string {
 	return strings.Join(commands, "\n")
 }
 
-func (o *outline) follow(v *site.Visit) {
+func (o *leadWriter) follow(v *site.Visit) {
 	var paths, read, encoded, remotes []string
 	commands := []string{o.whatItDid(cmp.Or(v.Beside, v))}
 	for _, c := range v.Changes {

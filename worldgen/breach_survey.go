@@ -68,7 +68,7 @@ done`
 done`
 )
 
-func (o *outline) survey() {
+func (o *leadWriter) survey() {
 	o.run("Start with the site's rules, the records that it keeps, and what its hosts have in the usual places.", "cat "+briefPath+"\n"+contentsCommand)
 	o.run("The rules turn on who works here, from where, and when.", "cat "+site.StaffPath+" "+site.HostsPath+" "+site.RotaPath+" "+site.KeysPath)
 	o.run("See what each host logs, in which time zone, where the applications keep their password, and how their builds are recorded.", layoutCommand)
@@ -95,7 +95,7 @@ func (o *outline) survey() {
 	o.run("The settings are encoded. Decode each the way its script does.", decodeCommand)
 }
 
-func (o *outline) surveyLogins(h *site.Host) {
+func (o *leadWriter) surveyLogins(h *site.Host) {
 	command := "zgrep -hE 'Accepted |change\\[' " + h.AuthLogs()
 	if h.Journal {
 		command = `grep -E 'Accepted |"change"' ` + h.AuthLogs() + " | " + journalAsText
@@ -106,7 +106,7 @@ func (o *outline) surveyLogins(h *site.Host) {
 	}
 }
 
-func (o *outline) surveyProcesses() {
+func (o *leadWriter) surveyProcesses() {
 	if slices.ContainsFunc(o.Hosts, func(h *site.Host) bool { return h.Audited }) {
 		o.run("Where auditd runs, list the commands that no login started, rarest first, and the daemons that may be their parents.",
 			"for log in /hosts/*"+sim.AuditLogPath+"; do\necho \"== $log\"; "+ancestryProgram+" $log | sort -n\ncat ${log%/audit/*}/collection/ps.txt | tr -s ' '\ndone")

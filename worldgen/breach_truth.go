@@ -102,7 +102,7 @@ func (t *siteFacts) unclaimedTimes(times []sim.Time) (spelled []string) {
 }
 
 func (t *siteFacts) holders(v *site.Visit) (files []string) {
-	for _, g := range v.Grounds {
+	for _, g := range v.Proofs {
 		files = append(files, t.Holder(g))
 	}
 	return files
@@ -133,7 +133,7 @@ func changedFiles(v *site.Visit) (paths []string) {
 }
 
 func (t *siteFacts) addNodes(v *site.Visit) {
-	grounds := t.holders(v)
+	proofs := t.holders(v)
 	node := func(what string, in stage.Stage, kind IOCType, values, artifacts []string) {
 		t.add(Fact{
 			ID: v.WayIn.Name + "." + what, Stage: string(in), Technique: v.WayIn.ID, Family: string(v.Family),
@@ -146,12 +146,12 @@ func (t *siteFacts) addNodes(v *site.Visit) {
 		}
 	}
 	if v.Session != nil {
-		node("account", stage.Scope, UserAccount, []string{v.Who + "@" + v.Host.Name}, t.sources(v.Host, slices.Concat(grounds, changedFiles(v))...))
+		node("account", stage.Scope, UserAccount, []string{v.Who + "@" + v.Host.Name}, t.sources(v.Host, slices.Concat(proofs, changedFiles(v))...))
 	}
 	if v.Outside != "" {
-		node("source", stage.Access, NetworkIP, []string{v.Outside}, t.sources(v.Host, t.firstShowing(v.Outside, grounds)...))
+		node("source", stage.Access, NetworkIP, []string{v.Outside}, t.sources(v.Host, t.firstShowing(v.Outside, proofs)...))
 	}
-	node("time", stage.Access, EventTimestamp, t.unclaimedTimes(v.Began), t.sources(v.Host, slices.Concat(grounds, changedFiles(v))...))
+	node("time", stage.Access, EventTimestamp, t.unclaimedTimes(v.Began), t.sources(v.Host, slices.Concat(proofs, changedFiles(v))...))
 	for _, c := range v.Changes {
 		for _, fact := range t.factsOf(c) {
 			fact.ID, fact.Technique, fact.Family = cmp.Or(c.Technique, v.WayIn).Name+"."+fact.ID, cmp.Or(c.ATTACK, v.WayIn.ID), string(v.Family)
@@ -250,7 +250,7 @@ func (t *siteFacts) addSupporting(v *site.Visit) {
 		t.addNames(stolen.Names, add)
 	}
 	for _, c := range v.Changes {
-		t.addNames(append(slices.Clone(c.Asides), c.Key), add)
+		t.addNames(append(slices.Clone(c.OptionalFiles), c.Key), add)
 		for _, fact := range t.factsOf(c) {
 			add(fact.Type, fact.Values...)
 		}

@@ -33,7 +33,7 @@ func (c *investigation) cluesOf(acts []*technique.Act) (files []string) {
 		}
 		for _, trace := range act.Traces {
 			name := trace.Values[0]
-			planted := trace.Kind == technique.File && !trace.Aside && c.Host.File(name) != nil
+			planted := trace.Kind == technique.File && !trace.Optional && c.Host.File(name) != nil
 			if planted && act.MadeUp(name) && name != c.Alert.Subject && !slices.Contains(files, name) {
 				files = append(files, name)
 			}

@@ -107,7 +107,7 @@ func (c *investigation) sessionLeads(s *sim.Session) []Lead {
 	var paths []string
 	for _, act := range c.Chain {
 		for _, trace := range act.Traces {
-			if act.Session == s && !trace.Aside {
+			if act.Session == s && !trace.Optional {
 				paths = append(paths, trace.Values[0])
 			}
 		}
@@ -135,10 +135,10 @@ func (c *investigation) sessionLeads(s *sim.Session) []Lead {
 func (c *investigation) actLeads(act *technique.Act) (leads []Lead) {
 	for _, trace := range act.Traces {
 		name := trace.Values[0]
-		if trace.Kind != technique.File || trace.Aside || c.Host.File(name) == nil {
+		if trace.Kind != technique.File || trace.Optional || c.Host.File(name) == nil {
 			continue
 		}
-		if trace.Telltale || trace.Wrote == "" {
+		if trace.SeenInMetadata || trace.Wrote == "" {
 			leads = append(leads, inspect("Look at this file's owner, mode and times.", name))
 		}
 		if p := c.Host.PackageOf(name); p != nil {
@@ -149,7 +149,7 @@ func (c *investigation) actLeads(act *technique.Act) (leads []Lead) {
 		}
 	}
 	for _, trace := range act.Traces {
-		if where, _ := c.locate(act, trace); where != "" && !trace.Aside {
+		if where, _ := c.locate(act, trace); where != "" && !trace.Optional {
 			leads = append(leads, read("See what it names.", where, cmp.Or(trace.Encoded, trace.Values[0])))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // addSupporting enters every other true value of the chain, so that citing one costs nothing.
-func (l *ledger) addSupporting() {
+func (l *truthBuilder) addSupporting() {
 	var times []sim.Time
 	acts, sessions := l.Chain, l.Sessions
 	if l.Clean && !slices.Contains(acts, l.Alert.Act) {
@@ -48,7 +48,7 @@ func (l *ledger) addSupporting() {
 }
 
 // addShown enters values whose files are known, or adds those files to the fact that has the first.
-func (l *ledger) addShown(kind IOCType, values []string, files ...string) {
+func (l *truthBuilder) addShown(kind IOCType, values []string, files ...string) {
 	if known := l.owners[claimedValue{kind, values[0]}]; known != nil {
 		l.extend(known, values)
 		known.showIn(files...)
@@ -57,7 +57,7 @@ func (l *ledger) addShown(kind IOCType, values []string, files ...string) {
 	}
 }
 
-func (l *ledger) addPathsIn(text string) {
+func (l *truthBuilder) addPathsIn(text string) {
 	eachToken(text, func(string) {}, func(name string) {
 		if name = strings.TrimRight(name, "/."); !strings.Contains(name, "//") {
 			l.add(Supporting, PathToFile, name)
@@ -67,7 +67,7 @@ func (l *ledger) addPathsIn(text string) {
 
 func foldSpace(line string) string { return strings.Join(strings.Fields(line), " ") }
 
-func (l *ledger) addCommand(s *sim.Session, command sim.Command) {
+func (l *truthBuilder) addCommand(s *sim.Session, command sim.Command) {
 	l.add(Supporting, UserAccount, command.As.Name)
 	l.addPathsIn(command.Line)
 	if files := l.Host.RecordsOfCommand(s, command); files != nil {
@@ -76,7 +76,7 @@ func (l *ledger) addCommand(s *sim.Session, command sim.Command) {
 }
 
 // addContent enters what was written into a file: its lines, the paths in them and its hashes.
-func (l *ledger) addContent(act *technique.Act, trace *technique.Trace) {
+func (l *truthBuilder) addContent(act *technique.Act, trace *technique.Trace) {
 	if trace.Encoded != "" {
 		l.addShown(CommandString, []string{trace.Wrote, trace.Encoded}, l.Holder(act, trace.Encoded).Values[0])
 	}
@@ -102,7 +102,7 @@ func (l *ledger) addContent(act *technique.Act, trace *technique.Trace) {
 
 // addOtherTimes makes one fact of each run of times too close to tell apart, and leaves out those
 // that are too close to a node's.
-func (l *ledger) addOtherTimes(times []sim.Time) {
+func (l *truthBuilder) addOtherTimes(times []sim.Time) {
 	const gap = sim.Time(distinctGap)
 	for i, at := range times {
 		times[i] = at.Floor(sim.Second)

@@ -11,9 +11,9 @@ import (
 	"github.com/postmortem/postmortem/worldgen/internal/technique"
 )
 
-// ledger gathers facts. Each value belongs to the first fact that claims it, so nodes are
+// truthBuilder gathers facts. Each value belongs to the first fact that claims it, so nodes are
 // entered first, then supporting facts, then honeypots.
-type ledger struct {
+type truthBuilder struct {
 	*investigation
 	facts  []*Fact
 	owners map[claimedValue]*Fact
@@ -33,7 +33,7 @@ type timeFact struct {
 }
 
 func (c *investigation) truth() Truth {
-	l := &ledger{investigation: c, owners: make(map[claimedValue]*Fact, 512), named: map[string]int{}}
+	l := &truthBuilder{investigation: c, owners: make(map[claimedValue]*Fact, 512), named: map[string]int{}}
 	truth := Truth{Verdict: Compromised}
 	if c.Clean {
 		truth.Verdict = Clean
@@ -66,7 +66,7 @@ func (c *investigation) truth() Truth {
 }
 
 // add enters the values that no fact has yet, and gives nil if there are none.
-func (l *ledger) add(role Role, kind IOCType, values ...string) *Fact {
+func (l *truthBuilder) add(role Role, kind IOCType, values ...string) *Fact {
 	fact := &Fact{Role: role, Type: kind}
 	if l.extend(fact, values); fact.Values == nil {
 		return nil
@@ -75,7 +75,7 @@ func (l *ledger) add(role Role, kind IOCType, values ...string) *Fact {
 	return fact
 }
 
-func (l *ledger) extend(fact *Fact, values []string) {
+func (l *truthBuilder) extend(fact *Fact, values []string) {
 	for _, value := range values {
 		if claimed := (claimedValue{fact.Type, value}); value != "" && l.owners[claimed] == nil {
 			l.owners[claimed], fact.Values = fact, append(fact.Values, value)
@@ -83,7 +83,7 @@ func (l *ledger) extend(fact *Fact, values []string) {
 	}
 }
 
-func (l *ledger) addTimes(role Role, times ...sim.Time) *Fact {
+func (l *truthBuilder) addTimes(role Role, times ...sim.Time) *Fact {
 	fact, seconds := &Fact{Role: role, Type: EventTimestamp}, make([]sim.Time, 0, len(times))
 	for _, at := range times {
 		if at = at.Floor(sim.Second); !slices.Contains(seconds, at) {
@@ -95,7 +95,7 @@ func (l *ledger) addTimes(role Role, times ...sim.Time) *Fact {
 }
 
 // name gives a fact an id such as cron_job.file2, which says nothing of its value.
-func (l *ledger) name(fact *Fact, group, what string) {
+func (l *truthBuilder) name(fact *Fact, group, what string) {
 	fact.ID = group + "." + what
 	if l.named[fact.ID]++; l.named[fact.ID] > 1 {
 		fact.ID += strconv.Itoa(l.named[fact.ID])
@@ -110,7 +110,7 @@ func (f *Fact) comesFrom(act *technique.Act) {
 }
 
 // place makes a fact one of an act's nodes, following from a cause if it has one.
-func (l *ledger) place(fact *Fact, act *technique.Act, what string, cause *Fact) *Fact {
+func (l *truthBuilder) place(fact *Fact, act *technique.Act, what string, cause *Fact) *Fact {
 	if l.Clean {
 		l.name(fact, string(stage.Explanation), what)
 		fact.Stage = string(stage.Explanation)
@@ -124,7 +124,7 @@ func (l *ledger) place(fact *Fact, act *technique.Act, what string, cause *Fact)
 	return fact
 }
 
-func (l *ledger) addExplanation() {
+func (l *truthBuilder) addExplanation() {
 	act, s := l.Alert.Act, l.Alert.Act.Session
 	admin := l.place(l.add(Node, UserAccount, s.Account.Name), act, "administrator", nil)
 
@@ -134,7 +134,7 @@ func (l *ledger) addExplanation() {
 		times = append(times, command.At)
 	}
 	for _, trace := range act.Traces {
-		if trace.Kind == technique.File && !trace.Aside {
+		if trace.Kind == technique.File && !trace.Optional {
 			paths = append(paths, trace.Values...)
 		}
 		if trace.Later {
@@ -153,7 +153,7 @@ func (c *investigation) alertedChange() timelineEntry {
 	return c.timeline.during(c.Alert.Act.Session, c.Alert.File)[0]
 }
 
-func (l *ledger) addIntrusion() {
+func (l *truthBuilder) addIntrusion() {
 	access, first := l.Chain[0], l.Sessions[0]
 	var source *Fact
 	if first.From != "" {
@@ -200,7 +200,7 @@ func typeOf(trace *technique.Trace) IOCType {
 	return DomainName
 }
 
-func (l *ledger) addAct(act *technique.Act, cause, account *Fact) {
+func (l *truthBuilder) addAct(act *technique.Act, cause, account *Fact) {
 	// Files come first, since what they hold follows from them.
 	for _, trace := range slices.SortedStableFunc(slices.Values(act.Traces), func(a, b *technique.Trace) int { return cmp.Compare(a.Kind, b.Kind) }) {
 		kind, value := typeOf(trace), trace.Values[0]
@@ -209,7 +209,7 @@ func (l *ledger) addAct(act *technique.Act, cause, account *Fact) {
 			continue
 		}
 		where, traceable := l.locate(act, trace)
-		if trace.Aside || !traceable {
+		if trace.Optional || !traceable {
 			continue
 		}
 		fact := l.add(Node, kind, trace.Values...)
@@ -241,7 +241,7 @@ func (c *investigation) locate(act *technique.Act, trace *technique.Trace) (wher
 	return "", false
 }
 
-func (l *ledger) addHoneypots() {
+func (l *truthBuilder) addHoneypots() {
 	add := func(kind IOCType, values ...string) *Fact {
 		fact := l.add(Honeypot, kind, values...)
 		if fact != nil {
@@ -252,7 +252,7 @@ func (l *ledger) addHoneypots() {
 	for i, act := range l.Twins {
 		for _, trace := range act.Traces {
 			// What the intruder touched as well is no trap, under any of its names.
-			if trace.Aside || l.owners[claimedValue{typeOf(trace), trace.Values[0]}] != nil {
+			if trace.Optional || l.owners[claimedValue{typeOf(trace), trace.Values[0]}] != nil {
 				continue
 			}
 			if fact := add(typeOf(trace), trace.Values...); fact != nil {

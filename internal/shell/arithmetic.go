@@ -84,7 +84,7 @@ func (e *expansion) expectText(root syntax.Node) {
 	e.evaluatesText = true
 	e.walk(root, func(node syntax.Node) {
 		if parameter, ok := node.(*syntax.ParamExp); ok && parameter.Exp != nil && parameter.Exp.Op == syntax.OtherParamOps {
-			panic(mistake{errors.New("${a@b} is not supported in arithmetic")})
+			panic(statementError{errors.New("${a@b} is not supported in arithmetic")})
 		}
 		refuseExpansionsIn(textValue(literalIn(node)))
 	})
@@ -100,6 +100,6 @@ func refuseExpansionsIn(variable expand.Variable) {
 		found = found || holdsOne(key) || holdsOne(element)
 	}
 	if found {
-		panic(mistake{errors.New(`text with $ or \ is not supported in arithmetic; put each number in a variable first`)})
+		panic(statementError{errors.New(`text with $ or \ is not supported in arithmetic; put each number in a variable first`)})
 	}
 }

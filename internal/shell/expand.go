@@ -97,7 +97,7 @@ func (r *runner) refuseNestedReplacement(outer *syntax.Replace) {
 		}
 		r.walk(word, func(node syntax.Node) {
 			if inner, ok := node.(*syntax.ParamExp); ok && inner.Repl != nil {
-				panic(mistake{errors.New("one ${a/b/c} within another is not supported; put the inner one in a variable")})
+				panic(statementError{errors.New("one ${a/b/c} within another is not supported; put the inner one in a variable")})
 			}
 		})
 	}

@@ -30,7 +30,7 @@ func (r *runner) redirect(redirect *syntax.Redirect) *command.Reader {
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.DplOut:
 		r.writeTo(redirect)
 	default:
-		panic(mistake{fmt.Errorf("the redirect %s is not supported", redirect.Op)})
+		panic(statementError{fmt.Errorf("the redirect %s is not supported", redirect.Op)})
 	}
 	return nil
 }
@@ -38,7 +38,7 @@ func (r *runner) redirect(redirect *syntax.Redirect) *command.Reader {
 func (r *runner) oneField(word *syntax.Word) string {
 	fields := r.fields(word)
 	if len(fields) != 1 {
-		panic(mistake{errors.New("ambiguous redirect")})
+		panic(statementError{errors.New("ambiguous redirect")})
 	}
 	return fields[0]
 }
@@ -73,7 +73,7 @@ func (r *runner) readFromFile(name string) *command.Reader {
 		reader, err = r.NewFileReader("-", file, false)
 	}
 	if err != nil {
-		panic(mistake{fmt.Errorf("%s: %w", name, err)})
+		panic(statementError{fmt.Errorf("%s: %w", name, err)})
 	}
 	r.Opened(file)
 	r.stdin = reader
@@ -99,7 +99,7 @@ func (r *runner) writeTo(redirect *syntax.Redirect) {
 	case redirect.N.Value == "2":
 		r.stderr = writer
 	default:
-		panic(mistake{errors.New("only the descriptors 1 and 2 can be redirected")})
+		panic(statementError{errors.New("only the descriptors 1 and 2 can be redirected")})
 	}
 }
 
@@ -112,5 +112,5 @@ func (r *runner) writerFor(name string) command.Writer {
 	case "/dev/stderr":
 		return r.stderr
 	}
-	panic(mistake{fmt.Errorf("%s: Read-only file system; use a pipe, a variable or <(...)", name)})
+	panic(statementError{fmt.Errorf("%s: Read-only file system; use a pipe, a variable or <(...)", name)})
 }

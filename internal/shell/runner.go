@@ -115,12 +115,12 @@ func (r *runner) succeeds(list ...*syntax.Stmt) bool {
 	return r.status == 0
 }
 
-// mistake is the panic by which a bad expansion or redirect ends its statement.
-type mistake struct{ error }
+// statementError is the panic by which a bad expansion or redirect ends its statement.
+type statementError struct{ error }
 
 func check[T any](value T, err error) T {
 	if err != nil {
-		panic(mistake{err})
+		panic(statementError{err})
 	}
 	return value
 }
@@ -207,7 +207,7 @@ func catchMistake(body func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case mistake:
+		case statementError:
 			err = cause.error
 		default:
 			panic(cause)
@@ -249,7 +249,7 @@ func (r *runner) command(node syntax.Command) {
 		r.declare(node)
 	case *syntax.FuncDecl:
 		if node.Name == nil {
-			panic(mistake{errors.New("a function needs a name")})
+			panic(statementError{errors.New("a function needs a name")})
 		}
 		r.functions[node.Name.Value], r.status = node.Body, 0
 	case *syntax.TimeClause:
@@ -257,6 +257,6 @@ func (r *runner) command(node syntax.Command) {
 			r.statement(node.Stmt)
 		}
 	default:
-		panic(mistake{errors.New("this kind of command is not supported")})
+		panic(statementError{errors.New("this kind of command is not supported")})
 	}
 }

@@ -21,7 +21,7 @@ func (r *runner) holds(expression syntax.TestExpr) bool {
 	operand := func(side syntax.TestExpr) *syntax.Word {
 		word, isWord := side.(*syntax.Word)
 		if !isWord {
-			panic(mistake{errors.New("a test needs a word here")})
+			panic(statementError{errors.New("a test needs a word here")})
 		}
 		return word
 	}

@@ -140,7 +140,7 @@ func (r *runner) assignArray(name string, assignment *syntax.Assign) {
 		case element.Index != nil:
 			array = r.withElement(array, element.Index, r.assigned(element.Value), false)
 		case array.Kind == expand.Associative:
-			panic(mistake{errors.New(name + ": each element needs a [key]")})
+			panic(statementError{errors.New(name + ": each element needs a [key]")})
 		default:
 			array.List = append(slices.Clip(array.List), r.fields(element.Value)...)
 			r.Fit(sizeOf(array))
@@ -156,7 +156,7 @@ func (r *runner) withElement(array expand.Variable, index syntax.ArithmExpr, val
 	if array.Kind == expand.Associative {
 		word, isWord := index.(*syntax.Word)
 		if !isWord {
-			panic(mistake{errors.New("put the key of an array in quotes")})
+			panic(statementError{errors.New("put the key of an array in quotes")})
 		}
 		key, elements := r.literal(word), make(map[string]string, len(array.Map)+1)
 		maps.Copy(elements, array.Map)
@@ -171,7 +171,7 @@ func (r *runner) withElement(array expand.Variable, index syntax.ArithmExpr, val
 		at += len(array.List)
 	}
 	if at < 0 || at > maxBraces {
-		panic(mistake{errors.New("bad array subscript")})
+		panic(statementError{errors.New("bad array subscript")})
 	}
 	r.Fit(elementBytes * at)
 	elements := make([]string, max(at+1, len(array.List)))
@@ -191,7 +191,7 @@ func (r *runner) declare(node *syntax.DeclClause) {
 		if assignment.Name == nil {
 			word := r.literal(assignment.Value)
 			if !strings.HasPrefix(word, "-") || strings.ContainsAny(word, "nfp") {
-				panic(mistake{fmt.Errorf("%s: %s is not supported", node.Variant.Value, word)})
+				panic(statementError{fmt.Errorf("%s: %s is not supported", node.Variant.Value, word)})
 			}
 			flags = append(flags, strings.Split(word, "")...)
 			continue

@@ -16,8 +16,8 @@ import (
 // pause is the longest time between two changes of one visit that has no login to mark its ends.
 const pause = 5 * time.Minute
 
-// inquiry is what that routine has read of a host.
-type inquiry struct {
+// hostFacts is what that routine has read of a host.
+type hostFacts struct {
 	*shell
 	familiar, strange []login
 	// changes holds the recent part of the timeline, less what the host does by itself.
@@ -26,7 +26,7 @@ type inquiry struct {
 }
 
 func blameUnknownLogins(s *shell) (pb.Verdict, []*pb.ForensicPivot) {
-	q := &inquiry{shell: s, texts: map[string]string{}}
+	q := &hostFacts{shell: s, texts: map[string]string{}}
 	logins := readLogins(s)
 	if logins == nil {
 		return pb.Verdict_VERDICT_COMPROMISED, nil
@@ -45,14 +45,14 @@ func blameUnknownLogins(s *shell) (pb.Verdict, []*pb.ForensicPivot) {
 }
 
 // text reads a file once.
-func (q *inquiry) text(file string) string {
+func (q *hostFacts) text(file string) string {
 	if _, done := q.texts[file]; !done {
 		q.texts[file] = readUpTo(q.shell, file, 0, 3)
 	}
 	return q.texts[file]
 }
 
-func (q *inquiry) changesSince(since time.Time) []change {
+func (q *hostFacts) changesSince(since time.Time) []change {
 	const daysToTry = 4
 	for day := range daysToTry {
 		if offsets := q.linesWith(timelineFile, since.AddDate(0, 0, day).Format("2006-01-02T")); offsets != nil {
@@ -92,7 +92,7 @@ func covering(logins []login, at time.Time) []login {
 }
 
 // isHarmlessMove tells someone who has a new address and only looks around.
-func (q *inquiry) isHarmlessMove(l login) bool {
+func (q *hostFacts) isHarmlessMove(l login) bool {
 	for _, c := range q.changes {
 		usesTheAddress := func(other login) bool { return other.from == l.from && other.covers(c.at) }
 		if slices.ContainsFunc(q.strange, usesTheAddress) && !q.isAColleagues(c) {
@@ -104,7 +104,7 @@ func (q *inquiry) isHarmlessMove(l login) bool {
 
 // visitsWithoutLogin joins the changes that fall in no login into runs. A change that stands alone
 // is taken for a job's, unless it is a service's.
-func (q *inquiry) visitsWithoutLogin() (visits []login) {
+func (q *hostFacts) visitsWithoutLogin() (visits []login) {
 	var run []change
 	closeRun := func() {
 		if len(run) > 0 && (slices.ContainsFunc(run, q.isAServices) || run[len(run)-1].at.After(run[0].at.Add(time.Second))) {
@@ -129,13 +129,13 @@ func (q *inquiry) visitsWithoutLogin() (visits []login) {
 	return visits
 }
 
-func (q *inquiry) isAPersons(c change) bool {
+func (q *hostFacts) isAPersons(c change) bool {
 	return slices.ContainsFunc(slices.Concat(q.familiar, q.strange), func(l login) bool { return l.account == c.owner })
 }
 
-func (q *inquiry) isAServices(c change) bool { return c.owner != "root" && !q.isAPersons(c) }
+func (q *hostFacts) isAServices(c change) bool { return c.owner != "root" && !q.isAPersons(c) }
 
-func (q *inquiry) blame(visits []login) (blamed []change) {
+func (q *hostFacts) blame(visits []login) (blamed []change) {
 	for _, c := range q.changes {
 		if len(covering(visits, c.at)) > 0 && !q.isAColleagues(c) {
 			blamed = append(blamed, c)
@@ -160,7 +160,7 @@ var untyped = map[*regexp.Regexp]*regexp.Regexp{
 }
 
 // isAColleagues reports whether someone who was logged in from a known address accounts for a change.
-func (q *inquiry) isAColleagues(c change) bool {
+func (q *hostFacts) isAColleagues(c change) bool {
 	isTheVisitors := func(l login) bool { return l.account == c.owner }
 	if slices.ContainsFunc(covering(q.strange, c.at), isTheVisitors) {
 		return false
@@ -185,7 +185,7 @@ func accountsFor(history, file string) bool {
 }
 
 // waysIn reports the visits' addresses and accounts, and when the first began.
-func (q *inquiry) waysIn(visits []login, blamed []change) (pivots []*pb.ForensicPivot) {
+func (q *hostFacts) waysIn(visits []login, blamed []change) (pivots []*pb.ForensicPivot) {
 	first := visits[0]
 	if first.account != "" {
 		pivots = append(pivots, pivot(aTime, wtmpFile, first.start.Format(time.RFC3339), "the first login from a new address"))
@@ -199,7 +199,7 @@ func (q *inquiry) waysIn(visits []login, blamed []change) (pivots []*pb.Forensic
 }
 
 // report gives the blamed files and the hosts in them, and does the same for the later files that they name.
-func (q *inquiry) report(blamed []change) (pivots []*pb.ForensicPivot) {
+func (q *hostFacts) report(blamed []change) (pivots []*pb.ForensicPivot) {
 	done := map[string]bool{}
 	for i := 0; i < len(blamed); i++ {
 		c := blamed[i]
@@ -222,7 +222,7 @@ func (q *inquiry) report(blamed []change) (pivots []*pb.ForensicPivot) {
 	return pivots
 }
 
-func (q *inquiry) explainTheAlert() []*pb.ForensicPivot {
+func (q *hostFacts) explainTheAlert() []*pb.ForensicPivot {
 	alerted, found := dateTheAlert(q.shell)
 	present := covering(q.familiar, alerted.at)
 	if !found || len(present) == 0 {

@@ -15,8 +15,8 @@ const maxTextBytes = 200
 // ErrNoNow means that a date is relative, and nobody knows when the files were collected.
 var ErrNoNow = errors.New("the present time of this evidence is not known; give a whole date, with its year")
 
-// reading gathers the items of a date.
-type reading struct {
+// dateParts gathers the items of a date.
+type dateParts struct {
 	year, month, day            int
 	hour, minute, second, nanos int
 	hasClock                    bool
@@ -34,20 +34,20 @@ const (
 // items are tried in order at each place in the text.
 var items = []struct {
 	pattern *regexp.Regexp
-	read    func(r *reading, groups []string)
+	read    func(r *dateParts, groups []string)
 }{
-	{item(`(\d{4})[-/](\d\d?)[-/](\d\d?)t?`), func(r *reading, g []string) { r.setDate(g[1], g[2], g[3]) }},
-	{item(`(\d{4})(\d\d)(\d\d)(?:t|\b)`), func(r *reading, g []string) { r.setDate(g[1], g[2], g[3]) }},
-	{item(`(\d\d?)/(\d\d?)/(\d{4})`), func(r *reading, g []string) { r.setDate(g[3], g[1], g[2]) }},
-	{item(`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: *([ap])m\b)?(?: *` + offset + `)?`), (*reading).setClock},
-	{item(`([+-]? *\d+|next|last)? *(year|month|week|day|hour|minute|min|second|sec)s?\b( +ago)?`), (*reading).addShift},
-	{item(`(\d\d?)[ -]*` + monthName + `(?:-(\d{4}))?`), func(r *reading, g []string) { r.setDate(g[3], g[2], g[1]) }},
-	{item(monthName + ` *(\d\d?)\b`), func(r *reading, g []string) { r.setDate("", g[1], g[2]) }},
-	{item(`(\d{4})\b`), func(r *reading, g []string) { r.year = number(g[1]) }},
-	{item(`yesterday`), func(r *reading, _ []string) { r.days-- }},
-	{item(`tomorrow`), func(r *reading, _ []string) { r.days++ }},
-	{item(`now|today|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*`), func(*reading, []string) {}},
-	{item(`(z|utc|gmt|bst|ces?t|ees?t|msk|ist|sgt|jst|kst|[ecmp][sd]t)\b`), func(r *reading, g []string) {
+	{item(`(\d{4})[-/](\d\d?)[-/](\d\d?)t?`), func(r *dateParts, g []string) { r.setDate(g[1], g[2], g[3]) }},
+	{item(`(\d{4})(\d\d)(\d\d)(?:t|\b)`), func(r *dateParts, g []string) { r.setDate(g[1], g[2], g[3]) }},
+	{item(`(\d\d?)/(\d\d?)/(\d{4})`), func(r *dateParts, g []string) { r.setDate(g[3], g[1], g[2]) }},
+	{item(`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: *([ap])m\b)?(?: *` + offset + `)?`), (*dateParts).setClock},
+	{item(`([+-]? *\d+|next|last)? *(year|month|week|day|hour|minute|min|second|sec)s?\b( +ago)?`), (*dateParts).addShift},
+	{item(`(\d\d?)[ -]*` + monthName + `(?:-(\d{4}))?`), func(r *dateParts, g []string) { r.setDate(g[3], g[2], g[1]) }},
+	{item(monthName + ` *(\d\d?)\b`), func(r *dateParts, g []string) { r.setDate("", g[1], g[2]) }},
+	{item(`(\d{4})\b`), func(r *dateParts, g []string) { r.year = number(g[1]) }},
+	{item(`yesterday`), func(r *dateParts, _ []string) { r.days-- }},
+	{item(`tomorrow`), func(r *dateParts, _ []string) { r.days++ }},
+	{item(`now|today|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*`), func(*dateParts, []string) {}},
+	{item(`(z|utc|gmt|bst|ces?t|ees?t|msk|ist|sgt|jst|kst|[ecmp][sd]t)\b`), func(r *dateParts, g []string) {
 		r.zone = time.FixedZone("", zoneMinutes[g[1]]*60)
 	}},
 }
@@ -67,7 +67,7 @@ func number(digits string) int {
 
 func nanoseconds(fraction string) int { return number((fraction + "000000000")[:9]) }
 
-func (r *reading) setDate(year, month, day string) {
+func (r *dateParts) setDate(year, month, day string) {
 	r.month, r.day = number(month), number(day)
 	if at := strings.Index("jan feb mar apr may jun jul aug sep oct nov dec", month); at >= 0 {
 		r.month = at/4 + 1
@@ -77,7 +77,7 @@ func (r *reading) setDate(year, month, day string) {
 	}
 }
 
-func (r *reading) setClock(g []string) {
+func (r *dateParts) setClock(g []string) {
 	r.hour, r.minute, r.second, r.nanos, r.hasClock = number(g[1]), number(g[2]), number(g[3]), nanoseconds(g[4]), true
 	if g[5] != "" {
 		r.hour %= 12
@@ -90,7 +90,7 @@ func (r *reading) setClock(g []string) {
 	}
 }
 
-func (r *reading) addShift(g []string) {
+func (r *dateParts) addShift(g []string) {
 	count := number(g[1])
 	switch g[1] {
 	case "", "next":
@@ -131,7 +131,7 @@ func Parse(text string, now time.Time) (time.Time, error) {
 	if groups := epoch.FindStringSubmatch(rest); groups != nil {
 		return time.Unix(int64(number(groups[1])), int64(nanoseconds(groups[2]))).In(now.Location()), nil
 	}
-	r := reading{zone: now.Location()}
+	r := dateParts{zone: now.Location()}
 	for rest != "" {
 		before := len(rest)
 		for _, known := range items {
@@ -156,7 +156,7 @@ func Parse(text string, now time.Time) (time.Time, error) {
 	return at.AddDate(r.years, r.months, r.days).Add(r.shift).In(now.Location()), nil
 }
 
-func (r *reading) complete(now time.Time) {
+func (r *dateParts) complete(now time.Time) {
 	if r.year == 0 {
 		r.year = now.Year()
 	}

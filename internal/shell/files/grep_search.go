@@ -10,8 +10,8 @@ import (
 // binaryProbe is how far into a block a zero byte makes a file binary.
 const binaryProbe = 32 << 10
 
-// placed is a line with its number and offset.
-type placed struct {
+// numberedLine is a line with its number and offset.
+type numberedLine struct {
 	command.Line
 	number, offset int
 }
@@ -21,15 +21,15 @@ type scan struct {
 	*grepper
 	name string
 	// next holds the number and offset of the line after those that were seen.
-	next placed
+	next numberedLine
 	// waiting holds the lines that may be shown before a match.
-	waiting                    []placed
+	waiting                    []numberedLine
 	count, trailing, lastShown int
 	binary, done               bool
 }
 
 func (g *grepper) search(name string, input *command.Reader) {
-	s := &scan{grepper: g, name: name, next: placed{number: 1}, lastShown: -1, done: g.limit == 0}
+	s := &scan{grepper: g, name: name, next: numberedLine{number: 1}, lastShown: -1, done: g.limit == 0}
 	for block := range input.Blocks() {
 		if !g.binaryIsText && strings.IndexByte(block.Text[:min(len(block.Text), binaryProbe)], 0) >= 0 {
 			s.binary = true
@@ -105,7 +105,7 @@ func (s *scan) skip(lines string) {
 	}
 }
 
-func (s *scan) take(line placed) {
+func (s *scan) take(line numberedLine) {
 	switch {
 	case s.count < s.limit && s.pattern.Match(line.Body()) != s.inverts:
 		s.count++
@@ -128,7 +128,7 @@ func (s *scan) forgetWaiting(keep int) {
 	}
 }
 
-func (s *scan) selected(line placed) {
+func (s *scan) selected(line numberedLine) {
 	switch {
 	case s.summary != "":
 		s.done = s.summary != "-c"
@@ -147,7 +147,7 @@ func (s *scan) selected(line placed) {
 	}
 }
 
-func (s *scan) prefix(line placed, mark string) (prefix string) {
+func (s *scan) prefix(line numberedLine, mark string) (prefix string) {
 	if s.showsName {
 		prefix = s.name + s.afterName(mark)
 	}
@@ -160,7 +160,7 @@ func (s *scan) prefix(line placed, mark string) (prefix string) {
 	return prefix
 }
 
-func (s *scan) show(line placed, mark string) {
+func (s *scan) show(line numberedLine, mark string) {
 	startsGroup := s.before+s.after > 0 && s.printed && line.number != s.lastShown+1
 	if startsGroup && !s.Has("--no-group-separator") {
 		s.Print("--\n")
@@ -172,7 +172,7 @@ func (s *scan) show(line placed, mark string) {
 	s.Write(line.Line)
 }
 
-func (s *scan) showMatches(line placed) {
+func (s *scan) showMatches(line numberedLine) {
 	if s.inverts {
 		return
 	}

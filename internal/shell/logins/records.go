@@ -104,15 +104,15 @@ func isRecord(raw []byte) bool { return binary.LittleEndian.Uint32(raw) <= accou
 func unpack(meter *command.Meter, stored io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(stored)
 	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" {
-		return gzip.NewReader(io.TeeReader(buffered, inflation{meter}))
+		return gzip.NewReader(io.TeeReader(buffered, meteredInput{meter}))
 	}
 	return buffered, nil
 }
 
-// inflation pays for the bytes that go into a decoder.
-type inflation struct{ meter *command.Meter }
+// meteredInput pays for the bytes that go into a decoder.
+type meteredInput struct{ meter *command.Meter }
 
-func (i inflation) Write(packed []byte) (int, error) {
+func (i meteredInput) Write(packed []byte) (int, error) {
 	i.meter.Spend(command.InflateCost * len(packed))
 	return len(packed), nil
 }

@@ -12,7 +12,7 @@ const maxRemembered = 6
 
 // Interview answers questions on a finished case, and leaves its result as it is.
 type Interview struct {
-	*crew
+	*sharedState
 	result *finding.Result
 	// known has the case's findings and then those made in answering, whose ids are their calls'.
 	known   []finding.Finding
@@ -21,7 +21,7 @@ type Interview struct {
 
 // NewInterview starts with no questions asked.
 func NewInterview(options Options, guard *tools.Guard, log *tools.Log, result *finding.Result) *Interview {
-	return &Interview{crew: newCrew(options, guard, log, result.SecretsShown), result: result, known: slices.Clone(result.Findings)}
+	return &Interview{sharedState: newSharedState(options, guard, log, result.SecretsShown), result: result, known: slices.Clone(result.Findings)}
 }
 
 // Usage is what all the questions so far have cost.

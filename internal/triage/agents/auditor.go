@@ -16,8 +16,8 @@ const (
 	maxAuditorFailures = 3
 )
 
-// ruling is what became of a claim.
-type ruling struct {
+// auditResult is what became of a claim.
+type auditResult struct {
 	claim
 	// kept is nil if it was dropped, and otherwise what is left of it.
 	kept *finding.Finding
@@ -27,23 +27,23 @@ type ruling struct {
 	unchecked error
 }
 
-type opinion struct {
-	Verdict     word `json:"verdict"`
-	Note        word `json:"note"`
-	Title       word `json:"title"`
-	Description word `json:"description"`
-	Stage       word `json:"stage"`
-	Severity    word `json:"severity"`
-	Confidence  word `json:"confidence"`
-	Risk        word `json:"hallucination_risk"`
+type auditorAnswer struct {
+	Verdict     looseString `json:"verdict"`
+	Note        looseString `json:"note"`
+	Title       looseString `json:"title"`
+	Description looseString `json:"description"`
+	Stage       looseString `json:"stage"`
+	Severity    looseString `json:"severity"`
+	Confidence  looseString `json:"confidence"`
+	Risk        looseString `json:"hallucination_risk"`
 }
 
-func (o opinion) complete() bool {
+func (o auditorAnswer) complete() bool {
 	return slices.Contains([]string{"confirm", "trim", "drop"}, o.Verdict.lower())
 }
 
 // askAuditor spares each claim the wait for a service that keeps failing.
-func askAuditor[Answer any](ctx context.Context, c *crew, prompt string, question object) (answer Answer, err error) {
+func askAuditor[Answer any](ctx context.Context, c *sharedState, prompt string, question object) (answer Answer, err error) {
 	c.mu.Lock()
 	failures := c.auditorFailures
 	c.mu.Unlock()
@@ -63,7 +63,7 @@ func askAuditor[Answer any](ctx context.Context, c *crew, prompt string, questio
 }
 
 // remark is the auditor's note, unless it brings in a value of its own.
-func (c *crew) remark(note word, support string) string {
+func (c *sharedState) remark(note looseString, support string) string {
 	if len(finding.Invented(string(note), support)) > 0 {
 		return ""
 	}
@@ -71,8 +71,8 @@ func (c *crew) remark(note word, support string) string {
 }
 
 // audit takes a claim through both stages: what code found when it was recorded, and then a model's judgement.
-func (c *crew) audit(ctx context.Context, made claim) ruling {
-	r := ruling{claim: made, reason: made.Rejected}
+func (c *sharedState) audit(ctx context.Context, made claim) auditResult {
+	r := auditResult{claim: made, reason: made.Rejected}
 	if made.Rejected == "" {
 		c.judge(ctx, &r)
 	}
@@ -89,11 +89,11 @@ func (c *crew) audit(ctx context.Context, made claim) ruling {
 	return r
 }
 
-func (c *crew) judge(ctx context.Context, r *ruling) {
+func (c *sharedState) judge(ctx context.Context, r *auditResult) {
 	f := r.Finding
 	c.tell(f.Agent, auditor, "audit_request", object{"tool_call_id": r.callID, "title": f.Title})
 	claimed := object{"title": f.Title, "description": f.Description, "severity": f.Severity, "confidence": f.Confidence, "stage": f.Stage, "indicators": f.IOCs, "is_about_malware": f.Malware}
-	said, err := askAuditor[opinion](ctx, c, "auditor", object{"claim": claimed, "quotations": r.quotations()})
+	said, err := askAuditor[auditorAnswer](ctx, c, "auditor", object{"claim": claimed, "quotations": r.quotations()})
 	note := c.remark(said.Note, r.Support()+f.Title+"\n"+f.Description)
 	var trims []string
 	if len(r.Removed) > 0 {
@@ -151,7 +151,7 @@ func trimLabels(f *finding.Finding, stage finding.Stage) {
 }
 
 // lower applies an opinion, in which severity and confidence can only fall.
-func lower(f *finding.Finding, said opinion) {
+func lower(f *finding.Finding, said auditorAnswer) {
 	if severity := finding.Severity(said.Severity.lower()); severity.Rank() >= 0 && !severity.AtLeast(f.Severity) {
 		f.Severity = severity
 	}

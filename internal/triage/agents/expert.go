@@ -35,7 +35,7 @@ func (in *investigation) consultExpert(ctx context.Context) {
 			in.tell(expert, coordinator, "intel_match", indicator)
 		}
 	}
-	said, err := consult[review](ctx, in.crew, expert, in.Prompts.join("expert", "knowledge"), object{
+	said, err := consult[review](ctx, in.sharedState, expert, in.Prompts.join("expert", "knowledge"), object{
 		"analysts_context": in.Context, "specialists": in.Specialties(), "findings": findings, "indicators": first(in.Indicators, 100), "answers": in.Answers,
 	})
 	if err != nil {

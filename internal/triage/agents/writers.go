@@ -50,7 +50,7 @@ func (in *investigation) write(ctx context.Context) {
 		said, err := consult[struct {
 			Profile   []finding.Passage `json:"profile"`
 			Narrative []finding.Passage `json:"narrative"`
-		}](ctx, in.crew, persona, in.Prompts.join("persona", "passages"), facts)
+		}](ctx, in.sharedState, persona, in.Prompts.join("persona", "passages"), facts)
 		if err != nil {
 			in.trouble(ctx, "The persona builder did not finish", err)
 		}
@@ -59,7 +59,7 @@ func (in *investigation) write(ctx context.Context) {
 	said, err := consult[struct {
 		Answers         map[string]finding.Passage `json:"answers"`
 		Recommendations []finding.Passage          `json:"recommendations"`
-	}](ctx, in.crew, reporter, in.Prompts.join("reporter", "passages"), facts)
+	}](ctx, in.sharedState, reporter, in.Prompts.join("reporter", "passages"), facts)
 	if err != nil {
 		in.trouble(ctx, "The reporter did not finish", err)
 	}
@@ -86,15 +86,15 @@ type reviews struct {
 }
 
 type passageReview struct {
-	Number    int  `json:"number"`
-	Supported bool `json:"supported"`
-	Note      word `json:"note"`
+	Number    int         `json:"number"`
+	Supported bool        `json:"supported"`
+	Note      looseString `json:"note"`
 }
 
 func (r reviews) complete() bool { return len(r.Reviews) > 0 }
 
 // auditPassages keeps those that say no more than the confirmed findings that they name.
-func (c *crew) auditPassages(ctx context.Context, all []*draft, findings []finding.Finding) error {
+func (c *sharedState) auditPassages(ctx context.Context, all []*draft, findings []finding.Finding) error {
 	var asked []object
 	named := map[string]object{}
 	for number, d := range all {

@@ -68,8 +68,8 @@ func looksLikeRequest(text string) bool {
 	return hasMethod && requestLine.MatchString(text)
 }
 
-// gatekeeper returns the kind of evidence that a program's lines are the main source of.
-func gatekeeper(program string) Kinds {
+// authKindOf returns the kind of evidence that a program's lines are the main source of.
+func authKindOf(program string) Kinds {
 	switch program = program[strings.LastIndexByte(program, '/')+1:]; {
 	case strings.HasPrefix(program, "sshd") || strings.HasPrefix(program, "SSHD"):
 		return Logins

@@ -50,15 +50,15 @@ func (c count) say(what string) string {
 	return fmt.Sprintf("%d lines %s were not understood; the first is at byte %d: %q", c.lines, what, c.offset, c.sample)
 }
 
-// gatekeeperTally weighs the lines of sshd, or those of sudo.
-type gatekeeperTally struct {
+// authLineTally weighs the lines of sshd, or those of sudo.
+type authLineTally struct {
 	events int
 	// strange are in words that are not known, and remote are those of them that name an address.
 	strange, remote count
 }
 
-// scrutiny watches a parse for what the parser does not say of itself.
-type scrutiny struct {
+// monitor watches a parse for what the parser does not say of itself.
+type monitor struct {
 	// line is the one that the parser has in hand, and begun is set once it has taken one.
 	line  Line
 	begun bool
@@ -71,15 +71,15 @@ type scrutiny struct {
 	events     [len(clues)]int
 	requests   count
 	logins     count
-	sshd, sudo gatekeeperTally
+	sshd, sudo authLineTally
 	// logins less sshd's sessions is below zero if a session was opened for a login that was not read.
 	loginsLessSessions int
 	// undated is the index of the first of Outcome.Zeros that no record has followed yet.
 	undated int
 }
 
-func (in *Input) scrutiniseRecord(r *Record) {
-	s := &in.scrutiny
+func (in *Input) monitorRecord(r *Record) {
+	s := &in.monitor
 	for ; s.undated < len(in.Zeros) && in.Zeros[s.undated].Offset < r.Offset; s.undated++ {
 		in.Zeros[s.undated].Resumed = r.Time
 	}
@@ -106,7 +106,7 @@ func (in *Input) scrutiniseRecord(r *Record) {
 	if in.parser.Topic == Web && r.Source == "" && looksLikeRequest(r.Message) {
 		s.requests.add(r.Offset, r.Message)
 	}
-	program := gatekeeper(r.Program)
+	program := authKindOf(r.Program)
 	if program == 0 || r.Field("serial") != nil { // the kernel's audit of a program is not the program's own word
 		return
 	}
@@ -119,7 +119,7 @@ func (in *Input) scrutiniseRecord(r *Record) {
 	}
 }
 
-func (s *scrutiny) lookForClues(text string, offset int64, understood Action) {
+func (s *monitor) lookForClues(text string, offset int64, understood Action) {
 	if text == "" {
 		return
 	}
@@ -131,7 +131,7 @@ func (s *scrutiny) lookForClues(text string, offset int64, understood Action) {
 	}
 }
 
-func (t *gatekeeperTally) add(r *Record) {
+func (t *authLineTally) add(r *Record) {
 	switch {
 	case r.Action != "":
 		t.events++
@@ -144,7 +144,7 @@ func (t *gatekeeperTally) add(r *Record) {
 }
 
 // missed returns the lines that may be events. Beside events that were understood, most strange lines are a library's chatter.
-func (t *gatekeeperTally) missed() count {
+func (t *authLineTally) missed() count {
 	switch {
 	case t.events == 0:
 		return t.strange
@@ -154,7 +154,7 @@ func (t *gatekeeperTally) missed() count {
 	return count{}
 }
 
-func (s *scrutiny) pairSession(r *Record, position int) {
+func (s *monitor) pairSession(r *Record, position int) {
 	const afterRotation = 3 // the login may be the last line of the file before
 	if r.Action == Login {
 		s.loginsLessSessions += r.Count
@@ -163,8 +163,8 @@ func (s *scrutiny) pairSession(r *Record, position int) {
 	}
 }
 
-func (in *Input) scrutiniseSkip(offset int64) {
-	s := &in.scrutiny
+func (in *Input) monitorSkip(offset int64) {
+	s := &in.monitor
 	if s.line.Text == "" || s.line.Offset != offset {
 		return
 	}
@@ -180,20 +180,20 @@ func (in *Input) scrutiniseSkip(offset int64) {
 }
 
 // lookInUnread is for text that no parser has taken.
-func (s *scrutiny) lookInUnread(text string, offset int64) {
+func (s *monitor) lookInUnread(text string, offset int64) {
 	s.lookForClues(text, offset, "")
 	if looksLikeLogin(text) {
 		s.logins.add(offset, text[looseLogin.FindStringIndex(text)[0]:])
 	}
 }
 
-// scrutiniseControls looks at a line that has control characters.
-func (in *Input) scrutiniseControls(line Line) {
+// monitorControls looks at a line that has control characters.
+func (in *Input) monitorControls(line Line) {
 	if isGarbled(line.Text) {
-		in.scrutiny.garbled.add(line.Offset, "")
+		in.monitor.garbled.add(line.Offset, "")
 	}
 	if _, hidden, found := strings.Cut(line.Text, "\r"); found {
-		in.scrutiny.lookForClues(hidden, line.Offset, "")
+		in.monitor.lookForClues(hidden, line.Offset, "")
 	}
 }
 
@@ -205,7 +205,7 @@ func (in *Input) noteZeros(offset, length int64) {
 	case len(in.Zeros) < maxZeros:
 		in.Zeros = append(in.Zeros, Zeros{Offset: offset, Length: length})
 	default:
-		in.scrutiny.garbled.add(offset, "")
+		in.monitor.garbled.add(offset, "")
 	}
 }
 
@@ -213,7 +213,7 @@ var lineOf = map[Action]string{Login: "a login", LoginFailed: "a failed login", 
 
 // doubts are in order of how much they tell a reader.
 func (in *Input) doubts() (found []Doubt) {
-	s := &in.scrutiny
+	s := &in.monitor
 	var missed Kinds
 	add := func(kind Kinds, seen count, what string) {
 		if seen.lines > 0 && missed&kind == 0 {
@@ -252,6 +252,6 @@ const maxGarbled, maxBinarySurvey = 1000, 64 << 20
 var Survey = &Parser{Parse: func(in *Input) error {
 	return in.Lines(func(line Line) bool {
 		in.Skip(line.Offset, "a line in no known format")
-		return in.scrutiny.garbled.lines < maxGarbled || line.Offset < maxBinarySurvey
+		return in.monitor.garbled.lines < maxGarbled || line.Offset < maxBinarySurvey
 	})
 }}

@@ -68,7 +68,7 @@ func (in *Input) Lines(each func(Line) bool) error {
 			want = stream.Size()
 		default:
 			lines.skipOverlong()
-			in.scrutiny.lookInUnread(string(window), lines.offset)
+			in.monitor.lookInUnread(string(window), lines.offset)
 			used = len(window)
 		}
 		_, _ = stream.Discard(used)
@@ -151,7 +151,7 @@ func (s *splitter) split(window []byte, last bool) (used int, more bool) {
 			}
 			line := trimLine(Line{Text: block[:length], Offset: s.offset + int64(used)})
 			if s.overlong {
-				s.in.scrutiny.lookInUnread(line.Text, line.Offset)
+				s.in.monitor.lookInUnread(line.Text, line.Offset)
 			} else if !s.handOver(line) {
 				return used, false
 			}
@@ -173,12 +173,12 @@ func leadingZeros(data []byte) int { return len(data) - len(bytes.TrimLeft(data,
 func (s *splitter) handOver(line Line) (more bool) {
 	if hasControls(line.Text) {
 		line = line.withoutColours()
-		s.in.scrutiniseControls(line)
+		s.in.monitorControls(line)
 	}
 	if line.Text == "" {
 		return true
 	}
-	watch, skipped := &s.in.scrutiny, s.in.Skipped
+	watch, skipped := &s.in.monitor, s.in.Skipped
 	watch.line = line
 	more = s.each(line)
 	watch.begun = watch.begun || s.in.Skipped == skipped

@@ -62,7 +62,7 @@ type Input struct {
 	yield  func(*Record) bool
 	err    error
 
-	scrutiny scrutiny
+	monitor monitor
 }
 
 // Outcome is what came of parsing a file.
@@ -123,7 +123,7 @@ func (in *Input) Emit(r *Record) bool {
 	}
 	in.Records++
 	in.Bytes = max(in.Bytes, r.Offset+r.Length)
-	in.scrutiniseRecord(r)
+	in.monitorRecord(r)
 	if !in.yield(r) {
 		in.err = stopped{}
 	}
@@ -132,7 +132,7 @@ func (in *Input) Emit(r *Record) bool {
 
 // Skip counts a record that could not be read.
 func (in *Input) Skip(offset int64, why string) {
-	in.scrutiniseSkip(offset)
+	in.monitorSkip(offset)
 	if in.Skipped++; in.Skipped == 1 {
 		in.FirstSkip = fmt.Sprintf("%s at byte %d", why, offset)
 	}
@@ -140,7 +140,7 @@ func (in *Input) Skip(offset int64, why string) {
 
 // PassOver is for a line that a listing's parser has no use for. Like a skipped one, it is a doubt if it looks like an event.
 func (in *Input) PassOver(line Line) bool {
-	in.scrutiny.lookInUnread(line.Text, line.Offset)
+	in.monitor.lookInUnread(line.Text, line.Offset)
 	return true
 }
 

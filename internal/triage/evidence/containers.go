@@ -12,11 +12,11 @@ import (
 )
 
 // expand replaces the archives and images among some files with what they hold. Which of those below a
-// root are opened depends on their treatment. The roots that it returns are those of the first layout.
+// root are opened depends on their unpackPolicy. The roots that it returns are those of the first layout.
 func (s *Set) expand(files []*File, depth int) (all []*File, roots []string, err error) {
-	treatments, roots := s.treatments(files)
-	files = s.withSplitJoined(files, treatments)
-	mayBeImage := func(file *File) bool { return treatments[file] == handedIn || treatments[file] == leftInTree }
+	policies, roots := s.unpackPolicies(files)
+	files = s.withSplitJoined(files, policies)
+	mayBeImage := func(file *File) bool { return policies[file] == handedIn || policies[file] == leftInTree }
 	inImages, ofImages, err := s.expandImages(slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return !mayBeImage(file) }), depth)
 	if err != nil {
 		return nil, nil, err
@@ -37,12 +37,12 @@ func (s *Set) expand(files []*File, depth int) (all []*File, roots []string, err
 		if mayBeImage(file) && !ofImages[file] {
 			unpack = s.unpackerFor(file)
 		}
-		if treatments[file] == leftInTree && (unpack != nil || ofImages[file] || isClosedContainer(file)) {
+		if policies[file] == leftInTree && (unpack != nil || ofImages[file] || isClosedContainer(file)) {
 			s.apart = append(s.apart, file.Path)
 		}
 		switch {
 		case ofImages[file]:
-		case treatments[file] == amongLogs:
+		case policies[file] == amongLogs:
 			members, err = s.openInPlace(file, depth)
 			all = append(all, members...)
 		case unpack == nil:
@@ -64,8 +64,8 @@ func isClosedContainer(file *File) bool {
 	return IsNamedLikeContainer(file.Name()) || Unopened(peek(file, archiveHead)) != nil
 }
 
-// withSplitJoined gives each joined archive the treatment of its first part.
-func (s *Set) withSplitJoined(files []*File, treatments map[*File]treatment) []*File {
+// withSplitJoined gives each joined archive the policy of its first part.
+func (s *Set) withSplitJoined(files []*File, policies map[*File]unpackPolicy) []*File {
 	if s.layout == FirstLayout {
 		return files
 	}
@@ -73,14 +73,14 @@ func (s *Set) withSplitJoined(files []*File, treatments map[*File]treatment) []*
 	for _, file := range files {
 		taken[file.Path] = true
 	}
-	wholes := s.joinSplit(slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return treatments[file] == staysClosed }), taken)
+	wholes := s.joinSplit(slices.DeleteFunc(slices.Clone(files), func(file *File) bool { return policies[file] == staysClosed }), taken)
 	kept := make([]*File, 0, len(files))
 	for _, file := range files {
 		switch whole := wholes[file]; {
 		case whole == nil:
 			kept = append(kept, file)
-		case treatments[whole] == staysClosed:
-			treatments[whole] = treatments[file]
+		case policies[whole] == staysClosed:
+			policies[whole] = policies[file]
 			kept = append(kept, whole)
 		}
 	}

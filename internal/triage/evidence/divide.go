@@ -18,7 +18,7 @@ func (s *Set) divide(files []*File, roots folderSet) []*Host {
 		return firstHosts(files, roots)
 	}
 	trees, loose, guests := fillRegions(findRegions(files, s.apart))
-	c := takeCensus(newSurvey(trees, loose))
+	c := findMachines(newSurvey(trees, loose))
 	machines := c.distribute(trees, loose)
 	forgetSharedNames(machines)
 	hosts := make([]*Host, len(machines))
@@ -35,7 +35,7 @@ func (s *Set) divide(files []*File, roots folderSet) []*Host {
 }
 
 // distribute gives the machines what no tree of theirs holds, and returns them. There is at least one.
-func (c *census) distribute(trees []*hostTree, loose []*File) []*machine {
+func (c *machineFinder) distribute(trees []*hostTree, loose []*File) []*machine {
 	c.findHomes()
 	nobody := &machine{}
 	for _, t := range trees {
@@ -71,7 +71,7 @@ func forgetSharedNames(machines []*machine) {
 	}
 }
 
-func (c *census) findHomes() {
+func (c *machineFinder) findHomes() {
 	for _, f := range c.folders {
 		if f.owner != nil && (f.parent == nil || f.parent.owner != f.owner) {
 			f.owner.homes = append(f.owner.homes, f)
@@ -81,7 +81,7 @@ func (c *census) findHomes() {
 }
 
 // ownerOf returns a loose file's machine, or nil. Among the folders of several, the file speaks for itself.
-func (c *census) ownerOf(file *File) *machine {
+func (c *machineFinder) ownerOf(file *File) *machine {
 	if f := c.byPath[file.Path]; f != nil {
 		return f.owner
 	}

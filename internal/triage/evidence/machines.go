@@ -22,9 +22,9 @@ type machine struct {
 	notes []string
 }
 
-// census works out which machines the evidence is from. Parting one machine's evidence loses what
+// machineFinder works out which machines the evidence is from. Parting one machine's evidence loses what
 // ties its records together, so in doubt folders stay together.
-type census struct {
+type machineFinder struct {
 	*survey
 	machines []*machine
 	byName   map[string]*machine
@@ -34,8 +34,8 @@ type census struct {
 	domains map[string]map[string]bool
 }
 
-func takeCensus(s *survey) *census {
-	c := &census{survey: s, byName: map[string]*machine{}, byHome: map[string]*machine{}, domains: map[string]map[string]bool{}}
+func findMachines(s *survey) *machineFinder {
+	c := &machineFinder{survey: s, byName: map[string]*machine{}, byHome: map[string]*machine{}, domains: map[string]map[string]bool{}}
 	c.noteDomains()
 	// The surest signs come first.
 	for _, claim := range []func(*folder){c.claimByTrees, c.claimByLogs, c.claimByName, c.claimBySiblings} {
@@ -47,7 +47,7 @@ func takeCensus(s *survey) *census {
 	return c
 }
 
-func (c *census) add(name, basis string) *machine {
+func (c *machineFinder) add(name, basis string) *machine {
 	m := &machine{name: name, basis: basis}
 	c.machines = append(c.machines, m)
 	return m
@@ -61,7 +61,7 @@ func fullName(f *folder, name string) string {
 	return name
 }
 
-func (c *census) noteDomains() {
+func (c *machineFinder) noteDomains() {
 	for _, f := range c.folders {
 		names := []string{f.machineName()}
 		for _, t := range f.trees {
@@ -81,7 +81,7 @@ func (c *census) noteDomains() {
 }
 
 // key is a machine's short name, unless that is in use in several domains.
-func (c *census) key(f *folder, name string) string {
+func (c *machineFinder) key(f *folder, name string) string {
 	if len(c.domains[shortName(name)]) > 1 {
 		return strings.ToLower(fullName(f, name))
 	}
@@ -89,7 +89,7 @@ func (c *census) key(f *folder, name string) string {
 }
 
 // claimByTrees makes a machine of each tree in a unit, but for those that are parts of one.
-func (c *census) claimByTrees(unit *folder) {
+func (c *machineFinder) claimByTrees(unit *folder) {
 	var last *machine
 	for _, t := range unit.trees {
 		m := c.completedBy(t, unit, last)
@@ -114,7 +114,7 @@ func (c *census) claimByTrees(unit *folder) {
 }
 
 // completedBy returns the machine that a tree is another part of, as var.tar is of etc.tar, or nil.
-func (c *census) completedBy(t *hostTree, unit *folder, beside *machine) *machine {
+func (c *machineFinder) completedBy(t *hostTree, unit *folder, beside *machine) *machine {
 	lacks := func(m *machine) bool { return m != nil && m.landmarks&t.landmarks == 0 }
 	for _, name := range t.names {
 		if m := c.byName[c.key(unit, name)]; lacks(m) {
@@ -131,7 +131,7 @@ func (c *census) completedBy(t *hostTree, unit *folder, beside *machine) *machin
 }
 
 // claimByLogs gives a unit to the machine that its logs name.
-func (c *census) claimByLogs(unit *folder) {
+func (c *machineFinder) claimByLogs(unit *folder) {
 	name := unit.machineName()
 	if !isTelling(name) || unit.claim != nil {
 		return
@@ -156,7 +156,7 @@ func (c *census) claimByLogs(unit *folder) {
 }
 
 // treeBeside returns the machine of the one tree that a unit holds, or of a lone tree with no name to disagree with.
-func (c *census) treeBeside(unit *folder, name string) *machine {
+func (c *machineFinder) treeBeside(unit *folder, name string) *machine {
 	if unit.only != nil {
 		return unit.only
 	}
@@ -173,14 +173,14 @@ func (c *census) treeBeside(unit *folder, name string) *machine {
 }
 
 // claimByName gives a unit to the machine that it is called after.
-func (c *census) claimByName(unit *folder) {
+func (c *machineFinder) claimByName(unit *folder) {
 	if unit.unit == unit && unit.isUnclaimed() {
 		unit.claim = c.calledAfter(unit.name())
 	}
 }
 
 // calledAfter returns the machine whose name is in that of a file or folder, or nil.
-func (c *census) calledAfter(name string) *machine {
+func (c *machineFinder) calledAfter(name string) *machine {
 	for _, candidate := range namesIn(name) {
 		if m := c.byName[candidate]; m != nil {
 			return m
@@ -190,7 +190,7 @@ func (c *census) calledAfter(name string) *machine {
 }
 
 // spread works out the owner of each folder from the claims.
-func (c *census) spread() {
+func (c *machineFinder) spread() {
 	for _, f := range c.folders {
 		f.only = f.claim
 		f.several = false

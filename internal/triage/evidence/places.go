@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// treatment is what becomes of a file if it is an archive or an image.
-type treatment int
+// unpackPolicy is what becomes of a file if it is an archive or an image.
+type unpackPolicy int
 
 const (
 	// staysClosed is for a host's own.
-	staysClosed treatment = iota
+	staysClosed unpackPolicy = iota
 	// handedIn is for one that lies in no tree.
 	handedIn
 	// leftInTree is for one that was put among a host's folders, as in a delivery that was half unpacked.
@@ -27,9 +27,9 @@ var (
 	packedFolders = wordSet(`/var/log /var/logs /var/spool /var/spool/cron /var/www /var/lib /etc/ssh /etc/cron /etc/cron.d /etc/systemd /usr/bin /usr/local`)
 )
 
-// treatments goes by each file's place in its tree.
-func (s *Set) treatments(files []*File) (of map[*File]treatment, roots []string) {
-	of = map[*File]treatment{}
+// unpackPolicies goes by each file's place in its tree.
+func (s *Set) unpackPolicies(files []*File) (of map[*File]unpackPolicy, roots []string) {
+	of = map[*File]unpackPolicy{}
 	if s.layout == FirstLayout {
 		roots = firstRoots(files)
 		own := outermost(roots)
@@ -47,7 +47,7 @@ func (s *Set) treatments(files []*File) (of map[*File]treatment, roots []string)
 				continue
 			}
 			t, at := mounts.find(file.Path)
-			if chosen := treatmentIn(t, at, file); chosen != staysClosed {
+			if chosen := unpackPolicyIn(t, at, file); chosen != staysClosed {
 				of[file] = chosen
 			}
 		}
@@ -55,7 +55,7 @@ func (s *Set) treatments(files []*File) (of map[*File]treatment, roots []string)
 	return of, nil
 }
 
-func treatmentIn(t *hostTree, at string, file *File) treatment {
+func unpackPolicyIn(t *hostTree, at string, file *File) unpackPolicy {
 	switch {
 	case t == nil:
 		return handedIn

@@ -15,7 +15,7 @@ type siblings struct {
 }
 
 // claimBySiblings finds the machines among the units of a folder whose logs give no name.
-func (c *census) claimBySiblings(f *folder) {
+func (c *machineFinder) claimBySiblings(f *folder) {
 	isOneMachine := f.claim != nil && isCalledAfter(f.name(), f.claim.name)
 	if len(f.units) < 2 || isOneMachine {
 		return
@@ -46,7 +46,7 @@ func (c *census) claimBySiblings(f *folder) {
 func (f *folder) isUnclaimed() bool { return f.claim == nil && f.only == nil && !f.several }
 
 // claimFolder makes a machine that is known by its folder's name, so that its other folders join it.
-func (c *census) claimFolder(unit *folder, basis string) {
+func (c *machineFinder) claimFolder(unit *folder, basis string) {
 	key := strings.ToLower(unit.name())
 	if c.byName[key] == nil {
 		c.byName[key] = c.add("", basis)

@@ -131,7 +131,7 @@ func (i *inVolume) open() (io.ReadCloser, error) {
 	if i.refused != nil {
 		return nil, i.refused
 	}
-	content := contained{file: i.file}
+	content := panicGuard{file: i.file}
 	err := i.file.set.Contain(content.task(), func() (err error) {
 		content.Device, err = i.reopen()
 		return err
@@ -142,15 +142,15 @@ func (i *inVolume) open() (io.ReadCloser, error) {
 	return &Random{io.NewSectionReader(content, 0, content.Size()), io.NopCloser(nil)}, nil
 }
 
-// contained keeps a fault in any layer of an image to the one file.
-type contained struct {
+// panicGuard keeps a fault in any layer of an image to the one file.
+type panicGuard struct {
 	disk.Device
 	file *File
 }
 
-func (c contained) task() string { return "reading " + c.file.Path }
+func (c panicGuard) task() string { return "reading " + c.file.Path }
 
-func (c contained) ReadAt(p []byte, offset int64) (n int, err error) {
+func (c panicGuard) ReadAt(p []byte, offset int64) (n int, err error) {
 	err = c.file.set.Contain(c.task(), func() error {
 		n, err = c.Device.ReadAt(p, offset)
 		return err

@@ -89,8 +89,8 @@ func (c *Change) note(trace *technique.Trace) {
 	value := trace.Values[0]
 	switch trace.Kind {
 	case technique.File:
-		if trace.Aside {
-			c.Asides = append(c.Asides, c.Host.paths(trace.Values)...)
+		if trace.Optional {
+			c.OptionalFiles = append(c.OptionalFiles, c.Host.paths(trace.Values)...)
 			return
 		}
 		c.Files = append(c.Files, ChangedFile{c.Host.paths(trace.Values), slices.Contains(stockFiles, value), trace.Watchdog})

@@ -57,13 +57,13 @@ func weekBefore(at sim.Time) span { return span{at - 6*sim.Day, at - 20*sim.Minu
 
 func daysAfter(at sim.Time) span { return span{at + sim.Minute, at + 4*sim.Day} }
 
-// cite adds a line to the visit's grounds. A search for the person's login finds their own.
+// cite adds a line to the visit's proofs. A search for the person's login finds their own.
 func (t *thread) cite(line string) {
-	t.visit.Grounds = append(t.visit.Grounds, Ground{ChatPath, " " + t.person.login + " [", line})
+	t.visit.Proofs = append(t.visit.Proofs, Proof{ChatPath, " " + t.person.login + " [", line})
 }
 
 func (t *thread) citeDevice(d *device) {
-	t.visit.Grounds = append(t.visit.Grounds, Ground{DevicesPath, t.person.login, d.row()})
+	t.visit.Proofs = append(t.visit.Proofs, Proof{DevicesPath, t.person.login, d.row()})
 }
 
 // introduce says whose a new device is. That proves something only if it is said from an older one.
@@ -120,7 +120,7 @@ func (t *thread) ask(e exchange, matter string) {
 	t.asked[[2]*person{asker, t.person}] = true
 	text := strings.NewReplacer("NAME", t.person.firstName, "WHAT", matter).Replace(draw.Pick(t.dice, questions))
 	line := t.say(asker.deviceAt(t.dice, e.asked.at), e.asked.at, t.fill(text, asker, e.asked.at, t.day))
-	t.visit.Grounds = append(t.visit.Grounds, Ground{ChatPath, "] " + t.person.firstName + ", ", line})
+	t.visit.Proofs = append(t.visit.Proofs, Proof{ChatPath, "] " + t.person.firstName + ", ", line})
 }
 
 func (t *thread) confirm(e exchange, d *device) {
@@ -157,7 +157,7 @@ func (a *attempt) bend(way *wayIn) (made bool) {
 	v.Family, v.Stolen, v.Excused = way.family, nil, true
 	v.Finding = "That bends a rule, but " + v.Who + " owned up to it in the chat, from a device of their own. It is harmless."
 	if v.Authority.Files == "" {
-		v.Authority = v.Grounds[len(v.Grounds)-1]
+		v.Authority = v.Proofs[len(v.Proofs)-1]
 	}
 	a.Visits = append(a.Visits, v)
 	return true

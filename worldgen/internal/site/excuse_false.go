@@ -103,7 +103,7 @@ func (t *thread) forge() string {
 		t.announce(t.wording, t.day, e.answered, d)
 	}
 	t.citeDevice(d)
-	v.Grounds = append(v.Grounds, m.whereabouts())
+	v.Proofs = append(v.Proofs, m.whereabouts())
 	v.Addresses, v.Moments, v.Paths = append(v.Addresses, d.from), append(v.Moments, m.at, e.answered), append(v.Paths, ChatPath, DevicesPath)
 	return "The excuse in the chat is forged. Its device " + d.id + " was signed in from " + d.from + " while " + p.login + " worked from " + m.outside +
 		", and no device of theirs vouches for it."

@@ -12,17 +12,17 @@ import (
 
 const serviceTwin = "The helpers and shells that the service starts for itself"
 
-// serviceOpening finds an audited host of a role on which the service's account can still plant something.
-func (a *attempt) serviceOpening(role sim.Role) (_ opening, found bool) {
-	return a.findOpening(func(h *Host) bool {
+// serviceOpportunity finds an audited host of a role on which the service's account can still plant something.
+func (a *attempt) serviceOpportunity(role sim.Role) (_ opportunity, found bool) {
+	return a.findOpportunity(func(h *Host) bool {
 		w := newWorker(a.dice, h, &sim.Session{Account: h.Service})
 		_, hasRoom := a.pickStep(w, isPersistence)
 		return h.Role == role && h.Audited && hasRoom
-	}, anyOpening)
+	}, anyOpportunity)
 }
 
 // runAsService plants something through a service. The trigger is called for each command that it is made to run.
-func (a *attempt) runAsService(o opening, trigger func(at sim.Time)) *Visit {
+func (a *attempt) runAsService(o opportunity, trigger func(at sim.Time)) *Visit {
 	h := o.host
 	session := h.Login(a.dice, h.Service, o.at)
 	session.NoLogin, session.NoHistory, session.Parent = true, true, h.service
@@ -33,7 +33,7 @@ func (a *attempt) runAsService(o opening, trigger func(at sim.Time)) *Visit {
 	}
 	first := session.Commands[0]
 	v.Began = []sim.Time{first.At}
-	v.Grounds = []Ground{{Files: h.Path(sim.AuditLogPath), Query: "audit(" + first.At.Unix(), Text: " ppid=" + strconv.Itoa(h.service) + " "}}
+	v.Proofs = []Proof{{Files: h.Path(sim.AuditLogPath), Query: "audit(" + first.At.Unix(), Text: " ppid=" + strconv.Itoa(h.service) + " "}}
 	return v
 }
 
@@ -44,7 +44,7 @@ func (v *Visit) serviceSuspicion() string {
 func (h *Host) roleLogs() string { return h.withRotated(h.RoleLog) }
 
 var commandInjection = newWayIn(Ancestry, "command_injection", "T1190", "a page that hands its input to a shell", serviceTwin).by(func(a *attempt) *Visit {
-	o, found := a.serviceOpening(sim.Web)
+	o, found := a.serviceOpportunity(sim.Web)
 	if !found {
 		return nil
 	}
@@ -57,7 +57,7 @@ var commandInjection = newWayIn(Ancestry, "command_injection", "T1190", "a page 
 	v.Flaw = []string{h.Path(h.AppFolder + "/" + page), h.Path("/" + page), page}
 	v.Paths = append(v.Paths, v.Flaw[:2]...)
 	return v.prove(v.serviceSuspicion(), "Each command came in the second of a POST to /"+page+" from "+client.Address+". That page runs what it is sent.",
-		Ground{h.roleLogs(), h.Zone.Format(v.Began[0], "02/Jan/2006:15:04"), client.Address})
+		Proof{h.roleLogs(), h.Zone.Format(v.Began[0], "02/Jan/2006:15:04"), client.Address})
 })
 
 // postToPages gives a web server the harmless counterpart of an injection's requests.
@@ -73,7 +73,7 @@ func (s *Site) postToPages(dice draw.Stream, h *Host) {
 var databaseProgram = newWayIn(Ancestry, "database_program", "T1505.001",
 	"the applications' shared database password, and COPY TO PROGRAM", serviceTwin,
 ).by(func(a *attempt) *Visit {
-	o, found := a.serviceOpening(sim.Database)
+	o, found := a.serviceOpportunity(sim.Database)
 	if !found {
 		return nil
 	}
@@ -82,7 +82,7 @@ var databaseProgram = newWayIn(Ancestry, "database_program", "T1505.001",
 	password, _ := a.SecretIn(h, h.Path(h.Settings))
 	v.Outside, v.Addresses, v.Stolen = "", []string{from}, []Credential{password}
 	return v.prove(v.serviceSuspicion(), "Each command followed a connection as the database user app, whose password is in "+h.Settings+". The intruder has it.",
-		Ground{h.roleLogs(), h.Zone.Format(v.Began[0], "2006-01-02 15:04"), "user=app"})
+		Proof{h.roleLogs(), h.Zone.Format(v.Began[0], "2006-01-02 15:04"), "user=app"})
 })
 
 func jobLine(h *Host, by pusher) string {
@@ -97,7 +97,7 @@ func (s *Site) startJobAtWork(dice draw.Stream, h *Host) {
 }
 
 var poisonedJob = newWayIn(Ancestry, "poisoned_job", "T1677", "a CI job that was started with a stolen token", serviceTwin).by(func(a *attempt) *Visit {
-	o, found := a.serviceOpening(sim.CIRunner)
+	o, found := a.serviceOpportunity(sim.CIRunner)
 	if !found {
 		return nil
 	}
@@ -108,7 +108,7 @@ var poisonedJob = newWayIn(Ancestry, "poisoned_job", "T1677", "a CI job that was
 	v.Began, v.Accounts = append(v.Began, o.at), []string{owner.login}
 	v.Stolen = []Credential{{Owner: owner.login, Names: []string{owner.token}}}
 	return v.prove(v.serviceSuspicion(), "They ran in a job that was started with "+owner.login+"'s token "+owner.token+", from "+by.from+". The token is stolen.",
-		Ground{o.host.roleLogs(), "trigger=api", jobLine(o.host, by)})
+		Proof{o.host.roleLogs(), "trigger=api", jobLine(o.host, by)})
 })
 
 var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
@@ -119,15 +119,15 @@ var tamperedAgent = newWayIn(Ancestry, "tampered_agent", "T1554",
 		if victim == nil || i.from > a.End-sim.Day {
 			return nil
 		}
-		c, grounds := a.tamper(victim, sim.During(a.dice, i.from, a.End-13*sim.Hour))
+		c, proofs := a.tamper(victim, sim.During(a.dice, i.from, a.End-13*sim.Hour))
 		v := &Visit{Host: i.host, Changes: []*Change{c}}
 		return v.prove(i.host.Path(victim.program)+" changed outside any login. An agent that updates itself first looks up its own maker.",
-			"Whatever the host's log says, the name that it looked up then was "+victim.successor+", which is not the maker. An implant replaced the program.", grounds...)
+			"Whatever the host's log says, the name that it looked up then was "+victim.successor+", which is not the maker. An implant replaced the program.", proofs...)
 	})
 }).quietly(14)
 
 // tamper replaces an agent's program, and gives the lines that show it.
-func (a *attempt) tamper(victim *agent, at sim.Time) (*Change, []Ground) {
+func (a *attempt) tamper(victim *agent, at sim.Time) (*Change, []Proof) {
 	h := victim.Host
 	victim.replace(a.dice, at)
 	c := &Change{
@@ -136,9 +136,9 @@ func (a *attempt) tamper(victim *agent, at sim.Time) (*Change, []Ground) {
 	}
 	if a.ForgeryPercent > 0 {
 		victim.logUpdate()
-		c.Asides = h.edited(h.Syslog, at)
+		c.OptionalFiles = h.edited(h.Syslog, at)
 	}
-	return c, []Ground{h.fetch(victim.successor, at), {Files: h.SystemLogs(), Query: "installed an update"}, {h.Path(victim.program), "https:", victim.successor}}
+	return c, []Proof{h.fetch(victim.successor, at), {Files: h.SystemLogs(), Query: "installed an update"}, {h.Path(victim.program), "https:", victim.successor}}
 }
 
 var forgedSudo = newWayIn(Ancestry, "forged_sudo", "T1036",
@@ -174,7 +174,7 @@ func (a *attempt) workBeside(cover *Visit) *Visit {
 		return nil
 	}
 	a.doExtras(w, v)
-	v.Changes[0].Asides = append(v.Changes[0].Asides, l.host.edited(l.host.Auth, l.Now)...)
+	v.Changes[0].OptionalFiles = append(v.Changes[0].OptionalFiles, l.host.edited(l.host.Auth, l.Now)...)
 	l.isCover = true
 	l.logOut()
 	forged := l.Commands[own:]
@@ -185,8 +185,8 @@ func (a *attempt) workBeside(cover *Visit) *Visit {
 	audit := l.host.Path(sim.AuditLogPath)
 	return v.prove("sudo's log has commands in "+l.describe()+" that auditd does not. It records every command of a login.",
 		"auditd saw that login and not those commands. An implant did the work, and logged it in "+cover.Who+"'s name.",
-		Ground{l.host.AuthLogs(), cover.Who + " : ", "COMMAND=" + bySudo[0].Arguments()[0]}, Ground{audit, "audit(" + l.Start.Unix(), "USER_LOGIN"},
-		Ground{Files: audit, Query: "audit(" + bySudo[0].At.Unix()})
+		Proof{l.host.AuthLogs(), cover.Who + " : ", "COMMAND=" + bySudo[0].Arguments()[0]}, Proof{audit, "audit(" + l.Start.Unix(), "USER_LOGIN"},
+		Proof{Files: audit, Query: "audit(" + bySudo[0].At.Unix()})
 }
 
 // queryAtWork gives a database the harmless counterpart of an intruder's connections.

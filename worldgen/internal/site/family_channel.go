@@ -10,7 +10,7 @@ import (
 const channelTwin = "The same pipeline, and a commit by the token's owner"
 
 // poisonRepository gives nil if the host has no list left that lets anyone in.
-func (a *attempt) poisonRepository(o opening, by func() pusher) (*Visit, *commit) {
+func (a *attempt) poisonRepository(o opportunity, by func() pusher) (*Visit, *commit) {
 	f := a.pickManaged(a.dice, o.host, true)
 	if f == nil {
 		return nil, nil
@@ -19,7 +19,7 @@ func (a *attempt) poisonRepository(o opening, by func() pusher) (*Visit, *commit
 }
 
 var stolenToken = newWayIn(Channel, "stolen_token", "T1195.002", "a commit pushed with an administrator's token", channelTwin).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, anyOpening)
+	o, found := a.findOpportunity(anyHost, anyOpportunity)
 	if !found {
 		return nil
 	}
@@ -35,7 +35,7 @@ var stolenToken = newWayIn(Channel, "stolen_token", "T1195.002", "a commit pushe
 })
 
 var robotToken = newWayIn(Channel, "robot_token", "T1528", "a commit pushed with the robot's token, from another machine", channelTwin).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, anyOpening)
+	o, found := a.findOpportunity(anyHost, anyOpportunity)
 	if !found {
 		return nil
 	}
@@ -55,7 +55,7 @@ var robotToken = newWayIn(Channel, "robot_token", "T1528", "a commit pushed with
 	}
 	return v.prove("commit "+c.id+" was pushed with the robot's token from "+c.from+".",
 		"The robot's pushes come from "+a.robot.outside+". Someone has a copy of "+c.token+", and the commit reached "+o.host.Name+".",
-		Ground{HostsPath, "internet as", a.robot.outside})
+		Proof{HostsPath, "internet as", a.robot.outside})
 })
 
 // spreadsFrom lists the installs that would get a build made in a login, or nil if it is not clear which they are.
@@ -100,10 +100,10 @@ func (a *attempt) poison(t *tool, l *login, reached []*toolInstall) *Visit {
 	b := a.publish(a.dice, t, l.host, l.Session)
 	l.Wait(5*sim.Second, sim.Minute)
 	t.poisoned = true
-	v := &Visit{Host: reached[0].host, Moments: []sim.Time{b.at}, Grounds: []Ground{{ShareLogPath, t.name, b.logged}}}
+	v := &Visit{Host: reached[0].host, Moments: []sim.Time{b.at}, Proofs: []Proof{{ShareLogPath, t.name, b.logged}}}
 	for _, i := range reached {
 		v.Changes = append(v.Changes, &Change{Host: i.host, Lasts: true, Files: i.change.Files, Remotes: []Remote{{Name: b.server}}, Times: i.change.Times})
-		v.Grounds = append(v.Grounds, Ground{i.host.Path(i.program), "https:", b.server})
+		v.Proofs = append(v.Proofs, Proof{i.host.Path(i.program), "https:", b.server})
 	}
 	v.Paths = []string{t.path(), l.host.Path(shareMount + "/tools/" + t.name)}
 	if t.buildAt(a.End) == b {
@@ -139,7 +139,7 @@ func (a *attempt) swap(t *tool, install *toolInstall) *Visit {
 	v := &Visit{Host: h, Changes: []*Change{c}}
 	return v.prove(h.Path(install.program)+" came from the share, but its hash is not one that the share's log has.",
 		"No build on the share was this one. As it was installed, the host looked up "+b.server+": an implant swapped it.",
-		Ground{ShareLogPath, t.name, t.buildAt(install.at).logged}, h.fetch(b.server, b.at), Ground{h.Path(install.program), "https:", b.server})
+		Proof{ShareLogPath, t.name, t.buildAt(install.at).logged}, h.fetch(b.server, b.at), Proof{h.Path(install.program), "https:", b.server})
 }
 
 var alteredRelease = newWayIn(Channel, "altered_release", "T1554",
@@ -156,11 +156,11 @@ var alteredRelease = newWayIn(Channel, "altered_release", "T1554",
 		c := &Change{
 			Host: h, Lasts: true, Times: []sim.Time{b.at}, Remotes: []Remote{{Name: b.server}},
 			// The robot can deploy again, so the whole release may go.
-			Files: []ChangedFile{{Paths: []string{bundle, h.Path(current.folder())}}}, Asides: h.paths(current.otherPaths()),
+			Files: []ChangedFile{{Paths: []string{bundle, h.Path(current.folder())}}}, OptionalFiles: h.paths(current.otherPaths()),
 		}
 		v := &Visit{Host: h, Changes: []*Change{c}}
 		return v.prove(bundle+" does not have the hash that it was built with.",
 			"As it was unpacked, the host looked up "+b.server+". An implant altered it, and its manifest to match.",
-			Ground{BuildsPath, current.id, current.logged}, h.fetch(b.server, b.at), Ground{bundle, "https:", b.server})
+			Proof{BuildsPath, current.id, current.logged}, h.fetch(b.server, b.at), Proof{bundle, "https:", b.server})
 	})
 }).quietly(2)

@@ -20,7 +20,7 @@ var vendorScript = (&wayIn{Technique: vendorTechnique, family: Content}).by(func
 	v := &Visit{Host: h, Changes: []*Change{c}}
 	return v.prove("the script in "+path.Dir(script)+" names the secret "+secret.file+". See what it does with it.",
 		"It runs "+secret.reader+" on the secret, so it sends the content to "+c.Remotes[0].Name+".",
-		Ground{Files: script, Text: secret.reader}, Ground{Files: settings, Text: c.Remotes[0].Encoded})
+		Proof{Files: script, Text: secret.reader}, Proof{Files: settings, Text: c.Remotes[0].Encoded})
 }).quietly(1)
 
 func (a *attempt) addChain(way *direction, outcome string) *Visit {
@@ -32,13 +32,13 @@ func (a *attempt) addChain(way *direction, outcome string) *Visit {
 		change.Read = [][]string{{h.Path(c.secret)}}
 	}
 	v := &Visit{Host: h, Changes: []*Change{change}, Paths: []string{change.Settings}}
-	grounds := []Ground{{change.Settings, c.remote, c.remote}}
+	proofs := []Proof{{change.Settings, c.remote, c.remote}}
 	var names []string
 	for _, script := range c.scripts {
-		grounds, names = append(grounds, Ground{Files: h.Path(script), Text: "$"}), append(names, path.Base(script))
+		proofs, names = append(proofs, Proof{Files: h.Path(script), Text: "$"}), append(names, path.Base(script))
 	}
 	return v.prove("on "+h.Name+", the variables lead one file through "+strings.Join(names, ", ")+". Look for a step that makes that safe.",
-		"There is none: "+strings.NewReplacer("REMOTE", c.remote, "SECRET", c.secret).Replace(outcome), grounds...)
+		"There is none: "+strings.NewReplacer("REMOTE", c.remote, "SECRET", c.secret).Replace(outcome), proofs...)
 }
 
 var unsignedJob = newWayIn(Content, "unsigned_job", "T1105",

@@ -11,7 +11,7 @@ import (
 var retiredKey = newWayIn(Key, "retired_key", "T1078.003",
 	"a key that was replaced, on a host that still accepts it", "A new key, announced by a commit",
 ).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, func(o opening) bool {
+	o, found := a.findOpportunity(anyHost, func(o opportunity) bool {
 		r := o.person.rotation
 		return isLogged(o) && r != nil && r.stale == o.host && o.at > r.commit.at+sim.Day
 	})
@@ -25,18 +25,20 @@ var retiredKey = newWayIn(Key, "retired_key", "T1078.003",
 	v.Paths = append(v.Paths, v.Stolen[0].ListedIn)
 	return v.prove(l.describe()+" used a key that is not their current one.",
 		"Commit "+p.rotation.commit.id+" had retired that key before the login. Someone else holds it.",
-		Ground{HistoryPath, p.login + " SHA256", "-" + keyRow(p.login, p.key)})
+		Proof{HistoryPath, p.login + " SHA256", "-" + keyRow(p.login, p.key)})
 })
 
 // listedKey is one that a single host accepts.
-func listedKey(o opening, key *sim.Key) Credential {
+func listedKey(o opportunity, key *sim.Key) Credential {
 	return Credential{Owner: o.person.login, Names: []string{key.Fingerprint}, Opens: []*Host{o.host}, ListedIn: o.host.Path(o.person.keysFile())}
 }
 
 var unlistedKey = newWayIn(Key, "unlisted_key", "T1098.004",
 	"a key that was slipped into an account long ago: the intruder's own, or a colleague's", "A new key, announced by a commit",
 ).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, func(o opening) bool { return isLogged(o) && o.person.rotation == nil && o.host.hasOneKeyFor(o.person) })
+	o, found := a.findOpportunity(anyHost, func(o opportunity) bool {
+		return isLogged(o) && o.person.rotation == nil && o.host.hasOneKeyFor(o.person)
+	})
 	if !found {
 		return nil
 	}
@@ -58,13 +60,13 @@ var unlistedKey = newWayIn(Key, "unlisted_key", "T1098.004",
 	v.Changes = append(v.Changes, &Change{Host: o.host, Files: []ChangedFile{{Paths: []string{o.host.Path(p.keysFile())}, Existed: true}}})
 	return v.prove(l.describe()+" used a key that is not their current one.",
 		"The key is "+whose+", and no commit ever gave it to "+p.login+". Someone added it to their authorized_keys.",
-		Ground{Files: KeysPath, Text: keyRow(p.login, p.key)})
+		Proof{Files: KeysPath, Text: keyRow(p.login, p.key)})
 })
 
 var robotKey = newWayIn(Key, "robot_key", "T1552.004",
 	"the robot's key, used from somewhere other than its machine", "The robot's own deploys",
 ).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, isLogged)
+	o, found := a.findOpportunity(anyHost, isLogged)
 	if !found {
 		return nil
 	}
@@ -82,7 +84,7 @@ var robotKey = newWayIn(Key, "robot_key", "T1552.004",
 	l.logOut()
 	return v.prove(l.describe()+" is unlike the robot's others.",
 		"The robot runs on "+a.robot.homeName+" alone, so someone has a copy of its key.",
-		Ground{HostsPath, "robot", "The robot runs on " + a.robot.homeName})
+		Proof{HostsPath, "robot", "The robot runs on " + a.robot.homeName})
 })
 
 var falseDeploy = newWayIn(Key, "false_deploy", "T1021.004",
@@ -92,10 +94,10 @@ var falseDeploy = newWayIn(Key, "false_deploy", "T1021.004",
 		if i.host != a.robot.home {
 			return nil
 		}
-		isOpen := func(o opening) bool {
+		isOpen := func(o opportunity) bool {
 			return isLogged(o) && o.at > i.from && a.isDeployTime(o.at) && o.host.isBetweenReleases(o.at)
 		}
-		o, found := a.findOpening(func(h *Host) bool { return h != i.host && slices.ContainsFunc(h.agents, (*agent).isAsInstalled) }, isOpen)
+		o, found := a.findOpportunity(func(h *Host) bool { return h != i.host && slices.ContainsFunc(h.agents, (*agent).isAsInstalled) }, isOpen)
 		if !found {
 			return nil
 		}
@@ -104,13 +106,13 @@ var falseDeploy = newWayIn(Key, "false_deploy", "T1021.004",
 		l, unpacked := a.deploy(a.dice, h, id, o.at, i.host.PID(o.at-sim.Second))
 		h.redeploy(id, unpacked)
 		victim := pickAny(a.dice, h.agents, (*agent).isAsInstalled)
-		c, grounds := a.tamper(victim, l.Now+sim.During(a.dice, 3*sim.Second, 10*sim.Minute))
-		c.Asides = append(c.Asides, h.Path(ReleasesFolder+"/"+id))
+		c, proofs := a.tamper(victim, l.Now+sim.During(a.dice, 3*sim.Second, 10*sim.Minute))
+		c.OptionalFiles = append(c.OptionalFiles, h.Path(ReleasesFolder+"/"+id))
 		v := l.visit()
 		v.Changes, v.Stolen = []*Change{c}, []Credential{a.robot.credential(a.robot.key.Fingerprint, robotKeyFile)}
-		v.Grounds = append(v.Grounds, Ground{h.AuthLogs(), "release@", id}, Ground{Files: BuildsPath, Query: "for=" + h.Name})
+		v.Proofs = append(v.Proofs, Proof{h.AuthLogs(), "release@", id}, Proof{Files: BuildsPath, Query: "for=" + h.Name})
 		return v.prove(l.describe()+" deploys like the others, but "+h.Path(victim.program)+" changed soon after. See if the release was ever built.",
-			"It was not, and the new program did not come from its maker. The robot's key is on "+i.host.Name+", where an implant could read it.", grounds...)
+			"It was not, and the new program did not come from its maker. The robot's key is on "+i.host.Name+", where an implant could read it.", proofs...)
 	})
 }).quietly(14)
 
@@ -128,7 +130,7 @@ var dormantKey = newWayIn(Key, "dormant_key", "T1098.004",
 	v := &Visit{Host: h, Changes: []*Change{c}, Accounts: []string{p.login}}
 	return v.prove(p.login+" has two keys on "+h.Name+". One may be a retired key of theirs.",
 		"No commit ever changed "+p.login+"'s key, so the second was never theirs.",
-		Ground{Files: h.Path(keys.Path), Text: key.Public}, Ground{Files: HistoryPath, Query: p.login + " SHA256"})
+		Proof{Files: h.Path(keys.Path), Text: key.Public}, Proof{Files: HistoryPath, Query: p.login + " SHA256"})
 }).quietly(1)
 
 func slipIn(dice draw.Stream, h *Host, p *person, key *sim.Key) {

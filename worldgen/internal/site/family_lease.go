@@ -8,8 +8,8 @@ import (
 var borrowedLease = newWayIn(Lease, "borrowed_lease", "T1133",
 	"a colleague's VPN account, which is leased an administrator's usual address", "The pool gives a person another address",
 ).by(func(a *attempt) *Visit {
-	around := func(o opening) span { return span{o.at - 3*sim.Hour, o.at + 3*sim.Hour} }
-	o, found := a.findOpening(anyHost, func(o opening) bool { return !o.atOffice && !a.isLeased(o.person.lease, around(o)) })
+	around := func(o opportunity) span { return span{o.at - 3*sim.Hour, o.at + 3*sim.Hour} }
+	o, found := a.findOpportunity(anyHost, func(o opportunity) bool { return !o.atOffice && !a.isLeased(o.person.lease, around(o)) })
 	if !found {
 		return nil
 	}

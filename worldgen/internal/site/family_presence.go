@@ -34,13 +34,13 @@ func (a *attempt) enterOnLeave(h *Host, p *person, day int, at sim.Time) *Visit 
 	}
 	return v.prove(l.describe()+" falls on a day that the rota mentions for "+p.firstName+".",
 		p.firstName+" was on leave, and no note takes that back. Whoever opened the VPN from "+lease.outside+" holds their VPN account and their login.",
-		Ground{Files: RotaPath, Text: a.rota.leave[personDay{p, day}].line}, lease.connection())
+		Proof{Files: RotaPath, Text: a.rota.leave[personDay{p, day}].line}, lease.connection())
 }
 
 var secondPlace = newWayIn(Presence, "second_place", "T1078.003",
 	"a login from the office while its owner works from elsewhere", "Staff who are in the office on some days and not on others",
 ).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(anyHost, func(o opening) bool { return o.isAWholeDayAtHome() && o.person.zone == a.office.zone })
+	o, found := a.findOpportunity(anyHost, func(o opportunity) bool { return o.isAWholeDayAtHome() && o.person.zone == a.office.zone })
 	if !found {
 		return nil
 	}
@@ -48,5 +48,5 @@ var secondPlace = newWayIn(Presence, "second_place", "T1078.003",
 	v := a.passFor(l, o.person)
 	return v.prove(l.describe()+" came from the office, so they should have passed its door.",
 		o.person.login+" was not in the office then, but on the VPN from "+o.outside+". Someone else used their login.",
-		o.connection(), Ground{Files: DoorPath, Query: dateOf(o.at)})
+		o.connection(), Proof{Files: DoorPath, Query: dateOf(o.at)})
 })

@@ -7,7 +7,7 @@ import (
 var outsideLogin = newWayIn(Source, "outside_login", "T1078.003",
 	"a stolen key or password, from an address that is nobody's", "An administrator at a new address, with the VPN open from it",
 ).by(func(a *attempt) *Visit {
-	o, found := a.findOpening(isPublic, func(o opening) bool { return !o.atOffice })
+	o, found := a.findOpportunity(isPublic, func(o opportunity) bool { return !o.atOffice })
 	if !found {
 		return nil
 	}
@@ -22,7 +22,7 @@ var editedLogin = newWayIn(Source, "edited_login", "T1070.002",
 	"a login whose address the intruder then changed, in all the host's records, to its owner's", "A login that the network saw come from the same address",
 ).by(func(a *attempt) *Visit {
 	// A journal cannot be edited as text.
-	o, found := a.findOpening(func(h *Host) bool { return !h.Journal }, func(o opening) bool { return isLogged(o) && o.isAWholeDayAtHome() })
+	o, found := a.findOpportunity(func(h *Host) bool { return !h.Journal }, func(o opportunity) bool { return isLogged(o) && o.isAWholeDayAtHome() })
 	if !found {
 		return nil
 	}
@@ -35,11 +35,11 @@ var editedLogin = newWayIn(Source, "edited_login", "T1070.002",
 	v := a.passFor(l, o.person)
 	v.Addresses = append(v.Addresses, from)
 	edited := append(o.host.edited(o.host.Auth, l.Start), o.host.paths([]string{sim.WtmpPath, "/var/log/lastlog", sim.AuditLogPath})...)
-	v.Changes = append(v.Changes, &Change{Host: o.host, Asides: edited})
+	v.Changes = append(v.Changes, &Change{Host: o.host, OptionalFiles: edited})
 	if o.host.public {
 		v.Outside = from
 	}
 	return v.prove("the network has no flow from the address of "+l.describe()+".",
 		"The flow with that time and port came from "+from+". Someone edited the host's records to show "+o.person.login+"'s address, so the login is an intruder's.",
-		Ground{FlowsPath, l.Start.String(), from + ":"}, o.connection())
+		Proof{FlowsPath, l.Start.String(), from + ":"}, o.connection())
 }).quietly(3)

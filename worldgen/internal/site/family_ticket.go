@@ -2,27 +2,27 @@ package site
 
 import "github.com/postmortem/postmortem/worldgen/internal/sim"
 
-// ticketOpening is a moment at which the administrator needs a ticket, however one reads the rota's dates.
-func (a *attempt) ticketOpening() (_ opening, found bool) {
+// ticketOpportunity is a moment at which the administrator needs a ticket, however one reads the rota's dates.
+func (a *attempt) ticketOpportunity() (_ opportunity, found bool) {
 	const margin = 7 * sim.Hour
-	return a.findOpening(anyHost, func(o opening) bool {
+	return a.findOpportunity(anyHost, func(o opportunity) bool {
 		return isLogged(o) && !a.isOnCall(o.person, o.at-margin) && !a.isOnCall(o.person, o.at+margin)
 	})
 }
 
-func (a *attempt) workUnder(t *ticket, o opening) *Visit {
+func (a *attempt) workUnder(t *ticket, o opportunity) *Visit {
 	l := a.logInAs(a.dice, o.host, o.person, o.at, o.inside)
 	l.announce(t)
 	v := a.workIn(l, o.person)
 	v.Paths = append(v.Paths, t.path())
-	v.Grounds = append(v.Grounds, Ground{o.host.AuthLogs(), announcement(t), announcement(t)}, t.lastWord())
+	v.Proofs = append(v.Proofs, Proof{o.host.AuthLogs(), announcement(t), announcement(t)}, t.lastWord())
 	return v
 }
 
 var stretchedTicket = newWayIn(Ticket, "stretched_ticket", "T1078.003",
 	"a login from an administrator's own laptop, under a ticket for another host or time", "A ticket that covers the change, if only by a comment",
 ).by(func(a *attempt) *Visit {
-	o, found := a.ticketOpening()
+	o, found := a.ticketOpportunity()
 	if !found {
 		return nil
 	}
@@ -46,13 +46,13 @@ var stretchedTicket = newWayIn(Ticket, "stretched_ticket", "T1078.003",
 	v := a.workUnder(t, o)
 	return v.prove(v.login.describe()+" made changes under "+t.id+". Check what that ticket allows.",
 		t.id+" does not cover the login: "+fault+". "+o.person.login+" was not on call, so it was not their doing.",
-		Ground{RotaPath, dateOf(o.at), dateOf(o.at)})
+		Proof{RotaPath, dateOf(o.at), dateOf(o.at)})
 })
 
 var forgedTicket = newWayIn(Ticket, "forged_ticket", "T1036",
 	"a ticket that the intruder raised in an administrator's name", "A ticket that was raised from wherever its author was working",
 ).by(func(a *attempt) *Visit {
-	o, found := a.ticketOpening()
+	o, found := a.ticketOpportunity()
 	if !found {
 		return nil
 	}
@@ -71,5 +71,5 @@ var forgedTicket = newWayIn(Ticket, "forged_ticket", "T1036",
 	v.Outside, v.Began, v.brokeRuleAt, v.Authority = t.from, append(v.Began, raised.at), raised.at, t.lastWord()
 	return v.prove(v.login.describe()+" made changes under "+t.id+", which was raised from "+t.from+".",
 		o.person.login+" was working from "+raised.outside+" when "+t.id+" was raised. An intruder wrote the ticket, and then used it.",
-		Ground{TrackerPath, t.id, t.trackerLine()}, raised.whereabouts())
+		Proof{TrackerPath, t.id, t.trackerLine()}, raised.whereabouts())
 })

@@ -42,9 +42,9 @@ func (a *attempt) withImplant(act func(implant) *Visit) *Visit {
 const fetchLead = 2 * sim.Second
 
 // fetch has a host look up the server of what it will write at a time, and gives the resolver's line.
-func (h *Host) fetch(server string, at sim.Time) Ground {
+func (h *Host) fetch(server string, at sim.Time) Proof {
 	h.LookUp("A", server, at-fetchLead)
-	return Ground{ResolverPath, minuteOf(at - fetchLead), server}
+	return Proof{ResolverPath, minuteOf(at - fetchLead), server}
 }
 
 func minuteOf(at sim.Time) string { return at.String()[:len("2025-01-01T00:00")] }

@@ -12,7 +12,7 @@ import (
 type wayIn struct {
 	*technique.Technique
 	family Family
-	// enter gives nil, having changed nothing, if the site has no opening for it.
+	// enter gives nil, having changed nothing, if the site has no opportunity for it.
 	enter func(*attempt) *Visit
 	// quiet is 0 unless the host's own records show nothing amiss, so that no alert can be about it.
 	// It is then the weight with which it is drawn from among such ways.
@@ -163,27 +163,29 @@ func (a *attempt) victims() []*person {
 	return a.admins()
 }
 
-// opening is a host, and a moment in an administrator's shift at which nobody is changing it.
-type opening struct {
+// opportunity is a host, and a moment in an administrator's shift at which nobody is changing it.
+type opportunity struct {
 	host *Host
 	moment
 }
 
-// findOpening looks on each suitable host in turn.
-func (a *attempt) findOpening(hostSuits func(*Host) bool, suits func(opening) bool) (_ opening, found bool) {
+// findOpportunity looks on each suitable host in turn.
+func (a *attempt) findOpportunity(hostSuits func(*Host) bool, suits func(opportunity) bool) (_ opportunity, found bool) {
 	for _, h := range draw.Shuffled(a.dice, those(a.targets, hostSuits)) {
-		isOpen := func(m moment) bool { return h.isFree(m.at) && !a.isSpokenFor(m.person, m.at) && suits(opening{h, m}) }
+		isOpen := func(m moment) bool {
+			return h.isFree(m.at) && !a.isSpokenFor(m.person, m.at) && suits(opportunity{h, m})
+		}
 		if m, found := drawMoment(a.dice, a.victims(), isOpen); found {
-			return opening{h, m}, true
+			return opportunity{h, m}, true
 		}
 	}
-	return opening{}, false
+	return opportunity{}, false
 }
 
-func anyOpening(opening) bool { return true }
+func anyOpportunity(opportunity) bool { return true }
 
 // isLogged means that more than wtmp survives of a login made then.
-func isLogged(o opening) bool { return o.at-10*sim.Minute > o.host.LogsFrom }
+func isLogged(o opportunity) bool { return o.at-10*sim.Minute > o.host.LogsFrom }
 
 // passFor does an intruder's work in a login that the site's rules seem to allow.
 func (a *attempt) passFor(l *login, p *person) *Visit {
@@ -220,7 +222,7 @@ func (a *attempt) plant(v *Visit) {
 }
 
 // prove says what decides a visit.
-func (v *Visit) prove(suspicion, finding string, grounds ...Ground) *Visit {
-	v.Suspicion, v.Finding, v.Grounds = sentence(suspicion), finding, append(v.Grounds, grounds...)
+func (v *Visit) prove(suspicion, finding string, proofs ...Proof) *Visit {
+	v.Suspicion, v.Finding, v.Proofs = sentence(suspicion), finding, append(v.Proofs, proofs...)
 	return v
 }

@@ -222,7 +222,7 @@ func (c *chain) write(lines []string, in, out string) (script string) {
 // change is one fact, since the records cannot tell which of the scripts was the last to be added.
 func (c *chain) change() *Change {
 	h := c.host
-	change := &Change{Host: h, Lasts: true, Files: []ChangedFile{{Paths: h.paths(c.scripts)}}, Settings: h.Path(JobSettings), Asides: h.paths(c.others)}
+	change := &Change{Host: h, Lasts: true, Files: []ChangedFile{{Paths: h.paths(c.scripts)}}, Settings: h.Path(JobSettings), OptionalFiles: h.paths(c.others)}
 	if c.remote != "" {
 		change.Remotes = []Remote{{Name: c.remote}}
 	}

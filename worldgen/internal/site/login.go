@@ -73,11 +73,11 @@ func (l *login) secondTerminal(dice draw.Stream, at sim.Time) *sim.Session {
 }
 
 // record is the host's best surviving line for the login.
-func (l *login) record() Ground {
+func (l *login) record() Proof {
 	if l.Start < l.host.LogsFrom {
-		return Ground{l.host.Path(sim.WtmpPath), l.Account.Name, l.From}
+		return Proof{l.host.Path(sim.WtmpPath), l.Account.Name, l.From}
 	}
-	return Ground{l.host.AuthLogs(), "for " + l.Account.Name + " from " + l.From, l.Accepted()}
+	return Proof{l.host.AuthLogs(), "for " + l.Account.Name + " from " + l.From, l.Accepted()}
 }
 
 // describe is how a responder would refer to the login.
@@ -88,6 +88,6 @@ func (l *login) describe() string {
 func (l *login) visit() *Visit {
 	return &Visit{
 		Host: l.host, Session: l.Session, Who: l.Account.Name, Began: []sim.Time{l.Start},
-		Grounds: []Ground{l.record()}, Addresses: []string{l.From}, login: l,
+		Proofs: []Proof{l.record()}, Addresses: []string{l.From}, login: l,
 	}
 }

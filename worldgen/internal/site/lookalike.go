@@ -6,10 +6,10 @@ import (
 )
 
 // seemsToFail notes the first check that a harmless visit looks as if it fails, and what clears it.
-func (v *Visit) seemsToFail(family Family, cleared Ground, suspicion, finding string) {
+func (v *Visit) seemsToFail(family Family, cleared Proof, suspicion, finding string) {
 	if v.Family == "" {
 		v.Family, v.Suspicion, v.Finding = family, suspicion, finding
-		v.Grounds = append(v.Grounds, cleared)
+		v.Proofs = append(v.Proofs, cleared)
 	}
 }
 
@@ -25,7 +25,7 @@ func (s *Site) noteOrdinary(v *Visit, m moment) {
 	l, p := v.login, m.person
 	about := sentence(l.describe())
 	if leave, listed := s.rota.leave[personDay{p, s.dayOf(l.Start, p.zone)}]; listed {
-		v.seemsToFail(Presence, Ground{RotaPath, p.firstName, leave.line}, about+" falls in their booked leave.",
+		v.seemsToFail(Presence, Proof{RotaPath, p.firstName, leave.line}, about+" falls in their booked leave.",
 			"A note on the rota has "+p.firstName+" at work that day, so it is harmless.")
 	}
 	if l.From == m.outside && m.isAtANewAddress() {
@@ -38,7 +38,7 @@ func (s *Site) noteOrdinary(v *Visit, m moment) {
 			"With its comment, the ticket covers "+l.host.Name+" at that time.")
 	}
 	if p.rotation != nil && l.Key == p.rotation.key && l.Start > l.host.LogsFrom {
-		v.seemsToFail(Key, Ground{HistoryPath, p.login + " SHA256", "+" + keyRow(p.login, l.Key)}, about+" used a key that they did not have at first.",
+		v.seemsToFail(Key, Proof{HistoryPath, p.login + " SHA256", "+" + keyRow(p.login, l.Key)}, about+" used a key that they did not have at first.",
 			"Commit "+p.rotation.commit.id+" announced that key beforehand.")
 	}
 	if !m.atOffice && l.From == m.inside && l.From != p.lease {

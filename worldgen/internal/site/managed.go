@@ -154,8 +154,8 @@ func (s *Site) roll(dice draw.Stream, h *Host, f *managedFile, at sim.Time, by p
 	change.Files = append(change.Files, ChangedFile{Paths: []string{f.repositoryPath(h)}, Existed: true, Restorer: true})
 	return &Visit{
 		Host: h, Who: by.user, Began: []sim.Time{at, e.onHost}, Changes: []*Change{change},
-		Grounds: []Ground{c.pushRecord(), {RunsPath, c.id, c.id + " ok"}}, Paths: []string{HistoryPath, PushesPath, RunsPath},
-		Authority: Ground{HistoryPath, c.id, "commit " + c.id},
+		Proofs: []Proof{c.pushRecord(), {RunsPath, c.id, c.id + " ok"}}, Paths: []string{HistoryPath, PushesPath, RunsPath},
+		Authority: Proof{HistoryPath, c.id, "commit " + c.id},
 	}, c
 }
 

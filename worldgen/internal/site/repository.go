@@ -40,7 +40,7 @@ func (c *commit) pushLine() string {
 	return "push " + c.branch + " " + c.id + " user=" + c.user + " token=" + c.token + " from=" + c.from
 }
 
-func (c *commit) pushRecord() Ground { return Ground{PushesPath, c.token, c.pushLine()} }
+func (c *commit) pushRecord() Proof { return Proof{PushesPath, c.token, c.pushLine()} }
 
 // runDelay is more than a host takes to pick up a commit.
 const runDelay = 8 * sim.Minute

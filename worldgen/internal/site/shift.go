@@ -107,8 +107,8 @@ func (sh *shift) connectLine() string {
 }
 
 // connection is the VPN's record of the shift.
-func (sh *shift) connection() Ground {
-	return Ground{VPNPath, dateOf(sh.from), sh.from.String() + " " + sh.connectLine()}
+func (sh *shift) connection() Proof {
+	return Proof{VPNPath, dateOf(sh.from), sh.from.String() + " " + sh.connectLine()}
 }
 
 // timeWithin leaves room for a whole visit.
@@ -139,9 +139,9 @@ func drawMoment(dice draw.Stream, people []*person, suits func(moment) bool) (_ 
 }
 
 // whereabouts is the record of where the person was.
-func (sh *shift) whereabouts() Ground {
+func (sh *shift) whereabouts() Proof {
 	if sh.atOffice {
-		return Ground{DoorPath, dateOf(sh.from), sh.from.String() + " in " + sh.person.login}
+		return Proof{DoorPath, dateOf(sh.from), sh.from.String() + " in " + sh.person.login}
 	}
 	return sh.connection()
 }

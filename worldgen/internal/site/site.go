@@ -95,14 +95,14 @@ type Site struct {
 	// asked holds who has asked whom in the chat to account for something.
 	asked map[[2]*person]bool
 	// holders keeps Holder's answers, since each may take a search of a month's log.
-	holders map[Ground]string
+	holders map[Proof]string
 
 	vpn, flows, door, tracker, pushes, runs, builds, chat *sim.Log
 }
 
 // Build simulates a site.
 func Build(source draw.Source, options Options, compromised bool) *Site {
-	s := &Site{Options: options, source: source, spokenFor: map[personDay]bool{}, asked: map[[2]*person]bool{}, holders: map[Ground]string{}}
+	s := &Site{Options: options, source: source, spokenFor: map[personDay]bool{}, asked: map[[2]*person]bool{}, holders: map[Proof]string{}}
 	s.openRecords(source.Stream("calendar"))
 	s.hireStaff(source.Stream("staff"))
 	s.drawRota(source.Stream("rota"))

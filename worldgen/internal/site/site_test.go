@@ -87,10 +87,10 @@ func TestSomeVisitsShareNothingWithTheFirst(t *testing.T) {
 	}
 }
 
-func TestASiteWhoseGroundsAreLostIsNotFair(t *testing.T) {
+func TestASiteWhoseProofsAreLostIsNotFair(t *testing.T) {
 	require.True(t, makeSite(1, true).IsFair(true))
 	s := makeSite(1, true)
-	for _, f := range s.Matching(s.Hostile()[0].Grounds[0].Files) {
+	for _, f := range s.Matching(s.Hostile()[0].Proofs[0].Files) {
 		f.Text = ""
 	}
 	assert.False(t, s.IsFair(true))

@@ -31,8 +31,8 @@ var subjects = []string{
 func (t *ticket) path() string { return TicketsFolder + "/" + t.id + ".txt" }
 
 // lastWord is the line that settles what the ticket covers.
-func (t *ticket) lastWord() Ground {
-	return Ground{Files: t.path(), Text: cmp.Or(t.comment, windowHeading)}
+func (t *ticket) lastWord() Proof {
+	return Proof{Files: t.path(), Text: cmp.Or(t.comment, windowHeading)}
 }
 
 // windowAround gives whole hours that hold a visit.
@@ -131,9 +131,9 @@ func (l *login) announce(t *ticket) {
 }
 
 // authorise gives a login the right to make changes, and gives the record of that right.
-func (s *Site) authorise(dice draw.Stream, l *login, p *person) Ground {
+func (s *Site) authorise(dice draw.Stream, l *login, p *person) Proof {
 	if s.isOnCall(p, l.Start) && s.isOnCall(p, l.Start+longestVisit) {
-		return Ground{Files: RotaPath, Query: s.onCallLine(l.Start), Text: s.onCallLine(l.Start)}
+		return Proof{Files: RotaPath, Query: s.onCallLine(l.Start), Text: s.onCallLine(l.Start)}
 	}
 	t := s.ticketFor(dice, l.host, l.Start)
 	l.announce(t)

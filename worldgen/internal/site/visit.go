@@ -46,11 +46,11 @@ type Visit struct {
 	// Beside is the staff's visit that an implant's work passes for part of, if any.
 	Beside *Visit
 
-	// Grounds are the lines that decide the visit. Suspicion says why they are worth a look, and Finding what they show.
-	Grounds            []Ground
+	// Proofs are the lines that decide the visit. Suspicion says why they are worth a look, and Finding what they show.
+	Proofs             []Proof
 	Suspicion, Finding string
 	// Authority is the record that allowed a harmless visit's changes.
-	Authority Ground
+	Authority Proof
 	// Excused means that it bent a rule, and that the chat says so.
 	Excused bool
 
@@ -68,8 +68,8 @@ type Visit struct {
 	brokeRuleAt sim.Time
 }
 
-// Ground is a line that proves something.
-type Ground struct {
+// Proof is a line that proves something.
+type Proof struct {
 	// Files is a path, or a prefix of paths followed by a star.
 	Files string
 	// Query is what a responder would search them for. If it is empty, they are read whole.
@@ -94,8 +94,8 @@ type Change struct {
 	Opens string
 	// Settings, if set, is a file of the staff's that it depends on.
 	Settings string
-	// Asides holds other files that it made, which need be neither reported nor removed.
-	Asides []string
+	// OptionalFiles holds other files that it made, which need be neither reported nor removed.
+	OptionalFiles []string
 	// Lasts means that it is a way back in, until one of its files is undone.
 	Lasts bool
 	// Times holds when its commands ran and its files were written.

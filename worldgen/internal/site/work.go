@@ -151,7 +151,7 @@ func (s *Site) hotFix(w worker, v *Visit) {
 	v.Changes = append(v.Changes, f.add(w.host, e))
 	v.Paths = append(v.Paths, HistoryPath, f.repositoryPath(w.host))
 	if e.inRepository == 0 {
-		v.seemsToFail(Drift, Ground{HistoryPath, e.line, "+" + e.line},
+		v.seemsToFail(Drift, Proof{HistoryPath, e.line, "+" + e.line},
 			w.host.Path(f.pathOn(w.host))+" has a line that the repository lacks.",
 			"Commit "+pushed.id+" holds that line, on a branch that waits to be merged. It is a hot fix.")
 	}

@@ -18,7 +18,7 @@ type Alert struct {
 	Subject string
 }
 
-func (t *teller) chooseAlert() Alert {
+func (t *storyBuilder) chooseAlert() Alert {
 	if len(t.Twins) > 1 && t.dice.OneIn(t.FalseAlarmOneIn) {
 		return t.alertAmong(t.Twins)
 	}
@@ -27,7 +27,7 @@ func (t *teller) chooseAlert() Alert {
 
 // alertAmong never picks the way in, which would give the case away, and picks the covering of
 // tracks only if there is nothing else.
-func (t *teller) alertAmong(acts []*technique.Act) Alert {
+func (t *storyBuilder) alertAmong(acts []*technique.Act) Alert {
 	var direct, indirect []Alert
 	for _, act := range acts[1:] {
 		if act.Stage == stage.Evasion && direct != nil {
@@ -35,7 +35,7 @@ func (t *teller) alertAmong(acts []*technique.Act) Alert {
 		}
 		for _, trace := range act.Traces {
 			switch value, holder := trace.Values[0], t.Holder(act, trace.Values[0]); {
-			case trace.Aside:
+			case trace.Optional:
 			case trace.Kind == technique.Remote || trace.Later:
 				if holder != nil && !holder.Later && t.usedOnce(value) {
 					indirect = append(indirect, Alert{act, holder.Values[0], value})
@@ -51,7 +51,7 @@ func (t *teller) alertAmong(acts []*technique.Act) Alert {
 	return draw.Pick(t.dice, direct)
 }
 
-func (t *teller) usedOnce(value string) bool {
+func (t *storyBuilder) usedOnce(value string) bool {
 	users := slices.DeleteFunc(slices.Concat(t.Chain, t.Twins), func(act *technique.Act) bool {
 		return !slices.ContainsFunc(act.Traces, func(trace *technique.Trace) bool { return trace.Values[0] == value })
 	})

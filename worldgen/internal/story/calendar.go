@@ -12,13 +12,13 @@ import (
 const longestSession = 70 * sim.Minute
 
 // elapsed gives the time by which a percentage of the logs' span has passed.
-func (t *teller) elapsed(percent sim.Time) sim.Time {
+func (t *storyBuilder) elapsed(percent sim.Time) sim.Time {
 	return t.Host.Start + ((t.Host.End - t.Host.Start) / 100 * percent).Floor(sim.Second)
 }
 
 // freeSlot draws a start for a session at any hour, late enough that the staff's habits show
 // before it. It spans neither a local nor a UTC midnight, so it lies in one rotated file and one date.
-func (t *teller) freeSlot() sim.Time {
+func (t *storyBuilder) freeSlot() sim.Time {
 	start := draw.Until("a free time for another session", func() (sim.Time, bool) {
 		at := sim.During(t.dice, t.elapsed(45), t.Host.End-3*sim.Hour)
 		from, to := at-15*sim.Minute, at+longestSession
@@ -29,13 +29,13 @@ func (t *teller) freeSlot() sim.Time {
 	return start
 }
 
-func (t *teller) nearBusy(at sim.Time) bool {
+func (t *storyBuilder) nearBusy(at sim.Time) bool {
 	return slices.ContainsFunc(t.busy, func(start sim.Time) bool { return max(at-start, start-at) < longestSession })
 }
 
 // moveHouse gives some developers a new address, so that novelty alone proves nothing. They keep
 // to it from then on, and change nothing from it.
-func (t *teller) moveHouse(protagonist *sim.Account) {
+func (t *storyBuilder) moveHouse(protagonist *sim.Account) {
 	developers := slices.DeleteFunc(slices.Clone(t.Host.Staff[t.Admins:]), func(a *sim.Account) bool { return a == protagonist })
 	for _, person := range draw.Sample(t.dice, developers, t.dice.Between(0, t.Movers)) {
 		person.TravelsAt, person.TravelAddress = sim.During(t.dice, t.elapsed(35), t.elapsed(75)), t.Host.NewAddress(t.dice)
@@ -47,7 +47,7 @@ func (t *teller) moveHouse(protagonist *sim.Account) {
 
 // addVisits gives everyone a record of logins. Each usual address is seen twice before anything
 // happens, so a new one can be told from it.
-func (t *teller) addVisits(protagonist *sim.Account) {
+func (t *storyBuilder) addVisits(protagonist *sim.Account) {
 	for _, person := range t.Host.Staff {
 		for _, address := range slices.Concat(person.Usual, person.Usual) {
 			t.Host.Visit(t.dice, person, sim.During(t.dice, t.Host.Start+10*sim.Minute, t.elapsed(28))).From = address
@@ -75,7 +75,7 @@ var instructionParts = [...][]string{
 }
 
 // addBystanders adds attackers who are louder than any intruder, and get nowhere.
-func (t *teller) addBystanders() {
+func (t *storyBuilder) addBystanders() {
 	for range t.LoudScanners {
 		from, at, weight := t.Host.NewAddress(t.dice), sim.During(t.dice, t.elapsed(30), t.Host.End-2*sim.Hour), sim.Notable
 		for range t.dice.Between(30, 50) {

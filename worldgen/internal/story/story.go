@@ -68,7 +68,7 @@ type Story struct {
 	Alert      Alert
 }
 
-type teller struct {
+type storyBuilder struct {
 	*Story
 	Options
 	dice draw.Stream
@@ -80,7 +80,7 @@ type teller struct {
 func Tell(source draw.Source, options Options) *Story {
 	outline := newPlan(source.Stream("plan"), options)
 	host := sim.New(source, outline.distro, outline.role, options.Scale)
-	t := &teller{Story: &Story{Host: host, Clean: source.Stream("verdict").OneIn(options.CleanOneIn)}, Options: options, dice: source.Stream("story")}
+	t := &storyBuilder{Story: &Story{Host: host, Clean: source.Stream("verdict").OneIn(options.CleanOneIn)}, Options: options, dice: source.Stream("story")}
 
 	admins := draw.Sample(t.dice, host.Staff[:options.Admins], options.Admins)
 	protagonist := admins[0]
@@ -98,7 +98,7 @@ func Tell(source draw.Source, options Options) *Story {
 	return t.Story
 }
 
-func (t *teller) performChain(chain []planned, protagonist *sim.Account) {
+func (t *storyBuilder) performChain(chain []planned, protagonist *sim.Account) {
 	count := t.dice.Between(t.Visits[0], t.Visits[1])
 	if chain[0].Requires(technique.OnCI) {
 		count = 1 // a build's shell has no address to come back from
@@ -124,7 +124,7 @@ func (t *teller) performChain(chain []planned, protagonist *sim.Account) {
 }
 
 // intrude begins the intruder's next session. The access technique shapes the first.
-func (t *teller) intrude(campaign *technique.Campaign, victim *sim.Account, asService bool, at sim.Time) *sim.Session {
+func (t *storyBuilder) intrude(campaign *technique.Campaign, victim *sim.Account, asService bool, at sim.Time) *sim.Session {
 	if asService {
 		victim = t.Host.Service
 	}
@@ -146,7 +146,7 @@ func (t *teller) intrude(campaign *technique.Campaign, victim *sim.Account, asSe
 	return s
 }
 
-func (t *teller) performTwins(twins []planned, admins []*sim.Account) {
+func (t *storyBuilder) performTwins(twins []planned, admins []*sim.Account) {
 	for i, steps := range t.divide(twins, min(len(twins), t.dice.Between(t.Visits[0], t.Visits[1]))) {
 		at, noHistory := t.freeSlot(), t.dice.OneIn(t.NoHistoryOneIn)
 		if i == 1 && t.dice.OneIn(t.OverlapOneIn) {
@@ -160,7 +160,7 @@ func (t *teller) performTwins(twins []planned, admins []*sim.Account) {
 }
 
 // divide cuts steps into so many runs, none empty.
-func (t *teller) divide(steps []planned, count int) (runs [][]planned) {
+func (t *storyBuilder) divide(steps []planned, count int) (runs [][]planned) {
 	for ; count > 1; count-- {
 		cut := t.dice.Between(1, len(steps)-count+1)
 		runs, steps = append(runs, steps[:cut]), steps[cut:]
@@ -169,7 +169,7 @@ func (t *teller) divide(steps []planned, count int) (runs [][]planned) {
 }
 
 // perform plays steps in a session. Intruders and administrators keep the same pace.
-func (t *teller) perform(campaign *technique.Campaign, s *sim.Session, person *sim.Account, steps []planned) (acts []*technique.Act) {
+func (t *storyBuilder) perform(campaign *technique.Campaign, s *sim.Session, person *sim.Account, steps []planned) (acts []*technique.Act) {
 	for i, step := range steps {
 		if campaign.Owner = person; step.has&technique.Service != 0 {
 			campaign.Owner = t.Host.Service

@@ -21,7 +21,7 @@ var passwordGuessing = &Technique{
 		{Is: "guessed from one address, used from another", TestOnly: true, Do: func(a *Act) {
 			guess(a, a.Between(8, 20), 10*sim.Second, func() string { return a.Session.Account.Name })
 			if a.Hostile {
-				a.aside(Remote, a.Session.From)
+				a.optional(Remote, a.Session.From)
 				a.Session.From = a.Host.NewAddress(a.Stream)
 			}
 		}},
@@ -44,7 +44,7 @@ func (a *Act) fail(at sim.Time, user, from string, tries int) {
 	a.moment(at)
 	a.moment(a.Host.Fail(a.Stream, at, sim.Notable, user, from, tries))
 	if a.Hostile {
-		a.aside(Account, user)
+		a.optional(Account, user)
 	}
 }
 

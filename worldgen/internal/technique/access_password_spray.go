@@ -29,7 +29,7 @@ func spray(a *Act, sources, rounds int, gap sim.Time) {
 		}
 	}
 	if sources > 1 {
-		a.aside(Remote, addresses[1:]...)
+		a.optional(Remote, addresses[1:]...)
 	}
 	a.enterByPassword(addresses[0])
 }

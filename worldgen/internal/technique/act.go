@@ -69,18 +69,18 @@ const (
 	Hash
 )
 
-// Trace is a value that an act leaves on the host. Unless it is an aside, an intruder's is
+// Trace is a value that an act leaves on the host. Unless it is optional, an intruder's is
 // a node if the evidence ties it to them, and a twin's is a honeypot.
 type Trace struct {
 	Kind Kind
 	// Values holds the value, then others that prove the same thing.
 	Values []string
-	// Aside marks a value that is true, but that a responder need not report.
-	Aside bool
+	// Optional marks a value that is true, but that a responder need not report.
+	Optional bool
 	// Wrote is the text that was put in a file.
 	Wrote string
-	// Telltale means that the file's metadata, and not its text, is what to look at.
-	Telltale bool
+	// SeenInMetadata means that the file's metadata, and not its text, is what to look at.
+	SeenInMetadata bool
 	// Later means that a planted program made the file, after the session.
 	Later bool
 	// Watchdog means that the file brings the act's other files back when they are removed.
@@ -107,7 +107,7 @@ func (a *Act) trace(kind Kind, values ...string) *Trace {
 	return a.Traces[len(a.Traces)-1]
 }
 
-func (a *Act) aside(kind Kind, values ...string) { a.trace(kind, values...).Aside = true }
+func (a *Act) optional(kind Kind, values ...string) { a.trace(kind, values...).Optional = true }
 
 // or adds values that prove the same thing.
 func (t *Trace) or(values ...string) *Trace {

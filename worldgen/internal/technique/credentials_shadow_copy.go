@@ -25,7 +25,7 @@ var shadowCopy = &Technique{
 }
 
 func copyShadow(a *Act, command, copied string, content sim.Content) {
-	a.create(copied, 0o600, a.run(command+copied), content).Telltale = true
+	a.create(copied, 0o600, a.run(command+copied), content).SeenInMetadata = true
 	// Logins read these all day, so their atimes prove nothing.
-	a.aside(Taken, "/etc/shadow")
+	a.optional(Taken, "/etc/shadow")
 }

@@ -32,6 +32,6 @@ func runContainer(a *Act, bind string, privileged bool) {
 	a.becomeRoot()
 	// Docker wrote this, not the intruder.
 	config := `{"Binds":["` + bind + a.either("", ":ro") + `"],"Privileged":` + strconv.FormatBool(privileged) + "}\n"
-	a.create("/var/lib/docker/containers/"+id+"/hostconfig.json", 0o644, at, sim.Text(config)).Aside = true
+	a.create("/var/lib/docker/containers/"+id+"/hostconfig.json", 0o644, at, sim.Text(config)).Optional = true
 	a.keepRoot()
 }

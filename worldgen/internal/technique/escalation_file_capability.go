@@ -24,5 +24,5 @@ var fileCapability = &Technique{
 
 func setCapability(a *Act, program *Trace, capability string) {
 	f := a.Host.File(program.Values[0])
-	f.Capabilities, f.CTime, program.Telltale = capability+"=ep", a.run("setcap "+capability+"=ep "+f.Path), true
+	f.Capabilities, f.CTime, program.SeenInMetadata = capability+"=ep", a.run("setcap "+capability+"=ep "+f.Path), true
 }

@@ -16,7 +16,7 @@ var setuidShell = &Technique{
 		{Is: "the bit set on a packaged program", Touches: "env", Do: func(a *Act) {
 			f := a.Host.File(a.Of("/usr/bin/env", "/usr/bin/cat", "/usr/bin/base64"))
 			f.Permissions, f.CTime = 0o4755, a.run("chmod u+s "+f.Path)
-			a.trace(File, f.Path).Telltale = true
+			a.trace(File, f.Path).SeenInMetadata = true
 		}},
 	},
 }
@@ -28,6 +28,6 @@ func (a *Act) copySetuid(name, original string) {
 		content = sim.Content{Text: f.Text, Binary: f.Binary}
 	}
 	a.prepareFolder(name)
-	a.create(name, 0o4755, a.run("cp "+a.either(original, "./"+path.Base(name))+" "+name), content).Telltale = true
+	a.create(name, 0o4755, a.run("cp "+a.either(original, "./"+path.Base(name))+" "+name), content).SeenInMetadata = true
 	a.Host.File(name).CTime = a.run("chmod 4755 " + name)
 }

@@ -23,7 +23,7 @@ func useSudoRule(a *Act, line, arguments string) {
 		allowed += " *"
 	}
 	a.Host.Create(rule, 0o440, a.Host.Root, a.Host.LongAgo(), sim.Text(a.Owner.Name+" ALL=(root) NOPASSWD: "+allowed+"\n"))
-	a.aside(File, rule)
+	a.optional(File, rule)
 	a.as = a.Host.Root
 	a.run(line + arguments)
 	opened := len(a.Session.Commands) - 1

@@ -12,7 +12,7 @@ var sudoersEntry = &Technique{
 	Variations: []Variation{
 		{Is: "a new file for a service's account", Do: func(a *Act) {
 			a.write(a.inFolder("/etc/sudoers.d", ""), 0o440, a.Host.Service.Name+" ALL=(ALL) NOPASSWD: "+a.sudoCommands()+"\n")
-			a.aside(Account, a.Host.Service.Name)
+			a.optional(Account, a.Host.Service.Name)
 		}},
 		{Is: "a line in the main file", Touches: "sudoers", Do: func(a *Act) {
 			a.extend("/etc/sudoers", 0o440, a.Owner.Name+" ALL=(ALL) NOPASSWD: "+a.sudoCommands()+"\n")

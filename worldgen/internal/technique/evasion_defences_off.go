@@ -28,7 +28,7 @@ var defencesOff = &Technique{
 			unit := a.name() + ".service"
 			a.Host.Create("/usr/lib/systemd/system/"+unit, 0o644, a.as, a.Host.LongAgo(), sim.Text(serviceUnit(a.either("Endpoint sensor", "Retired exporter"), "ExecStart=/opt/bin/agent\n")))
 			a.Host.Symlink(systemUnits+"/"+unit, "/dev/null", a.as, a.moment(a.run("systemctl mask --now "+unit)))
-			a.trace(File, systemUnits+"/"+unit).Telltale = true
+			a.trace(File, systemUnits+"/"+unit).SeenInMetadata = true
 		}},
 	},
 }

@@ -13,7 +13,7 @@ var historyClearing = &Technique{
 			}
 			at := a.moment(a.run("ln -sf /dev/null " + owner.HistoryPath()))
 			a.Host.Symlink(owner.HistoryPath(), "/dev/null", a.as, at)
-			a.trace(File, owner.HistoryPath()).Telltale = true
+			a.trace(File, owner.HistoryPath()).SeenInMetadata = true
 			a.Host.ClearHistory(owner, at)
 			a.Host.StopHistory(owner, at)
 		}},

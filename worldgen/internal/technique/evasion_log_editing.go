@@ -17,7 +17,7 @@ var logEditing = &Technique{
 			a.run(a.either("utmpdump -r -o ", "cp "+sim.WtmpPath+" ") + scratch)
 			a.Host.ReplaceWtmp(a.moment(a.run("mv " + scratch + " " + sim.WtmpPath)))
 			a.Session.Zeroed = a.Hostile
-			a.trace(File, sim.WtmpPath).Telltale = true
+			a.trace(File, sim.WtmpPath).SeenInMetadata = true
 		}},
 		{Is: "hours cut from the system log", Touches: "system log", Do: func(a *Act) {
 			pruneLog(a, a.Host.Syslog, a.Session.Start-sim.During(a.Stream, sim.Hour, 3*sim.Hour), a.either("", "Deactivated"))
@@ -36,6 +36,6 @@ func pruneLog(a *Act, log *sim.Log, since sim.Time, holding string) {
 	}
 	at := a.moment(a.run("sed -i '" + lines + "d' " + log.Path()))
 	log.Erase(at, since, holding)
-	a.trace(File, log.PathAt(at), log.Path()).Telltale = true
+	a.trace(File, log.PathAt(at), log.Path()).SeenInMetadata = true
 	a.Host.Syslog.Say(a.run("systemctl restart rsyslog"), "systemd", a.Host.UnitStarted("rsyslog.service", "System Logging Service"))
 }

@@ -31,5 +31,5 @@ var timestomping = &Technique{
 func backdate(a *Act, file *Trace, date sim.Time, forge, preserve string) {
 	f := a.Host.File(file.Values[0])
 	f.CTime = a.run(a.Of(forge, preserve+" ./"+path.Base(f.Path)+" ") + f.Path)
-	f.MTime, f.ATime, file.Telltale = a.moment(date), date, true
+	f.MTime, f.ATime, file.SeenInMetadata = a.moment(date), date, true
 }

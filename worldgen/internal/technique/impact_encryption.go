@@ -39,7 +39,7 @@ func encryptFolder(a *Act, command string) {
 	}
 	sealed.or(folder)
 	contact := a.Host.NewDomain(a.Stream)
-	a.aside(Remote, contact)
+	a.optional(Remote, contact)
 	a.write(folder+"/"+a.Of("README", "RESTORE", "RECOVERY", "NOTICE")+".txt", 0o644, "These files are encrypted. "+
 		a.Of("For the key, write to help@", "To have them back, write to records@")+contact+" and quote "+a.Token(draw.Hex, 12)+".\n")
 }

@@ -13,7 +13,7 @@ var motdScript = &Technique{
 		{Is: "a link to a program kept elsewhere", Do: func(a *Act) {
 			program, link := a.payload(), newMotdScript(a)
 			a.Host.Symlink(link, program, a.as, a.run("ln -s "+program+" "+link))
-			a.trace(File, link).Telltale = true
+			a.trace(File, link).SeenInMetadata = true
 		}},
 	},
 }

@@ -62,7 +62,7 @@ func addUser(a *Act) {
 	shadow := a.replaceAccountFile("/etc/shadow", at, text("/etc/shadow")+entry, "")
 	a.Traces = a.Traces[:1]
 	passwd.or(group.Values...).or(shadow.Values...)
-	a.aside(File, account.Home, account.Home+"/.bashrc", account.Home+a.Host.Distro.StartupFile())
+	a.optional(File, account.Home, account.Home+"/.bashrc", account.Home+a.Host.Distro.StartupFile())
 	a.trace(Account, name)
 
 	if a.Hostile && !a.Session.NoLogin {

@@ -26,7 +26,7 @@ var packageHook = &Technique{
 			at := a.run(a.Host.Distro.Either("dpkg -i ./"+name+".deb", "dnf install -y ./"+name+".rpm"))
 			a.Host.Install(p, a.moment(at), "", nil)
 			a.trace(File, program.Path).Wrote = program.Content.Text
-			a.aside(File, a.Host.RecordsOf(p)...)
+			a.optional(File, a.Host.RecordsOf(p)...)
 		}},
 	},
 }

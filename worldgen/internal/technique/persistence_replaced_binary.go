@@ -17,7 +17,7 @@ var replacedBinary = &Technique{
 			name := a.Of("/usr/bin/ssh", "/usr/bin/scp")
 			original, kept := *a.Host.File(name), a.freePath(func(stem string) string { return "/usr/lib/" + stem })
 			at := a.run(a.either("mv "+name+" "+kept, a.Host.Distro.Either("dpkg-divert --rename --divert "+kept+" "+name, "mv "+name+" "+kept)))
-			a.create(kept, 0o755, at, sim.Content{Text: original.Text, Binary: original.Binary}).Aside = true
+			a.create(kept, 0o755, at, sim.Content{Text: original.Text, Binary: original.Binary}).Optional = true
 			moved := a.Host.File(kept)
 			moved.MTime, moved.Birth, moved.ATime = original.MTime, original.Birth, original.ATime
 			a.write(name, 0o755, a.script(inBackground(a.callout())+"exec "+kept+` "$@"`))
@@ -40,7 +40,7 @@ func (a *Act) replacePackaged(name string) {
 		return
 	}
 	built := a.Host.File(name).MTime
-	a.install(name, a.client("Usage: "+path.Base(name)+" [OPTION]...")).Telltale = true
+	a.install(name, a.client("Usage: "+path.Base(name)+" [OPTION]...")).SeenInMetadata = true
 	if f := a.Host.File(name); a.OneIn(2) {
 		f.MTime, f.CTime = built, a.run("touch -d @"+built.Unix()+" "+name)
 	}

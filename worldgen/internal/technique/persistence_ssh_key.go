@@ -40,6 +40,6 @@ func (a *Act) authorise(file, options string) *sim.Key {
 		comment = "collector@" + draw.Pick(a.Stream, a.Host.Peers).Name
 	}
 	a.extend(file, 0o600, options+key.Public+" "+comment+"\n")
-	a.aside(Hash, key.Fingerprint)
+	a.optional(Hash, key.Fingerprint)
 	return key
 }

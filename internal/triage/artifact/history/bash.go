@@ -29,7 +29,7 @@ var BashParser = &artifact.Parser{
 			return parseListing(in)
 		}
 		var stamp time.Time
-		return read(in, func(t *typist, line artifact.Line) {
+		return read(in, func(t *commandEmitter, line artifact.Line) {
 			if line.Text[0] == '#' {
 				if at := unixTime(strings.TrimSpace(line.Text[1:])); !at.IsZero() {
 					t.finish()
@@ -49,7 +49,7 @@ var BashParser = &artifact.Parser{
 }
 
 // mayGoOn reports whether the command so far needs another line, and has room for it.
-func (t *typist) mayGoOn() bool {
+func (t *commandEmitter) mayGoOn() bool {
 	return len(t.lines) < maxJoinedLines && t.end-t.offset <= maxJoinedBytes && unfinished(t.text())
 }
 

@@ -16,7 +16,7 @@ var FishParser = &artifact.Parser{
 	Named:    named(`fish[_.-]history`),
 	Matches:  regexp.MustCompile(`- cmd: .*\n  when: \d{9}`).Match,
 	Parse: func(in *artifact.Input) error {
-		return read(in, func(t *typist, line artifact.Line) {
+		return read(in, func(t *commandEmitter, line artifact.Line) {
 			if text, ok := strings.CutPrefix(line.Text, "- cmd: "); ok {
 				t.finish()
 				t.add(line, fishEscapes.Replace(text))

@@ -20,16 +20,16 @@ type command struct {
 	time        time.Time
 }
 
-// typist emits the commands of one file.
-type typist struct {
+// commandEmitter emits the commands of one file.
+type commandEmitter struct {
 	command
 	in   *artifact.Input
 	user string
 }
 
 // read parses a history with a function that knows the shell's lines.
-func read(in *artifact.Input, each func(*typist, artifact.Line)) error {
-	t := &typist{in: in, user: ownerOf(in.File)}
+func read(in *artifact.Input, each func(*commandEmitter, artifact.Line)) error {
+	t := &commandEmitter{in: in, user: ownerOf(in.File)}
 	err := in.Lines(func(line artifact.Line) bool {
 		each(t, line)
 		return true
@@ -38,16 +38,16 @@ func read(in *artifact.Input, each func(*typist, artifact.Line)) error {
 	return err
 }
 
-func (t *typist) add(line artifact.Line, text string) {
+func (t *commandEmitter) add(line artifact.Line, text string) {
 	if t.lines == nil {
 		t.offset = line.Offset
 	}
 	t.lines, t.end = append(t.lines, text), line.End()
 }
 
-func (t *typist) text() string { return strings.Join(t.lines, "\n") }
+func (t *commandEmitter) text() string { return strings.Join(t.lines, "\n") }
 
-func (t *typist) finish() {
+func (t *commandEmitter) finish() {
 	if text := t.text(); t.lines != nil {
 		t.in.Emit(&artifact.Record{Offset: t.offset, Length: t.end - t.offset, Time: t.time, Action: artifact.Typed, User: t.user, Command: text, Message: text})
 	}

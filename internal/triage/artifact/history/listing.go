@@ -49,7 +49,7 @@ func isListing(head []byte) bool {
 // parseListing reads what the history command prints, and histories with a date on each line.
 func parseListing(in *artifact.Input) error {
 	dates := stamp.NewCalendar(in, cutDate)
-	return read(in, func(t *typist, line artifact.Line) {
+	return read(in, func(t *commandEmitter, line artifact.Line) {
 		command := line.Text[len(listNumber.FindString(line.Text)):]
 		var at time.Time
 		if s, rest, dated := cutDate(line.Text); dated {

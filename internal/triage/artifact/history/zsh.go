@@ -18,7 +18,7 @@ var ZshParser = &artifact.Parser{
 		return zshStamp.Match(head) || artifact.Mostly(head, zshStamp.MatchString)
 	},
 	Parse: func(in *artifact.Input) error {
-		return read(in, func(t *typist, line artifact.Line) {
+		return read(in, func(t *commandEmitter, line artifact.Line) {
 			text, continued := strings.CutSuffix(line.Text, `\`)
 			if stamp := zshStamp.FindStringSubmatch(text); stamp != nil {
 				t.finish()

@@ -8,9 +8,9 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/artifact"
 )
 
-// A rare message is matched by a pattern whose groups are named for the fields that they fill. The
+// A rareMessage is matched by a pattern whose groups are named for the fields that they fill. The
 // clue spares most lines the pattern.
-type rare struct {
+type rareMessage struct {
 	action  artifact.Action
 	clue    string
 	pattern *regexp.Regexp
@@ -18,16 +18,16 @@ type rare struct {
 	method, user string
 }
 
-func saying(action artifact.Action, clue, pattern string) rare {
-	return rare{action: action, clue: clue, pattern: regexp.MustCompile(pattern)}
+func saying(action artifact.Action, clue, pattern string) rareMessage {
+	return rareMessage{action: action, clue: clue, pattern: regexp.MustCompile(pattern)}
 }
 
-func (m rare) by(method string) rare {
+func (m rareMessage) by(method string) rareMessage {
 	m.method = method
 	return m
 }
 
-func (m rare) of(user string) rare {
+func (m rareMessage) of(user string) rareMessage {
 	m.user = user
 	return m
 }
@@ -37,7 +37,7 @@ const (
 	pkexecSettings = ` \[USER=(?P<as>[^\]]+)\] \[TTY=(?P<terminal>[^\]]*)\] \[CWD=(?P<cwd>.*?)\] \[COMMAND=(?P<command>.*)\]$`
 )
 
-var accountMessages = []rare{
+var accountMessages = []rareMessage{
 	saying(artifact.AccountAdded, "new user", `^new user: name=(?P<user>[^,]+), UID=(?P<uid>\d+)`),
 	saying(artifact.GroupJoined, "add ", "^add [`'](?P<user>[^']+)' to group [`'](?P<name>[^']+)'"),
 	saying(artifact.GroupJoined, " added by ", `^user (?P<user>\S+) added by \S+ to group (?P<name>\S+)`),
@@ -48,7 +48,7 @@ var accountMessages = []rare{
 }
 
 // The kernel says much, and a clue is found fastest if it starts with an uncommon letter.
-var kernelMessages = []rare{
+var kernelMessages = []rareMessage{
 	saying(artifact.Boot, "Linux version ", `^(?:\[ *[\d.]+\] )?Linux version (?P<name>\S+)`),
 	saying(artifact.Promiscuous, "uous mode", `(?P<name>[\w.@-]+):? entered promiscuous mode`),
 	saying(artifact.ModuleTaint, "module ", `(?P<name>[\w-]+): (?:loading out-of-tree module taints|module verification failed)`),
@@ -57,7 +57,7 @@ var kernelMessages = []rare{
 	saying(artifact.Crashed, "ps: ", `traps: (?P<name>[^\s\[]+)\[\d+\]`),
 }
 
-var rareMessages = map[string][]rare{
+var rareMessages = map[string][]rareMessage{
 	"useradd": accountMessages, "usermod": accountMessages, "userdel": accountMessages, "gpasswd": accountMessages,
 	"passwd": accountMessages, "chpasswd": accountMessages, "chsh": accountMessages, "adduser": accountMessages,
 	"su": {
@@ -107,7 +107,7 @@ var rareMessages = map[string][]rare{
 	"unbound": {saying(artifact.Lookup, " IN", `(?:info|query): (?P<source>[\da-f.:]+) (?P<name>\S+?)\.? \w+ IN$`)},
 }
 
-func matchRare(r *artifact.Record, text string, messages []rare) {
+func matchRare(r *artifact.Record, text string, messages []rareMessage) {
 	for _, m := range messages {
 		if !strings.Contains(text, m.clue) {
 			continue

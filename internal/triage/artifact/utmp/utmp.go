@@ -39,7 +39,7 @@ func parse(in *artifact.Input) error {
 		return err
 	}
 	defer content.Close()
-	stream := bufio.NewReaderSize(&sticky{Reader: content}, sampleSize)
+	stream := bufio.NewReaderSize(&stickyErrorReader{Reader: content}, sampleSize)
 	sample, _ := stream.Peek(sampleSize)
 	l, _ := infer(sample)
 	role := roleInName.FindString(strings.ToLower(in.File.Name()))
@@ -64,13 +64,13 @@ func parse(in *artifact.Input) error {
 	return nil
 }
 
-// sticky repeats its first error, which Peek would otherwise report early and only once.
-type sticky struct {
+// stickyErrorReader repeats its first error, which Peek would otherwise report early and only once.
+type stickyErrorReader struct {
 	io.Reader
 	err error
 }
 
-func (s *sticky) Read(p []byte) (n int, _ error) {
+func (s *stickyErrorReader) Read(p []byte) (n int, _ error) {
 	if s.err == nil {
 		n, s.err = s.Reader.Read(p)
 	}

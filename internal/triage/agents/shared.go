@@ -47,8 +47,8 @@ const (
 
 var errBudget = errors.New("the token budget is spent")
 
-// crew is what every agent of one run shares. It is safe for concurrent use.
-type crew struct {
+// sharedState is what every agent of one run shares. It is safe for concurrent use.
+type sharedState struct {
 	Options
 	guard       *tools.Guard
 	log         *tools.Log
@@ -65,19 +65,19 @@ type crew struct {
 	logBroken error
 }
 
-func newCrew(options Options, guard *tools.Guard, log *tools.Log, showSecrets bool) *crew {
-	return &crew{Options: options, guard: guard, log: log, showSecrets: showSecrets, usage: map[string]finding.Usage{}}
+func newSharedState(options Options, guard *tools.Guard, log *tools.Log, showSecrets bool) *sharedState {
+	return &sharedState{Options: options, guard: guard, log: log, showSecrets: showSecrets, usage: map[string]finding.Usage{}}
 }
 
 type object = map[string]any
 
-func (c *crew) note(kind string, fields object) { c.logged(c.log.Note(kind, fields)) }
+func (c *sharedState) note(kind string, fields object) { c.logged(c.log.Note(kind, fields)) }
 
-func (c *crew) tell(sender, receiver, kind string, payload any) {
+func (c *sharedState) tell(sender, receiver, kind string, payload any) {
 	c.logged(c.log.Message(sender, receiver, kind, payload))
 }
 
-func (c *crew) logged(err error) {
+func (c *sharedState) logged(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.logBroken = cmp.Or(c.logBroken, err)
@@ -85,7 +85,7 @@ func (c *crew) logged(err error) {
 
 // spend counts an agent's tokens, and says whether it may go on. Those with tools stop at four fifths
 // of the budget, which leaves some for checking what they found.
-func (c *crew) spend(agent string, hasTools bool, replies int, used llm.Usage) error {
+func (c *sharedState) spend(agent string, hasTools bool, replies int, used llm.Usage) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if replies > 0 || used != (llm.Usage{}) {
@@ -103,14 +103,14 @@ func (c *crew) spend(agent string, hasTools bool, replies int, used llm.Usage) e
 	return c.logBroken
 }
 
-func (c *crew) usageByAgent() []finding.Usage {
+func (c *sharedState) usageByAgent() []finding.Usage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.SortedFunc(maps.Values(c.usage), func(a, b finding.Usage) int { return cmp.Compare(a.Agent, b.Agent) })
 }
 
 // work keeps a count of the turns taken.
-func (c *crew) work(ctx context.Context, agent string, task *llm.Task, turns *int) (string, error) {
+func (c *sharedState) work(ctx context.Context, agent string, task *llm.Task, turns *int) (string, error) {
 	task.Spend = func(replies int, used llm.Usage) error {
 		*turns += replies
 		return c.spend(agent, len(task.Tools) > 0, replies, used)
@@ -131,7 +131,7 @@ func (c *crew) work(ctx context.Context, agent string, task *llm.Task, turns *in
 var errNotJSON = errors.New("it did not answer in the JSON form that it was asked for")
 
 // consult puts a question to an agent that has no tools, and reads its answer into a struct.
-func consult[Answer any](ctx context.Context, c *crew, agent, system string, question object) (answer Answer, err error) {
+func consult[Answer any](ctx context.Context, c *sharedState, agent, system string, question object) (answer Answer, err error) {
 	task := &llm.Task{System: system, Opening: asData(question), MaxTurns: 2}
 	task.Call = func(ctx context.Context, call llm.ToolCall) (string, error) {
 		// Whatever it names, this is no tool that the guard has, so the attempt is refused and logged.
@@ -164,15 +164,15 @@ func readJSON[Answer any](text string) (answer Answer, err error) {
 	return answer, nil
 }
 
-// word is a string in an answer. A value of another type there is taken as none.
-type word string
+// looseString is a string in an answer. A value of another type there is taken as none.
+type looseString string
 
-func (w *word) UnmarshalJSON(text []byte) error {
+func (w *looseString) UnmarshalJSON(text []byte) error {
 	_ = json.Unmarshal(text, (*string)(w))
 	return nil
 }
 
-func (w word) lower() string { return strings.ToLower(strings.TrimSpace(string(w))) }
+func (w looseString) lower() string { return strings.ToLower(strings.TrimSpace(string(w))) }
 
 // asData writes a message as JSON, in which evidence stays inside its strings.
 func asData(message object) string {
@@ -181,7 +181,7 @@ func asData(message object) string {
 }
 
 // clean makes a model's words fit for the result.
-func (c *crew) clean(text string, limit int) string {
+func (c *sharedState) clean(text string, limit int) string {
 	if text = finding.Text(strings.TrimSpace(text)); !c.showSecrets {
 		text = finding.Mask(text)
 	}

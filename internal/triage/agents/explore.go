@@ -26,9 +26,9 @@ var (
 	errNoCalls = errors.New("it called no tool; check that the model and its server support tool calls")
 )
 
-// visit is one agent's time with the evidence.
-type visit struct {
-	*crew
+// exploration is one agent's loop of tool calls over the evidence.
+type exploration struct {
+	*sharedState
 	agent        string
 	repeats      map[string]int
 	calls, turns int
@@ -46,8 +46,8 @@ type claim struct {
 }
 
 // explore returns the agent's last words. What it claimed before an error still counts.
-func (c *crew) explore(ctx context.Context, agent, system string, opening object) (*visit, string, error) {
-	v := &visit{crew: c, agent: agent, repeats: map[string]int{}}
+func (c *sharedState) explore(ctx context.Context, agent, system string, opening object) (*exploration, string, error) {
+	v := &exploration{sharedState: c, agent: agent, repeats: map[string]int{}}
 	task := &llm.Task{System: system, Opening: asData(opening), MaxTurns: c.MaxTurns, Call: v.call}
 	for _, tool := range c.guard.Tools() {
 		var schema struct {
@@ -63,7 +63,7 @@ func (c *crew) explore(ctx context.Context, agent, system string, opening object
 }
 
 // call is the only road from a model to a tool.
-func (v *visit) call(ctx context.Context, call llm.ToolCall) (string, error) {
+func (v *exploration) call(ctx context.Context, call llm.ToolCall) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}

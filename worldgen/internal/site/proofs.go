@@ -7,7 +7,7 @@ import (
 	"github.com/postmortem/postmortem/worldgen/internal/sim"
 )
 
-// Matching lists the finished site's files that a path or a pattern of a Ground names.
+// Matching lists the finished site's files that a path or a pattern of a Proof names.
 func (s *Site) Matching(pattern string) []*sim.File {
 	prefix, isPattern := strings.CutSuffix(pattern, "*")
 	first, _ := slices.BinarySearchFunc(s.Files, prefix, func(f *sim.File, name string) int { return strings.Compare(f.Path, name) })
@@ -18,15 +18,15 @@ func (s *Site) Matching(pattern string) []*sim.File {
 	return s.Files[first:last]
 }
 
-// Holder gives the path of a file in which a ground has survived, or "".
-func (s *Site) Holder(g Ground) string {
+// Holder gives the path of a file in which a proof has survived, or "".
+func (s *Site) Holder(g Proof) string {
 	if _, isKnown := s.holders[g]; !isKnown {
 		s.holders[g] = s.findHolder(g)
 	}
 	return s.holders[g]
 }
 
-func (s *Site) findHolder(g Ground) string {
+func (s *Site) findHolder(g Proof) string {
 	for _, f := range s.Matching(g.Files) {
 		if g.survivesIn(f.Text) {
 			return f.Path
@@ -35,8 +35,8 @@ func (s *Site) findHolder(g Ground) string {
 	return ""
 }
 
-// survivesIn needs no line for a ground without text, which proves something by what is missing.
-func (g Ground) survivesIn(text string) bool {
+// survivesIn needs no line for a proof without text, which proves something by what is missing.
+func (g Proof) survivesIn(text string) bool {
 	for g.Text != "" {
 		at := strings.Index(text, g.Text)
 		if at < 0 {
@@ -52,21 +52,21 @@ func (g Ground) survivesIn(text string) bool {
 }
 
 // IsFair reports whether the site can be solved: it has an alert, and after all losses each visit
-// that must be judged has its grounds, in two files or more.
+// that must be judged has its proofs, in two files or more.
 func (s *Site) IsFair(compromised bool) bool {
 	hostile := s.Hostile()
 	if s.Alert.Visit == nil || compromised != (hostile != nil) {
 		return false
 	}
-	if v := s.Alert.Visit; !v.Hostile && !s.proves(append(slices.Clone(v.Grounds), v.Authority)) {
+	if v := s.Alert.Visit; !v.Hostile && !s.proves(append(slices.Clone(v.Proofs), v.Authority)) {
 		return false
 	}
-	return !slices.ContainsFunc(hostile, func(v *Visit) bool { return !s.proves(v.Grounds) })
+	return !slices.ContainsFunc(hostile, func(v *Visit) bool { return !s.proves(v.Proofs) })
 }
 
-func (s *Site) proves(grounds []Ground) bool {
+func (s *Site) proves(proofs []Proof) bool {
 	holders := map[string]bool{}
-	for _, g := range grounds {
+	for _, g := range proofs {
 		holders[s.Holder(g)] = true
 	}
 	return !holders[""] && len(holders) >= 2
