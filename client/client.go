@@ -29,6 +29,7 @@ type Client struct {
 	Environment pb.EnvironmentServiceClient
 	Grader      pb.GraderServiceClient
 	Runs        pb.RunServiceClient
+	Replay      pb.ReplayServiceClient
 	// RetryFor is how long a call is repeated before its error is returned. Set it before any call.
 	RetryFor time.Duration
 
@@ -62,7 +63,7 @@ func Dial(address string, options ...grpc.DialOption) (*Client, error) {
 func New(conn grpc.ClientConnInterface) *Client {
 	return &Client{
 		Environment: pb.NewEnvironmentServiceClient(conn), Grader: pb.NewGraderServiceClient(conn),
-		Runs: pb.NewRunServiceClient(conn), RetryFor: DefaultRetryFor,
+		Runs: pb.NewRunServiceClient(conn), Replay: pb.NewReplayServiceClient(conn), RetryFor: DefaultRetryFor,
 	}
 }
 

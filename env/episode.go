@@ -197,8 +197,14 @@ func (e *Episode) tag(action Action) effect {
 	}
 }
 
-func (e *Episode) submit(world *worldgen.World, action Action, remaining int) effect {
-	report := grader.Grade(&world.Truth, grader.Case{
+// Mark says what the grader would make of each part of a case, were it the episode's next action.
+// The marks reveal the truth, so they are not for the agent.
+func (e Episode) Mark(world *worldgen.World, submission Action) grader.Marks {
+	return grader.Mark(&world.Truth, e.caseOf(world, submission, world.Task.Budget-e.steps-1), e.options.Rules)
+}
+
+func (e *Episode) caseOf(world *worldgen.World, action Action, remaining int) grader.Case {
+	return grader.Case{
 		Pivots: action.Pivots, Verdict: action.Verdict, Remedies: action.Remedies,
 		Budget: world.Task.Budget, Remaining: remaining,
 		Opened: func(path string) bool { return e.hasOpened(path) || e.readByShell.has(world.Host, path) },
@@ -209,7 +215,11 @@ func (e *Episode) submit(world *worldgen.World, action Action, remaining int) ef
 			return path
 		},
 		Shows: world.Shows,
-	}, e.options.Rules)
+	}
+}
+
+func (e *Episode) submit(world *worldgen.World, action Action, remaining int) effect {
+	report := grader.Grade(&world.Truth, e.caseOf(world, action, remaining), e.options.Rules)
 	filed := "Case filed with " + strconv.Itoa(len(action.Pivots)) + " pivot(s)."
 	if world.Task.Behaviour().AsksRemedies {
 		filed += " Its plan has " + strconv.Itoa(len(action.Remedies)) + " remedy(s)."

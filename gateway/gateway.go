@@ -55,6 +55,7 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 		pb.RegisterDialectServiceHandlerClient(ctx, plain, pb.NewDialectServiceClient(conn)),
 		pb.RegisterEnvironmentServiceHandlerClient(ctx, typed, environment),
 		pb.RegisterGraderServiceHandlerClient(ctx, typed, pb.NewGraderServiceClient(conn)),
+		pb.RegisterReplayServiceHandlerClient(ctx, typed, pb.NewReplayServiceClient(conn)),
 		pb.RegisterRunServiceHandlerClient(ctx, typed, pb.NewRunServiceClient(conn)),
 		pb.RegisterAccessServiceHandlerClient(ctx, typed, pb.NewAccessServiceClient(conn)),
 		pb.RegisterCaseServiceHandlerClient(ctx, cases, pb.NewCaseServiceClient(conn)),

@@ -29,7 +29,7 @@ func gradeBalanced(truth *worldgen.Truth, c Case) Report {
 
 // addFindings gives the F-score of the pivots.
 func (s *reportBuilder) addFindings(truth *worldgen.Truth, c Case) (score points) {
-	found := matchBalanced(truth, c)
+	found := indexFacts(truth).matchBalanced(truth, c)
 	recall := s.addNodesByStage(truth, found.matched)
 	acts := s.addLookAlikes(truth, found.matched)
 	if found.strays > 0 {
@@ -112,9 +112,8 @@ func (s *reportBuilder) addLookAlikes(truth *worldgen.Truth, matched []bool) (ac
 	return acts
 }
 
-func matchBalanced(truth *worldgen.Truth, c Case) pivotMatches {
+func (index factIndex) matchBalanced(truth *worldgen.Truth, c Case) pivotMatches {
 	found := pivotMatches{matched: make([]bool, len(truth.Facts))}
-	index := indexFacts(truth)
 	strays := make(map[claim]struct{})
 	for _, pivot := range c.Pivots {
 		spellings := c.spellings(pivot)

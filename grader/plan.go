@@ -70,12 +70,17 @@ func readPlan(key *worldgen.Eviction, remedies []worldgen.Remedy) plan {
 	}
 	addressed := 0
 	for _, foothold := range key.Footholds {
-		if slices.ContainsFunc(slices.Concat(foothold.Needs...), p.has) {
+		if p.addresses(foothold) {
 			addressed++
 		}
 	}
 	p.warranted = min(p.warranted, addressed)
 	return p
+}
+
+// addresses is true if the plan meets any of a foothold's needs.
+func (p *plan) addresses(foothold worldgen.Foothold) bool {
+	return slices.ContainsFunc(slices.Concat(foothold.Needs...), p.has)
 }
 
 // onEachHost takes a host's own path that was given with no host to be meant for all of them.

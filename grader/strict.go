@@ -10,7 +10,7 @@ import (
 const FreeSupportingFacts = 12
 
 func gradeStrict(truth *worldgen.Truth, c Case) Report {
-	found := matchStrict(truth, c)
+	found := indexFacts(truth).matchStrict(truth, c)
 	broken := brokenEdges(truth, found.matched)
 	var (
 		s                    reportBuilder
@@ -73,9 +73,8 @@ type pivotMatches struct {
 	strays int
 }
 
-func matchStrict(truth *worldgen.Truth, c Case) pivotMatches {
+func (index factIndex) matchStrict(truth *worldgen.Truth, c Case) pivotMatches {
 	found := pivotMatches{matched: make([]bool, len(truth.Facts)), namedUnseen: make([]bool, len(truth.Facts))}
-	index := indexFacts(truth)
 	strays := make(map[claim]struct{})
 	for _, pivot := range c.Pivots {
 		claimed := newClaim(pivot.Artifact, pivot.Type, pivot.IOC)

@@ -14,6 +14,8 @@ http:
     - {selector: postmortem.v1.GraderService.GetArchive, post: /v1/archive, body: "*"}
     - {selector: postmortem.v1.GraderService.GetSolution, post: /v1/solution, body: "*"}
     - {selector: postmortem.v1.GraderService.Grade, post: /v1/grade, body: "*"}
+    - {selector: postmortem.v1.ReplayService.ListSteps, post: /v1/steps, body: "*"}
+    - {selector: postmortem.v1.ReplayService.MarkCase, post: /v1/marks, body: "*"}
     - {selector: postmortem.v1.AccessService.GetCaller, get: /v1/caller}
     - {selector: postmortem.v1.RunService.CreateSuite, post: /v1/suites, body: suite}
     - {selector: postmortem.v1.RunService.GetSuite, get: "/v1/suites/{name}"}

@@ -12,6 +12,9 @@ openapiOptions:
     - method: postmortem.v1.GraderService.GetAnswerKey
       option:
         security: [{securityRequirement: {GraderToken: {}}}]
+    - method: postmortem.v1.ReplayService.MarkCase
+      option:
+        security: [{securityRequirement: {GraderToken: {}}}]
     - method: postmortem.v1.GraderService.ListFiles
       option:
         security: [{securityRequirement: {GraderToken: {}}}]

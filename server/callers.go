@@ -59,6 +59,16 @@ func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 
 func callerOf(ctx context.Context) *caller { return callOf(ctx).who }
 
+// keepSlot waits for a work slot, unless the call has one.
+func (c *call) keepSlot(ctx context.Context) error {
+	if c.hasSlot {
+		return nil
+	}
+	err := c.who.underWay.takeSlot(ctx)
+	c.hasSlot = err == nil
+	return err
+}
+
 func (c *call) end() {
 	if c.hasSlot {
 		c.who.underWay.freeSlot()

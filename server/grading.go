@@ -32,8 +32,8 @@ type graderService struct {
 	episodes *episodes
 }
 
-// reveal is the only road from a request to a world's secrets.
-func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen.World, []env.Action, error) {
+// revealEpisode is the only road from a request to a world's secrets. The record has no id unless the request gave one.
+func (s *graderService) revealEpisode(ctx context.Context, ref *pb.WorldRef) (*store.Episode, *worldgen.World, error) {
 	who, record := callerOf(ctx), new(store.Episode)
 	err := who.require(store.Grader)
 	switch byEpisode := ref.GetEpisodeId() != ""; {
@@ -49,6 +49,11 @@ func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen
 		return nil, nil, err
 	}
 	world, err := s.episodes.worldOf(ctx, record)
+	return record, world, err
+}
+
+func (s *graderService) reveal(ctx context.Context, ref *pb.WorldRef) (*worldgen.World, []env.Action, error) {
+	record, world, err := s.revealEpisode(ctx, ref)
 	if err != nil {
 		return nil, nil, err
 	}

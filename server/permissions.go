@@ -41,6 +41,7 @@ var permissions = map[string]permission{
 	pb.EnvironmentService_ListTasks_FullMethodName: {store.Runner, stepCost},
 	pb.EnvironmentService_ListTools_FullMethodName: {store.Runner, stepCost},
 	pb.GraderService_Grade_FullMethodName:          {store.Runner, worldCost},
+	pb.ReplayService_ListSteps_FullMethodName:      {store.Runner, worldCost},
 	pb.RunService_CreateSuite_FullMethodName:       {store.Runner, worldCost},
 	pb.RunService_GetSuite_FullMethodName:          {store.Runner, stepCost},
 	pb.RunService_ListSuites_FullMethodName:        {store.Runner, worldCost},
@@ -68,6 +69,7 @@ var permissions = map[string]permission{
 
 	pb.RunService_CloseSuite_FullMethodName:      {store.Grader, worldCost},
 	pb.DialectService_State_FullMethodName:       {store.Grader, 2 * worldCost},
+	pb.ReplayService_MarkCase_FullMethodName:     {store.Grader, 2 * worldCost},
 	pb.GraderService_GetAnswerKey_FullMethodName: {store.Grader, 2 * worldCost},
 	pb.GraderService_ListFiles_FullMethodName:    {store.Grader, 2 * worldCost},
 	pb.GraderService_GetArchive_FullMethodName:   {store.Grader, 5 * worldCost},

@@ -126,6 +126,7 @@ func newServer(config Config, stored store.Store) *Server {
 	pb.RegisterAccessServiceServer(s.hub, accessService{})
 	pb.RegisterEnvironmentServiceServer(s.hub, environment)
 	pb.RegisterGraderServiceServer(s.hub, grading)
+	pb.RegisterReplayServiceServer(s.hub, &replayService{episodes: episodes, grading: grading})
 	pb.RegisterRunServiceServer(s.hub, &runService{episodes: episodes, stored: stored})
 	s.cases.Register(s.hub, tenantOf)
 	pb.RegisterDialectServiceServer(s.hub, &dialectService{environment: environment, grading: grading, stored: stored})

@@ -91,7 +91,7 @@ func (c *cluster) finishedCase(token string) (id string) {
 }
 
 // access is a row of the table: a call, the weakest role that may make it ("" for anyone), and
-// whether it names something of one tenant's. EPISODE, RUN, ENDED, SUITE and CASE stand for such things.
+// whether it names something of one tenant's. EPISODE, UNSCORED, RUN, ENDED, SUITE and CASE stand for such things.
 type access struct {
 	method, request string
 	route, body     string
@@ -129,6 +129,8 @@ var accessTable = []access{
 	{"GraderService.GetArchive", itsWorld, "POST /v1/archive", asRequest, "grader", true},
 	{"GraderService.GetSolution", itsWorld, "POST /v1/solution", asRequest, "grader", true},
 	{"GraderService.Grade", aCase, "POST /v1/grade", asRequest, "runner", false},
+	{"ReplayService.ListSteps", `{"episode_id":"UNSCORED"}`, "POST /v1/steps", asRequest, "runner", true},
+	{"ReplayService.MarkCase", itsWorld, "POST /v1/marks", asRequest, "grader", true},
 	{"RunService.CreateSuite", `{"suite":{"name":"new"}}`, "POST /v1/suites", `{"name":"new"}`, "runner", false},
 	{"RunService.GetSuite", `{"name":"SUITE"}`, "GET /v1/suites/SUITE", "", "runner", true},
 	{"RunService.ListSuites", "{}", "GET /v1/suites", "", "runner", false},
@@ -240,6 +242,10 @@ func TestEveryCallAndRouteByRoleAndTenant(t *testing.T) {
 	freshNames := func(row access) *strings.Replacer {
 		if strings.Contains(row.request, "CASE") {
 			return strings.NewReplacer("CASE", c.finishedCase(tokens[who{"runner", false}]))
+		} else if strings.Contains(row.request, "UNSCORED") {
+			started, err := owner.Environment.Reset(t.Context(), &pb.ResetRequest{})
+			require.NoError(t, err)
+			return strings.NewReplacer("UNSCORED", started.EpisodeId)
 		} else if !strings.ContainsAny(row.request, "ERS") {
 			return strings.NewReplacer()
 		}

@@ -80,6 +80,140 @@ func (Rules) EnumDescriptor() ([]byte, []int) {
 	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{0}
 }
 
+// How a pivot fared.
+type PivotOutcome int32
+
+const (
+	// Never sent.
+	PivotOutcome_PIVOT_OUTCOME_UNSPECIFIED PivotOutcome = 0
+	// It proves a node.
+	PivotOutcome_PIVOT_OUTCOME_HIT PivotOutcome = 1
+	// It blames a honeypot.
+	PivotOutcome_PIVOT_OUTCOME_LOOK_ALIKE PivotOutcome = 2
+	// It is a supporting fact.
+	PivotOutcome_PIVOT_OUTCOME_SUPPORTING PivotOutcome = 3
+	// It matches nothing.
+	PivotOutcome_PIVOT_OUTCOME_NO_MATCH PivotOutcome = 4
+	// It would prove a node, had its file been opened.
+	PivotOutcome_PIVOT_OUTCOME_UNOPENED_FILE PivotOutcome = 5
+	// It has a node's value, but cites a file that does not count for it.
+	PivotOutcome_PIVOT_OUTCOME_WRONG_FILE PivotOutcome = 6
+	// It has a node's value, but another type.
+	PivotOutcome_PIVOT_OUTCOME_WRONG_TYPE PivotOutcome = 7
+)
+
+// Enum value maps for PivotOutcome.
+var (
+	PivotOutcome_name = map[int32]string{
+		0: "PIVOT_OUTCOME_UNSPECIFIED",
+		1: "PIVOT_OUTCOME_HIT",
+		2: "PIVOT_OUTCOME_LOOK_ALIKE",
+		3: "PIVOT_OUTCOME_SUPPORTING",
+		4: "PIVOT_OUTCOME_NO_MATCH",
+		5: "PIVOT_OUTCOME_UNOPENED_FILE",
+		6: "PIVOT_OUTCOME_WRONG_FILE",
+		7: "PIVOT_OUTCOME_WRONG_TYPE",
+	}
+	PivotOutcome_value = map[string]int32{
+		"PIVOT_OUTCOME_UNSPECIFIED":   0,
+		"PIVOT_OUTCOME_HIT":           1,
+		"PIVOT_OUTCOME_LOOK_ALIKE":    2,
+		"PIVOT_OUTCOME_SUPPORTING":    3,
+		"PIVOT_OUTCOME_NO_MATCH":      4,
+		"PIVOT_OUTCOME_UNOPENED_FILE": 5,
+		"PIVOT_OUTCOME_WRONG_FILE":    6,
+		"PIVOT_OUTCOME_WRONG_TYPE":    7,
+	}
+)
+
+func (x PivotOutcome) Enum() *PivotOutcome {
+	p := new(PivotOutcome)
+	*p = x
+	return p
+}
+
+func (x PivotOutcome) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (PivotOutcome) Descriptor() protoreflect.EnumDescriptor {
+	return file_postmortem_v1_truth_proto_enumTypes[1].Descriptor()
+}
+
+func (PivotOutcome) Type() protoreflect.EnumType {
+	return &file_postmortem_v1_truth_proto_enumTypes[1]
+}
+
+func (x PivotOutcome) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use PivotOutcome.Descriptor instead.
+func (PivotOutcome) EnumDescriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{1}
+}
+
+// How a remedy fared.
+type RemedyOutcome int32
+
+const (
+	// Never sent.
+	RemedyOutcome_REMEDY_OUTCOME_UNSPECIFIED RemedyOutcome = 0
+	// It helps to close a foothold.
+	RemedyOutcome_REMEDY_OUTCOME_WARRANTED RemedyOutcome = 1
+	// It is allowed, but closes nothing.
+	RemedyOutcome_REMEDY_OUTCOME_PRECAUTION RemedyOutcome = 2
+	// Nothing called for it.
+	RemedyOutcome_REMEDY_OUTCOME_NEEDLESS RemedyOutcome = 3
+	// It breaks something that the site needs.
+	RemedyOutcome_REMEDY_OUTCOME_HARMFUL RemedyOutcome = 4
+)
+
+// Enum value maps for RemedyOutcome.
+var (
+	RemedyOutcome_name = map[int32]string{
+		0: "REMEDY_OUTCOME_UNSPECIFIED",
+		1: "REMEDY_OUTCOME_WARRANTED",
+		2: "REMEDY_OUTCOME_PRECAUTION",
+		3: "REMEDY_OUTCOME_NEEDLESS",
+		4: "REMEDY_OUTCOME_HARMFUL",
+	}
+	RemedyOutcome_value = map[string]int32{
+		"REMEDY_OUTCOME_UNSPECIFIED": 0,
+		"REMEDY_OUTCOME_WARRANTED":   1,
+		"REMEDY_OUTCOME_PRECAUTION":  2,
+		"REMEDY_OUTCOME_NEEDLESS":    3,
+		"REMEDY_OUTCOME_HARMFUL":     4,
+	}
+)
+
+func (x RemedyOutcome) Enum() *RemedyOutcome {
+	p := new(RemedyOutcome)
+	*p = x
+	return p
+}
+
+func (x RemedyOutcome) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RemedyOutcome) Descriptor() protoreflect.EnumDescriptor {
+	return file_postmortem_v1_truth_proto_enumTypes[2].Descriptor()
+}
+
+func (RemedyOutcome) Type() protoreflect.EnumType {
+	return &file_postmortem_v1_truth_proto_enumTypes[2]
+}
+
+func (x RemedyOutcome) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use RemedyOutcome.Descriptor instead.
+func (RemedyOutcome) EnumDescriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{2}
+}
+
 // A world's answer key.
 type TruthDAG struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1074,6 +1208,172 @@ func (x *NodeGrade) GetFamily() string {
 	return ""
 }
 
+// What the grader made of each part of a case. It reveals the answer key, so it
+// is no part of a GraderReport.
+type CaseMarks struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each of the case's pivots, in order.
+	Pivots []*PivotMark `protobuf:"bytes,1,rep,name=pivots,proto3" json:"pivots,omitempty"`
+	// One for each of its remedies, in order.
+	Remedies      []*RemedyMark `protobuf:"bytes,2,rep,name=remedies,proto3" json:"remedies,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CaseMarks) Reset() {
+	*x = CaseMarks{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CaseMarks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CaseMarks) ProtoMessage() {}
+
+func (x *CaseMarks) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CaseMarks.ProtoReflect.Descriptor instead.
+func (*CaseMarks) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *CaseMarks) GetPivots() []*PivotMark {
+	if x != nil {
+		return x.Pivots
+	}
+	return nil
+}
+
+func (x *CaseMarks) GetRemedies() []*RemedyMark {
+	if x != nil {
+		return x.Remedies
+	}
+	return nil
+}
+
+// What one pivot matched.
+type PivotMark struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What it matched, or why it did not.
+	Outcome PivotOutcome `protobuf:"varint,1,opt,name=outcome,proto3,enum=postmortem.v1.PivotOutcome" json:"outcome,omitempty"`
+	// The key in TruthDAG.nodes of what it matched or nearly matched, if anything.
+	NodeId        string `protobuf:"bytes,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PivotMark) Reset() {
+	*x = PivotMark{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PivotMark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PivotMark) ProtoMessage() {}
+
+func (x *PivotMark) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PivotMark.ProtoReflect.Descriptor instead.
+func (*PivotMark) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *PivotMark) GetOutcome() PivotOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return PivotOutcome_PIVOT_OUTCOME_UNSPECIFIED
+}
+
+func (x *PivotMark) GetNodeId() string {
+	if x != nil {
+		return x.NodeId
+	}
+	return ""
+}
+
+// What one remedy did.
+type RemedyMark struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For a remedy that applies to several hosts, the worst outcome on any.
+	Outcome RemedyOutcome `protobuf:"varint,1,opt,name=outcome,proto3,enum=postmortem.v1.RemedyOutcome" json:"outcome,omitempty"`
+	// The footholds that it helps to close.
+	FootholdIds   []string `protobuf:"bytes,2,rep,name=foothold_ids,json=footholdIds,proto3" json:"foothold_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemedyMark) Reset() {
+	*x = RemedyMark{}
+	mi := &file_postmortem_v1_truth_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemedyMark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemedyMark) ProtoMessage() {}
+
+func (x *RemedyMark) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_truth_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemedyMark.ProtoReflect.Descriptor instead.
+func (*RemedyMark) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_truth_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *RemedyMark) GetOutcome() RemedyOutcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return RemedyOutcome_REMEDY_OUTCOME_UNSPECIFIED
+}
+
+func (x *RemedyMark) GetFootholdIds() []string {
+	if x != nil {
+		return x.FootholdIds
+	}
+	return nil
+}
+
 var File_postmortem_v1_truth_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_truth_proto_rawDesc = "" +
@@ -1176,12 +1476,37 @@ const file_postmortem_v1_truth_proto_rawDesc = "" +
 	"\fcontribution\x18\x04 \x01(\x01R\fcontribution\x12\x14\n" +
 	"\x05stage\x18\x05 \x01(\tR\x05stage\x12\x1c\n" +
 	"\ttechnique\x18\x06 \x01(\tR\ttechnique\x12\x16\n" +
-	"\x06family\x18\a \x01(\tR\x06family*W\n" +
+	"\x06family\x18\a \x01(\tR\x06family\"t\n" +
+	"\tCaseMarks\x120\n" +
+	"\x06pivots\x18\x01 \x03(\v2\x18.postmortem.v1.PivotMarkR\x06pivots\x125\n" +
+	"\bremedies\x18\x02 \x03(\v2\x19.postmortem.v1.RemedyMarkR\bremedies\"[\n" +
+	"\tPivotMark\x125\n" +
+	"\aoutcome\x18\x01 \x01(\x0e2\x1b.postmortem.v1.PivotOutcomeR\aoutcome\x12\x17\n" +
+	"\anode_id\x18\x02 \x01(\tR\x06nodeId\"g\n" +
+	"\n" +
+	"RemedyMark\x126\n" +
+	"\aoutcome\x18\x01 \x01(\x0e2\x1c.postmortem.v1.RemedyOutcomeR\aoutcome\x12!\n" +
+	"\ffoothold_ids\x18\x02 \x03(\tR\vfootholdIds*W\n" +
 	"\x05Rules\x12\x15\n" +
 	"\x11RULES_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rRULES_CLASSIC\x10\x01\x12\x10\n" +
 	"\fRULES_STRICT\x10\x02\x12\x12\n" +
-	"\x0eRULES_BALANCED\x10\x03BGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3"
+	"\x0eRULES_BALANCED\x10\x03*\xf9\x01\n" +
+	"\fPivotOutcome\x12\x1d\n" +
+	"\x19PIVOT_OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11PIVOT_OUTCOME_HIT\x10\x01\x12\x1c\n" +
+	"\x18PIVOT_OUTCOME_LOOK_ALIKE\x10\x02\x12\x1c\n" +
+	"\x18PIVOT_OUTCOME_SUPPORTING\x10\x03\x12\x1a\n" +
+	"\x16PIVOT_OUTCOME_NO_MATCH\x10\x04\x12\x1f\n" +
+	"\x1bPIVOT_OUTCOME_UNOPENED_FILE\x10\x05\x12\x1c\n" +
+	"\x18PIVOT_OUTCOME_WRONG_FILE\x10\x06\x12\x1c\n" +
+	"\x18PIVOT_OUTCOME_WRONG_TYPE\x10\a*\xa5\x01\n" +
+	"\rRemedyOutcome\x12\x1e\n" +
+	"\x1aREMEDY_OUTCOME_UNSPECIFIED\x10\x00\x12\x1c\n" +
+	"\x18REMEDY_OUTCOME_WARRANTED\x10\x01\x12\x1d\n" +
+	"\x19REMEDY_OUTCOME_PRECAUTION\x10\x02\x12\x1b\n" +
+	"\x17REMEDY_OUTCOME_NEEDLESS\x10\x03\x12\x1a\n" +
+	"\x16REMEDY_OUTCOME_HARMFUL\x10\x04BGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3"
 
 var (
 	file_postmortem_v1_truth_proto_rawDescOnce sync.Once
@@ -1195,49 +1520,58 @@ func file_postmortem_v1_truth_proto_rawDescGZIP() []byte {
 	return file_postmortem_v1_truth_proto_rawDescData
 }
 
-var file_postmortem_v1_truth_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_postmortem_v1_truth_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_postmortem_v1_truth_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_postmortem_v1_truth_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_postmortem_v1_truth_proto_goTypes = []any{
 	(Rules)(0),            // 0: postmortem.v1.Rules
-	(*TruthDAG)(nil),      // 1: postmortem.v1.TruthDAG
-	(*Eviction)(nil),      // 2: postmortem.v1.Eviction
-	(*Foothold)(nil),      // 3: postmortem.v1.Foothold
-	(*FootholdNeed)(nil),  // 4: postmortem.v1.FootholdNeed
-	(*KnownRemedy)(nil),   // 5: postmortem.v1.KnownRemedy
-	(*PlantedOrder)(nil),  // 6: postmortem.v1.PlantedOrder
-	(*TruthNode)(nil),     // 7: postmortem.v1.TruthNode
-	(*TruthEdge)(nil),     // 8: postmortem.v1.TruthEdge
-	(*GraderReport)(nil),  // 9: postmortem.v1.GraderReport
-	(*FootholdGrade)(nil), // 10: postmortem.v1.FootholdGrade
-	(*NodeGrade)(nil),     // 11: postmortem.v1.NodeGrade
-	nil,                   // 12: postmortem.v1.TruthDAG.NodesEntry
-	nil,                   // 13: postmortem.v1.GraderReport.BreakdownEntry
-	(Verdict)(0),          // 14: postmortem.v1.Verdict
-	(*Remedy)(nil),        // 15: postmortem.v1.Remedy
-	(IOCType)(0),          // 16: postmortem.v1.IOCType
+	(PivotOutcome)(0),     // 1: postmortem.v1.PivotOutcome
+	(RemedyOutcome)(0),    // 2: postmortem.v1.RemedyOutcome
+	(*TruthDAG)(nil),      // 3: postmortem.v1.TruthDAG
+	(*Eviction)(nil),      // 4: postmortem.v1.Eviction
+	(*Foothold)(nil),      // 5: postmortem.v1.Foothold
+	(*FootholdNeed)(nil),  // 6: postmortem.v1.FootholdNeed
+	(*KnownRemedy)(nil),   // 7: postmortem.v1.KnownRemedy
+	(*PlantedOrder)(nil),  // 8: postmortem.v1.PlantedOrder
+	(*TruthNode)(nil),     // 9: postmortem.v1.TruthNode
+	(*TruthEdge)(nil),     // 10: postmortem.v1.TruthEdge
+	(*GraderReport)(nil),  // 11: postmortem.v1.GraderReport
+	(*FootholdGrade)(nil), // 12: postmortem.v1.FootholdGrade
+	(*NodeGrade)(nil),     // 13: postmortem.v1.NodeGrade
+	(*CaseMarks)(nil),     // 14: postmortem.v1.CaseMarks
+	(*PivotMark)(nil),     // 15: postmortem.v1.PivotMark
+	(*RemedyMark)(nil),    // 16: postmortem.v1.RemedyMark
+	nil,                   // 17: postmortem.v1.TruthDAG.NodesEntry
+	nil,                   // 18: postmortem.v1.GraderReport.BreakdownEntry
+	(Verdict)(0),          // 19: postmortem.v1.Verdict
+	(*Remedy)(nil),        // 20: postmortem.v1.Remedy
+	(IOCType)(0),          // 21: postmortem.v1.IOCType
 }
 var file_postmortem_v1_truth_proto_depIdxs = []int32{
-	12, // 0: postmortem.v1.TruthDAG.nodes:type_name -> postmortem.v1.TruthDAG.NodesEntry
-	8,  // 1: postmortem.v1.TruthDAG.edges:type_name -> postmortem.v1.TruthEdge
-	7,  // 2: postmortem.v1.TruthDAG.supporting:type_name -> postmortem.v1.TruthNode
-	14, // 3: postmortem.v1.TruthDAG.verdict:type_name -> postmortem.v1.Verdict
-	2,  // 4: postmortem.v1.TruthDAG.eviction:type_name -> postmortem.v1.Eviction
-	3,  // 5: postmortem.v1.Eviction.footholds:type_name -> postmortem.v1.Foothold
-	5,  // 6: postmortem.v1.Eviction.remedies:type_name -> postmortem.v1.KnownRemedy
-	6,  // 7: postmortem.v1.Eviction.planted:type_name -> postmortem.v1.PlantedOrder
-	4,  // 8: postmortem.v1.Foothold.needs:type_name -> postmortem.v1.FootholdNeed
-	15, // 9: postmortem.v1.KnownRemedy.spellings:type_name -> postmortem.v1.Remedy
-	15, // 10: postmortem.v1.PlantedOrder.remedy:type_name -> postmortem.v1.Remedy
-	16, // 11: postmortem.v1.TruthNode.type:type_name -> postmortem.v1.IOCType
-	13, // 12: postmortem.v1.GraderReport.breakdown:type_name -> postmortem.v1.GraderReport.BreakdownEntry
-	10, // 13: postmortem.v1.GraderReport.footholds:type_name -> postmortem.v1.FootholdGrade
-	7,  // 14: postmortem.v1.TruthDAG.NodesEntry.value:type_name -> postmortem.v1.TruthNode
-	11, // 15: postmortem.v1.GraderReport.BreakdownEntry.value:type_name -> postmortem.v1.NodeGrade
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	17, // 0: postmortem.v1.TruthDAG.nodes:type_name -> postmortem.v1.TruthDAG.NodesEntry
+	10, // 1: postmortem.v1.TruthDAG.edges:type_name -> postmortem.v1.TruthEdge
+	9,  // 2: postmortem.v1.TruthDAG.supporting:type_name -> postmortem.v1.TruthNode
+	19, // 3: postmortem.v1.TruthDAG.verdict:type_name -> postmortem.v1.Verdict
+	4,  // 4: postmortem.v1.TruthDAG.eviction:type_name -> postmortem.v1.Eviction
+	5,  // 5: postmortem.v1.Eviction.footholds:type_name -> postmortem.v1.Foothold
+	7,  // 6: postmortem.v1.Eviction.remedies:type_name -> postmortem.v1.KnownRemedy
+	8,  // 7: postmortem.v1.Eviction.planted:type_name -> postmortem.v1.PlantedOrder
+	6,  // 8: postmortem.v1.Foothold.needs:type_name -> postmortem.v1.FootholdNeed
+	20, // 9: postmortem.v1.KnownRemedy.spellings:type_name -> postmortem.v1.Remedy
+	20, // 10: postmortem.v1.PlantedOrder.remedy:type_name -> postmortem.v1.Remedy
+	21, // 11: postmortem.v1.TruthNode.type:type_name -> postmortem.v1.IOCType
+	18, // 12: postmortem.v1.GraderReport.breakdown:type_name -> postmortem.v1.GraderReport.BreakdownEntry
+	12, // 13: postmortem.v1.GraderReport.footholds:type_name -> postmortem.v1.FootholdGrade
+	15, // 14: postmortem.v1.CaseMarks.pivots:type_name -> postmortem.v1.PivotMark
+	16, // 15: postmortem.v1.CaseMarks.remedies:type_name -> postmortem.v1.RemedyMark
+	1,  // 16: postmortem.v1.PivotMark.outcome:type_name -> postmortem.v1.PivotOutcome
+	2,  // 17: postmortem.v1.RemedyMark.outcome:type_name -> postmortem.v1.RemedyOutcome
+	9,  // 18: postmortem.v1.TruthDAG.NodesEntry.value:type_name -> postmortem.v1.TruthNode
+	13, // 19: postmortem.v1.GraderReport.BreakdownEntry.value:type_name -> postmortem.v1.NodeGrade
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_truth_proto_init() }
@@ -1252,8 +1586,8 @@ func file_postmortem_v1_truth_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_truth_proto_rawDesc), len(file_postmortem_v1_truth_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   13,
+			NumEnums:      3,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

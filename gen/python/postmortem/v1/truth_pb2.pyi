@@ -56,6 +56,82 @@ case still ranks above a weaker one. Made for training.
 """
 global___Rules = Rules
 
+class _PivotOutcome:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PivotOutcomeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_PivotOutcome.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    PIVOT_OUTCOME_UNSPECIFIED: _PivotOutcome.ValueType  # 0
+    """Never sent."""
+    PIVOT_OUTCOME_HIT: _PivotOutcome.ValueType  # 1
+    """It proves a node."""
+    PIVOT_OUTCOME_LOOK_ALIKE: _PivotOutcome.ValueType  # 2
+    """It blames a honeypot."""
+    PIVOT_OUTCOME_SUPPORTING: _PivotOutcome.ValueType  # 3
+    """It is a supporting fact."""
+    PIVOT_OUTCOME_NO_MATCH: _PivotOutcome.ValueType  # 4
+    """It matches nothing."""
+    PIVOT_OUTCOME_UNOPENED_FILE: _PivotOutcome.ValueType  # 5
+    """It would prove a node, had its file been opened."""
+    PIVOT_OUTCOME_WRONG_FILE: _PivotOutcome.ValueType  # 6
+    """It has a node's value, but cites a file that does not count for it."""
+    PIVOT_OUTCOME_WRONG_TYPE: _PivotOutcome.ValueType  # 7
+    """It has a node's value, but another type."""
+
+class PivotOutcome(_PivotOutcome, metaclass=_PivotOutcomeEnumTypeWrapper):
+    """How a pivot fared."""
+
+PIVOT_OUTCOME_UNSPECIFIED: PivotOutcome.ValueType  # 0
+"""Never sent."""
+PIVOT_OUTCOME_HIT: PivotOutcome.ValueType  # 1
+"""It proves a node."""
+PIVOT_OUTCOME_LOOK_ALIKE: PivotOutcome.ValueType  # 2
+"""It blames a honeypot."""
+PIVOT_OUTCOME_SUPPORTING: PivotOutcome.ValueType  # 3
+"""It is a supporting fact."""
+PIVOT_OUTCOME_NO_MATCH: PivotOutcome.ValueType  # 4
+"""It matches nothing."""
+PIVOT_OUTCOME_UNOPENED_FILE: PivotOutcome.ValueType  # 5
+"""It would prove a node, had its file been opened."""
+PIVOT_OUTCOME_WRONG_FILE: PivotOutcome.ValueType  # 6
+"""It has a node's value, but cites a file that does not count for it."""
+PIVOT_OUTCOME_WRONG_TYPE: PivotOutcome.ValueType  # 7
+"""It has a node's value, but another type."""
+global___PivotOutcome = PivotOutcome
+
+class _RemedyOutcome:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _RemedyOutcomeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_RemedyOutcome.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    REMEDY_OUTCOME_UNSPECIFIED: _RemedyOutcome.ValueType  # 0
+    """Never sent."""
+    REMEDY_OUTCOME_WARRANTED: _RemedyOutcome.ValueType  # 1
+    """It helps to close a foothold."""
+    REMEDY_OUTCOME_PRECAUTION: _RemedyOutcome.ValueType  # 2
+    """It is allowed, but closes nothing."""
+    REMEDY_OUTCOME_NEEDLESS: _RemedyOutcome.ValueType  # 3
+    """Nothing called for it."""
+    REMEDY_OUTCOME_HARMFUL: _RemedyOutcome.ValueType  # 4
+    """It breaks something that the site needs."""
+
+class RemedyOutcome(_RemedyOutcome, metaclass=_RemedyOutcomeEnumTypeWrapper):
+    """How a remedy fared."""
+
+REMEDY_OUTCOME_UNSPECIFIED: RemedyOutcome.ValueType  # 0
+"""Never sent."""
+REMEDY_OUTCOME_WARRANTED: RemedyOutcome.ValueType  # 1
+"""It helps to close a foothold."""
+REMEDY_OUTCOME_PRECAUTION: RemedyOutcome.ValueType  # 2
+"""It is allowed, but closes nothing."""
+REMEDY_OUTCOME_NEEDLESS: RemedyOutcome.ValueType  # 3
+"""Nothing called for it."""
+REMEDY_OUTCOME_HARMFUL: RemedyOutcome.ValueType  # 4
+"""It breaks something that the site needs."""
+global___RemedyOutcome = RemedyOutcome
+
 @typing.final
 class TruthDAG(google.protobuf.message.Message):
     """A world's answer key."""
@@ -577,3 +653,77 @@ class NodeGrade(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["contribution", b"contribution", "family", b"family", "is_honeypot", b"is_honeypot", "matched", b"matched", "stage", b"stage", "technique", b"technique", "weight", b"weight"]) -> None: ...
 
 global___NodeGrade = NodeGrade
+
+@typing.final
+class CaseMarks(google.protobuf.message.Message):
+    """What the grader made of each part of a case. It reveals the answer key, so it
+    is no part of a GraderReport.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PIVOTS_FIELD_NUMBER: builtins.int
+    REMEDIES_FIELD_NUMBER: builtins.int
+    @property
+    def pivots(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PivotMark]:
+        """One for each of the case's pivots, in order."""
+
+    @property
+    def remedies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RemedyMark]:
+        """One for each of its remedies, in order."""
+
+    def __init__(
+        self,
+        *,
+        pivots: collections.abc.Iterable[global___PivotMark] | None = ...,
+        remedies: collections.abc.Iterable[global___RemedyMark] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["pivots", b"pivots", "remedies", b"remedies"]) -> None: ...
+
+global___CaseMarks = CaseMarks
+
+@typing.final
+class PivotMark(google.protobuf.message.Message):
+    """What one pivot matched."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OUTCOME_FIELD_NUMBER: builtins.int
+    NODE_ID_FIELD_NUMBER: builtins.int
+    outcome: global___PivotOutcome.ValueType
+    """What it matched, or why it did not."""
+    node_id: builtins.str
+    """The key in TruthDAG.nodes of what it matched or nearly matched, if anything."""
+    def __init__(
+        self,
+        *,
+        outcome: global___PivotOutcome.ValueType = ...,
+        node_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["node_id", b"node_id", "outcome", b"outcome"]) -> None: ...
+
+global___PivotMark = PivotMark
+
+@typing.final
+class RemedyMark(google.protobuf.message.Message):
+    """What one remedy did."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OUTCOME_FIELD_NUMBER: builtins.int
+    FOOTHOLD_IDS_FIELD_NUMBER: builtins.int
+    outcome: global___RemedyOutcome.ValueType
+    """For a remedy that applies to several hosts, the worst outcome on any."""
+    @property
+    def foothold_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The footholds that it helps to close."""
+
+    def __init__(
+        self,
+        *,
+        outcome: global___RemedyOutcome.ValueType = ...,
+        foothold_ids: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["foothold_ids", b"foothold_ids", "outcome", b"outcome"]) -> None: ...
+
+global___RemedyMark = RemedyMark
