@@ -47,7 +47,9 @@ func tableOf(techniques []worldgen.Technique) string {
 
 const (
 	tableHeading = "| Stage | Name | ATT&CK | Variations | Benign twin |\n"
-	sitesHeading = "\n## On sites\n\nThe breach tasks have ways in of their own, each with the family that proves it. Of the techniques above, they use those that a well-run site allows its staff.\n\n"
+	sitesHeading = "\n## On sites\n\n" +
+		"These are the techniques of the breach tasks. Each way in is followed, in brackets, by its [family](breaches.md#what-decides): the kind of evidence that exposes it. " +
+		"From the table above, these tasks use only the techniques whose benign twins a well-run company would allow.\n\n"
 )
 
 func TestTheDocsListEveryTechnique(t *testing.T) {

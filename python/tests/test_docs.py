@@ -193,6 +193,13 @@ def test_the_training_pages_short_programs_run(root, words, expected):
     assert expected in output_of(sys.executable, "-c", block_with(words, root / "docs/training.md"))
 
 
+def test_the_openenv_page_plays_a_site(root, server):
+    program = block_with("GenericEnvClient", root / "docs/openenv.md").replace("http://127.0.0.1:7860", server.url)
+    printed = output_of(sys.executable, "-c", program)
+    assert "THE SITE'S RULES" in printed
+    assert float(printed.split()[-1]) == 0
+
+
 def test_the_python_reference_has_every_public_name(root):
     pm = postmortem
     names = set(pm.__all__)
