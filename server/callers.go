@@ -83,7 +83,7 @@ func (c *caller) require(role store.Role) error {
 	if c.has(role) {
 		return nil
 	}
-	return status.Error(codes.PermissionDenied, cmp.Or(c.refusal, "this needs the role "+string(role)+", and the token's is "+string(c.role)))
+	return status.Error(codes.PermissionDenied, cmp.Or(c.refusal, "this needs the role "+string(role)+", but the token has the role "+string(c.role)))
 }
 
 // callers tells who a call is from.
@@ -113,9 +113,9 @@ type knownToken struct {
 
 func newCallers(config Config, stored store.Tenants) *callers {
 	open := store.Tenant{WorldKey: config.WorldKey, MaxEpisodes: cmp.Or(config.MaxEpisodes, DefaultMaxEpisodes)}
-	refusal := "X-Grader-Token is missing or wrong; the command line sends $GRADER_TOKEN as that"
+	refusal := "X-Grader-Token is missing or wrong; send the server's grader token in that header, or set GRADER_TOKEN for the command line"
 	if config.GraderToken == "" {
-		refusal = "the answer key is closed; start the server with GRADER_TOKEN set, and send it as X-Grader-Token"
+		refusal = "the answer key is closed, like every call for graders, because the server has no grader token; start the server with GRADER_TOKEN set, and send it as X-Grader-Token"
 	}
 	shared := newConcurrency()
 	return &callers{
@@ -141,7 +141,7 @@ func (c *callers) identify(ctx context.Context) (*caller, error) {
 	}
 	scheme, secret, _ := strings.Cut(given[0], " ")
 	if !strings.EqualFold(scheme, "bearer") || len(secret) > maxTokenBytes {
-		return nil, status.Error(codes.Unauthenticated, "the authorization is not a token: "+headerHint)
+		return nil, status.Error(codes.Unauthenticated, "the Authorization header is not a bearer token: "+headerHint)
 	}
 	who, err := c.lookUp(ctx, strings.TrimSpace(secret))
 	if who == nil && err == nil {

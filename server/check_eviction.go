@@ -43,7 +43,7 @@ func isIncomplete(remedy worldgen.Remedy) bool { return !remedy.Do.Valid() || re
 func checkNeeds(needs [][]string, known map[string]bool) error {
 	isEmpty := func(ids []string) bool { return len(ids) == 0 }
 	if len(needs) == 0 || slices.ContainsFunc(needs, isEmpty) {
-		return errors.New("must have needs, each of which lists a known remedy")
+		return errors.New("must have needs, each of which lists the id of a known remedy")
 	}
 	for _, id := range slices.Concat(needs...) {
 		if !known[id] {

@@ -40,7 +40,7 @@ func inverse[Own comparable, Enum ~int32](field string, table map[Own]Enum) func
 	}
 	return func(enum Enum) (Own, error) {
 		if enum < 0 || int(enum) >= len(owns) {
-			return owns[0], fmt.Errorf("unknown %s %d", field, enum)
+			return owns[0], fmt.Errorf("unknown %s %d; use one of the values that /v1/openapi.json lists", field, enum)
 		}
 		return owns[enum], nil
 	}

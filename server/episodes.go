@@ -15,9 +15,9 @@ import (
 )
 
 var (
-	errNoEpisode    = status.Error(codes.NotFound, "no such episode: it was closed, has expired or never existed")
+	errNoEpisode    = status.Error(codes.NotFound, "no such episode: it was closed, has expired or never existed; reset to start a new one")
 	errNoEpisodeID  = status.Error(codes.FailedPrecondition, "no episode_id was given; reset first, and pass the id it returns")
-	errAbandoned    = status.Error(codes.FailedPrecondition, "the episode was closed, left idle or its run was ended, and it scores 0")
+	errAbandoned    = status.Error(codes.FailedPrecondition, "the episode was abandoned and scores 0: it was closed or left idle, or its run was ended")
 	errAnotherWorld = status.Error(codes.FailedPrecondition,
 		"this server makes a different world for the episode than the one that started it; it needs the same world key and task version")
 	errActionsTooLarge = status.Errorf(codes.ResourceExhausted,
@@ -157,7 +157,7 @@ func (e *episodes) settle(who *caller, written []*move) (lost []*move) {
 		case errors.Is(m.Err, store.ErrFull):
 			m.Err = errFull(who)
 		case m.Kind == store.Create && (m.Episode.World != m.asked.World || m.Episode.Options != m.asked.Options):
-			m.Err = status.Error(codes.Aborted, "this request_id was already used for a different reset")
+			m.Err = status.Error(codes.Aborted, "this request_id was already used for a different reset; give each new reset a new random request_id")
 		case m.Kind == store.Create && m.Episode.Digest != m.asked.Digest:
 			m.Err = errAnotherWorld
 		default:

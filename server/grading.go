@@ -102,7 +102,7 @@ func (s *graderService) ListFiles(ctx context.Context, request *pb.ListFilesRequ
 	files := world.Host.Files()
 	first, err := strconv.Atoi(cmp.Or(request.PageToken, "0"))
 	if err != nil || first < 0 || first > len(files) {
-		return nil, invalid(errors.New("page_token is not one that this world gave"))
+		return nil, invalid(errors.New("page_token is not one that this world gave; send the last next_page_token, or none for the first page"))
 	}
 	page, size := new(pb.ListFilesResponse), 0
 	for i := first; i < len(files); i++ {

@@ -38,7 +38,7 @@ func (g *guard) admit(ctx context.Context, method string) (who *caller, err erro
 	needs, listed := permissions[method]
 	switch {
 	case !listed:
-		return nil, status.Error(codes.PermissionDenied, "nobody may call "+method)
+		return nil, status.Error(codes.PermissionDenied, "this server does not offer "+method)
 	case needs == anyone:
 		return nil, nil
 	}

@@ -171,7 +171,7 @@ func millionths(grade *grader.Report) int64 {
 func checkRetry(ctx context.Context, record *store.Episode, action env.Action, index int) error {
 	next := record.Actions.Len()
 	if index != next-1 || next == 0 {
-		return status.Errorf(codes.Aborted, "step_index is %d, but the episode's next step is %d", index, next)
+		return status.Errorf(codes.Aborted, "step_index is %d, but the episode's next step is %d; send the step_count of the last result", index, next)
 	}
 	taken, err := actionsOf(ctx, record)
 	if err == nil && !taken[index].Equal(action) {

@@ -23,7 +23,7 @@ const (
 	shellOutcomeBytes = fixedBytes + 9<<10
 )
 
-var errReplyFull = status.Errorf(codes.ResourceExhausted, "not run: the batch's reply reached the limit of %d MiB", rpc.MaxBatchReplyBytes>>20)
+var errReplyFull = status.Errorf(codes.ResourceExhausted, "not run: the batch's reply reached the limit of %d MiB; send this operation again in another batch", rpc.MaxBatchReplyBytes>>20)
 
 // replyBudget holds one call's reply within its limit, and within the tenant's share of memory. It
 // measures each step before that is stored, so a step that is refused has not been taken.

@@ -107,7 +107,7 @@ func (a *worldAccess) fetch(ctx context.Context, player string, handle *cachedWo
 	}
 	var made bool
 	if a.cached, a.form, made, err = worlds.get(a.who.Name, a.name, id, player); err != nil {
-		return fmt.Errorf("make %s: %w", a.name.Task, err)
+		return fmt.Errorf("generate a world of %s: %w", a.name.Task, err)
 	}
 	if made {
 		a.who.chargeForSite(a.form.whole)

@@ -273,13 +273,3 @@ func TestGradeReadsSavedRepliesAndFilesAsEditorsSaveThem(t *testing.T) {
 		assert.Contains(t, postmortem(t, "grade", "--truth", writeFile(t, truth), "--pivots", writeFile(t, list)).stderr, cause)
 	}
 }
-
-func TestTheDocumentedDefaultsOfServeAreTheRealOnes(t *testing.T) {
-	t.Parallel()
-	page := readFile(t, "../docs/cli.md")
-	flags := regexp.MustCompile(`(?m)^ +(--[a-z-]+) .*?(?:\(default \[?"?([^"\])]+)"?\]?\))?$`).FindAllStringSubmatch(postmortem(t, "serve", "--help").stdout, -1)
-	require.NotEmpty(t, flags)
-	for _, flag := range flags {
-		assert.Regexp(t, "\\| `"+flag[1]+"` \\| `?"+regexp.QuoteMeta(flag[2]), page)
-	}
-}

@@ -140,7 +140,7 @@ func TestWorkersDrainOneRunWhichIsThenComparedAndReplayed(t *testing.T) {
 	assert.Subset(t, list(workers[0].object(t)["tasks"])[1], object{"task": "timestomp_proxy", "episodes": 20.0, "mean": 1.0})
 	cheat := as(runner, "eval", "--suite", "june", "--policy", "nothing", "--min-score", "0.6")
 	assert.Equal(t, 1, cheat.code)
-	assert.Contains(t, as(runner, "eval", "--run", regexp.MustCompile(`run-\w+`).FindString(cheat.stderr)).stderr, `the run is "nothing"'s`)
+	assert.Contains(t, as(runner, "eval", "--run", regexp.MustCompile(`run-\w+`).FindString(cheat.stderr)).stderr, `the run was started by the policy or model "nothing"`)
 
 	var files []string
 	for i, played := range []finished{workers[0], cheat} {

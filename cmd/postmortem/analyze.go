@@ -30,7 +30,13 @@ func newAnalyze() *cobra.Command {
 		Aliases: []string{"analyse"},
 		Short:   "Triage real Linux evidence, and write a report that cites it",
 		Long: "Triage real Linux evidence, and write a report that cites it.\n\n" + evidenceHelp +
-			"\nWithout --auth it uses rules alone. The exit code is 0 whatever the verdict, and 3 if the report is partial.",
+			"\nWithout --auth, only built-in rules investigate and no model is used.\n" +
+			"The exit code is 0 whatever the verdict, 1 if the evidence changed during the run, and 3 if the report is partial.",
+		Example: examples(
+			"postmortem analyze /mnt/disk --out out/web1",
+			"postmortem analyze web1.qcow2 --sigma sigma/rules/linux --tz Europe/Berlin",
+			"postmortem analyze /mnt/disk --auth api --context \"The shop was defaced on 9 March\"",
+		),
 		RunE: run(func(cmd *cobra.Command, paths []string) error {
 			if err := a.complete(cmd, paths); err != nil {
 				return err
@@ -51,12 +57,16 @@ func newAnalyze() *cobra.Command {
 	}
 	a.addAll(cmd.Flags())
 	a.models.addForPerson(cmd.Flags())
-	cmd.Flags().StringVar(&a.Context, "context", "", "what is known of the case, as `TEXT` for the models")
-	cmd.Flags().BoolVar(&a.intelNetwork, "intel-network", false, "send public indicators to VirusTotal, MalwareBazaar and AbuseIPDB, as far as their keys are set")
-	cmd.Flags().BoolVar(&a.offline, "offline", false, "open no connection, whatever other flags and the environment say")
-	cmd.Flags().StringVar(&a.draftKey, "draft-key", "", "also write a draft answer key for postmortem task add to this new `FILE`")
-	cmd.Flags().BoolVar(&a.HashImages, "hash-images", false, "put the SHA-256 of each whole disk image in the manifest, however large it is")
-	cmd.Flags().BoolVar(&a.asJSON, "json", false, "print findings.json instead of a summary")
+	cmd.Flags().StringVar(&a.Context, "context", "",
+		"Tell the models what you know of the case, as `TEXT`, such as \"Card data from this shop was on sale on 9 March\".")
+	cmd.Flags().BoolVar(&a.intelNetwork, "intel-network", false,
+		"Look up public addresses, domains and hashes at VirusTotal, MalwareBazaar and AbuseIPDB. Only the services whose API key is set are asked.")
+	cmd.Flags().BoolVar(&a.offline, "offline", false, "Open no network connection, whatever the other flags and the environment say.")
+	cmd.Flags().StringVar(&a.draftKey, "draft-key", "",
+		"Also write a draft answer key to this new `FILE`, for you to correct and give to postmortem task add.")
+	cmd.Flags().BoolVar(&a.HashImages, "hash-images", false,
+		"Put the SHA-256 of every whole disk image in the manifest. Without this flag, large images are not hashed whole.")
+	cmd.Flags().BoolVar(&a.asJSON, "json", false, "Print findings.json instead of the summary.")
 	return cmd
 }
 
@@ -88,7 +98,7 @@ func (a *analyzeFlags) checkDraftKey() error {
 	if a.draftKey == "" {
 		return nil
 	} else if _, err := os.Lstat(a.draftKey); err == nil {
-		return badInput(fmt.Errorf("%s exists, and may hold your corrections; name a new file", a.draftKey))
+		return badInput(fmt.Errorf("--draft-key: %s exists, and may hold your corrections; name a new file", a.draftKey))
 	} else if err := checkFolderOf(a.draftKey); err != nil {
 		return badInput(err)
 	}

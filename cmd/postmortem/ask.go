@@ -22,9 +22,12 @@ func newAsk() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "ask WORKSPACE [QUESTION]",
-		Short: "Put questions on a finished case to a model, which must cite the evidence",
-		Long:  "Put questions on a finished case to a model, which must cite the evidence.\n\nWithout a QUESTION it reads one from each line of input, until exit, quit or the input's end.",
-		Args:  cobra.MinimumNArgs(1),
+		Short: "Ask a model about a finished case",
+		Long: "Ask a model about a finished case. Its answers must cite the evidence.\n\n" +
+			"WORKSPACE is the folder that postmortem analyze wrote.\n" +
+			"Without a QUESTION, each line of input is a question, until you type exit or quit or the input ends.",
+		Example: examples("postmortem ask out/web1 \"How did the intruder get in?\" --auth api"),
+		Args:    cobra.MinimumNArgs(1),
 		RunE: run(func(cmd *cobra.Command, args []string) (err error) {
 			if c.Models, err = models.options(func(line string) { cmd.PrintErrln(line) }); err != nil {
 				return badInput(err)
@@ -52,8 +55,8 @@ func newAsk() *cobra.Command {
 	}
 	models.addForPerson(cmd.Flags())
 	c.addIntel(cmd.Flags())
-	cmd.Flags().StringArrayVar(&c.Evidence, "evidence", nil, "the evidence's `PATH`, if it has moved; may repeat")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print each answer as JSON")
+	cmd.Flags().StringArrayVar(&c.Evidence, "evidence", nil, "Read the evidence from this `PATH`, if it has moved since the analysis. May be repeated.")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "Print each answer as JSON.")
 	return cmd
 }
 

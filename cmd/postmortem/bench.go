@@ -19,9 +19,9 @@ func newBench() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "bench",
-		Short: "Measure a server's CPU and memory under a trainer's load, and beside an empty handler",
-		Long: "Measure a server's CPU and memory under a trainer's load, and beside an empty handler.\n" +
-			"The servers are child processes on loopback. All of it takes about 15 minutes on two cores, and 8 GB of memory.",
+		Short: "Measure a server's CPU time and memory under load",
+		Long: "Measure the CPU time and memory that a server needs under a simulated training load.\n\n" +
+			"It starts its own servers on loopback. Measuring every part takes about 15 minutes on two cores, and 8 GB of memory.",
 		Example: "  postmortem bench --only cores,replicas\n  postmortem bench --only hosts --live 4096",
 		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
@@ -49,14 +49,17 @@ func newBench() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&config.Callers, "callers", 32, "concurrent callers")
-	flags.IntVar(&config.Episodes, "episodes", 8192, "episodes in a batched round; the other rounds play a quarter as many")
-	flags.IntVar(&config.Rounds, "rounds", 5, "rounds of each measurement; the median is reported")
-	flags.IntVar(&config.LiveEpisodes, "live", 100_000, "episodes held at once to measure memory; below 32768, the trainer's loads shrink with it")
-	flags.StringSliceVar(&config.Parts, "only", bench.Parts, "the `PARTS` to measure, separated by commas")
-	flags.StringVar(&config.ReplicaStore, "replica-store", "", "the `URL` of a scratch PostgreSQL database for the replicas to share (default: a new SQLite file)")
-	flags.BoolVar(&config.WholeEpisodes, "whole-episodes", false, "on sites too, have each episode of a group take every action, and not an eighth of them")
-	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	flags.IntVar(&config.Callers, "callers", 32, "Send calls from `N` clients at once.")
+	flags.IntVar(&config.Episodes, "episodes", 8192, "Play `N` episodes in each round that uses batches. The other rounds play a quarter as many.")
+	flags.IntVar(&config.Rounds, "rounds", 5, "Repeat each measurement `N` times, and report the median.")
+	flags.IntVar(&config.LiveEpisodes, "live", 100_000,
+		"Hold `N` episodes at once to measure memory. Below 32768, the simulated training loads shrink too.")
+	flags.StringSliceVar(&config.Parts, "only", bench.Parts, "Measure only these `PARTS`, separated by commas. docs/performance.md describes each.")
+	flags.StringVar(&config.ReplicaStore, "replica-store", "",
+		"Have the replicas share the PostgreSQL database at this `URL`. Use a scratch database. (default: a new SQLite file)")
+	flags.BoolVar(&config.WholeEpisodes, "whole-episodes", false,
+		"In the sites part, have every episode take all of its actions, instead of an eighth of them. This takes eight times as long.")
+	flags.BoolVar(&asJSON, "json", false, "Print the results as JSON instead of tables.")
 	cmd.AddCommand(&cobra.Command{
 		Use: "child", Hidden: true, Args: cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {

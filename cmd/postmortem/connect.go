@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"strings"
@@ -39,19 +40,24 @@ type target struct {
 }
 
 func (t *target) addServerFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&t.address, "server", "", "a running server's gRPC `ADDR` (default: start one in this process)")
+	cmd.Flags().StringVar(&t.address, "server", "",
+		"Use the running server at this gRPC address, written as `HOST:PORT`. (default: a private server inside this command)")
 	addTasksFlag(cmd.Flags(), &t.tasksDir)
 	t.addAccessFlags(cmd)
 }
 
 func (t *target) addAccessFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&t.token, "token", "", "a tenant's `TOKEN` for --server (default: $POSTMORTEM_TOKEN)")
-	cmd.Flags().BoolVar(&t.useTLS, "tls", false, "reach --server over TLS")
-	cmd.Flags().StringVar(&t.authority, "tls-ca", "", "the same, trusting the certificates in this PEM `FILE`")
+	cmd.Flags().StringVar(&t.token, "token", "", "Send this `TOKEN` to a server that runs with --auth. (default: $POSTMORTEM_TOKEN)")
+	cmd.Flags().BoolVar(&t.useTLS, "tls", false, "Connect to --server over TLS, trusting the system's certificate authorities.")
+	cmd.Flags().StringVar(&t.authority, "tls-ca", "", "Connect to --server over TLS, trusting the certificates in this PEM `FILE`.")
 }
 
 func (t *target) dialOptions() (options []grpc.DialOption, err error) {
-	if token := cmp.Or(t.token, environment("POSTMORTEM_TOKEN")); token != "" {
+	token := cmp.Or(t.token, environment("POSTMORTEM_TOKEN"))
+	if !fitsAHeader(token) {
+		return nil, errors.New("the token in --token or POSTMORTEM_TOKEN has a character that no token has; copy it again")
+	}
+	if token != "" {
 		options = append(options, client.WithToken(token))
 	}
 	// A server without tenants knows its graders by this.
@@ -63,17 +69,41 @@ func (t *target) dialOptions() (options []grpc.DialOption, err error) {
 	}
 	secure := credentials.NewTLS(nil)
 	if t.authority != "" {
-		secure, err = credentials.NewClientTLSFromFile(t.authority, "")
+		if secure, err = trusting(t.authority); err != nil {
+			return nil, err
+		}
 	}
 	if t.address != "" && (t.useTLS || t.authority != "") {
 		options = append(options, grpc.WithTransportCredentials(secure))
 	}
-	return options, err
+	return options, nil
+}
+
+func trusting(authority string) (credentials.TransportCredentials, error) {
+	secure, err := credentials.NewClientTLSFromFile(authority, "")
+	if _, unread := errors.AsType[*fs.PathError](err); err == nil || unread {
+		return secure, err
+	}
+	return nil, fmt.Errorf("--tls-ca: %s holds no certificate in PEM format", authority)
+}
+
+// fitsAHeader says whether gRPC can send a token.
+func fitsAHeader(token string) bool {
+	return !strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+func checkServerAddress(address string) error {
+	_, _, err := net.SplitHostPort(address)
+	if err != nil || isWebURL(address) {
+		return fmt.Errorf("--server takes the gRPC address as HOST:PORT, such as %s, not %q", defaultGRPC, address)
+	}
+	return nil
 }
 
 func (t *target) addFlags(cmd *cobra.Command) {
 	t.addServerFlag(cmd)
-	cmd.Flags().StringVar(&t.worldKey, "world-key", "", "the embedded server's world `KEY` (default: $POSTMORTEM_WORLD_KEY)")
+	cmd.Flags().StringVar(&t.worldKey, "world-key", "",
+		"Generate the worlds from this secret `KEY`, so that nobody without it can work out the answers. Not with --server. (default: $POSTMORTEM_WORLD_KEY)")
 }
 
 func (t *target) key() string { return cmp.Or(t.worldKey, os.Getenv("POSTMORTEM_WORLD_KEY")) }
@@ -93,7 +123,7 @@ type session struct {
 func (t *target) connect(ctx context.Context) (_ *session, err error) {
 	s, address := new(session), t.address
 	if address != "" && t.worldKey+t.tasksDir != "" {
-		return nil, badInput(errors.New("give --server, or --world-key and --tasks, and not both: a server has its own"))
+		return nil, badInput(errors.New("give --server, or --world-key and --tasks, and not both: a running server uses the world key and tasks that it was started with"))
 	}
 	if address == "" {
 		t.graderToken = rand.Text()
@@ -105,8 +135,8 @@ func (t *target) connect(ctx context.Context) (_ *session, err error) {
 			return nil, err
 		}
 		address = s.embedded.GRPC
-	} else if _, _, err := net.SplitHostPort(address); err != nil || strings.HasPrefix(address, "http") && strings.Contains(address, "//") {
-		return nil, badInput(fmt.Errorf("--server takes the gRPC address as HOST:PORT, such as %s, not %q", defaultGRPC, address))
+	} else if err := checkServerAddress(address); err != nil {
+		return nil, badInput(err)
 	}
 	options, err := t.dialOptions()
 	if err == nil {
@@ -121,15 +151,15 @@ func (t *target) connect(ctx context.Context) (_ *session, err error) {
 	catalogue, err := client.Retry(ctx, s.Client, s.Environment.ListTasks, &pb.ListTasksRequest{})
 	if code := status.Code(err); code == codes.Unauthenticated || code == codes.PermissionDenied {
 		s.close()
-		return nil, badInput(fmt.Errorf("%s; give a runner's or a grader's token in POSTMORTEM_TOKEN or --token", causeOf(err)))
+		return nil, badInput(fmt.Errorf("%w; give a runner's or a grader's token in POSTMORTEM_TOKEN or --token", err))
 	}
 	if status.Code(err) == codes.ResourceExhausted {
 		s.close()
-		return nil, errors.New(causeOf(err))
+		return nil, err
 	}
 	if err != nil {
 		s.close()
-		return nil, fmt.Errorf("no gRPC server answers at %s (a server's default is %s): %s", address, defaultGRPC, status.Convert(err).Message())
+		return nil, fmt.Errorf("no gRPC server answers at %s: %s", address, eval.Explain(err))
 	}
 	s.tasks, s.worldKeyID = catalogue.Tasks, catalogue.WorldKeyId
 	return s, nil

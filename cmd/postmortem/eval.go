@@ -17,6 +17,11 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
+var policyHelp = "Have this `POLICY` play: openai (a model at OpenAI or a compatible server), anthropic (a model at Anthropic), " +
+	"baseline (a scripted checklist), triage (the rules of postmortem analyze), " +
+	"a script that follows one idea (" + strings.Join(policy.Routines, ", ") + ") " +
+	"or a cheat that only guesses (" + strings.Join(policy.Cheats, ", ") + ")."
+
 type evalOptions struct {
 	target   target
 	settings eval.Settings
@@ -35,10 +40,10 @@ func newEval() *cobra.Command {
 	var o evalOptions
 	cmd := &cobra.Command{
 		Use:   "eval",
-		Short: "Play a policy through tasks and score it",
-		Long: "Play a policy through tasks and score it.\n\n" +
-			"--policy openai reads API_BASE_URL, MODEL_NAME, and HF_TOKEN or OPENAI_API_KEY.\n" +
-			"--policy anthropic reads ANTHROPIC_BASE_URL, MODEL_NAME and ANTHROPIC_API_KEY.",
+		Short: "Have a model or a script play tasks, and print its scores",
+		Long: "Have a model or a script play tasks, and print its scores. The player is called the policy.\n\n" +
+			"--policy openai needs a key in OPENAI_API_KEY or HF_TOKEN.\n" +
+			"--policy anthropic needs a key in ANTHROPIC_API_KEY, and --model.",
 		Example: "  postmortem eval --task breach_easy,breach_medium,breach_hard --seeds 0-29\n" +
 			"  postmortem eval --policy openai --task breach_hard --set hosts=8 --split test --seeds 0-49 --out run.jsonl",
 		Args: cobra.NoArgs,
@@ -46,23 +51,26 @@ func newEval() *cobra.Command {
 	}
 	o.target.addFlags(cmd)
 	flags, s := cmd.Flags(), &o.settings
-	flags.StringVar(&s.Policy, "policy", "baseline", "who plays: baseline, openai (any compatible endpoint), anthropic, triage (the investigator), a single routine ("+strings.Join(policy.Routines, ", ")+") or a cheat: "+strings.Join(policy.Cheats, ", "))
-	flags.StringSliceVar(&s.Tasks, "task", nil, "`NAME`s or NAME@VERSION, separated by commas, or all (default: version 1 of the classic and intrusion tasks, and any packs)")
-	flags.Int64Var(&s.FirstSeed, "seed", 42, "the one seed to play")
-	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included")
-	flags.StringVar(&s.Split, "split", "train", "train, validation or test")
+	flags.StringVar(&s.Policy, "policy", "baseline", policyHelp)
+	flags.StringSliceVar(&s.Tasks, "task", nil,
+		"Play the tasks with these `NAMES`, separated by commas, or all. NAME@VERSION pins a version. (default: version 1 of the classic and intrusion tasks, and any in --tasks)")
+	flags.Int64Var(&s.FirstSeed, "seed", 42, "Play one world of each task, the one with this `SEED`.")
+	flags.StringVar(&o.seeds, "seeds", "", "Play a world of each task for every seed in the range `FIRST-LAST`. For example, 0-99 plays 100 worlds.")
+	flags.StringVar(&s.Split, "split", "train", splitHelp)
 	flags.StringSliceVar(&s.Techniques, "techniques", nil, techniquesHelp)
-	flags.StringSliceVar(&s.ExcludeTechniques, "exclude-techniques", nil, "keep these techniques out of the worlds: `NAME`s or ATT&CK ids, separated by commas")
+	flags.StringSliceVar(&s.ExcludeTechniques, "exclude-techniques", nil, excludeTechniquesHelp)
 	addSetFlag(flags, &s.Overrides)
-	flags.BoolVar(&s.Shell, "shell", false, "offer the Shell action, a read-only command line on the host; the breach tasks always do")
-	flags.StringVar(&s.Rules, "rules", "", "classic, strict or balanced (default: the task's)")
-	flags.StringVar(&s.Feedback, "feedback", "", "dense or terminal (default: the task's); a policy is shown no reward either way")
-	flags.IntVar(&s.Repeats, "repeats", 1, "episodes per world, for pass@k and pass^k")
-	flags.IntVar(&s.MaxSteps, "max-steps", 0, "end an episode with a score of 0 after `N` steps (default: the budget)")
-	flags.IntVar(&o.parallel, "parallel", 8, "episodes played at once")
-	flags.StringVar(&o.out.Path, "out", "", "write every action and observation to this JSONL `FILE`")
-	flags.BoolVar(&o.out.Resume, "resume", false, "finish the run in --out, with its own settings; start one if there is none")
-	flags.BoolVar(&o.out.Overwrite, "overwrite", false, "replace the run in --out")
+	flags.BoolVar(&s.Shell, "shell", false, "Offer the Shell action, a read-only command line on the host. The breach tasks always offer it.")
+	flags.StringVar(&s.Rules, "rules", "", "Grade under these `RULES`: classic, strict or balanced. (default: the task's own)")
+	flags.StringVar(&s.Feedback, "feedback", "",
+		"Choose the `KIND` of reward: dense (at each step) or terminal (only at the end). The policy is shown no reward either way. (default: the task's own)")
+	flags.IntVar(&s.Repeats, "repeats", 1, "Play each world `N` times. Above 1, the results also give pass@k and pass^k.")
+	flags.IntVar(&s.MaxSteps, "max-steps", 0, "Stop an episode after `N` steps, and score it 0. (default: the task's budget)")
+	flags.IntVar(&o.parallel, "parallel", 8, "Play `N` episodes at once.")
+	flags.StringVar(&o.out.Path, "out", "", "Record every action, observation and score in this run `FILE` (JSON Lines), for view, compare and replay.")
+	flags.BoolVar(&o.out.Resume, "resume", false,
+		"Finish the run in --out, with the settings that it was started with. If the file does not exist, start the run.")
+	flags.BoolVar(&o.out.Overwrite, "overwrite", false, "Replace the file that --out names, if it exists.")
 	o.model.addFlags(flags, s)
 	o.output.addFlags(flags)
 	o.scored.addFlags(flags)
@@ -77,6 +85,9 @@ func (o *evalOptions) evaluate(cmd *cobra.Command) (err error) {
 		return badInput(err)
 	}
 	if o.out.Path != "" {
+		if err := checkFolderOf(o.out.Path); err != nil {
+			return badInput(fmt.Errorf("--out: %w", err))
+		}
 		unlock, err := eval.LockRunFile(o.out.Path)
 		if err != nil {
 			return badInput(err)
@@ -151,9 +162,9 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 	case flags.Changed("seed") && flags.Changed("seeds"):
 		return errors.New("give --seed or --seeds, not both")
 	case flags.Changed("techniques") && len(s.Techniques) == 0:
-		return errors.New("--techniques names none")
+		return errors.New("--techniques names none; give names or ATT&CK ids, such as cron_job,T1548")
 	case flags.Changed("exclude-techniques") && len(s.ExcludeTechniques) == 0:
-		return errors.New("--exclude-techniques names none")
+		return errors.New("--exclude-techniques names none; give names or ATT&CK ids, such as cron_job,T1548")
 	case o.parallel < 1:
 		return errors.New("--parallel must be at least 1")
 	}
@@ -161,8 +172,11 @@ func (o *evalOptions) complete(flags *pflag.FlagSet) (err error) {
 		return err
 	}
 	if s.Policy == eval.TriagePolicy {
-		if rules, _ := dialect.Parse[pb.Rules]("rules", s.Rules); rules == pb.Rules_RULES_CLASSIC || o.scored.wanted() {
-			return errors.New("--policy triage is graded under the strict rules or the balanced ones, and reads whole hosts, which a scored run does not hand out")
+		if rules, _ := dialect.Parse[pb.Rules]("rules", s.Rules); rules == pb.Rules_RULES_CLASSIC {
+			return errors.New("--policy triage is graded under the strict rules or the balanced ones; give --rules strict or --rules balanced")
+		}
+		if o.scored.wanted() {
+			return errors.New("--policy triage reads whole hosts, which a scored run does not hand out; give --task instead of --suite or --run")
 		}
 	}
 	return cmp.Or(s.Validate(), o.output.check(o.out.Path))
@@ -186,7 +200,7 @@ func parseSeeds(text string) (first, last int64, err error) {
 	first, lowErr := strconv.ParseInt(strings.TrimSpace(low), 10, 64)
 	last, highErr := strconv.ParseInt(strings.TrimSpace(high), 10, 64)
 	if lowErr != nil || highErr != nil || last < first {
-		return 0, 0, fmt.Errorf("--seeds takes a rising range such as 0-99, not %q", text)
+		return 0, 0, fmt.Errorf("--seeds takes a rising range such as 0-99, not %q; for one seed, use --seed", text)
 	}
 	return first, last, nil
 }

@@ -18,7 +18,7 @@ type atifOutput struct {
 }
 
 func (o *atifOutput) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.folder, "atif", "", "write each episode to a file in this `DIR`, as a trajectory in Harbor's ATIF")
+	flags.StringVar(&o.folder, "atif", "", "Also write each episode to a file in this `DIR`, in ATIF, the trajectory format of Harbor.")
 }
 
 // prepare finds a folder that cannot be written to before any model is paid.

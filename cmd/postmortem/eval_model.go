@@ -22,12 +22,15 @@ type modelOptions struct {
 }
 
 func (o *modelOptions) addFlags(flags *pflag.FlagSet, s *eval.Settings) {
-	flags.StringVar(&s.Model, "model", "", "the model's `NAME` (default: $MODEL_NAME; for openai, then "+defaultOpenAIModel+")")
-	flags.StringVar(&s.Mode, "mode", "", "tools, for native tool calls, or json, for small models (default: tools)")
-	flags.StringVar(&s.ToolChoice, "tool-choice", "", "auto, or required to have the server force a tool call in each reply (default: auto)")
+	flags.StringVar(&s.Model, "model", "", "Use the model with this `NAME`. (default: $MODEL_NAME, or else "+defaultOpenAIModel+" for --policy openai)")
+	flags.StringVar(&s.Mode, "mode", "",
+		"Have the model act in this `MODE`: tools (native tool calls) or json (a JSON action in each reply, for small models). (default: tools)")
+	flags.StringVar(&s.ToolChoice, "tool-choice", "",
+		"Set whether each reply must call a tool. The `CHOICE` is auto (the model decides) or required. (default: auto)")
 	flags.StringVar(&s.Effort, "effort", "", effortHelp)
-	flags.Int64Var(&s.MaxTokens, "max-tokens", 0, "the most tokens in one reply (default: the provider's; 8192 for anthropic)")
-	flags.Float64Var(&o.temperature, "temperature", 0, "the sampling temperature (default: the provider's)")
+	flags.Int64Var(&s.MaxTokens, "max-tokens", 0,
+		"Limit each reply of the model to `N` tokens. (default: the provider's limit, or 8192 for --policy anthropic)")
+	flags.Float64Var(&o.temperature, "temperature", 0, "Sample at this temperature, a `NUMBER` such as 0 or 0.7. (default: the provider's)")
 	flags.StringVar(&s.OpenAIAPI, "openai-api", "", openAIAPIHelp)
 	o.addTransport(flags)
 }
@@ -97,7 +100,7 @@ func (o *modelOptions) check(s *eval.Settings, efforts []string) error {
 	case s.Model == "":
 		return errNoModel
 	case !(o.temperature >= 0 && o.temperature <= 100):
-		return errors.New("--temperature must be at least 0")
+		return errors.New("--temperature must be at least 0, and at most 100")
 	case s.ToolChoice == "required" && s.Mode == "json":
 		return errors.New("--tool-choice required needs --mode tools")
 	}

@@ -25,32 +25,33 @@ type evalOutput struct {
 }
 
 func (o *evalOutput) addGateFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&o.asJSON, "json", false, "print JSON")
-	flags.BoolVar(&o.byTechnique, "by-technique", false, "also print the share of nodes found for each ATT&CK technique")
-	flags.StringVar(&o.junit, "junit", "", "write a JUnit XML `FILE` with one test per task")
-	flags.Float64Var(&o.minScore, "min-score", 0, "exit 1 if a task's mean is below `X`")
+	flags.BoolVar(&o.asJSON, "json", false, "Print the results as JSON instead of tables.")
+	flags.BoolVar(&o.byTechnique, "by-technique", false, "Also print, for each ATT&CK technique, the share of the answer key's facts that were found.")
+	flags.StringVar(&o.junit, "junit", "", "Also write the results to this `FILE` as JUnit XML, with one test for each task.")
+	flags.Float64Var(&o.minScore, "min-score", 0, "Exit with code 1 if any task's mean score is below this `SCORE`, from 0 to 1.")
 }
 
 func (o *evalOutput) addFlags(flags *pflag.FlagSet) {
 	o.addGateFlags(flags)
-	flags.StringVar(&o.log, "log", "", "steps: print a [START], [STEP], [END] block per episode, and the table on stderr")
+	flags.StringVar(&o.log, "log", "",
+		"Print a log in this `FORMAT`, and move the tables to stderr. The only format is steps: [START], [STEP] and [END] lines for each episode.")
 }
 
 func (o *evalOutput) check(runFile string) error {
 	switch {
 	case o.log != "" && o.log != "steps":
-		return fmt.Errorf("unknown log %q; use steps", o.log)
+		return fmt.Errorf("unknown log format %q; the only one is --log steps", o.log)
 	case o.log != "" && o.asJSON:
 		return errors.New("--log and --json both print to stdout; give one")
 	case o.junit != "" && runFile != "" && sameFile(o.junit, runFile):
-		return errors.New("--junit names the run file, which it would replace")
+		return errors.New("--junit names the run file, which it would replace; choose another name")
 	}
 	return cmp.Or(checkFolderOf(o.junit), checkMinScore(o.minScore))
 }
 
 func checkFolderOf(file string) error {
 	if folder, err := os.Stat(filepath.Dir(file)); err != nil || !folder.IsDir() {
-		return fmt.Errorf("the folder of %s does not exist", file)
+		return fmt.Errorf("the folder of %s does not exist; create it first", file)
 	}
 	return nil
 }

@@ -21,9 +21,9 @@ import (
 type scoredOptions struct{ suite, run, runName string }
 
 func (o *scoredOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.suite, "suite", "", "start a scored run of the suite with this `NAME` on --server")
-	flags.StringVar(&o.runName, "run-name", "", "with --suite: workers that give the same `NAME` share one run")
-	flags.StringVar(&o.run, "run", "", "join, or take up again, the scored run with this `ID` on --server")
+	flags.StringVar(&o.suite, "suite", "", "Start a scored run of the suite with this `NAME`. Needs --server.")
+	flags.StringVar(&o.runName, "run-name", "", "Give the run that --suite starts this `NAME`. Workers that give the same name share one run.")
+	flags.StringVar(&o.run, "run", "", "Join or continue the scored run with this `ID`. Needs --server.")
 }
 
 func (o *scoredOptions) wanted() bool { return o.suite != "" || o.run != "" || o.runName != "" }
@@ -34,15 +34,15 @@ func (o *scoredOptions) check(flags *pflag.FlagSet) error {
 	case !o.wanted():
 		return nil
 	case (o.suite == "") == (o.run == "") || o.runName != "" && o.suite == "":
-		return errors.New("give --suite, with or without --run-name, or else --run")
+		return errors.New("give --suite NAME to start a scored run, or --run ID to join one, but not both; --run-name goes only with --suite")
 	case !flags.Changed("server"):
-		return errors.New("a scored run needs --server")
+		return errors.New("a scored run needs --server, the gRPC address of the server that has the suite")
 	case slices.ContainsFunc(suites, flags.Changed):
-		return fmt.Errorf("the suite decides --%s", suites[slices.IndexFunc(suites, flags.Changed)])
+		return fmt.Errorf("the suite decides --%s, so leave that flag out", suites[slices.IndexFunc(suites, flags.Changed)])
 	case flags.Changed("by-technique"):
-		return errors.New("a scored run tells only its means, so it has no --by-technique")
+		return errors.New("a scored run reports only its mean scores, so leave out --by-technique")
 	case slices.ContainsFunc([]string{"out", "resume", "overwrite"}, flags.Changed):
-		return errors.New("the server keeps a scored run; take it up again with --run, and write it out with `postmortem run download`")
+		return errors.New("the server keeps a scored run, so leave out --out, --resume and --overwrite; continue it with --run ID, and save it with `postmortem run download`")
 	}
 	return nil
 }
@@ -58,13 +58,13 @@ func (o *evalOptions) playScored(cmd *cobra.Command, session *session, runner *e
 	if o.scored.run != "" {
 		run, err = runner.Client.Run(ctx, o.scored.run)
 	} else if run, err = runner.Client.StartRun(ctx, o.scored.suite, player, o.scored.runName); status.Code(err) == codes.Aborted {
-		return badInput(fmt.Errorf("the tenant already has a run named %q, of another suite or policy", o.scored.runName))
+		return badInput(fmt.Errorf("the tenant already has a run named %q, of another suite or policy; choose another --run-name", o.scored.runName))
 	}
 	if err != nil {
 		return err
 	}
 	if run.Policy != player {
-		return badInput(fmt.Errorf("the run is %q's, and these flags play %q; give its --policy and --model again", run.Policy, player))
+		return badInput(fmt.Errorf("the run was started by the policy or model %q, not %q; give the same --policy and --model again", run.Policy, player))
 	}
 	cmd.PrintErrf("run %s of the suite %s\n", run.Id, run.Suite.Name)
 
@@ -73,7 +73,7 @@ func (o *evalOptions) playScored(cmd *cobra.Command, session *session, runner *e
 	played, err := runner.Drain(ctx, run)
 	progress.hide()
 	if err != nil {
-		return fmt.Errorf("%s; episodes that were cut off score 0, and the same flags with --run %s, in place of --suite, play any that are left", causeOf(err), run.Id)
+		return fmt.Errorf("%s; episodes that were cut off score 0. To play any that are left, run the same command with --run %s in place of --suite", eval.Explain(err), run.Id)
 	}
 	if run, err = awaitResult(cmd, runner.Client, run.Id); err != nil {
 		return err

@@ -21,8 +21,6 @@ import (
 	"github.com/postmortem/postmortem/worldgen"
 )
 
-const techniquesHelp = "a curriculum for the intrusion tasks: `NAME`s or ATT&CK ids, separated by commas"
-
 type exportOptions struct {
 	target                         target
 	task, split, seeds, mode       string
@@ -40,8 +38,8 @@ func newExport() *cobra.Command {
 	var o exportOptions
 	cmd := &cobra.Command{
 		Use:   "export --task NAME",
-		Short: "Write a world's host, truth or worked solution to files, or worlds as Harbor's tasks",
-		Long: "Write a world's host, truth or worked solution to files, replacing any that exist. The FILE - is stdout.\n\n" +
+		Short: "Write a world's files, answer key or solution to disk",
+		Long: "Write a world's files, answer key or solution to disk. Existing files are replaced. Give - as a FILE to write to stdout.\n\n" +
 			"--harbor writes tasks that any terminal agent can be evaluated on, and prints their folders.",
 		Example: "  postmortem export --task intrusion_hard --seed 7 --out host.tar --truth truth.json\n" +
 			"  postmortem export --task breach_medium --set hosts=4 --out site.tar\n" +
@@ -51,22 +49,24 @@ func newExport() *cobra.Command {
 		RunE: run(func(cmd *cobra.Command, _ []string) error { return o.export(cmd) }),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.task, "task", "", "`NAME` or NAME@VERSION")
-	flags.Int64Var(&o.seed, "seed", 42, "the world's seed")
-	flags.StringVar(&o.seeds, "seeds", "", "a range of seeds `A-B`, both included, for --chat or --harbor")
-	flags.StringVar(&o.split, "split", "train", "train, validation or test")
+	flags.StringVar(&o.task, "task", "", "Export a world of the task with this `NAME`. NAME@VERSION pins a version.")
+	flags.Int64Var(&o.seed, "seed", 42, "Export the world with this `SEED`.")
+	flags.StringVar(&o.seeds, "seeds", "", "Export a world for every seed in the range `FIRST-LAST`, such as 0-99. Only with --chat or --harbor.")
+	flags.StringVar(&o.split, "split", "train", splitHelp)
 	flags.StringSliceVar(&o.techniques, "techniques", nil, techniquesHelp)
-	flags.StringSliceVar(&o.excluded, "exclude-techniques", nil, "techniques that the world must not have: `NAME`s or ATT&CK ids, separated by commas")
+	flags.StringSliceVar(&o.excluded, "exclude-techniques", nil, excludeTechniquesHelp)
 	addSetFlag(flags, &o.settings)
 	addTasksFlag(flags, &o.target.tasksDir)
-	flags.StringVar(&o.target.worldKey, "world-key", "", "the world `KEY` (default: $POSTMORTEM_WORLD_KEY)")
-	flags.StringVar(&o.archive, "out", "", "write the host, or the site, to this tar `FILE`")
-	flags.StringVar(&o.brief, "brief", "", "write the alert and what to report to this text `FILE`")
-	flags.StringVar(&o.bodyfile, "bodyfile", "", "write all four times of the host's files to this `FILE`, in The Sleuth Kit's format")
-	flags.StringVar(&o.truth, "truth", "", "write the TruthDAG to this JSON `FILE`")
-	flags.StringVar(&o.solution, "solution", "", "write the solution's actions to this JSON `FILE`")
-	flags.StringVar(&o.chat, "chat", "", "write each seed's solution as a conversation to this JSONL `FILE`")
-	flags.StringVar(&o.mode, "mode", "tools", "how --chat spells actions: tools, as tool calls, or json, as text")
+	flags.StringVar(&o.target.worldKey, "world-key", "",
+		"Generate the worlds from this secret `KEY`, so that nobody without it can work out the answers. (default: $POSTMORTEM_WORLD_KEY)")
+	flags.StringVar(&o.archive, "out", "", "Write the files of the host, or of the whole site, to this tar `FILE`.")
+	flags.StringVar(&o.brief, "brief", "", "Write the alert and the investigator's instructions to this text `FILE`.")
+	flags.StringVar(&o.bodyfile, "bodyfile", "",
+		"Write every file's owner, mode, size and four times to this `FILE`, in The Sleuth Kit's body file format.")
+	flags.StringVar(&o.truth, "truth", "", "Write the answer key to this JSON `FILE`, in the form that postmortem grade reads.")
+	flags.StringVar(&o.solution, "solution", "", "Write a list of actions that earns the full score to this JSON `FILE`.")
+	flags.StringVar(&o.chat, "chat", "", "Write each world's solution as a conversation to this JSON Lines `FILE`, for fine-tuning.")
+	flags.StringVar(&o.mode, "mode", "tools", "Write the actions of --chat in this `MODE`: tools (as tool calls) or json (as text).")
 	o.harbor.addFlags(flags)
 	cobra.CheckErr(cmd.MarkFlagRequired("task"))
 	return cmd
@@ -81,7 +81,7 @@ func (o *exportOptions) check(cmd *cobra.Command) (err error) {
 	files := slices.DeleteFunc([]string{o.archive, o.brief, o.bodyfile, o.truth, o.solution, o.chat}, func(name string) bool { return name == "" })
 	for i, name := range files {
 		if slices.ContainsFunc(files[:i], func(other string) bool { return sameFile(name, other) }) {
-			return fmt.Errorf("%s is named for two outputs", name)
+			return fmt.Errorf("%s is named for two outputs; give each its own file", name)
 		}
 		if err := checkFolderOf(name); err != nil {
 			return err
@@ -91,7 +91,7 @@ func (o *exportOptions) check(cmd *cobra.Command) (err error) {
 	takesRange := forHarbor || slices.Equal(files, []string{o.chat})
 	switch {
 	case forHarbor && len(files) > 0:
-		return errors.New("--harbor goes alone; write other files with another export")
+		return errors.New("--harbor goes alone; run export again to write the other files")
 	case !forHarbor && len(files) == 0:
 		return errors.New("say what to write: --out, --brief, --bodyfile, --truth, --solution, --chat or --harbor")
 	case o.seeds != "" && cmd.Flags().Changed("seed"):

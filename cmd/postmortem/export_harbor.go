@@ -21,10 +21,13 @@ type harborOptions struct {
 }
 
 func (o *harborOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.folder, "harbor", "", "add a task in Harbor's format for each seed to this `DIR`")
-	flags.StringVar(&o.rules, "rules", "", "how --harbor's verifier scores: strict or balanced (default: strict, or balanced for a breach task)")
-	flags.StringVar(&o.program.Binary, "verifier-binary", "", "a Linux build of postmortem, the `FILE` that --harbor's verifier runs (default: this program)")
-	flags.StringVar(&o.program.Image, "verifier-image", "", "take that program from /postmortem in this `IMAGE`, and put none in the tasks")
+	flags.StringVar(&o.folder, "harbor", "", "Write each world to this `DIR` as a task for Harbor, a framework that evaluates terminal agents.")
+	flags.StringVar(&o.rules, "rules", "",
+		"Have the Harbor tasks graded under these `RULES`: strict or balanced. (default: strict, or balanced for a breach task)")
+	flags.StringVar(&o.program.Binary, "verifier-binary", "",
+		"Copy this `FILE`, a Linux build of postmortem, into the Harbor tasks to grade them. (default: this program)")
+	flags.StringVar(&o.program.Image, "verifier-image", "",
+		"Have the Harbor tasks take their grader from /postmortem in this container `IMAGE`, instead of holding a copy.")
 }
 
 func (o *harborOptions) check(flags *pflag.FlagSet) error {
@@ -47,6 +50,9 @@ func (o *harborOptions) chooseProgram() (err error) {
 		return errors.New("give --verifier-binary or --verifier-image, not both")
 	}
 	if o.program != (harbor.Program{}) {
+		if _, err := os.Stat(o.program.Binary); o.program.Binary != "" && err != nil {
+			return err
+		}
 		return o.program.Check()
 	}
 	if o.program.Binary, err = os.Executable(); err == nil {
@@ -68,7 +74,7 @@ func (o *harborOptions) write(cmd *cobra.Command, first worldgen.ID, lastSeed in
 		lastSeed = first.Seed // every seed gives the same world
 	}
 	if lastSeed-first.Seed >= harbor.MaxTasks {
-		return badInput(fmt.Errorf("--harbor writes at most %d tasks at a time", harbor.MaxTasks))
+		return badInput(fmt.Errorf("--harbor writes at most %d tasks at a time; narrow --seeds", harbor.MaxTasks))
 	}
 	export := harbor.Export{Folder: o.folder, Rules: rules, Program: o.program}
 	for offset := range lastSeed - first.Seed + 1 {

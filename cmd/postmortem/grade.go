@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
@@ -24,8 +23,12 @@ func newGrade() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "grade --truth FILE --pivots FILE",
-		Short: "Grade a case made outside an episode, and print the report as JSON",
-		Args:  cobra.NoArgs,
+		Short: "Grade a case against an answer key, without playing an episode",
+		Example: examples(
+			"postmortem export --task intrusion_easy --seed 7 --truth truth.json",
+			"postmortem grade --truth truth.json --pivots case.json --rules balanced",
+		),
+		Args: cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
 			var truthErr, caseErr, rulesErr error
 			request.TruthDag, truthErr = readInput(cmd, truthFile, dialect.DecodeTruth)
@@ -44,7 +47,7 @@ func newGrade() *cobra.Command {
 			defer grader.close(cmd.Context())
 			graded, err := grader.Grader.Grade(cmd.Context(), &request)
 			if err != nil {
-				return badInput(errors.New(status.Convert(err).Message()))
+				return badInput(err)
 			}
 			cmd.PrintErrf("graded under the %s rules, with every file taken as opened and %d actions left\n", dialect.Name(graded.Rules), request.RemainingBudget)
 			if err := printJSON(cmd.OutOrStdout(), dialect.NewReport(graded.Report)); err != nil {
@@ -57,13 +60,18 @@ func newGrade() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&truthFile, "truth", "", "a JSON `FILE` with a TruthDAG, or a saved reply of /state or /v1/answer-key")
-	flags.StringVar(&pivotFile, "pivots", "", "a JSON `FILE` with a list of pivots, or a SubmitCase action with any remedies; - reads stdin")
-	flags.StringVar(&rules, "rules", "", "classic, strict or balanced (default: classic for a classic task's truth, balanced for a site's, else strict)")
-	flags.StringVar(&verdict, "verdict", "", "compromised or clean (default: the file's, else compromised)")
-	flags.Int32Var(&request.RemainingBudget, "remaining-budget", 0, "actions left after submitting, for the classic efficiency bonus")
-	flags.Int32Var(&request.Budget, "budget", 50, "actions at the start")
-	flags.Float64Var(&minScore, "min-score", 0, "exit 1 if the score is below `X`")
+	flags.StringVar(&truthFile, "truth", "",
+		"Read the answer key from this JSON `FILE`: one that export --truth wrote, or a saved reply of /state or /v1/answer-key.")
+	flags.StringVar(&pivotFile, "pivots", "",
+		"Read the case from this JSON `FILE`: a list of pivots, or a whole SubmitCase action. Give - to read stdin.")
+	flags.StringVar(&rules, "rules", "",
+		"Grade under these `RULES`: classic, strict or balanced. (default: classic for a classic task, balanced for a breach task, or else strict)")
+	flags.StringVar(&verdict, "verdict", "",
+		"Grade the case as if it gave this `VERDICT`: compromised or clean. (default: the case's own, or else compromised)")
+	flags.Int32Var(&request.RemainingBudget, "remaining-budget", 0,
+		"Assume that `N` actions were left after the case was submitted. The classic rules pay a bonus for them.")
+	flags.Int32Var(&request.Budget, "budget", 50, "Assume that the episode began with `N` actions. This goes with --remaining-budget.")
+	flags.Float64Var(&minScore, "min-score", 0, "Exit with code 1 if the score is below this `SCORE`, from 0 to 1.")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("truth"), cmd.MarkFlagRequired("pivots")))
 	return cmd
 }

@@ -16,8 +16,11 @@ func newGuardTest() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "guard-test",
-		Short: "Try to change and to leave throw-away evidence, and show that the guard stops each attempt",
-		Args:  cobra.NoArgs,
+		Short: "Check that the triage tools cannot change evidence or read outside it",
+		Long: "Check that the triage tools cannot change evidence or read outside it.\n\n" +
+			"It makes throw-away evidence, tries forbidden calls on it, and shows whether each was blocked and logged.",
+		Example: examples("postmortem guard-test --out guard-audit"),
+		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) (err error) {
 			if out == "" {
 				if out, err = os.MkdirTemp("", "postmortem-"); err != nil {
@@ -49,6 +52,6 @@ func newGuardTest() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&out, "out", "", "keep the audit log in this `DIR`")
+	cmd.Flags().StringVar(&out, "out", "", "Keep the test's audit log in this `DIR`. (default: a temporary folder, which is removed)")
 	return cmd
 }

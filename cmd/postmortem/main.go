@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"regexp"
 	"runtime/debug"
 	"syscall"
 	"time"
@@ -31,8 +30,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once, unless it is the first one again, as `timeout` sends it.
 	context.AfterFunc(ctx, func() { time.AfterFunc(500*time.Millisecond, stop) })
-	if err := newRoot().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "postmortem:", err)
+	if cmd, err := newRoot().ExecuteContextC(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "postmortem:", explain(err, cmd.Flags()))
 		code := exitBadInput // cobra's own errors are all about usage
 		if exit, ok := errors.AsType[*exitError](err); ok {
 			code = exit.code
@@ -46,19 +45,27 @@ func newRoot() *cobra.Command {
 		Use:   "postmortem",
 		Short: "Triage of compromised Linux hosts, and a proving ground for agents that investigate them",
 		Long: "Triage of compromised Linux hosts, and a proving ground for agents that investigate them.\n\n" +
-			"Exit codes: 0 done, 1 a gate or check failed, 2 bad usage or input, 3 could not finish.",
+			"Exit codes: 0 done, 1 a check failed, 2 bad usage or input, 3 could not finish.",
+		Example: examples(
+			"postmortem eval --task breach_easy --seeds 0-9",
+			"postmortem analyze /mnt/disk",
+			"postmortem serve",
+		),
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.AddCommand(newServe(), newTasks(), newTask(), newEval(), newCompare(), newReplay(), newView(), newExport(), newGrade(), newSuite(), newRun(), newToken(), newTenant(), newHealth(), newBench(), newHarborVerify())
 	root.AddCommand(newAnalyze(), newAsk(), newTimeline(), newVerify(), newMCP(), newGuardTest(), newCaseChild())
+	wrapHelp(root)
+	explainUsageErrors(root)
 	return root
 }
 
-// group makes a command that only holds others.
+// group makes a command that only holds others. Its example is that of the first.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: use, Short: short, Example: commands[0].Example, Args: cobra.NoArgs}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(commands...)
 	return cmd
 }
@@ -81,6 +88,8 @@ type exitError struct {
 	error
 }
 
+func (e *exitError) Unwrap() error { return e.error }
+
 func badInput(err error) error { return &exitError{exitBadInput, err} }
 
 func gateFailed(format string, args ...any) error {
@@ -95,17 +104,12 @@ func run(do func(cmd *cobra.Command, args []string) error) func(*cobra.Command, 
 			return err
 		}
 		if _, ok := errors.AsType[triage.InputError](err); ok {
-			return badInput(errors.New(finding.Visible(err.Error())))
+			return badInput(errors.New(finding.Visible(explain(err, cmd.Flags()))))
 		}
 		switch status.Code(err) {
 		case codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.FailedPrecondition, codes.Aborted, codes.PermissionDenied, codes.Unauthenticated:
-			return badInput(errors.New(causeOf(err)))
+			return badInput(err)
 		}
 		return &exitError{exitUnfinished, err}
 	}
 }
-
-// causeOf leaves out gRPC's framing of an error.
-func causeOf(err error) string { return rpcFraming.ReplaceAllString(err.Error(), "") }
-
-var rpcFraming = regexp.MustCompile(`rpc error: code = \w+ desc = `)

@@ -9,9 +9,10 @@ import (
 func newMCP() *cobra.Command {
 	var c caseFlags
 	cmd := &cobra.Command{
-		Use:   "mcp (PATH... | --case FILE)",
-		Short: "Serve the guarded triage tools to an MCP client, on stdio",
-		Long:  "Serve the guarded triage tools to an MCP client, on stdio. Every call is logged under the workspace's audit/.\n\n" + evidenceHelp,
+		Use:     "mcp (PATH... | --case FILE)",
+		Short:   "Serve the read-only triage tools to an MCP client, on stdio",
+		Long:    "Serve the read-only triage tools to an MCP client, on stdio. Every call is logged in the workspace's audit folder.\n\n" + evidenceHelp,
+		Example: examples("postmortem mcp /mnt/disk --out out/web1"),
 		RunE: run(func(cmd *cobra.Command, paths []string) error {
 			if err := c.complete(cmd, paths); err != nil {
 				return err

@@ -20,30 +20,37 @@ type modelFlags struct {
 	agents.Options
 	transportFlags
 	prompts string
+	// providerFlag names the flag that sets Auth.
+	providerFlag string
 	// own holds the flags that mean nothing without --auth.
 	own *pflag.FlagSet
 }
 
 // add takes the name of the flag that chooses the provider.
 func (m *modelFlags) add(flags *pflag.FlagSet, auth, choices string) {
-	flags.StringVar(&m.Auth, auth, "", "let models investigate, which sends them evidence, by this `PROVIDER`: "+choices)
+	flags.StringVar(&m.Auth, auth, "", "Let models investigate, which sends evidence to this `PROVIDER`: "+choices+".")
+	m.providerFlag = auth
 	m.own = pflag.NewFlagSet("", pflag.ContinueOnError)
-	m.own.StringVar(&m.Model, "model", "", "the specialists' model `NAME` (default: claude-opus-5-6 for api, claude's own for subscription)")
-	m.own.StringVar(&m.AuditorModel, "auditor-model", "", "the auditor's model `NAME` (default: Haiku; for openai, --model)")
+	m.own.StringVar(&m.Model, "model", "",
+		"Use the model with this `NAME` for the agents that investigate. (default: claude-opus-5-6 for api, $MODEL_NAME for openai, claude's own for subscription)")
+	m.own.StringVar(&m.AuditorModel, "auditor-model", "",
+		"Use the model with this `NAME` for the auditor, which checks the other agents' claims. (default: Claude Haiku, or the same as --model for openai)")
 	m.own.StringVar(&m.config.Effort, "effort", "", effortHelp)
-	m.own.IntVar(&m.MaxIterations, "max-iterations", 10, "the most times that specialists are sent to the evidence")
-	m.own.IntVar(&m.MaxTurns, "max-turns", 30, "the most replies of one specialist each time")
-	m.own.Int64Var(&m.TokenBudget, "token-budget", 10_000_000, "the tokens, in and out, after which the models are stopped; 0 for no limit")
-	m.own.Int64Var(&m.config.MaxTokens, "max-tokens", 0, "the most tokens in one reply (default: 16000 for api, else the provider's)")
-	m.own.StringVar(&m.prompts, "prompts", "", "a `DIR` of prompts to use in place of the built-in ones of the same names")
+	m.own.IntVar(&m.MaxIterations, "max-iterations", 10, "Send agents to investigate the evidence at most `N` times. MAX_ITERATIONS sets this too.")
+	m.own.IntVar(&m.MaxTurns, "max-turns", 30, "Allow an agent at most `N` replies each time that it is sent to the evidence.")
+	m.own.Int64Var(&m.TokenBudget, "token-budget", 10_000_000,
+		"Stop the models once they have used `N` tokens, input and output together. 0 means no limit.")
+	m.own.Int64Var(&m.config.MaxTokens, "max-tokens", 0,
+		"Limit each reply of a model to `N` tokens. (default: 16000 for api, or else the provider's limit)")
+	m.own.StringVar(&m.prompts, "prompts", "", "Replace built-in prompts with the files of the same names in this `DIR`.")
 	m.own.StringVar(&m.config.OpenAIAPI, "openai-api", "", openAIAPIHelp)
 	m.addTransport(m.own)
 	flags.AddFlagSet(m.own)
 }
 
 func (m *modelFlags) addForPerson(flags *pflag.FlagSet) {
-	m.add(flags, "auth", "api (Anthropic), openai (or a compatible server) or subscription (your claude program)")
-	flags.StringVar(&m.Program, "claude-bin", "claude", "the `PROGRAM` that --auth subscription drives")
+	m.add(flags, "auth", "api (Anthropic's API), openai (OpenAI or a compatible server) or subscription (your own Claude Code login)")
+	flags.StringVar(&m.Program, "claude-bin", "claude", "Run this `PROGRAM` as Claude Code, for --auth subscription.")
 }
 
 // options gives nil if no provider was chosen.
@@ -51,7 +58,7 @@ func (m *modelFlags) options(note func(string)) (_ *agents.Options, err error) {
 	if m.Auth == "" {
 		m.own.VisitAll(func(flag *pflag.Flag) {
 			if flag.Changed {
-				err = fmt.Errorf("--%s has no effect until a provider is chosen; see --help", flag.Name)
+				err = fmt.Errorf("--%s has no effect until a provider is chosen; add --%s api or --%[2]s openai", flag.Name, m.providerFlag)
 			}
 		})
 		return nil, err

@@ -54,7 +54,7 @@ func (p *progress) clear() {
 
 func (p *progress) advance(episode *eval.Episode) {
 	if episode.Err != nil {
-		p.note(fmt.Sprintf("error in %s: %v", episode.Job, episode.Err))
+		p.note(fmt.Sprintf("error in %s: %s", episode.Job, eval.Explain(episode.Err)))
 	} else if episode.Forfeit != nil {
 		p.note(fmt.Sprintf("%s scores 0 after %d steps: %v", episode.Job, len(episode.Steps), episode.Forfeit))
 	}

@@ -32,17 +32,19 @@ type transportFlags struct {
 }
 
 func (t *transportFlags) addTransport(flags *pflag.FlagSet) {
-	flags.StringVar(&t.config.BaseURL, "base-url", "", "the provider's `URL` (default: from the environment, else the provider's own)")
-	flags.StringArrayVar(&t.headers, "header", nil, "a `HEADER` to send to the provider, as \"Name: value\"; may repeat")
-	flags.DurationVar(&t.config.Timeout, "request-timeout", 10*time.Minute, "how long one request to the provider may take")
-	flags.IntVar(&t.config.Retries, "retries", 5, "how often a failed request is repeated")
+	flags.StringVar(&t.config.BaseURL, "base-url", "",
+		"Reach the model at this `URL`, such as http://127.0.0.1:8000/v1. (default: $API_BASE_URL or $OPENAI_BASE_URL for OpenAI's API, $ANTHROPIC_BASE_URL for Anthropic's, or else the provider's own)")
+	flags.StringArrayVar(&t.headers, "header", nil, "Send this `HEADER` with each request to the model, written as \"Name: value\". May be repeated.")
+	flags.DurationVar(&t.config.Timeout, "request-timeout", 10*time.Minute,
+		"Give up on a request to the model after this `DURATION`, such as 90s or 10m.")
+	flags.IntVar(&t.config.Retries, "retries", 5, "Repeat a request to the model up to `N` times if it fails for a passing reason, such as a rate limit.")
 }
 
 // completeTransport needs the base URL to be settled. The flags' headers replace the environment's.
 func (t *transportFlags) completeTransport(environmentHeaders []string) (err error) {
 	switch {
 	case t.config.BaseURL != "" && !isWebURL(t.config.BaseURL):
-		return errors.New("the base URL must start with http:// or https://, as in http://127.0.0.1:8000/v1")
+		return errors.New("the base URL must start with http:// or https://, as in http://127.0.0.1:8000/v1; check --base-url, or else the variable that sets it")
 	case t.config.Timeout <= 0 || t.config.Retries < 0:
 		return errors.New("--request-timeout must be above 0, and --retries at least 0")
 	}
@@ -58,8 +60,8 @@ var (
 )
 
 const (
-	effortHelp    = "how hard the model thinks, by `LEVEL`: none, minimal (openai only), low, medium, high, xhigh or max (default: the provider's)"
-	openAIAPIHelp = "which of OpenAI's `API`s to use: responses or chat (default: responses for OpenAI's own address, else chat)"
+	effortHelp    = "Have the model reason at this `LEVEL`: none, minimal (openai only), low, medium, high, xhigh or max. (default: the provider's)"
+	openAIAPIHelp = "Use this `API` of OpenAI's: responses or chat. (default: responses at OpenAI's own address, and chat at any other)"
 )
 
 // checkChoice passes a flag that was not given.

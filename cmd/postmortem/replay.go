@@ -23,7 +23,12 @@ func newReplay() *cobra.Command {
 		Use:   "replay RUN",
 		Short: "Play a run file's actions again, and exit 1 if anything differs",
 		Long: "Play a run file's actions again, and exit 1 if anything differs.\n\n" +
-			"With --server, RUN may be a scored run's id, or its downloaded file: the server then grades it again.",
+			"RUN is a file that postmortem eval --out wrote.\n" +
+			"With --server, it may also be a scored run's id or downloaded file. The server then grades that run again.",
+		Example: examples(
+			"postmortem replay run.jsonl",
+			"postmortem replay run.jsonl --min-score 0.7 --junit results.xml",
+		),
 		Args: cobra.ExactArgs(1),
 		RunE: run(func(cmd *cobra.Command, args []string) error {
 			if _, err := os.Stat(args[0]); err != nil && strings.HasPrefix(args[0], "run-") {

@@ -27,7 +27,7 @@ func onServer(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.C
 		defer session.close()
 		return do(cmd, session, args)
 	})}
-	cmd.Flags().StringVar(&target.address, "server", defaultGRPC, "the server's gRPC `ADDR`")
+	cmd.Flags().StringVar(&target.address, "server", defaultGRPC, "Use the running server at this gRPC address, written as `HOST:PORT`.")
 	target.addAccessFlags(cmd)
 	return cmd
 }
@@ -41,10 +41,10 @@ func newRun() *cobra.Command {
 	list := onServer("list", "List scored runs, newest first", cobra.NoArgs, func(cmd *cobra.Command, s *session, _ []string) error {
 		return listRuns(cmd, s.Client, suite, asJSON)
 	})
-	list.Flags().StringVar(&suite, "suite", "", "only those of the suite with this `NAME`")
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	list.Flags().StringVar(&suite, "suite", "", "List only the runs of the suite with this `NAME`.")
+	list.Flags().BoolVar(&asJSON, "json", false, "Print JSON instead of a table.")
 
-	show := onServer("show ID", "Print a run's result", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
+	show := onServer("show ID", "Print the scores of a complete run", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
 		complete, err := completeRun(cmd.Context(), s, args[0])
 		if err != nil {
 			return err
@@ -53,7 +53,7 @@ func newRun() *cobra.Command {
 	})
 	output.addGateFlags(show.Flags())
 
-	end := onServer("end ID", "Give up on a run's remaining episodes, which score 0", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
+	end := onServer("end ID", "End a run early. Its remaining episodes score 0", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
 		ended, err := client.Retry(cmd.Context(), s.Client, s.Runs.EndRun, &pb.EndRunRequest{RunId: args[0]})
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func newRun() *cobra.Command {
 		return output.concludeRun(cmd, s.scored(ended.Run), nil)
 	})
 
-	download := onServer("download ID", "Write a run as a run file; until its suite is closed, only a grader may", cobra.ExactArgs(1),
+	download := onServer("download ID", "Save a run as a run file. This needs a grader's token until the suite is closed", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, s *session, args []string) error {
 			complete, err := completeRun(cmd.Context(), s, args[0])
 			if err == nil {
@@ -73,15 +73,19 @@ func newRun() *cobra.Command {
 			}
 			return writeOutput(cmd, out, func(w io.Writer) error { return eval.Download(cmd.Context(), s.Client, complete, w) })
 		})
-	download.Flags().StringVar(&out, "out", "-", "the JSONL `FILE`, which is replaced if it exists")
+	download.Flags().StringVar(&out, "out", "-", "Write the run to this `FILE`, replacing it if it exists. Give - to write to stdout.")
+	list.Example = examples("postmortem run list --suite june")
+	show.Example = examples("postmortem run show RUN_ID --min-score 0.5")
+	end.Example = examples("postmortem run end RUN_ID")
+	download.Example = examples("postmortem run download RUN_ID --out run.jsonl")
 	return group("run", "List, show, end and download a server's scored runs", list, show, end, download)
 }
 
 func completeRun(ctx context.Context, s *session, id string) (eval.ScoredRun, error) {
 	fetched, err := s.Run(ctx, id)
 	if err == nil && !fetched.Complete {
-		err = fmt.Errorf("the run has no result yet: of its %d episodes, %d have not been taken and %d are being played",
-			fetched.Size, fetched.Size-fetched.Taken, fetched.Live)
+		err = fmt.Errorf("the run has no result yet: of its %d episodes, %d have not been taken and %d are being played; wait, or give up on them with `postmortem run end %s`",
+			fetched.Size, fetched.Size-fetched.Taken, fetched.Live, id)
 	}
 	return s.scored(fetched), err
 }

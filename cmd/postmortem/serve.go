@@ -46,10 +46,15 @@ func newServe() *cobra.Command {
 	var o serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the service",
-		Long: "Run the service. Once it listens, it prints its addresses on one line of stdout.\n\n" +
-			"Every flag also reads POSTMORTEM_<FLAG>, such as POSTMORTEM_WORLD_KEY.\n" +
-			"PORT replaces the first HTTP port unless --http is given, and GRADER_TOKEN stands for --grader-token.",
+		Short: "Run the server: the API and the browser pages",
+		Long: "Run the server: the API and the browser pages. Once it listens, it prints its addresses on one line of stdout.\n\n" +
+			"Every flag can also be set in the environment: --world-key as POSTMORTEM_WORLD_KEY, and so on.\n" +
+			"PORT replaces the first HTTP port, unless --http is given.",
+		Example: examples(
+			"postmortem serve",
+			"postmortem serve --evidence-root /srv/evidence",
+			"postmortem serve --auth --store sqlite:postmortem.db --http :7860 --grpc :7861",
+		),
 		Args: cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
 			if err := o.complete(cmd.Flags()); err != nil {
@@ -59,30 +64,45 @@ func newServe() *cobra.Command {
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&o.addresses.HTTP, "http", []string{defaultHTTP}, "`ADDR` for HTTP; may repeat; port 0 picks a free one")
-	flags.StringVar(&o.addresses.GRPC, "grpc", defaultGRPC, "`ADDR` for gRPC")
+	flags.StringSliceVar(&o.addresses.HTTP, "http", []string{defaultHTTP},
+		"Serve HTTP and the browser pages at `HOST:PORT`. Port 0 picks a free port. May be repeated.")
+	flags.StringVar(&o.addresses.GRPC, "grpc", defaultGRPC, "Serve gRPC at `HOST:PORT`. Port 0 picks a free port.")
 	addStoreFlags(flags, &o.config.Store, &o.config.DataDir)
-	flags.BoolVar(&o.config.Auth, "auth", false, "require a tenant's token on every call; make them with postmortem token create")
-	flags.IntVar(&o.config.TenantEpisodes, "tenant-episodes", server.DefaultTenantEpisodes, "the cap on a tenant's live episodes, unless it has its own")
-	flags.IntVar(&o.config.TenantRate, "tenant-rate", server.DefaultTenantRate, "a tenant's steps a second on this replica, unless it has its own")
-	flags.StringSliceVar(&o.allowedHosts, "allowed-host", nil, "a `NAME` by which the server is reached, such as its public one behind a proxy; may repeat")
+	flags.BoolVar(&o.config.Auth, "auth", false,
+		"Require a token on every call; postmortem token create makes them. --world-key, --grader-token and --max-episodes are then not used.")
+	flags.IntVar(&o.config.TenantEpisodes, "tenant-episodes", server.DefaultTenantEpisodes,
+		"With --auth, allow each tenant `N` unfinished episodes at once. postmortem tenant set overrides this for one tenant.")
+	flags.IntVar(&o.config.TenantRate, "tenant-rate", server.DefaultTenantRate,
+		"With --auth, allow each tenant `N` steps a second on this replica. postmortem tenant set overrides this for one tenant.")
+	flags.StringSliceVar(&o.allowedHosts, "allowed-host", nil,
+		"Accept HTTP requests for this host `NAME`, such as triage.example.com. Without it, only IP addresses and localhost are accepted. May be repeated.")
 	o.cases.addFlags(flags)
 	addTasksFlag(flags, &o.tasksDir)
-	flags.StringVar(&o.certificate, "tls-cert", "", "serve gRPC and HTTP over TLS, with the certificate chain in this PEM `FILE`")
-	flags.StringVar(&o.key, "tls-key", "", "the PEM `FILE` with that certificate's private key")
-	flags.StringVar(&o.metrics, "metrics", "", "a private `ADDR` for /metrics (default: the HTTP addresses, or with --auth none)")
-	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
-	flags.DurationVar(&o.config.Retention, "retention", server.DefaultRetention, "how long a database keeps a finished episode that is in no run")
-	flags.DurationVar(&o.drainDelay, "drain-delay", 0, "how long to go on serving after SIGTERM while reporting not ready")
-	flags.StringVar(&o.config.WorldKey, "world-key", "", "a secret `KEY` without which nobody can rebuild the worlds")
-	flags.StringVar(&o.config.GraderToken, "grader-token", "", "the `TOKEN` that opens the answer key (default: closed)")
-	flags.IntVar(&o.config.MaxEpisodes, "max-episodes", server.DefaultMaxEpisodes, "the cap on live episodes")
-	flags.IntVar(&o.maxSessions, "max-sessions", gateway.DefaultMaxSessions, "the cap on open WebSockets and MCP sessions")
-	flags.DurationVar(&o.config.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long an unused episode or session is kept")
-	flags.IntVar(&o.worldCacheMiB, "world-cache-mib", 0, "memory for worlds; an evicted one is rebuilt when needed (default: half the machine's, or most of a container's)")
-	flags.IntVar(&o.inFlightMiB, "in-flight-mib", server.DefaultInFlightBytes>>20, "memory for requests and replies on their way; one tenant may hold half")
-	flags.DurationVar(&o.grace, "shutdown-grace", 10*time.Second, "how long calls under way get to finish on SIGTERM")
-	flags.BoolVar(&o.exitWithStdin, "exit-with-stdin", false, "stop when standard input closes, as it does when the parent process dies")
+	flags.StringVar(&o.certificate, "tls-cert", "",
+		"Serve gRPC and HTTP over TLS, with the certificate chain in this PEM `FILE`. It is read once, at the start. Needs --tls-key.")
+	flags.StringVar(&o.key, "tls-key", "", "Read the private key of --tls-cert from this PEM `FILE`.")
+	flags.StringVar(&o.metrics, "metrics", "",
+		"Serve Prometheus's /metrics at `HOST:PORT` only, an address that you keep private. (default: the HTTP addresses, or nowhere with --auth)")
+	flags.StringVar(&o.logFormat, "log-format", "text", "Write the log in this `FORMAT`: text or json.")
+	flags.DurationVar(&o.config.Retention, "retention", server.DefaultRetention,
+		"Delete a finished episode from the database after this `DURATION`. The episodes of scored runs are never deleted.")
+	flags.DurationVar(&o.drainDelay, "drain-delay", 0,
+		"After SIGTERM, report not ready but go on serving for this `DURATION`, such as 5s, so that a load balancer can notice.")
+	flags.StringVar(&o.config.WorldKey, "world-key", "",
+		"Generate the worlds from this secret `KEY`, so that nobody without it can work out the answers.")
+	flags.StringVar(&o.config.GraderToken, "grader-token", "",
+		"Reveal answer keys to callers that send this `TOKEN` as X-Grader-Token. (default: $GRADER_TOKEN, or else no answer key is revealed)")
+	flags.IntVar(&o.config.MaxEpisodes, "max-episodes", server.DefaultMaxEpisodes, "Refuse new episodes while `N` are unfinished.")
+	flags.IntVar(&o.maxSessions, "max-sessions", gateway.DefaultMaxSessions, "Refuse new WebSockets and MCP sessions while `N` are open.")
+	flags.DurationVar(&o.config.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout,
+		"Drop an episode, session, stream or connection that has not been used for this `DURATION`.")
+	flags.IntVar(&o.worldCacheMiB, "world-cache-mib", 0,
+		"Keep up to `N` MiB of generated worlds in memory. A world that was dropped is generated again when it is needed. (default: half of the machine's memory, or most of a container's)")
+	flags.IntVar(&o.inFlightMiB, "in-flight-mib", server.DefaultInFlightBytes>>20,
+		"Use up to `N` MiB for requests that are being read and replies that are being sent. One tenant may use half of it.")
+	flags.DurationVar(&o.grace, "shutdown-grace", 10*time.Second,
+		"When stopping, give the calls under way this `DURATION` to finish. HTTP requests get the first half of it.")
+	flags.BoolVar(&o.exitWithStdin, "exit-with-stdin", false, "Stop when standard input closes, as it does when the parent process dies.")
 	return cmd
 }
 
@@ -94,7 +114,7 @@ func (o *serveOptions) complete(flags *pflag.FlagSet) error {
 		name := "POSTMORTEM_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		if value := os.Getenv(name); value != "" && !flag.Changed {
 			if err := flag.Value.Set(value); err != nil {
-				problems = append(problems, fmt.Errorf("%s: %w", name, err))
+				problems = append(problems, valueError(name, flag, value, err))
 			}
 		}
 	})
@@ -112,11 +132,11 @@ func (o *serveOptions) complete(flags *pflag.FlagSet) error {
 		o.addresses.HTTP = append([]string{first}, others...)
 	}
 	o.config.DataDir = dataFolder(o.config.DataDir)
-	for _, address := range append(o.served(), cmp.Or(o.metrics, daemon.AnyLocalPort)) {
-		if _, port, err := net.SplitHostPort(address); err != nil || !validPort(port) {
-			problems = append(problems, fmt.Errorf("%q is not an address; write HOST:PORT, such as %s", address, defaultHTTP))
-		}
-	}
+	problems = slices.Concat(problems,
+		checkAddresses("--grpc", o.addresses.GRPC),
+		checkAddresses("--http", o.addresses.HTTP...),
+		checkAddresses("--metrics", cmp.Or(o.metrics, daemon.AnyLocalPort)),
+	)
 	if len(problems) == 0 {
 		problems = o.checkAmounts()
 	}
@@ -132,8 +152,13 @@ func validPort(port string) bool {
 	return err == nil
 }
 
-func (o *serveOptions) served() []string {
-	return append([]string{o.addresses.GRPC}, o.addresses.HTTP...)
+func checkAddresses(flag string, addresses ...string) (problems []error) {
+	for _, address := range addresses {
+		if _, port, err := net.SplitHostPort(address); err != nil || !validPort(port) {
+			problems = append(problems, fmt.Errorf("%s: %q is not an address; write HOST:PORT, such as %s", flag, address, defaultHTTP))
+		}
+	}
+	return problems
 }
 
 func (o *serveOptions) checkAccess() error {
@@ -145,11 +170,13 @@ func (o *serveOptions) checkAccess() error {
 	case c.Auth && c.Store == "memory":
 		return errMemoryTokens
 	case (o.certificate == "") != (o.key == ""):
-		return errors.New("--tls-cert and --tls-key go together")
+		return errors.New("--tls-cert and --tls-key go together; give both or neither")
 	case o.certificate != "":
 		pair, err := tls.LoadX509KeyPair(o.certificate, o.key)
+		if err != nil {
+			return fmt.Errorf("--tls-cert and --tls-key must be PEM files with a certificate and its private key: %w", err)
+		}
 		c.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
-		return err
 	}
 	return nil
 }

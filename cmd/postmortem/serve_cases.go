@@ -32,10 +32,11 @@ type caseOptions struct {
 }
 
 func (o *caseOptions) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.evidenceRoot, "evidence-root", "", "turn cases on, for the evidence below this `DIR`; with --auth, each tenant has the folder of its name there")
-	flags.DurationVar(&o.timeout, "case-timeout", 12*time.Hour, "how long one case's analysis may run")
-	flags.IntVar(&o.memoryMiB, "case-memory-mib", 4096, "memory for one case's analysis, at least 128; each is a process of its own, and two may run at once")
-	o.models.add(flags, "case-models", "api (Anthropic) or openai (or a compatible server)")
+	flags.StringVar(&o.evidenceRoot, "evidence-root", "",
+		"Let users open triage cases on the evidence below this `DIR`. With --auth, each tenant reaches only the subfolder with its name. (default: cases are off)")
+	flags.DurationVar(&o.timeout, "case-timeout", 12*time.Hour, "Stop a case's analysis after this `DURATION`.")
+	flags.IntVar(&o.memoryMiB, "case-memory-mib", 4096, "Allow each case's analysis `N` MiB of memory, at least 128. Two analyses may run at once.")
+	o.models.add(flags, "case-models", "api (Anthropic's API) or openai (OpenAI or a compatible server)")
 }
 
 // open gives nil if cases are off.
@@ -44,7 +45,7 @@ func (o *caseOptions) open(config server.Config, tasksDir string) (server.CaseSe
 	case o.models.Auth == "subscription":
 		return nil, errors.New("a subscription is for one person's own use, so a server cannot offer it; use api or openai")
 	case o.models.Auth != "" && o.evidenceRoot == "":
-		return nil, errors.New("--case-models needs --evidence-root")
+		return nil, errors.New("--case-models needs --evidence-root, which turns cases on")
 	}
 	models, err := o.models.options(nil)
 	if err != nil || o.evidenceRoot == "" {

@@ -16,7 +16,8 @@ import (
 type overrides map[string]int32
 
 func addSetFlag(flags *pflag.FlagSet, settings *map[string]int32) {
-	flags.Var((*overrides)(settings), "set", "override one of a breach task's presets with `NAME=VALUE`, such as hosts=3; may repeat (see: postmortem tasks)")
+	flags.Var((*overrides)(settings), "set",
+		"Change one setting of a breach task, written as `NAME=VALUE`, such as hosts=3. Repeat the flag, or separate pairs with commas. postmortem tasks lists the settings.")
 }
 
 // Set takes one pair, or several separated by commas.

@@ -18,7 +18,7 @@ func newSuite() *cobra.Command {
 		suite  pb.Suite
 		asJSON bool
 	)
-	create := onServer("create NAME", "Make a suite of secret worlds", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
+	create := onServer("create NAME", "Create a suite: a fixed set of secret worlds, for scored runs", cobra.ExactArgs(1), func(cmd *cobra.Command, s *session, args []string) error {
 		if suite.Name = args[0]; min(suite.Worlds, suite.MaxAttempts) < 1 {
 			return badInput(errors.New("--worlds and --attempts must be at least 1"))
 		}
@@ -31,14 +31,15 @@ func newSuite() *cobra.Command {
 		}
 		return printSuites(cmd, made.Suite)
 	})
-	create.Flags().StringSliceVar(&suite.Tasks, "task", nil, "`NAME`s or NAME@VERSION, separated by commas (default: version 1 of the intrusion tasks)")
-	create.Flags().Int32Var(&suite.Worlds, "worlds", 100, "worlds of each task")
-	create.Flags().StringVar(&suite.Split, "split", "test", "train, validation or test")
-	create.Flags().Int32Var(&suite.MaxAttempts, "attempts", 3, "how many runs it allows")
-	create.Flags().BoolVar(&suite.Shell, "shell", false, "offer the Shell action in its episodes; the breach tasks always do")
+	create.Flags().StringSliceVar(&suite.Tasks, "task", nil,
+		"Include the tasks with these `NAMES`, separated by commas. NAME@VERSION pins a version. (default: version 1 of the intrusion tasks)")
+	create.Flags().Int32Var(&suite.Worlds, "worlds", 100, "Include `N` worlds of each task.")
+	create.Flags().StringVar(&suite.Split, "split", "test", splitHelp)
+	create.Flags().Int32Var(&suite.MaxAttempts, "attempts", 3, "Allow `N` runs of the suite in all.")
+	create.Flags().BoolVar(&suite.Shell, "shell", false, "Offer the Shell action in the suite's episodes. The breach tasks always offer it.")
 	addSetFlag(create.Flags(), &suite.Settings)
 
-	list := onServer("list", "List suites", cobra.NoArgs, func(cmd *cobra.Command, s *session, _ []string) error {
+	list := onServer("list", "List the suites", cobra.NoArgs, func(cmd *cobra.Command, s *session, _ []string) error {
 		all := new(pb.ListSuitesResponse)
 		for more := true; more; more = all.NextPageToken != "" {
 			page, err := client.Retry(cmd.Context(), s.Client, s.Runs.ListSuites, &pb.ListSuitesRequest{PageToken: all.NextPageToken})
@@ -52,13 +53,16 @@ func newSuite() *cobra.Command {
 		}
 		return printSuites(cmd, all.Suites...)
 	})
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	list.Flags().BoolVar(&asJSON, "json", false, "Print JSON instead of a table.")
 
-	closing := onServer("close NAME", "End a suite's runs for good, and show runners their episodes; for graders", cobra.ExactArgs(1),
+	closing := onServer("close NAME", "Close a suite for good, which ends its runs and lets runners read their episodes. This needs a grader's token", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, s *session, args []string) error {
 			_, err := client.Retry(cmd.Context(), s.Client, s.Runs.CloseSuite, &pb.CloseSuiteRequest{Name: args[0]})
 			return err
 		})
+	create.Example = examples("postmortem suite create june --task breach_easy,breach_medium --worlds 50 --attempts 5")
+	list.Example = examples("postmortem suite list --server 127.0.0.1:7861")
+	closing.Example = examples("postmortem suite close june")
 	return group("suite", "Create, list and close a server's suites, for scored runs", create, list, closing)
 }
 
@@ -66,7 +70,7 @@ func newSuite() *cobra.Command {
 func checkTakesSettings(s *session, suite *pb.Suite) error {
 	takesSettings := func(task *pb.Task) bool { return len(task.Settings) > 0 }
 	if len(suite.Settings) > 0 && !slices.ContainsFunc(s.tasks, takesSettings) {
-		return errors.New("--set needs a newer postmortem on the server")
+		return errors.New("--set needs a newer postmortem on the server; upgrade it, or leave out --set")
 	}
 	return nil
 }

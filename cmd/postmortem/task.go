@@ -16,7 +16,8 @@ import (
 )
 
 func addTasksFlag(flags *pflag.FlagSet, folder *string) {
-	flags.StringVar(folder, "tasks", "", "a `DIR` of tasks made by postmortem task add, to offer beside the built-in ones")
+	flags.StringVar(folder, "tasks", "",
+		"Also offer the tasks in this `DIR`, which postmortem task add made from real evidence. (default: $POSTMORTEM_TASKS)")
 }
 
 func loadTasks(folder string) ([]*worldgen.Task, error) {
@@ -38,10 +39,11 @@ func newTask() *cobra.Command {
 		evidence        []string
 	)
 	add := &cobra.Command{
-		Use:   "add --tasks DIR --name NAME --evidence PATH --truth FILE",
-		Short: "Pack real evidence and an answer key as a task",
-		Long:  "Pack real evidence and an answer key as a task. postmortem analyze --draft-key drafts a key.\n\n" + evidenceHelp,
-		Args:  cobra.NoArgs,
+		Use:     "add --tasks DIR --name NAME --evidence PATH --truth FILE",
+		Short:   "Pack real evidence and an answer key as a task",
+		Long:    "Pack real evidence and an answer key as a task, and print the task's NAME@VERSION.\n\n" + evidenceHelp,
+		Example: examples("postmortem task add --tasks tasks --name shop01 --evidence examples/case/shop01 --truth key.yaml"),
+		Args:    cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
 			if err := c.complete(cmd, evidence); err != nil {
 				return err
@@ -49,10 +51,10 @@ func newTask() *cobra.Command {
 				return err
 			}
 			text, err := os.ReadFile(keyFile)
-			if err == nil {
-				recipe.Key, err = taskpack.ReadKey(text)
-			}
 			if err != nil {
+				return badInput(err)
+			}
+			if recipe.Key, err = taskpack.ReadKey(text); err != nil {
 				return keyRefused(keyFile, err)
 			}
 			recipe.Case = c.Case
@@ -73,11 +75,11 @@ func newTask() *cobra.Command {
 		}),
 	}
 	flags := add.Flags()
-	flags.StringVar(&folder, "tasks", "", "the `DIR` of tasks to add it to")
-	flags.StringVar(&recipe.Name, "name", "", "the task's `NAME`; using one again makes its next version")
-	flags.StringArrayVar(&evidence, "evidence", nil, "a `PATH` of one host's evidence; may repeat")
-	flags.StringVar(&keyFile, "truth", "", "the answer key's YAML `FILE`")
-	flags.StringArrayVar(&recipe.Exclude, "exclude", nil, "a file or `FOLDER` on the host to leave out, such as /usr/share; may repeat")
+	flags.StringVar(&folder, "tasks", "", "Add the task to this `DIR`.")
+	flags.StringVar(&recipe.Name, "name", "", "Give the task this `NAME`. If a task already has the name, this becomes its next version.")
+	flags.StringArrayVar(&evidence, "evidence", nil, "Take the host's evidence from this `PATH`. May be repeated, for several pieces of one host.")
+	flags.StringVar(&keyFile, "truth", "", "Read the answer key from this YAML `FILE`. postmortem analyze --draft-key writes a draft of one.")
+	flags.StringArrayVar(&recipe.Exclude, "exclude", nil, "Leave out this `PATH` on the host, a file or a folder such as /usr/share. May be repeated.")
 	c.addTimes(flags)
 	for _, name := range []string{"tasks", "name", "evidence", "truth"} {
 		_ = add.MarkFlagRequired(name)

@@ -43,7 +43,11 @@ func newTasks() *cobra.Command {
 		Use:   "tasks",
 		Short: "List the tasks",
 		Long:  "List the tasks, and the settings that --set takes. Wherever a task is named, NAME@VERSION pins a version.",
-		Args:  cobra.NoArgs,
+		Example: examples(
+			"postmortem tasks",
+			"postmortem tasks --server 127.0.0.1:7861 --json",
+		),
+		Args: cobra.NoArgs,
 		RunE: run(func(cmd *cobra.Command, _ []string) error {
 			session, err := target.connect(cmd.Context())
 			if err != nil {
@@ -62,7 +66,7 @@ func newTasks() *cobra.Command {
 		}),
 	}
 	target.addServerFlag(cmd)
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "Print JSON instead of tables.")
 	return cmd
 }
 

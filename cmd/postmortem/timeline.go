@@ -17,9 +17,10 @@ func newTimeline() *cobra.Command {
 		given string
 	)
 	cmd := &cobra.Command{
-		Use:   "timeline PATH...",
-		Short: "Print every record of some evidence in time order, as Timesketch imports it",
-		Long:  "Print every record of some evidence in time order, as Timesketch imports it.\n\n" + evidenceHelp,
+		Use:     "timeline PATH...",
+		Short:   "Print all the evidence's records in time order",
+		Long:    "Print all the evidence's records in time order, in a form that Timesketch imports.\n\n" + evidenceHelp,
+		Example: examples("postmortem timeline /mnt/disk --format csv --out timeline.csv"),
 		RunE: run(func(cmd *cobra.Command, paths []string) error {
 			format := timeline.Format(strings.ToLower(given))
 			if format != timeline.JSONL && format != timeline.CSV {
@@ -38,7 +39,7 @@ func newTimeline() *cobra.Command {
 		}),
 	}
 	c.addTimes(cmd.Flags())
-	cmd.Flags().StringVar(&given, "format", string(timeline.JSONL), "jsonl or csv")
-	cmd.Flags().StringVar(&c.Workspace, "out", "", "write to this `FILE` instead of stdout")
+	cmd.Flags().StringVar(&given, "format", string(timeline.JSONL), "Write the timeline in this `FORMAT`: jsonl or csv.")
+	cmd.Flags().StringVar(&c.Workspace, "out", "", "Write the timeline to this `FILE`. (default: stdout)")
 	return cmd
 }

@@ -19,8 +19,10 @@ import (
 )
 
 func addStoreFlags(flags *pflag.FlagSet, address, dataDir *string) {
-	flags.StringVar(address, "store", "", "`URL` of the store: memory, sqlite:PATH or postgres://... (default: a SQLite file in --data-dir, with episodes outside a run in memory)")
-	flags.StringVar(dataDir, "data-dir", "", "the default store's `FOLDER` (default: $XDG_DATA_HOME/postmortem, or ~/.local/share/postmortem)")
+	flags.StringVar(address, "store", "",
+		"Use this `STORE` for episodes, runs and tokens: memory, sqlite:PATH or postgres://USER@HOST/DATABASE. (default: $POSTMORTEM_STORE, or else a SQLite file in --data-dir)")
+	flags.StringVar(dataDir, "data-dir", "",
+		"Keep the default store's file, and a server's cases, in this `DIR`. (default: $POSTMORTEM_DATA_DIR, $XDG_DATA_HOME/postmortem or ~/.local/share/postmortem)")
 }
 
 // dataFolder gives "" if there is no home.
@@ -45,7 +47,7 @@ func onStore(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.Co
 		// Only a first token makes a store, so that a misspelt path does not read as an empty one.
 		if path, isFile := strings.CutPrefix(address, "sqlite:"); isFile && cmd.Name() != "create" {
 			if _, err := os.Stat(path); err != nil {
-				return badInput(err)
+				return badInput(fmt.Errorf("the store cannot be opened: %w; check --store or POSTMORTEM_STORE", err))
 			}
 		}
 		stored, err := store.OpenOrDefault(cmd.Context(), address, dataFolder(cmp.Or(dataDir, os.Getenv("POSTMORTEM_DATA_DIR"))))
@@ -59,7 +61,7 @@ func onStore(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.Co
 	return cmd
 }
 
-var errMemoryTokens = errors.New("a store in memory cannot hold tokens for another process; use SQLite or PostgreSQL")
+var errMemoryTokens = errors.New("a store in memory cannot hold tokens for another process; give --store sqlite:PATH or a postgres:// URL, or leave --store out")
 
 // storeError tells a store that is down from one that is wrongly named or too new.
 func storeError(err error) error {
@@ -71,7 +73,7 @@ func storeError(err error) error {
 
 func newToken() *cobra.Command {
 	var tenant, role, label string
-	create := onStore("create --tenant NAME --role ROLE", "Print a new token, once; a new tenant is made with it", cobra.NoArgs,
+	create := onStore("create --tenant NAME --role ROLE", "Create a token and print it. It cannot be shown again", cobra.NoArgs,
 		func(cmd *cobra.Command, stored store.Store, _ []string) error {
 			if !slices.Contains(store.Roles, store.Role(role)) {
 				return badInput(fmt.Errorf("unknown role %q; use agent, runner or grader", role))
@@ -85,9 +87,10 @@ func newToken() *cobra.Command {
 			}
 			return err
 		})
-	create.Flags().StringVar(&tenant, "tenant", "", "the tenant's `NAME`")
-	create.Flags().StringVar(&role, "role", "", "agent, runner or grader")
-	create.Flags().StringVar(&label, "label", "", "a note on who has it")
+	create.Flags().StringVar(&tenant, "tenant", "", "Make the token for the tenant with this `NAME`. The tenant is created if it is new.")
+	create.Flags().StringVar(&role, "role", "",
+		"Give the token this `ROLE`: agent (takes steps), runner (also starts episodes and runs) or grader (also reads answer keys).")
+	create.Flags().StringVar(&label, "label", "", "Store this `TEXT` with the token, such as the name of its holder.")
 	cobra.CheckErr(errors.Join(create.MarkFlagRequired("tenant"), create.MarkFlagRequired("role")))
 
 	var asJSON bool
@@ -102,9 +105,9 @@ func newToken() *cobra.Command {
 		}
 		return printRows(cmd.OutOrStdout(), asJSON, "tokens", table.Row{"id", "tenant", "role", "label", "created", "revoked"}, rows)
 	})
-	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	list.Flags().BoolVar(&asJSON, "json", false, "Print JSON instead of a table.")
 
-	revoke := onStore("revoke ID", "Revoke a token, given its id or the token itself; servers refuse it within 2 seconds", cobra.ExactArgs(1),
+	revoke := onStore("revoke ID", "Revoke a token, given its id or the token itself. Servers refuse it within 2 seconds", cobra.ExactArgs(1),
 		func(cmd *cobra.Command, stored store.Store, args []string) error {
 			id, _, _ := strings.Cut(strings.TrimPrefix(args[0], "pm_"), "_")
 			err := stored.RevokeToken(cmd.Context(), id)
@@ -113,5 +116,8 @@ func newToken() *cobra.Command {
 			}
 			return err
 		})
+	create.Example = examples("postmortem token create --tenant team --role runner --label \"CI job\"")
+	list.Example = examples("postmortem token list --store sqlite:postmortem.db")
+	revoke.Example = examples("postmortem token revoke TOKEN_ID")
 	return group("token", "Create, list and revoke the bearer tokens of a server with --auth", create, list, revoke)
 }

@@ -13,8 +13,14 @@ func newVerify() *cobra.Command {
 	var moved []string
 	cmd := &cobra.Command{
 		Use:   "verify WORKSPACE",
-		Short: "Check a workspace's hashes, citations and audit chain against the evidence",
-		Args:  cobra.ExactArgs(1),
+		Short: "Check that a report still matches its evidence",
+		Long: "Check that a report still matches its evidence: the files' hashes, every citation, and the audit log's chain of hashes.\n\n" +
+			"WORKSPACE is the folder that postmortem analyze wrote. The exit code is 1 if a check fails.",
+		Example: examples(
+			"postmortem verify out/web1",
+			"postmortem verify out/web1 --evidence /archive/web1.qcow2",
+		),
+		Args: cobra.ExactArgs(1),
 		RunE: run(func(cmd *cobra.Command, args []string) error {
 			checked, err := triage.Verify(cmd.Context(), args[0], moved)
 			if err != nil {
@@ -24,12 +30,12 @@ func newVerify() *cobra.Command {
 				_, _ = fmt.Fprintln(cmd.OutOrStdout(), "FAIL", finding.Visible(problem))
 			}
 			if len(checked.Problems) > 0 {
-				return gateFailed("the workspace does not verify")
+				return gateFailed("the workspace does not verify; each FAIL line names a problem. If the evidence has moved, give --evidence")
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "OK: files %d, citations %d, audit entries %d\n", checked.Files, checked.Citations, checked.AuditEntries)
 			return err
 		}),
 	}
-	cmd.Flags().StringArrayVar(&moved, "evidence", nil, "the `PATH` of the evidence now, if it was moved; may repeat")
+	cmd.Flags().StringArrayVar(&moved, "evidence", nil, "Read the evidence from this `PATH`, if it has moved since the analysis. May be repeated.")
 	return cmd
 }

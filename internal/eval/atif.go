@@ -109,7 +109,7 @@ func (e *Episode) WriteATIF(folder string, settings *Settings, version string) e
 	// The task's name came from a server, and must not lead out of the folder.
 	name := t.SessionID + ".json"
 	if filepath.Base(name) != name {
-		return fmt.Errorf("%q cannot name a file", name)
+		return fmt.Errorf("--atif cannot write a file named %q; the name comes from the task", name)
 	}
 	path := filepath.Join(folder, name)
 	draft := path + ".unfinished"

@@ -42,7 +42,7 @@ func (e *Episode) outcome() Outcome {
 		ContextFull: errors.Is(e.Forfeit, llm.ErrContextFull), Refused: errors.Is(e.Forfeit, llm.ErrRefused), Triaged: e.Triaged,
 	}
 	if e.Err != nil {
-		outcome.Error = cmp.Or(e.Err.Error(), "unknown")
+		outcome.Error = cmp.Or(Explain(e.Err), "unknown")
 	} else {
 		outcome.Score = new(e.Report().GetScore())
 		outcome.Measures = e.measures()

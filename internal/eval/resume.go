@@ -47,11 +47,11 @@ func (d *Destination) Open(s *Settings) (*RunFile, error) {
 	if d.resumed != nil {
 		switch differences := s.Differences(&d.resumed.Settings); {
 		case d.resumed.OtherBaseURL && !s.OtherBaseURL:
-			return nil, fmt.Errorf("%s was started with a base URL, which it does not hold; give it again", d.Path)
+			return nil, fmt.Errorf("%s was started with a base URL, which run files do not store; give --base-url again", d.Path)
 		case s.WorldKeyID != d.resumed.WorldKeyID:
-			return nil, fmt.Errorf("%s was started with another world_key_id: give its server the same --world-key again", d.Path)
+			return nil, fmt.Errorf("%s was started with another world_key_id, so with another world key; give the same --world-key again, here or to the server", d.Path)
 		case differences != nil:
-			return nil, fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings", d.Path, strings.Join(differences, ", "))
+			return nil, fmt.Errorf("%s was started with another %s (see its first line); a run is resumed with its own settings, so leave out the flags that change them", d.Path, strings.Join(differences, ", "))
 		}
 	}
 	return openRunFile(d.Path, s, d.resumed)

@@ -71,7 +71,7 @@ func (r *Runner) Run(ctx context.Context) ([]Outcome, error) {
 			if err := r.Finished(episode); err != nil || errorsInARow < maxErrorsInARow {
 				return err
 			}
-			return fmt.Errorf("stopped after %d errors in a row", errorsInARow)
+			return fmt.Errorf("stopped after %d errors in a row; fix their cause, which is shown above", errorsInARow)
 		})
 	}
 	if err := group.Wait(); err != nil {

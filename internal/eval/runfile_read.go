@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -62,9 +63,9 @@ func (run *Run) scan(each func(Outcome, []byte) error) error {
 		case err != nil && !ended:
 			return nil
 		case err != nil:
-			return fmt.Errorf("line %d is not an episode: %w", number, err)
+			return fmt.Errorf("line %d is not an episode: %s", number, jsonFault(err))
 		case outcome.Task == "":
-			return fmt.Errorf("line %d is not an episode; a file holds one run", number)
+			return fmt.Errorf("line %d is not an episode; a file holds one run, so do not join run files", number)
 		case !run.includes(outcome.Job) || seen[outcome.Job]:
 			return fmt.Errorf("line %d repeats an episode, or has one that the run does not (%s)", number, outcome.Job)
 		case (outcome.Score == nil) == (outcome.Error == ""):
@@ -87,7 +88,7 @@ func readHeader(line []byte) (Settings, error) {
 	err := json.Unmarshal(line, &h)
 	switch {
 	case h.Format != runFormat:
-		return Settings{}, errors.New("it is not a run file, as `eval --out` writes them")
+		return Settings{}, errors.New("it is not a run file; `postmortem eval --out FILE` writes one")
 	case h.FormatVersion > runFormatVersion:
 		return Settings{}, fmt.Errorf("format_version %d needs a newer postmortem; this one reads up to %d", h.FormatVersion, runFormatVersion)
 	}
@@ -95,6 +96,17 @@ func readHeader(line []byte) (Settings, error) {
 	if h.Policy == "openai" && h.Mode != "" {
 		h.OpenAIAPI = cmp.Or(h.OpenAIAPI, llm.ChatAPI)
 	}
-	err = cmp.Or(err, h.Validate())
+	if err != nil {
+		return h.Settings, fmt.Errorf("the settings on line 1 cannot be read: %s", jsonFault(err))
+	}
+	err = h.Validate()
 	return h.Settings, err
+}
+
+// jsonFault says what is wrong with a line, without naming Go's types.
+func jsonFault(err error) string {
+	if wrong, ok := errors.AsType[*json.SemanticError](err); ok {
+		return cmp.Or(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "the line") + " holds the wrong kind of value"
+	}
+	return "it is not valid JSON"
 }

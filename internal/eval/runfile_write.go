@@ -16,7 +16,7 @@ func LockRunFile(path string) (unlock func(), err error) {
 	lock := flock.New(path + ".lock")
 	held, err := lock.TryLock()
 	if err == nil && !held {
-		err = fmt.Errorf("another eval is writing %s", path)
+		err = fmt.Errorf("another eval is writing %s; wait for it to end, or choose another --out", path)
 	}
 	return func() {
 		_ = os.Remove(lock.Path())

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/grpc/status"
-
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
@@ -27,7 +25,7 @@ func (s *Settings) SelectTasks(offered []*pb.Task) error {
 	}
 	wanted := s.Tasks
 	if wanted == nil && len(s.Overrides) > 0 {
-		return errors.New("the default tasks take no settings; give --task with a breach task, or all")
+		return errors.New("the default tasks take no settings; with --set, give --task a breach task, such as breach_easy, or all")
 	}
 	if wanted == nil || slices.Contains(wanted, "all") {
 		offered = slices.DeleteFunc(slices.Clone(offered), func(task *pb.Task) bool {
@@ -35,19 +33,18 @@ func (s *Settings) SelectTasks(offered []*pb.Task) error {
 		})
 		wanted = namesOf(offered)
 	}
-	valid := strings.Join(namesOf(offered), ", ")
 	if len(offered) == 0 {
-		return errors.New("no task suits all of these flags")
+		return errors.New("no task suits all of these flags; name one with --task to see which flag it refuses")
 	}
 	if len(wanted) == 0 {
-		return fmt.Errorf("no task was named; valid tasks: %s", valid)
+		return fmt.Errorf("no task was named; valid tasks: %s", strings.Join(namesOf(offered), ", "))
 	}
 	var pinned []string
 	for _, ref := range wanted {
 		ref = strings.TrimSpace(ref)
 		task := newest(offered, ref)
 		if task == nil {
-			return fmt.Errorf("unknown task %q; valid tasks: %s", ref, valid)
+			return unknownTask(offered, ref)
 		}
 		switch misfit := s.misfitForKindOf(task); {
 		case misfit != nil:
@@ -62,6 +59,13 @@ func (s *Settings) SelectTasks(offered []*pb.Task) error {
 	}
 	s.Tasks = pinned
 	return nil
+}
+
+func unknownTask(offered []*pb.Task, ref string) error {
+	if task := newest(offered, taskName(ref)); task != nil {
+		return fmt.Errorf("unknown task %q; the newest version is %s", ref, pin(task))
+	}
+	return fmt.Errorf("unknown task %q; valid tasks: %s", ref, strings.Join(namesOf(offered), ", "))
 }
 
 // rulesForTriage gives the strict rules, unless a site is asked for, which has only the balanced ones.
@@ -93,15 +97,15 @@ func (s *Settings) suits(task *pb.Task) bool {
 func (s *Settings) misfitForKindOf(task *pb.Task) error {
 	switch {
 	case len(s.Overrides) > 0 && len(task.Settings) == 0:
-		return fmt.Errorf("%s takes no settings; the breach tasks do", task.Name)
+		return fmt.Errorf("%s takes no settings; the breach tasks do, so leave out --set or change --task", task.Name)
 	case !task.Remedies:
 		return nil
 	case s.Rules != "" && s.Rules != "balanced":
-		return fmt.Errorf("%s is graded under the balanced rules only", task.Name)
+		return fmt.Errorf("%s is graded under the balanced rules only; leave out --rules", task.Name)
 	case len(s.Techniques) > 0:
-		return fmt.Errorf("%s can exclude techniques, but cannot be asked for some", task.Name)
+		return fmt.Errorf("%s can exclude techniques, but cannot be asked for some; leave out --techniques", task.Name)
 	case s.Feedback == "dense":
-		return fmt.Errorf("%s has terminal feedback only", task.Name)
+		return fmt.Errorf("%s has terminal feedback only; leave out --feedback", task.Name)
 	}
 	return nil
 }
@@ -132,7 +136,7 @@ func (s *Settings) CheckPlayable(ctx context.Context, c *client.Client) error {
 	if s.Policy == TriagePolicy {
 		_, err := client.Retry(ctx, c, c.Grader.GetAnswerKey, &pb.GetAnswerKeyRequest{World: &pb.WorldRef{Task: s.Tasks[0]}})
 		if err != nil {
-			return fmt.Errorf("--policy triage needs each world's archive: %s", status.Convert(err).Message())
+			return fmt.Errorf("--policy triage needs each world's archive, which only a grader may read: %w", err)
 		}
 	}
 	if s.playsAnywhere() {
@@ -144,11 +148,11 @@ func (s *Settings) CheckPlayable(ctx context.Context, c *client.Client) error {
 		request.Shell = s.Shell || len(s.ExcludeTechniques) > 0
 		episode, err := c.Reset(ctx, request)
 		if err != nil {
-			return errors.New(status.Convert(err).Message())
+			return err
 		}
 		_ = episode.Close(ctx) // it expires anyway
 		if request.Shell && !episode.Start.Shell {
-			return errors.New("--shell and --exclude-techniques need a newer postmortem on the server")
+			return errors.New("--shell and --exclude-techniques need a newer postmortem on the server; upgrade it, or leave them out")
 		}
 	}
 	return nil

@@ -89,10 +89,12 @@ func (s *Settings) Validate() error {
 	switch {
 	case s.FirstSeed < 0 || s.LastSeed < s.FirstSeed:
 		return errors.New("the seed is negative; a seed is an integer from 0 to 2^63 - 1")
-	case s.Repeats < 1 || s.MaxSteps < 0 || s.MaxTokens < 0:
-		return errors.New("repeats must be at least 1, and the limits on steps and tokens must not be negative")
+	case s.Repeats < 1:
+		return errors.New("--repeats must be at least 1")
+	case s.MaxSteps < 0 || s.MaxTokens < 0:
+		return errors.New("--max-steps and --max-tokens must not be negative")
 	case s.LastSeed-s.FirstSeed >= maxEpisodes || s.Repeats > maxEpisodes || s.Size() > maxEpisodes:
-		return fmt.Errorf("the run is over the limit of %d episodes", maxEpisodes)
+		return fmt.Errorf("the run is over the limit of %d episodes; lower --seeds or --repeats, or play fewer tasks", maxEpisodes)
 	}
 	return cmp.Or(rulesErr, feedbackErr)
 }

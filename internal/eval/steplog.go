@@ -25,7 +25,7 @@ func (e *Episode) StepLog(player string) string {
 
 	score, failure := fmt.Sprintf("%.2f", e.Report().GetScore()), ""
 	if e.Err != nil {
-		score, failure = "null", " error="+word(e.Err.Error())
+		score, failure = "null", " error="+word(Explain(e.Err))
 	}
 	fmt.Fprintf(&block, "[END] success=%t steps=%d score=%s rewards=%s%s\n",
 		e.Report().GetScore() >= successScore, len(e.Steps), score, strings.Join(rewards, ","), failure)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -46,7 +47,7 @@ func (c *client) Complete(ctx context.Context, conversation *Conversation) (*Rep
 		}
 		cause, wait := c.printable(err.Error()), delay(err, attempts)
 		if !isWorthRepeating(err) || attempts > c.config.Retries {
-			return nil, fmt.Errorf("%s (attempt %d)", cause, attempts)
+			return nil, fmt.Errorf("%s (attempt %d)%s", cause, attempts, advice(err))
 		}
 		if wait > maxRetryAfter {
 			return nil, fmt.Errorf("%s (it asks for a wait of %s, over the limit of %s)", cause, wait, maxRetryAfter)
@@ -60,12 +61,24 @@ func (c *client) Complete(ctx context.Context, conversation *Conversation) (*Rep
 	}
 }
 
+// advice follows a failure that the user's own settings usually cause.
+func advice(err error) string {
+	failed, ok := errors.AsType[*failure](err)
+	switch {
+	case ok && failed.status == http.StatusUnauthorized:
+		return "; check the API key"
+	case ok && failed.status == http.StatusNotFound:
+		return "; check --model and the base URL"
+	}
+	return ""
+}
+
 func (c *client) attempt(ctx context.Context, conversation *Conversation) (*Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	reply, err := c.protocol.attempt(ctx, conversation)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("the provider did not answer within %s", c.config.Timeout)
+		return nil, fmt.Errorf("the provider did not answer within %s; --request-timeout sets that limit", c.config.Timeout)
 	}
 	if failed, ok := errors.AsType[*failure](err); ok {
 		if stop := failed.stop(); stop != "" {

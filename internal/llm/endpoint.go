@@ -66,7 +66,7 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 func (e *endpoint) address() (string, error) {
 	address, err := url.Parse(e.baseURL)
 	if err != nil {
-		return "", errors.New("the base URL is not a URL")
+		return "", errors.New("the base URL is not a URL; write one such as http://127.0.0.1:8000/v1")
 	}
 	base := strings.TrimRight(address.Path, "/")
 	switch {
@@ -96,7 +96,7 @@ func (e *endpoint) post(ctx context.Context, payload any) ([]byte, error) {
 	request.Header = e.header.Clone()
 	response, err := e.client.Do(request)
 	if err != nil {
-		return nil, err
+		return nil, &unreachable{host: request.URL.Host, cause: err}
 	}
 	defer response.Body.Close()
 	return readAnswer(response)

@@ -69,17 +69,14 @@ var types = map[string]worldgen.IOCType{
 	"account": worldgen.UserAccount, "hash": worldgen.FileHash, "domain": worldgen.DomainName,
 }
 
-var (
-	roles   = map[string]worldgen.Role{"": worldgen.Node, "node": worldgen.Node, "supporting": worldgen.Supporting, "honeypot": worldgen.Honeypot}
-	goTypes = regexp.MustCompile(` (in type|into) \S*taskpack\.\w+`)
-)
+var roles = map[string]worldgen.Role{"": worldgen.Node, "node": worldgen.Node, "supporting": worldgen.Supporting, "honeypot": worldgen.Honeypot}
 
 // ReadKey checks all that can be checked without the evidence.
 func ReadKey(text []byte) (*Key, error) {
 	key, decoder := new(Key), yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(key); err != nil && !errors.Is(err, io.EOF) {
-		return nil, errors.New(goTypes.ReplaceAllString(strings.Join(strings.Fields(err.Error()), " "), ""))
+		return nil, yamlError(err)
 	}
 	key.Alert, key.Budget = strings.Join(strings.Fields(key.Alert), " "), cmp.Or(key.Budget, defaultBudget)
 	switch key.Verdict = cmp.Or(strings.ToLower(key.Verdict), "compromised"); {
@@ -120,7 +117,7 @@ func (f *Fact) complete(index int, earlier []Fact) error {
 	case f.Value == "" || f.File == "":
 		return errors.New("needs a value, and the file that shows it")
 	case f.Act != "" && roles[f.Role] != worldgen.Honeypot:
-		return errors.New("has an act, which only a honeypot may have")
+		return errors.New("has an act, which only a honeypot may have; remove it, or add role: honeypot")
 	case slices.ContainsFunc(earlier, func(other Fact) bool { return other.ID == f.ID }):
 		return fmt.Errorf("repeats the id %q", f.ID)
 	}

@@ -142,6 +142,9 @@ func readPart(archive *zip.ReadCloser, name string) (string, error) {
 
 func open(name string) (*worldgen.Task, error) {
 	archive, err := zip.OpenReader(name)
+	if errors.Is(err, zip.ErrFormat) {
+		return nil, errDamaged
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +154,7 @@ func open(name string) (*worldgen.Task, error) {
 	if err = cmp.Or(err, json.Unmarshal([]byte(text), &i)); i.Format > packFormat {
 		return nil, fmt.Errorf("format %d needs a newer postmortem", i.Format)
 	} else if err != nil {
-		return nil, err
+		return nil, errDamaged
 	}
 	content, err := readPart(archive, contentName)
 	if err != nil {
@@ -159,6 +162,8 @@ func open(name string) (*worldgen.Task, error) {
 	}
 	return i.task(content)
 }
+
+var errDamaged = errors.New("it is damaged, or is not a task pack; remove it, or make it again with `postmortem task add`")
 
 func (i *index) task(content string) (*worldgen.Task, error) {
 	p := &Pack{task: worldgen.Task{Name: i.Name, Version: i.Version, Summary: i.Summary, Budget: i.Budget}, brief: i.Brief}

@@ -120,7 +120,7 @@ func load(folder, prefix string) (tasks []*worldgen.Task, err error) {
 		}
 		task, err := open(filepath.Join(folder, entry.Name()))
 		if err == nil && task.String() != name {
-			err = fmt.Errorf("it holds %s, and must be named for that", task)
+			err = fmt.Errorf("it holds %s, and must be named for that; rename it to %[1]s%s", task, extension)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the task pack %s: %w", entry.Name(), err)

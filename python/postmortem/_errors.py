@@ -6,6 +6,11 @@ from typing import Any
 import grpc
 
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
+_NO_CONNECTION = ("failed to connect", "DNS resolution failed", "errors resolving")
+_CHECK_THE_ADDRESS = (
+    "cannot reach the server; check that `postmortem serve` is running, that the address is its gRPC one "
+    "and not its HTTP one, and that both sides agree on TLS"
+)
 
 
 class PostmortemError(Exception):
@@ -19,6 +24,10 @@ class PostmortemError(Exception):
 
     def __str__(self) -> str:
         return f"{self.code.name}: {self.message}"
+
+    def __repr__(self) -> str:
+        # The default shows `args`, and a batch's hold every result.
+        return f"{type(self).__name__}({str(self)!r})"
 
 
 class BatchError(PostmortemError):
@@ -42,4 +51,7 @@ def item_error(code: int, message: str, retry_after: float | None = None) -> Pos
 def translated(error: grpc.RpcError) -> PostmortemError:
     trailers: Any = error.trailing_metadata() or ()
     waits = [int(value) / 1000 for key, value in trailers if key == "retry-after-ms"]
-    return PostmortemError(error.code(), error.details() or "", max(waits, default=None))
+    message = error.details() or ""
+    if error.code() == grpc.StatusCode.UNAVAILABLE and message.startswith(_NO_CONNECTION):
+        message = f"{_CHECK_THE_ADDRESS} ({message})"
+    return PostmortemError(error.code(), message, max(waits, default=None))

@@ -45,9 +45,16 @@ def _names(given: Sequence[str] | None) -> tuple[str, ...]:
     return tuple(listed or ())
 
 
+def _integer(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+
+
 def given_settings(settings: Mapping[str, int | None] | None) -> dict[str, int]:
     """Leave out those that are None, as a dataset's column has them where another row sets more."""
-    return {name: operator.index(value) for name, value in (settings or {}).items() if value is not None}
+    return {name: _integer(name, value) for name, value in (settings or {}).items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +79,7 @@ class World:
         object.__setattr__(self, "techniques", _names(self.techniques))
         object.__setattr__(self, "exclude_techniques", _names(self.exclude_techniques))
         object.__setattr__(self, "settings", given_settings(self.settings) or None)
-        if not 0 <= operator.index(self.seed) < 1 << 63:
+        if not 0 <= _integer("seed", self.seed) < 1 << 63:
             raise ValueError(f"seed {self.seed} is out of range; a seed is an integer from 0 to 2^63 - 1")
 
 
@@ -200,10 +207,10 @@ def reset_batch(worlds: Iterable[World]) -> BatchRequest:
 
 def step_batch(episodes: Sequence[BaseEpisode], actions: Iterable[Action]) -> BatchRequest:
     if len(set(episodes)) < len(episodes):
-        raise ValueError("step_many takes each episode once")
+        raise ValueError("step_many takes each episode once; put a second action in a later call")
     actions = list(actions)
     if len(actions) != len(episodes):
-        raise ValueError(f"step_many got {len(episodes)} episodes and {len(actions)} actions")
+        raise ValueError(f"step_many got {len(episodes)} episodes and {len(actions)} actions; give one for each")
     batch = BatchRequest()
     add = batch.operations.add
     for episode, action in zip(episodes, actions, strict=True):

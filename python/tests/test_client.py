@@ -163,7 +163,22 @@ def test_a_failed_item_spares_the_rest_of_its_batch(player):
     error = pickle.loads(pickle.dumps(raised.value))
     assert {i: e.code for i, e in error.errors.items()} == {1: grpc.StatusCode.RESOURCE_EXHAUSTED}
     assert error.results[1] is None
+    assert repr(error) == f"BatchError({str(error)!r})"
+    assert str(error).startswith("RESOURCE_EXHAUSTED: 1 of 3 items failed; item 1: ")
     assert [episode.last.step_count for episode in episodes] == [1, 0, 1]
+
+
+def test_a_value_that_is_no_integer_is_named():
+    with pytest.raises(TypeError, match="seed must be an integer, not '7'"):
+        pm.World(seed="7")
+    with pytest.raises(TypeError, match="hosts must be an integer, not 'many'"):
+        pm.World("breach_easy", settings={"hosts": "many"})
+
+
+def test_a_client_given_the_http_port_is_told_so(server):
+    address = server.url.removeprefix("http://")
+    with pm.Client(address) as client, pytest.raises(pm.PostmortemError, match="its gRPC one and not its HTTP one"):
+        client.reset("noisy_entry")
 
 
 def test_a_grader_reads_the_world_and_grades_without_an_episode(connect, server, solution):

@@ -29,7 +29,7 @@ func routine(name string) Policy {
 		case name == "logins":
 			return s.submit(blameUnknownLogins(s))
 		}
-		return fmt.Errorf("the policy %s plays only the breach tasks", name)
+		return fmt.Errorf("the policy %s plays only the breach tasks; give --task breach_easy, breach_medium or breach_hard", name)
 	}
 }
 

@@ -61,7 +61,7 @@ class ForensicsEnvironment:
 
     def _call(self, name: str, **arguments: Any) -> str:
         if self._episode is None:
-            raise RuntimeError("call reset first")
+            raise RuntimeError("there is no episode yet; call reset first")
         try:
             return for_model(self._episode.step(tool_call(name, arguments)))
         except PostmortemError as error:
