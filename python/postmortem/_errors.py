@@ -6,7 +6,13 @@ from typing import Any
 import grpc
 
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
-_NO_CONNECTION = ("failed to connect", "DNS resolution failed", "errors resolving")
+# How grpc words it, which differs between its versions.
+_NO_CONNECTION = (
+    "failed to connect",
+    "connections to all backends failing",
+    "DNS resolution failed",
+    "errors resolving",
+)
 _CHECK_THE_ADDRESS = (
     "cannot reach the server; check that `postmortem serve` is running, that the address is its gRPC one "
     "and not its HTTP one, and that both sides agree on TLS"
