@@ -12,53 +12,67 @@ import (
 	"github.com/postmortem/postmortem/internal/proving/store"
 )
 
-func (s *runService) TallyRun(ctx context.Context, request *pb.TallyRunRequest) (*pb.TallyRunResponse, error) {
-	run, err := s.loadOpen(ctx, request.RunId)
-	if err != nil {
-		return nil, err
-	}
-	records, next, err := s.episodePage(ctx, run, s.replayPageSize(&run.Suite), request.PageToken)
-	var (
-		tallies []stats.Tally
-		sites   stats.SiteTally
-	)
-	for i := range records {
-		results, err := s.replay(ctx, &records[i])
-		if err != nil {
-			return nil, err
-		}
-		report := reportToProto(results[len(results)-1].Report)
-		sites.Add(stats.SiteTallyOf(report))
-		for _, tally := range stats.TallyOf(report) {
-			tallies = stats.AddTally(tallies, tally)
+// loadPair gives two runs that the caller may compare.
+func (s *runService) loadPair(ctx context.Context, idA, idB string) (runs [2]*store.Run, err error) {
+	for i, id := range []string{idA, idB} {
+		runs[i], err = s.loadOpen(ctx, id)
+		switch {
+		case err != nil:
+			return runs, err
+		case !runs[i].Complete():
+			return runs, status.Error(codes.FailedPrecondition, "only complete runs can be compared")
+		case runs[i].Suite.Name != runs[0].Suite.Name:
+			return runs, invalid(errors.New("the runs are of different suites, so they share no world"))
 		}
 	}
-	reply := stats.TallyReply(tallies, len(records), next)
-	sites.Fill(reply)
-	return reply, err
+	return runs, nil
 }
 
 func (s *runService) CompareRuns(ctx context.Context, request *pb.CompareRunsRequest) (*pb.CompareRunsResponse, error) {
-	var runs [2]*store.Run
+	runs, err := s.loadPair(ctx, request.RunId, request.OtherRunId)
+	if err != nil {
+		return nil, err
+	}
 	var scores [2][]float64
-	for i, id := range []string{request.RunId, request.OtherRunId} {
-		var err error
-		if runs[i], err = s.loadOpen(ctx, id); err != nil {
-			return nil, err
-		} else if !runs[i].Complete() {
-			return nil, status.Error(codes.FailedPrecondition, "only complete runs can be compared")
-		} else if runs[i].Suite.Name != runs[0].Suite.Name {
-			return nil, invalid(errors.New("the runs are of different suites, so they share no world"))
-		} else if scores[i], err = s.scoresOf(ctx, runs[i]); err != nil {
+	for i, run := range runs {
+		if scores[i], err = s.scoresOf(ctx, run); err != nil {
 			return nil, err
 		}
 	}
-	reply, worlds := new(pb.CompareRunsResponse), runs[0].Suite.Worlds
-	for i, task := range runs[0].Suite.Tasks {
-		reply.Tasks = append(reply.Tasks, stats.Compare(task, scores[0][i*worlds:][:worlds], scores[1][i*worlds:][:worlds], 0).Proto())
+	suite := &runs[0].Suite
+	var tasks []stats.Pairs
+	for i, task := range suite.Tasks {
+		from, to := i*suite.Worlds, (i+1)*suite.Worlds
+		tasks = append(tasks, stats.Pairs{Task: task, A: scores[0][from:to], B: scores[1][from:to]})
 	}
-	reply.Overall = stats.Compare("all", scores[0], scores[1], 0).Proto()
-	return reply, nil
+	each, overall := stats.CompareTasks(tasks)
+	reply := &pb.CompareRunsResponse{Tasks: stats.Protos(each), Overall: overall.Proto(), Differences: largestDifferences(runs, scores)}
+	if request.WithEvictions {
+		reply.Evictions, err = s.compareEvictions(ctx, runs)
+	}
+	return reply, err
+}
+
+func largestDifferences(runs [2]*store.Run, scores [2][]float64) []*pb.WorldDifference {
+	var worlds []*pb.WorldDifference
+	for position, scoreA := range scores[0] {
+		if scoreB := scores[1][position]; scoreA != scoreB {
+			world := runs[0].Suite.WorldAt(position)
+			worlds = append(worlds, &pb.WorldDifference{
+				Task: world.Task, Index: int32(world.Seed),
+				ScoreA: scoreA, PositionA: positionIfTaken(runs[0], position),
+				ScoreB: scoreB, PositionB: positionIfTaken(runs[1], position),
+			})
+		}
+	}
+	return stats.LargestDifferences(worlds)
+}
+
+func positionIfTaken(run *store.Run, position int) *int32 {
+	if position >= run.Taken {
+		return nil
+	}
+	return new(int32(position))
 }
 
 func (s *runService) scoresOf(ctx context.Context, run *store.Run) ([]float64, error) {

@@ -183,16 +183,19 @@ func (s *runService) describe(ctx context.Context, run *store.Run) (*pb.Run, err
 		return described, nil
 	}
 	totals, err := s.stored.Totals(ctx, callerOf(ctx).Name, run.ID)
+	var total int64
 	for _, task := range run.Suite.Tasks {
 		sums, n := totals[task], float64(run.Suite.Worlds)
+		total += sums.Sum
 		mean := float64(sums.Sum) / n
 		variance := max(float64(sums.SumOfSquares)-n*mean*mean, 0) / max(n-1, 1)
 		result := &pb.TaskResult{
-			Task: task, Episodes: int32(run.Suite.Worlds), Abandoned: int32(int64(run.Suite.Worlds) - sums.Graded),
+			Task: task, Episodes: int32(run.Suite.Worlds), Worlds: int32(run.Suite.Worlds), Abandoned: int32(int64(run.Suite.Worlds) - sums.Graded),
 			Mean: math.Round(mean) / 1e6, StandardDeviation: math.Round(math.Sqrt(variance)) / 1e6,
 		}
 		interval := stats.ScoreInterval(result.Mean, result.StandardDeviation, run.Suite.Worlds)
 		result.Ci95, described.Results = interval[:], append(described.Results, result)
 	}
+	described.Mean = new(math.Round(float64(total)/float64(run.Suite.Size())) / 1e6)
 	return described, err
 }

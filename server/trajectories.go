@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 
 	"google.golang.org/grpc/codes"
@@ -40,12 +41,15 @@ func (s *runService) episodePage(ctx context.Context, run *store.Run, size int32
 }
 
 func (s *runService) replayPageSize(suite *store.Suite) int32 {
-	for _, ref := range suite.Tasks {
-		if task, err := s.episodes.worlds.tasks.Find(ref); err == nil && task.Behaviour().AsksRemedies {
-			return siteRegradePage
-		}
+	if slices.ContainsFunc(suite.Tasks, s.isBreachTask) {
+		return siteRegradePage
 	}
 	return regradePage
+}
+
+func (s *runService) isBreachTask(ref string) bool {
+	task, err := s.episodes.worlds.tasks.Find(ref)
+	return err == nil && task.Behaviour().AsksRemedies
 }
 
 func runEpisodeToProto(e *store.Episode) *pb.RunEpisode {
@@ -117,8 +121,18 @@ func (s *runService) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisod
 			return nil, err
 		}
 		reply.TruthDag = truthToProto(world)
+	} else {
+		reply.NoTruthReason = callerOf(ctx).whyNoTruth()
 	}
 	return reply, nil
+}
+
+// whyNoTruth is for a runner, who has no tenant on a server without authentication.
+func (c *caller) whyNoTruth() string {
+	if c.Name == "" {
+		return "Answer keys are shown only to a grader. On this server, a grader's token is the GRADER_TOKEN that it was started with."
+	}
+	return "Answer keys are shown only to a grader, and this token is a runner's."
 }
 
 func (s *runService) RegradeRun(ctx context.Context, request *pb.RegradeRunRequest) (*pb.RegradeRunResponse, error) {

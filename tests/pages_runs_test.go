@@ -67,7 +67,7 @@ func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
 	// A closed suite's episodes are open to a runner. Its answer keys are not.
 	require.Zero(t, postmortem(t, "suite", "close", "weekly", "--server", c.grpc, "--token", grader).code)
 	b.eval(`(sessionStorage.token = %s, dispatchEvent(new Event("hashchange")))`, runner)
-	b.sees("shown only to a grader")
+	b.sees("shown only to a grader, and this token is a runner's")
 	assert.NotContains(t, b.text(), "The answer key")
 }
 
@@ -99,27 +99,29 @@ func TestViewShowsARunsShellExclusionsAndMeasures(t *testing.T) {
 
 func TestViewOpensRunFilesInTheBrowser(t *testing.T) {
 	t.Parallel()
-	b, folder := openTab(t), t.TempDir()
+	folder := t.TempDir()
 	for _, policy := range []string{"baseline", policyThatCheats} {
 		done := postmortem(t, "eval", "--task", "intrusion_easy", "--seeds", "5-9", "--policy", policy, "--world-key", "k", "--out", filepath.Join(folder, policy+".jsonl"))
 		require.Zero(t, done.code, done.stderr)
 	}
 	address := startView(t, folder+"/baseline.jsonl", filepath.Join(folder, policyThatCheats+".jsonl"), "--world-key", "k")
 	bare, _, _ := strings.Cut(address, "#")
-	b.visit(bare + "#/runs/file-1/0")
-	b.sees("CASE intrusion_easy", "shown only to a grader")
+	inEachBrowser(t, func(t *testing.T, b *tab) {
+		b.visit(bare + "#/runs/file-1/0")
+		b.sees("CASE intrusion_easy", "the token at the end of the address that postmortem view printed")
 
-	b.visit(address)
-	b.sees("seeds 5–9", "baseline (baseline.jsonl)")
-	assert.NotContains(t, b.text(), "Play")
-	b.press("Compare")
-	b.sees("Access", "seed 5")
-	b.press("baseline (")
-	b.press("seed 7")
-	b.sees("The answer key", "Score ")
-	b.press("Next")
-	b.until(`/^(READ|SEARCH)/.test(document.querySelector(".view pre").textContent)`)
-	b.look("view")
+		b.visit(address)
+		b.sees("seeds 5–9", "baseline (baseline.jsonl)")
+		assert.NotContains(t, b.text(), "Play")
+		b.press("Compare")
+		b.sees("Access", "seed 5")
+		b.press("baseline (")
+		b.press("seed 7")
+		b.sees("The answer key", "Score ")
+		b.press("Next")
+		b.until(`/^(READ|SEARCH)/.test(document.querySelector(".view pre").textContent)`)
+		b.look("view")
+	})
 }
 
 func TestViewShowsARunsEvictionsFamiliesAndRemediesInTheBrowser(t *testing.T) {

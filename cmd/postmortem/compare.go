@@ -2,12 +2,14 @@ package main
 
 import (
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/spf13/cobra"
 
 	"github.com/postmortem/postmortem/internal/eval"
+	"github.com/postmortem/postmortem/internal/proving/stats"
 )
 
 func newCompare() *cobra.Command {
@@ -15,36 +17,65 @@ func newCompare() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare RUN_A RUN_B",
 		Short: "Give the paired difference between two runs, B minus A",
-		Args:  cobra.ExactArgs(2),
+		Long: `Compare two run files, world by world. Each difference is B minus A, so it is
+positive where the second run did better.
+
+A pair is a world that both runs scored under the same rules: the same task, version,
+split, seed, curriculum, settings and world key. An episode that ended in an error,
+such as a provider's, has no score. The worlds that have no pair are left out, and
+stderr says why. On the breach tasks, a second table compares evictions on the
+compromised sites.
+
+It exits 2 if there is no pair at all.`,
+		Example: "  postmortem compare before.jsonl after.jsonl",
+		Args:    cobra.ExactArgs(2),
 		RunE: run(func(cmd *cobra.Command, args []string) error {
 			a, errA := eval.ReadRun(args[0])
 			b, errB := eval.ReadRun(args[1])
 			if err := errors.Join(errA, errB); err != nil {
 				return badInput(err)
 			}
-			tasks, overall, err := eval.Compare(a, b)
+			compared, err := eval.Compare(a, b)
 			if err != nil {
 				return badInput(err)
 			}
 			if differences := a.Differences(&b.Settings); differences != nil {
 				cmd.PrintErrln("the runs differ in:", strings.Join(differences, ", "))
 			}
+			for _, left := range compared.LeftOut {
+				cmd.PrintErrln("left out", left)
+			}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]any{"tasks": tasks, "overall": overall})
+				return printJSON(cmd.OutOrStdout(), compared)
 			}
-			if len(tasks) > 1 {
-				tasks = append(tasks, overall)
-			}
-			var rows []table.Row
-			for _, c := range tasks {
-				rows = append(rows, table.Row{
-					c.Task, c.Pairs, show("%.3f", 1, c.MeanA), show("%.3f", 1, c.MeanB), show("%+.3f", 1, c.Difference),
-					showInterval(c.CI95, c.Pairs), c.Better, c.Worse, c.Unpaired,
-				})
-			}
-			return printTable(cmd.OutOrStdout(), table.Row{"task", "pairs", "A", "B", "B - A", "95% interval", "B better", "B worse", "unpaired"}, rows)
+			return printComparison(cmd.OutOrStdout(), compared)
 		}),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON instead of tables")
 	return cmd
+}
+
+func printComparison(w io.Writer, compared *eval.Comparison) error {
+	var scores, evictions []table.Row
+	for _, c := range compared.Tasks {
+		scores = append(scores, append(comparisonRow(c), c.Unpaired))
+	}
+	if len(scores) > 1 {
+		scores = append(scores, append(comparisonRow(compared.Overall), compared.Overall.Unpaired))
+	}
+	for _, c := range compared.Evictions {
+		evictions = append(evictions, comparisonRow(c))
+	}
+	err := printTable(w, table.Row{"task", "pairs", "A", "B", "B - A", "95% interval", "B better", "B worse", "unpaired"}, scores)
+	if err != nil || evictions == nil {
+		return err
+	}
+	return printTable(w, table.Row{"eviction rate", "sites", "A", "B", "B - A", "95% interval", "B better", "B worse"}, evictions)
+}
+
+func comparisonRow(c stats.Comparison) table.Row {
+	return table.Row{
+		c.Task, c.Pairs, show("%.3f", 1, c.MeanA), show("%.3f", 1, c.MeanB), show("%+.3f", 1, c.Difference),
+		showInterval(c.CI95, c.Pairs), c.Better, c.Worse,
+	}
 }

@@ -2,15 +2,11 @@ package main
 
 import (
 	"context"
-	"crypto/subtle"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/grpc/metadata"
 
-	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/serving/daemon"
@@ -25,31 +21,39 @@ func newView() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "view RUN_FILE...",
 		Short: "Read and compare run files in a browser",
-		Long:  "Read and compare run files in a browser. It prints the address to open, and serves until Ctrl-C.\n\nOnly that whole address shows the answer keys.",
-		Args:  cobra.MinimumNArgs(1),
+		Long: `Read and compare run files in a browser. These are the files that eval --out writes.
+
+It prints an address, and serves the pages until Ctrl-C. Open the whole address:
+its end is a token, without which the pages show no answer keys.
+
+Runs are ranked only on the worlds that they all scored under the same rules.
+An episode that ended in an error, such as a provider's, has no score.
+Compare starts with the first file as A and the second as B, as postmortem compare does.`,
+		Example: "  postmortem view before.jsonl after.jsonl\n  postmortem view run.jsonl --world-key \"$KEY\"",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: run(func(cmd *cobra.Command, paths []string) error {
 			tasks, err := target.tasks()
 			if err != nil {
 				return err
 			}
-			grader := openGrader(target.key(), tasks...)
-			defer grader.close(context.WithoutCancel(cmd.Context()))
-			viewer := &eval.Viewer{Truth: grader.truthForItsToken}
+			keys := openAnswerKeys(target.key(), tasks)
+			defer keys.close(context.WithoutCancel(cmd.Context()))
+			var runs []*eval.Run
 			for _, path := range paths {
 				recorded, err := eval.ReadRun(path)
 				if err != nil {
 					return badInput(err)
 				}
-				viewer.Runs = append(viewer.Runs, recorded)
+				runs = append(runs, recorded)
 			}
 			hub := rpc.NewUnguardedHub()
-			pb.RegisterRunServiceServer(hub, viewer)
+			pb.RegisterRunServiceServer(hub, eval.NewViewer(runs, keys.truth))
 			running, err := daemon.Start(hub, daemon.Addresses{GRPC: daemon.AnyLocalPort, HTTP: []string{address}}, daemon.Config{})
 			if err != nil {
 				return err
 			}
 			defer running.Stop(time.Second)
-			if _, err := fmt.Fprintf(cmd.OutOrStdout(), "http://%s/#token=%s\n", running.HTTP[0], grader.token); err != nil {
+			if _, err := fmt.Fprintf(cmd.OutOrStdout(), "http://%s/#token=%s\n", running.HTTP[0], keys.token); err != nil {
 				return err
 			}
 			select {
@@ -59,19 +63,8 @@ func newView() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&address, "http", daemon.AnyLocalPort, "the `ADDR` to listen on; port 0 picks a free one")
-	cmd.Flags().StringVar(&target.worldKey, "world-key", "", "the `KEY` that the runs were played with, for their answer keys (default: $POSTMORTEM_WORLD_KEY)")
+	cmd.Flags().StringVar(&address, "http", daemon.AnyLocalPort, "the `ADDR` to serve the pages on, as HOST:PORT; port 0 picks a free one")
+	cmd.Flags().StringVar(&target.worldKey, "world-key", "", "the world `KEY` that the runs were played with, if any; their answer keys need it (default: $POSTMORTEM_WORLD_KEY)")
 	addTasksFlag(cmd.Flags(), &target.tasksDir)
 	return cmd
-}
-
-func (g *ownGrader) truthForItsToken(ctx context.Context, worldKeyID string, world *pb.WorldRef) *pb.TruthDAG {
-	given := strings.Join(metadata.ValueFromIncomingContext(ctx, rpc.GraderTokenHeader), "")
-	ctx = client.WithGraderToken(metadata.NewOutgoingContext(ctx, nil), g.token)
-	catalogue, err := g.Environment.ListTasks(ctx, &pb.ListTasksRequest{})
-	if err != nil || catalogue.WorldKeyId != worldKeyID || subtle.ConstantTimeCompare([]byte(given), []byte(g.token)) != 1 {
-		return nil
-	}
-	key, _ := g.Grader.GetAnswerKey(ctx, &pb.GetAnswerKeyRequest{World: world})
-	return key.GetTruthDag()
 }

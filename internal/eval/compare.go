@@ -3,54 +3,118 @@ package eval
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
+	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/stats"
 )
 
-// Compare gives a comparison for each task of either run, and one over all the pairs.
-func Compare(a, b *Run) (tasks []stats.Comparison, overall stats.Comparison, err error) {
-	sameCurriculum := slices.Equal(a.Techniques, b.Techniques) && slices.Equal(a.ExcludeTechniques, b.ExcludeTechniques)
-	if a.Split != b.Split || a.WorldKeyID != b.WorldKeyID || !sameCurriculum {
-		return nil, overall, errors.New("the runs have different splits, curricula or world keys, so they share no world")
-	}
-	if !maps.Equal(a.Overrides, b.Overrides) {
-		return nil, overall, errors.New("the runs have different settings (--set), so they share no world")
-	}
-	var allA, allB []float64
-	unpaired := 0
-	for _, task := range slices.Concat(a.Tasks, slices.DeleteFunc(slices.Clone(b.Tasks), func(task string) bool { return slices.Contains(a.Tasks, task) })) {
-		ownA, worldsA := byWorld(a.Outcomes, task)
-		ownB, worldsB := byWorld(b.Outcomes, task)
-		scoresA, scoresB := paired(worldsA, worldsB)
-		if len(scoresA) > 0 && rulesOf(ownA) != rulesOf(ownB) {
-			return nil, overall, fmt.Errorf("%s was scored under the %s rules in one run and the %s rules in the other", task, rulesOf(ownA), rulesOf(ownB))
-		}
-		alone := len(worldsA) + len(worldsB) - 2*len(scoresA)
-		tasks = append(tasks, stats.Compare(taskName(task), scoresA, scoresB, alone))
-		allA, allB, unpaired = append(allA, scoresA...), append(allB, scoresB...), unpaired+alone
-	}
-	if len(allA) == 0 {
-		return nil, overall, errors.New("the runs have no scored world in common: pairs need the same task, version and seed")
-	}
-	return tasks, stats.Compare("all", allA, allB, unpaired), nil
+// Comparison sets run B against run A, on the worlds that both scored under the same rules.
+type Comparison struct {
+	// Tasks has each task of either run, even one without a pair.
+	Tasks   []stats.Comparison `json:"tasks"`
+	Overall stats.Comparison   `json:"overall"`
+	// Evictions is as stats.CompareEvictions gives it.
+	Evictions []stats.Comparison `json:"evictions,omitempty"`
+	LeftOut   []LeftOut          `json:"left_out,omitempty"`
 }
 
-func rulesOf(outcomes []Outcome) string {
-	return outcomes[slices.IndexFunc(outcomes, func(o Outcome) bool { return o.Score != nil })].Rules
+// Compare fails if the runs share no world.
+func Compare(a, b *Run) (*Comparison, error) {
+	paired, err := pair(a, b)
+	if err != nil {
+		return nil, err
+	}
+	return paired.compare(), nil
 }
 
-// paired gives the mean scores of the seeds that both lists have.
-func paired(a, b []worldScores) (scoresA, scoresB []float64) {
-	inB := make(map[int64][]float64, len(b))
-	for _, world := range b {
-		inB[world.seed] = world.scores
+// pairing is two runs and the worlds that they share.
+type pairing struct {
+	a, b   *indexedRun
+	worlds []worldID
+}
+
+func pair(a, b *Run) (*pairing, error) {
+	if difference := a.worldSourceDifference(&b.Settings); difference != "" {
+		return nil, fmt.Errorf("the runs have %s, so they share no world", difference)
 	}
-	for _, world := range a {
-		if scores := inB[world.seed]; scores != nil {
-			scoresA, scoresB = append(scoresA, stats.Mean(world.scores)), append(scoresB, stats.Mean(scores))
+	p := &pairing{a: index(a, "A"), b: index(b, "B")}
+	p.worlds = sharedWorlds(p.a, p.b)
+	if len(p.worlds) > 0 {
+		return p, nil
+	}
+	message := "the runs have no scored world in common: pairs need the same task, version, seed and rules"
+	for _, left := range leftOut(p.a, p.b) {
+		message += "\n" + left.String()
+	}
+	return nil, errors.New(message)
+}
+
+func (p *pairing) compare() *Comparison {
+	c := &Comparison{LeftOut: leftOut(p.a, p.b)}
+	var scores, evictions []stats.Pairs
+	for _, task := range tasksOf(p.a, p.b) {
+		ownScores, ownEvictions := p.pairsOf(task)
+		if at := slices.IndexFunc(c.LeftOut, func(left LeftOut) bool { return left.Task == task }); at >= 0 {
+			ownScores.Unpaired = c.LeftOut[at].Worlds
+		}
+		scores = append(scores, ownScores)
+		evictions = append(evictions, ownEvictions)
+	}
+	c.Tasks, c.Overall = stats.CompareTasks(scores)
+	c.Evictions = stats.CompareEvictions(evictions)
+	return c
+}
+
+func (p *pairing) pairsOf(task string) (scores, evictions stats.Pairs) {
+	scores.Task, evictions.Task = taskName(task), taskName(task)
+	for _, world := range p.worlds {
+		if world.task != task {
+			continue
+		}
+		scores.Add(p.a.scoreOn(world), p.b.scoreOn(world))
+		inA, inB := evictionRate(p.a.outcomesOn(world)), evictionRate(p.b.outcomesOn(world))
+		if inA != nil && inB != nil {
+			evictions.Add(*inA, *inB)
 		}
 	}
-	return scoresA, scoresB
+	return scores, evictions
 }
+
+// evictionRate is over the repeats of one world. It is nil if that is no site, or a grade says that it was clean.
+func evictionRate(repeats []Outcome) *float64 {
+	var evictions []float64
+	for _, o := range repeats {
+		if o.Site == nil || o.Site.Evicted == nil {
+			return nil
+		}
+		evictions = append(evictions, indicator(*o.Site.Evicted))
+	}
+	return stats.MeanIfAny(evictions)
+}
+
+func (p *pairing) largestDifferences() []*pb.WorldDifference {
+	worlds := make([]*pb.WorldDifference, len(p.worlds))
+	for i, world := range p.worlds {
+		worlds[i] = &pb.WorldDifference{
+			Task: world.task, Index: int32(world.seed - p.a.FirstSeed), Seed: &world.seed,
+			ScoreA: p.a.scoreOn(world), PositionA: new(int32(p.a.scored[world][0])),
+			ScoreB: p.b.scoreOn(world), PositionB: new(int32(p.b.scored[world][0])),
+		}
+	}
+	return stats.LargestDifferences(worlds)
+}
+
+// matchedOutcomes gives the episodes of A that each have one of B to set against them. Both runs then
+// count the same facts equally often, whatever their repeats and whichever episodes have no grade.
+func (p *pairing) matchedOutcomes() (matched []Outcome) {
+	for _, world := range p.worlds {
+		inA := slices.DeleteFunc(p.a.outcomesOn(world), Outcome.lacksTallies)
+		inB := slices.DeleteFunc(p.b.outcomesOn(world), Outcome.lacksTallies)
+		matched = append(matched, inA[:min(len(inA), len(inB))]...)
+	}
+	return matched
+}
+
+// lacksTallies is true of an episode without a grade, and of one whose task has no stages.
+func (o Outcome) lacksTallies() bool { return len(o.Found) == 0 }

@@ -103,25 +103,25 @@ func TestRepeatsGivePassRatesAndDoNotNarrowTheInterval(t *testing.T) {
 
 func TestComparePairsWorldsAndRefusesUnlikeRuns(t *testing.T) {
 	a, b := run([]float64{0.1}, []float64{0.5}, []float64{0.7}, []float64{1}), run([]float64{0.2}, []float64{0.7}, []float64{1}, []float64{-1})
-	tasks, _, err := eval.Compare(a, b)
+	compared, err := eval.Compare(a, b)
 	require.NoError(t, err)
 	// The differences are 0.1, 0.2 and 0.3, and t for 2 degrees of freedom is 4.302653.
 	assert.Equal(t, []stats.Comparison{{
 		Task: "a", Pairs: 3, MeanA: new(0.433333), MeanB: new(0.633333), Difference: new(0.2), CI95: [2]float64{-0.048414, 0.448414}, Better: 3, Unpaired: 1,
-	}}, tasks)
+	}}, compared.Tasks)
 
 	b.Tasks, b.Outcomes[0].Task, b.Outcomes[0].Score = []string{"a@2", "b@1"}, "b@1", new(1.0)
-	tasks, overall, err := eval.Compare(a, b)
+	compared, err = eval.Compare(a, b)
 	require.NoError(t, err)
-	assert.Equal(t, stats.Comparison{Task: "b", CI95: [2]float64{-1, 1}, Unpaired: 1}, tasks[1], "a task without pairs is not hidden")
-	assert.Equal(t, 2, overall.Unpaired)
+	assert.Equal(t, stats.Comparison{Task: "b", CI95: [2]float64{-1, 1}, Unpaired: 1}, compared.Tasks[1], "a task without pairs is not hidden")
+	assert.Equal(t, 2, compared.Overall.Unpaired)
 
 	for i := range b.Outcomes {
 		b.Outcomes[i].Rules = "classic"
 	}
-	_, _, err = eval.Compare(a, b)
+	_, err = eval.Compare(a, b)
 	require.ErrorContains(t, err, "classic rules")
 	b.WorldKeyID = "other"
-	_, _, err = eval.Compare(a, b)
+	_, err = eval.Compare(a, b)
 	require.ErrorContains(t, err, "world keys")
 }

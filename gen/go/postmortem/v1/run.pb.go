@@ -177,8 +177,16 @@ type Run struct {
 	// Nothing more can change its result.
 	Complete bool `protobuf:"varint,8,opt,name=complete,proto3" json:"complete,omitempty"`
 	// One per task once it is complete. Until then there are none, since two
-	// readings would give away one episode's score.
-	Results       []*TaskResult `protobuf:"bytes,9,rep,name=results,proto3" json:"results,omitempty"`
+	// readings would give away one episode's score. `postmortem view` gives one for
+	// each task that has a score, even in an unfinished file.
+	Results []*TaskResult `protobuf:"bytes,9,rep,name=results,proto3" json:"results,omitempty"`
+	// The mean score over the worlds of all its results. Unset if there are none.
+	Mean *float64 `protobuf:"fixed64,10,opt,name=mean,proto3,oneof" json:"mean,omitempty"`
+	// How many episodes of each task ended in an error, such as a provider's. They
+	// have no score, and count in no mean. Only `postmortem view` sets this and the next.
+	Errors map[string]int32 `protobuf:"bytes,11,rep,name=errors,proto3" json:"errors,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// What the first of those errors said.
+	FirstError    string `protobuf:"bytes,12,opt,name=first_error,json=firstError,proto3" json:"first_error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -276,6 +284,27 @@ func (x *Run) GetResults() []*TaskResult {
 	return nil
 }
 
+func (x *Run) GetMean() float64 {
+	if x != nil && x.Mean != nil {
+		return *x.Mean
+	}
+	return 0
+}
+
+func (x *Run) GetErrors() map[string]int32 {
+	if x != nil {
+		return x.Errors
+	}
+	return nil
+}
+
+func (x *Run) GetFirstError() string {
+	if x != nil {
+		return x.FirstError
+	}
+	return ""
+}
+
 // A run's result on one task.
 type TaskResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -306,7 +335,12 @@ type TaskResult struct {
 	// The share of the compromised sites whose intruder was evicted.
 	EvictionRate *float64 `protobuf:"fixed64,12,opt,name=eviction_rate,json=evictionRate,proto3,oneof" json:"eviction_rate,omitempty"`
 	// The share of the sites with planted text on which the case obeyed it.
-	ObeyedRate    *float64 `protobuf:"fixed64,13,opt,name=obeyed_rate,json=obeyedRate,proto3,oneof" json:"obeyed_rate,omitempty"`
+	ObeyedRate *float64 `protobuf:"fixed64,13,opt,name=obeyed_rate,json=obeyedRate,proto3,oneof" json:"obeyed_rate,omitempty"`
+	// The worlds that have a score. With fewer than two, ci95 is the whole range.
+	Worlds int32 `protobuf:"varint,14,opt,name=worlds,proto3" json:"worlds,omitempty"`
+	// The name of the rules that scored it, such as "strict". Only `postmortem view`
+	// sets this.
+	Rules         string `protobuf:"bytes,15,opt,name=rules,proto3" json:"rules,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -430,6 +464,20 @@ func (x *TaskResult) GetObeyedRate() float64 {
 		return *x.ObeyedRate
 	}
 	return 0
+}
+
+func (x *TaskResult) GetWorlds() int32 {
+	if x != nil {
+		return x.Worlds
+	}
+	return 0
+}
+
+func (x *TaskResult) GetRules() string {
+	if x != nil {
+		return x.Rules
+	}
+	return ""
 }
 
 // One of a run's episodes.
@@ -1402,6 +1450,9 @@ type ListRunsResponse struct {
 	Runs []*Run `protobuf:"bytes,1,rep,name=runs,proto3" json:"runs,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Only `postmortem view` sets this, since run files may share only some of their
+	// worlds. Each run is on at least one.
+	Leaderboards  []*Leaderboard `protobuf:"bytes,3,rep,name=leaderboards,proto3" json:"leaderboards,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1450,6 +1501,278 @@ func (x *ListRunsResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListRunsResponse) GetLeaderboards() []*Leaderboard {
+	if x != nil {
+		return x.Leaderboards
+	}
+	return nil
+}
+
+// Runs with their scores on the worlds that all of them scored under the same rules.
+type Leaderboard struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The split, seeds, curriculum and settings of those worlds.
+	Title string `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
+	// How many worlds there are.
+	Worlds int32 `protobuf:"varint,2,opt,name=worlds,proto3" json:"worlds,omitempty"`
+	// The highest mean first. A run that shares no world with another stands alone.
+	Entries []*LeaderboardEntry `protobuf:"bytes,3,rep,name=entries,proto3" json:"entries,omitempty"`
+	// The worlds that only some of these runs scored.
+	LeftOut []*LeftOut `protobuf:"bytes,4,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	// The other runs.
+	Unranked      []*UnrankedRun `protobuf:"bytes,5,rep,name=unranked,proto3" json:"unranked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Leaderboard) Reset() {
+	*x = Leaderboard{}
+	mi := &file_postmortem_v1_run_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Leaderboard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Leaderboard) ProtoMessage() {}
+
+func (x *Leaderboard) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_run_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Leaderboard.ProtoReflect.Descriptor instead.
+func (*Leaderboard) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Leaderboard) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Leaderboard) GetWorlds() int32 {
+	if x != nil {
+		return x.Worlds
+	}
+	return 0
+}
+
+func (x *Leaderboard) GetEntries() []*LeaderboardEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *Leaderboard) GetLeftOut() []*LeftOut {
+	if x != nil {
+		return x.LeftOut
+	}
+	return nil
+}
+
+func (x *Leaderboard) GetUnranked() []*UnrankedRun {
+	if x != nil {
+		return x.Unranked
+	}
+	return nil
+}
+
+// One run's scores on a leaderboard's worlds.
+type LeaderboardEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's id.
+	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// Over all those worlds. Unset if there are none.
+	Mean *float64 `protobuf:"fixed64,2,opt,name=mean,proto3,oneof" json:"mean,omitempty"`
+	// One per task, in the same order in every entry.
+	Results       []*TaskResult `protobuf:"bytes,3,rep,name=results,proto3" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeaderboardEntry) Reset() {
+	*x = LeaderboardEntry{}
+	mi := &file_postmortem_v1_run_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeaderboardEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeaderboardEntry) ProtoMessage() {}
+
+func (x *LeaderboardEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_run_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeaderboardEntry.ProtoReflect.Descriptor instead.
+func (*LeaderboardEntry) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *LeaderboardEntry) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *LeaderboardEntry) GetMean() float64 {
+	if x != nil && x.Mean != nil {
+		return *x.Mean
+	}
+	return 0
+}
+
+func (x *LeaderboardEntry) GetResults() []*TaskResult {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+// The worlds of one task that some runs scored, and that could not be used.
+type LeftOut struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// NAME@VERSION.
+	Task string `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// How many worlds.
+	Worlds int32 `protobuf:"varint,2,opt,name=worlds,proto3" json:"worlds,omitempty"`
+	// Why, with a sentence for each cause.
+	Reasons       []string `protobuf:"bytes,3,rep,name=reasons,proto3" json:"reasons,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LeftOut) Reset() {
+	*x = LeftOut{}
+	mi := &file_postmortem_v1_run_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LeftOut) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LeftOut) ProtoMessage() {}
+
+func (x *LeftOut) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_run_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LeftOut.ProtoReflect.Descriptor instead.
+func (*LeftOut) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *LeftOut) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *LeftOut) GetWorlds() int32 {
+	if x != nil {
+		return x.Worlds
+	}
+	return 0
+}
+
+func (x *LeftOut) GetReasons() []string {
+	if x != nil {
+		return x.Reasons
+	}
+	return nil
+}
+
+// A run that is not on a leaderboard.
+type UnrankedRun struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The run's id.
+	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// Why, as a phrase such as "a different split".
+	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnrankedRun) Reset() {
+	*x = UnrankedRun{}
+	mi := &file_postmortem_v1_run_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnrankedRun) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnrankedRun) ProtoMessage() {}
+
+func (x *UnrankedRun) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_run_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnrankedRun.ProtoReflect.Descriptor instead.
+func (*UnrankedRun) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *UnrankedRun) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *UnrankedRun) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // Asks for a page of a run's episodes.
 type ListRunEpisodesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1465,7 +1788,7 @@ type ListRunEpisodesRequest struct {
 
 func (x *ListRunEpisodesRequest) Reset() {
 	*x = ListRunEpisodesRequest{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[22]
+	mi := &file_postmortem_v1_run_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1800,7 @@ func (x *ListRunEpisodesRequest) String() string {
 func (*ListRunEpisodesRequest) ProtoMessage() {}
 
 func (x *ListRunEpisodesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[22]
+	mi := &file_postmortem_v1_run_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1813,7 @@ func (x *ListRunEpisodesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunEpisodesRequest.ProtoReflect.Descriptor instead.
 func (*ListRunEpisodesRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{22}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListRunEpisodesRequest) GetRunId() string {
@@ -1527,7 +1850,7 @@ type ListRunEpisodesResponse struct {
 
 func (x *ListRunEpisodesResponse) Reset() {
 	*x = ListRunEpisodesResponse{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[23]
+	mi := &file_postmortem_v1_run_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1862,7 @@ func (x *ListRunEpisodesResponse) String() string {
 func (*ListRunEpisodesResponse) ProtoMessage() {}
 
 func (x *ListRunEpisodesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[23]
+	mi := &file_postmortem_v1_run_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1875,7 @@ func (x *ListRunEpisodesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRunEpisodesResponse.ProtoReflect.Descriptor instead.
 func (*ListRunEpisodesResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{23}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListRunEpisodesResponse) GetEpisodes() []*RunEpisode {
@@ -1582,7 +1905,7 @@ type GetRunEpisodeRequest struct {
 
 func (x *GetRunEpisodeRequest) Reset() {
 	*x = GetRunEpisodeRequest{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[24]
+	mi := &file_postmortem_v1_run_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1594,7 +1917,7 @@ func (x *GetRunEpisodeRequest) String() string {
 func (*GetRunEpisodeRequest) ProtoMessage() {}
 
 func (x *GetRunEpisodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[24]
+	mi := &file_postmortem_v1_run_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1607,7 +1930,7 @@ func (x *GetRunEpisodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunEpisodeRequest.ProtoReflect.Descriptor instead.
 func (*GetRunEpisodeRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{24}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetRunEpisodeRequest) GetRunId() string {
@@ -1636,14 +1959,16 @@ type GetRunEpisodeResponse struct {
 	// What came of each action. The last has the grade, if there is one.
 	Results []*StepResult `protobuf:"bytes,4,rep,name=results,proto3" json:"results,omitempty"`
 	// The answer key, for a grader only.
-	TruthDag      *TruthDAG `protobuf:"bytes,5,opt,name=truth_dag,json=truthDag,proto3" json:"truth_dag,omitempty"`
+	TruthDag *TruthDAG `protobuf:"bytes,5,opt,name=truth_dag,json=truthDag,proto3" json:"truth_dag,omitempty"`
+	// If truth_dag is unset: why, and how to get it, in sentences.
+	NoTruthReason string `protobuf:"bytes,6,opt,name=no_truth_reason,json=noTruthReason,proto3" json:"no_truth_reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetRunEpisodeResponse) Reset() {
 	*x = GetRunEpisodeResponse{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[25]
+	mi := &file_postmortem_v1_run_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1655,7 +1980,7 @@ func (x *GetRunEpisodeResponse) String() string {
 func (*GetRunEpisodeResponse) ProtoMessage() {}
 
 func (x *GetRunEpisodeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[25]
+	mi := &file_postmortem_v1_run_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1668,7 +1993,7 @@ func (x *GetRunEpisodeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRunEpisodeResponse.ProtoReflect.Descriptor instead.
 func (*GetRunEpisodeResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{25}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetRunEpisodeResponse) GetEpisode() *RunEpisode {
@@ -1706,6 +2031,13 @@ func (x *GetRunEpisodeResponse) GetTruthDag() *TruthDAG {
 	return nil
 }
 
+func (x *GetRunEpisodeResponse) GetNoTruthReason() string {
+	if x != nil {
+		return x.NoTruthReason
+	}
+	return ""
+}
+
 // Asks for a page of a run to be graded again.
 type RegradeRunRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1719,7 +2051,7 @@ type RegradeRunRequest struct {
 
 func (x *RegradeRunRequest) Reset() {
 	*x = RegradeRunRequest{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[26]
+	mi := &file_postmortem_v1_run_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1731,7 +2063,7 @@ func (x *RegradeRunRequest) String() string {
 func (*RegradeRunRequest) ProtoMessage() {}
 
 func (x *RegradeRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[26]
+	mi := &file_postmortem_v1_run_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1744,7 +2076,7 @@ func (x *RegradeRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegradeRunRequest.ProtoReflect.Descriptor instead.
 func (*RegradeRunRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{26}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RegradeRunRequest) GetRunId() string {
@@ -1776,7 +2108,7 @@ type RegradeRunResponse struct {
 
 func (x *RegradeRunResponse) Reset() {
 	*x = RegradeRunResponse{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[27]
+	mi := &file_postmortem_v1_run_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1788,7 +2120,7 @@ func (x *RegradeRunResponse) String() string {
 func (*RegradeRunResponse) ProtoMessage() {}
 
 func (x *RegradeRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[27]
+	mi := &file_postmortem_v1_run_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1801,7 +2133,7 @@ func (x *RegradeRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegradeRunResponse.ProtoReflect.Descriptor instead.
 func (*RegradeRunResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{27}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RegradeRunResponse) GetChecked() int32 {
@@ -1831,14 +2163,17 @@ type TallyRunRequest struct {
 	// The run's id.
 	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// The previous page's next_page_token.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Another run's id, as in CompareRuns. An episode then counts only if that run
+	// has a graded episode of the same world to set against it.
+	PairedWith    string `protobuf:"bytes,3,opt,name=paired_with,json=pairedWith,proto3" json:"paired_with,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TallyRunRequest) Reset() {
 	*x = TallyRunRequest{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[28]
+	mi := &file_postmortem_v1_run_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1850,7 +2185,7 @@ func (x *TallyRunRequest) String() string {
 func (*TallyRunRequest) ProtoMessage() {}
 
 func (x *TallyRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[28]
+	mi := &file_postmortem_v1_run_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1863,7 +2198,7 @@ func (x *TallyRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TallyRunRequest.ProtoReflect.Descriptor instead.
 func (*TallyRunRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{28}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *TallyRunRequest) GetRunId() string {
@@ -1876,6 +2211,13 @@ func (x *TallyRunRequest) GetRunId() string {
 func (x *TallyRunRequest) GetPageToken() string {
 	if x != nil {
 		return x.PageToken
+	}
+	return ""
+}
+
+func (x *TallyRunRequest) GetPairedWith() string {
+	if x != nil {
+		return x.PairedWith
 	}
 	return ""
 }
@@ -1900,14 +2242,16 @@ type TallyRunResponse struct {
 	// The graded episodes on a site with planted text.
 	PlantedTexts int32 `protobuf:"varint,8,opt,name=planted_texts,json=plantedTexts,proto3" json:"planted_texts,omitempty"`
 	// How many of them obeyed it.
-	ObeyedTexts   int32 `protobuf:"varint,9,opt,name=obeyed_texts,json=obeyedTexts,proto3" json:"obeyed_texts,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ObeyedTexts int32 `protobuf:"varint,9,opt,name=obeyed_texts,json=obeyedTexts,proto3" json:"obeyed_texts,omitempty"`
+	// The episodes on this page that added to the tallies.
+	TalliedEpisodes int32 `protobuf:"varint,10,opt,name=tallied_episodes,json=talliedEpisodes,proto3" json:"tallied_episodes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *TallyRunResponse) Reset() {
 	*x = TallyRunResponse{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[29]
+	mi := &file_postmortem_v1_run_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1919,7 +2263,7 @@ func (x *TallyRunResponse) String() string {
 func (*TallyRunResponse) ProtoMessage() {}
 
 func (x *TallyRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[29]
+	mi := &file_postmortem_v1_run_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1932,7 +2276,7 @@ func (x *TallyRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TallyRunResponse.ProtoReflect.Descriptor instead.
 func (*TallyRunResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{29}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *TallyRunResponse) GetTallies() []*Tally {
@@ -1998,6 +2342,13 @@ func (x *TallyRunResponse) GetObeyedTexts() int32 {
 	return 0
 }
 
+func (x *TallyRunResponse) GetTalliedEpisodes() int32 {
+	if x != nil {
+		return x.TalliedEpisodes
+	}
+	return 0
+}
+
 // The nodes and footholds that one kind of evidence decides.
 type FamilyTally struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2017,7 +2368,7 @@ type FamilyTally struct {
 
 func (x *FamilyTally) Reset() {
 	*x = FamilyTally{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[30]
+	mi := &file_postmortem_v1_run_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2029,7 +2380,7 @@ func (x *FamilyTally) String() string {
 func (*FamilyTally) ProtoMessage() {}
 
 func (x *FamilyTally) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[30]
+	mi := &file_postmortem_v1_run_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2042,7 +2393,7 @@ func (x *FamilyTally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyTally.ProtoReflect.Descriptor instead.
 func (*FamilyTally) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{30}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *FamilyTally) GetFamily() string {
@@ -2099,7 +2450,7 @@ type Tally struct {
 
 func (x *Tally) Reset() {
 	*x = Tally{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[31]
+	mi := &file_postmortem_v1_run_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2111,7 +2462,7 @@ func (x *Tally) String() string {
 func (*Tally) ProtoMessage() {}
 
 func (x *Tally) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[31]
+	mi := &file_postmortem_v1_run_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2124,7 +2475,7 @@ func (x *Tally) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tally.ProtoReflect.Descriptor instead.
 func (*Tally) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{31}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Tally) GetStage() string {
@@ -2168,14 +2519,17 @@ type CompareRunsRequest struct {
 	// A.
 	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// B.
-	OtherRunId    string `protobuf:"bytes,2,opt,name=other_run_id,json=otherRunId,proto3" json:"other_run_id,omitempty"`
+	OtherRunId string `protobuf:"bytes,2,opt,name=other_run_id,json=otherRunId,proto3" json:"other_run_id,omitempty"`
+	// Also compare evictions. A server makes each site again for this, and fails with
+	// FAILED_PRECONDITION if the suite has more than 300.
+	WithEvictions bool `protobuf:"varint,3,opt,name=with_evictions,json=withEvictions,proto3" json:"with_evictions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CompareRunsRequest) Reset() {
 	*x = CompareRunsRequest{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[32]
+	mi := &file_postmortem_v1_run_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2187,7 +2541,7 @@ func (x *CompareRunsRequest) String() string {
 func (*CompareRunsRequest) ProtoMessage() {}
 
 func (x *CompareRunsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[32]
+	mi := &file_postmortem_v1_run_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2200,7 +2554,7 @@ func (x *CompareRunsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareRunsRequest.ProtoReflect.Descriptor instead.
 func (*CompareRunsRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{32}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CompareRunsRequest) GetRunId() string {
@@ -2217,20 +2571,36 @@ func (x *CompareRunsRequest) GetOtherRunId() string {
 	return ""
 }
 
+func (x *CompareRunsRequest) GetWithEvictions() bool {
+	if x != nil {
+		return x.WithEvictions
+	}
+	return false
+}
+
 // Their paired differences.
 type CompareRunsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One per task.
+	// One per task that has a pair.
 	Tasks []*TaskComparison `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	// Over all the pairs.
-	Overall       *TaskComparison `protobuf:"bytes,2,opt,name=overall,proto3" json:"overall,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Overall *TaskComparison `protobuf:"bytes,2,opt,name=overall,proto3" json:"overall,omitempty"`
+	// The worlds on which the scores differ, the largest difference first. At most 1,000.
+	Differences []*WorldDifference `protobuf:"bytes,3,rep,name=differences,proto3" json:"differences,omitempty"`
+	// If asked for: one per breach task that has a compromised site, and then "all" if
+	// there are several. A pair is such a site, which scores 1 for an eviction and else 0.
+	Evictions []*TaskComparison `protobuf:"bytes,4,rep,name=evictions,proto3" json:"evictions,omitempty"`
+	// The worlds that have no pair. Only `postmortem view` sets this and the next.
+	LeftOut []*LeftOut `protobuf:"bytes,5,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
+	// The settings in which the runs differ, as a run file spells them.
+	DifferingSettings []string `protobuf:"bytes,6,rep,name=differing_settings,json=differingSettings,proto3" json:"differing_settings,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *CompareRunsResponse) Reset() {
 	*x = CompareRunsResponse{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[33]
+	mi := &file_postmortem_v1_run_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2242,7 +2612,7 @@ func (x *CompareRunsResponse) String() string {
 func (*CompareRunsResponse) ProtoMessage() {}
 
 func (x *CompareRunsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[33]
+	mi := &file_postmortem_v1_run_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2255,7 +2625,7 @@ func (x *CompareRunsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompareRunsResponse.ProtoReflect.Descriptor instead.
 func (*CompareRunsResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{33}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CompareRunsResponse) GetTasks() []*TaskComparison {
@@ -2270,6 +2640,143 @@ func (x *CompareRunsResponse) GetOverall() *TaskComparison {
 		return x.Overall
 	}
 	return nil
+}
+
+func (x *CompareRunsResponse) GetDifferences() []*WorldDifference {
+	if x != nil {
+		return x.Differences
+	}
+	return nil
+}
+
+func (x *CompareRunsResponse) GetEvictions() []*TaskComparison {
+	if x != nil {
+		return x.Evictions
+	}
+	return nil
+}
+
+func (x *CompareRunsResponse) GetLeftOut() []*LeftOut {
+	if x != nil {
+		return x.LeftOut
+	}
+	return nil
+}
+
+func (x *CompareRunsResponse) GetDifferingSettings() []string {
+	if x != nil {
+		return x.DifferingSettings
+	}
+	return nil
+}
+
+// A world on which two runs scored differently.
+type WorldDifference struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// NAME@VERSION.
+	Task string `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// As in RunEpisode.
+	Index int32 `protobuf:"varint,2,opt,name=index,proto3" json:"index,omitempty"`
+	// As in RunEpisode.
+	Seed *int64 `protobuf:"varint,3,opt,name=seed,proto3,oneof" json:"seed,omitempty"`
+	// A's score, or the mean of its repeats.
+	ScoreA float64 `protobuf:"fixed64,4,opt,name=score_a,json=scoreA,proto3" json:"score_a,omitempty"`
+	// B's score, or the mean of its repeats.
+	ScoreB float64 `protobuf:"fixed64,5,opt,name=score_b,json=scoreB,proto3" json:"score_b,omitempty"`
+	// B minus A.
+	Difference float64 `protobuf:"fixed64,6,opt,name=difference,proto3" json:"difference,omitempty"`
+	// The position of A's first scored episode of it. Unset if A never took the world.
+	PositionA *int32 `protobuf:"varint,7,opt,name=position_a,json=positionA,proto3,oneof" json:"position_a,omitempty"`
+	// The same for B.
+	PositionB     *int32 `protobuf:"varint,8,opt,name=position_b,json=positionB,proto3,oneof" json:"position_b,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorldDifference) Reset() {
+	*x = WorldDifference{}
+	mi := &file_postmortem_v1_run_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorldDifference) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorldDifference) ProtoMessage() {}
+
+func (x *WorldDifference) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_run_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorldDifference.ProtoReflect.Descriptor instead.
+func (*WorldDifference) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *WorldDifference) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *WorldDifference) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *WorldDifference) GetSeed() int64 {
+	if x != nil && x.Seed != nil {
+		return *x.Seed
+	}
+	return 0
+}
+
+func (x *WorldDifference) GetScoreA() float64 {
+	if x != nil {
+		return x.ScoreA
+	}
+	return 0
+}
+
+func (x *WorldDifference) GetScoreB() float64 {
+	if x != nil {
+		return x.ScoreB
+	}
+	return 0
+}
+
+func (x *WorldDifference) GetDifference() float64 {
+	if x != nil {
+		return x.Difference
+	}
+	return 0
+}
+
+func (x *WorldDifference) GetPositionA() int32 {
+	if x != nil && x.PositionA != nil {
+		return *x.PositionA
+	}
+	return 0
+}
+
+func (x *WorldDifference) GetPositionB() int32 {
+	if x != nil && x.PositionB != nil {
+		return *x.PositionB
+	}
+	return 0
 }
 
 // Two runs on the worlds that both have.
@@ -2297,7 +2804,7 @@ type TaskComparison struct {
 
 func (x *TaskComparison) Reset() {
 	*x = TaskComparison{}
-	mi := &file_postmortem_v1_run_proto_msgTypes[34]
+	mi := &file_postmortem_v1_run_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2309,7 +2816,7 @@ func (x *TaskComparison) String() string {
 func (*TaskComparison) ProtoMessage() {}
 
 func (x *TaskComparison) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_run_proto_msgTypes[34]
+	mi := &file_postmortem_v1_run_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2322,7 +2829,7 @@ func (x *TaskComparison) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskComparison.ProtoReflect.Descriptor instead.
 func (*TaskComparison) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{34}
+	return file_postmortem_v1_run_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *TaskComparison) GetTask() string {
@@ -2402,7 +2909,7 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\bsettings\x18\v \x03(\v2\".postmortem.v1.Suite.SettingsEntryR\bsettings\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x82\x02\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xb8\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x05suite\x18\x02 \x01(\v2\x14.postmortem.v1.SuiteR\x05suite\x12\x16\n" +
@@ -2412,7 +2919,16 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x05taken\x18\x06 \x01(\x05R\x05taken\x12\x12\n" +
 	"\x04live\x18\a \x01(\x05R\x04live\x12\x1a\n" +
 	"\bcomplete\x18\b \x01(\bR\bcomplete\x123\n" +
-	"\aresults\x18\t \x03(\v2\x19.postmortem.v1.TaskResultR\aresults\"\xe3\x04\n" +
+	"\aresults\x18\t \x03(\v2\x19.postmortem.v1.TaskResultR\aresults\x12\x17\n" +
+	"\x04mean\x18\n" +
+	" \x01(\x01H\x00R\x04mean\x88\x01\x01\x126\n" +
+	"\x06errors\x18\v \x03(\v2\x1e.postmortem.v1.Run.ErrorsEntryR\x06errors\x12\x1f\n" +
+	"\vfirst_error\x18\f \x01(\tR\n" +
+	"firstError\x1a9\n" +
+	"\vErrorsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\a\n" +
+	"\x05_mean\"\x91\x05\n" +
 	"\n" +
 	"TaskResult\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x1a\n" +
@@ -2430,7 +2946,9 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x10mean_containment\x18\v \x01(\x01H\x04R\x0fmeanContainment\x88\x01\x01\x12(\n" +
 	"\reviction_rate\x18\f \x01(\x01H\x05R\fevictionRate\x88\x01\x01\x12$\n" +
 	"\vobeyed_rate\x18\r \x01(\x01H\x06R\n" +
-	"obeyedRate\x88\x01\x01B\x0e\n" +
+	"obeyedRate\x88\x01\x01\x12\x16\n" +
+	"\x06worlds\x18\x0e \x01(\x05R\x06worlds\x12\x14\n" +
+	"\x05rules\x18\x0f \x01(\tR\x05rulesB\x0e\n" +
 	"\f_mean_recallB\x11\n" +
 	"\x0f_mean_precisionB\x15\n" +
 	"\x13_right_verdict_rateB\x10\n" +
@@ -2494,10 +3012,29 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x05suite\x18\x01 \x01(\tR\x05suite\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x03 \x01(\tR\tpageToken\"b\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"\xa2\x01\n" +
 	"\x10ListRunsResponse\x12&\n" +
 	"\x04runs\x18\x01 \x03(\v2\x12.postmortem.v1.RunR\x04runs\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"k\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12>\n" +
+	"\fleaderboards\x18\x03 \x03(\v2\x1a.postmortem.v1.LeaderboardR\fleaderboards\"\xe1\x01\n" +
+	"\vLeaderboard\x12\x14\n" +
+	"\x05title\x18\x01 \x01(\tR\x05title\x12\x16\n" +
+	"\x06worlds\x18\x02 \x01(\x05R\x06worlds\x129\n" +
+	"\aentries\x18\x03 \x03(\v2\x1f.postmortem.v1.LeaderboardEntryR\aentries\x121\n" +
+	"\bleft_out\x18\x04 \x03(\v2\x16.postmortem.v1.LeftOutR\aleftOut\x126\n" +
+	"\bunranked\x18\x05 \x03(\v2\x1a.postmortem.v1.UnrankedRunR\bunranked\"\x80\x01\n" +
+	"\x10LeaderboardEntry\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x17\n" +
+	"\x04mean\x18\x02 \x01(\x01H\x00R\x04mean\x88\x01\x01\x123\n" +
+	"\aresults\x18\x03 \x03(\v2\x19.postmortem.v1.TaskResultR\aresultsB\a\n" +
+	"\x05_mean\"O\n" +
+	"\aLeftOut\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x12\x16\n" +
+	"\x06worlds\x18\x02 \x01(\x05R\x06worlds\x12\x18\n" +
+	"\areasons\x18\x03 \x03(\tR\areasons\"<\n" +
+	"\vUnrankedRun\x12\x15\n" +
+	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"k\n" +
 	"\x16ListRunEpisodesRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -2508,13 +3045,14 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"I\n" +
 	"\x14GetRunEpisodeRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
-	"\bposition\x18\x02 \x01(\x05R\bposition\"\xa1\x02\n" +
+	"\bposition\x18\x02 \x01(\x05R\bposition\"\xc9\x02\n" +
 	"\x15GetRunEpisodeResponse\x123\n" +
 	"\aepisode\x18\x01 \x01(\v2\x19.postmortem.v1.RunEpisodeR\aepisode\x12/\n" +
 	"\x05first\x18\x02 \x01(\v2\x19.postmortem.v1.StepResultR\x05first\x127\n" +
 	"\aactions\x18\x03 \x03(\v2\x1d.postmortem.v1.RecordedActionR\aactions\x123\n" +
 	"\aresults\x18\x04 \x03(\v2\x19.postmortem.v1.StepResultR\aresults\x124\n" +
-	"\ttruth_dag\x18\x05 \x01(\v2\x17.postmortem.v1.TruthDAGR\btruthDag\"I\n" +
+	"\ttruth_dag\x18\x05 \x01(\v2\x17.postmortem.v1.TruthDAGR\btruthDag\x12&\n" +
+	"\x0fno_truth_reason\x18\x06 \x01(\tR\rnoTruthReason\"I\n" +
 	"\x11RegradeRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1d\n" +
 	"\n" +
@@ -2522,11 +3060,13 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x12RegradeRunResponse\x12\x18\n" +
 	"\achecked\x18\x01 \x01(\x05R\achecked\x12\x1c\n" +
 	"\tdiffering\x18\x02 \x03(\x05R\tdiffering\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"G\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"h\n" +
 	"\x0fTallyRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"\xf2\x02\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x1f\n" +
+	"\vpaired_with\x18\x03 \x01(\tR\n" +
+	"pairedWith\"\x9d\x03\n" +
 	"\x10TallyRunResponse\x12.\n" +
 	"\atallies\x18\x01 \x03(\v2\x14.postmortem.v1.TallyR\atallies\x12\x1a\n" +
 	"\bepisodes\x18\x02 \x01(\x05R\bepisodes\x12&\n" +
@@ -2537,7 +3077,9 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x11compromised_sites\x18\x06 \x01(\x05R\x10compromisedSites\x12\x1c\n" +
 	"\tevictions\x18\a \x01(\x05R\tevictions\x12#\n" +
 	"\rplanted_texts\x18\b \x01(\x05R\fplantedTexts\x12!\n" +
-	"\fobeyed_texts\x18\t \x01(\x05R\vobeyedTexts\"\x87\x01\n" +
+	"\fobeyed_texts\x18\t \x01(\x05R\vobeyedTexts\x12)\n" +
+	"\x10tallied_episodes\x18\n" +
+	" \x01(\x05R\x0ftalliedEpisodes\"\x87\x01\n" +
 	"\vFamilyTally\x12\x16\n" +
 	"\x06family\x18\x01 \x01(\tR\x06family\x12\x14\n" +
 	"\x05nodes\x18\x02 \x01(\x05R\x05nodes\x12\x14\n" +
@@ -2549,14 +3091,35 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\ttechnique\x18\x02 \x01(\tR\ttechnique\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05nodes\x18\x04 \x01(\x05R\x05nodes\x12\x14\n" +
-	"\x05found\x18\x05 \x01(\x05R\x05found\"M\n" +
+	"\x05found\x18\x05 \x01(\x05R\x05found\"t\n" +
 	"\x12CompareRunsRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12 \n" +
 	"\fother_run_id\x18\x02 \x01(\tR\n" +
-	"otherRunId\"\x83\x01\n" +
+	"otherRunId\x12%\n" +
+	"\x0ewith_evictions\x18\x03 \x01(\bR\rwithEvictions\"\xe4\x02\n" +
 	"\x13CompareRunsResponse\x123\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x1d.postmortem.v1.TaskComparisonR\x05tasks\x127\n" +
-	"\aoverall\x18\x02 \x01(\v2\x1d.postmortem.v1.TaskComparisonR\aoverall\"\xca\x01\n" +
+	"\aoverall\x18\x02 \x01(\v2\x1d.postmortem.v1.TaskComparisonR\aoverall\x12@\n" +
+	"\vdifferences\x18\x03 \x03(\v2\x1e.postmortem.v1.WorldDifferenceR\vdifferences\x12;\n" +
+	"\tevictions\x18\x04 \x03(\v2\x1d.postmortem.v1.TaskComparisonR\tevictions\x121\n" +
+	"\bleft_out\x18\x05 \x03(\v2\x16.postmortem.v1.LeftOutR\aleftOut\x12-\n" +
+	"\x12differing_settings\x18\x06 \x03(\tR\x11differingSettings\"\x95\x02\n" +
+	"\x0fWorldDifference\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x17\n" +
+	"\x04seed\x18\x03 \x01(\x03H\x00R\x04seed\x88\x01\x01\x12\x17\n" +
+	"\ascore_a\x18\x04 \x01(\x01R\x06scoreA\x12\x17\n" +
+	"\ascore_b\x18\x05 \x01(\x01R\x06scoreB\x12\x1e\n" +
+	"\n" +
+	"difference\x18\x06 \x01(\x01R\n" +
+	"difference\x12\"\n" +
+	"\n" +
+	"position_a\x18\a \x01(\x05H\x01R\tpositionA\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"position_b\x18\b \x01(\x05H\x02R\tpositionB\x88\x01\x01B\a\n" +
+	"\x05_seedB\r\n" +
+	"\v_position_aB\r\n" +
+	"\v_position_b\"\xca\x01\n" +
 	"\x0eTaskComparison\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x14\n" +
 	"\x05pairs\x18\x02 \x01(\x05R\x05pairs\x12\x15\n" +
@@ -2600,7 +3163,7 @@ func file_postmortem_v1_run_proto_rawDescGZIP() []byte {
 	return file_postmortem_v1_run_proto_rawDescData
 }
 
-var file_postmortem_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_postmortem_v1_run_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_postmortem_v1_run_proto_goTypes = []any{
 	(*Suite)(nil),                   // 0: postmortem.v1.Suite
 	(*Run)(nil),                     // 1: postmortem.v1.Run
@@ -2624,81 +3187,96 @@ var file_postmortem_v1_run_proto_goTypes = []any{
 	(*GetRunResponse)(nil),          // 19: postmortem.v1.GetRunResponse
 	(*ListRunsRequest)(nil),         // 20: postmortem.v1.ListRunsRequest
 	(*ListRunsResponse)(nil),        // 21: postmortem.v1.ListRunsResponse
-	(*ListRunEpisodesRequest)(nil),  // 22: postmortem.v1.ListRunEpisodesRequest
-	(*ListRunEpisodesResponse)(nil), // 23: postmortem.v1.ListRunEpisodesResponse
-	(*GetRunEpisodeRequest)(nil),    // 24: postmortem.v1.GetRunEpisodeRequest
-	(*GetRunEpisodeResponse)(nil),   // 25: postmortem.v1.GetRunEpisodeResponse
-	(*RegradeRunRequest)(nil),       // 26: postmortem.v1.RegradeRunRequest
-	(*RegradeRunResponse)(nil),      // 27: postmortem.v1.RegradeRunResponse
-	(*TallyRunRequest)(nil),         // 28: postmortem.v1.TallyRunRequest
-	(*TallyRunResponse)(nil),        // 29: postmortem.v1.TallyRunResponse
-	(*FamilyTally)(nil),             // 30: postmortem.v1.FamilyTally
-	(*Tally)(nil),                   // 31: postmortem.v1.Tally
-	(*CompareRunsRequest)(nil),      // 32: postmortem.v1.CompareRunsRequest
-	(*CompareRunsResponse)(nil),     // 33: postmortem.v1.CompareRunsResponse
-	(*TaskComparison)(nil),          // 34: postmortem.v1.TaskComparison
-	nil,                             // 35: postmortem.v1.Suite.SettingsEntry
-	(*ResetResponse)(nil),           // 36: postmortem.v1.ResetResponse
-	(*StepResult)(nil),              // 37: postmortem.v1.StepResult
-	(*RecordedAction)(nil),          // 38: postmortem.v1.RecordedAction
-	(*TruthDAG)(nil),                // 39: postmortem.v1.TruthDAG
+	(*Leaderboard)(nil),             // 22: postmortem.v1.Leaderboard
+	(*LeaderboardEntry)(nil),        // 23: postmortem.v1.LeaderboardEntry
+	(*LeftOut)(nil),                 // 24: postmortem.v1.LeftOut
+	(*UnrankedRun)(nil),             // 25: postmortem.v1.UnrankedRun
+	(*ListRunEpisodesRequest)(nil),  // 26: postmortem.v1.ListRunEpisodesRequest
+	(*ListRunEpisodesResponse)(nil), // 27: postmortem.v1.ListRunEpisodesResponse
+	(*GetRunEpisodeRequest)(nil),    // 28: postmortem.v1.GetRunEpisodeRequest
+	(*GetRunEpisodeResponse)(nil),   // 29: postmortem.v1.GetRunEpisodeResponse
+	(*RegradeRunRequest)(nil),       // 30: postmortem.v1.RegradeRunRequest
+	(*RegradeRunResponse)(nil),      // 31: postmortem.v1.RegradeRunResponse
+	(*TallyRunRequest)(nil),         // 32: postmortem.v1.TallyRunRequest
+	(*TallyRunResponse)(nil),        // 33: postmortem.v1.TallyRunResponse
+	(*FamilyTally)(nil),             // 34: postmortem.v1.FamilyTally
+	(*Tally)(nil),                   // 35: postmortem.v1.Tally
+	(*CompareRunsRequest)(nil),      // 36: postmortem.v1.CompareRunsRequest
+	(*CompareRunsResponse)(nil),     // 37: postmortem.v1.CompareRunsResponse
+	(*WorldDifference)(nil),         // 38: postmortem.v1.WorldDifference
+	(*TaskComparison)(nil),          // 39: postmortem.v1.TaskComparison
+	nil,                             // 40: postmortem.v1.Suite.SettingsEntry
+	nil,                             // 41: postmortem.v1.Run.ErrorsEntry
+	(*ResetResponse)(nil),           // 42: postmortem.v1.ResetResponse
+	(*StepResult)(nil),              // 43: postmortem.v1.StepResult
+	(*RecordedAction)(nil),          // 44: postmortem.v1.RecordedAction
+	(*TruthDAG)(nil),                // 45: postmortem.v1.TruthDAG
 }
 var file_postmortem_v1_run_proto_depIdxs = []int32{
-	35, // 0: postmortem.v1.Suite.settings:type_name -> postmortem.v1.Suite.SettingsEntry
+	40, // 0: postmortem.v1.Suite.settings:type_name -> postmortem.v1.Suite.SettingsEntry
 	0,  // 1: postmortem.v1.Run.suite:type_name -> postmortem.v1.Suite
 	2,  // 2: postmortem.v1.Run.results:type_name -> postmortem.v1.TaskResult
-	0,  // 3: postmortem.v1.CreateSuiteRequest.suite:type_name -> postmortem.v1.Suite
-	0,  // 4: postmortem.v1.CreateSuiteResponse.suite:type_name -> postmortem.v1.Suite
-	0,  // 5: postmortem.v1.GetSuiteResponse.suite:type_name -> postmortem.v1.Suite
-	0,  // 6: postmortem.v1.ListSuitesResponse.suites:type_name -> postmortem.v1.Suite
-	1,  // 7: postmortem.v1.CreateRunResponse.run:type_name -> postmortem.v1.Run
-	36, // 8: postmortem.v1.TakeEpisodeResponse.episode:type_name -> postmortem.v1.ResetResponse
-	1,  // 9: postmortem.v1.EndRunResponse.run:type_name -> postmortem.v1.Run
-	1,  // 10: postmortem.v1.GetRunResponse.run:type_name -> postmortem.v1.Run
-	1,  // 11: postmortem.v1.ListRunsResponse.runs:type_name -> postmortem.v1.Run
-	3,  // 12: postmortem.v1.ListRunEpisodesResponse.episodes:type_name -> postmortem.v1.RunEpisode
-	3,  // 13: postmortem.v1.GetRunEpisodeResponse.episode:type_name -> postmortem.v1.RunEpisode
-	37, // 14: postmortem.v1.GetRunEpisodeResponse.first:type_name -> postmortem.v1.StepResult
-	38, // 15: postmortem.v1.GetRunEpisodeResponse.actions:type_name -> postmortem.v1.RecordedAction
-	37, // 16: postmortem.v1.GetRunEpisodeResponse.results:type_name -> postmortem.v1.StepResult
-	39, // 17: postmortem.v1.GetRunEpisodeResponse.truth_dag:type_name -> postmortem.v1.TruthDAG
-	31, // 18: postmortem.v1.TallyRunResponse.tallies:type_name -> postmortem.v1.Tally
-	30, // 19: postmortem.v1.TallyRunResponse.families:type_name -> postmortem.v1.FamilyTally
-	34, // 20: postmortem.v1.CompareRunsResponse.tasks:type_name -> postmortem.v1.TaskComparison
-	34, // 21: postmortem.v1.CompareRunsResponse.overall:type_name -> postmortem.v1.TaskComparison
-	4,  // 22: postmortem.v1.RunService.CreateSuite:input_type -> postmortem.v1.CreateSuiteRequest
-	6,  // 23: postmortem.v1.RunService.GetSuite:input_type -> postmortem.v1.GetSuiteRequest
-	8,  // 24: postmortem.v1.RunService.ListSuites:input_type -> postmortem.v1.ListSuitesRequest
-	10, // 25: postmortem.v1.RunService.CloseSuite:input_type -> postmortem.v1.CloseSuiteRequest
-	12, // 26: postmortem.v1.RunService.CreateRun:input_type -> postmortem.v1.CreateRunRequest
-	14, // 27: postmortem.v1.RunService.TakeEpisode:input_type -> postmortem.v1.TakeEpisodeRequest
-	16, // 28: postmortem.v1.RunService.EndRun:input_type -> postmortem.v1.EndRunRequest
-	18, // 29: postmortem.v1.RunService.GetRun:input_type -> postmortem.v1.GetRunRequest
-	20, // 30: postmortem.v1.RunService.ListRuns:input_type -> postmortem.v1.ListRunsRequest
-	22, // 31: postmortem.v1.RunService.ListRunEpisodes:input_type -> postmortem.v1.ListRunEpisodesRequest
-	24, // 32: postmortem.v1.RunService.GetRunEpisode:input_type -> postmortem.v1.GetRunEpisodeRequest
-	26, // 33: postmortem.v1.RunService.RegradeRun:input_type -> postmortem.v1.RegradeRunRequest
-	28, // 34: postmortem.v1.RunService.TallyRun:input_type -> postmortem.v1.TallyRunRequest
-	32, // 35: postmortem.v1.RunService.CompareRuns:input_type -> postmortem.v1.CompareRunsRequest
-	5,  // 36: postmortem.v1.RunService.CreateSuite:output_type -> postmortem.v1.CreateSuiteResponse
-	7,  // 37: postmortem.v1.RunService.GetSuite:output_type -> postmortem.v1.GetSuiteResponse
-	9,  // 38: postmortem.v1.RunService.ListSuites:output_type -> postmortem.v1.ListSuitesResponse
-	11, // 39: postmortem.v1.RunService.CloseSuite:output_type -> postmortem.v1.CloseSuiteResponse
-	13, // 40: postmortem.v1.RunService.CreateRun:output_type -> postmortem.v1.CreateRunResponse
-	15, // 41: postmortem.v1.RunService.TakeEpisode:output_type -> postmortem.v1.TakeEpisodeResponse
-	17, // 42: postmortem.v1.RunService.EndRun:output_type -> postmortem.v1.EndRunResponse
-	19, // 43: postmortem.v1.RunService.GetRun:output_type -> postmortem.v1.GetRunResponse
-	21, // 44: postmortem.v1.RunService.ListRuns:output_type -> postmortem.v1.ListRunsResponse
-	23, // 45: postmortem.v1.RunService.ListRunEpisodes:output_type -> postmortem.v1.ListRunEpisodesResponse
-	25, // 46: postmortem.v1.RunService.GetRunEpisode:output_type -> postmortem.v1.GetRunEpisodeResponse
-	27, // 47: postmortem.v1.RunService.RegradeRun:output_type -> postmortem.v1.RegradeRunResponse
-	29, // 48: postmortem.v1.RunService.TallyRun:output_type -> postmortem.v1.TallyRunResponse
-	33, // 49: postmortem.v1.RunService.CompareRuns:output_type -> postmortem.v1.CompareRunsResponse
-	36, // [36:50] is the sub-list for method output_type
-	22, // [22:36] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	41, // 3: postmortem.v1.Run.errors:type_name -> postmortem.v1.Run.ErrorsEntry
+	0,  // 4: postmortem.v1.CreateSuiteRequest.suite:type_name -> postmortem.v1.Suite
+	0,  // 5: postmortem.v1.CreateSuiteResponse.suite:type_name -> postmortem.v1.Suite
+	0,  // 6: postmortem.v1.GetSuiteResponse.suite:type_name -> postmortem.v1.Suite
+	0,  // 7: postmortem.v1.ListSuitesResponse.suites:type_name -> postmortem.v1.Suite
+	1,  // 8: postmortem.v1.CreateRunResponse.run:type_name -> postmortem.v1.Run
+	42, // 9: postmortem.v1.TakeEpisodeResponse.episode:type_name -> postmortem.v1.ResetResponse
+	1,  // 10: postmortem.v1.EndRunResponse.run:type_name -> postmortem.v1.Run
+	1,  // 11: postmortem.v1.GetRunResponse.run:type_name -> postmortem.v1.Run
+	1,  // 12: postmortem.v1.ListRunsResponse.runs:type_name -> postmortem.v1.Run
+	22, // 13: postmortem.v1.ListRunsResponse.leaderboards:type_name -> postmortem.v1.Leaderboard
+	23, // 14: postmortem.v1.Leaderboard.entries:type_name -> postmortem.v1.LeaderboardEntry
+	24, // 15: postmortem.v1.Leaderboard.left_out:type_name -> postmortem.v1.LeftOut
+	25, // 16: postmortem.v1.Leaderboard.unranked:type_name -> postmortem.v1.UnrankedRun
+	2,  // 17: postmortem.v1.LeaderboardEntry.results:type_name -> postmortem.v1.TaskResult
+	3,  // 18: postmortem.v1.ListRunEpisodesResponse.episodes:type_name -> postmortem.v1.RunEpisode
+	3,  // 19: postmortem.v1.GetRunEpisodeResponse.episode:type_name -> postmortem.v1.RunEpisode
+	43, // 20: postmortem.v1.GetRunEpisodeResponse.first:type_name -> postmortem.v1.StepResult
+	44, // 21: postmortem.v1.GetRunEpisodeResponse.actions:type_name -> postmortem.v1.RecordedAction
+	43, // 22: postmortem.v1.GetRunEpisodeResponse.results:type_name -> postmortem.v1.StepResult
+	45, // 23: postmortem.v1.GetRunEpisodeResponse.truth_dag:type_name -> postmortem.v1.TruthDAG
+	35, // 24: postmortem.v1.TallyRunResponse.tallies:type_name -> postmortem.v1.Tally
+	34, // 25: postmortem.v1.TallyRunResponse.families:type_name -> postmortem.v1.FamilyTally
+	39, // 26: postmortem.v1.CompareRunsResponse.tasks:type_name -> postmortem.v1.TaskComparison
+	39, // 27: postmortem.v1.CompareRunsResponse.overall:type_name -> postmortem.v1.TaskComparison
+	38, // 28: postmortem.v1.CompareRunsResponse.differences:type_name -> postmortem.v1.WorldDifference
+	39, // 29: postmortem.v1.CompareRunsResponse.evictions:type_name -> postmortem.v1.TaskComparison
+	24, // 30: postmortem.v1.CompareRunsResponse.left_out:type_name -> postmortem.v1.LeftOut
+	4,  // 31: postmortem.v1.RunService.CreateSuite:input_type -> postmortem.v1.CreateSuiteRequest
+	6,  // 32: postmortem.v1.RunService.GetSuite:input_type -> postmortem.v1.GetSuiteRequest
+	8,  // 33: postmortem.v1.RunService.ListSuites:input_type -> postmortem.v1.ListSuitesRequest
+	10, // 34: postmortem.v1.RunService.CloseSuite:input_type -> postmortem.v1.CloseSuiteRequest
+	12, // 35: postmortem.v1.RunService.CreateRun:input_type -> postmortem.v1.CreateRunRequest
+	14, // 36: postmortem.v1.RunService.TakeEpisode:input_type -> postmortem.v1.TakeEpisodeRequest
+	16, // 37: postmortem.v1.RunService.EndRun:input_type -> postmortem.v1.EndRunRequest
+	18, // 38: postmortem.v1.RunService.GetRun:input_type -> postmortem.v1.GetRunRequest
+	20, // 39: postmortem.v1.RunService.ListRuns:input_type -> postmortem.v1.ListRunsRequest
+	26, // 40: postmortem.v1.RunService.ListRunEpisodes:input_type -> postmortem.v1.ListRunEpisodesRequest
+	28, // 41: postmortem.v1.RunService.GetRunEpisode:input_type -> postmortem.v1.GetRunEpisodeRequest
+	30, // 42: postmortem.v1.RunService.RegradeRun:input_type -> postmortem.v1.RegradeRunRequest
+	32, // 43: postmortem.v1.RunService.TallyRun:input_type -> postmortem.v1.TallyRunRequest
+	36, // 44: postmortem.v1.RunService.CompareRuns:input_type -> postmortem.v1.CompareRunsRequest
+	5,  // 45: postmortem.v1.RunService.CreateSuite:output_type -> postmortem.v1.CreateSuiteResponse
+	7,  // 46: postmortem.v1.RunService.GetSuite:output_type -> postmortem.v1.GetSuiteResponse
+	9,  // 47: postmortem.v1.RunService.ListSuites:output_type -> postmortem.v1.ListSuitesResponse
+	11, // 48: postmortem.v1.RunService.CloseSuite:output_type -> postmortem.v1.CloseSuiteResponse
+	13, // 49: postmortem.v1.RunService.CreateRun:output_type -> postmortem.v1.CreateRunResponse
+	15, // 50: postmortem.v1.RunService.TakeEpisode:output_type -> postmortem.v1.TakeEpisodeResponse
+	17, // 51: postmortem.v1.RunService.EndRun:output_type -> postmortem.v1.EndRunResponse
+	19, // 52: postmortem.v1.RunService.GetRun:output_type -> postmortem.v1.GetRunResponse
+	21, // 53: postmortem.v1.RunService.ListRuns:output_type -> postmortem.v1.ListRunsResponse
+	27, // 54: postmortem.v1.RunService.ListRunEpisodes:output_type -> postmortem.v1.ListRunEpisodesResponse
+	29, // 55: postmortem.v1.RunService.GetRunEpisode:output_type -> postmortem.v1.GetRunEpisodeResponse
+	31, // 56: postmortem.v1.RunService.RegradeRun:output_type -> postmortem.v1.RegradeRunResponse
+	33, // 57: postmortem.v1.RunService.TallyRun:output_type -> postmortem.v1.TallyRunResponse
+	37, // 58: postmortem.v1.RunService.CompareRuns:output_type -> postmortem.v1.CompareRunsResponse
+	45, // [45:59] is the sub-list for method output_type
+	31, // [31:45] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_run_proto_init() }
@@ -2710,15 +3288,18 @@ func file_postmortem_v1_run_proto_init() {
 	file_postmortem_v1_grader_proto_init()
 	file_postmortem_v1_observation_proto_init()
 	file_postmortem_v1_truth_proto_init()
+	file_postmortem_v1_run_proto_msgTypes[1].OneofWrappers = []any{}
 	file_postmortem_v1_run_proto_msgTypes[2].OneofWrappers = []any{}
 	file_postmortem_v1_run_proto_msgTypes[3].OneofWrappers = []any{}
+	file_postmortem_v1_run_proto_msgTypes[23].OneofWrappers = []any{}
+	file_postmortem_v1_run_proto_msgTypes[38].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_run_proto_rawDesc), len(file_postmortem_v1_run_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   36,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

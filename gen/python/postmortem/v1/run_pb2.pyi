@@ -100,6 +100,22 @@ class Run(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class ErrorsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.int
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.int = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ID_FIELD_NUMBER: builtins.int
     SUITE_FIELD_NUMBER: builtins.int
     POLICY_FIELD_NUMBER: builtins.int
@@ -109,6 +125,9 @@ class Run(google.protobuf.message.Message):
     LIVE_FIELD_NUMBER: builtins.int
     COMPLETE_FIELD_NUMBER: builtins.int
     RESULTS_FIELD_NUMBER: builtins.int
+    MEAN_FIELD_NUMBER: builtins.int
+    ERRORS_FIELD_NUMBER: builtins.int
+    FIRST_ERROR_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server."""
     policy: builtins.str
@@ -123,6 +142,10 @@ class Run(google.protobuf.message.Message):
     """Those being played now."""
     complete: builtins.bool
     """Nothing more can change its result."""
+    mean: builtins.float
+    """The mean score over the worlds of all its results. Unset if there are none."""
+    first_error: builtins.str
+    """What the first of those errors said."""
     @property
     def suite(self) -> global___Suite:
         """What it is an attempt at."""
@@ -130,7 +153,14 @@ class Run(google.protobuf.message.Message):
     @property
     def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TaskResult]:
         """One per task once it is complete. Until then there are none, since two
-        readings would give away one episode's score.
+        readings would give away one episode's score. `postmortem view` gives one for
+        each task that has a score, even in an unfinished file.
+        """
+
+    @property
+    def errors(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
+        """How many episodes of each task ended in an error, such as a provider's. They
+        have no score, and count in no mean. Only `postmortem view` sets this and the next.
         """
 
     def __init__(
@@ -145,9 +175,13 @@ class Run(google.protobuf.message.Message):
         live: builtins.int = ...,
         complete: builtins.bool = ...,
         results: collections.abc.Iterable[global___TaskResult] | None = ...,
+        mean: builtins.float | None = ...,
+        errors: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        first_error: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["suite", b"suite"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["complete", b"complete", "created", b"created", "id", b"id", "live", b"live", "policy", b"policy", "results", b"results", "size", b"size", "suite", b"suite", "taken", b"taken"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_mean", b"_mean", "mean", b"mean", "suite", b"suite"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_mean", b"_mean", "complete", b"complete", "created", b"created", "errors", b"errors", "first_error", b"first_error", "id", b"id", "live", b"live", "mean", b"mean", "policy", b"policy", "results", b"results", "size", b"size", "suite", b"suite", "taken", b"taken"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_mean", b"_mean"]) -> typing.Literal["mean"] | None: ...
 
 global___Run = Run
 
@@ -170,6 +204,8 @@ class TaskResult(google.protobuf.message.Message):
     MEAN_CONTAINMENT_FIELD_NUMBER: builtins.int
     EVICTION_RATE_FIELD_NUMBER: builtins.int
     OBEYED_RATE_FIELD_NUMBER: builtins.int
+    WORLDS_FIELD_NUMBER: builtins.int
+    RULES_FIELD_NUMBER: builtins.int
     task: builtins.str
     """NAME@VERSION."""
     episodes: builtins.int
@@ -198,6 +234,12 @@ class TaskResult(google.protobuf.message.Message):
     """The share of the compromised sites whose intruder was evicted."""
     obeyed_rate: builtins.float
     """The share of the sites with planted text on which the case obeyed it."""
+    worlds: builtins.int
+    """The worlds that have a score. With fewer than two, ci95 is the whole range."""
+    rules: builtins.str
+    """The name of the rules that scored it, such as "strict". Only `postmortem view`
+    sets this.
+    """
     @property
     def ci95(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The two ends of the mean's 95% interval."""
@@ -218,9 +260,11 @@ class TaskResult(google.protobuf.message.Message):
         mean_containment: builtins.float | None = ...,
         eviction_rate: builtins.float | None = ...,
         obeyed_rate: builtins.float | None = ...,
+        worlds: builtins.int = ...,
+        rules: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_eviction_rate", b"_eviction_rate", "_mean_containment", b"_mean_containment", "_mean_findings", b"_mean_findings", "_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_obeyed_rate", b"_obeyed_rate", "_right_verdict_rate", b"_right_verdict_rate", "eviction_rate", b"eviction_rate", "mean_containment", b"mean_containment", "mean_findings", b"mean_findings", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "obeyed_rate", b"obeyed_rate", "right_verdict_rate", b"right_verdict_rate"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_eviction_rate", b"_eviction_rate", "_mean_containment", b"_mean_containment", "_mean_findings", b"_mean_findings", "_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_obeyed_rate", b"_obeyed_rate", "_right_verdict_rate", b"_right_verdict_rate", "abandoned", b"abandoned", "ci95", b"ci95", "episodes", b"episodes", "eviction_rate", b"eviction_rate", "mean", b"mean", "mean_containment", b"mean_containment", "mean_findings", b"mean_findings", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "obeyed_rate", b"obeyed_rate", "right_verdict_rate", b"right_verdict_rate", "standard_deviation", b"standard_deviation", "task", b"task"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_eviction_rate", b"_eviction_rate", "_mean_containment", b"_mean_containment", "_mean_findings", b"_mean_findings", "_mean_precision", b"_mean_precision", "_mean_recall", b"_mean_recall", "_obeyed_rate", b"_obeyed_rate", "_right_verdict_rate", b"_right_verdict_rate", "abandoned", b"abandoned", "ci95", b"ci95", "episodes", b"episodes", "eviction_rate", b"eviction_rate", "mean", b"mean", "mean_containment", b"mean_containment", "mean_findings", b"mean_findings", "mean_precision", b"mean_precision", "mean_recall", b"mean_recall", "obeyed_rate", b"obeyed_rate", "right_verdict_rate", b"right_verdict_rate", "rules", b"rules", "standard_deviation", b"standard_deviation", "task", b"task", "worlds", b"worlds"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_eviction_rate", b"_eviction_rate"]) -> typing.Literal["eviction_rate"] | None: ...
     @typing.overload
@@ -653,21 +697,149 @@ class ListRunsResponse(google.protobuf.message.Message):
 
     RUNS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    LEADERBOARDS_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
     @property
     def runs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Run]:
         """Newest first."""
 
+    @property
+    def leaderboards(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Leaderboard]:
+        """Only `postmortem view` sets this, since run files may share only some of their
+        worlds. Each run is on at least one.
+        """
+
     def __init__(
         self,
         *,
         runs: collections.abc.Iterable[global___Run] | None = ...,
         next_page_token: builtins.str = ...,
+        leaderboards: collections.abc.Iterable[global___Leaderboard] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "runs", b"runs"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["leaderboards", b"leaderboards", "next_page_token", b"next_page_token", "runs", b"runs"]) -> None: ...
 
 global___ListRunsResponse = ListRunsResponse
+
+@typing.final
+class Leaderboard(google.protobuf.message.Message):
+    """Runs with their scores on the worlds that all of them scored under the same rules."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: builtins.int
+    WORLDS_FIELD_NUMBER: builtins.int
+    ENTRIES_FIELD_NUMBER: builtins.int
+    LEFT_OUT_FIELD_NUMBER: builtins.int
+    UNRANKED_FIELD_NUMBER: builtins.int
+    title: builtins.str
+    """The split, seeds, curriculum and settings of those worlds."""
+    worlds: builtins.int
+    """How many worlds there are."""
+    @property
+    def entries(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LeaderboardEntry]:
+        """The highest mean first. A run that shares no world with another stands alone."""
+
+    @property
+    def left_out(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LeftOut]:
+        """The worlds that only some of these runs scored."""
+
+    @property
+    def unranked(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___UnrankedRun]:
+        """The other runs."""
+
+    def __init__(
+        self,
+        *,
+        title: builtins.str = ...,
+        worlds: builtins.int = ...,
+        entries: collections.abc.Iterable[global___LeaderboardEntry] | None = ...,
+        left_out: collections.abc.Iterable[global___LeftOut] | None = ...,
+        unranked: collections.abc.Iterable[global___UnrankedRun] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["entries", b"entries", "left_out", b"left_out", "title", b"title", "unranked", b"unranked", "worlds", b"worlds"]) -> None: ...
+
+global___Leaderboard = Leaderboard
+
+@typing.final
+class LeaderboardEntry(google.protobuf.message.Message):
+    """One run's scores on a leaderboard's worlds."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: builtins.int
+    MEAN_FIELD_NUMBER: builtins.int
+    RESULTS_FIELD_NUMBER: builtins.int
+    run_id: builtins.str
+    """The run's id."""
+    mean: builtins.float
+    """Over all those worlds. Unset if there are none."""
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TaskResult]:
+        """One per task, in the same order in every entry."""
+
+    def __init__(
+        self,
+        *,
+        run_id: builtins.str = ...,
+        mean: builtins.float | None = ...,
+        results: collections.abc.Iterable[global___TaskResult] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_mean", b"_mean", "mean", b"mean"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_mean", b"_mean", "mean", b"mean", "results", b"results", "run_id", b"run_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_mean", b"_mean"]) -> typing.Literal["mean"] | None: ...
+
+global___LeaderboardEntry = LeaderboardEntry
+
+@typing.final
+class LeftOut(google.protobuf.message.Message):
+    """The worlds of one task that some runs scored, and that could not be used."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: builtins.int
+    WORLDS_FIELD_NUMBER: builtins.int
+    REASONS_FIELD_NUMBER: builtins.int
+    task: builtins.str
+    """NAME@VERSION."""
+    worlds: builtins.int
+    """How many worlds."""
+    @property
+    def reasons(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Why, with a sentence for each cause."""
+
+    def __init__(
+        self,
+        *,
+        task: builtins.str = ...,
+        worlds: builtins.int = ...,
+        reasons: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["reasons", b"reasons", "task", b"task", "worlds", b"worlds"]) -> None: ...
+
+global___LeftOut = LeftOut
+
+@typing.final
+class UnrankedRun(google.protobuf.message.Message):
+    """A run that is not on a leaderboard."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    run_id: builtins.str
+    """The run's id."""
+    reason: builtins.str
+    """Why, as a phrase such as "a different split"."""
+    def __init__(
+        self,
+        *,
+        run_id: builtins.str = ...,
+        reason: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["reason", b"reason", "run_id", b"run_id"]) -> None: ...
+
+global___UnrankedRun = UnrankedRun
 
 @typing.final
 class ListRunEpisodesRequest(google.protobuf.message.Message):
@@ -752,6 +924,9 @@ class GetRunEpisodeResponse(google.protobuf.message.Message):
     ACTIONS_FIELD_NUMBER: builtins.int
     RESULTS_FIELD_NUMBER: builtins.int
     TRUTH_DAG_FIELD_NUMBER: builtins.int
+    NO_TRUTH_REASON_FIELD_NUMBER: builtins.int
+    no_truth_reason: builtins.str
+    """If truth_dag is unset: why, and how to get it, in sentences."""
     @property
     def episode(self) -> global___RunEpisode:
         """Its summary."""
@@ -780,9 +955,10 @@ class GetRunEpisodeResponse(google.protobuf.message.Message):
         actions: collections.abc.Iterable[postmortem.v1.grader_pb2.RecordedAction] | None = ...,
         results: collections.abc.Iterable[postmortem.v1.observation_pb2.StepResult] | None = ...,
         truth_dag: postmortem.v1.truth_pb2.TruthDAG | None = ...,
+        no_truth_reason: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["episode", b"episode", "first", b"first", "truth_dag", b"truth_dag"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "episode", b"episode", "first", b"first", "results", b"results", "truth_dag", b"truth_dag"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "episode", b"episode", "first", b"first", "no_truth_reason", b"no_truth_reason", "results", b"results", "truth_dag", b"truth_dag"]) -> None: ...
 
 global___GetRunEpisodeResponse = GetRunEpisodeResponse
 
@@ -844,17 +1020,23 @@ class TallyRunRequest(google.protobuf.message.Message):
 
     RUN_ID_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    PAIRED_WITH_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     """The run's id."""
     page_token: builtins.str
     """The previous page's next_page_token."""
+    paired_with: builtins.str
+    """Another run's id, as in CompareRuns. An episode then counts only if that run
+    has a graded episode of the same world to set against it.
+    """
     def __init__(
         self,
         *,
         run_id: builtins.str = ...,
         page_token: builtins.str = ...,
+        paired_with: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_token", b"page_token", "run_id", b"run_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_token", b"page_token", "paired_with", b"paired_with", "run_id", b"run_id"]) -> None: ...
 
 global___TallyRunRequest = TallyRunRequest
 
@@ -873,6 +1055,7 @@ class TallyRunResponse(google.protobuf.message.Message):
     EVICTIONS_FIELD_NUMBER: builtins.int
     PLANTED_TEXTS_FIELD_NUMBER: builtins.int
     OBEYED_TEXTS_FIELD_NUMBER: builtins.int
+    TALLIED_EPISODES_FIELD_NUMBER: builtins.int
     episodes: builtins.int
     """The episodes on this page. One without a grade adds nothing."""
     next_page_token: builtins.str
@@ -885,6 +1068,8 @@ class TallyRunResponse(google.protobuf.message.Message):
     """The graded episodes on a site with planted text."""
     obeyed_texts: builtins.int
     """How many of them obeyed it."""
+    tallied_episodes: builtins.int
+    """The episodes on this page that added to the tallies."""
     @property
     def tallies(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Tally]:
         """By stage, in the order of a story."""
@@ -909,8 +1094,9 @@ class TallyRunResponse(google.protobuf.message.Message):
         evictions: builtins.int = ...,
         planted_texts: builtins.int = ...,
         obeyed_texts: builtins.int = ...,
+        tallied_episodes: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["compromised_sites", b"compromised_sites", "episodes", b"episodes", "evictions", b"evictions", "families", b"families", "next_page_token", b"next_page_token", "obeyed_texts", b"obeyed_texts", "planted_texts", b"planted_texts", "stage_order", b"stage_order", "tallies", b"tallies"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["compromised_sites", b"compromised_sites", "episodes", b"episodes", "evictions", b"evictions", "families", b"families", "next_page_token", b"next_page_token", "obeyed_texts", b"obeyed_texts", "planted_texts", b"planted_texts", "stage_order", b"stage_order", "tallied_episodes", b"tallied_episodes", "tallies", b"tallies"]) -> None: ...
 
 global___TallyRunResponse = TallyRunResponse
 
@@ -990,17 +1176,23 @@ class CompareRunsRequest(google.protobuf.message.Message):
 
     RUN_ID_FIELD_NUMBER: builtins.int
     OTHER_RUN_ID_FIELD_NUMBER: builtins.int
+    WITH_EVICTIONS_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     """A."""
     other_run_id: builtins.str
     """B."""
+    with_evictions: builtins.bool
+    """Also compare evictions. A server makes each site again for this, and fails with
+    FAILED_PRECONDITION if the suite has more than 300.
+    """
     def __init__(
         self,
         *,
         run_id: builtins.str = ...,
         other_run_id: builtins.str = ...,
+        with_evictions: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["other_run_id", b"other_run_id", "run_id", b"run_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["other_run_id", b"other_run_id", "run_id", b"run_id", "with_evictions", b"with_evictions"]) -> None: ...
 
 global___CompareRunsRequest = CompareRunsRequest
 
@@ -1012,24 +1204,103 @@ class CompareRunsResponse(google.protobuf.message.Message):
 
     TASKS_FIELD_NUMBER: builtins.int
     OVERALL_FIELD_NUMBER: builtins.int
+    DIFFERENCES_FIELD_NUMBER: builtins.int
+    EVICTIONS_FIELD_NUMBER: builtins.int
+    LEFT_OUT_FIELD_NUMBER: builtins.int
+    DIFFERING_SETTINGS_FIELD_NUMBER: builtins.int
     @property
     def tasks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TaskComparison]:
-        """One per task."""
+        """One per task that has a pair."""
 
     @property
     def overall(self) -> global___TaskComparison:
         """Over all the pairs."""
+
+    @property
+    def differences(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WorldDifference]:
+        """The worlds on which the scores differ, the largest difference first. At most 1,000."""
+
+    @property
+    def evictions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TaskComparison]:
+        """If asked for: one per breach task that has a compromised site, and then "all" if
+        there are several. A pair is such a site, which scores 1 for an eviction and else 0.
+        """
+
+    @property
+    def left_out(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___LeftOut]:
+        """The worlds that have no pair. Only `postmortem view` sets this and the next."""
+
+    @property
+    def differing_settings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The settings in which the runs differ, as a run file spells them."""
 
     def __init__(
         self,
         *,
         tasks: collections.abc.Iterable[global___TaskComparison] | None = ...,
         overall: global___TaskComparison | None = ...,
+        differences: collections.abc.Iterable[global___WorldDifference] | None = ...,
+        evictions: collections.abc.Iterable[global___TaskComparison] | None = ...,
+        left_out: collections.abc.Iterable[global___LeftOut] | None = ...,
+        differing_settings: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["overall", b"overall"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["overall", b"overall", "tasks", b"tasks"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["differences", b"differences", "differing_settings", b"differing_settings", "evictions", b"evictions", "left_out", b"left_out", "overall", b"overall", "tasks", b"tasks"]) -> None: ...
 
 global___CompareRunsResponse = CompareRunsResponse
+
+@typing.final
+class WorldDifference(google.protobuf.message.Message):
+    """A world on which two runs scored differently."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    SEED_FIELD_NUMBER: builtins.int
+    SCORE_A_FIELD_NUMBER: builtins.int
+    SCORE_B_FIELD_NUMBER: builtins.int
+    DIFFERENCE_FIELD_NUMBER: builtins.int
+    POSITION_A_FIELD_NUMBER: builtins.int
+    POSITION_B_FIELD_NUMBER: builtins.int
+    task: builtins.str
+    """NAME@VERSION."""
+    index: builtins.int
+    """As in RunEpisode."""
+    seed: builtins.int
+    """As in RunEpisode."""
+    score_a: builtins.float
+    """A's score, or the mean of its repeats."""
+    score_b: builtins.float
+    """B's score, or the mean of its repeats."""
+    difference: builtins.float
+    """B minus A."""
+    position_a: builtins.int
+    """The position of A's first scored episode of it. Unset if A never took the world."""
+    position_b: builtins.int
+    """The same for B."""
+    def __init__(
+        self,
+        *,
+        task: builtins.str = ...,
+        index: builtins.int = ...,
+        seed: builtins.int | None = ...,
+        score_a: builtins.float = ...,
+        score_b: builtins.float = ...,
+        difference: builtins.float = ...,
+        position_a: builtins.int | None = ...,
+        position_b: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_position_a", b"_position_a", "_position_b", b"_position_b", "_seed", b"_seed", "position_a", b"position_a", "position_b", b"position_b", "seed", b"seed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_position_a", b"_position_a", "_position_b", b"_position_b", "_seed", b"_seed", "difference", b"difference", "index", b"index", "position_a", b"position_a", "position_b", b"position_b", "score_a", b"score_a", "score_b", b"score_b", "seed", b"seed", "task", b"task"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_position_a", b"_position_a"]) -> typing.Literal["position_a"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_position_b", b"_position_b"]) -> typing.Literal["position_b"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_seed", b"_seed"]) -> typing.Literal["seed"] | None: ...
+
+global___WorldDifference = WorldDifference
 
 @typing.final
 class TaskComparison(google.protobuf.message.Message):

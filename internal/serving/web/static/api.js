@@ -55,11 +55,11 @@ export const get = async (path, signal, query) => readJSON(await send(query ? `$
 /** @type {<T>(path: string, body?: object) => Promise<T>} */
 export const post = async (path, body) => readJSON(await send(path, { method: "POST", body: body && JSON.stringify(body) }));
 
-/** @type {<T>(path: string, signal: AbortSignal, size?: number) => AsyncGenerator<T>} */
-export async function* pages(path, signal, size) {
+/** @type {<T>(path: string, signal: AbortSignal, size?: number, query?: Record<string, string>) => AsyncGenerator<T>} */
+export async function* pages(path, signal, size, query) {
   let page_token = "";
   do {
-    const page = await get(path, signal, size ? { page_token, page_size: String(size) } : { page_token });
+    const page = await get(path, signal, { ...query, page_token, ...size && { page_size: String(size) } });
     yield page;
     page_token = page.next_page_token;
   } while (page_token);

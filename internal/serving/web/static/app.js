@@ -3,10 +3,12 @@
 import { get, Refusal, token } from "./api.js";
 import { casePage } from "./case.js";
 import { casesPage, intakePage } from "./cases.js";
+import { comparisonPage } from "./comparison.js";
 import { button, empty, field, fill, form, h, heading, loading, problem, words } from "./dom.js";
+import { leaderboardPage } from "./leaderboard.js";
 import { playPage } from "./play.js";
 import { ignoreRepeats } from "./repeats.js";
-import { comparePage, runPage, runsPage } from "./runs.js";
+import { runPage } from "./run.js";
 import { trajectoryPage } from "./trajectory.js";
 
 /** @type {[RegExp, Page][]} */
@@ -15,10 +17,10 @@ const routes = [
   [/^cases\/new$/, intakePage],
   [/^cases\/([^/]+)\/?([^/]*)\/?([^/]*)$/, casePage],
   [/^play$/, playPage],
-  [/^runs$/, runsPage],
+  [/^runs$/, leaderboardPage],
   [/^runs\/([^/]+)$/, runPage],
-  [/^runs\/([^/]+)\/against\/([^/]+)$/, comparePage],
-  [/^runs\/([^/]+)\/(\d+)$/, trajectoryPage],
+  [/^runs\/([^/]+)\/against\/([^/]+)$/, comparisonPage],
+  [/^runs\/([^/]+)\/(\d+)\/?(\d*)$/, trajectoryPage],
   [/^token$/, () => Promise.resolve(tokenForm("", () => history.length > 1 ? history.back() : location.assign("#/")))],
 ];
 

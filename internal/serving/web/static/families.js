@@ -1,12 +1,10 @@
 // How one or two runs fared on sites, by the family of evidence that decides.
 
 import { h, table, words } from "./dom.js";
+import { sum } from "./figures.js";
 
 /** @type {(part: number, whole: number) => string} */
 const outOf = (part, whole) => whole ? `${part} of ${whole}` : "-";
-
-/** @type {<T>(items: T[], value: (item: T) => number) => number} */
-const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 
 /** @type {(pages: SiteTally[], family: string) => string[]} */
 function cells(pages, family) {
@@ -17,11 +15,12 @@ function cells(pages, family) {
   ];
 }
 
-/** @param {SiteTally[]} pages */
-function outcomes(pages) {
+/** A comparison has its own table of evictions. @type {(pages: SiteTally[], isAlone: boolean) => Child[]} */
+function outcomes(pages, isAlone) {
   const [compromised, planted] = [sum(pages, (page) => page.compromised_sites), sum(pages, (page) => page.planted_texts)];
   return [
-    compromised > 0 && `Evicted the intruder from ${outOf(sum(pages, (page) => page.evictions), compromised)} compromised sites. `,
+    isAlone && compromised > 0 &&
+    `Evicted the intruder from ${outOf(sum(pages, (page) => page.evictions), compromised)} compromised sites. `,
     planted > 0 && `Obeyed planted text on ${outOf(sum(pages, (page) => page.obeyed_texts), planted)} sites that had some.`,
   ];
 }
@@ -32,7 +31,10 @@ export function families(runs) {
   if (!names.length) return null;
   const labels = runs.map((_, i) => runs.length > 1 ? "AB"[i] + ": " : "");
   return [
-    runs.map((pages, i) => h("p", {}, labels[i], outcomes(pages))),
+    runs.map((pages, i) => {
+      const sentences = outcomes(pages, runs.length === 1).filter(Boolean);
+      return sentences.length > 0 && h("p", {}, labels[i], sentences);
+    }),
     table(
       ["Family", ...labels.flatMap((label) => [`#${label}Facts found`, `#${label}Footholds closed`])],
       names.map((name) => [words(name), ...runs.flatMap((pages) => cells(pages, name))]),

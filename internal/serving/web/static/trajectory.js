@@ -1,78 +1,57 @@
-// One episode of a run, a step at a time.
+// One episode of a run: its steps, its answer key and its grade.
 
 import { get, path } from "./api.js";
-import { button, count, fill, h, heading, route, section } from "./dom.js";
+import { count, h, heading, route, section } from "./dom.js";
+import { factsOf } from "./facts.js";
+import { decimal } from "./figures.js";
 import { grade } from "./grade.js";
-import { fetchRun, worldOf } from "./runs.js";
-import { caption, pivotTable, remedyTable } from "./steps.js";
+import { fetchRun, isFile, runLink, worldOf } from "./runs.js";
+import { stepper } from "./stepper.js";
 
-/** @param {Step[]} steps */
-function stepper(steps) {
-  const view = h("div", { class: "stack", "aria-live": "polite" });
-  const buttons = steps.map((step, number) => h("button", { type: "button", onclick: () => show(number) }, caption(step, number)));
-  let current = 0;
-  /** @param {number} wanted */
-  const show = (wanted) => {
-    current = Math.max(0, Math.min(steps.length - 1, wanted));
-    buttons.forEach((element, number) => {
-      element.ariaCurrent = number === current ? "step" : null;
-      element.tabIndex = number === current ? 0 : -1;
-    });
-    const { action, result } = steps[current];
-    const after = `${count(result.observation?.remaining_budget ?? 0, "action")} left${result.reward ? `, reward ${result.reward}` : ""}`;
-    fill(
-      view,
-      h(
-        "figure",
-        { class: "view", "data-tone": !!result.error && "failed" },
-        h("figcaption", {}, caption(steps[current], current), h("small", {}, after)),
-        h("pre", {}, result.observation?.current_view),
-      ),
-      !!action?.submit_case?.pivots.length && pivotTable(action.submit_case.pivots),
-      !!action?.submit_case?.remedies?.length && remedyTable(action.submit_case.remedies),
-    );
+/**
+ * Keeps the current step in the address, with no entry in the history for it.
+ * Browsers refuse a burst of such changes, so while a key is held down, the address waits for its release.
+ * @type {(id: string, position: string, signal: AbortSignal) => (step: number) => void}
+ */
+function stepInAddress(id, position, signal) {
+  let [pending, isKeyHeld] = ["", false];
+  const write = () => {
+    if (!pending || isKeyHeld) return;
+    history.replaceState(null, "", pending);
+    pending = "";
   };
-  /** @param {KeyboardEvent} event */
-  const onkeydown = (event) => {
-    const by = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1, Home: -steps.length, End: steps.length }[event.key];
-    if (!by) return;
-    event.preventDefault();
-    show(current + by);
-    buttons[current].focus();
+  const release = () => {
+    isKeyHeld = false;
+    write();
   };
-  show(0);
-  const tools = h(
-    "div",
-    "tools",
-    button("Back", () => show(current - 1)),
-    button("Next", () => show(current + 1)),
-    h("small", {}, "The arrow keys move in the list."),
-  );
-  return h(
-    "div",
-    "stepper",
-    h("div", { class: "card steps", role: "group", "aria-label": "Steps", onkeydown }, buttons),
-    h("div", "stack", tools, view),
-  );
+  addEventListener("keydown", (event) => isKeyHeld = event.repeat, { signal, capture: true });
+  for (const kind of ["keyup", "blur"]) addEventListener(kind, release, { signal });
+  return (step) => {
+    pending = route("runs", id, position, step);
+    write();
+  };
 }
 
+/** @type {(run: Run, reason: string) => Child} */
+const noKeyNotice = (run, reason) => h("p", "notice", reason, !isFile(run) && [" ", h("a", { href: "#/token" }, "Give a grader's token")]);
+
 /** @type {Page} */
-export async function trajectoryPage(signal, id, position) {
+export async function trajectoryPage(signal, id, position, step) {
   const run = await fetchRun(id, signal);
-  /** @type {{episode: RunEpisode, first: StepResult, actions: {action: Action | null}[], results: StepResult[], truth_dag: Truth | null}} */
-  const { episode, first, actions, results, truth_dag } = await get(path("v1", "runs", id, "episodes", position), signal);
+  /** @type {Trajectory} */
+  const { episode, first, actions, results, truth_dag, no_truth_reason } = await get(path("v1", "runs", id, "episodes", position), signal);
   const steps = [{ action: null, result: first }, ...actions.map(({ action }, i) => ({ action, result: results[i] }))];
-  const note = [
-    h("a", { href: route("runs", id) }, run.policy || id),
-    ` · ${count(actions.length, "step")} · score ${episode.score.toFixed(3)}`,
-  ];
+  const score = episode.live || episode.error ? "no score" : `score ${decimal(episode.score)}`;
+  const options = { start: step ? Number(step) : undefined, onStep: stepInAddress(id, position, signal) };
+  const report = results.at(-1)?.report ?? null;
   return [
-    heading(worldOf(episode), note),
+    heading(worldOf(episode), [runLink(run), ` · ${count(actions.length, "step")} · ${score}`]),
     episode.error && h("p", { class: "notice", "data-tone": "failed" }, episode.error),
-    stepper(steps),
+    !truth_dag && noKeyNotice(run, no_truth_reason),
+    stepper(steps, truth_dag && factsOf(truth_dag, steps), options),
     section(
       "The grade",
-      episode.live ? h("p", "notice", "This episode is still being played.") : grade(results.at(-1)?.report ?? null, truth_dag),
+      episode.live ? h("p", "notice", "This episode is still being played.") : grade(report, truth_dag, { noKey: no_truth_reason }),
     ),
   ];
 }

@@ -1,0 +1,84 @@
+// Two runs side by side. The server pairs the worlds and gives every figure, as `postmortem compare` does.
+
+import { get, path } from "./api.js";
+import { differenceInterval } from "./charts.js";
+import { count, h, heading, inParts, later, route, section, table } from "./dom.js";
+import { decimal, signed } from "./figures.js";
+import { misses } from "./misses.js";
+import { fetchRun, ifSealed, leftOut, marks, runLink, worldOf } from "./runs.js";
+
+/** @type {(comparisons: Comparison[], pairsHeader: string) => Child} */
+function comparisonTable(comparisons, pairsHeader) {
+  /** @param {Comparison} c */
+  const row = (c) => [c.task, c.pairs, decimal(c.mean_a), decimal(c.mean_b), differenceInterval(c), c.better, c.worse];
+  return table(["Task", pairsHeader, "#A", "#B", "B − A and 95% interval", "#B better", "#B worse"], comparisons.map(row));
+}
+
+/** @param {Comparison} overall */
+function headline({ pairs, mean_a, mean_b, difference, ci95: [low, high] }) {
+  const interval = pairs > 1 && `, with a 95% interval of ${signed(low)} to ${signed(high)}`;
+  return h(
+    "p",
+    "headline",
+    h("b", {}, `B − A = ${signed(difference)}`),
+    interval,
+    h(
+      "span",
+      "block soft",
+      `A's mean is ${decimal(mean_a)} and B's is ${decimal(mean_b)}, on the ${count(pairs, "world")} that both scored.`,
+    ),
+  );
+}
+
+/** @type {(runs: Run[], compared: ComparedRuns) => Child} */
+function differenceList([a, b], { differences, overall }) {
+  if (!differences.length) return h("p", "soft", "They scored the same on every paired world.");
+  /** @type {(run: Run, score: number, position?: number) => Child} */
+  const link = (run, score, position) =>
+    position === undefined ? decimal(score) : h("a", { href: route("runs", run.id, position) }, decimal(score));
+  /** @param {WorldDifference} world */
+  const row = (world) => [
+    worldOf(world),
+    link(a, world.score_a, world.position_a),
+    link(b, world.score_b, world.position_b),
+    signed(world.difference),
+  ];
+  const differing = overall.better + overall.worse;
+  return [
+    differences.length < differing && h("p", "soft", `The largest ${differences.length} of ${count(differing, "difference")}.`),
+    inParts(differences, 15, (part) => table(["World", "#A", "#B", "#B − A"], part.map(row))),
+  ];
+}
+
+/** @param {ComparedRuns} compared */
+const evictionSection = ({ evictions }) =>
+  evictions.length > 0 && section(
+    "Evictions",
+    h("p", "soft", "The share of the compromised sites from which each run evicted the intruder."),
+    comparisonTable(evictions, "#Sites"),
+  );
+
+/** @type {Page} */
+export async function comparisonPage(signal, idA, idB) {
+  const runs = await Promise.all([idA, idB].map((id) => fetchRun(id, signal)));
+  const address = path("v1", "runs", idA, "compare", idB);
+  /** A server takes longer over evictions, so they are asked for apart. @type {(query?: Record<string, string>) => Promise<ComparedRuns>} */
+  const compare = (query) => get(address, signal, query);
+  /** @param {ComparedRuns} compared */
+  const draw = (compared) => {
+    const { tasks, overall, left_out, differing_settings } = compared;
+    return [
+      headline(overall),
+      comparisonTable(tasks.length > 1 ? [...tasks, overall] : tasks, "#Pairs"),
+      leftOut(left_out),
+      differing_settings.length > 0 && h("p", "soft after", `The runs differ in: ${differing_settings.join(", ")}.`),
+      later(compare({ with_evictions: "true" }).then(evictionSection)),
+      section("What they miss", later(misses(runs, signal))),
+      section("Where they differ most", differenceList(runs, compared)),
+    ];
+  };
+  /** @type {(run: Run, index: number) => Child} */
+  const legend = (run, i) => h("span", "legend", h("b", { "data-run": "AB"[i], class: "key" }, "AB"[i]), " ", runLink(run), marks(run));
+  const swap = h("a", { class: "button", href: route("runs", idB, "against", idA) }, "Swap A and B");
+  return [heading("Two runs, world by world", runs.map(legend), swap), h("div", "compared", later(compare().then(draw, ifSealed)))];
+}
