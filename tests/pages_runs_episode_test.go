@@ -86,7 +86,7 @@ func TestTheKeyStandsBesideTheStepsAndMarksWhatEachShowed(t *testing.T) {
 	b.until(`document.querySelector(".facts li").classList.contains("shown")`)
 	assert.Contains(t, b.eval(`[...document.querySelectorAll(".view mark")].map(e => e.textContent)`), b.eval(`document.querySelector(".facts code").textContent`))
 	b.look("episode-key")
-	b.press("Brief")
+	b.click("Brief")
 	b.key(keyEnd)
 	b.sees("This step's output has none of these")
 }

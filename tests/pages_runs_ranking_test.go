@@ -86,6 +86,7 @@ func TestASmallRunDoesNotShrinkWhatOthersAreRankedOn(t *testing.T) {
 		"Ranked on the 2 worlds that all 4 runs scored",
 		"Not ranked: this run shares no scored world with another", "Not ranked: no episode of this run has a score",
 	)
+	assert.NotContains(t, b.text(), "different tasks")
 	b.look("ranked-many")
 	b.press("baseline (nearly)")
 	b.sees("it holds 8 of 10 episodes")
@@ -122,6 +123,16 @@ func TestAProvidersErrorsAreMarkedAndScoreNothing(t *testing.T) {
 	b.look("run-errors")
 	b.press("seed 1")
 	b.sees("no score", "ended without a grade")
+}
+
+func TestTheMeansOfRunsWithManyTasksFitOnAPhone(t *testing.T) {
+	t.Parallel()
+	b := openTab(t)
+	b.visit(startView(t, runFile(t, "baseline", "--seeds 0-1 --rules strict"), runFile(t, "triage", "--seeds 0-1 --policy triage")))
+	for _, rank := range b.ranksOf(0) {
+		b.inSight(strings.Fields(rank)[2])
+	}
+	b.look("ranked-wide")
 }
 
 func TestFilesOfOneNameAreToldApart(t *testing.T) {

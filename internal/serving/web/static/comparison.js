@@ -16,7 +16,7 @@ function comparisonTable(comparisons, pairsHeader) {
 
 /** @param {Comparison} overall */
 function headline({ pairs, mean_a, mean_b, difference, ci95: [low, high] }) {
-  const interval = pairs > 1 && `, with a 95% interval of ${signed(low)} to ${signed(high)}`;
+  const interval = pairs > 1 && ` with a 95% interval of ${signed(low)} to ${signed(high)}`;
   return h(
     "p",
     "headline",

@@ -82,6 +82,6 @@ export const factItem = (fact, goTo) =>
     {},
     h("div", "spread", h("small", {}, fact.node.is_honeypot ? "A harmless look-alike" : words(fact.id.replace(".", ": "))), fateOf(fact)),
     h("code", "block", fact.node.expected_ioc),
-    h("small", "block", fact.node.required_artifact),
+    fact.node.required_artifact !== fact.node.expected_ioc && h("small", "block", fact.node.required_artifact),
     h("small", "block", stepLinks(fact, goTo)),
   );

@@ -57,7 +57,7 @@ function ranking(entries, find) {
   return h("div", "ranking", table(["#Rank", "Run", "#Mean", ...tasks], entries.map(row)));
 }
 
-const barsNote = "Each bar is a mean with its 95% interval, from 0 to 1.";
+const barsNote = () => h("p", "soft bars-note", "Each bar is a mean with its 95% interval, from 0 to 1.");
 
 /** A suite's complete runs all have a score on each of its worlds. @type {(runs: Run[], find: FindRun) => Child} */
 function suiteBoard(runs, find) {
@@ -69,7 +69,7 @@ function suiteBoard(runs, find) {
     suite.name,
     h("p", "soft", `${count(suite.worlds, "world")} of each task. A run is ranked once it is complete, and an abandoned episode scores 0.`),
     ranking(entries, find),
-    complete.length > 0 && h("p", "soft", barsNote),
+    complete.length > 0 && barsNote(),
     comparer(complete, previous, newest),
   );
 }
@@ -98,7 +98,7 @@ function fileBoard(board, find) {
     board.title,
     h("p", {}, basisOf(board)),
     ranking(board.entries, find),
-    shared.length > 0 && h("p", "soft", `The mean is over ${shared.join(", ")}. ${barsNote}`),
+    shared.length > 0 && [barsNote(), h("p", "soft", `The mean is over ${shared.join(", ")}.`)],
     leftOut(board.left_out),
     unrankedList(board.unranked, find),
   );

@@ -80,17 +80,19 @@ function resultTable(run) {
 
 /** @param {Run} run */
 function fileNotices(run) {
-  const [errors, resume] = [errorsOf(run), "postmortem eval --out FILE --resume"];
+  const [errors, resume] = [errorsOf(run), h("code", {}, "postmortem eval --out FILE --resume")];
   return [
     !run.complete && h(
       "p",
       { class: "notice", "data-tone": "partial" },
-      `This file is unfinished: it holds ${run.taken} of ${count(run.size, "episode")}. To play the rest: ${resume}`,
+      `This file is unfinished: it holds ${run.taken} of ${count(run.size, "episode")}. To play the rest: `,
+      resume,
     ),
     errors > 0 && h(
       "p",
       { class: "notice", "data-tone": "failed" },
-      `${count(errors, "episode")} ended in an error. Such episodes have no score, and count in no mean. To play them again: ${resume}`,
+      `${count(errors, "episode")} ended in an error. Such episodes have no score, and count in no mean. To play them again: `,
+      resume,
       h("small", "block", "The first error: ", run.first_error),
     ),
   ];
