@@ -53,7 +53,9 @@ func (c claudeCLI) Work(ctx context.Context, task *Task) (string, error) {
 	}
 	// A child of the program may hold the pipe open after the program is killed.
 	defer context.AfterFunc(ctx, func() { _ = stdout.Close() })()
-	silence := time.AfterFunc(c.config.Timeout, func() { cancel(fmt.Errorf("claude said nothing for %s; --request-timeout sets that limit", c.config.Timeout)) })
+	silence := time.AfterFunc(c.config.Timeout, func() {
+		cancel(fmt.Errorf("claude said nothing for %s; --request-timeout sets that limit", c.config.Timeout))
+	})
 	defer silence.Stop()
 
 	text, err := newStream(task, stdin, silence, c.config.Timeout).follow(ctx, stdout)
