@@ -51,7 +51,7 @@ It exits 2 if there is no pair at all.`,
 			return printComparison(cmd.OutOrStdout(), compared)
 		}),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON instead of tables")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "Print JSON instead of tables.")
 	return cmd
 }
 

@@ -64,7 +64,7 @@ func newEval() *cobra.Command {
 	flags.StringVar(&s.Rules, "rules", "", "Grade under these `RULES`: classic, strict or balanced. (default: the task's own)")
 	flags.StringVar(&s.Feedback, "feedback", "",
 		"Choose the `KIND` of reward: dense (at each step) or terminal (only at the end). The policy is shown no reward either way. (default: the task's own)")
-	flags.IntVar(&s.Repeats, "repeats", 1, "Play each world `N` times. Above 1, the results also give pass@k and pass^k.")
+	flags.IntVar(&s.Repeats, "repeats", 1, "Play each world `N` times. Above 1, the results also give the shares of worlds with any success, and with N successes.")
 	flags.IntVar(&s.MaxSteps, "max-steps", 0, "Stop an episode after `N` steps, and score it 0. (default: the task's budget)")
 	flags.IntVar(&o.parallel, "parallel", 8, "Play `N` episodes at once.")
 	flags.StringVar(&o.out.Path, "out", "", "Record every action, observation and score in this run `FILE` (JSON Lines), for view, compare and replay.")

@@ -22,14 +22,14 @@ type modelOptions struct {
 }
 
 func (o *modelOptions) addFlags(flags *pflag.FlagSet, s *eval.Settings) {
-	flags.StringVar(&s.Model, "model", "", "Use the model with this `NAME`. (default: $MODEL_NAME, or else "+defaultOpenAIModel+" for --policy openai)")
+	flags.StringVar(&s.Model, "model", "", "Use the model with this `NAME`. (default: $MODEL_NAME, or else "+defaultOpenAIModel+" for the policy openai)")
 	flags.StringVar(&s.Mode, "mode", "",
 		"Have the model act in this `MODE`: tools (native tool calls) or json (a JSON action in each reply, for small models). (default: tools)")
 	flags.StringVar(&s.ToolChoice, "tool-choice", "",
 		"Set whether each reply must call a tool. The `CHOICE` is auto (the model decides) or required. (default: auto)")
 	flags.StringVar(&s.Effort, "effort", "", effortHelp)
 	flags.Int64Var(&s.MaxTokens, "max-tokens", 0,
-		"Limit each reply of the model to `N` tokens. (default: the provider's limit, or 8192 for --policy anthropic)")
+		"Limit each reply of the model to `N` tokens. (default: the provider's limit, or 8192 for the policy anthropic)")
 	flags.Float64Var(&o.temperature, "temperature", 0, "Sample at this temperature, a `NUMBER` such as 0 or 0.7. (default: the provider's)")
 	flags.StringVar(&s.OpenAIAPI, "openai-api", "", openAIAPIHelp)
 	o.addTransport(flags)

@@ -10,7 +10,7 @@ import (
 // backquotes. It ends in "(default: ...)" if the flag's zero value stands for something. docs/cli.md is made from it.
 const (
 	splitHelp             = "Draw the worlds from this `SPLIT`: train, validation or test."
-	techniquesHelp        = "Have every intrusion use at least one of the techniques with these `NAMES` or ATT&CK ids, such as cron_job,T1548. Only for the intrusion tasks."
+	techniquesHelp        = "Have every intrusion use at least one of the techniques with these `NAMES` or ATT&CK ids, separated by commas, such as cron_job or T1548. Only for the intrusion tasks."
 	excludeTechniquesHelp = "Keep the techniques with these `NAMES` or ATT&CK ids, separated by commas, out of every world."
 )
 

@@ -37,7 +37,7 @@ func (t *transportFlags) addTransport(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&t.headers, "header", nil, "Send this `HEADER` with each request to the model, written as \"Name: value\". May be repeated.")
 	flags.DurationVar(&t.config.Timeout, "request-timeout", 10*time.Minute,
 		"Give up on a request to the model after this `DURATION`, such as 90s or 10m.")
-	flags.IntVar(&t.config.Retries, "retries", 5, "Repeat a request to the model up to `N` times if it fails for a passing reason, such as a rate limit.")
+	flags.IntVar(&t.config.Retries, "retries", 5, "Repeat a request to the model up to `N` times if it fails for a temporary reason, such as a rate limit.")
 }
 
 // completeTransport needs the base URL to be settled. The flags' headers replace the environment's.

@@ -63,8 +63,8 @@ Compare starts with the first file as A and the second as B, as postmortem compa
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&address, "http", daemon.AnyLocalPort, "the `ADDR` to serve the pages on, as HOST:PORT; port 0 picks a free one")
-	cmd.Flags().StringVar(&target.worldKey, "world-key", "", "the world `KEY` that the runs were played with, if any; their answer keys need it (default: $POSTMORTEM_WORLD_KEY)")
+	cmd.Flags().StringVar(&address, "http", daemon.AnyLocalPort, "Serve the pages at `HOST:PORT`. Port 0 picks a free port.")
+	cmd.Flags().StringVar(&target.worldKey, "world-key", "", "Use this `KEY`, the world key that the runs were played with, to show their answer keys. (default: $POSTMORTEM_WORLD_KEY)")
 	addTasksFlag(cmd.Flags(), &target.tasksDir)
 	return cmd
 }
