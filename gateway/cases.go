@@ -28,6 +28,7 @@ func writeCaseError(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler,
 func download(cases pb.CaseServiceClient) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		request := &pb.GetCaseFileRequest{CaseId: r.PathValue("case_id"), Name: r.PathValue("name")}
+		var version string
 		for size := int64(-1); request.Offset != size; {
 			part, err := cases.GetCaseFile(asSender(r.Context(), r), request)
 			if wait, limited := retryinfo.Delay(err); limited && size >= 0 && r.Context().Err() == nil {
@@ -40,12 +41,12 @@ func download(cases pb.CaseServiceClient) http.HandlerFunc {
 				writeStatus(w, r, err)
 				return
 			case size < 0:
-				size = part.Size
+				size, version = part.Size, part.Version
 				w.Header().Set("Content-Type", "application/octet-stream")
 				w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": request.Name}))
 				w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
 				w.Header().Set("X-Content-Type-Options", "nosniff")
-			case err != nil || part.Size != size:
+			case err != nil || part.Size != size || part.Version != version:
 				return // short of its length, which the client sees
 			}
 			if _, err := w.Write(part.Content); err != nil {

@@ -63,6 +63,18 @@ func (casesOff) RerunCase(context.Context, *pb.RerunCaseRequest) (*pb.RerunCaseR
 	return nil, errCasesOff
 }
 
+func (casesOff) DeleteCase(context.Context, *pb.DeleteCaseRequest) (*pb.DeleteCaseResponse, error) {
+	return nil, errCasesOff
+}
+
+func (casesOff) DismissFinding(context.Context, *pb.DismissFindingRequest) (*pb.DismissFindingResponse, error) {
+	return nil, errCasesOff
+}
+
+func (casesOff) RestoreFinding(context.Context, *pb.RestoreFindingRequest) (*pb.RestoreFindingResponse, error) {
+	return nil, errCasesOff
+}
+
 func (casesOff) ListCaseEvents(context.Context, *pb.ListCaseEventsRequest) (*pb.ListCaseEventsResponse, error) {
 	return nil, errCasesOff
 }

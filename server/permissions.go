@@ -59,6 +59,9 @@ var permissions = map[string]permission{
 
 	pb.CaseService_CreateCase_FullMethodName:       {store.Runner, 10 * worldCost},
 	pb.CaseService_RerunCase_FullMethodName:        {store.Runner, 10 * worldCost},
+	pb.CaseService_DeleteCase_FullMethodName:       {store.Runner, 10 * worldCost},
+	pb.CaseService_DismissFinding_FullMethodName:   {store.Runner, 10 * worldCost},
+	pb.CaseService_RestoreFinding_FullMethodName:   {store.Runner, worldCost},
 	pb.CaseService_ListCases_FullMethodName:        {store.Runner, worldCost},
 	pb.CaseService_ListEvidence_FullMethodName:     {store.Runner, worldCost},
 	pb.CaseService_ListCaseTimeline_FullMethodName: {store.Runner, 10 * worldCost},

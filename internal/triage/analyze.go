@@ -51,10 +51,20 @@ type Case struct {
 	Context  string
 	Services []intel.Service
 	Obsidian *obsidian.Vault
+	// KeepEarlier spares the workspace's result from being replaced by one whose models were cut off or never answered.
+	KeepEarlier bool
+	// AuditNotes go into the audit log before the evidence is examined.
+	AuditNotes []AuditNote
 	// Watch is shown each entry of the audit log, one at a time.
 	Watch func(entry map[string]any)
 	// Progress is told what is being done and, if total is not 0, how much of it is done.
 	Progress func(doing string, done, total int64)
+}
+
+// AuditNote is an entry for the audit log, such as something that the analyst decided.
+type AuditNote struct {
+	Kind   string
+	Fields map[string]any
 }
 
 // InputError is the fault of what the analyst gave, and not of the run.
@@ -181,7 +191,7 @@ func Examine(ctx context.Context, c Case) (*finding.Result, error) {
 }
 
 // Analyze examines a case and writes its workspace. A run that fails leaves it as it was. One that is
-// cancelled after the rules, while it waits on models or services, writes a partial result.
+// cancelled after the rules, while it waits on models or services, writes a partial result, unless KeepEarlier is set.
 func Analyze(ctx context.Context, c Case) (*Analysis, error) {
 	o, err := c.open(ctx)
 	if err != nil {
@@ -214,6 +224,11 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 	if err := log.Note("investigation_start", map[string]any{"case_id": finding.Text(o.ID)}); err != nil {
 		return nil, err
 	}
+	for _, note := range o.AuditNotes {
+		if err := log.Note(note.Kind, note.Fields); err != nil {
+			return nil, err
+		}
+	}
 	if images := o.set.Images(); o.HashImages || sizeOf(images) <= smallImages {
 		o.background.Go(func() { evidence.HashAhead(images) })
 	}
@@ -231,7 +246,11 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 		} else if err := o.goBeyondRules(ctx, w, guard, log); err != nil {
 			return nil, err
 		}
-		ctx = context.WithoutCancel(ctx) // what has been paid for is kept
+		if !o.KeepEarlier {
+			ctx = context.WithoutCancel(ctx) // what has been paid for is kept
+		} else if err := cmp.Or(ctx.Err(), o.modelsFailure()); err != nil {
+			return nil, err
+		}
 	}
 	return o.writeResult(ctx, w, log)
 }

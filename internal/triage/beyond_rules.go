@@ -3,6 +3,7 @@ package triage
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,6 +64,15 @@ func (o *opened) useModels(ctx context.Context, w *workspace, c agents.Case) err
 		return err
 	}
 	return w.write(learningLog, append(learned, report.LearningLog(c.Models.Lessons, time.Now())...))
+}
+
+// modelsFailure is nil unless models were asked and not one of them answered.
+func (o *opened) modelsFailure() error {
+	result := o.outcome.Result
+	if result.Models == nil || result.Partial == "" || result.Models.Total().Replies > 0 {
+		return nil
+	}
+	return errors.New("no model answered. " + result.Partial)
 }
 
 // copyNotes cannot fail the run, since the workspace's own vault is already written.

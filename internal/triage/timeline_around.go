@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/postmortem/postmortem/internal/triage/artifact"
@@ -18,6 +19,14 @@ const (
 	maxRecordsAround = 100_000
 	maxFilesAround   = 20_000
 )
+
+// timelineCut starts an assumption. Stored results are recognised by it, so it must not be reworded.
+const timelineCut = "The workspace's timeline was cut short"
+
+// TimelineWasCut tells from a result's assumptions whether its timeline lacks some of what happened around the findings.
+func TimelineWasCut(assumptions []string) bool {
+	return slices.ContainsFunc(assumptions, func(text string) bool { return strings.HasPrefix(text, timelineCut) })
+}
 
 // excerpt is the workspace's timeline, in both its formats.
 type excerpt struct {
@@ -44,7 +53,7 @@ func (o *opened) writeTimelines(ctx context.Context, w *workspace) error {
 		return err
 	}
 	if slices.ContainsFunc(slices.Concat(ofLogs, ofFiles), func(q quota) bool { return q.isShort() }) {
-		o.outcome.Assumptions = append(o.outcome.Assumptions, "The workspace's timeline was cut short, since so much happened around the findings. "+
+		o.outcome.Assumptions = append(o.outcome.Assumptions, timelineCut+", since so much happened around the findings. "+
 			"It has what is nearest to them. The timeline command gives every record.")
 	}
 	return errors.Join(writeTo(w.staged("timeline.jsonl"), e.jsonl), writeTo(w.staged("timeline.csv"), e.csv))

@@ -167,6 +167,9 @@ func (in *investigation) receive(ctx context.Context, r report) {
 			continue // by another specialist, in this same pass
 		}
 		in.heard[identity(ruled.claim)] = true
+		if ruled.kept != nil && in.setAside(*ruled.kept) {
+			continue
+		}
 		dropped, kind := finding.Dropped{Finding: ruled.Finding, Reason: ruled.reason}, "dropped"
 		if ruled.kept != nil {
 			dropped.TrimmedTo, kind = in.keep(*ruled.kept), "trimmed"
@@ -183,6 +186,15 @@ func (in *investigation) receive(ctx context.Context, r report) {
 			in.pending[r.agent] = append(in.pending[r.agent], fmt.Sprintf("The auditor dropped “%s”. Find evidence that shows it, or let it go.", ruled.Title))
 		}
 	}
+}
+
+// setAside reports whether the analyst has dismissed a finding, and if so records it.
+func (in *investigation) setAside(f finding.Finding) bool {
+	reason, dismissed := in.SetAsideIfDismissed(f)
+	if dismissed {
+		in.note("claim_set_aside", object{"agent": f.Agent, "title": f.Title, "fingerprint": f.Fingerprint, "reason": reason})
+	}
+	return dismissed
 }
 
 func (in *investigation) keep(f finding.Finding) (id string) {

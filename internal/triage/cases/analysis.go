@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -35,7 +36,13 @@ func (t Tenant) startLocked(r *record) (*pb.Case, error) {
 	} else if waiting >= maxWaiting {
 		return nil, status.Errorf(codes.ResourceExhausted, "%d cases are already waiting or running", maxWaiting)
 	}
-	r.Phase, r.Problem, r.Attempts, r.Iteration, r.MaxIterations = queued, "", r.Attempts+1, 0, 0
+	if err := r.archiveEvents(); err != nil {
+		return nil, err
+	}
+	r.Attempts++
+	r.Phase, r.Problem = queued, ""
+	r.Iteration, r.MaxIterations = 0, 0
+	r.attemptDecisions = len(r.Decisions)
 	if !r.RulesOnly {
 		r.MaxIterations = t.queue.config.MaxIterations
 	}
@@ -93,7 +100,8 @@ func isComplete(outcome *Outcome, err error) bool { return err == nil && outcome
 
 // job resolves the paths anew, since the evidence may have changed while the case waited.
 func (a *analysis) job() (Job, error) {
-	job := Job{Workspace: a.workspace, Context: a.Context, Zone: a.Zone, Year: a.Year, RulesOnly: a.RulesOnly}
+	job := Job{Workspace: a.workspace, Attempt: a.Attempts, Settings: a.Settings, HasReport: a.hasReport()}
+	a.update(func() { job.Decisions = slices.Clone(a.Decisions[:a.attemptDecisions]) })
 	if a.Industry+a.Suspected != "" {
 		job.Context += fmt.Sprintf("\nIndustry: %s. Suspected date of the breach: %s.", a.Industry, a.Suspected)
 	}
@@ -124,6 +132,7 @@ func (a *analysis) finish(ctx context.Context, outcome *Outcome, err error) {
 	if outcome != nil {
 		a.Verdict, a.Findings, a.HighConfidence = outcome.Verdict, outcome.Findings, outcome.HighConfidence
 		a.ReportAttempt, a.InObsidian = a.Attempts, outcome.InObsidian
+		a.ReportSettings, a.ReportDecisions, a.Unmatched = a.settingsInEffect(), a.attemptDecisions, outcome.Unmatched
 	}
 	switch {
 	case isComplete(outcome, err):
@@ -151,14 +160,11 @@ func (a *analysis) finish(ctx context.Context, outcome *Outcome, err error) {
 }
 
 // Cancel returns once the analysis has stopped.
-func (t Tenant) Cancel(ctx context.Context, id string) (*pb.Case, error) {
-	r, err := t.load(id)
+func (t Tenant) Cancel(ctx context.Context, request *pb.CancelCaseRequest) (*pb.Case, error) {
+	active, err := t.activeAnalysis(request.CaseId, request.Attempt)
 	if err != nil {
 		return nil, err
 	}
-	t.queue.mu.Lock()
-	active := t.queue.active[r.workspace]
-	t.queue.mu.Unlock()
 	if active != nil {
 		active.cancel()
 		select {
@@ -167,18 +173,37 @@ func (t Tenant) Cancel(ctx context.Context, id string) (*pb.Case, error) {
 			return nil, ctx.Err()
 		}
 	}
-	return t.Get(id)
+	return t.Get(request.CaseId)
 }
 
-// Rerun queues a stopped case again.
-func (t Tenant) Rerun(id string) (*pb.Case, error) {
+// activeAnalysis gives nil for a case that has stopped.
+func (t Tenant) activeAnalysis(id string, attempt int32) (*analysis, error) {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
 	r, err := t.loadLocked(id)
 	if err != nil {
 		return nil, err
-	} else if t.queue.active[r.workspace] != nil {
+	}
+	return t.queue.active[r.workspace], r.checkAttempt(attempt)
+}
+
+// Rerun queues a stopped case again. A refused one is left as it was.
+func (t Tenant) Rerun(request *pb.RerunCaseRequest) (*pb.Case, error) {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	r, err := t.loadLocked(request.CaseId)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkAttempt(request.Attempt); err != nil {
+		return nil, err
+	}
+	if r.isActive() {
 		return nil, status.Error(codes.FailedPrecondition, "the case is already being analysed")
+	}
+	r.Settings = r.changedBy(request)
+	if err := r.Settings.check(); err != nil {
+		return nil, err
 	}
 	return t.startLocked(r)
 }

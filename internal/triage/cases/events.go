@@ -3,13 +3,17 @@ package cases
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
@@ -17,7 +21,7 @@ import (
 )
 
 const (
-	// eventsFile outlives an analysis that is cut off, whose audit log is never put in place.
+	// eventsFile is the latest analysis's. It outlives an analysis that is cut off, whose audit log is never put in place.
 	eventsFile = "events.jsonl"
 	maxEvents  = 1000
 )
@@ -54,6 +58,8 @@ func writeEvent(w io.Writer, entry map[string]any) {
 		event.Kind = "unverified"
 	case "auditor_dropped_finding", "auditor_dropped_passage":
 		event.Kind, event.Text = "dropped", cmp.Or(event.Text, text("text"))
+	case "claim_set_aside":
+		event.Kind, event.Detail = "dropped", "It repeats a finding that was dismissed: "+text("reason")
 	case "contradiction":
 		event.Kind, event.Agent, event.Text = "question", "expert", text("question")
 	default:
@@ -63,13 +69,47 @@ func writeEvent(w io.Writer, entry map[string]any) {
 	_, _ = w.Write(append(line, '\n')) // the audit log is the record
 }
 
-// Events takes a cursor that is an offset in the file.
-func (t Tenant) Events(request *pb.ListCaseEventsRequest) (*pb.ListCaseEventsResponse, error) {
-	r, err := t.load(request.CaseId)
+func (r *record) archivedEvents(attempt int) string {
+	return filepath.Join(analysisFolder(r.workspace, attempt), eventsFile)
+}
+
+// archiveEvents makes way for the next analysis's. If that one then fails to start, it can be called again.
+func (r *record) archiveEvents() error {
+	archive := r.archivedEvents(r.Attempts)
+	if _, err := os.Stat(archive); err == nil || r.Attempts == 0 {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(archive), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(filepath.Join(r.workspace, eventsFile), archive); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// openEvents holds the lock, so that no rerun moves the file meanwhile.
+func (t Tenant) openEvents(id string, attempt int) (*os.File, error) {
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	r, err := t.loadLocked(id)
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(filepath.Join(r.workspace, eventsFile))
+	attempt = cmp.Or(attempt, r.Attempts)
+	file, err := os.Open(r.archivedEvents(attempt))
+	if errors.Is(err, fs.ErrNotExist) && attempt == r.Attempts {
+		file, err = os.Open(filepath.Join(r.workspace, eventsFile))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, status.Errorf(codes.NotFound, "the case has no record of what analysis %d did", attempt)
+	}
+	return file, err
+}
+
+// Events takes a cursor that is an offset in the file.
+func (t Tenant) Events(request *pb.ListCaseEventsRequest) (*pb.ListCaseEventsResponse, error) {
+	file, err := t.openEvents(request.CaseId, int(request.Attempt))
 	if err != nil {
 		return nil, err
 	}

@@ -14,11 +14,13 @@ import (
 // Job is one attempt at a case.
 type Job struct {
 	Workspace string
+	Attempt   int
 	// Evidence holds real paths, which have been checked against the tenant's root.
-	Evidence      []string
-	Context, Zone string
-	Year          int
-	RulesOnly     bool
+	Evidence []string
+	Settings
+	Decisions []Decision
+	// HasReport is set if an earlier attempt wrote one, which only a finished analysis may replace.
+	HasReport bool
 }
 
 // Progress is news of a running job. It is of a new iteration, or else of what is being done, which may be nothing.
@@ -34,6 +36,8 @@ type Outcome struct {
 	// Partial says why the report is, if it is.
 	Partial    string
 	InObsidian bool
+	// Unmatched has the fingerprints of the dismissals that fitted no finding.
+	Unmatched []string
 }
 
 // Analyzer does a job. It may give both an outcome and an error.
@@ -79,6 +83,13 @@ func InProcess(template triage.Case) Analyzer {
 func (job Job) describe(c triage.Case) (_ triage.Case, err error) {
 	c.ID, c.Workspace = filepath.Base(job.Workspace), job.Workspace
 	c.Evidence, c.Context = job.Evidence, job.Context
+	c.KeepEarlier = job.HasReport
+	for _, d := range job.Decisions {
+		c.AuditNotes = append(c.AuditNotes, d.auditNote())
+	}
+	if c.KnownGood, err = job.writeDismissals(); err != nil {
+		return c, err
+	}
 	if job.RulesOnly {
 		c.Models = nil
 	}
@@ -94,6 +105,13 @@ func outcomeOf(result *triage.Analysis, hasObsidian bool) *Outcome {
 	for _, f := range result.Findings {
 		if f.Confidence == finding.Shown {
 			outcome.HighConfidence++
+		}
+	}
+	if result.Known != nil {
+		for _, entry := range result.Known.Entries {
+			if !entry.Matched {
+				outcome.Unmatched = append(outcome.Unmatched, entry.Value)
+			}
 		}
 	}
 	return outcome

@@ -58,6 +58,9 @@ type Queue struct {
 	// turns lets a tenant hold or await one slot at a time, so that its queue delays nobody else.
 	turns map[Tenant]chan struct{}
 
+	// intakes has a mutex for each Tenant, held from the search for a request_id until its case is saved.
+	intakes sync.Map
+
 	probe     sync.Mutex
 	probed    time.Time
 	reachable bool
@@ -83,6 +86,7 @@ func Open(config Config) (*Queue, error) {
 			return nil, fmt.Errorf("--evidence-root overlaps %s, the server's own data, which a case could then read", path)
 		}
 	}
+	q.finishDeleting()
 	q.ctx, q.stop = context.WithCancelCause(context.Background())
 	return q, os.MkdirAll(q.folder, 0o700)
 }

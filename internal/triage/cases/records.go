@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,7 +21,7 @@ import (
 
 const (
 	recordFile   = "case.json"
-	recordFormat = 1
+	recordFormat = 2
 	noteFile     = "vault/Evidence/case-state.md"
 	maxDetails   = 500
 )
@@ -42,11 +43,13 @@ type record struct {
 	Client    string   `json:"client_name"`
 	Industry  string   `json:"industry"`
 	Suspected string   `json:"suspected_breach_date"`
-	Context   string   `json:"context"`
 	Sources   []source `json:"sources"`
-	Zone      string   `json:"zone"`
-	Year      int      `json:"year"`
-	RulesOnly bool     `json:"rules_only"`
+	// Settings are the latest analysis's.
+	Settings
+	// Request is set if the case was opened with a request_id.
+	Request requestKey `json:"request,omitzero"`
+	// Decisions only grow, so that a count of them says which an analysis had.
+	Decisions []Decision `json:"decisions"`
 
 	Phase          string    `json:"phase"`
 	Problem        string    `json:"problem"`
@@ -61,7 +64,32 @@ type record struct {
 	Created        time.Time `json:"created_at"`
 	Updated        time.Time `json:"updated_at"`
 
+	// These describe the analysis that wrote the report.
+	ReportSettings  Settings `json:"report_settings"`
+	ReportDecisions int      `json:"report_decisions"`
+	// Unmatched has the fingerprints of its dismissals that fitted no finding.
+	Unmatched []string `json:"unmatched_dismissals"`
+
 	workspace, doing string
+	// attemptDecisions counts the decisions that a queued or running analysis has.
+	attemptDecisions int
+}
+
+func (r *record) isActive() bool { return r.Phase == queued || r.Phase == running }
+
+func (r *record) hasReport() bool { return r.Verdict != "" }
+
+// analysisFolder holds the files that are kept of each analysis, whether or not it wrote a report.
+func analysisFolder(workspace string, attempt int) string {
+	return filepath.Join(workspace, "analyses", strconv.Itoa(attempt))
+}
+
+// checkAttempt refuses a caller who has not seen the latest analysis.
+func (r *record) checkAttempt(seen int32) error {
+	if seen != 0 && int(seen) != r.Attempts {
+		return status.Errorf(codes.Aborted, "nothing was done, since the case has moved on to analysis %d", r.Attempts)
+	}
+	return nil
 }
 
 type source struct {
@@ -93,6 +121,11 @@ func replace(name string, content []byte) error {
 
 var validID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,60}$`)
 
+var (
+	errNoSuchCase = status.Error(codes.NotFound, "no such case")
+	errUnreadable = status.Errorf(codes.FailedPrecondition, "the case's %s is damaged, or from a newer release", recordFile)
+)
+
 func (t Tenant) load(id string) (*record, error) {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
@@ -101,24 +134,43 @@ func (t Tenant) load(id string) (*record, error) {
 
 // loadLocked gives a copy.
 func (t Tenant) loadLocked(id string) (*record, error) {
-	r, noSuchCase := &record{workspace: filepath.Join(t.folder, id)}, status.Error(codes.NotFound, "no such case")
+	r := &record{workspace: filepath.Join(t.folder, id)}
 	if !validID.MatchString(id) {
-		return nil, noSuchCase
+		return nil, errNoSuchCase
 	} else if active := t.queue.active[r.workspace]; active != nil {
 		return new(active.record), nil
 	}
 	text, err := os.ReadFile(filepath.Join(r.workspace, recordFile))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, noSuchCase
+		return nil, errNoSuchCase
 	case err != nil:
 		return nil, err
-	case json.Unmarshal(text, r) != nil || r.Format != recordFormat:
-		return nil, status.Errorf(codes.FailedPrecondition, "the case's %s is damaged, or from a newer release", recordFile)
-	case r.Phase == queued || r.Phase == running:
+	case !r.decode(text):
+		return nil, errUnreadable
+	case r.isActive():
 		r.Phase, r.Problem = interrupted, cutOff
 	}
 	return r, nil
+}
+
+// decode reads a record of any format so far.
+func (r *record) decode(text []byte) (ok bool) {
+	if json.Unmarshal(text, r) != nil {
+		return false
+	}
+	if r.Format == 1 {
+		// Its settings could not be changed, so they are the report's too.
+		r.Format, r.ReportSettings = recordFormat, r.settingsInEffect()
+	}
+	return r.Format == recordFormat && r.ReportDecisions >= 0 && r.ReportDecisions <= len(r.Decisions)
+}
+
+// settingsInEffect allows for a server without models.
+func (r *record) settingsInEffect() Settings {
+	settings := r.Settings
+	settings.RulesOnly = r.MaxIterations == 0
+	return settings
 }
 
 const cutOff = "The server stopped before the analysis finished."
@@ -136,9 +188,11 @@ func (r *record) proto() *pb.Case {
 	if r.InObsidian {
 		c.ObsidianTransport = "rest"
 	}
-	if r.Verdict != "" {
-		c.Files = downloads
+	c.Settings = r.Settings.proto()
+	if r.hasReport() {
+		c.Files, c.ReportSettings = downloads, r.ReportSettings.proto()
 	}
+	r.describeDismissals(c)
 	return c
 }
 
@@ -151,27 +205,39 @@ func (t Tenant) Get(id string) (*pb.Case, error) {
 	return r.proto(), nil
 }
 
-// List shows a case that cannot be read as failed, so that it hides no other.
-func (t Tenant) List() (*pb.ListCasesResponse, error) {
+// all gives the newest first. It shows a case that cannot be read as failed, so that it hides no other.
+func (t Tenant) all() (records []*record, err error) {
 	entries, err := os.ReadDir(t.folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var all []*record
 	for _, entry := range entries {
 		if r, err := t.load(entry.Name()); err == nil {
-			r.Context, all = "", append(all, r)
-		} else if status.Code(err) == codes.FailedPrecondition {
-			all = append(all, &record{workspace: filepath.Join(t.folder, entry.Name()), Client: entry.Name(), Phase: failed, Problem: status.Convert(err).Message()})
+			r.Context, r.ReportSettings.Context = "", "" // there may be many, and each may be long
+			records = append(records, r)
+		} else if errors.Is(err, errUnreadable) {
+			records = append(records, &record{workspace: filepath.Join(t.folder, entry.Name()), Client: entry.Name(), Phase: failed, Problem: status.Convert(err).Message()})
 		}
 	}
-	slices.SortFunc(all, func(a, b *record) int {
+	slices.SortFunc(records, func(a, b *record) int {
 		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.workspace, b.workspace))
 	})
+	return records, nil
+}
+
+// List gives every case's id, and the newest cases in short.
+func (t Tenant) List() (*pb.ListCasesResponse, error) {
+	records, err := t.all()
+	if err != nil {
+		return nil, err
+	}
 	listing := new(pb.ListCasesResponse)
-	for i, r := range all {
-		if listing.Cases = append(listing.Cases, filepath.Base(r.workspace)); i < maxDetails {
-			listing.Details = append(listing.Details, r.proto())
+	for i, r := range records {
+		listing.Cases = append(listing.Cases, filepath.Base(r.workspace))
+		if i < maxDetails {
+			c := r.proto()
+			c.Settings, c.ReportSettings, c.Dismissals = nil, nil, nil
+			listing.Details = append(listing.Details, c)
 		}
 	}
 	return listing, nil

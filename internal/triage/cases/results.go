@@ -2,33 +2,24 @@ package cases
 
 import (
 	"archive/zip"
-	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
-	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-const (
-	filePage     = 2 << 20
-	timelinePage = 200
-	// leadIn is how many records come before the time that was asked for.
-	leadIn  = 5
-	maxLine = 64 << 20
-)
+const filePage = 2 << 20
 
 var downloads = []string{"report.html", "findings.json", "vault.zip", "timeline.csv", "timeline.jsonl", "iocs.csv", "stix.json", "navigator.json", "manifest.json", "audit.zip"}
 
@@ -45,8 +36,11 @@ func packNotes(workspace string) error {
 	return nil
 }
 
+// openFile holds the lock, so that the case is not deleted meanwhile. An open file stays readable after that.
 func (t Tenant) openFile(id, name string) (*os.File, error) {
-	r, err := t.load(id)
+	t.queue.mu.Lock()
+	defer t.queue.mu.Unlock()
+	r, err := t.loadLocked(id)
 	if err != nil {
 		return nil, err
 	} else if !slices.Contains(downloads, name) {
@@ -73,49 +67,18 @@ func (t Tenant) File(request *pb.GetCaseFileRequest) (*pb.GetCaseFileResponse, e
 		return nil, status.Error(codes.InvalidArgument, "the offset is outside the file")
 	}
 	content, err := io.ReadAll(io.NewSectionReader(file, request.Offset, filePage))
-	return &pb.GetCaseFileResponse{Content: content, Size: info.Size()}, err
+	return &pb.GetCaseFileResponse{Content: content, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 10)}, err
 }
 
-// Timeline reads the whole file each time, which its limit on records keeps quick.
-func (t Tenant) Timeline(request *pb.ListCaseTimelineRequest) (*pb.ListCaseTimelineResponse, error) {
-	file, err := t.openFile(request.CaseId, "timeline.jsonl")
+// readResult decodes the parts of the case's findings.json that a value has fields for.
+func (t Tenant) readResult(id string, parts any) error {
+	file, err := t.openFile(id, "findings.json")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
-	around, err := time.Parse(time.RFC3339, request.Around)
-	if request.Around != "" && err != nil {
-		return nil, status.Error(codes.InvalidArgument, "around must be a time such as 2024-03-01T14:00:00Z")
+	if json.UnmarshalRead(file, parts) != nil {
+		return status.Error(codes.FailedPrecondition, "the case's findings.json is damaged; run the case again")
 	}
-	// Each line starts with its time, so lines sort as times do.
-	start := []byte(`{"datetime":"` + around.UTC().Format("2006-01-02T15:04:05"))
-	quoted, _ := json.Marshal(strings.ToLower(request.Query))
-	query := quoted[1 : len(quoted)-1]
-	page, placed := &pb.ListCaseTimelineResponse{Offset: max(0, request.Offset)}, request.Around == ""
-	var kept [][]byte
-	lines := bufio.NewScanner(file)
-	for lines.Buffer(make([]byte, 1<<20), maxLine); lines.Scan(); {
-		line := lines.Bytes()
-		if len(query) > 0 && !bytes.Contains(bytes.ToLower(line), query) {
-			continue
-		}
-		if !placed {
-			kept = kept[max(0, len(kept)-leadIn):]
-			page.Offset, placed = page.Total-int32(len(kept)), bytes.Compare(line, start) >= 0
-		}
-		if page.Total++; page.Total > page.Offset && len(kept) < timelinePage {
-			kept = append(kept, slices.Clone(line))
-		}
-	}
-	for _, line := range kept {
-		page.Records = append(page.Records, recordOf(line))
-	}
-	return page, lines.Err()
-}
-
-func recordOf(line []byte) *pb.TimelineRecord {
-	r := new(pb.TimelineRecord)
-	_ = json.Unmarshal(line, r) // by the generated fields' JSON names, which are the timeline's
-	r.Message, r.Path, r.Host = finding.Visible(fmt.Sprintf("%.2000s", r.Message)), finding.Visible(r.Path), finding.Visible(r.Host)
-	return r
+	return nil
 }

@@ -49,13 +49,27 @@ func (s service) ListCases(ctx context.Context, _ *pb.ListCasesRequest) (*pb.Lis
 }
 
 func (s service) CancelCase(ctx context.Context, request *pb.CancelCaseRequest) (*pb.CancelCaseResponse, error) {
-	c, err := s.of(ctx).Cancel(ctx, request.CaseId)
+	c, err := s.of(ctx).Cancel(ctx, request)
 	return &pb.CancelCaseResponse{Case: c}, err
 }
 
 func (s service) RerunCase(ctx context.Context, request *pb.RerunCaseRequest) (*pb.RerunCaseResponse, error) {
-	c, err := s.of(ctx).Rerun(request.CaseId)
+	c, err := s.of(ctx).Rerun(request)
 	return &pb.RerunCaseResponse{Case: c}, err
+}
+
+func (s service) DeleteCase(ctx context.Context, request *pb.DeleteCaseRequest) (*pb.DeleteCaseResponse, error) {
+	return new(pb.DeleteCaseResponse), s.of(ctx).Delete(request)
+}
+
+func (s service) DismissFinding(ctx context.Context, request *pb.DismissFindingRequest) (*pb.DismissFindingResponse, error) {
+	c, err := s.of(ctx).Dismiss(request)
+	return &pb.DismissFindingResponse{Case: c}, err
+}
+
+func (s service) RestoreFinding(ctx context.Context, request *pb.RestoreFindingRequest) (*pb.RestoreFindingResponse, error) {
+	c, err := s.of(ctx).Restore(request)
+	return &pb.RestoreFindingResponse{Case: c}, err
 }
 
 func (s service) ListCaseEvents(ctx context.Context, request *pb.ListCaseEventsRequest) (*pb.ListCaseEventsResponse, error) {

@@ -54,7 +54,7 @@ func (o *Outcome) sourceOf(c finding.Citation) (ExaminedHost, *evidence.File) {
 	return o.Examined[0], nil
 }
 
-// Situate gives a specialist's finding what no model is trusted with: its host, its time, and the
+// Situate gives a specialist's finding what no model is trusted with: its host, its time, its fingerprint, and the
 // lines around its quotations. It returns each citation's time, or nil. It is safe for concurrent use.
 func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*time.Time) {
 	times = make([]*time.Time, len(f.Citations))
@@ -71,7 +71,7 @@ func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*tim
 		}
 		times[i] = reportable(examined.timeOf(ctx, file, *c))
 	}
-	f.Time = cmp.Or(times...)
+	f.Time, f.Fingerprint = cmp.Or(times...), claimFingerprint(f)
 	return times
 }
 

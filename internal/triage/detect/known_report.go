@@ -149,10 +149,14 @@ func isListedBefore(a, b *known.Entry) bool {
 	return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Value, b.Value)) < 0
 }
 
-func (k *knowledge) assumptions(result *finding.Known) []string {
+func effectOf(result *finding.Known) string {
 	verdict := strings.ReplaceAll(string(result.VerdictWithout), "_", " ")
-	said := []string{fmt.Sprintf("What the analyst gave as known to be good was taken on trust. It removed or lowered %s, and without it the verdict is: %s.",
-		facts.Count(len(result.AllSetAside()), "finding"), verdict)}
+	return fmt.Sprintf("What the analyst gave as known to be good was taken on trust. It removed or lowered %s, and without it the verdict is: %s.",
+		facts.Count(len(result.AllSetAside()), "finding"), verdict)
+}
+
+func (k *knowledge) assumptions(result *finding.Known) []string {
+	said := []string{effectOf(result)}
 	if k.baseline == nil {
 		return said
 	}

@@ -74,7 +74,7 @@ type Host struct {
 type Finding struct {
 	// ID is F-001, F-002 and so on.
 	ID string `json:"id"`
-	// Fingerprint is the same in every run that makes this finding. A model's finding has none.
+	// Fingerprint is the same in every run that makes this finding. That of a model's finding is a hash of what it quotes.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Title       string `json:"title"`
 	Description string `json:"description"`

@@ -69,8 +69,19 @@ type Case struct {
 	Attempts int32 `protobuf:"varint,21,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	// The one of those that wrote the report, or 0.
 	ReportAttempt int32 `protobuf:"varint,22,opt,name=report_attempt,json=reportAttempt,proto3" json:"report_attempt,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Those of the latest analysis. A rerun keeps them unless it gives others.
+	Settings *CaseSettings `protobuf:"bytes,23,opt,name=settings,proto3" json:"settings,omitempty"`
+	// Those of the analysis that wrote the report; unset until there is one.
+	ReportSettings *CaseSettings `protobuf:"bytes,24,opt,name=report_settings,json=reportSettings,proto3" json:"report_settings,omitempty"`
+	// The dismissed findings, and the restored ones that the report still leaves out.
+	Dismissals []*CaseDismissal `protobuf:"bytes,25,rep,name=dismissals,proto3" json:"dismissals,omitempty"`
+	// How many of those the report does not reflect yet. Unless this is 0, the
+	// verdict, the counts and the files are out of date.
+	PendingDismissals int32 `protobuf:"varint,26,opt,name=pending_dismissals,json=pendingDismissals,proto3" json:"pending_dismissals,omitempty"`
+	// An analysis that will reflect all of them is queued or running.
+	ApplyingDismissals bool `protobuf:"varint,27,opt,name=applying_dismissals,json=applyingDismissals,proto3" json:"applying_dismissals,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Case) Reset() {
@@ -257,6 +268,197 @@ func (x *Case) GetReportAttempt() int32 {
 	return 0
 }
 
+func (x *Case) GetSettings() *CaseSettings {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+func (x *Case) GetReportSettings() *CaseSettings {
+	if x != nil {
+		return x.ReportSettings
+	}
+	return nil
+}
+
+func (x *Case) GetDismissals() []*CaseDismissal {
+	if x != nil {
+		return x.Dismissals
+	}
+	return nil
+}
+
+func (x *Case) GetPendingDismissals() int32 {
+	if x != nil {
+		return x.PendingDismissals
+	}
+	return 0
+}
+
+func (x *Case) GetApplyingDismissals() bool {
+	if x != nil {
+		return x.ApplyingDismissals
+	}
+	return false
+}
+
+// What an analysis is told, beside its evidence.
+type CaseSettings struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in CreateCaseRequest.
+	Context string `protobuf:"bytes,1,opt,name=context,proto3" json:"context,omitempty"`
+	// As in CreateCaseRequest.
+	Zone string `protobuf:"bytes,2,opt,name=zone,proto3" json:"zone,omitempty"`
+	// As in CreateCaseRequest.
+	Year int32 `protobuf:"varint,3,opt,name=year,proto3" json:"year,omitempty"`
+	// No models take part. In Case.report_settings it is also true if the server had none.
+	RulesOnly     bool `protobuf:"varint,4,opt,name=rules_only,json=rulesOnly,proto3" json:"rules_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CaseSettings) Reset() {
+	*x = CaseSettings{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CaseSettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CaseSettings) ProtoMessage() {}
+
+func (x *CaseSettings) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CaseSettings.ProtoReflect.Descriptor instead.
+func (*CaseSettings) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CaseSettings) GetContext() string {
+	if x != nil {
+		return x.Context
+	}
+	return ""
+}
+
+func (x *CaseSettings) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+func (x *CaseSettings) GetYear() int32 {
+	if x != nil {
+		return x.Year
+	}
+	return 0
+}
+
+func (x *CaseSettings) GetRulesOnly() bool {
+	if x != nil {
+		return x.RulesOnly
+	}
+	return false
+}
+
+// A finding that the analyst has dismissed.
+type CaseDismissal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The finding's, as in findings.json.
+	Fingerprint string `protobuf:"bytes,1,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// The finding's.
+	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	// Why it is harmless.
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// In RFC 3339.
+	DismissedAt string `protobuf:"bytes,4,opt,name=dismissed_at,json=dismissedAt,proto3" json:"dismissed_at,omitempty"`
+	// "pending" until an analysis has used it. Then "applied", or "unmatched" if that
+	// analysis made no such finding. "restoring" if it was undone since.
+	State         string `protobuf:"bytes,5,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CaseDismissal) Reset() {
+	*x = CaseDismissal{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CaseDismissal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CaseDismissal) ProtoMessage() {}
+
+func (x *CaseDismissal) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CaseDismissal.ProtoReflect.Descriptor instead.
+func (*CaseDismissal) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *CaseDismissal) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *CaseDismissal) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *CaseDismissal) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *CaseDismissal) GetDismissedAt() string {
+	if x != nil {
+		return x.DismissedAt
+	}
+	return ""
+}
+
+func (x *CaseDismissal) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
 // One path of evidence.
 type CaseSource struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -273,7 +475,7 @@ type CaseSource struct {
 
 func (x *CaseSource) Reset() {
 	*x = CaseSource{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[1]
+	mi := &file_postmortem_v1_case_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +487,7 @@ func (x *CaseSource) String() string {
 func (*CaseSource) ProtoMessage() {}
 
 func (x *CaseSource) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[1]
+	mi := &file_postmortem_v1_case_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +500,7 @@ func (x *CaseSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CaseSource.ProtoReflect.Descriptor instead.
 func (*CaseSource) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{1}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *CaseSource) GetPath() string {
@@ -331,7 +533,7 @@ type GetHealthRequest struct {
 
 func (x *GetHealthRequest) Reset() {
 	*x = GetHealthRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[2]
+	mi := &file_postmortem_v1_case_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +545,7 @@ func (x *GetHealthRequest) String() string {
 func (*GetHealthRequest) ProtoMessage() {}
 
 func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[2]
+	mi := &file_postmortem_v1_case_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +558,7 @@ func (x *GetHealthRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthRequest.ProtoReflect.Descriptor instead.
 func (*GetHealthRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{2}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{4}
 }
 
 // What the server offers.
@@ -378,7 +580,7 @@ type GetHealthResponse struct {
 
 func (x *GetHealthResponse) Reset() {
 	*x = GetHealthResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[3]
+	mi := &file_postmortem_v1_case_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -390,7 +592,7 @@ func (x *GetHealthResponse) String() string {
 func (*GetHealthResponse) ProtoMessage() {}
 
 func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[3]
+	mi := &file_postmortem_v1_case_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -403,7 +605,7 @@ func (x *GetHealthResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHealthResponse.ProtoReflect.Descriptor instead.
 func (*GetHealthResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{3}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetHealthResponse) GetOk() bool {
@@ -452,7 +654,7 @@ type ListEvidenceRequest struct {
 
 func (x *ListEvidenceRequest) Reset() {
 	*x = ListEvidenceRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[4]
+	mi := &file_postmortem_v1_case_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +666,7 @@ func (x *ListEvidenceRequest) String() string {
 func (*ListEvidenceRequest) ProtoMessage() {}
 
 func (x *ListEvidenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[4]
+	mi := &file_postmortem_v1_case_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +679,7 @@ func (x *ListEvidenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEvidenceRequest.ProtoReflect.Descriptor instead.
 func (*ListEvidenceRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{4}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListEvidenceRequest) GetPath() string {
@@ -498,7 +700,7 @@ type ListEvidenceResponse struct {
 
 func (x *ListEvidenceResponse) Reset() {
 	*x = ListEvidenceResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[5]
+	mi := &file_postmortem_v1_case_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -510,7 +712,7 @@ func (x *ListEvidenceResponse) String() string {
 func (*ListEvidenceResponse) ProtoMessage() {}
 
 func (x *ListEvidenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[5]
+	mi := &file_postmortem_v1_case_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -523,7 +725,7 @@ func (x *ListEvidenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEvidenceResponse.ProtoReflect.Descriptor instead.
 func (*ListEvidenceResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{5}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ListEvidenceResponse) GetNames() []string {
@@ -553,14 +755,18 @@ type CreateCaseRequest struct {
 	// The year of each yearless log's last line; 0 to go by the file's time.
 	Year int32 `protobuf:"varint,8,opt,name=year,proto3" json:"year,omitempty"`
 	// Leave out the server's models.
-	RulesOnly     bool `protobuf:"varint,9,opt,name=rules_only,json=rulesOnly,proto3" json:"rules_only,omitempty"`
+	RulesOnly bool `protobuf:"varint,9,opt,name=rules_only,json=rulesOnly,proto3" json:"rules_only,omitempty"`
+	// Makes a retry safe: while the case exists, the same request with the same id
+	// gets that case, and another request with that id fails with ALREADY_EXISTS.
+	// Use a random value, such as a UUID. At most 255 bytes.
+	RequestId     string `protobuf:"bytes,10,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateCaseRequest) Reset() {
 	*x = CreateCaseRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[6]
+	mi := &file_postmortem_v1_case_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +778,7 @@ func (x *CreateCaseRequest) String() string {
 func (*CreateCaseRequest) ProtoMessage() {}
 
 func (x *CreateCaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[6]
+	mi := &file_postmortem_v1_case_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +791,7 @@ func (x *CreateCaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCaseRequest.ProtoReflect.Descriptor instead.
 func (*CreateCaseRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{6}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CreateCaseRequest) GetClientName() string {
@@ -651,6 +857,13 @@ func (x *CreateCaseRequest) GetRulesOnly() bool {
 	return false
 }
 
+func (x *CreateCaseRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
 // A case that has begun.
 type CreateCaseResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -670,7 +883,7 @@ type CreateCaseResponse struct {
 
 func (x *CreateCaseResponse) Reset() {
 	*x = CreateCaseResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[7]
+	mi := &file_postmortem_v1_case_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -682,7 +895,7 @@ func (x *CreateCaseResponse) String() string {
 func (*CreateCaseResponse) ProtoMessage() {}
 
 func (x *CreateCaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[7]
+	mi := &file_postmortem_v1_case_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -695,7 +908,7 @@ func (x *CreateCaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCaseResponse.ProtoReflect.Descriptor instead.
 func (*CreateCaseResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{7}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CreateCaseResponse) GetCaseId() string {
@@ -746,7 +959,7 @@ type CaseNote struct {
 
 func (x *CaseNote) Reset() {
 	*x = CaseNote{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[8]
+	mi := &file_postmortem_v1_case_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +971,7 @@ func (x *CaseNote) String() string {
 func (*CaseNote) ProtoMessage() {}
 
 func (x *CaseNote) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[8]
+	mi := &file_postmortem_v1_case_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +984,7 @@ func (x *CaseNote) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CaseNote.ProtoReflect.Descriptor instead.
 func (*CaseNote) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{8}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CaseNote) GetTransport() string {
@@ -799,7 +1012,7 @@ type GetCaseRequest struct {
 
 func (x *GetCaseRequest) Reset() {
 	*x = GetCaseRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[9]
+	mi := &file_postmortem_v1_case_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +1024,7 @@ func (x *GetCaseRequest) String() string {
 func (*GetCaseRequest) ProtoMessage() {}
 
 func (x *GetCaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[9]
+	mi := &file_postmortem_v1_case_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +1037,7 @@ func (x *GetCaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCaseRequest.ProtoReflect.Descriptor instead.
 func (*GetCaseRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{9}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetCaseRequest) GetCaseId() string {
@@ -845,7 +1058,7 @@ type GetCaseResponse struct {
 
 func (x *GetCaseResponse) Reset() {
 	*x = GetCaseResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[10]
+	mi := &file_postmortem_v1_case_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +1070,7 @@ func (x *GetCaseResponse) String() string {
 func (*GetCaseResponse) ProtoMessage() {}
 
 func (x *GetCaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[10]
+	mi := &file_postmortem_v1_case_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +1083,7 @@ func (x *GetCaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCaseResponse.ProtoReflect.Descriptor instead.
 func (*GetCaseResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{10}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetCaseResponse) GetCase() *Case {
@@ -889,7 +1102,7 @@ type ListCasesRequest struct {
 
 func (x *ListCasesRequest) Reset() {
 	*x = ListCasesRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[11]
+	mi := &file_postmortem_v1_case_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -901,7 +1114,7 @@ func (x *ListCasesRequest) String() string {
 func (*ListCasesRequest) ProtoMessage() {}
 
 func (x *ListCasesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[11]
+	mi := &file_postmortem_v1_case_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -914,7 +1127,7 @@ func (x *ListCasesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCasesRequest.ProtoReflect.Descriptor instead.
 func (*ListCasesRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{11}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{13}
 }
 
 // The cases.
@@ -922,7 +1135,7 @@ type ListCasesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Every one's id.
 	Cases []string `protobuf:"bytes,1,rep,name=cases,proto3" json:"cases,omitempty"`
-	// The newest 500, without their context.
+	// The newest 500, without their context, settings and dismissals.
 	Details       []*Case `protobuf:"bytes,2,rep,name=details,proto3" json:"details,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -930,7 +1143,7 @@ type ListCasesResponse struct {
 
 func (x *ListCasesResponse) Reset() {
 	*x = ListCasesResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[12]
+	mi := &file_postmortem_v1_case_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -942,7 +1155,7 @@ func (x *ListCasesResponse) String() string {
 func (*ListCasesResponse) ProtoMessage() {}
 
 func (x *ListCasesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[12]
+	mi := &file_postmortem_v1_case_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,7 +1168,7 @@ func (x *ListCasesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCasesResponse.ProtoReflect.Descriptor instead.
 func (*ListCasesResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{12}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListCasesResponse) GetCases() []string {
@@ -976,14 +1189,17 @@ func (x *ListCasesResponse) GetDetails() []*Case {
 type CancelCaseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
-	CaseId        string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	// Case.attempts as the caller last saw it. If another analysis has been started
+	// since, the call does nothing and fails with ABORTED. 0 skips the check.
+	Attempt       int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CancelCaseRequest) Reset() {
 	*x = CancelCaseRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[13]
+	mi := &file_postmortem_v1_case_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1211,7 @@ func (x *CancelCaseRequest) String() string {
 func (*CancelCaseRequest) ProtoMessage() {}
 
 func (x *CancelCaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[13]
+	mi := &file_postmortem_v1_case_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1224,7 @@ func (x *CancelCaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCaseRequest.ProtoReflect.Descriptor instead.
 func (*CancelCaseRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{13}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CancelCaseRequest) GetCaseId() string {
@@ -1016,6 +1232,13 @@ func (x *CancelCaseRequest) GetCaseId() string {
 		return x.CaseId
 	}
 	return ""
+}
+
+func (x *CancelCaseRequest) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
 }
 
 // The case.
@@ -1029,7 +1252,7 @@ type CancelCaseResponse struct {
 
 func (x *CancelCaseResponse) Reset() {
 	*x = CancelCaseResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[14]
+	mi := &file_postmortem_v1_case_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1264,7 @@ func (x *CancelCaseResponse) String() string {
 func (*CancelCaseResponse) ProtoMessage() {}
 
 func (x *CancelCaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[14]
+	mi := &file_postmortem_v1_case_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1277,7 @@ func (x *CancelCaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCaseResponse.ProtoReflect.Descriptor instead.
 func (*CancelCaseResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{14}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CancelCaseResponse) GetCase() *Case {
@@ -1068,14 +1291,24 @@ func (x *CancelCaseResponse) GetCase() *Case {
 type RerunCaseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
-	CaseId        string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	// As in CancelCaseRequest. With it, a retry never starts a second analysis.
+	Attempt int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// If set, replaces the case's. As in CreateCaseRequest, like the next three.
+	Context *string `protobuf:"bytes,3,opt,name=context,proto3,oneof" json:"context,omitempty"`
+	// If set, replaces the case's.
+	Zone *string `protobuf:"bytes,4,opt,name=zone,proto3,oneof" json:"zone,omitempty"`
+	// If set, replaces the case's.
+	Year *int32 `protobuf:"varint,5,opt,name=year,proto3,oneof" json:"year,omitempty"`
+	// If set, replaces the case's.
+	RulesOnly     *bool `protobuf:"varint,6,opt,name=rules_only,json=rulesOnly,proto3,oneof" json:"rules_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RerunCaseRequest) Reset() {
 	*x = RerunCaseRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[15]
+	mi := &file_postmortem_v1_case_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1320,7 @@ func (x *RerunCaseRequest) String() string {
 func (*RerunCaseRequest) ProtoMessage() {}
 
 func (x *RerunCaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[15]
+	mi := &file_postmortem_v1_case_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1333,7 @@ func (x *RerunCaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RerunCaseRequest.ProtoReflect.Descriptor instead.
 func (*RerunCaseRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{15}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RerunCaseRequest) GetCaseId() string {
@@ -1108,6 +1341,41 @@ func (x *RerunCaseRequest) GetCaseId() string {
 		return x.CaseId
 	}
 	return ""
+}
+
+func (x *RerunCaseRequest) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *RerunCaseRequest) GetContext() string {
+	if x != nil && x.Context != nil {
+		return *x.Context
+	}
+	return ""
+}
+
+func (x *RerunCaseRequest) GetZone() string {
+	if x != nil && x.Zone != nil {
+		return *x.Zone
+	}
+	return ""
+}
+
+func (x *RerunCaseRequest) GetYear() int32 {
+	if x != nil && x.Year != nil {
+		return *x.Year
+	}
+	return 0
+}
+
+func (x *RerunCaseRequest) GetRulesOnly() bool {
+	if x != nil && x.RulesOnly != nil {
+		return *x.RulesOnly
+	}
+	return false
 }
 
 // The case.
@@ -1121,7 +1389,7 @@ type RerunCaseResponse struct {
 
 func (x *RerunCaseResponse) Reset() {
 	*x = RerunCaseResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[16]
+	mi := &file_postmortem_v1_case_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1401,7 @@ func (x *RerunCaseResponse) String() string {
 func (*RerunCaseResponse) ProtoMessage() {}
 
 func (x *RerunCaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[16]
+	mi := &file_postmortem_v1_case_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,10 +1414,313 @@ func (x *RerunCaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RerunCaseResponse.ProtoReflect.Descriptor instead.
 func (*RerunCaseResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{16}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RerunCaseResponse) GetCase() *Case {
+	if x != nil {
+		return x.Case
+	}
+	return nil
+}
+
+// Names a case to remove.
+type DeleteCaseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id.
+	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	// As in CancelCaseRequest.
+	Attempt       int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteCaseRequest) Reset() {
+	*x = DeleteCaseRequest{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteCaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteCaseRequest) ProtoMessage() {}
+
+func (x *DeleteCaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteCaseRequest.ProtoReflect.Descriptor instead.
+func (*DeleteCaseRequest) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *DeleteCaseRequest) GetCaseId() string {
+	if x != nil {
+		return x.CaseId
+	}
+	return ""
+}
+
+func (x *DeleteCaseRequest) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+// The case is gone.
+type DeleteCaseResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteCaseResponse) Reset() {
+	*x = DeleteCaseResponse{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteCaseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteCaseResponse) ProtoMessage() {}
+
+func (x *DeleteCaseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteCaseResponse.ProtoReflect.Descriptor instead.
+func (*DeleteCaseResponse) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{20}
+}
+
+// Names a finding to dismiss. A case takes 1,000 dismissals and restorals in all.
+type DismissFindingRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The case's id.
+	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	// That of a finding in the case's findings.json.
+	Fingerprint string `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// Why it is harmless. Required; up to 500 characters, kept as one line.
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DismissFindingRequest) Reset() {
+	*x = DismissFindingRequest{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DismissFindingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DismissFindingRequest) ProtoMessage() {}
+
+func (x *DismissFindingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DismissFindingRequest.ProtoReflect.Descriptor instead.
+func (*DismissFindingRequest) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *DismissFindingRequest) GetCaseId() string {
+	if x != nil {
+		return x.CaseId
+	}
+	return ""
+}
+
+func (x *DismissFindingRequest) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+func (x *DismissFindingRequest) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// The case.
+type DismissFindingResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it is now.
+	Case          *Case `protobuf:"bytes,1,opt,name=case,proto3" json:"case,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DismissFindingResponse) Reset() {
+	*x = DismissFindingResponse{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DismissFindingResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DismissFindingResponse) ProtoMessage() {}
+
+func (x *DismissFindingResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DismissFindingResponse.ProtoReflect.Descriptor instead.
+func (*DismissFindingResponse) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *DismissFindingResponse) GetCase() *Case {
+	if x != nil {
+		return x.Case
+	}
+	return nil
+}
+
+// Names a dismissal to undo.
+type RestoreFindingRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The case's id.
+	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	// As in CaseDismissal.
+	Fingerprint   string `protobuf:"bytes,2,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreFindingRequest) Reset() {
+	*x = RestoreFindingRequest{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreFindingRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreFindingRequest) ProtoMessage() {}
+
+func (x *RestoreFindingRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreFindingRequest.ProtoReflect.Descriptor instead.
+func (*RestoreFindingRequest) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *RestoreFindingRequest) GetCaseId() string {
+	if x != nil {
+		return x.CaseId
+	}
+	return ""
+}
+
+func (x *RestoreFindingRequest) GetFingerprint() string {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return ""
+}
+
+// The case.
+type RestoreFindingResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it is now.
+	Case          *Case `protobuf:"bytes,1,opt,name=case,proto3" json:"case,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RestoreFindingResponse) Reset() {
+	*x = RestoreFindingResponse{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RestoreFindingResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RestoreFindingResponse) ProtoMessage() {}
+
+func (x *RestoreFindingResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RestoreFindingResponse.ProtoReflect.Descriptor instead.
+func (*RestoreFindingResponse) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *RestoreFindingResponse) GetCase() *Case {
 	if x != nil {
 		return x.Case
 	}
@@ -1161,15 +1732,17 @@ type ListCaseEventsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The case's id.
 	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
-	// The last reply's cursor, or 0. Start from 0 when Case.attempts changes.
-	Cursor        int32 `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// The last reply's cursor, or 0. Start from 0 for each analysis.
+	Cursor int32 `protobuf:"varint,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// Which analysis, from 1 to Case.attempts; 0 for the latest.
+	Attempt       int32 `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListCaseEventsRequest) Reset() {
 	*x = ListCaseEventsRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[17]
+	mi := &file_postmortem_v1_case_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1754,7 @@ func (x *ListCaseEventsRequest) String() string {
 func (*ListCaseEventsRequest) ProtoMessage() {}
 
 func (x *ListCaseEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[17]
+	mi := &file_postmortem_v1_case_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1767,7 @@ func (x *ListCaseEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListCaseEventsRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{17}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListCaseEventsRequest) GetCaseId() string {
@@ -1207,6 +1780,13 @@ func (x *ListCaseEventsRequest) GetCaseId() string {
 func (x *ListCaseEventsRequest) GetCursor() int32 {
 	if x != nil {
 		return x.Cursor
+	}
+	return 0
+}
+
+func (x *ListCaseEventsRequest) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
 	}
 	return 0
 }
@@ -1224,7 +1804,7 @@ type ListCaseEventsResponse struct {
 
 func (x *ListCaseEventsResponse) Reset() {
 	*x = ListCaseEventsResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[18]
+	mi := &file_postmortem_v1_case_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1816,7 @@ func (x *ListCaseEventsResponse) String() string {
 func (*ListCaseEventsResponse) ProtoMessage() {}
 
 func (x *ListCaseEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[18]
+	mi := &file_postmortem_v1_case_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1829,7 @@ func (x *ListCaseEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListCaseEventsResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{18}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListCaseEventsResponse) GetEvents() []*CaseEvent {
@@ -1292,7 +1872,7 @@ type CaseEvent struct {
 
 func (x *CaseEvent) Reset() {
 	*x = CaseEvent{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	mi := &file_postmortem_v1_case_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1884,7 @@ func (x *CaseEvent) String() string {
 func (*CaseEvent) ProtoMessage() {}
 
 func (x *CaseEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	mi := &file_postmortem_v1_case_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1897,7 @@ func (x *CaseEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CaseEvent.ProtoReflect.Descriptor instead.
 func (*CaseEvent) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{19}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CaseEvent) GetTime() string {
@@ -1381,19 +1961,28 @@ type ListCaseTimelineRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The case's id.
 	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
-	// Only records whose JSON holds this text, in either case.
+	// Only records whose JSON holds this text, in either case. Keys count too.
 	Query string `protobuf:"bytes,2,opt,name=query,proto3" json:"query,omitempty"`
 	// How many of those to pass over.
 	Offset int32 `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
 	// If set, in RFC 3339, the page starts just before that time and not at offset.
-	Around        string `protobuf:"bytes,4,opt,name=around,proto3" json:"around,omitempty"`
+	Around string `protobuf:"bytes,4,opt,name=around,proto3" json:"around,omitempty"`
+	// Only records that show this text, in either case and with any spacing. A record
+	// shows its time as "2024-03-01 14:00:00", its host, its parser, "PATH @OFFSET" (or
+	// for a file's times its timestamp_desc) and its message.
+	Text string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
+	// Only records from this time on: RFC 3339, or "2024-03-01 14:00:00" in UTC. The
+	// seconds, or the whole time of day, may be left out.
+	StartTime string `protobuf:"bytes,6,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// Only records up to the end of this second, minute or day, written as start_time is.
+	EndTime       string `protobuf:"bytes,7,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListCaseTimelineRequest) Reset() {
 	*x = ListCaseTimelineRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	mi := &file_postmortem_v1_case_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1405,7 +1994,7 @@ func (x *ListCaseTimelineRequest) String() string {
 func (*ListCaseTimelineRequest) ProtoMessage() {}
 
 func (x *ListCaseTimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	mi := &file_postmortem_v1_case_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1418,7 +2007,7 @@ func (x *ListCaseTimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseTimelineRequest.ProtoReflect.Descriptor instead.
 func (*ListCaseTimelineRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{20}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListCaseTimelineRequest) GetCaseId() string {
@@ -1449,6 +2038,27 @@ func (x *ListCaseTimelineRequest) GetAround() string {
 	return ""
 }
 
+func (x *ListCaseTimelineRequest) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *ListCaseTimelineRequest) GetStartTime() string {
+	if x != nil {
+		return x.StartTime
+	}
+	return ""
+}
+
+func (x *ListCaseTimelineRequest) GetEndTime() string {
+	if x != nil {
+		return x.EndTime
+	}
+	return ""
+}
+
 // Up to 200 records.
 type ListCaseTimelineResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1457,14 +2067,17 @@ type ListCaseTimelineResponse struct {
 	// The first one's place among those that match.
 	Offset int32 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
 	// How many match.
-	Total         int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	Total int32 `protobuf:"varint,3,opt,name=total,proto3" json:"total,omitempty"`
+	// More happened around the findings than a workspace's timeline holds, so it has
+	// only the records nearest to them.
+	Truncated     bool `protobuf:"varint,4,opt,name=truncated,proto3" json:"truncated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListCaseTimelineResponse) Reset() {
 	*x = ListCaseTimelineResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	mi := &file_postmortem_v1_case_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +2089,7 @@ func (x *ListCaseTimelineResponse) String() string {
 func (*ListCaseTimelineResponse) ProtoMessage() {}
 
 func (x *ListCaseTimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	mi := &file_postmortem_v1_case_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +2102,7 @@ func (x *ListCaseTimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseTimelineResponse.ProtoReflect.Descriptor instead.
 func (*ListCaseTimelineResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{21}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListCaseTimelineResponse) GetRecords() []*TimelineRecord {
@@ -1511,6 +2124,13 @@ func (x *ListCaseTimelineResponse) GetTotal() int32 {
 		return x.Total
 	}
 	return 0
+}
+
+func (x *ListCaseTimelineResponse) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
 }
 
 // The main fields of a line of timeline.jsonl.
@@ -1536,7 +2156,7 @@ type TimelineRecord struct {
 
 func (x *TimelineRecord) Reset() {
 	*x = TimelineRecord{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	mi := &file_postmortem_v1_case_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1548,7 +2168,7 @@ func (x *TimelineRecord) String() string {
 func (*TimelineRecord) ProtoMessage() {}
 
 func (x *TimelineRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	mi := &file_postmortem_v1_case_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1561,7 +2181,7 @@ func (x *TimelineRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRecord.ProtoReflect.Descriptor instead.
 func (*TimelineRecord) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{22}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *TimelineRecord) GetDatetime() string {
@@ -1628,7 +2248,7 @@ type GetCaseFileRequest struct {
 
 func (x *GetCaseFileRequest) Reset() {
 	*x = GetCaseFileRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[23]
+	mi := &file_postmortem_v1_case_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +2260,7 @@ func (x *GetCaseFileRequest) String() string {
 func (*GetCaseFileRequest) ProtoMessage() {}
 
 func (x *GetCaseFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[23]
+	mi := &file_postmortem_v1_case_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +2273,7 @@ func (x *GetCaseFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCaseFileRequest.ProtoReflect.Descriptor instead.
 func (*GetCaseFileRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{23}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetCaseFileRequest) GetCaseId() string {
@@ -1683,14 +2303,16 @@ type GetCaseFileResponse struct {
 	// From the offset on.
 	Content []byte `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
 	// Of the whole file.
-	Size          int64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	Size int64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	// Changes when a new analysis replaces the file. Parts of two versions do not fit together.
+	Version       string `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetCaseFileResponse) Reset() {
 	*x = GetCaseFileResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[24]
+	mi := &file_postmortem_v1_case_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1702,7 +2324,7 @@ func (x *GetCaseFileResponse) String() string {
 func (*GetCaseFileResponse) ProtoMessage() {}
 
 func (x *GetCaseFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[24]
+	mi := &file_postmortem_v1_case_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1715,7 +2337,7 @@ func (x *GetCaseFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCaseFileResponse.ProtoReflect.Descriptor instead.
 func (*GetCaseFileResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{24}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetCaseFileResponse) GetContent() []byte {
@@ -1732,11 +2354,18 @@ func (x *GetCaseFileResponse) GetSize() int64 {
 	return 0
 }
 
+func (x *GetCaseFileResponse) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
 var File_postmortem_v1_case_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\n" +
-	"\x18postmortem/v1/case.proto\x12\rpostmortem.v1\"\xe0\x05\n" +
+	"\x18postmortem/v1/case.proto\x12\rpostmortem.v1\"\xfd\a\n" +
 	"\x04Case\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x1f\n" +
 	"\vclient_name\x18\x02 \x01(\tR\n" +
@@ -1763,7 +2392,26 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x05doing\x18\x13 \x01(\tR\x05doing\x12\x14\n" +
 	"\x05files\x18\x14 \x03(\tR\x05files\x12\x1a\n" +
 	"\battempts\x18\x15 \x01(\x05R\battempts\x12%\n" +
-	"\x0ereport_attempt\x18\x16 \x01(\x05R\rreportAttempt\"L\n" +
+	"\x0ereport_attempt\x18\x16 \x01(\x05R\rreportAttempt\x127\n" +
+	"\bsettings\x18\x17 \x01(\v2\x1b.postmortem.v1.CaseSettingsR\bsettings\x12D\n" +
+	"\x0freport_settings\x18\x18 \x01(\v2\x1b.postmortem.v1.CaseSettingsR\x0ereportSettings\x12<\n" +
+	"\n" +
+	"dismissals\x18\x19 \x03(\v2\x1c.postmortem.v1.CaseDismissalR\n" +
+	"dismissals\x12-\n" +
+	"\x12pending_dismissals\x18\x1a \x01(\x05R\x11pendingDismissals\x12/\n" +
+	"\x13applying_dismissals\x18\x1b \x01(\bR\x12applyingDismissals\"o\n" +
+	"\fCaseSettings\x12\x18\n" +
+	"\acontext\x18\x01 \x01(\tR\acontext\x12\x12\n" +
+	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
+	"\x04year\x18\x03 \x01(\x05R\x04year\x12\x1d\n" +
+	"\n" +
+	"rules_only\x18\x04 \x01(\bR\trulesOnly\"\x98\x01\n" +
+	"\rCaseDismissal\x12 \n" +
+	"\vfingerprint\x18\x01 \x01(\tR\vfingerprint\x12\x14\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12!\n" +
+	"\fdismissed_at\x18\x04 \x01(\tR\vdismissedAt\x12\x14\n" +
+	"\x05state\x18\x05 \x01(\tR\x05state\"L\n" +
 	"\n" +
 	"CaseSource\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
@@ -1779,7 +2427,7 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x13ListEvidenceRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\",\n" +
 	"\x14ListEvidenceResponse\x12\x14\n" +
-	"\x05names\x18\x01 \x03(\tR\x05names\"\xaa\x02\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\"\xc9\x02\n" +
 	"\x11CreateCaseRequest\x12\x1f\n" +
 	"\vclient_name\x18\x01 \x01(\tR\n" +
 	"clientName\x12\x1a\n" +
@@ -1791,7 +2439,10 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x04zone\x18\a \x01(\tR\x04zone\x12\x12\n" +
 	"\x04year\x18\b \x01(\x05R\x04year\x12\x1d\n" +
 	"\n" +
-	"rules_only\x18\t \x01(\bR\trulesOnly\"\xc3\x01\n" +
+	"rules_only\x18\t \x01(\bR\trulesOnly\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\n" +
+	" \x01(\tR\trequestId\"\xc3\x01\n" +
 	"\x12CreateCaseResponse\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x14\n" +
 	"\x05phase\x18\x02 \x01(\tR\x05phase\x123\n" +
@@ -1808,18 +2459,46 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x10ListCasesRequest\"X\n" +
 	"\x11ListCasesResponse\x12\x14\n" +
 	"\x05cases\x18\x01 \x03(\tR\x05cases\x12-\n" +
-	"\adetails\x18\x02 \x03(\v2\x13.postmortem.v1.CaseR\adetails\",\n" +
+	"\adetails\x18\x02 \x03(\v2\x13.postmortem.v1.CaseR\adetails\"F\n" +
 	"\x11CancelCaseRequest\x12\x17\n" +
-	"\acase_id\x18\x01 \x01(\tR\x06caseId\"=\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\x05R\aattempt\"=\n" +
 	"\x12CancelCaseResponse\x12'\n" +
-	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"+\n" +
+	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"\xe7\x01\n" +
 	"\x10RerunCaseRequest\x12\x17\n" +
-	"\acase_id\x18\x01 \x01(\tR\x06caseId\"<\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x1d\n" +
+	"\acontext\x18\x03 \x01(\tH\x00R\acontext\x88\x01\x01\x12\x17\n" +
+	"\x04zone\x18\x04 \x01(\tH\x01R\x04zone\x88\x01\x01\x12\x17\n" +
+	"\x04year\x18\x05 \x01(\x05H\x02R\x04year\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"rules_only\x18\x06 \x01(\bH\x03R\trulesOnly\x88\x01\x01B\n" +
+	"\n" +
+	"\b_contextB\a\n" +
+	"\x05_zoneB\a\n" +
+	"\x05_yearB\r\n" +
+	"\v_rules_only\"<\n" +
 	"\x11RerunCaseResponse\x12'\n" +
-	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"H\n" +
+	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"F\n" +
+	"\x11DeleteCaseRequest\x12\x17\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\x05R\aattempt\"\x14\n" +
+	"\x12DeleteCaseResponse\"j\n" +
+	"\x15DismissFindingRequest\x12\x17\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\"A\n" +
+	"\x16DismissFindingResponse\x12'\n" +
+	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"R\n" +
+	"\x15RestoreFindingRequest\x12\x17\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12 \n" +
+	"\vfingerprint\x18\x02 \x01(\tR\vfingerprint\"A\n" +
+	"\x16RestoreFindingResponse\x12'\n" +
+	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"b\n" +
 	"\x15ListCaseEventsRequest\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\x05R\x06cursor\"b\n" +
+	"\x06cursor\x18\x02 \x01(\x05R\x06cursor\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\x05R\aattempt\"b\n" +
 	"\x16ListCaseEventsResponse\x120\n" +
 	"\x06events\x18\x01 \x03(\v2\x18.postmortem.v1.CaseEventR\x06events\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\x05R\x06cursor\"\xbc\x01\n" +
@@ -1831,16 +2510,21 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x04tool\x18\x05 \x01(\tR\x04tool\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\x16\n" +
 	"\x06detail\x18\a \x01(\tR\x06detail\x12\x18\n" +
-	"\aoutcome\x18\b \x01(\tR\aoutcome\"x\n" +
+	"\aoutcome\x18\b \x01(\tR\aoutcome\"\xc6\x01\n" +
 	"\x17ListCaseTimelineRequest\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x14\n" +
 	"\x05query\x18\x02 \x01(\tR\x05query\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x05R\x06offset\x12\x16\n" +
-	"\x06around\x18\x04 \x01(\tR\x06around\"\x81\x01\n" +
+	"\x06around\x18\x04 \x01(\tR\x06around\x12\x12\n" +
+	"\x04text\x18\x05 \x01(\tR\x04text\x12\x1d\n" +
+	"\n" +
+	"start_time\x18\x06 \x01(\tR\tstartTime\x12\x19\n" +
+	"\bend_time\x18\a \x01(\tR\aendTime\"\x9f\x01\n" +
 	"\x18ListCaseTimelineResponse\x127\n" +
 	"\arecords\x18\x01 \x03(\v2\x1d.postmortem.v1.TimelineRecordR\arecords\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x05R\x06offset\x12\x14\n" +
-	"\x05total\x18\x03 \x01(\x05R\x05total\"\xc5\x01\n" +
+	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1c\n" +
+	"\ttruncated\x18\x04 \x01(\bR\ttruncated\"\xc5\x01\n" +
 	"\x0eTimelineRecord\x12\x1a\n" +
 	"\bdatetime\x18\x01 \x01(\tR\bdatetime\x12%\n" +
 	"\x0etimestamp_desc\x18\x02 \x01(\tR\rtimestampDesc\x12\x18\n" +
@@ -1852,10 +2536,11 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x12GetCaseFileRequest\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +
-	"\x06offset\x18\x03 \x01(\x03R\x06offset\"C\n" +
+	"\x06offset\x18\x03 \x01(\x03R\x06offset\"]\n" +
 	"\x13GetCaseFileResponse\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\fR\acontent\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size2\xe0\x06\n" +
+	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion2\xf1\b\n" +
 	"\vCaseService\x12N\n" +
 	"\tGetHealth\x12\x1f.postmortem.v1.GetHealthRequest\x1a .postmortem.v1.GetHealthResponse\x12W\n" +
 	"\fListEvidence\x12\".postmortem.v1.ListEvidenceRequest\x1a#.postmortem.v1.ListEvidenceResponse\x12Q\n" +
@@ -1865,7 +2550,11 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\tListCases\x12\x1f.postmortem.v1.ListCasesRequest\x1a .postmortem.v1.ListCasesResponse\x12Q\n" +
 	"\n" +
 	"CancelCase\x12 .postmortem.v1.CancelCaseRequest\x1a!.postmortem.v1.CancelCaseResponse\x12N\n" +
-	"\tRerunCase\x12\x1f.postmortem.v1.RerunCaseRequest\x1a .postmortem.v1.RerunCaseResponse\x12]\n" +
+	"\tRerunCase\x12\x1f.postmortem.v1.RerunCaseRequest\x1a .postmortem.v1.RerunCaseResponse\x12Q\n" +
+	"\n" +
+	"DeleteCase\x12 .postmortem.v1.DeleteCaseRequest\x1a!.postmortem.v1.DeleteCaseResponse\x12]\n" +
+	"\x0eDismissFinding\x12$.postmortem.v1.DismissFindingRequest\x1a%.postmortem.v1.DismissFindingResponse\x12]\n" +
+	"\x0eRestoreFinding\x12$.postmortem.v1.RestoreFindingRequest\x1a%.postmortem.v1.RestoreFindingResponse\x12]\n" +
 	"\x0eListCaseEvents\x12$.postmortem.v1.ListCaseEventsRequest\x1a%.postmortem.v1.ListCaseEventsResponse\x12c\n" +
 	"\x10ListCaseTimeline\x12&.postmortem.v1.ListCaseTimelineRequest\x1a'.postmortem.v1.ListCaseTimelineResponse\x12T\n" +
 	"\vGetCaseFile\x12!.postmortem.v1.GetCaseFileRequest\x1a\".postmortem.v1.GetCaseFileResponseBGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3"
@@ -1882,69 +2571,88 @@ func file_postmortem_v1_case_proto_rawDescGZIP() []byte {
 	return file_postmortem_v1_case_proto_rawDescData
 }
 
-var file_postmortem_v1_case_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_postmortem_v1_case_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_postmortem_v1_case_proto_goTypes = []any{
 	(*Case)(nil),                     // 0: postmortem.v1.Case
-	(*CaseSource)(nil),               // 1: postmortem.v1.CaseSource
-	(*GetHealthRequest)(nil),         // 2: postmortem.v1.GetHealthRequest
-	(*GetHealthResponse)(nil),        // 3: postmortem.v1.GetHealthResponse
-	(*ListEvidenceRequest)(nil),      // 4: postmortem.v1.ListEvidenceRequest
-	(*ListEvidenceResponse)(nil),     // 5: postmortem.v1.ListEvidenceResponse
-	(*CreateCaseRequest)(nil),        // 6: postmortem.v1.CreateCaseRequest
-	(*CreateCaseResponse)(nil),       // 7: postmortem.v1.CreateCaseResponse
-	(*CaseNote)(nil),                 // 8: postmortem.v1.CaseNote
-	(*GetCaseRequest)(nil),           // 9: postmortem.v1.GetCaseRequest
-	(*GetCaseResponse)(nil),          // 10: postmortem.v1.GetCaseResponse
-	(*ListCasesRequest)(nil),         // 11: postmortem.v1.ListCasesRequest
-	(*ListCasesResponse)(nil),        // 12: postmortem.v1.ListCasesResponse
-	(*CancelCaseRequest)(nil),        // 13: postmortem.v1.CancelCaseRequest
-	(*CancelCaseResponse)(nil),       // 14: postmortem.v1.CancelCaseResponse
-	(*RerunCaseRequest)(nil),         // 15: postmortem.v1.RerunCaseRequest
-	(*RerunCaseResponse)(nil),        // 16: postmortem.v1.RerunCaseResponse
-	(*ListCaseEventsRequest)(nil),    // 17: postmortem.v1.ListCaseEventsRequest
-	(*ListCaseEventsResponse)(nil),   // 18: postmortem.v1.ListCaseEventsResponse
-	(*CaseEvent)(nil),                // 19: postmortem.v1.CaseEvent
-	(*ListCaseTimelineRequest)(nil),  // 20: postmortem.v1.ListCaseTimelineRequest
-	(*ListCaseTimelineResponse)(nil), // 21: postmortem.v1.ListCaseTimelineResponse
-	(*TimelineRecord)(nil),           // 22: postmortem.v1.TimelineRecord
-	(*GetCaseFileRequest)(nil),       // 23: postmortem.v1.GetCaseFileRequest
-	(*GetCaseFileResponse)(nil),      // 24: postmortem.v1.GetCaseFileResponse
+	(*CaseSettings)(nil),             // 1: postmortem.v1.CaseSettings
+	(*CaseDismissal)(nil),            // 2: postmortem.v1.CaseDismissal
+	(*CaseSource)(nil),               // 3: postmortem.v1.CaseSource
+	(*GetHealthRequest)(nil),         // 4: postmortem.v1.GetHealthRequest
+	(*GetHealthResponse)(nil),        // 5: postmortem.v1.GetHealthResponse
+	(*ListEvidenceRequest)(nil),      // 6: postmortem.v1.ListEvidenceRequest
+	(*ListEvidenceResponse)(nil),     // 7: postmortem.v1.ListEvidenceResponse
+	(*CreateCaseRequest)(nil),        // 8: postmortem.v1.CreateCaseRequest
+	(*CreateCaseResponse)(nil),       // 9: postmortem.v1.CreateCaseResponse
+	(*CaseNote)(nil),                 // 10: postmortem.v1.CaseNote
+	(*GetCaseRequest)(nil),           // 11: postmortem.v1.GetCaseRequest
+	(*GetCaseResponse)(nil),          // 12: postmortem.v1.GetCaseResponse
+	(*ListCasesRequest)(nil),         // 13: postmortem.v1.ListCasesRequest
+	(*ListCasesResponse)(nil),        // 14: postmortem.v1.ListCasesResponse
+	(*CancelCaseRequest)(nil),        // 15: postmortem.v1.CancelCaseRequest
+	(*CancelCaseResponse)(nil),       // 16: postmortem.v1.CancelCaseResponse
+	(*RerunCaseRequest)(nil),         // 17: postmortem.v1.RerunCaseRequest
+	(*RerunCaseResponse)(nil),        // 18: postmortem.v1.RerunCaseResponse
+	(*DeleteCaseRequest)(nil),        // 19: postmortem.v1.DeleteCaseRequest
+	(*DeleteCaseResponse)(nil),       // 20: postmortem.v1.DeleteCaseResponse
+	(*DismissFindingRequest)(nil),    // 21: postmortem.v1.DismissFindingRequest
+	(*DismissFindingResponse)(nil),   // 22: postmortem.v1.DismissFindingResponse
+	(*RestoreFindingRequest)(nil),    // 23: postmortem.v1.RestoreFindingRequest
+	(*RestoreFindingResponse)(nil),   // 24: postmortem.v1.RestoreFindingResponse
+	(*ListCaseEventsRequest)(nil),    // 25: postmortem.v1.ListCaseEventsRequest
+	(*ListCaseEventsResponse)(nil),   // 26: postmortem.v1.ListCaseEventsResponse
+	(*CaseEvent)(nil),                // 27: postmortem.v1.CaseEvent
+	(*ListCaseTimelineRequest)(nil),  // 28: postmortem.v1.ListCaseTimelineRequest
+	(*ListCaseTimelineResponse)(nil), // 29: postmortem.v1.ListCaseTimelineResponse
+	(*TimelineRecord)(nil),           // 30: postmortem.v1.TimelineRecord
+	(*GetCaseFileRequest)(nil),       // 31: postmortem.v1.GetCaseFileRequest
+	(*GetCaseFileResponse)(nil),      // 32: postmortem.v1.GetCaseFileResponse
 }
 var file_postmortem_v1_case_proto_depIdxs = []int32{
-	1,  // 0: postmortem.v1.Case.sources:type_name -> postmortem.v1.CaseSource
-	1,  // 1: postmortem.v1.CreateCaseResponse.sources:type_name -> postmortem.v1.CaseSource
-	8,  // 2: postmortem.v1.CreateCaseResponse.note:type_name -> postmortem.v1.CaseNote
-	0,  // 3: postmortem.v1.GetCaseResponse.case:type_name -> postmortem.v1.Case
-	0,  // 4: postmortem.v1.ListCasesResponse.details:type_name -> postmortem.v1.Case
-	0,  // 5: postmortem.v1.CancelCaseResponse.case:type_name -> postmortem.v1.Case
-	0,  // 6: postmortem.v1.RerunCaseResponse.case:type_name -> postmortem.v1.Case
-	19, // 7: postmortem.v1.ListCaseEventsResponse.events:type_name -> postmortem.v1.CaseEvent
-	22, // 8: postmortem.v1.ListCaseTimelineResponse.records:type_name -> postmortem.v1.TimelineRecord
-	2,  // 9: postmortem.v1.CaseService.GetHealth:input_type -> postmortem.v1.GetHealthRequest
-	4,  // 10: postmortem.v1.CaseService.ListEvidence:input_type -> postmortem.v1.ListEvidenceRequest
-	6,  // 11: postmortem.v1.CaseService.CreateCase:input_type -> postmortem.v1.CreateCaseRequest
-	9,  // 12: postmortem.v1.CaseService.GetCase:input_type -> postmortem.v1.GetCaseRequest
-	11, // 13: postmortem.v1.CaseService.ListCases:input_type -> postmortem.v1.ListCasesRequest
-	13, // 14: postmortem.v1.CaseService.CancelCase:input_type -> postmortem.v1.CancelCaseRequest
-	15, // 15: postmortem.v1.CaseService.RerunCase:input_type -> postmortem.v1.RerunCaseRequest
-	17, // 16: postmortem.v1.CaseService.ListCaseEvents:input_type -> postmortem.v1.ListCaseEventsRequest
-	20, // 17: postmortem.v1.CaseService.ListCaseTimeline:input_type -> postmortem.v1.ListCaseTimelineRequest
-	23, // 18: postmortem.v1.CaseService.GetCaseFile:input_type -> postmortem.v1.GetCaseFileRequest
-	3,  // 19: postmortem.v1.CaseService.GetHealth:output_type -> postmortem.v1.GetHealthResponse
-	5,  // 20: postmortem.v1.CaseService.ListEvidence:output_type -> postmortem.v1.ListEvidenceResponse
-	7,  // 21: postmortem.v1.CaseService.CreateCase:output_type -> postmortem.v1.CreateCaseResponse
-	10, // 22: postmortem.v1.CaseService.GetCase:output_type -> postmortem.v1.GetCaseResponse
-	12, // 23: postmortem.v1.CaseService.ListCases:output_type -> postmortem.v1.ListCasesResponse
-	14, // 24: postmortem.v1.CaseService.CancelCase:output_type -> postmortem.v1.CancelCaseResponse
-	16, // 25: postmortem.v1.CaseService.RerunCase:output_type -> postmortem.v1.RerunCaseResponse
-	18, // 26: postmortem.v1.CaseService.ListCaseEvents:output_type -> postmortem.v1.ListCaseEventsResponse
-	21, // 27: postmortem.v1.CaseService.ListCaseTimeline:output_type -> postmortem.v1.ListCaseTimelineResponse
-	24, // 28: postmortem.v1.CaseService.GetCaseFile:output_type -> postmortem.v1.GetCaseFileResponse
-	19, // [19:29] is the sub-list for method output_type
-	9,  // [9:19] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	3,  // 0: postmortem.v1.Case.sources:type_name -> postmortem.v1.CaseSource
+	1,  // 1: postmortem.v1.Case.settings:type_name -> postmortem.v1.CaseSettings
+	1,  // 2: postmortem.v1.Case.report_settings:type_name -> postmortem.v1.CaseSettings
+	2,  // 3: postmortem.v1.Case.dismissals:type_name -> postmortem.v1.CaseDismissal
+	3,  // 4: postmortem.v1.CreateCaseResponse.sources:type_name -> postmortem.v1.CaseSource
+	10, // 5: postmortem.v1.CreateCaseResponse.note:type_name -> postmortem.v1.CaseNote
+	0,  // 6: postmortem.v1.GetCaseResponse.case:type_name -> postmortem.v1.Case
+	0,  // 7: postmortem.v1.ListCasesResponse.details:type_name -> postmortem.v1.Case
+	0,  // 8: postmortem.v1.CancelCaseResponse.case:type_name -> postmortem.v1.Case
+	0,  // 9: postmortem.v1.RerunCaseResponse.case:type_name -> postmortem.v1.Case
+	0,  // 10: postmortem.v1.DismissFindingResponse.case:type_name -> postmortem.v1.Case
+	0,  // 11: postmortem.v1.RestoreFindingResponse.case:type_name -> postmortem.v1.Case
+	27, // 12: postmortem.v1.ListCaseEventsResponse.events:type_name -> postmortem.v1.CaseEvent
+	30, // 13: postmortem.v1.ListCaseTimelineResponse.records:type_name -> postmortem.v1.TimelineRecord
+	4,  // 14: postmortem.v1.CaseService.GetHealth:input_type -> postmortem.v1.GetHealthRequest
+	6,  // 15: postmortem.v1.CaseService.ListEvidence:input_type -> postmortem.v1.ListEvidenceRequest
+	8,  // 16: postmortem.v1.CaseService.CreateCase:input_type -> postmortem.v1.CreateCaseRequest
+	11, // 17: postmortem.v1.CaseService.GetCase:input_type -> postmortem.v1.GetCaseRequest
+	13, // 18: postmortem.v1.CaseService.ListCases:input_type -> postmortem.v1.ListCasesRequest
+	15, // 19: postmortem.v1.CaseService.CancelCase:input_type -> postmortem.v1.CancelCaseRequest
+	17, // 20: postmortem.v1.CaseService.RerunCase:input_type -> postmortem.v1.RerunCaseRequest
+	19, // 21: postmortem.v1.CaseService.DeleteCase:input_type -> postmortem.v1.DeleteCaseRequest
+	21, // 22: postmortem.v1.CaseService.DismissFinding:input_type -> postmortem.v1.DismissFindingRequest
+	23, // 23: postmortem.v1.CaseService.RestoreFinding:input_type -> postmortem.v1.RestoreFindingRequest
+	25, // 24: postmortem.v1.CaseService.ListCaseEvents:input_type -> postmortem.v1.ListCaseEventsRequest
+	28, // 25: postmortem.v1.CaseService.ListCaseTimeline:input_type -> postmortem.v1.ListCaseTimelineRequest
+	31, // 26: postmortem.v1.CaseService.GetCaseFile:input_type -> postmortem.v1.GetCaseFileRequest
+	5,  // 27: postmortem.v1.CaseService.GetHealth:output_type -> postmortem.v1.GetHealthResponse
+	7,  // 28: postmortem.v1.CaseService.ListEvidence:output_type -> postmortem.v1.ListEvidenceResponse
+	9,  // 29: postmortem.v1.CaseService.CreateCase:output_type -> postmortem.v1.CreateCaseResponse
+	12, // 30: postmortem.v1.CaseService.GetCase:output_type -> postmortem.v1.GetCaseResponse
+	14, // 31: postmortem.v1.CaseService.ListCases:output_type -> postmortem.v1.ListCasesResponse
+	16, // 32: postmortem.v1.CaseService.CancelCase:output_type -> postmortem.v1.CancelCaseResponse
+	18, // 33: postmortem.v1.CaseService.RerunCase:output_type -> postmortem.v1.RerunCaseResponse
+	20, // 34: postmortem.v1.CaseService.DeleteCase:output_type -> postmortem.v1.DeleteCaseResponse
+	22, // 35: postmortem.v1.CaseService.DismissFinding:output_type -> postmortem.v1.DismissFindingResponse
+	24, // 36: postmortem.v1.CaseService.RestoreFinding:output_type -> postmortem.v1.RestoreFindingResponse
+	26, // 37: postmortem.v1.CaseService.ListCaseEvents:output_type -> postmortem.v1.ListCaseEventsResponse
+	29, // 38: postmortem.v1.CaseService.ListCaseTimeline:output_type -> postmortem.v1.ListCaseTimelineResponse
+	32, // 39: postmortem.v1.CaseService.GetCaseFile:output_type -> postmortem.v1.GetCaseFileResponse
+	27, // [27:40] is the sub-list for method output_type
+	14, // [14:27] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_case_proto_init() }
@@ -1952,13 +2660,14 @@ func file_postmortem_v1_case_proto_init() {
 	if File_postmortem_v1_case_proto != nil {
 		return
 	}
+	file_postmortem_v1_case_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_case_proto_rawDesc), len(file_postmortem_v1_case_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -26,6 +26,9 @@ const (
 	CaseService_ListCases_FullMethodName        = "/postmortem.v1.CaseService/ListCases"
 	CaseService_CancelCase_FullMethodName       = "/postmortem.v1.CaseService/CancelCase"
 	CaseService_RerunCase_FullMethodName        = "/postmortem.v1.CaseService/RerunCase"
+	CaseService_DeleteCase_FullMethodName       = "/postmortem.v1.CaseService/DeleteCase"
+	CaseService_DismissFinding_FullMethodName   = "/postmortem.v1.CaseService/DismissFinding"
+	CaseService_RestoreFinding_FullMethodName   = "/postmortem.v1.CaseService/RestoreFinding"
 	CaseService_ListCaseEvents_FullMethodName   = "/postmortem.v1.CaseService/ListCaseEvents"
 	CaseService_ListCaseTimeline_FullMethodName = "/postmortem.v1.CaseService/ListCaseTimeline"
 	CaseService_GetCaseFile_FullMethodName      = "/postmortem.v1.CaseService/GetCaseFile"
@@ -52,9 +55,21 @@ type CaseServiceClient interface {
 	ListCases(ctx context.Context, in *ListCasesRequest, opts ...grpc.CallOption) (*ListCasesResponse, error)
 	// Stops a case's analysis, and waits for it. Stopping a stopped one succeeds.
 	CancelCase(ctx context.Context, in *CancelCaseRequest, opts ...grpc.CallOption) (*CancelCaseResponse, error)
-	// Analyses a stopped case again. The earlier result is kept in its workspace.
+	// Analyses a stopped case again, and applies its dismissals. The earlier report
+	// stays the case's report until the new analysis has finished, and for good if
+	// that one is cancelled, fails or is interrupted. A replaced report is kept in
+	// the workspace.
 	RerunCase(ctx context.Context, in *RerunCaseRequest, opts ...grpc.CallOption) (*RerunCaseResponse, error)
-	// Tells what the latest analysis has done so far.
+	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
+	// A case that is queued or running fails with FAILED_PRECONDITION.
+	DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error)
+	// Dismisses a finding, as an entry of a known-good file does. It starts no
+	// analysis: the report changes at the next RerunCase. Repeating it succeeds,
+	// unless the reason differs, which fails with ALREADY_EXISTS.
+	DismissFinding(ctx context.Context, in *DismissFindingRequest, opts ...grpc.CallOption) (*DismissFindingResponse, error)
+	// Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
+	RestoreFinding(ctx context.Context, in *RestoreFindingRequest, opts ...grpc.CallOption) (*RestoreFindingResponse, error)
+	// Tells what an analysis has done so far.
 	ListCaseEvents(ctx context.Context, in *ListCaseEventsRequest, opts ...grpc.CallOption) (*ListCaseEventsResponse, error)
 	// Gives a page of the records around a case's findings.
 	ListCaseTimeline(ctx context.Context, in *ListCaseTimelineRequest, opts ...grpc.CallOption) (*ListCaseTimelineResponse, error)
@@ -140,6 +155,36 @@ func (c *caseServiceClient) RerunCase(ctx context.Context, in *RerunCaseRequest,
 	return out, nil
 }
 
+func (c *caseServiceClient) DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteCaseResponse)
+	err := c.cc.Invoke(ctx, CaseService_DeleteCase_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *caseServiceClient) DismissFinding(ctx context.Context, in *DismissFindingRequest, opts ...grpc.CallOption) (*DismissFindingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DismissFindingResponse)
+	err := c.cc.Invoke(ctx, CaseService_DismissFinding_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *caseServiceClient) RestoreFinding(ctx context.Context, in *RestoreFindingRequest, opts ...grpc.CallOption) (*RestoreFindingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RestoreFindingResponse)
+	err := c.cc.Invoke(ctx, CaseService_RestoreFinding_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *caseServiceClient) ListCaseEvents(ctx context.Context, in *ListCaseEventsRequest, opts ...grpc.CallOption) (*ListCaseEventsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListCaseEventsResponse)
@@ -191,9 +236,21 @@ type CaseServiceServer interface {
 	ListCases(context.Context, *ListCasesRequest) (*ListCasesResponse, error)
 	// Stops a case's analysis, and waits for it. Stopping a stopped one succeeds.
 	CancelCase(context.Context, *CancelCaseRequest) (*CancelCaseResponse, error)
-	// Analyses a stopped case again. The earlier result is kept in its workspace.
+	// Analyses a stopped case again, and applies its dismissals. The earlier report
+	// stays the case's report until the new analysis has finished, and for good if
+	// that one is cancelled, fails or is interrupted. A replaced report is kept in
+	// the workspace.
 	RerunCase(context.Context, *RerunCaseRequest) (*RerunCaseResponse, error)
-	// Tells what the latest analysis has done so far.
+	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
+	// A case that is queued or running fails with FAILED_PRECONDITION.
+	DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error)
+	// Dismisses a finding, as an entry of a known-good file does. It starts no
+	// analysis: the report changes at the next RerunCase. Repeating it succeeds,
+	// unless the reason differs, which fails with ALREADY_EXISTS.
+	DismissFinding(context.Context, *DismissFindingRequest) (*DismissFindingResponse, error)
+	// Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
+	RestoreFinding(context.Context, *RestoreFindingRequest) (*RestoreFindingResponse, error)
+	// Tells what an analysis has done so far.
 	ListCaseEvents(context.Context, *ListCaseEventsRequest) (*ListCaseEventsResponse, error)
 	// Gives a page of the records around a case's findings.
 	ListCaseTimeline(context.Context, *ListCaseTimelineRequest) (*ListCaseTimelineResponse, error)
@@ -229,6 +286,15 @@ func (UnimplementedCaseServiceServer) CancelCase(context.Context, *CancelCaseReq
 }
 func (UnimplementedCaseServiceServer) RerunCase(context.Context, *RerunCaseRequest) (*RerunCaseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RerunCase not implemented")
+}
+func (UnimplementedCaseServiceServer) DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteCase not implemented")
+}
+func (UnimplementedCaseServiceServer) DismissFinding(context.Context, *DismissFindingRequest) (*DismissFindingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DismissFinding not implemented")
+}
+func (UnimplementedCaseServiceServer) RestoreFinding(context.Context, *RestoreFindingRequest) (*RestoreFindingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RestoreFinding not implemented")
 }
 func (UnimplementedCaseServiceServer) ListCaseEvents(context.Context, *ListCaseEventsRequest) (*ListCaseEventsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListCaseEvents not implemented")
@@ -386,6 +452,60 @@ func _CaseService_RerunCase_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CaseService_DeleteCase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteCaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseServiceServer).DeleteCase(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseService_DeleteCase_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseServiceServer).DeleteCase(ctx, req.(*DeleteCaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CaseService_DismissFinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DismissFindingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseServiceServer).DismissFinding(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseService_DismissFinding_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseServiceServer).DismissFinding(ctx, req.(*DismissFindingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CaseService_RestoreFinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RestoreFindingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseServiceServer).RestoreFinding(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseService_RestoreFinding_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseServiceServer).RestoreFinding(ctx, req.(*RestoreFindingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _CaseService_ListCaseEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListCaseEventsRequest)
 	if err := dec(in); err != nil {
@@ -474,6 +594,18 @@ var CaseService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RerunCase",
 			Handler:    _CaseService_RerunCase_Handler,
+		},
+		{
+			MethodName: "DeleteCase",
+			Handler:    _CaseService_DeleteCase_Handler,
+		},
+		{
+			MethodName: "DismissFinding",
+			Handler:    _CaseService_DismissFinding_Handler,
+		},
+		{
+			MethodName: "RestoreFinding",
+			Handler:    _CaseService_RestoreFinding_Handler,
 		},
 		{
 			MethodName: "ListCaseEvents",

@@ -40,6 +40,11 @@ class Case(google.protobuf.message.Message):
     FILES_FIELD_NUMBER: builtins.int
     ATTEMPTS_FIELD_NUMBER: builtins.int
     REPORT_ATTEMPT_FIELD_NUMBER: builtins.int
+    SETTINGS_FIELD_NUMBER: builtins.int
+    REPORT_SETTINGS_FIELD_NUMBER: builtins.int
+    DISMISSALS_FIELD_NUMBER: builtins.int
+    PENDING_DISMISSALS_FIELD_NUMBER: builtins.int
+    APPLYING_DISMISSALS_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """Chosen by the server: the client's name and six hexadecimal digits."""
     client_name: builtins.str
@@ -82,6 +87,12 @@ class Case(google.protobuf.message.Message):
     """How often its analysis was started."""
     report_attempt: builtins.int
     """The one of those that wrote the report, or 0."""
+    pending_dismissals: builtins.int
+    """How many of those the report does not reflect yet. Unless this is 0, the
+    verdict, the counts and the files are out of date.
+    """
+    applying_dismissals: builtins.bool
+    """An analysis that will reflect all of them is queued or running."""
     @property
     def sources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CaseSource]:
         """The evidence."""
@@ -89,6 +100,18 @@ class Case(google.protobuf.message.Message):
     @property
     def files(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The names that GetCaseFile takes; none until there is a report."""
+
+    @property
+    def settings(self) -> global___CaseSettings:
+        """Those of the latest analysis. A rerun keeps them unless it gives others."""
+
+    @property
+    def report_settings(self) -> global___CaseSettings:
+        """Those of the analysis that wrote the report; unset until there is one."""
+
+    @property
+    def dismissals(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CaseDismissal]:
+        """The dismissed findings, and the restored ones that the report still leaves out."""
 
     def __init__(
         self,
@@ -115,10 +138,82 @@ class Case(google.protobuf.message.Message):
         files: collections.abc.Iterable[builtins.str] | None = ...,
         attempts: builtins.int = ...,
         report_attempt: builtins.int = ...,
+        settings: global___CaseSettings | None = ...,
+        report_settings: global___CaseSettings | None = ...,
+        dismissals: collections.abc.Iterable[global___CaseDismissal] | None = ...,
+        pending_dismissals: builtins.int = ...,
+        applying_dismissals: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "case_id", b"case_id", "client_name", b"client_name", "context", b"context", "created_at", b"created_at", "doing", b"doing", "files", b"files", "findings_count", b"findings_count", "high_confidence_count", b"high_confidence_count", "industry", b"industry", "iteration", b"iteration", "max_iterations", b"max_iterations", "note_path", b"note_path", "obsidian_transport", b"obsidian_transport", "phase", b"phase", "problem", b"problem", "report_attempt", b"report_attempt", "sources", b"sources", "suspected_breach_date", b"suspected_breach_date", "updated_at", b"updated_at", "verdict", b"verdict", "workspace", b"workspace"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["report_settings", b"report_settings", "settings", b"settings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["applying_dismissals", b"applying_dismissals", "attempts", b"attempts", "case_id", b"case_id", "client_name", b"client_name", "context", b"context", "created_at", b"created_at", "dismissals", b"dismissals", "doing", b"doing", "files", b"files", "findings_count", b"findings_count", "high_confidence_count", b"high_confidence_count", "industry", b"industry", "iteration", b"iteration", "max_iterations", b"max_iterations", "note_path", b"note_path", "obsidian_transport", b"obsidian_transport", "pending_dismissals", b"pending_dismissals", "phase", b"phase", "problem", b"problem", "report_attempt", b"report_attempt", "report_settings", b"report_settings", "settings", b"settings", "sources", b"sources", "suspected_breach_date", b"suspected_breach_date", "updated_at", b"updated_at", "verdict", b"verdict", "workspace", b"workspace"]) -> None: ...
 
 global___Case = Case
+
+@typing.final
+class CaseSettings(google.protobuf.message.Message):
+    """What an analysis is told, beside its evidence."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CONTEXT_FIELD_NUMBER: builtins.int
+    ZONE_FIELD_NUMBER: builtins.int
+    YEAR_FIELD_NUMBER: builtins.int
+    RULES_ONLY_FIELD_NUMBER: builtins.int
+    context: builtins.str
+    """As in CreateCaseRequest."""
+    zone: builtins.str
+    """As in CreateCaseRequest."""
+    year: builtins.int
+    """As in CreateCaseRequest."""
+    rules_only: builtins.bool
+    """No models take part. In Case.report_settings it is also true if the server had none."""
+    def __init__(
+        self,
+        *,
+        context: builtins.str = ...,
+        zone: builtins.str = ...,
+        year: builtins.int = ...,
+        rules_only: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["context", b"context", "rules_only", b"rules_only", "year", b"year", "zone", b"zone"]) -> None: ...
+
+global___CaseSettings = CaseSettings
+
+@typing.final
+class CaseDismissal(google.protobuf.message.Message):
+    """A finding that the analyst has dismissed."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FINGERPRINT_FIELD_NUMBER: builtins.int
+    TITLE_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    DISMISSED_AT_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    fingerprint: builtins.str
+    """The finding's, as in findings.json."""
+    title: builtins.str
+    """The finding's."""
+    reason: builtins.str
+    """Why it is harmless."""
+    dismissed_at: builtins.str
+    """In RFC 3339."""
+    state: builtins.str
+    """"pending" until an analysis has used it. Then "applied", or "unmatched" if that
+    analysis made no such finding. "restoring" if it was undone since.
+    """
+    def __init__(
+        self,
+        *,
+        fingerprint: builtins.str = ...,
+        title: builtins.str = ...,
+        reason: builtins.str = ...,
+        dismissed_at: builtins.str = ...,
+        state: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dismissed_at", b"dismissed_at", "fingerprint", b"fingerprint", "reason", b"reason", "state", b"state", "title", b"title"]) -> None: ...
+
+global___CaseDismissal = CaseDismissal
 
 @typing.final
 class CaseSource(google.protobuf.message.Message):
@@ -247,6 +342,7 @@ class CreateCaseRequest(google.protobuf.message.Message):
     ZONE_FIELD_NUMBER: builtins.int
     YEAR_FIELD_NUMBER: builtins.int
     RULES_ONLY_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
     client_name: builtins.str
     """Whose host it is. Required; this and the next two hold up to 200 characters."""
     industry: builtins.str
@@ -263,6 +359,11 @@ class CreateCaseRequest(google.protobuf.message.Message):
     """The year of each yearless log's last line; 0 to go by the file's time."""
     rules_only: builtins.bool
     """Leave out the server's models."""
+    request_id: builtins.str
+    """Makes a retry safe: while the case exists, the same request with the same id
+    gets that case, and another request with that id fails with ALREADY_EXISTS.
+    Use a random value, such as a UUID. At most 255 bytes.
+    """
     @property
     def evidence_paths(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """From 1 to 100 paths below the evidence root, relative to it or absolute."""
@@ -279,8 +380,9 @@ class CreateCaseRequest(google.protobuf.message.Message):
         zone: builtins.str = ...,
         year: builtins.int = ...,
         rules_only: builtins.bool = ...,
+        request_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["client_name", b"client_name", "context", b"context", "evidence_paths", b"evidence_paths", "industry", b"industry", "rules_only", b"rules_only", "suspected_breach_date", b"suspected_breach_date", "workspace", b"workspace", "year", b"year", "zone", b"zone"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["client_name", b"client_name", "context", b"context", "evidence_paths", b"evidence_paths", "industry", b"industry", "request_id", b"request_id", "rules_only", b"rules_only", "suspected_breach_date", b"suspected_breach_date", "workspace", b"workspace", "year", b"year", "zone", b"zone"]) -> None: ...
 
 global___CreateCaseRequest = CreateCaseRequest
 
@@ -410,7 +512,7 @@ class ListCasesResponse(google.protobuf.message.Message):
 
     @property
     def details(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Case]:
-        """The newest 500, without their context."""
+        """The newest 500, without their context, settings and dismissals."""
 
     def __init__(
         self,
@@ -429,14 +531,20 @@ class CancelCaseRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     CASE_ID_FIELD_NUMBER: builtins.int
+    ATTEMPT_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """Its id."""
+    attempt: builtins.int
+    """Case.attempts as the caller last saw it. If another analysis has been started
+    since, the call does nothing and fails with ABORTED. 0 skips the check.
+    """
     def __init__(
         self,
         *,
         case_id: builtins.str = ...,
+        attempt: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["case_id", b"case_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt", b"attempt", "case_id", b"case_id"]) -> None: ...
 
 global___CancelCaseRequest = CancelCaseRequest
 
@@ -468,14 +576,43 @@ class RerunCaseRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     CASE_ID_FIELD_NUMBER: builtins.int
+    ATTEMPT_FIELD_NUMBER: builtins.int
+    CONTEXT_FIELD_NUMBER: builtins.int
+    ZONE_FIELD_NUMBER: builtins.int
+    YEAR_FIELD_NUMBER: builtins.int
+    RULES_ONLY_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """Its id."""
+    attempt: builtins.int
+    """As in CancelCaseRequest. With it, a retry never starts a second analysis."""
+    context: builtins.str
+    """If set, replaces the case's. As in CreateCaseRequest, like the next three."""
+    zone: builtins.str
+    """If set, replaces the case's."""
+    year: builtins.int
+    """If set, replaces the case's."""
+    rules_only: builtins.bool
+    """If set, replaces the case's."""
     def __init__(
         self,
         *,
         case_id: builtins.str = ...,
+        attempt: builtins.int = ...,
+        context: builtins.str | None = ...,
+        zone: builtins.str | None = ...,
+        year: builtins.int | None = ...,
+        rules_only: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["case_id", b"case_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_context", b"_context", "_rules_only", b"_rules_only", "_year", b"_year", "_zone", b"_zone", "context", b"context", "rules_only", b"rules_only", "year", b"year", "zone", b"zone"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_context", b"_context", "_rules_only", b"_rules_only", "_year", b"_year", "_zone", b"_zone", "attempt", b"attempt", "case_id", b"case_id", "context", b"context", "rules_only", b"rules_only", "year", b"year", "zone", b"zone"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_context", b"_context"]) -> typing.Literal["context"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_rules_only", b"_rules_only"]) -> typing.Literal["rules_only"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_year", b"_year"]) -> typing.Literal["year"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_zone", b"_zone"]) -> typing.Literal["zone"] | None: ...
 
 global___RerunCaseRequest = RerunCaseRequest
 
@@ -501,6 +638,130 @@ class RerunCaseResponse(google.protobuf.message.Message):
 global___RerunCaseResponse = RerunCaseResponse
 
 @typing.final
+class DeleteCaseRequest(google.protobuf.message.Message):
+    """Names a case to remove."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_ID_FIELD_NUMBER: builtins.int
+    ATTEMPT_FIELD_NUMBER: builtins.int
+    case_id: builtins.str
+    """Its id."""
+    attempt: builtins.int
+    """As in CancelCaseRequest."""
+    def __init__(
+        self,
+        *,
+        case_id: builtins.str = ...,
+        attempt: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt", b"attempt", "case_id", b"case_id"]) -> None: ...
+
+global___DeleteCaseRequest = DeleteCaseRequest
+
+@typing.final
+class DeleteCaseResponse(google.protobuf.message.Message):
+    """The case is gone."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___DeleteCaseResponse = DeleteCaseResponse
+
+@typing.final
+class DismissFindingRequest(google.protobuf.message.Message):
+    """Names a finding to dismiss. A case takes 1,000 dismissals and restorals in all."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_ID_FIELD_NUMBER: builtins.int
+    FINGERPRINT_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    case_id: builtins.str
+    """The case's id."""
+    fingerprint: builtins.str
+    """That of a finding in the case's findings.json."""
+    reason: builtins.str
+    """Why it is harmless. Required; up to 500 characters, kept as one line."""
+    def __init__(
+        self,
+        *,
+        case_id: builtins.str = ...,
+        fingerprint: builtins.str = ...,
+        reason: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["case_id", b"case_id", "fingerprint", b"fingerprint", "reason", b"reason"]) -> None: ...
+
+global___DismissFindingRequest = DismissFindingRequest
+
+@typing.final
+class DismissFindingResponse(google.protobuf.message.Message):
+    """The case."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_FIELD_NUMBER: builtins.int
+    @property
+    def case(self) -> global___Case:
+        """As it is now."""
+
+    def __init__(
+        self,
+        *,
+        case: global___Case | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["case", b"case"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["case", b"case"]) -> None: ...
+
+global___DismissFindingResponse = DismissFindingResponse
+
+@typing.final
+class RestoreFindingRequest(google.protobuf.message.Message):
+    """Names a dismissal to undo."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_ID_FIELD_NUMBER: builtins.int
+    FINGERPRINT_FIELD_NUMBER: builtins.int
+    case_id: builtins.str
+    """The case's id."""
+    fingerprint: builtins.str
+    """As in CaseDismissal."""
+    def __init__(
+        self,
+        *,
+        case_id: builtins.str = ...,
+        fingerprint: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["case_id", b"case_id", "fingerprint", b"fingerprint"]) -> None: ...
+
+global___RestoreFindingRequest = RestoreFindingRequest
+
+@typing.final
+class RestoreFindingResponse(google.protobuf.message.Message):
+    """The case."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_FIELD_NUMBER: builtins.int
+    @property
+    def case(self) -> global___Case:
+        """As it is now."""
+
+    def __init__(
+        self,
+        *,
+        case: global___Case | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["case", b"case"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["case", b"case"]) -> None: ...
+
+global___RestoreFindingResponse = RestoreFindingResponse
+
+@typing.final
 class ListCaseEventsRequest(google.protobuf.message.Message):
     """Asks what has happened."""
 
@@ -508,17 +769,21 @@ class ListCaseEventsRequest(google.protobuf.message.Message):
 
     CASE_ID_FIELD_NUMBER: builtins.int
     CURSOR_FIELD_NUMBER: builtins.int
+    ATTEMPT_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """The case's id."""
     cursor: builtins.int
-    """The last reply's cursor, or 0. Start from 0 when Case.attempts changes."""
+    """The last reply's cursor, or 0. Start from 0 for each analysis."""
+    attempt: builtins.int
+    """Which analysis, from 1 to Case.attempts; 0 for the latest."""
     def __init__(
         self,
         *,
         case_id: builtins.str = ...,
         cursor: builtins.int = ...,
+        attempt: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["case_id", b"case_id", "cursor", b"cursor"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt", b"attempt", "case_id", b"case_id", "cursor", b"cursor"]) -> None: ...
 
 global___ListCaseEventsRequest = ListCaseEventsRequest
 
@@ -604,14 +869,28 @@ class ListCaseTimelineRequest(google.protobuf.message.Message):
     QUERY_FIELD_NUMBER: builtins.int
     OFFSET_FIELD_NUMBER: builtins.int
     AROUND_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    START_TIME_FIELD_NUMBER: builtins.int
+    END_TIME_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """The case's id."""
     query: builtins.str
-    """Only records whose JSON holds this text, in either case."""
+    """Only records whose JSON holds this text, in either case. Keys count too."""
     offset: builtins.int
     """How many of those to pass over."""
     around: builtins.str
     """If set, in RFC 3339, the page starts just before that time and not at offset."""
+    text: builtins.str
+    """Only records that show this text, in either case and with any spacing. A record
+    shows its time as "2024-03-01 14:00:00", its host, its parser, "PATH @OFFSET" (or
+    for a file's times its timestamp_desc) and its message.
+    """
+    start_time: builtins.str
+    """Only records from this time on: RFC 3339, or "2024-03-01 14:00:00" in UTC. The
+    seconds, or the whole time of day, may be left out.
+    """
+    end_time: builtins.str
+    """Only records up to the end of this second, minute or day, written as start_time is."""
     def __init__(
         self,
         *,
@@ -619,8 +898,11 @@ class ListCaseTimelineRequest(google.protobuf.message.Message):
         query: builtins.str = ...,
         offset: builtins.int = ...,
         around: builtins.str = ...,
+        text: builtins.str = ...,
+        start_time: builtins.str = ...,
+        end_time: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["around", b"around", "case_id", b"case_id", "offset", b"offset", "query", b"query"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["around", b"around", "case_id", b"case_id", "end_time", b"end_time", "offset", b"offset", "query", b"query", "start_time", b"start_time", "text", b"text"]) -> None: ...
 
 global___ListCaseTimelineRequest = ListCaseTimelineRequest
 
@@ -633,10 +915,15 @@ class ListCaseTimelineResponse(google.protobuf.message.Message):
     RECORDS_FIELD_NUMBER: builtins.int
     OFFSET_FIELD_NUMBER: builtins.int
     TOTAL_FIELD_NUMBER: builtins.int
+    TRUNCATED_FIELD_NUMBER: builtins.int
     offset: builtins.int
     """The first one's place among those that match."""
     total: builtins.int
     """How many match."""
+    truncated: builtins.bool
+    """More happened around the findings than a workspace's timeline holds, so it has
+    only the records nearest to them.
+    """
     @property
     def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TimelineRecord]:
         """In time order."""
@@ -647,8 +934,9 @@ class ListCaseTimelineResponse(google.protobuf.message.Message):
         records: collections.abc.Iterable[global___TimelineRecord] | None = ...,
         offset: builtins.int = ...,
         total: builtins.int = ...,
+        truncated: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["offset", b"offset", "records", b"records", "total", b"total"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["offset", b"offset", "records", b"records", "total", b"total", "truncated", b"truncated"]) -> None: ...
 
 global___ListCaseTimelineResponse = ListCaseTimelineResponse
 
@@ -728,16 +1016,20 @@ class GetCaseFileResponse(google.protobuf.message.Message):
 
     CONTENT_FIELD_NUMBER: builtins.int
     SIZE_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
     content: builtins.bytes
     """From the offset on."""
     size: builtins.int
     """Of the whole file."""
+    version: builtins.str
+    """Changes when a new analysis replaces the file. Parts of two versions do not fit together."""
     def __init__(
         self,
         *,
         content: builtins.bytes = ...,
         size: builtins.int = ...,
+        version: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["content", b"content", "size", b"size"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["content", b"content", "size", b"size", "version", b"version"]) -> None: ...
 
 global___GetCaseFileResponse = GetCaseFileResponse

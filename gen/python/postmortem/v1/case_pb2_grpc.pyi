@@ -66,13 +66,40 @@ class CaseServiceStub:
         postmortem.v1.case_pb2.RerunCaseRequest,
         postmortem.v1.case_pb2.RerunCaseResponse,
     ]
-    """Analyses a stopped case again. The earlier result is kept in its workspace."""
+    """Analyses a stopped case again, and applies its dismissals. The earlier report
+    stays the case's report until the new analysis has finished, and for good if
+    that one is cancelled, fails or is interrupted. A replaced report is kept in
+    the workspace.
+    """
+
+    DeleteCase: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DeleteCaseRequest,
+        postmortem.v1.case_pb2.DeleteCaseResponse,
+    ]
+    """Removes a case and its workspace, and never its evidence or notes in Obsidian.
+    A case that is queued or running fails with FAILED_PRECONDITION.
+    """
+
+    DismissFinding: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DismissFindingRequest,
+        postmortem.v1.case_pb2.DismissFindingResponse,
+    ]
+    """Dismisses a finding, as an entry of a known-good file does. It starts no
+    analysis: the report changes at the next RerunCase. Repeating it succeeds,
+    unless the reason differs, which fails with ALREADY_EXISTS.
+    """
+
+    RestoreFinding: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.RestoreFindingRequest,
+        postmortem.v1.case_pb2.RestoreFindingResponse,
+    ]
+    """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
 
     ListCaseEvents: grpc.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.ListCaseEventsRequest,
         postmortem.v1.case_pb2.ListCaseEventsResponse,
     ]
-    """Tells what the latest analysis has done so far."""
+    """Tells what an analysis has done so far."""
 
     ListCaseTimeline: grpc.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.ListCaseTimelineRequest,
@@ -134,13 +161,40 @@ class CaseServiceAsyncStub:
         postmortem.v1.case_pb2.RerunCaseRequest,
         postmortem.v1.case_pb2.RerunCaseResponse,
     ]
-    """Analyses a stopped case again. The earlier result is kept in its workspace."""
+    """Analyses a stopped case again, and applies its dismissals. The earlier report
+    stays the case's report until the new analysis has finished, and for good if
+    that one is cancelled, fails or is interrupted. A replaced report is kept in
+    the workspace.
+    """
+
+    DeleteCase: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DeleteCaseRequest,
+        postmortem.v1.case_pb2.DeleteCaseResponse,
+    ]
+    """Removes a case and its workspace, and never its evidence or notes in Obsidian.
+    A case that is queued or running fails with FAILED_PRECONDITION.
+    """
+
+    DismissFinding: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DismissFindingRequest,
+        postmortem.v1.case_pb2.DismissFindingResponse,
+    ]
+    """Dismisses a finding, as an entry of a known-good file does. It starts no
+    analysis: the report changes at the next RerunCase. Repeating it succeeds,
+    unless the reason differs, which fails with ALREADY_EXISTS.
+    """
+
+    RestoreFinding: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.RestoreFindingRequest,
+        postmortem.v1.case_pb2.RestoreFindingResponse,
+    ]
+    """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
 
     ListCaseEvents: grpc.aio.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.ListCaseEventsRequest,
         postmortem.v1.case_pb2.ListCaseEventsResponse,
     ]
-    """Tells what the latest analysis has done so far."""
+    """Tells what an analysis has done so far."""
 
     ListCaseTimeline: grpc.aio.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.ListCaseTimelineRequest,
@@ -216,7 +270,40 @@ class CaseServiceServicer(metaclass=abc.ABCMeta):
         request: postmortem.v1.case_pb2.RerunCaseRequest,
         context: _ServicerContext,
     ) -> typing.Union[postmortem.v1.case_pb2.RerunCaseResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.RerunCaseResponse]]:
-        """Analyses a stopped case again. The earlier result is kept in its workspace."""
+        """Analyses a stopped case again, and applies its dismissals. The earlier report
+        stays the case's report until the new analysis has finished, and for good if
+        that one is cancelled, fails or is interrupted. A replaced report is kept in
+        the workspace.
+        """
+
+    @abc.abstractmethod
+    def DeleteCase(
+        self,
+        request: postmortem.v1.case_pb2.DeleteCaseRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.DeleteCaseResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.DeleteCaseResponse]]:
+        """Removes a case and its workspace, and never its evidence or notes in Obsidian.
+        A case that is queued or running fails with FAILED_PRECONDITION.
+        """
+
+    @abc.abstractmethod
+    def DismissFinding(
+        self,
+        request: postmortem.v1.case_pb2.DismissFindingRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.DismissFindingResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.DismissFindingResponse]]:
+        """Dismisses a finding, as an entry of a known-good file does. It starts no
+        analysis: the report changes at the next RerunCase. Repeating it succeeds,
+        unless the reason differs, which fails with ALREADY_EXISTS.
+        """
+
+    @abc.abstractmethod
+    def RestoreFinding(
+        self,
+        request: postmortem.v1.case_pb2.RestoreFindingRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.RestoreFindingResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.RestoreFindingResponse]]:
+        """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
 
     @abc.abstractmethod
     def ListCaseEvents(
@@ -224,7 +311,7 @@ class CaseServiceServicer(metaclass=abc.ABCMeta):
         request: postmortem.v1.case_pb2.ListCaseEventsRequest,
         context: _ServicerContext,
     ) -> typing.Union[postmortem.v1.case_pb2.ListCaseEventsResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.ListCaseEventsResponse]]:
-        """Tells what the latest analysis has done so far."""
+        """Tells what an analysis has done so far."""
 
     @abc.abstractmethod
     def ListCaseTimeline(

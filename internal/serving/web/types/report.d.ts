@@ -15,7 +15,7 @@ interface Citation {
 
 interface Finding
   extends Record<"id" | "title" | "description" | "stage" | "technique" | "severity" | "confidence" | "agent" | "host", string> {
-  /** A model's finding has none, so it cannot be dismissed. */
+  /** The findings of an older report have none, so they cannot be dismissed. */
   fingerprint?: string;
   rule?: string;
   audit_note?: string;
