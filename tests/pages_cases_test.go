@@ -14,7 +14,11 @@ import (
 
 func TestACaseIsOpenedWatchedAndReadInTheBrowser(t *testing.T) {
 	t.Parallel()
-	b, goOn := openTab(t), make(chan struct{})
+	inEachBrowser(t, openWatchAndReadACase)
+}
+
+func openWatchAndReadACase(t *testing.T, b *tab) {
+	goOn := make(chan struct{})
 	release := sync.OnceFunc(func() { close(goOn) })
 	c := startCrew(t, "api", roles{
 		"log": searchesAndClaims("Accepted publickey for root", func(call string) []toolCall {
@@ -48,7 +52,7 @@ func TestACaseIsOpenedWatchedAndReadInTheBrowser(t *testing.T) {
 	b.enter("client_name", "Example Shop")
 	b.enter("paths", "../elsewhere")
 	b.press("Start the analysis")
-	b.sees("is outside the evidence root")
+	b.sees(`Evidence: "../elsewhere" is outside the evidence root`)
 	b.look("intake-failed")
 	b.enter("paths", "")
 	b.press("Add shop01/")
@@ -67,12 +71,12 @@ func TestACaseIsOpenedWatchedAndReadInTheBrowser(t *testing.T) {
 	b.press("Timeline around it")
 	b.until(`document.querySelector("td mark")?.textContent === "2026-03-06 02:14:07"`)
 	b.look("case-timeline")
-	b.enter("query", "SYSUPDATE")
+	b.enter("text", "SYSUPDATE")
 	b.press("Show")
 	b.sees("1 to ", "new user: name=sysupdate")
-	b.enter("query", "no such words")
+	b.enter("text", "no such words")
 	b.press("Show")
-	b.sees("No record holds that text")
+	b.sees("No record matches")
 
 	b.press("Downloads")
 	b.press("iocs.csv")
@@ -113,11 +117,63 @@ func TestALongTimelineIsPaged(t *testing.T) {
 	id := newWeb(t, "http://"+running.http[0]).openCase("auth.log", "")
 	b.visit(running.url("#/cases/" + id + "/timeline"))
 	b.sees("1 to 200 of 99,992")
+	assert.NotContains(t, b.text(), "was cut")
 	b.press("Later")
 	b.sees("201 to 400 of 99,992")
 	assert.Less(t, b.eval(`document.querySelectorAll("*").length`), 2000.0)
-	b.enter("query", "ONERROR")
+	b.enter("text", "ONERROR")
 	b.press("Show")
 	b.sees("1 to 1 of 1", markup)
 	b.look("timeline-filtered")
+}
+
+func TestATimelineThatWasCutSaysSoAndHowToGetTheRest(t *testing.T) {
+	t.Parallel()
+	b, root := openTab(t), t.TempDir()
+	log := strings.Repeat("2026-03-06T02:00:00Z h sshd[1]: Failed password for ana from 203.0.113.9 port 1 ssh2\n", 100_100) + guessedLogin
+	require.NoError(t, os.WriteFile(root+"/ana's auth.log", []byte(log), 0o600))
+	running := serveCases(t, root, t.TempDir())
+	id := newWeb(t, "http://"+running.http[0]).openCase("ana's auth.log", `,"zone":"Europe/Berlin"`)
+	b.visit(running.url("#/cases/" + id + "/timeline"))
+	b.sees("This timeline was cut.", `postmortem timeline 'ana'\''s auth.log' --tz Europe/Berlin`)
+	b.look("timeline-cut")
+}
+
+func TestTheTimelineIsFilteredByWhatItShows(t *testing.T) {
+	t.Parallel()
+	b, root := openTab(t), t.TempDir()
+	for _, host := range []string{"web1", "db1"} {
+		require.NoError(t, os.MkdirAll(root+"/fleet/"+host+"/etc", 0o700))
+		require.NoError(t, os.MkdirAll(root+"/fleet/"+host+"/var/log", 0o700))
+		require.NoError(t, os.WriteFile(root+"/fleet/"+host+"/etc/hostname", []byte(host+"\n"), 0o600))
+		require.NoError(t, os.WriteFile(root+"/fleet/"+host+"/etc/passwd", []byte("ana:x:1000:1000::/home/ana:/bin/bash\n"), 0o600))
+		log := strings.ReplaceAll(guessedLogin+"2026-03-06T02:01:30Z h sudo: a user came\n", " h ", " "+host+" ")
+		require.NoError(t, os.WriteFile(root+"/fleet/"+host+"/var/log/auth.log", []byte(log), 0o600))
+	}
+	running := serveCases(t, root, t.TempDir())
+	b.visit(running.url("#/cases/" + newWeb(t, "http://"+running.http[0]).openCase("fleet", "") + "/timeline"))
+	b.sees("of 64", "only the records around the findings")
+	assert.ElementsMatch(t, []any{"web1", "db1"}, b.eval(`[...new Set([...document.querySelectorAll("td[data-label=Host]")].map(cell => cell.innerText))]`))
+	b.look("timeline-hosts")
+	wholeRow := b.eval(`document.querySelector("tbody tr:last-child").innerText.replaceAll("\n", " ")`).(string)
+
+	for _, step := range []struct{ text, from, to, want string }{
+		{"user", "", "", "1 to 2 of 2"}, // every login's JSON has that key
+		{"db1", "", "", "1 to 32 of 32"},
+		{wholeRow, "", "", "1 to 1 of 1"},
+		{"source_ip", "", "", "No record matches"},
+		{"2026-03-06 02:00:01", "", "", "1 to 2 of 2"},
+		{"", "2026-03-06 02:00:01", "", "1 to 4 of 4"},
+		{"", "", " 2026-03-06 02:00:00 UTC", "1 to 60 of 60"},
+		{"", "2026-03-06T03:00:01+01:00", "2026-03-06 02:00", "1 to 2 of 2"},
+		{"", "2026-03-06", "2026-03-06", "1 to 64 of 64"},
+		{"", "yesterday", "", "From (UTC) must be a time such as"},
+		{"", "2026-03-07", "2026-03-06", "To (UTC) is earlier than From (UTC)"},
+	} {
+		b.enter("text", step.text)
+		b.enter("start_time", step.from)
+		b.enter("end_time", step.to)
+		b.press("Show")
+		b.sees(step.want)
+	}
 }

@@ -100,12 +100,13 @@ type access struct {
 }
 
 const (
-	aStep    = `{"episode_id":"EPISODE","action":{"raw_json":"{}"}}`
-	itsWorld = `{"world":{"episode_id":"EPISODE"}}`
-	aCase    = `{"truth_dag":{"nodes":{"A":{"required_artifact":"/a","expected_ioc":"b","type":"IOC_TYPE_USER_ACCOUNT"}}}}`
-	itsRun   = `{"run_id":"RUN"}`
-	itsCase  = `{"case_id":"CASE"}`
-	anIntake = `{"client_name":"a","evidence_paths":["."]}`
+	aStep      = `{"episode_id":"EPISODE","action":{"raw_json":"{}"}}`
+	itsWorld   = `{"world":{"episode_id":"EPISODE"}}`
+	aCase      = `{"truth_dag":{"nodes":{"A":{"required_artifact":"/a","expected_ioc":"b","type":"IOC_TYPE_USER_ACCOUNT"}}}}`
+	itsRun     = `{"run_id":"RUN"}`
+	itsCase    = `{"case_id":"CASE"}`
+	aDismissal = `{"case_id":"CASE","fingerprint":"FINGERPRINT","reason":"ours"}`
+	anIntake   = `{"client_name":"a","evidence_paths":["."]}`
 	// asRequest means that the route's body is the request.
 	asRequest = "="
 )
@@ -225,7 +226,7 @@ func TestEveryCallAndRouteByRoleAndTenant(t *testing.T) {
 	root := t.TempDir()
 	for _, tenant := range []string{"own", "other"} {
 		require.NoError(t, os.Mkdir(filepath.Join(root, tenant), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(root, tenant, "notes"), []byte("nothing"), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(root, tenant, "auth.log"), []byte(guessedLogin), 0o600))
 	}
 	c := startCluster(t, "", "--tenant-rate", "1000000", "--evidence-root", root, "--data-dir", t.TempDir())
 	conn, err := grpc.NewClient(c.grpc, grpc.WithTransportCredentials(insecure.NewCredentials()))
@@ -244,7 +245,9 @@ func TestEveryCallAndRouteByRoleAndTenant(t *testing.T) {
 	owner, made := c.as(tokens[who{"runner", false}]), 0
 	freshNames := func(row access) *strings.Replacer {
 		if strings.Contains(row.request, "CASE") {
-			return strings.NewReplacer("CASE", c.finishedCase(tokens[who{"runner", false}]))
+			id := c.finishedCase(tokens[who{"runner", false}])
+			_, result := c.request(tokens[who{"runner", false}], "GET /case/"+id+"/files/findings.json", "") //nolint:bodyclose // request closes it
+			return strings.NewReplacer("CASE", id, "FINGERPRINT", regexp.MustCompile(`"fingerprint": "(\w+)"`).FindStringSubmatch(result)[1])
 		} else if strings.Contains(row.request, "UNSCORED") {
 			started, err := owner.Environment.Reset(t.Context(), &pb.ResetRequest{})
 			require.NoError(t, err)

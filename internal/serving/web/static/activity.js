@@ -1,7 +1,8 @@
 // What each agent does, in a lane of its own, as it happens.
 
-import { get, path } from "./api.js";
-import { badge, count, empty, fill, h, loading, words } from "./dom.js";
+import { get, path, Refusal } from "./api.js";
+import { isActive } from "./case_session.js";
+import { badge, count, empty, fill, h, loading, route, words } from "./dom.js";
 
 const keptInLane = 300;
 
@@ -42,15 +43,15 @@ function describe({ kind, tool, text, detail, outcome }) {
   return [badge(kind), h("p", "strong", text), h("small", {}, detail)];
 }
 
-/** @param {string} id */
-export function activity(id) {
+/** The lanes of one analysis. @param {string} id @param {number} attempt */
+function newBoard(id, attempt) {
   const element = h("div", {}, loading());
   const board = h("div", "lanes");
   /** @type {Map<string, ReturnType<typeof newLane>>} */
   const lanes = new Map();
   /** @type {Map<string, HTMLElement>} */
   const unanswered = new Map();
-  let cursor = 0;
+  let cursor = 0, isWhole = false;
 
   /** @param {CaseEvent} event */
   const add = (event) => {
@@ -79,10 +80,10 @@ export function activity(id) {
   };
 
   /** @type {(ended: boolean, signal: AbortSignal) => Promise<void>} */
-  const update = async (ended, signal) => {
+  const read = async (ended, signal) => {
     for (;;) {
       /** @type {{events: CaseEvent[], cursor: number}} */
-      const page = await get(path("case", id, "events"), signal, { cursor: String(cursor) });
+      const page = await get(path("case", id, "events"), signal, { attempt: String(attempt), cursor: String(cursor) });
       if (page.cursor === cursor) break;
       const scrolledBack = [...lanes.values()].filter(({ list }) => list.scrollHeight - list.scrollTop - list.clientHeight > 40);
       page.events.forEach(add);
@@ -98,5 +99,49 @@ export function activity(id) {
     }
     if (ended && !lanes.size) fill(element, empty("Nothing was done", h("p", {}, "The analysis stopped before its first step.")));
   };
-  return { element, update };
+  /** @type {(ended: boolean, signal: AbortSignal) => Promise<void>} */
+  const update = async (ended, signal) => {
+    if (isWhole) return;
+    await read(ended, signal).catch((error) => {
+      if (!(error instanceof Refusal && error.status === 404)) throw error;
+      fill(element, empty("No activity was kept", h("p", {}, `The case has no record of what analysis ${attempt} did.`)));
+    });
+    isWhole = ended;
+  };
+  return { attempt, element, update };
+}
+
+/** The analysis that is under way, or else the one that wrote the report. @param {Case} c */
+const mainAttempt = (c) => isActive(c) ? c.attempts : c.report_attempt || c.attempts;
+
+/** @type {(c: Case, attempt: number) => string} */
+function nameOf(c, attempt) {
+  if (attempt === c.report_attempt) return `Analysis ${attempt}, which wrote the report`;
+  return attempt === c.attempts ? `Analysis ${attempt} (${c.phase})` : `Analysis ${attempt}`;
+}
+
+/** Shows the analysis that was asked for or, for 0, the main one. @param {CaseSession} session @param {number} asked */
+export function activity(session, asked) {
+  /** @param {Case} c */
+  const shownIn = (c) => asked || mainAttempt(c);
+  /** @type {ReturnType<typeof newBoard>} */
+  let board;
+  const lanes = session.region("", shownIn, (attempt) => (board = newBoard(session.id, attempt)).element);
+
+  /** @param {Case} c */
+  const choices = (c) => {
+    const attempts = c.attempts > 1 ? new Set([c.report_attempt || c.attempts, c.attempts, shownIn(c)]) : [];
+    return [...attempts].sort((a, b) => a - b).map((attempt) => ({ attempt, name: nameOf(c, attempt), isShown: attempt === shownIn(c) }));
+  };
+  const chooser = session.region(
+    "analyses",
+    choices,
+    (all) =>
+      all.map(({ attempt, name, isShown }) =>
+        isShown ? h("b", {}, name) : h("a", { href: route("cases", session.id, "activity", attempt) }, name)
+      ),
+  );
+  /** @param {AbortSignal} signal */
+  const update = (signal) => board.update(board.attempt < session.current.attempts || !isActive(session.current), signal);
+  return { element: [chooser, lanes], update };
 }

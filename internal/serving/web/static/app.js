@@ -2,10 +2,11 @@
 
 import { get, Refusal, token } from "./api.js";
 import { casePage } from "./case.js";
-import { casesPage, intakePage } from "./cases.js";
+import { casesPage } from "./cases.js";
 import { comparisonPage } from "./comparison.js";
 import { button, empty, field, fill, form, h, heading, loading, problem, words } from "./dom.js";
 import { leaderboardPage } from "./leaderboard.js";
+import { intakePage } from "./intake.js";
 import { playPage } from "./play.js";
 import { ignoreRepeats } from "./repeats.js";
 import { runPage } from "./run.js";

@@ -1,9 +1,11 @@
-// The list of cases, and the intake of a new one.
+// The list of cases, kept up to date.
 
-import { get, post } from "./api.js";
-import { badge, button, count, empty, field, fill, form, h, heading, problem, route, table, when } from "./dom.js";
+import { get, pause } from "./api.js";
+import { isActive } from "./case_session.js";
+import { verdict } from "./case_state.js";
+import { badge, count, empty, fill, h, heading, problem, route, table, when } from "./dom.js";
 
-const off = () => [
+export const casesOff = () => [
   heading("Cases"),
   empty(
     "Cases are off on this server",
@@ -17,110 +19,74 @@ const off = () => [
   ),
 ];
 
+const openLink = () => h("a", { class: "button primary", href: "#/cases/new" }, "Open a case");
+
+/** @param {Case} c */
+const cells = (c) => [
+  [
+    h("a", { href: route("cases", c.case_id) }, c.client_name),
+    h("small", "block clamp", c.sources.map((source) => source.path).join(", ")),
+  ],
+  verdict(c),
+  [badge(c.phase), c.problem && h("small", "block", c.problem)],
+  c.verdict && c.findings_count,
+  h("time", {}, when(c.created_at)),
+];
+
+/** @param {Element} row */
+const addressOf = (row) => row.querySelector("a")?.hash;
+
+/** Touches only the rows and cells that differ, so the focus, a selection and the scroll stay. @type {(shown: Element, wanted: Element) => void} */
+function patchRows(shown, wanted) {
+  const kept = new Set([...wanted.children].map(addressOf));
+  for (const row of [...shown.children]) {
+    if (!kept.has(addressOf(row))) row.remove();
+  }
+  for (const [i, row] of [...wanted.children].entries()) {
+    const old = shown.children[i];
+    if (!old || addressOf(old) !== addressOf(row)) {
+      shown.insertBefore(row, old ?? null);
+      continue;
+    }
+    for (const [column, cell] of [...row.children].entries()) {
+      if (!cell.isEqualNode(old.children[column])) old.children[column].replaceWith(cell);
+    }
+  }
+}
+
 /** @type {Page} */
 export async function casesPage(signal) {
-  if (!/** @type {Health} */ (await get("healthz", signal)).cases_enabled) return off();
-  /** @type {{cases: string[], details: Case[]}} */
-  const { cases, details } = await get("cases", signal);
-  const open = () => h("a", { class: "button primary", href: "#/cases/new" }, "Open a case");
-  if (!cases.length) {
-    return [
-      heading("Cases"),
-      empty("No cases yet", h("p", {}, "Name a disk, a collection or a few logs, and watch the analysis."), open()),
-    ];
-  }
-  const rows = details.map((c) => [
-    [h("a", { href: route("cases", c.case_id) }, c.client_name), h("small", "block", c.sources.map((source) => source.path).join(", "))],
-    badge(c.phase),
-    c.verdict && badge(c.verdict),
-    c.verdict && c.findings_count,
-    h("time", {}, when(c.created_at)),
-  ]);
-  const shown = details.length < cases.length ? `The newest ${details.length} of ` : "";
-  return [
-    heading("Cases", shown + count(cases.length, "case"), open()),
-    table(["Client", "State", "Verdict", "#Findings", "Opened (UTC)"], rows),
-  ];
-}
+  if (!/** @type {Health} */ (await get("healthz", signal)).cases_enabled) return casesOff();
+  const [tally, trouble, list] = [h("span"), h("div"), h("div", "case-list")];
+  const open = openLink();
+  const none = empty("No cases yet", h("p", {}, "Name a disk, a collection or a few logs, and watch the analysis."), openLink());
+  let anyActive = false;
 
-/** Lists the evidence root, a folder at a time. @type {(add: (path: string) => void, signal: AbortSignal) => HTMLElement} */
-function picker(add, signal) {
-  const place = h("div", { class: "picker", role: "group", "aria-label": "Evidence on the server" });
-  /** @type {(folder: string, focus?: boolean) => Promise<void>} */
-  const list = async (folder, focus = true) => {
-    /** @type {(name: string) => Child} */
-    const entry = (name) =>
-      h(
-        "li",
-        {},
-        name.endsWith("/") ? button(name, () => list(folder + name), { class: "link" }) : h("span", {}, name),
-        button("Add", () => add(folder + name), { class: "small", "aria-label": "Add " + name }),
-      );
-    const up = folder && button("Up", () => list(folder.replace(/[^/]*\/$/, "")), { class: "small" });
-    const listing = await get("cases/evidence", signal, { path: folder }).then(
-      ({ names }) => names.length ? h("ul", {}, names.map(entry)) : h("p", "soft", "This folder is empty."),
-      problem,
-    );
-    fill(place, h("header", {}, h("code", {}, folder || "Evidence root"), up), listing);
-    if (focus) place.querySelector("button")?.focus();
+  const update = async () => {
+    /** @type {{cases: string[], details: Case[]}} */
+    const { cases, details } = await get("cases", signal);
+    anyActive = details.some(isActive);
+    open.hidden = cases.length === 0;
+    fill(tally, details.length < cases.length && `The newest ${details.length} of `, cases.length > 0 && count(cases.length, "case"));
+    const wanted = cases.length ? table(["Client", "Verdict", "State", "#Findings", "Opened (UTC)"], details.map(cells)) : none;
+    const [shownRows, wantedRows] = [list, wanted].map((element) => element.querySelector("tbody"));
+    if (shownRows && wantedRows) patchRows(shownRows, wantedRows);
+    else if (!wanted.isConnected) fill(list, wanted);
   };
-  list("", false);
-  return place;
-}
-
-/** @type {Page} */
-export async function intakePage(signal) {
-  /** @type {Health} */
-  const health = await get("healthz", signal);
-  if (!health.cases_enabled) return off();
-  await get("v1/caller", signal); // so that a token is asked for before the form is filled in
-  const paths = h("textarea", { name: "paths", rows: 3, required: true, class: "mono", spellcheck: "false" });
-  /** @param {string} path */
-  const add = (path) => paths.value = [...new Set([...paths.value.split("\n").filter(Boolean), path])].join("\n");
-  /** @param {Record<string, string>} values */
-  const send = async ({ paths, year, models, ...said }) => {
-    /** @type {Case} */
-    const opened = await post("case/new", { ...said, evidence_paths: paths.split("\n"), year: Number(year), rules_only: !models });
-    location.assign(route("cases", opened.case_id, "activity"));
+  // With nothing active it still looks now and then, since another tab may open, rerun or delete a case.
+  const follow = async () => {
+    for (;;) {
+      await pause(anyActive ? 1000 : 4000);
+      if (signal.aborted) return;
+      try {
+        await update();
+        fill(trouble);
+      } catch (error) {
+        if (!trouble.firstChild) fill(trouble, problem(error));
+      }
+    }
   };
-  /** @type {(name: string, more?: object) => HTMLElement} */
-  const input = (name, more) => h("input", { name, maxlength: 200, ...more });
-  const story = h(
-    "div",
-    "stack",
-    field("Client", input("client_name", { required: true, "data-focus": true })),
-    h("div", "pair", field("Industry", input("industry")), field("Suspected date", input("suspected_breach_date"))),
-    field(
-      "What is known",
-      h("textarea", { name: "context", rows: 7, maxlength: 20000 }),
-      "In plain words. It goes in the case's notes, and models are told it.",
-    ),
-    h(
-      "div",
-      "pair",
-      field("Time zone", input("zone", { placeholder: "The evidence's own" }), "Such as Europe/Berlin"),
-      field(
-        "Year",
-        input("year", { type: "number", min: 1970, max: 9999, placeholder: "By each file's time" }),
-        "Of logs whose lines have none",
-      ),
-    ),
-  );
-  const evidence = h(
-    "div",
-    "stack",
-    field("Evidence", paths, "One path a line, below the evidence root. It is only read."),
-    picker(add, signal),
-  );
-  const models = health.models_enabled &&
-    h(
-      "label",
-      "check",
-      h("input", { type: "checkbox", name: "models", checked: true }),
-      "Let models follow the leads. This sends evidence to their provider.",
-    );
-  return [
-    heading("Open a case", "The analysis starts at once."),
-    form("card stack", send, h("div", "halves", story, evidence), models, h("div", {}, h("button", "primary", "Start the analysis"))),
-  ];
+  await update();
+  follow();
+  return [heading("Cases", tally, open), trouble, list];
 }

@@ -5,59 +5,79 @@ import { button, empty, field, fill, form, h, loading, problem, table, when } fr
 
 const pageSize = 200;
 
-/** @type {(id: string, at: string, signal: AbortSignal) => Child} */
-export function timeline(id, at, signal) {
-  const [rows, place] = [h("div", "timeline", loading()), h("span", { class: "soft", role: "status" })];
-  let query = "", offset = 0, total = 0, latest = 0;
+/** @param {string} word */
+const shellWord = (word) => /^[\w/.+:@=,-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
-  /** @type {(from: number, around?: string) => Promise<void>} */
-  const load = async (from, around = "") => {
+/** The command that gives every record, with times read as the report read them. @param {Case} c */
+function wholeTimelineCommand({ sources, report_settings }) {
+  const { zone, year } = report_settings ?? {};
+  const paths = sources.map(({ path }) => path.startsWith("-") ? "./" + path : path);
+  const flags = [zone ? ["--tz", zone] : [], year ? ["--year", String(year)] : []].flat();
+  return ["postmortem timeline", ...[...paths, ...flags].map(shellWord), "--out ~/timeline.jsonl"].join(" ");
+}
+
+/** @type {(c: Case, truncated: boolean) => Child} */
+const scopeNotice = (c, truncated) =>
+  h(
+    "p",
+    { class: "notice", "data-tone": truncated && "partial" },
+    truncated
+      ? [h("b", {}, "This timeline was cut. "), "Too much happened around the findings, so it has only the records nearest to them. "]
+      : "This timeline has only the records around the findings. ",
+    "To get every record, run this in the evidence root on the server: ",
+    h("code", {}, wholeTimelineCommand(c)),
+  );
+
+/** The server's filter searches this same text: see shownText in timeline.go. @type {(r: TimelineRecord, around: string) => Child[]} */
+const row = (r, around) => [
+  h(around && when(r.datetime) === when(around) ? "mark" : "time", "mono", when(r.datetime)),
+  r.host,
+  [r.parser, h("small", "block", r.parser === "filestat" ? r.timestamp_desc : `${r.path} @${r.offset}`)],
+  h("code", {}, r.message),
+];
+
+/** @type {(c: Case, at: string, signal: AbortSignal) => Child} */
+export function timeline(c, at, signal) {
+  const [scope, rows, place] = [h("div"), h("div", "timeline", loading()), h("span", { class: "soft", role: "status" })];
+  /** The filter of the rows that are shown. @type {Record<string, string>} */
+  let shown = {};
+  let offset = 0, total = 0, latest = 0;
+
+  /** @type {(filter: Record<string, string>, from: number, around?: string) => Promise<void>} */
+  const load = async (filter, from, around = "") => {
     const asked = ++latest;
-    /** @type {{records: TimelineRecord[], offset: number, total: number}} */
-    const page = await get(path("case", id, "timeline"), signal, { query, offset: String(Math.max(0, from)), around });
+    /** @type {TimelinePage} */
+    const page = await get(path("case", c.case_id, "timeline"), signal, { ...filter, offset: String(Math.max(0, from)), around });
     if (asked !== latest) return;
     ({ offset, total } = page);
+    shown = filter;
     const end = offset + page.records.length;
     [earlier.ariaDisabled, onwards.ariaDisabled] = [String(offset === 0), String(end === total)];
+    fill(scope, scopeNotice(c, page.truncated));
     fill(place, total > 0 && `${(offset + 1).toLocaleString("en")} to ${end.toLocaleString("en")} of ${total.toLocaleString("en")}`);
-    /** @param {TimelineRecord} r */
-    const row = (r) => [
-      h(around && when(r.datetime) === when(around) ? "mark" : "time", "mono", when(r.datetime)),
-      [r.parser, h("small", "block", r.parser === "filestat" ? r.timestamp_desc : `${r.path} @${r.offset}`)],
-      h("code", {}, r.message),
-    ];
-    const none = query ? "No record holds that text" : "The timeline is empty";
+    const none = Object.values(filter).some(Boolean) ? "No record matches" : "The timeline is empty";
     fill(
       rows,
       total
-        ? table(["Time (UTC)", "Source", "Record"], page.records.map(row))
-        : empty(none, h("p", {}, "It holds the records around the findings.")),
+        ? table(["Time (UTC)", "Host", "Source", "Record"], page.records.map((r) => row(r, around)))
+        : empty(none, h("p", {}, "Only the records around the findings are here. The evidence may have others.")),
     );
   };
   /** @type {(from: number, around?: string) => unknown} */
-  const go = (from, around) => load(from, around).catch((error) => fill(rows, problem(error)));
+  const go = (from, around) => load(shown, from, around).catch((error) => fill(rows, problem(error)));
   const earlier = button("Earlier", () => offset > 0 && go(offset - pageSize));
   const onwards = button("Later", () => offset + pageSize < total && go(offset + pageSize));
   go(0, at);
 
-  /** @param {Record<string, string>} values */
-  const search = (values) => {
-    query = values.query;
-    return load(0, values.around && new Date(values.around + "Z").toISOString());
-  };
+  /** A text field, since one for dates takes no pasted time. @param {string} name */
+  const timeInput = (name) => h("input", { name, class: "time", placeholder: "YYYY-MM-DD hh:mm:ss", autocomplete: "off" });
   const filters = form(
     "row",
-    search,
-    field("Holds the text", h("input", { name: "query", type: "search", placeholder: "An address, account or path" })),
-    field("From (UTC)", h("input", { name: "around", type: "datetime-local", step: 1, value: at.slice(0, 19) })),
+    (filter) => load(filter, 0),
+    field("Shows the text", h("input", { name: "text", type: "search", placeholder: "An address, account, path, host or time" })),
+    field("From (UTC)", timeInput("start_time")),
+    field("To (UTC)", timeInput("end_time")),
     h("button", {}, "Show"),
-  );
-  const scope = h(
-    "p",
-    "notice",
-    "These are the records around the findings, and not all that there are. For all, run ",
-    h("code", {}, "postmortem timeline"),
-    " on the evidence.",
   );
   return [scope, h("div", "toolbar", filters, h("div", "tools", place, earlier, onwards)), rows];
 }

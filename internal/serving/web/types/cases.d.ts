@@ -8,7 +8,6 @@ interface Health {
 interface Case {
   case_id: string;
   client_name: string;
-  context: string;
   sources: { path: string; type: string }[];
   phase: string;
   problem: string;
@@ -20,7 +19,36 @@ interface Case {
   findings_count: number;
   created_at: string;
   files: string[];
+  settings: CaseSettings;
+  report_settings: CaseSettings | null;
+  dismissals: CaseDismissal[];
+  pending_dismissals: number;
+  applying_dismissals: boolean;
 }
+
+interface CaseSettings {
+  context: string;
+  zone: string;
+  year: number;
+  rules_only: boolean;
+}
+
+interface CaseDismissal {
+  fingerprint: string;
+  title: string;
+  reason: string;
+  dismissed_at: string;
+  state: "pending" | "applied" | "unmatched" | "restoring";
+}
+
+interface TimelinePage {
+  records: TimelineRecord[];
+  offset: number;
+  total: number;
+  truncated: boolean;
+}
+
+type CaseSession = import("../static/case_session.js").CaseSession;
 
 type CaseEvent = Record<"time" | "kind" | "agent" | "call_id" | "tool" | "text" | "detail" | "outcome", string>;
 type TimelineRecord = Record<"datetime" | "timestamp_desc" | "message" | "parser" | "host" | "path" | "offset", string>;

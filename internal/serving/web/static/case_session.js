@@ -1,0 +1,89 @@
+// A case as this tab last saw it, and the parts of the page that follow it.
+
+import { get, path, post } from "./api.js";
+import { fill, h } from "./dom.js";
+
+/** @param {Case} c */
+export const isActive = (c) => c.phase === "queued" || c.phase === "running";
+
+export class CaseSession {
+  /** @type {((c: Case) => void)[]} */
+  #watchers = [];
+  #changesMade = 0;
+
+  /** @param {Case} current @param {Health} server */
+  constructor(current, server) {
+    this.id = current.case_id;
+    this.current = current;
+    this.server = server;
+  }
+
+  /** @param {Case} c */
+  #show(c) {
+    this.current = c;
+    for (const watcher of this.#watchers) watcher(c);
+  }
+
+  /** @param {AbortSignal} signal */
+  async poll(signal) {
+    const before = this.#changesMade;
+    /** @type {Case} */
+    const c = await get(path("case", this.id, "status"), signal);
+    // This answer may be older than that to a change which was made meanwhile.
+    if (before === this.#changesMade) this.#show(c);
+  }
+
+  /** @param {"cancel" | "rerun" | "dismiss" | "restore"} verb @param {object} request */
+  async change(verb, request) {
+    /** @type {Case} */
+    const c = await post(path("case", this.id, verb), request);
+    this.#changesMade++;
+    this.#show(c);
+  }
+
+  /** The server refuses these if another analysis was started since this tab last looked. @param {Partial<CaseSettings>} settings */
+  rerun(settings = {}) {
+    return this.change("rerun", { ...settings, attempt: this.current.attempts });
+  }
+
+  cancel() {
+    return this.change("cancel", { attempt: this.current.attempts });
+  }
+
+  /**
+   * Calls back at once, and again whenever the chosen part of the case changes.
+   * @template Part
+   * @param {(c: Case) => Part} choose
+   * @param {(part: Part) => void} onChange
+   */
+  watch(choose, onChange) {
+    let last = "";
+    /** @param {Case} c */
+    const watcher = (c) => {
+      const part = choose(c), text = JSON.stringify([part]);
+      if (text === last) return;
+      last = text;
+      onChange(part);
+    };
+    this.#watchers.push(watcher);
+    watcher(this.current);
+  }
+
+  /**
+   * Makes an element that is drawn again whenever the chosen part of the case changes.
+   * The focus then goes to the element itself, so that a second Enter never presses a control that has just appeared.
+   * @template Part
+   * @param {string} kind Its class.
+   * @param {(c: Case) => Part} choose
+   * @param {(part: Part) => Child} draw
+   */
+  region(kind, choose, draw) {
+    const element = h("div", { class: "region " + kind, tabindex: -1 });
+    this.watch(choose, (part) => {
+      const hadFocus = element.contains(document.activeElement);
+      fill(element, draw(part));
+      if (hadFocus) element.focus({ preventScroll: true });
+    });
+    return element;
+  }
+}
