@@ -33,6 +33,7 @@ func TestStartOpensOneCaseHoweverItIsPressed(t *testing.T) {
 	opened := func() int { return len(list(w.object("GET /cases", "")["cases"])) }
 
 	b.visit(link.url + "#/cases/new")
+	b.resize(phoneWidth)
 	b.fillInIntake("Clicked")
 	b.enter("zone", "Mars/Olympus")
 	b.press("Start the analysis")
