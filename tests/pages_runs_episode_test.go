@@ -103,6 +103,8 @@ func TestAStepShowsAFactOnlyIfItsOutputHasTheWholeValue(t *testing.T) {
 		{address, "SEARCH\nfrom 10.0.0.1.", true},
 		{address, "SEARCH\nfrom 10.0.0.12 and 110.0.0.1", false},
 		{address, `SEARCH "10.0.0.1": no line matched`, false},
+		{"/hosts/db-1/tmp/x", "SEARCH\n* * * * * /tmp/x", true},
+		{"/hosts/db-1/tmp/x", "SEARCH\n/hosts/web-2/tmp/x /var/tmp/x", false},
 		{moment, "SEARCH\nMar  4 05:06:07 web sshd", true},
 		{moment, "SEARCH\n[04/Mar/2025:05:06:07 +0000]", true},
 		{moment, "SEARCH\naudit(1741064767.120:9)", true},

@@ -132,7 +132,19 @@ func TestTheMeansOfRunsWithManyTasksFitOnAPhone(t *testing.T) {
 	for _, rank := range b.ranksOf(0) {
 		b.inSight(strings.Fields(rank)[2])
 	}
+	b.sees("2 worlds of each of noisy_entry@1, stealthy_persistence@1")
+	assert.Equal(t, true, b.eval(`(box => box.scrollWidth <= box.clientWidth)(document.querySelector(".scroll"))`), "six tasks fit on a wide screen")
 	b.look("ranked-wide")
+}
+
+func TestRunsUnderOtherRulesOrOfAnotherVersionAreNotRankedTogether(t *testing.T) {
+	t.Parallel()
+	b, classic := openTab(t), runFile(t, "classic", "--task noisy_entry")
+	newer := writeFile(t, strings.ReplaceAll(readFile(t, classic), "noisy_entry@1", "noisy_entry@2"))
+	b.visit(startView(t, classic, runFile(t, "strict", "--task noisy_entry --rules strict"), newer))
+	assert.Equal(t, []string{"classic 1.000"}, b.ranksOf(0))
+	b.sees("baseline (strict): different rules", "different tasks or task versions")
+	assert.Contains(t, postmortem(t, "compare", classic, newer).stderr, "B played another version, noisy_entry@2.")
 }
 
 func TestFilesOfOneNameAreToldApart(t *testing.T) {

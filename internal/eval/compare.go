@@ -43,7 +43,7 @@ func pair(a, b *Run) (*pairing, error) {
 	if len(p.worlds) > 0 {
 		return p, nil
 	}
-	message := "the runs have no scored world in common: pairs need the same task, version, seed and rules"
+	message := "the runs have no scored world in common: pairs need the same task, version, seed and rules."
 	for _, left := range leftOut(p.a, p.b) {
 		message += "\n" + left.String()
 	}

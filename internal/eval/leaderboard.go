@@ -104,8 +104,8 @@ func (b *leaderboard) whyWithout(run *indexedRun) string {
 }
 
 func (run *indexedRun) hasOtherRulesFor(world worldID) bool {
-	at := slices.IndexFunc(run.worlds, func(own worldID) bool { return own.task == world.task })
-	return at >= 0 && run.worlds[at].rules != world.rules
+	rules, isScored := run.rules[world.task]
+	return isScored && rules != world.rules
 }
 
 // title gives the range of the shared seeds.

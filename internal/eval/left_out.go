@@ -64,9 +64,9 @@ func unsharedSeeds(runs []*indexedRun) map[string]map[int64]bool {
 func differingRules(runs []*indexedRun, task string) []string {
 	var rules, uses []string
 	for _, run := range runs {
-		if at := slices.IndexFunc(run.worlds, func(world worldID) bool { return world.task == task }); at >= 0 {
-			rules = append(rules, run.worlds[at].rules)
-			uses = append(uses, fmt.Sprintf("the %s rules in %s", run.worlds[at].rules, run.name))
+		if own, isScored := run.rules[task]; isScored {
+			rules = append(rules, own)
+			uses = append(uses, fmt.Sprintf("the %s rules in %s", own, run.name))
 		}
 	}
 	if len(slices.Compact(rules)) < 2 {

@@ -42,14 +42,17 @@ type indexedRun struct {
 	scored map[worldID][]int
 	// worlds are the keys of scored, by the run's order of tasks and then by seed.
 	worlds []worldID
+	// rules names those of each task that has a score.
+	rules map[string]string
 }
 
 func index(run *Run, name string) *indexedRun {
-	indexed := &indexedRun{Run: run, name: name, scored: map[worldID][]int{}}
+	indexed := &indexedRun{Run: run, name: name, scored: map[worldID][]int{}, rules: map[string]string{}}
 	byTask := map[string][]int{}
 	for position, o := range run.Outcomes {
 		if o.Score != nil {
 			byTask[o.Task] = append(byTask[o.Task], position)
+			indexed.rules[o.Task] = o.Rules
 		}
 	}
 	for _, task := range run.Tasks {

@@ -16,11 +16,14 @@ function timePatterns(time) {
   ];
 }
 
+/** A site's key names the host of a file or an account, and that host's own records do not. @param {KeyNode} node */
+const withoutHost = ({ type, expected_ioc }) => expected_ioc.replace(type === "IOC_TYPE_USER_ACCOUNT" ? /@.*/ : /^\/hosts\/[^/]+/, "");
+
 /** Matches whole values only, so that 10.0.0.1 is not found in 10.0.0.12. @param {KeyNode} node */
 function patternOf(node) {
   const time = new Date(node.expected_ioc);
   if (node.type === "IOC_TYPE_EVENT_TIMESTAMP" && !isNaN(time.getTime())) return `(?<!\\d)(?:${timePatterns(time).join("|")})(?!\\d)`;
-  const spellings = [node.expected_ioc, ...node.equal_forms].filter(Boolean).map(literal);
+  const spellings = [node.expected_ioc, ...node.equal_forms, withoutHost(node)].filter(Boolean).map(literal);
   return `(?<![\\w.-])(?:${spellings.join("|")})(?![\\w-]|\\.\\w)`;
 }
 
@@ -62,7 +65,7 @@ const mostStepLinks = 6;
 
 /** @type {(fact: Fact, goTo: (step: number) => void) => Child} */
 function stepLinks({ shownAt }, goTo) {
-  if (!shownAt.length) return "Not found in any step's output";
+  if (!shownAt.length) return "In no step's output as plain text";
   /** @param {number} number */
   const link = (number) => [" ", button(String(number), () => goTo(number), { class: "link", "aria-label": `Go to step ${number}` })];
   const more = shownAt.length - mostStepLinks;

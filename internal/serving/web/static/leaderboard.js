@@ -91,14 +91,24 @@ function unrankedList(unranked, find) {
   return groups.length > 0 && h("div", "notice", h("h3", {}, "Not in this table"), h("ul", "plain", groups.map(item)));
 }
 
+/** Names together the tasks that have as many worlds and the same rules. @param {TaskResult[]} results */
+function sharedWork(results) {
+  /** @param {TaskResult[]} alike */
+  const spell = (alike) => {
+    const [{ worlds, rules }, tasks] = [alike[0], alike.map((result) => result.task).join(", ")];
+    return `${count(worlds, "world")} of ${alike.length > 1 ? "each of " : ""}${tasks} (${rules} rules)`;
+  };
+  return [...Map.groupBy(results, ({ worlds, rules }) => `${worlds} ${rules}`).values()].map(spell).join("; ");
+}
+
 /** @type {(board: Leaderboard, find: FindRun) => Child} */
 function fileBoard(board, find) {
-  const shared = board.entries[0].results.map(({ task, worlds, rules }) => `${count(worlds, "world")} of ${task} (${rules} rules)`);
+  const { results } = board.entries[0];
   return section(
     board.title,
     h("p", {}, basisOf(board)),
     ranking(board.entries, find),
-    shared.length > 0 && [barsNote(), h("p", "soft", `The mean is over ${shared.join(", ")}.`)],
+    results.length > 0 && [barsNote(), h("p", "soft", `The mean is over ${sharedWork(results)}.`)],
     leftOut(board.left_out),
     unrankedList(board.unranked, find),
   );
