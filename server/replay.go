@@ -95,37 +95,45 @@ func (s *replayService) MarkCase(ctx context.Context, request *pb.MarkCaseReques
 	if err != nil {
 		return nil, err
 	}
-	options, actions, err := playOf(ctx, request, record, world.Task)
-	if err != nil {
-		return nil, err
+	var marks *pb.CaseMarks
+	switch describesPlay := len(request.Actions) > 0 || request.Rules != 0 || request.Shell; {
+	case record.ID == "":
+		marks, err = markGiven(ctx, world, request)
+	case describesPlay:
+		err = invalid(errors.New("with an episode_id, leave actions, rules and shell unset"))
+	default:
+		marks, err = markStored(ctx, world, record)
 	}
-	marks, err := markCase(ctx, world, options, actions)
 	return &pb.MarkCaseResponse{Marks: marks}, err
 }
 
-// playOf gives how the episode was played: as it is stored, or else as the request says.
-func playOf(ctx context.Context, request *pb.MarkCaseRequest, record *store.Episode, task *worldgen.Task) (env.Options, []env.Action, error) {
-	if record.ID != "" {
-		if describesPlay := len(request.Actions) > 0 || request.Rules != 0 || request.Shell; describesPlay {
-			return env.Options{}, nil, invalid(errors.New("with an episode_id, leave actions, rules and shell unset"))
-		}
-		actions, err := actionsOf(ctx, record)
-		return record.Options, actions, err
+func markStored(ctx context.Context, world *worldgen.World, record *store.Episode) (*pb.CaseMarks, error) {
+	actions, err := actionsOf(ctx, record)
+	if err != nil || len(actions) == 0 {
+		return nil, err
 	}
-	rules, rulesErr := rulesFromProto(request.Rules)
-	options, optionsErr := env.Options{Rules: rules, Feedback: env.Terminal, Shell: request.Shell}.For(task)
-	if err := errors.Join(rulesErr, optionsErr); err != nil {
-		return env.Options{}, nil, invalid(err)
+	state, err := latestStateUpTo(record, len(actions)-1)
+	if err != nil {
+		return nil, err
 	}
-	decode := func(action *pb.ForensicAction) env.Action {
-		return actionFromProto(action, offerOf(task, options)).Checked()
-	}
-	return options, convertAll(request.Actions, decode), nil
+	return markCase(ctx, world, state, actions[state.Steps():])
 }
 
-// markCase gives nil if the episode submitted no case. The actions have been checked.
-func markCase(ctx context.Context, world *worldgen.World, options env.Options, actions []env.Action) (_ *pb.CaseMarks, err error) {
-	state, _ := env.Start(world, options)
+func markGiven(ctx context.Context, world *worldgen.World, request *pb.MarkCaseRequest) (*pb.CaseMarks, error) {
+	rules, rulesErr := rulesFromProto(request.Rules)
+	options, optionsErr := env.Options{Rules: rules, Feedback: env.Terminal, Shell: request.Shell}.For(world.Task)
+	if err := errors.Join(rulesErr, optionsErr); err != nil {
+		return nil, invalid(err)
+	}
+	decode := func(action *pb.ForensicAction) env.Action {
+		return actionFromProto(action, offerOf(world.Task, options)).Checked()
+	}
+	start, _ := env.Start(world, options)
+	return markCase(ctx, world, start, convertAll(request.Actions, decode))
+}
+
+// markCase plays checked actions until one submits a case. It gives nil if none does.
+func markCase(ctx context.Context, world *worldgen.World, state env.Episode, actions []env.Action) (_ *pb.CaseMarks, err error) {
 	for _, action := range actions {
 		if state.Done() {
 			break

@@ -112,6 +112,7 @@ func (s *runService) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisod
 		return nil, err
 	}
 	reply := &pb.GetRunEpisodeResponse{Episode: runEpisodeToProto(&records[0]), First: resultToProto(&results[0]), Actions: historyToProto(actions)}
+	reply.Rules = protoRules[records[0].Options.Rules]
 	for i := range results[1:] {
 		reply.Results = append(reply.Results, resultToProto(&results[1+i]))
 	}
@@ -121,6 +122,9 @@ func (s *runService) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisod
 			return nil, err
 		}
 		reply.TruthDag = truthToProto(world)
+		if reply.Marks, err = markStored(ctx, world, &records[0]); err != nil {
+			return nil, err
+		}
 	} else {
 		reply.NoTruthReason = callerOf(ctx).whyNoTruth()
 	}

@@ -58,7 +58,7 @@ func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
 		}
 		b.visit(next.(string))
 	}
-	b.sees("CASE intrusion_medium", "The answer key", "Missed")
+	b.sees("CASE intrusion_medium", "The answer key", "Missed", "The strict rules add")
 	b.press("Brief")
 	b.key(keyEnd)
 	b.sees("SUBMIT: Case filed")

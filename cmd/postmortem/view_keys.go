@@ -13,6 +13,7 @@ import (
 
 	"github.com/postmortem/postmortem/client"
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/eval"
 	"github.com/postmortem/postmortem/internal/serving/rpc"
 	"github.com/postmortem/postmortem/worldgen"
 )
@@ -40,8 +41,8 @@ func (k *answerKeys) close(ctx context.Context) {
 }
 
 // truth is an eval.TruthSource.
-func (k *answerKeys) truth(ctx context.Context, worldKeyID string, world *pb.WorldRef) (_ *pb.TruthDAG, whyNot string) {
-	grader := k.plain
+func (k *answerKeys) truth(ctx context.Context, worldKeyID string, play *pb.MarkCaseRequest) (_ *eval.AnswerKey, whyNot string) {
+	grader, world := k.plain, play.World
 	if worldKeyID != "" {
 		grader = k.keyed
 	}
@@ -67,7 +68,11 @@ func (k *answerKeys) truth(ctx context.Context, worldKeyID string, world *pb.Wor
 	if err != nil {
 		return nil, cannotMakeKey(err)
 	}
-	return key.TruthDag, ""
+	marked, err := grader.Replay.MarkCase(ctx, play)
+	if err != nil {
+		return nil, cannotMakeKey(err)
+	}
+	return &eval.AnswerKey{Truth: key.TruthDag, Marks: marked.Marks}, ""
 }
 
 func isTask(pinned string) func(*pb.Task) bool {

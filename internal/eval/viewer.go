@@ -23,7 +23,13 @@ type Viewer struct {
 }
 
 // TruthSource gives a world's answer key, or else sentences that tell the caller why not.
-type TruthSource func(ctx context.Context, worldKeyID string, world *pb.WorldRef) (_ *pb.TruthDAG, whyNot string)
+type TruthSource func(ctx context.Context, worldKeyID string, play *pb.MarkCaseRequest) (_ *AnswerKey, whyNot string)
+
+// AnswerKey is a world's truth, and the marks of a case that was submitted in it, if one was.
+type AnswerKey struct {
+	Truth *pb.TruthDAG
+	Marks *pb.CaseMarks
+}
 
 // NewViewer serves the runs in the order given.
 func NewViewer(runs []*Run, truth TruthSource) *Viewer {

@@ -70,26 +70,36 @@ func (v *Viewer) GetRunEpisode(ctx context.Context, request *pb.GetRunEpisodeReq
 		}
 		reply.Actions, reply.Results = append(reply.Actions, recorded), append(reply.Results, resultProto(step.Result))
 	}
-	reply.TruthDag, reply.NoTruthReason = v.truthOf(ctx, run.Run, job, reply.Results)
+	reply.Rules, _ = dialect.Parse[pb.Rules]("rules", played.Rules) // unknown rules are left unspecified
+	key, whyNot := v.answerKeyOf(ctx, run.Run, job, reply)
+	if key != nil {
+		reply.TruthDag, reply.Marks = key.Truth, key.Marks
+	}
+	reply.NoTruthReason = whyNot
 	return reply, nil
 }
 
-func (v *Viewer) truthOf(ctx context.Context, run *Run, job Job, results []*pb.StepResult) (_ *pb.TruthDAG, whyNot string) {
+func (v *Viewer) answerKeyOf(ctx context.Context, run *Run, job Job, played *pb.GetRunEpisodeResponse) (_ *AnswerKey, whyNot string) {
 	if run.Run != "" {
 		return nil, "This file is a copy of the scored run " + run.Run + ", whose worlds only its server can make. " +
 			"For the answer key, open that run on the server with a grader's token."
 	}
-	truth, whyNot := v.truth(ctx, run.WorldKeyID, run.world(job))
-	if truth == nil || len(results) == 0 {
-		return truth, whyNot
+	play := &pb.MarkCaseRequest{World: run.world(job), Rules: played.Rules, Shell: run.Shell}
+	for _, recorded := range played.Actions {
+		play.Actions = append(play.Actions, cmp.Or(recorded.Action, new(pb.ForensicAction)))
+	}
+	key, whyNot := v.truth(ctx, run.WorldKeyID, play)
+	results := played.Results
+	if key == nil || len(results) == 0 {
+		return key, whyNot
 	}
 	for id := range results[len(results)-1].GetReport().GetBreakdown() {
-		if truth.Nodes[id] == nil {
+		if key.Truth.Nodes[id] == nil {
 			return nil, "The task " + job.Task + " here is not the one that was played: its answer key has other facts. " +
 				"Give postmortem view the --tasks folder that the run had."
 		}
 	}
-	return truth, ""
+	return key, ""
 }
 
 // resultProto goes through JSON, in which the dialect and the messages name their fields alike.

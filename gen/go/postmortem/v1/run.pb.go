@@ -1962,6 +1962,10 @@ type GetRunEpisodeResponse struct {
 	TruthDag *TruthDAG `protobuf:"bytes,5,opt,name=truth_dag,json=truthDag,proto3" json:"truth_dag,omitempty"`
 	// If truth_dag is unset: why, and how to get it, in sentences.
 	NoTruthReason string `protobuf:"bytes,6,opt,name=no_truth_reason,json=noTruthReason,proto3" json:"no_truth_reason,omitempty"`
+	// The rules that it was played under.
+	Rules Rules `protobuf:"varint,7,opt,name=rules,proto3,enum=postmortem.v1.Rules" json:"rules,omitempty"`
+	// What became of each part of its case. Set only with truth_dag, if it submitted one.
+	Marks         *CaseMarks `protobuf:"bytes,8,opt,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2036,6 +2040,20 @@ func (x *GetRunEpisodeResponse) GetNoTruthReason() string {
 		return x.NoTruthReason
 	}
 	return ""
+}
+
+func (x *GetRunEpisodeResponse) GetRules() Rules {
+	if x != nil {
+		return x.Rules
+	}
+	return Rules_RULES_UNSPECIFIED
+}
+
+func (x *GetRunEpisodeResponse) GetMarks() *CaseMarks {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
 }
 
 // Asks for a page of a run to be graded again.
@@ -3045,14 +3063,16 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"I\n" +
 	"\x14GetRunEpisodeRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
-	"\bposition\x18\x02 \x01(\x05R\bposition\"\xc9\x02\n" +
+	"\bposition\x18\x02 \x01(\x05R\bposition\"\xa5\x03\n" +
 	"\x15GetRunEpisodeResponse\x123\n" +
 	"\aepisode\x18\x01 \x01(\v2\x19.postmortem.v1.RunEpisodeR\aepisode\x12/\n" +
 	"\x05first\x18\x02 \x01(\v2\x19.postmortem.v1.StepResultR\x05first\x127\n" +
 	"\aactions\x18\x03 \x03(\v2\x1d.postmortem.v1.RecordedActionR\aactions\x123\n" +
 	"\aresults\x18\x04 \x03(\v2\x19.postmortem.v1.StepResultR\aresults\x124\n" +
 	"\ttruth_dag\x18\x05 \x01(\v2\x17.postmortem.v1.TruthDAGR\btruthDag\x12&\n" +
-	"\x0fno_truth_reason\x18\x06 \x01(\tR\rnoTruthReason\"I\n" +
+	"\x0fno_truth_reason\x18\x06 \x01(\tR\rnoTruthReason\x12*\n" +
+	"\x05rules\x18\a \x01(\x0e2\x14.postmortem.v1.RulesR\x05rules\x12.\n" +
+	"\x05marks\x18\b \x01(\v2\x18.postmortem.v1.CaseMarksR\x05marks\"I\n" +
 	"\x11RegradeRunRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1d\n" +
 	"\n" +
@@ -3211,6 +3231,8 @@ var file_postmortem_v1_run_proto_goTypes = []any{
 	(*StepResult)(nil),              // 43: postmortem.v1.StepResult
 	(*RecordedAction)(nil),          // 44: postmortem.v1.RecordedAction
 	(*TruthDAG)(nil),                // 45: postmortem.v1.TruthDAG
+	(Rules)(0),                      // 46: postmortem.v1.Rules
+	(*CaseMarks)(nil),               // 47: postmortem.v1.CaseMarks
 }
 var file_postmortem_v1_run_proto_depIdxs = []int32{
 	40, // 0: postmortem.v1.Suite.settings:type_name -> postmortem.v1.Suite.SettingsEntry
@@ -3237,46 +3259,48 @@ var file_postmortem_v1_run_proto_depIdxs = []int32{
 	44, // 21: postmortem.v1.GetRunEpisodeResponse.actions:type_name -> postmortem.v1.RecordedAction
 	43, // 22: postmortem.v1.GetRunEpisodeResponse.results:type_name -> postmortem.v1.StepResult
 	45, // 23: postmortem.v1.GetRunEpisodeResponse.truth_dag:type_name -> postmortem.v1.TruthDAG
-	35, // 24: postmortem.v1.TallyRunResponse.tallies:type_name -> postmortem.v1.Tally
-	34, // 25: postmortem.v1.TallyRunResponse.families:type_name -> postmortem.v1.FamilyTally
-	39, // 26: postmortem.v1.CompareRunsResponse.tasks:type_name -> postmortem.v1.TaskComparison
-	39, // 27: postmortem.v1.CompareRunsResponse.overall:type_name -> postmortem.v1.TaskComparison
-	38, // 28: postmortem.v1.CompareRunsResponse.differences:type_name -> postmortem.v1.WorldDifference
-	39, // 29: postmortem.v1.CompareRunsResponse.evictions:type_name -> postmortem.v1.TaskComparison
-	24, // 30: postmortem.v1.CompareRunsResponse.left_out:type_name -> postmortem.v1.LeftOut
-	4,  // 31: postmortem.v1.RunService.CreateSuite:input_type -> postmortem.v1.CreateSuiteRequest
-	6,  // 32: postmortem.v1.RunService.GetSuite:input_type -> postmortem.v1.GetSuiteRequest
-	8,  // 33: postmortem.v1.RunService.ListSuites:input_type -> postmortem.v1.ListSuitesRequest
-	10, // 34: postmortem.v1.RunService.CloseSuite:input_type -> postmortem.v1.CloseSuiteRequest
-	12, // 35: postmortem.v1.RunService.CreateRun:input_type -> postmortem.v1.CreateRunRequest
-	14, // 36: postmortem.v1.RunService.TakeEpisode:input_type -> postmortem.v1.TakeEpisodeRequest
-	16, // 37: postmortem.v1.RunService.EndRun:input_type -> postmortem.v1.EndRunRequest
-	18, // 38: postmortem.v1.RunService.GetRun:input_type -> postmortem.v1.GetRunRequest
-	20, // 39: postmortem.v1.RunService.ListRuns:input_type -> postmortem.v1.ListRunsRequest
-	26, // 40: postmortem.v1.RunService.ListRunEpisodes:input_type -> postmortem.v1.ListRunEpisodesRequest
-	28, // 41: postmortem.v1.RunService.GetRunEpisode:input_type -> postmortem.v1.GetRunEpisodeRequest
-	30, // 42: postmortem.v1.RunService.RegradeRun:input_type -> postmortem.v1.RegradeRunRequest
-	32, // 43: postmortem.v1.RunService.TallyRun:input_type -> postmortem.v1.TallyRunRequest
-	36, // 44: postmortem.v1.RunService.CompareRuns:input_type -> postmortem.v1.CompareRunsRequest
-	5,  // 45: postmortem.v1.RunService.CreateSuite:output_type -> postmortem.v1.CreateSuiteResponse
-	7,  // 46: postmortem.v1.RunService.GetSuite:output_type -> postmortem.v1.GetSuiteResponse
-	9,  // 47: postmortem.v1.RunService.ListSuites:output_type -> postmortem.v1.ListSuitesResponse
-	11, // 48: postmortem.v1.RunService.CloseSuite:output_type -> postmortem.v1.CloseSuiteResponse
-	13, // 49: postmortem.v1.RunService.CreateRun:output_type -> postmortem.v1.CreateRunResponse
-	15, // 50: postmortem.v1.RunService.TakeEpisode:output_type -> postmortem.v1.TakeEpisodeResponse
-	17, // 51: postmortem.v1.RunService.EndRun:output_type -> postmortem.v1.EndRunResponse
-	19, // 52: postmortem.v1.RunService.GetRun:output_type -> postmortem.v1.GetRunResponse
-	21, // 53: postmortem.v1.RunService.ListRuns:output_type -> postmortem.v1.ListRunsResponse
-	27, // 54: postmortem.v1.RunService.ListRunEpisodes:output_type -> postmortem.v1.ListRunEpisodesResponse
-	29, // 55: postmortem.v1.RunService.GetRunEpisode:output_type -> postmortem.v1.GetRunEpisodeResponse
-	31, // 56: postmortem.v1.RunService.RegradeRun:output_type -> postmortem.v1.RegradeRunResponse
-	33, // 57: postmortem.v1.RunService.TallyRun:output_type -> postmortem.v1.TallyRunResponse
-	37, // 58: postmortem.v1.RunService.CompareRuns:output_type -> postmortem.v1.CompareRunsResponse
-	45, // [45:59] is the sub-list for method output_type
-	31, // [31:45] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	46, // 24: postmortem.v1.GetRunEpisodeResponse.rules:type_name -> postmortem.v1.Rules
+	47, // 25: postmortem.v1.GetRunEpisodeResponse.marks:type_name -> postmortem.v1.CaseMarks
+	35, // 26: postmortem.v1.TallyRunResponse.tallies:type_name -> postmortem.v1.Tally
+	34, // 27: postmortem.v1.TallyRunResponse.families:type_name -> postmortem.v1.FamilyTally
+	39, // 28: postmortem.v1.CompareRunsResponse.tasks:type_name -> postmortem.v1.TaskComparison
+	39, // 29: postmortem.v1.CompareRunsResponse.overall:type_name -> postmortem.v1.TaskComparison
+	38, // 30: postmortem.v1.CompareRunsResponse.differences:type_name -> postmortem.v1.WorldDifference
+	39, // 31: postmortem.v1.CompareRunsResponse.evictions:type_name -> postmortem.v1.TaskComparison
+	24, // 32: postmortem.v1.CompareRunsResponse.left_out:type_name -> postmortem.v1.LeftOut
+	4,  // 33: postmortem.v1.RunService.CreateSuite:input_type -> postmortem.v1.CreateSuiteRequest
+	6,  // 34: postmortem.v1.RunService.GetSuite:input_type -> postmortem.v1.GetSuiteRequest
+	8,  // 35: postmortem.v1.RunService.ListSuites:input_type -> postmortem.v1.ListSuitesRequest
+	10, // 36: postmortem.v1.RunService.CloseSuite:input_type -> postmortem.v1.CloseSuiteRequest
+	12, // 37: postmortem.v1.RunService.CreateRun:input_type -> postmortem.v1.CreateRunRequest
+	14, // 38: postmortem.v1.RunService.TakeEpisode:input_type -> postmortem.v1.TakeEpisodeRequest
+	16, // 39: postmortem.v1.RunService.EndRun:input_type -> postmortem.v1.EndRunRequest
+	18, // 40: postmortem.v1.RunService.GetRun:input_type -> postmortem.v1.GetRunRequest
+	20, // 41: postmortem.v1.RunService.ListRuns:input_type -> postmortem.v1.ListRunsRequest
+	26, // 42: postmortem.v1.RunService.ListRunEpisodes:input_type -> postmortem.v1.ListRunEpisodesRequest
+	28, // 43: postmortem.v1.RunService.GetRunEpisode:input_type -> postmortem.v1.GetRunEpisodeRequest
+	30, // 44: postmortem.v1.RunService.RegradeRun:input_type -> postmortem.v1.RegradeRunRequest
+	32, // 45: postmortem.v1.RunService.TallyRun:input_type -> postmortem.v1.TallyRunRequest
+	36, // 46: postmortem.v1.RunService.CompareRuns:input_type -> postmortem.v1.CompareRunsRequest
+	5,  // 47: postmortem.v1.RunService.CreateSuite:output_type -> postmortem.v1.CreateSuiteResponse
+	7,  // 48: postmortem.v1.RunService.GetSuite:output_type -> postmortem.v1.GetSuiteResponse
+	9,  // 49: postmortem.v1.RunService.ListSuites:output_type -> postmortem.v1.ListSuitesResponse
+	11, // 50: postmortem.v1.RunService.CloseSuite:output_type -> postmortem.v1.CloseSuiteResponse
+	13, // 51: postmortem.v1.RunService.CreateRun:output_type -> postmortem.v1.CreateRunResponse
+	15, // 52: postmortem.v1.RunService.TakeEpisode:output_type -> postmortem.v1.TakeEpisodeResponse
+	17, // 53: postmortem.v1.RunService.EndRun:output_type -> postmortem.v1.EndRunResponse
+	19, // 54: postmortem.v1.RunService.GetRun:output_type -> postmortem.v1.GetRunResponse
+	21, // 55: postmortem.v1.RunService.ListRuns:output_type -> postmortem.v1.ListRunsResponse
+	27, // 56: postmortem.v1.RunService.ListRunEpisodes:output_type -> postmortem.v1.ListRunEpisodesResponse
+	29, // 57: postmortem.v1.RunService.GetRunEpisode:output_type -> postmortem.v1.GetRunEpisodeResponse
+	31, // 58: postmortem.v1.RunService.RegradeRun:output_type -> postmortem.v1.RegradeRunResponse
+	33, // 59: postmortem.v1.RunService.TallyRun:output_type -> postmortem.v1.TallyRunResponse
+	37, // 60: postmortem.v1.RunService.CompareRuns:output_type -> postmortem.v1.CompareRunsResponse
+	47, // [47:61] is the sub-list for method output_type
+	33, // [33:47] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_run_proto_init() }

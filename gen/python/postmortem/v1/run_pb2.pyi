@@ -925,8 +925,12 @@ class GetRunEpisodeResponse(google.protobuf.message.Message):
     RESULTS_FIELD_NUMBER: builtins.int
     TRUTH_DAG_FIELD_NUMBER: builtins.int
     NO_TRUTH_REASON_FIELD_NUMBER: builtins.int
+    RULES_FIELD_NUMBER: builtins.int
+    MARKS_FIELD_NUMBER: builtins.int
     no_truth_reason: builtins.str
     """If truth_dag is unset: why, and how to get it, in sentences."""
+    rules: postmortem.v1.truth_pb2.Rules.ValueType
+    """The rules that it was played under."""
     @property
     def episode(self) -> global___RunEpisode:
         """Its summary."""
@@ -947,6 +951,10 @@ class GetRunEpisodeResponse(google.protobuf.message.Message):
     def truth_dag(self) -> postmortem.v1.truth_pb2.TruthDAG:
         """The answer key, for a grader only."""
 
+    @property
+    def marks(self) -> postmortem.v1.truth_pb2.CaseMarks:
+        """What became of each part of its case. Set only with truth_dag, if it submitted one."""
+
     def __init__(
         self,
         *,
@@ -956,9 +964,11 @@ class GetRunEpisodeResponse(google.protobuf.message.Message):
         results: collections.abc.Iterable[postmortem.v1.observation_pb2.StepResult] | None = ...,
         truth_dag: postmortem.v1.truth_pb2.TruthDAG | None = ...,
         no_truth_reason: builtins.str = ...,
+        rules: postmortem.v1.truth_pb2.Rules.ValueType = ...,
+        marks: postmortem.v1.truth_pb2.CaseMarks | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["episode", b"episode", "first", b"first", "truth_dag", b"truth_dag"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "episode", b"episode", "first", b"first", "no_truth_reason", b"no_truth_reason", "results", b"results", "truth_dag", b"truth_dag"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["episode", b"episode", "first", b"first", "marks", b"marks", "truth_dag", b"truth_dag"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "episode", b"episode", "first", b"first", "marks", b"marks", "no_truth_reason", b"no_truth_reason", "results", b"results", "rules", b"rules", "truth_dag", b"truth_dag"]) -> None: ...
 
 global___GetRunEpisodeResponse = GetRunEpisodeResponse
 

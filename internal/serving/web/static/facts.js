@@ -1,6 +1,7 @@
 // An episode's answer key as a short list, with the steps whose output holds each fact.
 
-import { badge, button, h, words } from "./dom.js";
+import { badge, button, h } from "./dom.js";
+import { nodeNamer } from "./nodes.js";
 
 /** @param {string} text */
 const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -41,10 +42,11 @@ const evidenceOf = (step) => step.result.observation?.current_view.slice(evidenc
 /** Gives the key's facts, and then the look-alikes that the case named. @type {(truth: Truth, steps: Step[]) => Fact[]} */
 export function factsOf(truth, steps) {
   const [outputs, report] = [steps.map(evidenceOf), steps.at(-1)?.result.report];
+  const nameOf = nodeNamer(truth.scenario_name, truth);
   const facts = Object.entries(/** @type {Record<string, KeyNode>} */ (truth.nodes)).map(([id, node]) => {
     const pattern = new RegExp(patternOf(node));
     const shownAt = outputs.flatMap((output, number) => pattern.test(output) ? [number] : []);
-    return { id, node, pattern, shownAt, matched: report ? !!report.breakdown[id]?.matched : undefined };
+    return { id, name: nameOf(id), node, pattern, shownAt, matched: report ? !!report.breakdown[id]?.matched : undefined };
   });
   return facts
     .filter((fact) => !fact.node.is_honeypot || fact.matched)
@@ -83,7 +85,7 @@ export const factItem = (fact, goTo) =>
   h(
     "li",
     {},
-    h("div", "spread", h("small", {}, fact.node.is_honeypot ? "A harmless look-alike" : words(fact.id.replace(".", ": "))), fateOf(fact)),
+    h("div", "spread", h("small", {}, fact.node.is_honeypot ? "A harmless look-alike" : fact.name), fateOf(fact)),
     h("code", "block", fact.node.expected_ioc),
     fact.node.required_artifact !== fact.node.expected_ioc && h("small", "block", fact.node.required_artifact),
     h("small", "block", stepLinks(fact, goTo)),

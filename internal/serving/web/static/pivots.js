@@ -1,11 +1,12 @@
 // The case that a player builds.
 
 import { button, count, field, fill, form, h, select } from "./dom.js";
+import { checkFilled, checkLengths, checkRoom } from "./limits.js";
 import { plain } from "./steps.js";
 
 /** Each type, with the look of a value that is likely of it. The first that fits wins. @type {[string, RegExp][]} */
 const types = [
-  ["IOC_TYPE_EVENT_TIMESTAMP", /\d\d:\d\d:\d\d/],
+  ["IOC_TYPE_EVENT_TIMESTAMP", /(?<![\da-f:])\d\d:\d\d:\d\d/],
   ["IOC_TYPE_NETWORK_IP", /^(\d+(\.\d+){3}|[\da-f]*:[\da-f:]+)$/i],
   ["IOC_TYPE_COMMAND_STRING", /\s/],
   ["IOC_TYPE_PATH_TO_FILE", /^\//],
@@ -14,13 +15,22 @@ const types = [
   ["IOC_TYPE_USER_ACCOUNT", /./],
 ];
 
-/** @type {(game: Game, changed: () => void) => {element: HTMLElement, suggest: (value: string, artifact: string) => void}} */
+/** A site's hosts are reported as domain names, though they look like accounts. @type {(game: Game, text: string) => string} */
+function guessType(game, text) {
+  const isHostName = /^[\w-]+$/.test(text) &&
+    game.steps.some(({ action, result }) => `${JSON.stringify(action)} ${result.observation.current_view}`.includes(`/hosts/${text}/`));
+  return isHostName ? "IOC_TYPE_DOMAIN_NAME" : types.find(([, look]) => look.test(text))?.[0] ?? "";
+}
+
+/** @param {Game} game @param {() => void} changed */
 export function pivotBuilder(game, changed) {
   const type = select("type", types.map(([name]) => [name, plain(name)]), "IOC_TYPE_NETWORK_IP");
-  const guess = () => type.value = types.find(([, look]) => look.test(value.value.trim()))?.[0] ?? type.value;
+  const guess = () => type.value = guessType(game, value.value.trim()) || type.value;
   const value = h("input", { name: "ioc", required: true, class: "mono", autocomplete: "off", list: "seen", oninput: guess });
   const artifact = h("input", { name: "artifact", required: true, class: "mono", autocomplete: "off", list: "seen" });
   const reason = h("input", { name: "reason", autocomplete: "off" });
+  let isFileTyped = false;
+  artifact.addEventListener("input", () => isFileTyped = artifact.value !== "");
   const [title, list] = [h("h2"), h("ul", "pivots")];
 
   const draw = () => {
@@ -52,7 +62,12 @@ export function pivotBuilder(game, changed) {
   if (game.draft) ({ ioc: value.value, artifact: artifact.value, type: type.value, reason: reason.value } = game.draft);
   const add = () => {
     const pivot = typed();
-    game.pivots = [...game.pivots.filter((p) => p.ioc !== pivot.ioc || p.artifact !== pivot.artifact), pivot];
+    const others = game.pivots.filter((p) => p.ioc !== pivot.ioc || p.artifact !== pivot.artifact);
+    checkFilled({ "Value": pivot.ioc, "File that shows it": pivot.artifact });
+    checkLengths({ "Value": pivot.ioc, "File that shows it": pivot.artifact, "Reason": pivot.reason });
+    checkRoom(others, "pivots");
+    game.pivots = [...others, pivot];
+    isFileTyped = false;
     value.value = reason.value = "";
     game.draft = typed();
     draw();
@@ -62,17 +77,30 @@ export function pivotBuilder(game, changed) {
     "stack",
     add,
     field("Value", value),
-    field("File that shows it", artifact),
+    field("File that shows it", artifact, game.rules === "RULES_CLASSIC" ? "" : "Open it first. A search of its folder does not count."),
     h("div", "pair", field("Type", type), field("Reason", reason)),
     h("div", {}, h("button", {}, "Add pivot")),
   );
-  entry.addEventListener("input", keep);
+  entry.addEventListener("input", keep, { capture: true });
   return {
-    element: h("div", "card stack", title, h("small", {}, "Click a value in a view, select any text there, or type one."), entry, list),
-    suggest: (text, file) => {
-      if (!text && value.value) return; // a value that is waiting keeps its file
-      [value.value, artifact.value] = [text, file || artifact.value];
+    element: h(
+      "div",
+      "card stack",
+      title,
+      h("small", {}, "A pivot is one claim: this file shows this value. Click a value in a view, select any text there, or type one."),
+      entry,
+      list,
+    ),
+    /** @type {(text: string, source: string) => void} */
+    suggest: (text, source) => {
+      [value.value, artifact.value, isFileTyped] = [text, source, false];
       guess();
+      keep();
+    },
+    /** Offers the file just seen for the next value. A value that is waiting keeps its own. @param {string} source */
+    suggestFile: (source) => {
+      if (value.value || isFileTyped) return;
+      artifact.value = source;
       keep();
     },
   };

@@ -1,6 +1,8 @@
 // The plan that a player builds to evict a site's intruder.
 
 import { button, count, field, fill, form, h, select } from "./dom.js";
+import { checkFilled, checkLengths, checkRoom } from "./limits.js";
+import { hostOf, isHostsOwnPath } from "./sources.js";
 import { plain } from "./steps.js";
 
 const verbs = [
@@ -14,7 +16,17 @@ const verbs = [
 /** @type {(a: Remedy, b: Remedy) => boolean} */
 const isSame = (a, b) => a.verb === b.verb && a.host === b.host && a.target === b.target;
 
-/** @type {(plan: Plan, changed: () => void) => {element: HTMLElement, suggest: (target: string) => void}} */
+/** Times, addresses and offsets are never a remedy's target. @param {string} text */
+const couldBeTarget = (text) => !/^[\d.]+$|\d\d:\d\d:\d\d|\s|^[^/]*\.(example|test|invalid|internal|com|net|org)$/.test(text);
+
+/** @param {Remedy} remedy */
+function placeOf({ host, target }) {
+  if (host) return `, on ${host}`;
+  if (isHostsOwnPath(target)) return ", on every host";
+  return target.startsWith("/") ? "" : ", across the site";
+}
+
+/** @param {Plan} plan @param {() => void} changed */
 export function remedyBuilder(plan, changed) {
   const verb = select("do", verbs, plan.draft?.verb);
   const host = h("input", { name: "host", class: "mono", autocomplete: "off", value: plan.draft?.host });
@@ -45,7 +57,7 @@ export function remedyBuilder(plan, changed) {
     return h(
       "li",
       "spread",
-      h("div", {}, h("code", {}, remedy.target), h("small", "block", plain(remedy.verb), remedy.host && `, on ${remedy.host}`)),
+      h("div", {}, h("code", {}, remedy.target), h("small", "block", plain(remedy.verb), placeOf(remedy))),
       button("Take out", takeOut, { class: "small", "aria-label": "Take out " + remedy.target }),
     );
   };
@@ -56,10 +68,13 @@ export function remedyBuilder(plan, changed) {
   };
   const add = () => {
     const remedy = typed();
-    if (!remedy.target) throw new Error("A remedy needs a target.");
+    checkFilled({ "Target": remedy.target });
+    checkLengths({ "Target": remedy.target, "Host": remedy.host });
+    checkRoom(plan.remedies.filter((other) => !isSame(other, remedy)), "remedies");
     drop(remedy);
     plan.remedies.push(remedy);
-    target.value = "";
+    // A host left behind would quietly narrow the next remedy.
+    target.value = host.value = "";
     draw();
   };
   draw();
@@ -67,15 +82,18 @@ export function remedyBuilder(plan, changed) {
     "stack",
     add,
     field("Do", verb),
-    field("Target", target),
-    field("Host", host, "Leave it empty for the whole site, or for a path under /hosts."),
+    field("Target", target, "A path, an account, or a secret's fingerprint or id."),
+    field("Host", host, "Empty means every host. A path under /hosts or /site needs none."),
     h("div", {}, h("button", {}, "Add remedy")),
   );
-  entry.addEventListener("input", keep);
+  entry.addEventListener("input", keep, { capture: true });
   return {
-    element: h("div", "card stack", title, entry, list),
-    suggest: (text) => {
+    element: h("div", "card stack", title, h("small", {}, "Close every way back in. A clean site needs no remedy."), entry, list),
+    /** @type {(text: string, source: string) => void} */
+    suggest: (text, source) => {
+      if (!couldBeTarget(text)) return;
       target.value = text;
+      host.value = isHostsOwnPath(text) ? hostOf(source) : "";
       keep();
     },
   };

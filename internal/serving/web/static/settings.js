@@ -1,6 +1,6 @@
 // The fields that override a breach task's presets.
 
-import { field, h } from "./dom.js";
+import { field, h, words } from "./dom.js";
 
 const prefix = "set-";
 
@@ -8,8 +8,17 @@ const prefix = "set-";
 export function settingFields({ settings }) {
   /** @param {Setting} setting */
   const input = ({ name, summary, least, most }) =>
-    field(name, h("input", { name: prefix + name, type: "number", min: least, max: most, title: summary }), `${least} to ${most}`);
-  return settings.length > 0 && h("details", "card", h("summary", {}, "Change the presets"), h("div", "row", settings.map(input)));
+    field(
+      words(name),
+      h("input", { name: prefix + name, type: "number", min: least, max: most, placeholder: "The task's preset" }),
+      `${summary}: ${least} to ${most}.`,
+    );
+  if (settings.length === 0) return null;
+  const note = h("p", "soft", "An empty field keeps the task's preset. With other settings, the same seed gives an unrelated site.");
+  const panel = h("details", "card", h("summary", {}, "Change the presets"), note, h("div", "options", settings.map(input)));
+  // A browser cannot point at a bad field that is folded away.
+  panel.addEventListener("invalid", () => panel.open = true, { capture: true });
+  return panel;
 }
 
 /** Gives the settings that a form's values fill in. @param {Record<string, string>} values */

@@ -29,13 +29,21 @@ export function caption(step, number) {
   return [h("span", "count", number), h("b", {}, verb), h("code", "clamp", rest)];
 }
 
-/** @param {Pivot[]} pivots */
-export const pivotTable = (pivots) =>
-  table(
-    ["Value", "Type", "Shown in", "Reason"],
-    pivots.map((p) => [h("code", {}, p.ioc), plain(p.type), h("code", {}, p.artifact), p.reason]),
+/** @type {(headers: string[], rows: Child[][], results?: Child[]) => HTMLElement} */
+const tableWithResults = (headers, rows, results) =>
+  results ? table([...headers, "Result"], rows.map((row, i) => [...row, results[i]])) : table(headers, rows);
+
+/** @type {(pivots: Pivot[], results?: Child[]) => HTMLElement} */
+export const pivotTable = (pivots, results) =>
+  tableWithResults(
+    ["Value", "File"],
+    pivots.map((p) => [
+      [h("code", {}, p.ioc), h("small", "block", plain(p.type), p.reason && `. Reason: ${p.reason}`)],
+      [h("small", {}, "in "), h("code", {}, p.artifact)],
+    ]),
+    results,
   );
 
-/** @param {Remedy[]} remedies */
-export const remedyTable = (remedies) =>
-  table(["Do", "Host", "Target"], remedies.map((r) => [plain(r.verb), r.host, h("code", {}, r.target)]));
+/** @type {(remedies: Remedy[], results?: Child[]) => HTMLElement} */
+export const remedyTable = (remedies, results) =>
+  tableWithResults(["Do", "Target", "Host"], remedies.map((r) => [plain(r.verb), h("code", {}, r.target), r.host]), results);

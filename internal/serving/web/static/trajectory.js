@@ -38,12 +38,14 @@ const noKeyNotice = (run, reason) => h("p", "notice", reason, !isFile(run) && ["
 /** @type {Page} */
 export async function trajectoryPage(signal, id, position, step) {
   const run = await fetchRun(id, signal);
+  const address = path("v1", "runs", id, "episodes", position);
   /** @type {Trajectory} */
-  const { episode, first, actions, results, truth_dag, no_truth_reason } = await get(path("v1", "runs", id, "episodes", position), signal);
+  const { episode, first, actions, results, truth_dag, no_truth_reason, rules, marks } = await get(address, signal);
   const steps = [{ action: null, result: first }, ...actions.map(({ action }, i) => ({ action, result: results[i] }))];
   const score = episode.live || episode.error ? "no score" : `score ${decimal(episode.score)}`;
   const options = { start: step ? Number(step) : undefined, onStep: stepInAddress(id, position, signal) };
   const report = results.at(-1)?.report ?? null;
+  const played = { noKey: no_truth_reason, task: episode.task, rules, marks, submission: actions.at(-1)?.action?.submit_case };
   return [
     heading(worldOf(episode), [runLink(run), ` · ${count(actions.length, "step")} · ${score}`]),
     episode.error && h("p", { class: "notice", "data-tone": "failed" }, episode.error),
@@ -51,7 +53,7 @@ export async function trajectoryPage(signal, id, position, step) {
     stepper(steps, truth_dag && factsOf(truth_dag, steps), options),
     section(
       "The grade",
-      episode.live ? h("p", "notice", "This episode is still being played.") : grade(report, truth_dag, { noKey: no_truth_reason }),
+      episode.live ? h("p", "notice", "This episode is still being played.") : grade(report, truth_dag, played),
     ),
   ];
 }

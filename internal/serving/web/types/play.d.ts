@@ -5,8 +5,11 @@ interface Task {
   version: number;
   summary: string;
   budget: number;
+  rules: string;
   splits: string[];
+  single_world: boolean;
   shell: boolean;
+  remedies: boolean;
   settings: Setting[];
 }
 
@@ -42,6 +45,7 @@ interface Grade {
     string,
     { matched: boolean; is_honeypot: boolean; weight: number; contribution: number; stage: string; technique: string; family: string }
   >;
+  withheld?: boolean;
   penalties: string[];
   bonuses: string[];
   recall?: number;
@@ -59,7 +63,13 @@ interface Grade {
 }
 
 interface StepResult {
-  observation: { current_view: string; remaining_budget: number; tagged_evidence: Record<string, string> };
+  observation: {
+    current_view: string;
+    remaining_budget: number;
+    tagged_evidence: Record<string, string>;
+    last_action_log: string;
+    artifact_metadata: object | null;
+  };
   reward: number;
   done: boolean;
   error: string;
@@ -69,11 +79,14 @@ interface StepResult {
 interface Step {
   action: Action | null;
   result: StepResult;
+  // The player was told that it is safe to try this action again.
+  awaitsRetry?: boolean;
 }
 
 interface Truth {
+  scenario_name: string;
   verdict: string;
-  nodes: Record<string, { required_artifact: string; expected_ioc: string; is_honeypot: boolean; stage: string }>;
+  nodes: Record<string, { required_artifact: string; expected_ioc: string; type: string; is_honeypot: boolean; stage: string }>;
   edges: { cause: string; effect: string }[];
   eviction: Eviction | null;
 }
@@ -83,14 +96,65 @@ interface Eviction {
   remedies: { id: string; spellings: Remedy[]; harmful: boolean }[];
 }
 
+interface Marks {
+  pivots: { outcome: string; node_id: string }[];
+  remedies: { outcome: string; foothold_ids: string[] }[];
+}
+
+// A grade says more with each of these that it is given.
+interface GradeOptions {
+  // Why there is no answer key.
+  noKey?: Child;
+  task?: string;
+  rules?: string;
+  submission?: Submission;
+  marks?: Marks | null;
+}
+
+interface Graded extends GradeOptions {
+  report: Grade;
+  truth?: Truth | null;
+  nameOf: (id: string) => string;
+}
+
+// One simple command of a command line. Its options are run together, as in "-r-n".
+interface Program {
+  name: string;
+  options: string;
+  operands: string[];
+}
+
+// What a command line tells of where its output came from.
+interface Provenance {
+  // The one file that it read, or empty.
+  onlyFile: string;
+  // A line may start with its file's name and a colon.
+  prefixesLines: boolean;
+  // Other lines may start with the name and a dash.
+  showsContext: boolean;
+  // Each file's lines may follow "==> NAME <==".
+  headsFiles: boolean;
+  // Each line is about the file that it names.
+  listsFiles: boolean;
+  operands: string[];
+  // Gives a path from the root, or nothing if the working directory is not known.
+  locate: (path: string) => string;
+}
+
 interface Game {
   episode: string;
+  // The page's title, and the task's own name.
   task: string;
+  name?: string;
+  rules?: string;
   budget: number;
   shell?: boolean;
   steps: Step[];
   pivots: Pivot[];
-  unanswered?: Action;
+  // Actions that were sent for the next step, and got no reply. They are never sent again unasked.
+  lost?: Action[];
+  // What the tab learned when it last caught up.
+  news?: string;
   verdict?: string;
   draft?: Pivot;
   // Only a site has one.

@@ -78,13 +78,16 @@ interface Trajectory {
   results: StepResult[];
   truth_dag: Truth | null;
   no_truth_reason: string;
+  rules: string;
+  marks: Marks | null;
 }
 
-type KeyNode = Truth["nodes"][string] & { type: string; equal_forms: string[] };
+type KeyNode = Truth["nodes"][string] & { equal_forms: string[] };
 
 // A node of the answer key, as the steps of one episode met it.
 interface Fact {
   id: string;
+  name: string;
   node: KeyNode;
   pattern: RegExp;
   shownAt: number[];
