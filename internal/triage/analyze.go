@@ -46,7 +46,7 @@ type Case struct {
 	YARA []string
 	// Sigma names files and folders of Sigma rules.
 	Sigma []string
-	// Models, Services and Obsidian are all that may open a connection. Context is for the models.
+	// Models, Services and Obsidian are all that may open a connection. Context is for the models and the report.
 	Models   *agents.Options
 	Context  string
 	Services []intel.Service
@@ -257,6 +257,7 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 
 func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) (*Analysis, error) {
 	analysis := &Analysis{Result: o.outcome.Result, Workspace: o.Workspace, Warnings: o.intel.Warnings}
+	analysis.Context = o.reportedContext()
 	o.Progress("writing the timeline", 0, 0)
 	if err := o.writeTimelines(ctx, w); err != nil {
 		return nil, err
@@ -293,6 +294,15 @@ func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) 
 	}
 	analysis.files = files
 	return analysis, errors.Join(ctx.Err(), logOutcome(log, analysis.Result, files))
+}
+
+// reportedContext is masked like evidence, since an analyst may paste a command with a password in it.
+func (o *opened) reportedContext() string {
+	text := finding.Text(strings.TrimSpace(o.Context))
+	if o.ShowSecrets {
+		return text
+	}
+	return finding.Mask(text)
 }
 
 // refusal is for a file that was named by itself and passed a limit. One within a tree is only named in

@@ -177,7 +177,10 @@ func (v *Verification) checkCitations(ctx context.Context, findings []finding.Fi
 		if err != nil {
 			v.problem("the citations of %s could not be checked: %v", name, err)
 		}
-		for _, c := range wrong {
+		for _, c := range wrong.Lines {
+			v.problem("%s cites line %d of %s, but byte %d is not on that line", citedBy[c], c.Line, name, c.Offset)
+		}
+		for _, c := range wrong.Quotes {
 			if c.RenderedBy != facts.MetadataParser {
 				v.problem("%s quotes what %s does not say at byte %d", citedBy[c], name, c.Offset)
 			} else if !v.copied || lostInCopying.ReplaceAllString(c.Quote, "") != lostInCopying.ReplaceAllString(finding.Text(file.String()), "") {

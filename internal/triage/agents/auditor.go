@@ -118,12 +118,28 @@ func (c *sharedState) judge(ctx context.Context, r *auditResult) {
 		f.AuditNote = note
 		lower(&f, said)
 	}
+	audited := f.Severity
 	// A doubtful claim can ask for a person's attention, and cannot call a host compromised.
 	if f.Confidence.Rank() < finding.Inferred.Rank() && f.Severity.AtLeast(finding.High) {
 		f.Severity = finding.Medium
 	}
+	f.SeverityReason = finding.RatedBecause(f.Severity, severityGrounds(r.Severity, audited, f))
 	f.RequiresHumanReview = f.Confidence != finding.Shown || len(trims) > 0 || f.HallucinationRisk != "none" && f.HallucinationRisk != "low"
 	r.kept, r.reason = &f, strings.Join(trims, " ")
+}
+
+// severityGrounds takes the severity that the specialist claimed, and the one that the auditor left.
+func severityGrounds(claimed, audited finding.Severity, kept finding.Finding) string {
+	said := "a model, the " + kept.Agent + " specialist, rated it " + string(claimed)
+	switch {
+	case kept.Severity != audited:
+		return said + ", but a model's claim of low or unverified confidence is at most medium"
+	case kept.Confidence == finding.Unverified:
+		return said + ", which the auditor did not check"
+	case audited != claimed:
+		return said + ", and the auditor lowered that"
+	}
+	return said + ", and the auditor let that stand"
 }
 
 func (c claim) quotations() (list []object) {

@@ -55,7 +55,7 @@ func (o *Outcome) sourceOf(c finding.Citation) (ExaminedHost, *evidence.File) {
 }
 
 // Situate gives a specialist's finding what no model is trusted with: its host, its time, its fingerprint, and the
-// lines around its quotations. It returns each citation's time, or nil. It is safe for concurrent use.
+// lines of its quotations and around them. It returns each citation's time, or nil. It is safe for concurrent use.
 func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*time.Time) {
 	times = make([]*time.Time, len(f.Citations))
 	for i := range f.Citations {
@@ -65,7 +65,9 @@ func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*tim
 			continue
 		}
 		if around := *c; c.RenderedBy == "" {
-			if o.words.quote(file, []*finding.Citation{&around}); around.Quote == c.Quote {
+			o.words.quote(file, []*finding.Citation{&around})
+			c.Line = around.Line
+			if around.Quote == c.Quote {
 				*c = around
 			}
 		}

@@ -3,13 +3,14 @@ package detect
 import "github.com/postmortem/postmortem/internal/triage/finding"
 
 // raiseToLeast gives a trace the severity that its rule asked for. In a usual login, that is at most low.
-func (j *judged) raiseToLeast() {
+func (in *inquiry) raiseToLeast(j *judged) {
 	least := j.AtLeast
-	if j.explained() && least.AtLeast(finding.Medium) {
+	isCapped := j.explained() && least.AtLeast(finding.Medium)
+	if isCapped {
 		least = finding.Low
 	}
 	if !j.severity.AtLeast(least) {
-		j.severity = least
+		j.rate(least, in.sigmaGrounds(j, isCapped))
 	}
 }
 

@@ -46,7 +46,7 @@ func (w wording) cite(all []*judged, callID string) map[*judged][]finding.Citati
 	return citations
 }
 
-// quote fills in citations of text. Those that cannot be read stay empty.
+// quote fills in citations of text, and numbers their lines. Those that cannot be read stay empty.
 func (w wording) quote(file *evidence.File, citations []*finding.Citation) {
 	content, err := file.Content()
 	if err != nil {
@@ -59,12 +59,15 @@ func (w wording) quote(file *evidence.File, citations []*finding.Citation) {
 	stream, position := bufio.NewReaderSize(content, 8*window), int64(0)
 	head, _ := stream.Peek(window)
 	hasBareSecrets := bytes.Contains(head, []byte("\tpassword\t")) // a column of Zeek's
+	lines := newLineCounter(head)
 	for _, c := range citations {
 		start := max(0, c.Offset-contextBytes)
 		if seekable {
+			lines.pass(io.NewSectionReader(direct, position, start-position))
+			position = start
 			stream.Reset(io.NewSectionReader(direct, start, window))
 		} else {
-			skipped, _ := io.CopyN(io.Discard, stream, start-position)
+			skipped, _ := io.CopyN(lines, stream, start-position)
 			position += skipped
 		}
 		around, _ := stream.Peek(window)
@@ -74,6 +77,7 @@ func (w wording) quote(file *evidence.File, citations []*finding.Citation) {
 		}
 		before, after := string(around[:from]), string(around[from+c.Length:min(int64(len(around)), from+c.Length+contextBytes)])
 		c.Quote = w.text(string(around[from : from+c.Length]))
+		c.Line = lines.lineOf(around[:from], around[from:from+c.Length])
 		// Only whole lines are shown, since the mask cannot know a secret by its second half.
 		if !hasBareSecrets && !strings.Contains(string(around), "\x00") && !strings.Contains(string(around), "PRIVATE KEY") {
 			c.Before, c.After = w.text(linesBefore(before, start == 0)), w.text(linesAfter(after, len(after) < contextBytes))

@@ -6,10 +6,12 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
-func raise(login *facts.Login, trust facts.Trust, why string) bool {
+// raise puts an actor under more suspicion. Why completes "It is treated as an intruder's because".
+func (in *inquiry) raise(login *facts.Login, trust facts.Trust, why string, examples ...*judged) bool {
 	if login.Trust >= trust {
 		return false
 	}
+	in.raisedBy[login] = examples
 	login.Trust, login.Why = trust, why
 	return true
 }
@@ -27,14 +29,18 @@ func (in *inquiry) raiseByConduct() (changed bool) {
 			changed = true
 		}
 		if conducts[j.actor] == nil {
-			conducts[j.actor] = &conduct{heaviest: map[finding.Stage]shell.Weight{}}
+			conducts[j.actor] = &conduct{heaviest: map[finding.Stage]shell.Weight{}, heaviestTraces: map[finding.Stage]*judged{}}
 			actors = append(actors, j.actor)
 		}
 		conducts[j.actor].add(j)
 	}
 	for _, actor := range actors {
 		row := rowFor(kindOf(actor), conducts[actor])
-		if row != nil && raise(actor, row.trust, "it "+row.did) {
+		if row == nil {
+			continue
+		}
+		examples := row.reason.examples(conducts[actor])
+		if in.raise(actor, row.trust, row.reason.with(examples), examples...) {
 			changed = true
 		}
 	}
@@ -42,13 +48,18 @@ func (in *inquiry) raiseByConduct() (changed bool) {
 }
 
 func (c *conduct) add(j *judged) {
-	c.heaviest[j.Stage] = max(c.heaviest[j.Stage], j.Weight)
-	c.forced = c.forced || j.Forced
-	if j.judgesLogin() {
-		c.entry = max(c.entry, j.Weight)
+	if j.Weight > c.heaviest[j.Stage] {
+		c.heaviest[j.Stage] = j.Weight
+		c.heaviestTraces[j.Stage] = j
 	}
-	if j.Weight == shell.Grave && j.isRecordedAct() {
+	c.forced = c.forced || j.Forced
+	if j.judgesLogin() && j.Weight > c.entry {
+		c.entry = j.Weight
+		c.entryTrace = j
+	}
+	if j.Weight == shell.Grave && j.isRecordedAct() && !c.ranGrave {
 		c.ranGrave = true
+		c.graveCommand = j
 	}
 }
 

@@ -27,6 +27,10 @@ type inquiry struct {
 	// The intruder's paths, addresses and domains; the accounts and keys that they added, and since when.
 	values map[string]bool
 	grants map[string]time.Time
+	// raisedBy has the traces for which an actor is suspect or an intruder, if its own conduct made it so.
+	raisedBy map[*facts.Login][]*judged
+	// isVouchedFor has the logins that are usual only because the analyst says so.
+	isVouchedFor map[*facts.Login]bool
 }
 
 // judged is a trace with what has been concluded of it.
@@ -42,8 +46,10 @@ type judged struct {
 	// shared is a value that ties it to the intrusion, where no login does.
 	shared string
 
-	id         string
-	severity   finding.Severity
+	id       string
+	severity finding.Severity
+	// grounds say why it has that severity.
+	grounds    string
 	confidence finding.Confidence
 	link       string
 }
@@ -66,6 +72,8 @@ func (j *judged) judgesLogin() bool { return j.Login != nil && !j.During }
 // newInquiry applies the rules that need nothing but the host.
 func newInquiry(h *facts.Host, k *knowledge) *inquiry {
 	in := &inquiry{Host: h, knowledge: k, hasStay: map[*facts.Login]bool{}, values: map[string]bool{}, grants: map[string]time.Time{}}
+	in.raisedBy = map[*facts.Login][]*judged{}
+	in.isVouchedFor = map[*facts.Login]bool{}
 	for _, rule := range rules.All {
 		if rule.Find != nil {
 			in.run(rule, func() []*rules.Trace { return rule.Find(h) })

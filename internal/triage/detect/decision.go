@@ -56,6 +56,10 @@ type conduct struct {
 	forced bool
 	// ranGrave is set if a record shows it running a grave command. A grave file is tied to it only by time.
 	ranGrave bool
+
+	// The traces behind heaviest, entry and ranGrave, for the report to name.
+	heaviestTraces           map[finding.Stage]*judged
+	entryTrace, graveCommand *judged
 }
 
 // stages counts those in which it left a trace of at least some weight.
@@ -88,6 +92,7 @@ type conductRow struct {
 	did    string
 	holds  func(c *conduct) bool
 	trust  facts.Trust
+	reason conductReason
 }
 
 // conductRows are tried in order.
@@ -95,56 +100,69 @@ var conductRows = []conductRow{
 	{
 		anyActor, "began with a grave trace",
 		func(c *conduct) bool { return c.entry == shell.Grave }, facts.Intruder,
+		beganGravely,
 	},
 	{
 		anyActor, "ran a grave command",
 		func(c *conduct) bool { return c.ranGrave }, facts.Intruder,
+		ranGraveCommand,
 	},
 	{
 		anyActor &^ fromUsualSource, "left a grave trace",
 		func(c *conduct) bool { return c.stages(shell.Grave) >= 1 }, facts.Intruder,
+		didGraveThing,
 	},
 	{
 		fromUsualSource, "left grave traces in two stages, and an odd one in a third",
 		func(c *conduct) bool { return c.stages(shell.Grave) >= 2 && c.stages(shell.Odd) >= 3 }, facts.Intruder,
+		usualButOdd,
 	},
 	{
 		fromOtherSource | fromNewSource | server, "left odd traces in two stages",
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 2 }, facts.Intruder,
+		didOddThings,
 	},
 	{
 		fromNewSource | server, "left traces in five stages, one of them odd",
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 1 && c.stages(shell.Routine) >= 5 }, facts.Intruder,
+		spannedStages,
 	},
 	{
 		automation, "left odd traces in three stages",
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 3 }, facts.Intruder,
+		didOddThings,
 	},
 	{
 		fromNewSource, "began as an attack does, and went on to take rights or a foothold",
 		func(c *conduct) bool { return c.forced && c.touched(finding.Persistence, finding.Escalation) }, facts.Intruder,
+		forcedItsWay,
 	},
 	{
 		anyActor, "began with an odd trace",
 		func(c *conduct) bool { return c.entry == shell.Odd }, facts.Suspect,
+		beganOddly,
 	},
 	{
 		fromUsualSource, "left odd traces in three stages",
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 3 }, facts.Suspect,
+		usualButOdd,
 	},
 	{
 		fromOtherSource | server, "left traces in three stages, one of them odd or of taking or hiding",
 		func(c *conduct) bool {
 			return c.stages(shell.Routine) >= 3 && (c.stages(shell.Odd) >= 1 || c.takesOrHides())
 		}, facts.Suspect,
+		spannedStages,
 	},
 	{
 		fromNewSource, "left an odd trace",
 		func(c *conduct) bool { return c.stages(shell.Odd) >= 1 }, facts.Suspect,
+		didOddThing,
 	},
 	{
 		fromNewSource, "left traces in two stages, one of them of taking or hiding",
 		func(c *conduct) bool { return c.stages(shell.Routine) >= 2 && c.takesOrHides() }, facts.Suspect,
+		spannedStages,
 	},
 }
 

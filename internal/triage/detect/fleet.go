@@ -133,7 +133,7 @@ func (f *fleet) revisit(m *member) {
 
 // accuse makes a login the intruder's.
 func (f *fleet) accuse(m *member, login *facts.Login, why string) bool {
-	raised := raise(login, facts.Intruder, why)
+	raised := m.in.raise(login, facts.Intruder, why)
 	if raised {
 		f.revisit(m)
 	}

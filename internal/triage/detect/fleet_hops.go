@@ -202,7 +202,7 @@ func (f *fleet) isAdministratorsMachine(m *member) bool {
 }
 
 func reportPossibleHop(p *peerLogin) {
-	raise(p.login, facts.Suspect, "")
+	p.to.in.raise(p.login, facts.Suspect, "it came from the compromised host "+p.from.name+", from which that account had not logged in before")
 	trace := p.trace(shell.Routine, "A new login from the compromised host %s to %s as %s")
 	trace.Detail += " That account had not logged in from there before that host was taken, but the records are too few to say who it was."
 	p.to.add(possibleHop, trace)
@@ -235,7 +235,11 @@ func (f *fleet) spreadDoubt() {
 			next, _ := slices.BinarySearchFunc(odd[m], p.login.Start, func(j *judged, at time.Time) int { return j.At.Compare(at) })
 			isSoonAfter := next > 0 && p.login.Start.Sub(odd[m][next-1].At) < soon
 			isNew := p.series.first.Equal(p.login.Start) && len(p.series.days) < jobDays
-			if !isSoonAfter || !isNew || !takers[p.login] || f.isAdministrators(p) || !raise(p.login, facts.Suspect, "") {
+			if !isSoonAfter || !isNew || !takers[p.login] || f.isAdministrators(p) {
+				continue
+			}
+			why := "it came from the suspicious host " + m.name + " for the first time, and then took or hid something"
+			if !p.to.in.raise(p.login, facts.Suspect, why) {
 				continue
 			}
 			cause := odd[m][next-1]

@@ -32,7 +32,7 @@ func (in *inquiry) judge() (reported []*judged) {
 	var full []group
 	for _, j := range in.traces {
 		in.weigh(j)
-		j.raiseToLeast()
+		in.raiseToLeast(j)
 	}
 	// Of too many, the newest are kept, unless they are grave: those date the intrusion.
 	slices.SortStableFunc(in.traces, func(a, b *judged) int {
@@ -64,15 +64,15 @@ func (in *inquiry) weigh(j *judged) {
 	j.confidence = finding.Shown
 	switch {
 	case j.Background != "":
-		j.severity = j.Background
+		j.rate(j.Background, backgroundGrounds)
 	case j.byIntruder():
 		in.weighIntruders(j)
 	case in.isPackageWork(j):
 	case j.Login != nil && j.Stage == finding.Access:
-		j.severity = severities[max(j.Login.Trust, facts.Unjudged)][j.Weight]
+		j.rateByTable(max(j.Login.Trust, facts.Unjudged), in.loginGrounds(j))
 		j.confidence = finding.Inferred
 	case j.explained():
-		j.severity = severities[facts.Usual][j.Weight]
+		j.rateByTable(facts.Usual, in.whoDid(j))
 		j.Detail += fmt.Sprintf(" It falls in %s, which is a usual one.", j.actor)
 	default:
 		in.weighUnexplained(j)
@@ -84,7 +84,7 @@ func (in *inquiry) isPackageWork(j *judged) bool {
 }
 
 func (in *inquiry) weighIntruders(j *judged) {
-	j.severity = severities[facts.Intruder][j.Weight]
+	j.rateByTable(facts.Intruder, in.whoDid(j))
 	switch {
 	case j.judgesLogin() && j.Weight == shell.Grave:
 		j.link = "a way in"
@@ -95,8 +95,10 @@ func (in *inquiry) weighIntruders(j *judged) {
 		j.link, j.confidence = "shares "+j.shared+" with the intruder's other traces", finding.Inferred
 		j.Detail += " It " + j.link + "."
 	case j.Login != nil && j.Stage == finding.Access:
-		j.severity, j.link = finding.High, "a login of the intruder"
-		if j.Detail += " It is taken for an intruder's because " + j.Login.Why + "."; j.Weight < shell.Odd {
+		j.rate(finding.High, "any access by an intruder is at least high, and "+in.whoDid(j))
+		j.link = "a login of the intruder"
+		j.Detail += " It is treated as an intruder's because " + j.Login.Why + "."
+		if j.Weight < shell.Odd {
 			j.confidence = finding.Inferred
 		}
 	case j.Actor != facts.Actor{}:
@@ -138,7 +140,7 @@ func (in *inquiry) weighUnexplained(j *judged) {
 	if j.actor != nil {
 		trust = j.actor.Trust
 	}
-	j.severity = severities[trust][j.Weight]
+	j.rateByTable(trust, in.whoDid(j))
 	if j.Weight == shell.Grave {
 		j.link = "is grave in itself, whoever did it"
 	} else {
@@ -160,7 +162,7 @@ func (in *inquiry) weighUnexplained(j *judged) {
 	case len(logins) == 0 || j.At.Before(logins[0].Start):
 		j.Detail += " No login records cover its time."
 		if j.Weight == shell.Routine && len(logins) > 0 && logins[0].Start.Sub(j.At) > 24*time.Hour {
-			j.severity = finding.Info // every host has many such things from before its logs
+			j.rate(finding.Info, j.weightAnd(trust, olderThanLogins))
 		}
 	default:
 		j.Detail += " No login that could have done it was open."

@@ -30,6 +30,7 @@ func (in *inquiry) vouchForLogins() {
 		if entry := k.entryForLogin(login); entry != nil {
 			login.Trust, login.BySource = facts.Usual, facts.Usual
 			vouched[login] = entry
+			in.isVouchedFor[login] = true
 			k.usual[entry] = append(k.usual[entry], usualLogin{login, in.Host})
 		}
 	}

@@ -14,8 +14,11 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/memory"
 )
 
-// Requote reads again what some citations of one file point at, and returns those that it does not bear out.
-func Requote(ctx context.Context, file *evidence.File, citations []finding.Citation, options Options) (wrong []finding.Citation, err error) {
+// Mismatches are the citations that a file does not bear out, by what is wrong with them.
+type Mismatches struct{ Quotes, Lines []finding.Citation }
+
+// Requote reads again what some citations of one file point at.
+func Requote(ctx context.Context, file *evidence.File, citations []finding.Citation, options Options) (wrong Mismatches, err error) {
 	type place struct {
 		by             string
 		offset, length int64
@@ -31,14 +34,17 @@ func Requote(ctx context.Context, file *evidence.File, citations []finding.Citat
 	}
 	add := func(at place, text string) { found[at] = append(found[at], w.text(text)) }
 	w.quote(file, texts)
+	lines := map[place]int64{}
 	for _, c := range texts {
-		add(place{"", c.Offset, c.Length}, c.Quote)
+		at := place{"", c.Offset, c.Length}
+		add(at, c.Quote)
+		lines[at] = c.Line
 	}
 	for by := range renderers {
 		if plugin, ok := strings.CutPrefix(by, facts.VolatilityPrefix); ok && facts.IsPlugin(plugin) {
 			rows, err := memory.Run(ctx, file, memory.Plugin(plugin), options.Memory)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %w", by, err)
+				return wrong, fmt.Errorf("%s: %w", by, err)
 			}
 			for _, row := range rows {
 				add(place{by: by}, row.String())
@@ -57,11 +63,15 @@ func Requote(ctx context.Context, file *evidence.File, citations []finding.Citat
 			renderers[by] = false
 		}
 	}
-	return filter(citations, func(c finding.Citation) bool {
+	wrong.Quotes = filter(citations, func(c finding.Citation) bool {
 		// What a checksum or an outside program said of a file stands on that file's hash.
 		byHash := !renderers[c.RenderedBy] && c.SHA256 != ""
 		return !byHash && !slices.ContainsFunc(found[place{c.RenderedBy, c.Offset, c.Length}], func(text string) bool { return isMaskOf(c.Quote, text) })
-	}), ctx.Err()
+	})
+	wrong.Lines = filter(citations, func(c finding.Citation) bool {
+		return c.Line != 0 && c.Line != lines[place{c.RenderedBy, c.Offset, c.Length}]
+	})
+	return wrong, ctx.Err()
 }
 
 // isMaskOf reports whether a quote is a text with none or some of its parts masked.

@@ -224,7 +224,7 @@ func (p *plan) inOrder(words wording) (steps []finding.Recommendation) {
 		}
 		if !slices.ContainsFunc(overruledBy[step.Action], overrules) {
 			step.Target, step.File, step.Reason = words.text(step.Target), words.text(step.File), words.text(step.Reason)
-			steps = append(steps, step)
+			steps = append(steps, step.Worded())
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b finding.Recommendation) int {

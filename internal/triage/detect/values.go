@@ -115,13 +115,13 @@ func (in *inquiry) raiseByValues() (changed bool) {
 		case granted(login.User) && login.Trust != facts.Usual:
 			why = "it used an account that the intruder made or changed"
 		case taken[login.User] && login.Trust != facts.Usual && active[login]:
-			why = "it came from a new source to an account that was already taken, and changed the host"
+			why = "it came from a new source to an account that the intruder had already used, and it changed the host"
 		case stolen[used] && login.Trust >= facts.Unfamiliar:
 			why = "it came from a new source with a password or key that the intruder already had"
 		case taken[login.User] && login.Trust == facts.Unfamiliar:
-			trust, why = facts.Suspect, "it came from a new source to an account that was already taken"
+			trust, why = facts.Suspect, "it came from a new source to an account that the intruder had already used"
 		}
-		if why != "" && raise(login, trust, why) {
+		if why != "" && in.raise(login, trust, why) {
 			changed = true
 		}
 		if login.Trust == facts.Intruder && login.Launcher == nil {

@@ -34,6 +34,7 @@ func (w wording) finding(j *judged, citations []finding.Citation) finding.Findin
 		RequiresHumanReview: j.severity.AtLeast(finding.Medium) && (j.confidence != finding.Shown || j.severity == finding.Medium),
 		Host:                finding.Text(j.host.Label()), Time: reportable(j.At), Citations: citations,
 	}
+	f.SeverityReason = w.text(j.severityReason())
 	f.Sigma = j.Sigma
 	f.Fingerprint = j.Fingerprint(j.rule)
 	if j.actor != nil && j.actor.Machine != "" && j.host.Root == "" {

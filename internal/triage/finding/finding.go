@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Format is the version of findings.json.
+// Format is the version of findings.json. An added field leaves it as it is, since readers pass over those that they do not know.
 const Format = 1
 
 // Result is findings.json. Its strings are valid UTF-8, and may be hostile in every other way.
@@ -16,6 +16,8 @@ type Result struct {
 	Verdict Verdict `json:"verdict"`
 	// Summary gives the grounds for the verdict in a few sentences.
 	Summary string `json:"summary"`
+	// Context is what the analyst wrote about the case. Models read it, and the rules do not.
+	Context string `json:"context,omitempty"`
 	// Partial says why the investigation stopped early.
 	Partial string `json:"partial,omitempty"`
 	Hosts   []Host `json:"hosts"`
@@ -80,8 +82,10 @@ type Finding struct {
 	Description string `json:"description"`
 	Stage       Stage  `json:"stage"`
 	// Technique is an ATT&CK id that Techniques knows, or else a Sigma rule's own, if it has one.
-	Technique           string     `json:"technique"`
-	Severity            Severity   `json:"severity"`
+	Technique string   `json:"technique"`
+	Severity  Severity `json:"severity"`
+	// SeverityReason says in one sentence why it has that severity. An older result has none.
+	SeverityReason      string     `json:"severity_reason,omitempty"`
 	Confidence          Confidence `json:"confidence"`
 	HallucinationRisk   string     `json:"hallucination_risk"`
 	RequiresHumanReview bool       `json:"requires_human_review"`
@@ -121,6 +125,11 @@ func (s Severity) Rank() int { return slices.Index([]Severity{Info, Low, Medium,
 
 // AtLeast compares severities.
 func (s Severity) AtLeast(other Severity) bool { return s.Rank() >= other.Rank() }
+
+// RatedBecause makes a finding's SeverityReason.
+func RatedBecause(severity Severity, grounds string) string {
+	return "Rated " + string(severity) + " because " + grounds + "."
+}
 
 // Confidence is how directly the evidence shows a claim.
 type Confidence string
@@ -186,6 +195,9 @@ type Citation struct {
 	// Offset and Length count bytes after decompression.
 	Offset int64 `json:"offset"`
 	Length int64 `json:"length"`
+	// Line is the line on which a quote of text starts, from 1, after decompression. It is 0 for a
+	// binary file, for what RenderedBy put into words, and in an older result.
+	Line int64 `json:"line,omitzero"`
 	// SHA256 is that of the whole file as stored, and empty for one without content, such as a link.
 	SHA256 string `json:"sha256"`
 	Quote  string `json:"quote"`

@@ -1,8 +1,18 @@
 package finding
 
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
 // Recommendation is one thing to do about a case.
 type Recommendation struct {
 	Action Action `json:"action"`
+	// Phase is the heading that it stands under, and Verb the words before its target, as in
+	// "Lock the account". Both follow from the other fields. An older result has neither.
+	Phase string `json:"phase,omitempty"`
+	Verb  string `json:"verb,omitempty"`
 	// Host is where to do it. It is empty for a step that is taken on the network, or for the whole case.
 	Host       string     `json:"host"`
 	Target     string     `json:"target"`
@@ -12,6 +22,32 @@ type Recommendation struct {
 	Reason string `json:"reason"`
 	// Findings are the ids of those behind it. A step that fills a gap in the evidence has none.
 	Findings []string `json:"findings"`
+}
+
+const (
+	contain        = "Contain"
+	closeFootholds = "Close each way back in"
+)
+
+var (
+	phases = map[Action]string{
+		Isolate: contain, Preserve: contain, Block: contain, Stop: contain, Lock: contain,
+		Remove: closeFootholds, Restore: closeFootholds, Patch: closeFootholds, Rotate: closeFootholds, Rebuild: closeFootholds,
+		Examine: "Find the extent", Check: "Check with the owners", Collect: "Fill the gaps in the evidence",
+	}
+	// nouns go before the targets that do not show what they are.
+	nouns = map[TargetType]string{OfKey: " the key", OfAccount: " the account", OfProcess: " the process"}
+)
+
+// Worded fills in Phase and Verb, so that the reports and the page of a case say the same.
+func (r Recommendation) Worded() Recommendation {
+	r.Phase = cmp.Or(phases[r.Action], "Other steps")
+	r.Verb = "See to"
+	if slices.Contains(Actions, r.Action) {
+		r.Verb = strings.ToUpper(string(r.Action[:1])) + string(r.Action[1:])
+	}
+	r.Verb += nouns[r.TargetType]
+	return r
 }
 
 // Action is what a recommendation says to do.

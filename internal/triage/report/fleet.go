@@ -29,6 +29,19 @@ func (v *view) Taken() []finding.Host {
 	return taken
 }
 
+// HostsOf names the hosts of some findings, if the case has several.
+func (v *view) HostsOf(ids []string) (hosts []string) {
+	if len(v.Hosts) < 2 {
+		return nil
+	}
+	for _, e := range v.Find(ids) {
+		if !slices.Contains(hosts, e.Host) {
+			hosts = append(hosts, e.Host)
+		}
+	}
+	return hosts
+}
+
 // fleetLines are the terminal's lines on the hosts that were taken.
 func (v *view) fleetLines() []string {
 	taken := v.Taken()

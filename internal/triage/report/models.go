@@ -74,7 +74,11 @@ func Reply(w io.Writer, reply *finding.Reply) error {
 	for _, f := range reply.Findings {
 		lines = append(lines, f.ID+"  "+f.Title)
 		for _, c := range f.Citations {
-			lines = append(lines, fmt.Sprintf("  %s @%d", located(c.Host, c.Path), c.Offset), "    "+strings.ReplaceAll(clip(c.Quote, 4*terminalWidth), "\n", "\n    "))
+			source := fmt.Sprintf("  %s @%d", located(c.Host, c.Path), c.Offset)
+			if c.Line > 0 {
+				source += fmt.Sprintf(" (line %d)", c.Line)
+			}
+			lines = append(lines, source, "    "+strings.ReplaceAll(clip(c.Quote, 4*terminalWidth), "\n", "\n    "))
 		}
 	}
 	for _, dropped := range reply.Withheld {

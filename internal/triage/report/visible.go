@@ -10,7 +10,7 @@ import (
 )
 
 // multiline names the fields whose line breaks and tabs are kept.
-var multiline = []string{"Summary", "Description", "Quote", "Before", "After"}
+var multiline = []string{"Summary", "Context", "Description", "Quote", "Before", "After"}
 
 // visibleCopy spells out the control characters of every string in one place, so that neither a
 // template nor a field added later can miss them.

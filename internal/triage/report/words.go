@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,7 +33,8 @@ var (
 // wording is what the templates of every format share.
 var wording = map[string]any{
 	"verdict": verdictName, "stage": namer(stageNames), "ioc": namer(iocNames),
-	"when": when, "number": number, "count": count, "few": few, "located": located, "list": func(ids ...string) []string { return ids },
+	"timeFlags": func() string { return timeFlags },
+	"when":      when, "number": number, "count": count, "few": few, "located": located, "position": position, "list": func(ids ...string) []string { return ids },
 }
 
 var verdictName = namer(verdictNames)
@@ -88,6 +90,16 @@ func few(entries []*entry) shortList {
 	return shortList{entries[:shown], len(entries) - shown}
 }
 
+// timeFlags is for a reader who got the report from a server, and has no command line.
+const timeFlags = "--tz and --year are options of the command postmortem analyze. On the page of a case, use the Time zone and Year fields of Run again."
+
+// MentionsTimeFlags reports whether an assumption names one of them.
+func (v *view) MentionsTimeFlags() bool {
+	return slices.ContainsFunc(v.Assumptions, func(text string) bool {
+		return strings.Contains(text, "--tz") || strings.Contains(text, "--year")
+	})
+}
+
 // Reading says how much was read, and what could not be.
 func (v *view) Reading() string {
 	if len(v.Coverage) == 0 {
@@ -112,6 +124,15 @@ func ids(entries []*entry) string {
 		names[i] = e.ID
 	}
 	return strings.Join(names, " ")
+}
+
+// position says where in its file a citation is.
+func position(c finding.Citation) string {
+	bytes := fmt.Sprintf("offset %d, length %d", c.Offset, c.Length)
+	if c.Line == 0 {
+		return bytes
+	}
+	return fmt.Sprintf("line %d, %s", c.Line, bytes)
 }
 
 func located(host, path string) string {
