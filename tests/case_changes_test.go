@@ -252,7 +252,7 @@ func TestAModelCannotBringBackWhatWasDismissed(t *testing.T) {
 		assert.Equal(t, want.verdict, status["verdict"])
 		assert.Equal(t, "applied", at(list(status["dismissals"])[0], "state"))
 		assert.Empty(t, byModels(result))
-		assert.Len(t, result.Known.Entries[0].SetAside, want.setAside)
+		assert.Len(t, result.Known.Entries[0].Suppressed, want.setAside)
 		assert.Contains(t, strings.Join(result.Assumptions, " "), fmt.Sprintf("removed or lowered %d finding", want.setAside))
 		assert.Contains(t, readFile(t, status["workspace"].(string)+"/audit/tool-calls.jsonl"), "claim_set_aside")
 		assert.Zero(t, postmortem(t, "verify", status["workspace"].(string)).code)

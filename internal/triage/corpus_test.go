@@ -140,7 +140,7 @@ func TestShapesThatOnceMisledTheRules(t *testing.T) {
 	rights := map[string]rightResult{
 		"guesser-gets-in": {verdict: finding.Compromised, has: []wanted{atLeast(finding.Low, "", "60")}},
 		"upload-shell":    {has: aboveLow},
-		"log4shell":       {has: []wanted{atLeast(finding.Info, "", "JNDI")}, lacks: []wanted{atLeast(finding.Info, "", "scanner's own name"), atLeast(finding.High, "")}},
+		"log4shell":       {has: []wanted{atLeast(finding.Info, "", "JNDI")}, lacks: []wanted{atLeast(finding.Info, "", "name of a scanning tool"), atLeast(finding.High, "")}},
 		"ffuf":            {has: anyFinding, lacks: []wanted{atLeast(finding.Low, "")}},
 		"php-shells":      {has: []wanted{atLeast(finding.High, "", "a.php"), atLeast(finding.High, "", "b.php"), atLeast(finding.High, "", "c.jsp")}},
 		"pwnkit":          {has: []wanted{atLeast(finding.High, "T1068")}, lacks: refusedBySudo},

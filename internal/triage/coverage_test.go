@@ -63,7 +63,7 @@ func TestWhatWasNotUnderstoodForbidsClearing(t *testing.T) {
 		"logins in an unknown file":           {"var/log/export.dat", "17|x|Accepted password for root from 203.0.113.9 port 1 ssh2\n", "logins", "like a login"},
 		"requests in an unknown file":         {"var/log/edge.log", strings.Repeat("day 70|GET|to /index.php|fine\n", 9), "requests", "web request"},
 		"a line that lost its date":           {"var/log/secure", usualLogin + "xxxxxxxx\n" + usualLogin, "logins commands", "no date"},
-		"zeros with no restart":               {"var/log/secure", usualLogin + strings.Repeat("\x00", 500) + usualLogin, "logins commands", "zeros"},
+		"zeros with no restart":               {"var/log/secure", usualLogin + strings.Repeat("\x00", 500) + usualLogin, "logins commands", "zero bytes"},
 		"a damaged history":                   {"home/ana/.bash_history", "ls\n\x01\xff\x02\xfe\nls\n", "commands", "not text"},
 		"a broken rotation":                   {"var/log/auth.log.2.gz", "\x1f\x8b\x08 cut", "logins commands", "EOF"},
 		"an archive among the logs":           {"var/log/old.7z", "7z\xbc\xaf\x27\x1c....", "logins commands requests", "7-Zip"},
@@ -78,8 +78,8 @@ func TestWhatWasNotUnderstoodForbidsClearing(t *testing.T) {
 		"text with no byte order mark":        {"var/log/export.txt", strings.Join(strings.Split(accepted, ""), "\x00") + "\x00", "logins commands requests", "UTF-16"},
 		"an encrypted rotation":               {"var/log/auth.log.1.enc", string(disktest.Noise(1, 5000)), "logins commands", "not text"},
 		"something scrambled beside the copy": {"more/dump", string(disktest.Noise(1, 5000)), "logins commands requests", "encrypted"},
-		"a rotation of zeros":                 {"var/log/auth.log.1", strings.Repeat("\x00", 4096), "logins commands", "zeros"},
-		"a stump of a log":                    {"var/log/old/secure", "Mar 1", "logins commands", "nothing in it"},
+		"a rotation of zeros":                 {"var/log/auth.log.1", strings.Repeat("\x00", 4096), "logins commands", "zero bytes"},
+		"a stump of a log":                    {"var/log/old/secure", "Mar 1", "logins commands", "none of its lines"},
 		"a link to a cron job":                {"etc/cron.d/job", "-> /opt/job", "files", "/opt/job"},
 	} {
 		t.Run(name, func(t *testing.T) {

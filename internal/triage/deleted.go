@@ -50,10 +50,10 @@ func tellDeleted(lines []string, err error) string {
 	}
 	sentences := []string{
 		"The Sleuth Kit found " + facts.Count(len(lines), "deleted file") + ": " + facts.Some(names, 5) + ".",
-		"They are listed in " + deletedFile + ", and the rules did not weigh them.",
+		"They are listed in " + deletedFile + ", and the rules did not examine them.",
 	}
 	if err != nil {
-		sentences = append(sentences, fmt.Sprintf("The list is not whole: %v.", err))
+		sentences = append(sentences, fmt.Sprintf("The list is incomplete: %v.", err))
 	}
 	return strings.Join(sentences, " ")
 }

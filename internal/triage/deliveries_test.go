@@ -29,7 +29,7 @@ func twoHostsWith(t *testing.T, files map[string]string) (*finding.Result, map[s
 func TestADamagedArchiveAmongLogsIsAGapForItsHostAlone(t *testing.T) {
 	result, verdicts := twoHostsWith(t, map[string]string{"web1/var/log/old.zip": "PK\x03\x04 and no more"})
 	assert.Equal(t, map[string]finding.Verdict{"web1": finding.Insufficient, "db1": finding.NoEvidence}, verdicts)
-	assert.Contains(t, result.Summary, "not read of /var/log/old.zip")
+	assert.Contains(t, result.Summary, "/var/log/old.zip could not be read in full")
 }
 
 func TestAFileThatIsNotTheArchiveItIsCalledIsAGap(t *testing.T) {

@@ -73,7 +73,7 @@ func TestListedScannersDoNotCrowdOutAListedCommand(t *testing.T) {
 	c.Intel.Lists = []string{writeAside(t, "bad.txt", "198.18.0.0/15\n")}
 	got := analyze(t, c)
 	assert.Contains(t, titles(got.Result, finding.Medium), "A command of bo reaches a listed host, 198.19.0.1")
-	assert.Contains(t, strings.Join(got.Assumptions, " "), "1000 records with further ones")
+	assert.Contains(t, strings.Join(got.Assumptions, " "), "1000 records with further values")
 }
 
 func TestAListedHashIsFoundInACollectorsListing(t *testing.T) {

@@ -54,7 +54,7 @@ func checkNothingVanished(t *testing.T, plain, got *Analysis) {
 	for _, f := range got.Findings {
 		told[f.Fingerprint+string(f.Severity)] = true
 	}
-	for _, aside := range got.Known.AllSetAside() {
+	for _, aside := range got.Known.AllSuppressed() {
 		told[aside.Finding.Fingerprint+string(aside.Finding.Severity)] = true
 	}
 	for _, f := range plain.Findings {
@@ -122,7 +122,7 @@ func TestWhatAKnownGoodEntryExcuses(t *testing.T) {
 func TestAKnownAddressDoesNotExcuseAGuessedPassword(t *testing.T) {
 	got := knowing(t, hostWith(t, "", "intruder"), "addresses: [{address: 203.0.113.9, reason: r}]\naccounts: [{name: bo, reason: r}]")
 	assert.Equal(t, finding.Compromised, got.Verdict)
-	assert.Empty(t, got.Known.AllSetAside())
+	assert.Empty(t, got.Known.AllSuppressed())
 }
 
 func TestAKnownKeyDoesNotHideTheOneBeforeIt(t *testing.T) {
@@ -140,10 +140,10 @@ func TestADismissedFindingAccusesNothingAndIsShownEverywhere(t *testing.T) {
 
 	got := knowing(t, c, "dismissed: [{fingerprint: "+guess.Fingerprint+", reason: '<b>stale</b> keychain'}]\npaths: [{path: /srv/idle, reason: retired}]")
 	assert.Equal(t, finding.NoEvidence, got.Verdict, got.Summary)
-	assert.Contains(t, got.Summary, "rests on what the analyst gave")
+	assert.Contains(t, got.Summary, "depends on what the analyst dismissed")
 	assert.Empty(t, got.Indicators)
 	checkNothingVanished(t, plain, got)
-	assert.Equal(t, guess.Citations[0].Quote, got.Known.Entries[0].SetAside[0].Finding.Citations[0].Quote)
+	assert.Equal(t, guess.Citations[0].Quote, got.Known.Entries[0].Suppressed[0].Finding.Citations[0].Quote)
 	assert.False(t, got.Known.Entries[1].Matched)
 	assert.NotEmpty(t, got.Known.Indirect)
 
@@ -157,6 +157,9 @@ func TestADismissedFindingAccusesNothingAndIsShownEverywhere(t *testing.T) {
 	}
 	assert.Contains(t, page, guess.Title)
 	assert.NotContains(t, page, "<b>stale")
+	for _, name := range []string{"stix.json", "navigator.json"} {
+		assert.Contains(t, string(got.files[name]), guess.Title+" (critical). Reason: <b>stale</b> keychain", name)
+	}
 }
 
 func TestAFingerprintOutlivesItsIDButNotAChangeToItsFile(t *testing.T) {
@@ -276,7 +279,7 @@ func TestASecondReadingDoesNotCountSigmaMatchesTwice(t *testing.T) {
 	c.Sigma = []string{writeAside(t, "r.yml", "title: A\nlevel: low\nlogsource: {product: linux}\ndetection: {k: ['Accepted password'], condition: k}\n")}
 	plain, got := analyze(t, c), knowing(t, c, "accounts: [{name: cy, reason: r}]")
 	require.NotEmpty(t, ofRule(plain.Result, "sigma"))
-	require.NotEmpty(t, got.Known.AllSetAside())
+	require.NotEmpty(t, got.Known.AllSuppressed())
 	assert.Equal(t, plain.Sigma, got.Sigma)
 }
 
@@ -291,6 +294,6 @@ func TestDismissingAWholeChainCreditsEachEntry(t *testing.T) {
 	assert.Equal(t, finding.NoEvidence, got.Verdict)
 	for _, entry := range got.Known.Entries {
 		assert.True(t, entry.Matched)
-		assert.Len(t, entry.SetAside, 1)
+		assert.Len(t, entry.Suppressed, 1)
 	}
 }

@@ -151,7 +151,7 @@ func TestALoginAfterTheFirstGraveActIsNotTheWayIn(t *testing.T) {
 	log.login(400, 1001, 7, "192.0.2.8")
 	result := log.analyze(t, nil)
 	assert.Contains(t, toldIn(chainOf(result)), "Login as bo")
-	assert.Contains(t, result.Summary, "The way in is not in the evidence")
+	assert.Contains(t, result.Summary, "The evidence does not show how the intruder got in")
 	assert.Equal(t, finding.Unknown, result.Answers["how_compromised"].Answer)
 }
 

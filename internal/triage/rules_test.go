@@ -94,7 +94,8 @@ func checkShape(t *testing.T, result *finding.Result) {
 	assert.Equal(t, result.Verdict == finding.Compromised, len(result.Chain) > 0)
 	for _, f := range result.Findings {
 		assert.NotEmpty(t, f.Description, f.Title)
-		assert.NotContains(t, f.Title+f.Description, "%!")
+		assert.NotContains(t, f.Title+f.Description+f.SeverityReason, "%!")
+		assert.Regexp(t, "^Rated "+string(f.Severity)+` because \w.*\S\.$`, f.SeverityReason, f.Title)
 		assert.True(t, finding.Techniques[f.Technique].Name != "" || f.Severity == finding.Info, f.Technique)
 	}
 }

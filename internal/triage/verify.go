@@ -65,9 +65,9 @@ func Verify(ctx context.Context, folder string, moved []string) (*Verification, 
 	files := v.checkFiles(set, listed)
 	var options detect.Options
 	options.Times, options.Memory.Symbols = listed.times(), listed.Symbols
-	for _, aside := range result.Known.AllSetAside() {
-		aside.Finding.ID = "the finding " + aside.Finding.Fingerprint + ", which was set aside,"
-		result.Findings = append(result.Findings, aside.Finding)
+	for _, suppressed := range result.Known.AllSuppressed() {
+		suppressed.Finding.ID = "the finding " + suppressed.Finding.Fingerprint + ", which was set aside,"
+		result.Findings = append(result.Findings, suppressed.Finding)
 	}
 	v.checkCitations(ctx, result.Findings, files, calls, options)
 	return v, cmp.Or(ctx.Err(), set.Failure())

@@ -48,7 +48,7 @@ func TestAForwardedClientIsOnlyAClaim(t *testing.T) {
 	c := loose(t, map[string]string{"access.log": shellRequests(throughCDN), "auth.log": accepted})
 	result := analyze(t, c).Result
 	require.Equal(t, []string{"Commands were sent to the page /media/k.php"}, titles(result, finding.Medium), "a header does not implicate the login")
-	assert.Contains(t, result.Findings[0].Description, "claims that the client was 203.0.113.9. The peer was 198.51.100.1")
+	assert.Contains(t, result.Findings[0].Description, "claims that the client was 203.0.113.9. The address that really connected was 198.51.100.1")
 	assert.Contains(t, indicatorOf(result, "203.0.113.9").Intel.Detail, "claimed by a forwarding header")
 	assert.NotContains(t, indicatorOf(result, "198.51.100.1").Intel.Detail, "header")
 	assert.Nil(t, indicatorOf(result, "192.0.2.66"))

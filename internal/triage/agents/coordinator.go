@@ -190,7 +190,7 @@ func (in *investigation) receive(ctx context.Context, r report) {
 
 // setAside reports whether the analyst has dismissed a finding, and if so records it.
 func (in *investigation) setAside(f finding.Finding) bool {
-	reason, dismissed := in.SetAsideIfDismissed(f)
+	reason, dismissed := in.SuppressIfDismissed(f)
 	if dismissed {
 		in.note("claim_set_aside", object{"agent": f.Agent, "title": f.Title, "fingerprint": f.Fingerprint, "reason": reason})
 	}

@@ -34,7 +34,7 @@ var questions = map[string]question{
 	"compromised": {bearsOn: anything, needs: neededToClear},
 	"when_compromised": {bearsOn: func(j *judged) bool { return !j.At.IsZero() }, needs: neededToClear, ofIntrusion: true, tell: func(found []*judged) string {
 		found = byRulesIfAny(found)
-		return fmt.Sprintf("The first trace is at %s (%s), and the last at %s.", facts.Stamp(found[0].At), found[0].Title, facts.Stamp(found[len(found)-1].At))
+		return fmt.Sprintf("The first sign of the intruder is at %s (%s), and the last at %s.", facts.Stamp(found[0].At), found[0].Title, facts.Stamp(found[len(found)-1].At))
 	}},
 	"compromised_accounts": {bearsOn: func(j *judged) bool { return len(accountsOf(j)) > 0 }, needs: artifact.Logins, ofIntrusion: true, tell: func(found []*judged) string {
 		var names []string
@@ -59,10 +59,10 @@ var questions = map[string]question{
 	"ioc_ioa_ttp": {bearsOn: anything, needs: neededToClear, tell: func(found []*judged) string {
 		var techniques []string
 		for _, j := range found {
-			techniques = append(techniques, cmp.Or(j.Technique, "some that are not mapped"))
+			techniques = append(techniques, cmp.Or(j.Technique, "some that have no ATT&CK id"))
 		}
 		slices.Sort(techniques)
-		return "The techniques are " + facts.Some(slices.Compact(techniques), 30) + ". The indicators are listed with the findings."
+		return "The ATT&CK techniques are " + facts.Some(slices.Compact(techniques), 30) + ". The indicators are listed with the findings."
 	}},
 }
 
@@ -142,13 +142,13 @@ func (q question) answer(found []*judged, verdict finding.Verdict, seen coverage
 			a.Detail = q.tell(firm)
 		}
 	case len(found) > 0:
-		a.Detail = "This needs a person's judgement. " + titles(found)
+		a.Detail = "These findings may bear on it, and a person must judge them: " + titles(found)
 	case len(missing) > 0:
-		a.Detail = "Could not look: this needs " + facts.Some(missing, 3) + "."
+		a.Detail = "This could not be checked, because the evidence lacks " + facts.Some(missing, 3) + "."
 	case verdict == finding.Insufficient:
 		a.Detail = "Too little could be read to say."
 	case q.ofIntrusion && verdict != finding.NoEvidence, q.leavesNoTrace && verdict == finding.Compromised:
-		a.Detail = "The evidence does not show it."
+		a.Detail = "The evidence does not show it, but does not rule it out either."
 	default:
 		a.Answer, a.Confidence, a.Detail = finding.No, finding.Inferred, "The rules found no sign of it in the evidence that was read."
 	}

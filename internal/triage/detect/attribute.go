@@ -127,8 +127,8 @@ func (in *inquiry) narrow(able []*facts.Login, j *judged) []*facts.Login {
 		name, users := path.Base(j.File.Path), map[[2]string]bool{}
 		j.namedIn = append([]*facts.Command{}, in.System.ChangersOf(j.File)...)
 		for _, command := range in.commandsNear(j.At) {
-			if seat := [2]string{command.User, command.Terminal}; strings.Contains(command.Text, name) && !users[seat] {
-				j.namedIn, users[seat] = append(j.namedIn, command), true
+			if session := [2]string{command.User, command.Terminal}; strings.Contains(command.Text, name) && !users[session] {
+				j.namedIn, users[session] = append(j.namedIn, command), true
 			}
 		}
 	}

@@ -39,8 +39,7 @@ func (in *inquiry) raiseByConduct() (changed bool) {
 		if row == nil {
 			continue
 		}
-		examples := row.reason.examples(conducts[actor])
-		if in.raise(actor, row.trust, row.reason.with(examples), examples...) {
+		if in.raise(actor, row.trust, row.reason.says, row.reason.examples(conducts[actor])...) {
 			changed = true
 		}
 	}

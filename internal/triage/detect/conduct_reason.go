@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
@@ -46,12 +45,19 @@ func heaviestFrom(least shell.Weight) func(*conduct) []*judged {
 	}
 }
 
-// with quotes the titles of the examples, by which a reader finds them in the report.
-func (r conductReason) with(examples []*judged) string {
+// seeAlso quotes the titles of the other traces that put a trace's actor under suspicion, by which a reader finds them.
+func (in *inquiry) seeAlso(j *judged) string {
 	const mostQuoted = 3
 	var titles []string
-	for _, j := range examples {
-		titles = append(titles, "“"+j.Title+"”")
+	for _, example := range in.raisedBy[j.actor] {
+		if example == j {
+			titles = slices.Insert(titles, 0, "this finding")
+		} else {
+			titles = append(titles, "“"+example.Title+"”")
+		}
 	}
-	return fmt.Sprintf("%s (see %s)", r.says, facts.Some(titles, mostQuoted))
+	if len(titles) == 0 {
+		return ""
+	}
+	return " (see " + facts.Some(titles, mostQuoted) + ")"
 }

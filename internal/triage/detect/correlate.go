@@ -109,7 +109,7 @@ func (in *inquiry) run(rule *rules.Rule, find func() []*rules.Trace) (added int)
 			in.traces = append(in.traces, &judged{Trace: trace, rule: rule, host: in.Host})
 		}
 		added = len(traces)
-		in.setAsideKnown(added)
+		in.suppressKnown(added)
 		return nil
 	})
 	return added

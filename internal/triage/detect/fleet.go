@@ -180,7 +180,7 @@ func (m *member) add(rule *rules.Rule, trace *rules.Trace) *judged {
 	trace.Complete(m.Host, rule)
 	j := &judged{Trace: trace, rule: rule, host: m.Host}
 	m.in.traces = append(m.in.traces, j)
-	m.in.setAsideKnown(1)
+	m.in.suppressKnown(1)
 	return j
 }
 

@@ -47,7 +47,7 @@ func (f *fleet) followHopsFrom(m *member) {
 		}
 		if why := f.whyHop(p, leftOddTrace); why != "" {
 			p.why = why
-			f.accuse(p.to, p.login, fmt.Sprintf("it came from %s: %s", m.name, why))
+			f.accuse(p.to, p.login, fmt.Sprintf("it came from the compromised host %s (%s)", m.name, why))
 		}
 	}
 }
@@ -65,16 +65,16 @@ func (m *member) loginsWithOddTraces() map[*facts.Login]bool {
 // whyHop is empty if a peer login is not shown to be the intruder's.
 func (f *fleet) whyHop(p *peerLogin, leftOddTrace func(*member, *facts.Login) bool) string {
 	actor := p.actor()
-	const isNew = "that account had not logged in from there until that host was taken"
+	const isNew = "that account first used this route after the compromise"
 	switch {
 	case actor != nil && actor.Trust == facts.Intruder:
-		return "the intruder's session there made the connection"
+		return "the intruder's session on that host made the connection"
 	case !f.isUnexplained(p):
 		return ""
 	case leftOddTrace(p.to, p.login), actor != nil && leftOddTrace(p.from, actor):
-		return isNew + ", and the visit left odd traces"
+		return isNew + ", and one of the two sessions did something that needs an explanation"
 	case actor != nil && isStranger(actor):
-		return isNew + ", and a stranger's login there made the connection"
+		return isNew + ", and a suspect or unfamiliar login on that host made the connection"
 	case actor != nil || len(p.series.days) >= jobDays:
 		return ""
 	case p.from.intruderAt(p.login.Start) != nil:
@@ -183,12 +183,12 @@ func (f *fleet) reportHop(p *peerLogin) {
 		return
 	default:
 		doubt := originTrace(p, shell.Odd)
-		doubt.Detail += " Nothing here shows how an intruder would have reached this host by then."
+		doubt.Detail += " This host's own records do not show how an intruder could have reached it by then."
 		p.from.add(hopOrigin, doubt)
 	}
 	trace := p.trace(shell.Routine, "SSH hop from %s to %s as %s")
 	if p.why != "" {
-		trace.Detail += " It is taken for a hop because " + p.why + "."
+		trace.Detail += " It is treated as a move by the intruder because " + p.why + "."
 	}
 	f.hops = append(f.hops, &hop{p, p.to.add(sshHop, trace)})
 }
@@ -204,7 +204,7 @@ func (f *fleet) isAdministratorsMachine(m *member) bool {
 func reportPossibleHop(p *peerLogin) {
 	p.to.in.raise(p.login, facts.Suspect, "it came from the compromised host "+p.from.name+", from which that account had not logged in before")
 	trace := p.trace(shell.Routine, "A new login from the compromised host %s to %s as %s")
-	trace.Detail += " That account had not logged in from there before that host was taken, but the records are too few to say who it was."
+	trace.Detail += " That account had never logged in from that host before the host was compromised, but the records do not show who made this login."
 	p.to.add(possibleHop, trace)
 }
 
@@ -244,7 +244,7 @@ func (f *fleet) spreadDoubt() {
 			}
 			cause := odd[m][next-1]
 			trace := p.trace(shell.Routine, "A new login from the suspicious host %s to %s as %s")
-			trace.Detail += fmt.Sprintf(" That account had not logged in from there before, and that host had just left an odd trace: %s.", cause.Title)
+			trace.Detail += fmt.Sprintf(" That account had never logged in from that host before, and the host had just shown activity that needs an explanation: %s.", cause.Title)
 			trace.Marks = append(trace.Marks, cause.Marks[0])
 			p.to.add(possibleHop, trace)
 		}

@@ -184,7 +184,7 @@ func (f *fleet) accuseUsers(u mention, why string, proof facts.Mark) {
 		}
 		isFirst = false
 		u.member.add(sharedTraces, &rules.Trace{
-			Title: "The intruder is also on " + u.member.name, Detail: fmt.Sprintf("It had %s, and %s.", login, why),
+			Title: "The intruder is also on " + u.member.name, Detail: fmt.Sprintf("Its logs show %s, and %s.", login, why),
 			Weight: shell.Routine, At: login.Start, Login: login, During: true, Marks: []facts.Mark{login.Marks[0], proof},
 		})
 	}

@@ -105,7 +105,7 @@ func (o *Outcome) hostOf(j *judged) string {
 func (o *Outcome) tellSpread() (text string) {
 	if i := slices.IndexFunc(o.Hosts, func(h finding.Host) bool { return h.Name == o.FirstHost && h.TakenAt != nil }); i >= 0 {
 		first := o.Hosts[i]
-		text = fmt.Sprintf("The first host seen taken is %s, at %s, from %s. ", first.Name, facts.Stamp(*first.TakenAt), cmp.Or(first.TakenFrom, "an unknown source"))
+		text = fmt.Sprintf("The intruder is first seen on %s, at %s, coming from %s. ", first.Name, facts.Stamp(*first.TakenAt), cmp.Or(first.TakenFrom, "an unknown source"))
 	}
 	var moves []string
 	for _, h := range o.Hops {
@@ -131,7 +131,7 @@ func (o *Outcome) tellOthers(serious []*judged) string {
 			addresses = append(addresses, j.Machine)
 		}
 	}
-	text := " Network records gave " + facts.Count(len(others), "finding") + " that could be tied to no host of the case"
+	text := " Network records gave " + facts.Count(len(others), "finding") + " that could not be tied to any host of the case"
 	if len(addresses) > 0 {
 		text += ", about " + facts.Some(addresses, 4)
 	}

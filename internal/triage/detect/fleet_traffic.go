@@ -20,7 +20,7 @@ const (
 	proxyLag = time.Minute
 	// Two sensors stamp one packet within this of each other.
 	sensorLag    = 2 * time.Second
-	maxSightings = 1 << 20
+	maxSeenFlows = 1 << 20
 	manyRequests = 256
 	httpPort     = 80
 	httpsPort    = 443
@@ -45,13 +45,13 @@ type router struct {
 	names map[string][]string
 	asked map[relayKey]bool
 	// requests are in time order. targets counts each proxy's.
-	requests map[relayKey][]proxyRequest
-	targets  map[machine]int
-	sighted  map[uint64]flowSighting
-	seed     maphash.Seed
+	requests  map[relayKey][]proxyRequest
+	targets   map[machine]int
+	seenFlows map[uint64]seenFlow
+	seed      maphash.Seed
 }
 
-type flowSighting struct {
+type seenFlow struct {
 	in *evidence.File
 	at int64
 }
@@ -97,7 +97,7 @@ func (f *fleet) newRouter() *router {
 	r := &router{
 		fleet: f, names: map[string][]string{}, asked: map[relayKey]bool{},
 		requests: map[relayKey][]proxyRequest{}, targets: map[machine]int{},
-		sighted: map[uint64]flowSighting{}, seed: maphash.MakeSeed(),
+		seenFlows: map[uint64]seenFlow{}, seed: maphash.MakeSeed(),
 	}
 	for _, m := range f.members {
 		for _, seen := range m.seen.topics {
@@ -149,7 +149,7 @@ func (r *router) deliver(holder *member, record *artifact.Record) {
 	for _, detail := range record.Within {
 		r.deliver(holder, detail)
 	}
-	if record.Action == "" || r.isSecondSighting(record) {
+	if record.Action == "" || r.isDuplicateFlow(record) {
 		return
 	}
 	var owner *member
@@ -190,8 +190,8 @@ func (r *router) isToPublicPeer(flow *artifact.Record) bool {
 	return peer != nil && intel.Outside(flow.Destination) && !isFalseClaim
 }
 
-// isSecondSighting reports whether another sensor or capture has given the same record.
-func (r *router) isSecondSighting(record *artifact.Record) bool {
+// isDuplicateFlow reports whether another sensor or capture has given the same record.
+func (r *router) isDuplicateFlow(record *artifact.Record) bool {
 	if record.SourcePort == 0 {
 		return false
 	}
@@ -202,12 +202,12 @@ func (r *router) isSecondSighting(record *artifact.Record) bool {
 	}
 	key := maphash.Comparable(r.seed, identity{record.Action, record.Source, record.Destination, record.Name, record.URL, record.SourcePort, record.DestinationPort})
 	at := record.Time.UnixMilli()
-	first, isKnown := r.sighted[key]
+	first, isKnown := r.seenFlows[key]
 	if isKnown && first.in != record.File {
 		return max(at-first.at, first.at-at) <= sensorLag.Milliseconds()
 	}
-	if len(r.sighted) < maxSightings {
-		r.sighted[key] = flowSighting{record.File, at}
+	if len(r.seenFlows) < maxSeenFlows {
+		r.seenFlows[key] = seenFlow{record.File, at}
 	}
 	return false
 }

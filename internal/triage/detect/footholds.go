@@ -40,7 +40,7 @@ var byTechnique = []struct {
 	{[]string{"T1110"}, finding.Patch, "logins by password", "A password was guessed. Allow SSH logins by key only, and limit which networks can reach the service."},
 	{[]string{"T1068"}, finding.Patch, "the flaw that gave root", "An account became root by exploiting a program or the kernel. Install the security updates, and restart."},
 	{[]string{"T1611"}, finding.Patch, "the container's access to the host", "Take away its privileges and its mounts of the host's folders and of Docker's socket."},
-	{[]string{"T1195"}, finding.Patch, "the tainted dependency", "Pin a clean version, and rebuild whatever was built with it."},
+	{[]string{"T1195"}, finding.Patch, "the malicious dependency", "Pin a clean version, and rebuild whatever was built with it."},
 	{[]string{"T1040", "T1556"}, finding.Rotate, "passwords used on the host", "The intruder could capture them as they were used."},
 	{[]string{"T1552"}, finding.Rotate, allSecrets, "The intruder looked for passwords and keys. Replace those that they could read."},
 	{[]string{"T1486", "T1490", "T1485"}, finding.Restore, "the lost data", "Disconnect the backups from the host, and check that they restore. Keep any encrypted files and ransom note."},
@@ -75,7 +75,7 @@ func (p *plan) cutConnections(j *judged) {
 		case kind == finding.OfDomain && j.Weight == shell.Trivial && !p.values.isAboutPlanted(j):
 			step.Action, step.Reason = finding.Check, "The intruder contacted this name. Block it unless it is a service that you rely on."
 		case p.values.own[plainName(ioc.Value)]:
-			step.Action, step.Reason = finding.Block, "The intruder used it. The evidence also gives it to a host of the case, but an intruder can write that. Block it unless it is really yours."
+			step.Action, step.Reason = finding.Block, "The intruder used it. A record such as /etc/hosts also gives this address to a host of the case, but an intruder can forge that. Block it unless it is really yours."
 		default:
 			step.Action, step.Reason = finding.Block, "The intruder used it. Block it, and search your network's logs for other hosts that talked to it."
 		}
@@ -86,7 +86,7 @@ func (p *plan) cutConnections(j *judged) {
 func (p *plan) stopProcess(j *judged) {
 	if j.Process != nil && j.Process.Running && (j.Malware || j.Weight >= shell.Odd) {
 		target := strings.TrimSpace(fmt.Sprintf("%d %s", j.Process.PID, j.Process.Program))
-		p.advise(j, finding.Stop, finding.OfProcess, target, "It was running when the evidence was collected. Make sure that the number is still its own.")
+		p.advise(j, finding.Stop, finding.OfProcess, target, "It was running when the evidence was collected. Before you stop it, check that the process id still belongs to it.")
 	}
 }
 
@@ -134,7 +134,7 @@ func (p *plan) closeFiles(j *judged) {
 				p.advise(j, finding.Examine, finding.OfFile, name, "The intruder read or copied it. Find out what it holds.")
 			}
 		case older:
-			p.advise(j, finding.Check, finding.OfFile, name, "A trace of the intruder names it, but it may be the host's own. Remove it only if nobody can account for it.")
+			p.advise(j, finding.Check, finding.OfFile, name, "A finding about the intruder names it, but it may belong to the host. Remove it only if nobody can account for it.")
 		case bystander:
 		}
 	}
@@ -168,7 +168,7 @@ func (p *footprint) whereToLook(name string) string {
 	switch {
 	case p.Lstat(name) != nil:
 	case facts.IsScript(name) && p.Web.Scripts.Get(name) != nil:
-		return " This is its path in requests, so look for it under the site's folder."
+		return " This is its path in web requests, not on disk, so look for it under the site's folder."
 	case p.Seen&artifact.HostFiles != 0:
 		return " It is not in the evidence, and may be gone already."
 	}
@@ -228,7 +228,7 @@ func (p *plan) closeWayIn(j *judged) {
 	isTheirs := j.hasTechnique("T1505.003") || p.values.planted[hostPath{j.host, cmp.Or(file, page)}]
 	if page == "" || isTheirs {
 		if !p.hasFlawedPage[j.host] {
-			p.advise(j, finding.Patch, finding.OfOther, "the web application", "The intruder ran code through it. Find and fix the flaw that let them, and let no folder that it can write to run scripts.")
+			p.advise(j, finding.Patch, finding.OfOther, "the web application", "The intruder ran code through it. Find and fix the flaw that let them, and stop the web server from running scripts in any folder that the application can write to.")
 		}
 		return
 	}

@@ -55,7 +55,7 @@ func (in *inquiry) judge() (reported []*judged) {
 		}
 	}
 	for _, key := range full {
-		in.Assumptions = append(in.Assumptions, fmt.Sprintf("The rule %s made %d findings of severity %s. Only %d are listed.", key.rule, counts[key], key.severity, mostPerRule[key.severity]))
+		in.Assumptions = append(in.Assumptions, fmt.Sprintf("The rule %s made %d findings of severity %s. Only %d of them are listed in this report.", key.rule, counts[key], key.severity, mostPerRule[key.severity]))
 	}
 	return reported
 }
@@ -73,7 +73,7 @@ func (in *inquiry) weigh(j *judged) {
 		j.confidence = finding.Inferred
 	case j.explained():
 		j.rateByTable(facts.Usual, in.whoDid(j))
-		j.Detail += fmt.Sprintf(" It falls in %s, which is a usual one.", j.actor)
+		j.Detail += fmt.Sprintf(" It happened during %s, which is a usual login for this host.", j.actor)
 	default:
 		in.weighUnexplained(j)
 	}
@@ -87,15 +87,15 @@ func (in *inquiry) weighIntruders(j *judged) {
 	j.rateByTable(facts.Intruder, in.whoDid(j))
 	switch {
 	case j.judgesLogin() && j.Weight == shell.Grave:
-		j.link = "a way in"
+		j.link = "how the intruder got in"
 	case j.File != nil && j.shared == j.File.Path && !j.inIntrudersLogin():
 		j.link, j.confidence = "is about a file that another finding ties to the intruder", finding.Inferred
 		j.Detail += " It " + j.link + "."
 	case j.shared != "" && !j.inIntrudersLogin():
-		j.link, j.confidence = "shares "+j.shared+" with the intruder's other traces", finding.Inferred
+		j.link, j.confidence = "involves "+j.shared+", which another finding ties to the intruder", finding.Inferred
 		j.Detail += " It " + j.link + "."
 	case j.Login != nil && j.Stage == finding.Access:
-		j.rate(finding.High, "any access by an intruder is at least high, and "+in.whoDid(j))
+		j.rate(finding.High, "an intruder's login or entry is always at least high, and "+in.whoDid(j))
 		j.link = "a login of the intruder"
 		j.Detail += " It is treated as an intruder's because " + j.Login.Why + "."
 		if j.Weight < shell.Odd {
@@ -103,25 +103,25 @@ func (in *inquiry) weighIntruders(j *judged) {
 		}
 	case j.Actor != facts.Actor{}:
 		j.link = "part of " + j.actor.String()
-		j.Detail += " The records of processes make it " + j.link + ", which is taken for an intruder's."
+		j.Detail += " Process records show that it was " + j.link + ", which is treated as an intruder's."
 		j.citeActor()
 	case !j.Near.IsZero():
 		j.link, j.confidence = "during "+j.actor.String(), finding.Inferred
-		j.Detail += " Its time was not kept, but the files that its part of the history changed put it " + j.link + ", which is the intruder's."
+		j.Detail += " The shell history has no times. Files changed by nearby commands place it " + j.link + ", which is treated as an intruder's."
 	case j.At.IsZero():
 		j.link, j.confidence = "names the source of "+j.actor.String(), finding.Inferred
-		j.Detail += " It " + j.link + ", which is the intruder's."
+		j.Detail += " It " + j.link + ", which is treated as an intruder's."
 	case j.Login == nil && j.At.Before(j.actor.Start) && j.actor == in.preparedFor(j):
 		j.link, j.confidence = "shortly before "+j.actor.String(), finding.Inferred
-		j.Detail += " It happened " + j.link + ", which is the intruder's and used that account."
+		j.Detail += " It happened " + j.link + ", which used that account and is treated as an intruder's."
 		j.citeActor()
 	default:
 		j.link = "during " + j.actor.String()
-		j.Detail += " It happened " + j.link + ", which is the intruder's."
+		j.Detail += " It happened " + j.link + ", which is treated as an intruder's."
 		j.citeActor()
 		if !j.certain {
 			j.confidence = finding.Inferred
-			j.Detail += " Only the time ties the two."
+			j.Detail += " Only the timing links it to the intruder."
 		}
 		if !j.certain && j.Weight == shell.Trivial {
 			j.confidence = finding.Weak
@@ -142,29 +142,29 @@ func (in *inquiry) weighUnexplained(j *judged) {
 	}
 	j.rateByTable(trust, in.whoDid(j))
 	if j.Weight == shell.Grave {
-		j.link = "is grave in itself, whoever did it"
+		j.link = "seldom has an innocent cause, whoever did it"
 	} else {
 		j.confidence = finding.Inferred
 	}
 	logins := in.System.Logins
 	switch {
 	case j.Actor.Launcher != nil:
-		j.Detail += fmt.Sprintf(" It was the work of %s.", j.Actor.Launcher)
+		j.Detail += fmt.Sprintf(" It was done by %s.", j.Actor.Launcher)
 	case j.actor != nil && j.when().IsZero():
 		j.Detail += fmt.Sprintf(" Its time is unknown, but it names the source of %s.", j.actor)
 	case trust == facts.Suspect:
-		j.Detail += fmt.Sprintf(" It falls in %s, which is in doubt because %s.", j.actor, j.actor.Why)
+		j.Detail += fmt.Sprintf(" It happened during %s, which is suspect because %s.", j.actor, j.actor.Why)
 	case j.actor != nil:
-		j.Detail += fmt.Sprintf(" It falls in %s, whose source is not known to be usual.", j.actor)
+		j.Detail += fmt.Sprintf(" It happened during %s, whose source is not known to be a usual one.", j.actor)
 	case j.File == nil && j.User == "":
 	case j.At.IsZero():
 		j.Detail += " Its time is unknown, so it cannot be tied to a login."
 	case len(logins) == 0 || j.At.Before(logins[0].Start):
-		j.Detail += " No login records cover its time."
+		j.Detail += " The login records do not cover that time, so who did it is unknown."
 		if j.Weight == shell.Routine && len(logins) > 0 && logins[0].Start.Sub(j.At) > 24*time.Hour {
 			j.rate(finding.Info, j.weightAnd(trust, olderThanLogins))
 		}
 	default:
-		j.Detail += " No login that could have done it was open."
+		j.Detail += " Nobody who could have done it was logged in at the time."
 	}
 }

@@ -33,9 +33,9 @@ type dismissal struct {
 	weight shell.Weight
 }
 
-// setAsideKnown removes the traces that the analyst's knowledge covers, among those just added. It runs
+// suppressKnown removes the traces that the analyst's knowledge covers, among those just added. It runs
 // before they are correlated, so they accuse no login and spread no value.
-func (in *inquiry) setAsideKnown(added int) {
+func (in *inquiry) suppressKnown(added int) {
 	k := in.knowledge
 	if k == nil {
 		return

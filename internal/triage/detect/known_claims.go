@@ -21,9 +21,9 @@ func claimFingerprint(f *finding.Finding) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(slices.Compact(quoted), ""))))[:finding.FingerprintLength]
 }
 
-// SetAsideIfDismissed keeps a model from bringing back what the analyst dismissed. If the model's finding is
+// SuppressIfDismissed keeps a model from bringing back what the analyst dismissed. If the model's finding is
 // itself dismissed, or quotes only what a dismissed one does, it is listed under that dismissal, whose reason is returned.
-func (o *Outcome) SetAsideIfDismissed(f finding.Finding) (reason string, dismissed bool) {
+func (o *Outcome) SuppressIfDismissed(f finding.Finding) (reason string, dismissed bool) {
 	if o.Known == nil {
 		return "", false
 	}
@@ -34,7 +34,7 @@ func (o *Outcome) SetAsideIfDismissed(f finding.Finding) (reason string, dismiss
 	told := slices.Index(o.Assumptions, effectOf(o.Known))
 	entry := &o.Known.Entries[i]
 	entry.Matched = true
-	entry.SetAside = append(entry.SetAside, finding.SetAside{Finding: f})
+	entry.Suppressed = append(entry.Suppressed, finding.Suppressed{Finding: f})
 	o.Known.VerdictWithout = raisedBy(f, o.Known.VerdictWithout)
 	for i, host := range o.Known.HostsWithout {
 		if host.Name == f.Host {
@@ -51,8 +51,8 @@ func dismisses(entry finding.KnownEntry, f finding.Finding) bool {
 	if entry.Kind != string(known.Dismissal) {
 		return false
 	}
-	isRepeated := func(aside finding.SetAside) bool { return aside.LoweredTo == "" && quotesOnly(f, aside.Finding) }
-	return entry.Value == f.Fingerprint || slices.ContainsFunc(entry.SetAside, isRepeated)
+	isRepeated := func(s finding.Suppressed) bool { return s.LoweredTo == "" && quotesOnly(f, s.Finding) }
+	return entry.Value == f.Fingerprint || slices.ContainsFunc(entry.Suppressed, isRepeated)
 }
 
 // quotesOnly reports whether all that a finding quotes lies within another's quotations.

@@ -59,7 +59,7 @@ func (o *Outcome) tellKnown() string {
 	if o.Known == nil || o.Known.VerdictWithout == o.Verdict {
 		return ""
 	}
-	return " This verdict rests on what the analyst gave as known to be good."
+	return " This verdict depends on what the analyst dismissed or listed as known to be good."
 }
 
 func (k *knowledge) compare(with, without *Outcome) *finding.Known {
@@ -68,12 +68,12 @@ func (k *knowledge) compare(with, without *Outcome) *finding.Known {
 	if k.baseline != nil {
 		result.Baseline = finding.Text(k.baseline.Set.Sources[0].Name)
 	}
-	byEntry := map[*known.Entry][]finding.SetAside{}
-	for _, aside := range fallen(with.Findings, without.Findings) {
+	byEntry := map[*known.Entry][]finding.Suppressed{}
+	for _, suppressed := range fallen(with.Findings, without.Findings) {
 		// A dismissed finding may never have been made, if it followed from another.
-		fingerprint := aside.Finding.Fingerprint
-		entry := cmp.Or(k.removedBy[fingerprint], k.file.Dismissed(fingerprint), k.loginAround(aside.Finding))
-		byEntry[entry] = append(byEntry[entry], aside)
+		fingerprint := suppressed.Finding.Fingerprint
+		entry := cmp.Or(k.removedBy[fingerprint], k.file.Dismissed(fingerprint), k.loginAround(suppressed.Finding))
+		byEntry[entry] = append(byEntry[entry], suppressed)
 	}
 	result.Indirect = byEntry[nil]
 	removedAny := map[*known.Entry]bool{}
@@ -88,7 +88,7 @@ func (k *knowledge) compare(with, without *Outcome) *finding.Known {
 		}
 		result.Entries = append(result.Entries, finding.KnownEntry{
 			Kind: string(entry.Kind), Value: with.words.text(entry.Value), Reason: with.words.text(entry.Reason), Line: entry.Line,
-			Matched: removedAny[entry] || logins+len(byEntry[entry]) > 0, Logins: logins, SetAside: byEntry[entry],
+			Matched: removedAny[entry] || logins+len(byEntry[entry]) > 0, Logins: logins, Suppressed: byEntry[entry],
 		})
 	}
 	return result
@@ -104,7 +104,7 @@ func (b *baseline) listed() []*known.Entry {
 }
 
 // fallen lists the findings that are gone, or have a lower severity.
-func fallen(with, without []finding.Finding) (list []finding.SetAside) {
+func fallen(with, without []finding.Finding) (list []finding.Suppressed) {
 	type place struct{ host, fingerprint string }
 	left := map[place][]finding.Finding{}
 	for _, f := range with {
@@ -113,16 +113,16 @@ func fallen(with, without []finding.Finding) (list []finding.SetAside) {
 	}
 	for _, f := range without {
 		f.ID = ""
-		aside := finding.SetAside{Finding: f}
+		suppressed := finding.Suppressed{Finding: f}
 		if at := (place{f.Host, f.Fingerprint}); len(left[at]) > 0 {
 			now := left[at][0]
 			left[at] = left[at][1:]
 			if now.Severity.AtLeast(f.Severity) {
 				continue
 			}
-			aside.LoweredTo = now.ID
+			suppressed.LoweredTo = now.ID
 		}
-		list = append(list, aside)
+		list = append(list, suppressed)
 	}
 	return list
 }
@@ -151,8 +151,8 @@ func isListedBefore(a, b *known.Entry) bool {
 
 func effectOf(result *finding.Known) string {
 	verdict := strings.ReplaceAll(string(result.VerdictWithout), "_", " ")
-	return fmt.Sprintf("What the analyst gave as known to be good was taken on trust. It removed or lowered %s, and without it the verdict is: %s.",
-		facts.Count(len(result.AllSetAside()), "finding"), verdict)
+	return fmt.Sprintf("The analyst's dismissals and known-good entries were accepted without checking. They removed or lowered %s, and without them the verdict is: %s.",
+		facts.Count(len(result.AllSuppressed()), "finding"), verdict)
 }
 
 func (k *knowledge) assumptions(result *finding.Known) []string {
@@ -161,10 +161,10 @@ func (k *knowledge) assumptions(result *finding.Known) []string {
 		return said
 	}
 	if k.baseline.Root == "" {
-		said = append(said, "The baseline has no tree of files, so only its logins were compared.")
+		said = append(said, "The baseline has logs but no file system, so only its logins were compared.")
 	}
 	if k.baseline.Gaps != 0 {
-		said = append(said, "Some of the baseline could not be read, and set nothing aside.")
+		said = append(said, "Part of the baseline could not be read, so that part was not used to clear any finding.")
 	}
 	return said
 }

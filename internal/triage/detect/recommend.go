@@ -107,7 +107,7 @@ func (p *plan) addForHost(host finding.Host, own []*judged) {
 	add(finding.Isolate, "Cut it off from the network, but leave it running.", grave)
 	add(finding.Preserve, "Capture its memory and disks before you change anything, and keep a copy of each file that you remove.", grave)
 	asRoot := filter(own, func(j *judged) bool { return j.isFirm() && j.showsRoot() })
-	add(finding.Rebuild, "The intruder had root's rights, so this list may miss a foothold. Reinstall from trusted media if you can.", asRoot)
+	add(finding.Rebuild, "The intruder had root's rights, so this list may miss a backdoor. Reinstall from trusted media if you can.", asRoot)
 	if len(asRoot) > 0 {
 		reason := "Root can read every password hash, private key and token on the host. Replace them here, and wherever they are reused."
 		p.add(finding.Recommendation{Action: finding.Rotate, Host: host.Name, Target: allSecrets, TargetType: finding.OfOther, Reason: reason}, asRoot...)
@@ -167,9 +167,9 @@ func (p *plan) check(j *judged) {
 	case j.rule.Name == "":
 		reason = "A model found this. Confirm it from its citations, and then undo it."
 	case j.inChain():
-		reason = "Only its time ties this to the intruder. Ask whether anyone can account for it."
+		reason = "Only the timing links this to the intruder. Ask whether anyone can account for it."
 	case j.severity == finding.Low && (j.Weight >= shell.Odd || j.Background != ""):
-		reason = "This is a weakness, and no sign of an intrusion by itself. Close it unless it is needed."
+		reason = "This is a weakness, and not by itself a sign of an intrusion. Close it unless it is needed."
 	case j.judgesLogin():
 		reason = "Ask the account's owner whether the login was theirs."
 	}
@@ -186,7 +186,7 @@ func (p *plan) collectMissing(host finding.Host, examined ExaminedHost) {
 	}
 	places := map[artifact.Kinds]string{
 		artifact.Logins:    "None were read. Collect /var/log, with its rotated files and the journal.",
-		artifact.HostFiles: "They were not in the evidence, so footholds on disk may be missed. Collect /etc, the homes, the web roots and the package database, with their file times.",
+		artifact.HostFiles: "They were not in the evidence, so backdoors on disk may have been missed. Collect /etc, the home folders, the web roots and the package database, with their file times.",
 	}
 	for kind := range (artifact.AllKinds &^ examined.Seen).Each() {
 		if reason := places[kind]; reason != "" {

@@ -58,22 +58,23 @@ func (in *inquiry) whoDid(j *judged) string {
 		return tiedToNobody
 	case j.actor.Trust >= facts.Suspect && slices.Equal(in.raisedBy[j.actor], []*judged{j}):
 		return fmt.Sprintf("that is enough to treat %s as %s", j.actor, trustNames[j.actor.Trust])
-	case j.judgesLogin():
-		return fmt.Sprintf("it concerns %s, which %s", j.actor, in.trustIn(j.actor))
+	case j.judgesLogin(), j.Login != nil && j.Stage == finding.Access:
+		return fmt.Sprintf("it concerns %s, which %s", j.actor, in.trustInActor(j))
 	case !j.certain:
-		return fmt.Sprintf("its timing points to %s, which %s", j.actor, in.trustIn(j.actor))
+		return fmt.Sprintf("its timing points to %s, which %s", j.actor, in.trustInActor(j))
 	}
-	return fmt.Sprintf("it was part of %s, which %s", j.actor, in.trustIn(j.actor))
+	return fmt.Sprintf("it was part of %s, which %s", j.actor, in.trustInActor(j))
 }
 
 var trustNames = map[facts.Trust]string{facts.Suspect: "suspect", facts.Intruder: "an intruder's"}
 
-// trustIn completes "the login, which".
-func (in *inquiry) trustIn(actor *facts.Login) string {
+// trustInActor completes "the login, which".
+func (in *inquiry) trustInActor(j *judged) string {
+	actor := j.actor
 	isLogin := actor.Launcher == nil && actor.Method != facts.ViaWeb && actor.Method != facts.ViaPackage
 	switch {
 	case actor.Trust >= facts.Suspect:
-		return "is treated as " + trustNames[actor.Trust] + " because " + actor.Why
+		return "is treated as " + trustNames[actor.Trust] + " because " + actor.Why + in.seeAlso(j)
 	case !isLogin:
 		return "did too little else to be treated as suspect"
 	case actor.Trust == facts.Unfamiliar:

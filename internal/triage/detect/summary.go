@@ -17,7 +17,7 @@ func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string)
 	case finding.Compromised:
 		text = tellIntrusion(filter(serious, func(j *judged) bool { return j.link != "" }))
 	case finding.Suspicious:
-		text = fmt.Sprintf("Nothing proves an intrusion, but %s must be explained. %s", facts.Count(len(serious), "finding"), titles(serious[:min(len(serious), 3)]))
+		text = fmt.Sprintf("Nothing proves an intrusion, but someone must explain %s: %s", facts.Count(len(serious), "finding"), titles(serious[:min(len(serious), 3)]))
 	case finding.NoEvidence:
 		text = "The rules found no sign of an intrusion in what was read."
 	case finding.Insufficient:
@@ -27,7 +27,7 @@ func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string)
 		text = o.verdictsByHost() + o.tellSpread() + text + o.tellOthers(serious)
 	}
 	if i := slices.IndexFunc(all, func(j *judged) bool { return j.rule.Name == "failed_logins" }); i >= 0 && o.Verdict != finding.Compromised {
-		text += " " + all[i].Title + " are no compromise."
+		text += " The logs show " + strings.Replace(all[i].Title, "At least", "at least", 1) + ", which is not a compromise."
 	}
 	text += o.tellGaps()
 	if missing := seen.lacks(artifact.AllKinds&^artifact.Requests | seen.gaps); len(missing) > 0 {
@@ -46,7 +46,7 @@ func (o *Outcome) tellGaps() string {
 	if len(paths) == 0 {
 		return ""
 	}
-	return " Evidence may lie in what was not read of " + facts.Some(slices.Compact(paths), 2) + "."
+	return " Evidence may have been missed, because " + facts.Some(slices.Compact(paths), 2) + " could not be read in full."
 }
 
 func (o *Outcome) verdictsByHost() (text string) {
@@ -73,6 +73,11 @@ func (o *Outcome) verdictsByHost() (text string) {
 	return text
 }
 
+// stagesInWords has the stages whose names do not explain themselves in a sentence.
+var stagesInWords = map[finding.Stage]string{
+	finding.Escalation: "privilege escalation", finding.Credentials: "credential theft", finding.Lateral: "lateral movement", finding.Control: "remote control",
+}
+
 func tellIntrusion(chain []*judged) string {
 	gravest := slices.MaxFunc(chain, func(a, b *judged) int {
 		return cmp.Or(a.severity.Rank()-b.severity.Rank(), int(a.Weight-b.Weight))
@@ -80,7 +85,7 @@ func tellIntrusion(chain []*judged) string {
 	var text string
 	switch entry := wayIn(chain); {
 	case entry == nil:
-		text = "The way in is not in the evidence. The gravest trace: " + gravest.Title + "."
+		text = "The evidence does not show how the intruder got in. The most serious finding: " + gravest.Title + "."
 	case entry.At.IsZero():
 		text = entry.Title + "."
 	default:
@@ -89,11 +94,11 @@ func tellIntrusion(chain []*judged) string {
 	var stages []string
 	for _, stage := range finding.Stages[1:] {
 		if slices.ContainsFunc(chain, inStage(stage)) {
-			stages = append(stages, string(stage))
+			stages = append(stages, cmp.Or(stagesInWords[stage], string(stage)))
 		}
 	}
 	if len(stages) > 0 {
-		text += fmt.Sprintf(" The chain has %s, with %s.", facts.Count(len(chain), "finding"), facts.Some(stages, len(stages)))
+		text += fmt.Sprintf(" The chain of the intrusion has %s, covering %s.", facts.Count(len(chain), "finding"), facts.Some(stages, len(stages)))
 	}
 	return text
 }

@@ -181,11 +181,11 @@ func (m *machine) explain(among bool) []string {
 	case !among:
 		return nil
 	case m.isNobody():
-		return []string{"Nothing shows which machine these files are from, so they were weighed apart. Put each in its machine's folder."}
+		return []string{"Nothing shows which machine these files are from, so they were analysed separately. Put each in its machine's folder."}
 	case m.basis != "":
-		return []string{fmt.Sprintf("%s was taken for one machine's evidence, because %s. If these hosts are one, put their files in one folder.", some(folders), m.basis)}
+		return []string{fmt.Sprintf("%s was treated as a host of its own, because %s. If the hosts of this case are really one machine, put their files in one folder.", some(folders), m.basis)}
 	case len(folders) > 1:
-		return []string{some(folders) + " were taken for one machine's evidence, by their names or by the name in their logs."}
+		return []string{some(folders) + " were treated as one host, because of their names or the host name in their logs."}
 	}
 	return nil
 }

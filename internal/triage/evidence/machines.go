@@ -96,7 +96,7 @@ func (c *machineFinder) claimByTrees(unit *folder) {
 		if m == nil {
 			m = c.add("", "")
 		} else {
-			m.notes = append(m.notes, fmt.Sprintf("%s and %s hold different parts of a file system, and were taken for one machine's.", m.trees[0].folder, t.folder))
+			m.notes = append(m.notes, fmt.Sprintf("%s and %s hold different parts of a file system, and were treated as one host.", m.trees[0].folder, t.folder))
 		}
 		m.trees = append(m.trees, t)
 		m.landmarks |= t.landmarks

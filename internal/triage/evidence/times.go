@@ -36,7 +36,7 @@ func (h *Host) settleTimes() {
 	}
 	switch {
 	case h.Root == "":
-		h.TimesFrom = "These are loose files, so their own times say nothing of the host."
+		h.TimesFrom = "These files were given without the host's file system, so their modification times were not used."
 	case h.CopiedTimes:
 		h.forgetChangeTimes()
 		h.TimesFrom = "The files bear the time at which they were exported, so their times were not used."

@@ -15,7 +15,7 @@ type Known struct {
 	// Entries has every entry of the file, used or not, and then what the baseline matched.
 	Entries []KnownEntry `json:"entries"`
 	// Indirect are the findings that fell only because others did.
-	Indirect []SetAside `json:"indirect"`
+	Indirect []Suppressed `json:"indirect"`
 }
 
 // KnownEntry is one thing that the analyst knows to be good, or a dismissal.
@@ -29,24 +29,24 @@ type KnownEntry struct {
 	// Matched is false if it changed nothing.
 	Matched bool `json:"matched"`
 	// Logins counts those that it made usual.
-	Logins   int        `json:"logins"`
-	SetAside []SetAside `json:"set_aside"`
+	Logins     int          `json:"logins"`
+	Suppressed []Suppressed `json:"set_aside"`
 }
 
-// SetAside is a finding as it would have been reported. It has no id.
-type SetAside struct {
+// Suppressed is a finding as it would have been reported. It has no id.
+type Suppressed struct {
 	Finding Finding `json:"finding"`
 	// LoweredTo is the id of the same finding, if it is still reported with a lower severity.
 	LoweredTo string `json:"lowered_to,omitempty"`
 }
 
-// AllSetAside lists every finding that was removed or lowered. It is empty for nil.
-func (k *Known) AllSetAside() (all []SetAside) {
+// AllSuppressed lists every finding that was removed or lowered. It is empty for nil.
+func (k *Known) AllSuppressed() (all []Suppressed) {
 	if k == nil {
 		return nil
 	}
 	for _, entry := range k.Entries {
-		all = append(all, entry.SetAside...)
+		all = append(all, entry.Suppressed...)
 	}
 	return append(all, k.Indirect...)
 }

@@ -42,12 +42,22 @@ var (
 // Worded fills in Phase and Verb, so that the reports and the page of a case say the same.
 func (r Recommendation) Worded() Recommendation {
 	r.Phase = cmp.Or(phases[r.Action], "Other steps")
-	r.Verb = "See to"
-	if slices.Contains(Actions, r.Action) {
-		r.Verb = strings.ToUpper(string(r.Action[:1])) + string(r.Action[1:])
-	}
-	r.Verb += nouns[r.TargetType]
+	r.Verb = r.verb()
 	return r
+}
+
+func (r Recommendation) verb() string {
+	switch {
+	case !slices.Contains(Actions, r.Action):
+		return "See to" + nouns[r.TargetType]
+	case r.Action == Rotate && r.TargetType == OfAccount:
+		return "Rotate the credentials of the account"
+	case r.Action == Rotate && r.TargetType == OfFile:
+		return "Rotate the secrets in"
+	case r.Action == Patch:
+		return "Fix" + nouns[r.TargetType]
+	}
+	return strings.ToUpper(string(r.Action[:1])) + string(r.Action[1:]) + nouns[r.TargetType]
 }
 
 // Action is what a recommendation says to do.

@@ -120,7 +120,7 @@ func (v *view) Charts() (charts []*chart) {
 	}
 	if core := spanOf(busiest); length(busiest)*20 < length(steps) {
 		reach := length(busiest) * 2
-		zoom("Its busiest stretch", where(steps, func(e *entry) bool { return e.Time.Unix() >= core.from-reach && e.Time.Unix() <= core.to+reach }))
+		zoom("Its busiest period", where(steps, func(e *entry) bool { return e.Time.Unix() >= core.from-reach && e.Time.Unix() <= core.to+reach }))
 	}
 	return charts
 }

@@ -50,7 +50,7 @@ func (v *view) fleetLines() []string {
 	}
 	lines := []string{""}
 	for _, h := range taken[:min(len(taken), topHosts)] {
-		line := fmt.Sprintf("  taken     %s  %s", when(h.TakenAt), clip(h.Name, 30))
+		line := fmt.Sprintf("  breached  %s  %s", when(h.TakenAt), clip(h.Name, 30))
 		if h.TakenFrom != "" {
 			line += ", from " + h.TakenFrom
 		}

@@ -27,8 +27,8 @@ func (v *view) KnownEffect() string {
 	if v.Known.Baseline != "" {
 		given = append(given, "the baseline "+v.Known.Baseline)
 	}
-	return fmt.Sprintf("Without %s, the verdict would be: %s. Set aside or lowered: %s.",
-		strings.Join(given, " and "), strings.ToLower(verdictName(v.Known.VerdictWithout)), count(len(v.Known.AllSetAside()), "finding"))
+	return fmt.Sprintf("Without %s, the verdict would be: %s. The entries removed or lowered %s.",
+		strings.Join(given, " and "), strings.ToLower(verdictName(v.Known.VerdictWithout)), count(len(v.Known.AllSuppressed()), "finding"))
 }
 
 // KnownUsed lists the entries that matched something.
@@ -41,6 +41,19 @@ func (v *view) KnownUnused() []finding.KnownEntry {
 	return where(v.Known.Entries, func(e finding.KnownEntry) bool { return !e.Matched })
 }
 
+// dismissals names each dismissed finding with its reason, for the formats that have no table of entries.
+func (v *view) dismissals() (said []string) {
+	if v.Known == nil {
+		return nil
+	}
+	for _, entry := range where(v.Known.Entries, func(e finding.KnownEntry) bool { return e.Kind == "dismissal" }) {
+		for _, suppressed := range entry.Suppressed {
+			said = append(said, fmt.Sprintf("%s (%s). Reason: %s", suppressed.Finding.Title, suppressed.Finding.Severity, entry.Reason))
+		}
+	}
+	return said
+}
+
 // knownLines are for the terminal.
 func (v *view) knownLines() []string {
 	if v.Known == nil {
@@ -49,7 +62,7 @@ func (v *view) knownLines() []string {
 	lines := append([]string{""}, wrap(v.KnownEffect(), 3)...)
 	used := v.KnownUsed()
 	for _, e := range used[:min(len(used), topEntries)] {
-		effect := count(len(e.SetAside), "finding")
+		effect := count(len(e.Suppressed), "finding")
 		if e.Logins > 0 {
 			effect += ", " + count(e.Logins, "login")
 		}

@@ -19,12 +19,16 @@ func navigatorLayer(v *view) object {
 		}
 		return byID[id]
 	}
-	for _, s := range v.Sightings() {
+	for _, s := range v.TechniquesUsed() {
 		if parent, _, nested := strings.Cut(s.ID, "."); nested {
 			cell(parent)["showSubtechniques"] = true // or the scored cell would be out of sight
 		}
 		cell(s.ID)["score"] = s.Entries[0].Level().Rank() + 1
 		cell(s.ID)["comment"] = s.Entries[0].Title + " " + bracketed(ids(s.Entries))
+	}
+	metadata := []object{}
+	for _, dismissal := range v.dismissals() {
+		metadata = append(metadata, object{"name": "Dismissed by the analyst", "value": dismissal})
 	}
 	return object{
 		"name":        "postmortem: " + v.CaseID,
@@ -34,5 +38,6 @@ func navigatorLayer(v *view) object {
 		"filters":     object{"platforms": platforms},
 		"gradient":    object{"colors": []string{"#e4e9f0", "#f5c66b", "#d9483b"}, "minValue": 1, "maxValue": 5},
 		"techniques":  techniques,
+		"metadata":    metadata,
 	}
 }

@@ -99,8 +99,8 @@ func TestProfileComesFromTheChain(t *testing.T) {
 func TestEveryRenderingShowsTheRecommendations(t *testing.T) {
 	files := rendered(t, richResult())
 	assert.Regexp(t, "(?s)## Contain\n\n1. \\*\\*Block\\*\\* `203.0.113.50`.*## Close each way back in\n\n"+
-		"2. \\*\\*Remove\\*\\* the key `SHA256:abc` from `/root/.ssh/authorized_keys`[^\n]*F-005.*3. \\*\\*Collect\\*\\* login records", files["vault/Report/recommendations.md"])
-	assert.Contains(t, files["report.html"], "<b>Remove</b> the key <code>SHA256:abc</code> from <code>/root/.ssh/authorized_keys</code>")
+		"2. \\*\\*Remove the key\\*\\* `SHA256:abc` from `/root/.ssh/authorized_keys`[^\n]*F-005.*3. \\*\\*Collect\\*\\* login records", files["vault/Report/recommendations.md"])
+	assert.Contains(t, files["report.html"], "<b>Remove the key</b> <code>SHA256:abc</code> from <code>/root/.ssh/authorized_keys</code>")
 	var screen strings.Builder
 	require.NoError(t, Summary(&screen, richResult(), false))
 	assert.Contains(t, screen.String(), "3 recommendations: block 1, remove 1, collect 1.")

@@ -46,7 +46,7 @@ func stixBundle(v *view, exact []finding.Indicator) object {
 	latest := v.latest()
 	b := &bundle{caseID: v.CaseID, stamp: latest.Format(stixTime), has: map[string]bool{}}
 	b.author = b.add("identity", "postmortem", object{"name": "postmortem", "identity_class": "system"})
-	for _, s := range v.Sightings() {
+	for _, s := range v.TechniquesUsed() {
 		b.add("attack-pattern", s.ID, object{
 			"name": s.Name, "description": "Seen in " + ids(s.Entries) + ". Highest severity: " + string(s.Entries[0].Level()) + ".",
 			"kill_chain_phases": []object{{"kill_chain_name": "mitre-attack", "phase_name": s.Tactic}},
@@ -76,10 +76,13 @@ func stixBundle(v *view, exact []finding.Indicator) object {
 			}
 		}
 	}
-	b.add("report", "", object{
+	report := b.add("report", "", object{
 		"name": "Case " + v.CaseID + ": " + verdictName(v.Verdict), "description": v.Summary,
 		"report_types": []string{"threat-report"}, "published": b.stamp, "object_refs": b.ids,
 	})
+	for _, dismissal := range v.dismissals() {
+		b.add("note", dismissal, object{"abstract": "Dismissed by the analyst", "content": dismissal, "object_refs": []string{report}})
+	}
 	return object{"type": "bundle", "id": b.id("bundle", ""), "objects": b.objects}
 }
 

@@ -162,14 +162,14 @@ func (v *view) Replies() (replies []reply) {
 	return replies
 }
 
-// sighting is a technique with the findings that name it, the most severe first.
-type sighting struct {
+// techniqueUse is a technique with the findings that name it, the most severe first.
+type techniqueUse struct {
 	finding.Technique
 	Entries []*entry
 }
 
-// Sightings are sorted by id.
-func (v *view) Sightings() (sightings []sighting) {
+// TechniquesUsed are sorted by id.
+func (v *view) TechniquesUsed() (uses []techniqueUse) {
 	byID := map[string][]*entry{}
 	for _, e := range v.Entries {
 		if e.TechniqueName() != "" {
@@ -177,9 +177,9 @@ func (v *view) Sightings() (sightings []sighting) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(byID)) {
-		sightings = append(sightings, sighting{finding.Techniques[id], byID[id]})
+		uses = append(uses, techniqueUse{finding.Techniques[id], byID[id]})
 	}
-	return sightings
+	return uses
 }
 
 // values lists the IOCs of one type, each once.

@@ -43,6 +43,6 @@ func (c *calendar) rewound(in *artifact.Input) calendar {
 			year--
 		}
 	}
-	in.Assumption = fmt.Sprintf("Its lines have no year. The last was taken to be from %d, %s.", year, reason)
+	in.Assumption = fmt.Sprintf("The timestamps have no year. The last line was taken to be from %d, %s.", year, reason)
 	return calendar{year: year - c.year}
 }

@@ -106,6 +106,6 @@ func (c *Calendar) firstYear() int {
 		return true
 	})
 	year, reason := lastYear(c.in, last, next)
-	c.in.Assumption = fmt.Sprintf("Its lines have no year. The last was taken to be from %d, %s.", year, reason)
+	c.in.Assumption = fmt.Sprintf("The timestamps have no year. The last line was taken to be from %d, %s.", year, reason)
 	return year - turns
 }

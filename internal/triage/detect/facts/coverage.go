@@ -186,7 +186,7 @@ func hiddenIn(file *evidence.File, head []byte) (_ artifact.Kinds, why string) {
 	case named != nil && !file.Output && !utf8.Valid(head[:bytes.LastIndexByte(head, '\n')+1]):
 		return formats.Provided(named, file), "it is named like " + named.Name + " and is not text; decrypt or unpack it"
 	case wasHandedIn && evidence.IsScrambled(head):
-		return anyLog, "it looks compressed or encrypted; unpack it, or leave it out if it is no evidence"
+		return anyLog, "it looks compressed or encrypted; unpack it, or leave it out if it is not evidence"
 	}
 	return 0, ""
 }
@@ -244,7 +244,7 @@ func (h *Host) coverLog(log *Log, isRotated bool) {
 	}
 	for _, zeros := range log.Zeros {
 		if !h.explains(zeros, isRotated) {
-			causes = append(causes, fmt.Sprintf("%d bytes of zeros stand at byte %d, with no restart to explain them", zeros.Length, zeros.Offset))
+			causes = append(causes, fmt.Sprintf("it has %d zero bytes at offset %d, and no restart explains them", zeros.Length, zeros.Offset))
 			gaps |= stake
 			break
 		}
@@ -253,7 +253,7 @@ func (h *Host) coverLog(log *Log, isRotated bool) {
 		causes = append(causes, "skipped "+log.FirstSkip)
 	}
 	if log.Err == nil && log.Records == 0 && log.Skipped > 0 {
-		causes = slices.Insert(causes, 0, "it is named like "+log.Parser.Name+", but nothing in it reads as that")
+		causes = slices.Insert(causes, 0, "it is named like "+log.Parser.Name+", but none of its lines is in that format")
 	}
 	var err error
 	if len(causes) > 0 {

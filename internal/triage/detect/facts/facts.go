@@ -103,7 +103,7 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	}
 	if h.isUnused() {
 		h.Seen |= artifact.Logins
-		h.Assumptions = append(h.Assumptions, "wtmp is empty and has not changed since the system was installed, so it was taken that nobody has logged in.")
+		h.Assumptions = append(h.Assumptions, "wtmp is empty and has not changed since the system was installed, so the analysis assumes that nobody has logged in.")
 	}
 	return h, ctx.Err()
 }
@@ -163,21 +163,21 @@ func (h *Host) noteLimits() {
 	h.noteWebLimits(h.Network.Web)
 	if h.Root == "" && len(h.System.hostNames) > 1 {
 		h.Assumptions = append(h.Assumptions, "The logs name several machines ("+Some(slices.Sorted(maps.Keys(h.System.hostNames)), 5)+
-			"), and were weighed as one. For a verdict on each, put each one's files in a folder of its own.")
+			"), but were analysed as one host. For a verdict on each, put each machine's files in a folder of its own.")
 	}
 	droppedLogins := h.System.LoginsDropped + h.System.undatedDropped
 	for _, limit := range []struct {
 		reached bool
 		what    string
 	}{
-		{droppedLogins > 0, fmt.Sprintf("%d logins were counted and not weighed", droppedLogins)},
+		{droppedLogins > 0, fmt.Sprintf("%d logins were counted but not analysed", droppedLogins)},
 		{h.System.crowded, fmt.Sprintf("a change was compared with at most %d of the logins that were open", maxOpen)},
-		{h.System.eventsDropped > 0, fmt.Sprintf("%d commands and events were counted and not weighed", h.System.eventsDropped)},
-		{h.System.failures.pruned, "the sources with the fewest failed logins were forgotten"},
-		{h.forgotContacts(), "the quietest flows and DNS names were forgotten"},
+		{h.System.eventsDropped > 0, fmt.Sprintf("%d commands and events were counted but not analysed", h.System.eventsDropped)},
+		{h.System.failures.pruned, "the sources with the fewest failed logins were left out"},
+		{h.forgotContacts(), "the network flows and DNS names with the least traffic were left out"},
 	} {
 		if limit.reached {
-			h.Assumptions = append(h.Assumptions, "To bound memory, "+limit.what+". The timeline command still gives every record.")
+			h.Assumptions = append(h.Assumptions, "To stay within a memory limit, "+limit.what+". The command postmortem timeline lists every record.")
 		}
 	}
 }

@@ -72,5 +72,5 @@ func TestAFloodOfSourcesDoesNotHideTheOneThatGuessed(t *testing.T) {
 	require.Len(t, runs, 1)
 	assert.Equal(t, 20, runs[0].Count)
 	assert.LessOrEqual(t, len(h.System.Failed()), maxTally)
-	assert.Contains(t, h.Assumptions[len(h.Assumptions)-1], "To bound memory")
+	assert.Contains(t, h.Assumptions[len(h.Assumptions)-1], "To stay within a memory limit")
 }

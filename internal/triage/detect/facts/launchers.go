@@ -37,7 +37,7 @@ func (l *Launcher) String() string {
 	case l.Web:
 		return "the web server (as " + l.Account + ")"
 	case l.Account == "root":
-		return "a process of root outside any login"
+		return "a root process outside any login"
 	}
 	return "the service that runs as " + l.Account
 }

@@ -172,6 +172,6 @@ func (h *Host) settleLive() {
 	}
 	if h.Live.dropped {
 		h.Gaps |= artifact.Commands
-		h.Assumptions = append(h.Assumptions, "To bound memory, the end of a very long listing was not weighed. The timeline command still gives every record.")
+		h.Assumptions = append(h.Assumptions, "To stay within a memory limit, the end of a very long listing was not analysed. The command postmortem timeline lists every record.")
 	}
 }

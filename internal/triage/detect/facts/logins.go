@@ -71,11 +71,11 @@ const (
 func (l *Login) String() string {
 	switch {
 	case l.Launcher != nil && l.Start.IsZero():
-		return "the work of " + l.Launcher.String()
+		return "the activity of " + l.Launcher.String()
 	case l.Launcher != nil:
-		return fmt.Sprintf("the work of %s from %s", l.Launcher, Stamp(l.Start))
+		return fmt.Sprintf("the activity of %s that began at %s", l.Launcher, Stamp(l.Start))
 	case l.Method == ViaWeb:
-		return fmt.Sprintf("the web requests from %s at %s", l.Source, Stamp(l.Start))
+		return fmt.Sprintf("the series of web requests from %s at %s", l.Source, Stamp(l.Start))
 	case l.Method == ViaPackage:
 		return "the install of a dependency at " + Stamp(l.Start)
 	case l.Source == "":

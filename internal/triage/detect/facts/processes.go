@@ -195,18 +195,18 @@ func processOf(r *artifact.Record) *artifact.Process {
 	return sender
 }
 
-// sighted notes which program holds a pid. That names the daemons, whose own start is seldom on record.
-func (s *System) sighted(r *artifact.Record) {
-	isKnown := r.PID == s.lastSighted || len(s.sightings) == maxCommands
+// observe notes which program holds a pid. That names the daemons, whose own start is seldom on record.
+func (s *System) observe(r *artifact.Record) {
+	isKnown := r.PID == s.lastObserved || len(s.observed) == maxCommands
 	if isKnown || r.Program == "sshd" || r.Process == nil && len(r.Extra) == 0 {
 		return
 	}
-	s.lastSighted = r.PID
+	s.lastObserved = r.PID
 	details := processOf(r)
 	if details == nil || details.Program == "" || s.programByPID[r.PID] == details.Program {
 		return
 	}
 	process := s.newProcessOf(r, details)
 	s.programByPID[r.PID] = process.Program
-	s.sightings = append(s.sightings, process)
+	s.observed = append(s.observed, process)
 }

@@ -49,9 +49,9 @@ type System struct {
 	starts         map[start]int
 	audited        audited
 
-	sightings    []*Process
+	observed     []*Process
 	programByPID map[int]string
-	lastSighted  int
+	lastObserved int
 
 	logins
 	failureLog
@@ -112,7 +112,7 @@ func (s *System) collect(r *artifact.Record) {
 	}
 	switch r.Action {
 	case "":
-		s.sighted(r)
+		s.observe(r)
 	case artifact.SessionOpened, artifact.LastLogin, artifact.Probed, artifact.Accepted, artifact.FileRead:
 	case artifact.Login:
 		s.login(r)

@@ -22,38 +22,38 @@ type forest struct {
 
 // linkProcesses gives each process its parent, and each act the process that did it.
 func (s *System) linkProcesses() {
-	type sighting struct {
+	type observation struct {
 		process *Process
 		// known is where to put the process, for a record that is not of its start.
 		known **Process
 	}
-	var logged []sighting
+	var logged []observation
 	var listed []*Process
 	for _, process := range s.Processes {
 		if process.Running {
 			listed = append(listed, process)
 		} else {
-			logged = append(logged, sighting{process: process})
+			logged = append(logged, observation{process: process})
 		}
 	}
 	for _, connection := range s.Connections {
 		if connection.Process.Running {
 			continue // a listing gave its process
 		}
-		logged = append(logged, sighting{connection.Process, &connection.Process})
+		logged = append(logged, observation{connection.Process, &connection.Process})
 	}
 	for _, change := range s.FileChanges {
-		logged = append(logged, sighting{change.Process, &change.Process})
+		logged = append(logged, observation{change.Process, &change.Process})
 	}
 	for _, command := range s.Commands {
 		if command.Process != nil && !command.Process.Running && command.Action != artifact.Executed {
-			logged = append(logged, sighting{command.Process, &command.Process})
+			logged = append(logged, observation{command.Process, &command.Process})
 		}
 	}
-	for i, process := range s.sightings {
-		logged = append(logged, sighting{process, &s.sightings[i]})
+	for i, process := range s.observed {
+		logged = append(logged, observation{process, &s.observed[i]})
 	}
-	slices.SortStableFunc(logged, func(a, b sighting) int { return a.process.At.Compare(b.process.At) })
+	slices.SortStableFunc(logged, func(a, b observation) int { return a.process.At.Compare(b.process.At) })
 
 	f := forest{s, map[processKey]*Process{}}
 	restarts := s.restarts
@@ -75,7 +75,7 @@ func (s *System) linkProcesses() {
 		}
 	}
 	slices.SortStableFunc(s.Processes, func(a, b *Process) int { return a.At.Compare(b.At) })
-	s.connections, s.sightings, s.programByPID, s.starts = nil, nil, nil, nil
+	s.connections, s.observed, s.programByPID, s.starts = nil, nil, nil, nil
 }
 
 // restart forgets the processes of an earlier boot. A boot is logged only once the first daemons have started.

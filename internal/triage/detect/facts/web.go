@@ -33,7 +33,7 @@ type Web struct {
 }
 
 // ScannerName is the Family of a request that is only known by its user agent.
-const ScannerName injection.Family = "a scanner's own name"
+const ScannerName injection.Family = "the name of a scanning tool"
 
 // Hit is one request.
 type Hit struct {

@@ -38,32 +38,32 @@ func (l *webLimits) dropScript(s *Script) {
 // noteWebLimits says what was dropped, and makes a gap of whatever might have been a finding.
 func (h *Host) noteWebLimits(w *Web) {
 	note := func(gap artifact.Kinds, format string, args ...any) {
-		h.NoteGap(gap, "To bound memory, "+fmt.Sprintf(format, args...)+". The timeline command still gives every record.")
+		h.NoteGap(gap, "To stay within a memory limit, "+fmt.Sprintf(format, args...)+". The command postmortem timeline lists every record.")
 	}
 	l := &w.limits
 	if n := l.codeHits.dropped() + l.writeHits.dropped(); n > 0 {
-		note(artifact.Requests, "%s that may have run code or written a file went unweighed", Count(n, "web request"))
+		note(artifact.Requests, "%s that may have run code or written a file could not be analysed", Count(n, "web request"))
 	}
 	if n := l.otherHits.dropped(); n > 0 {
-		note(0, "%s with lesser attacks, such as SQL injection, went unweighed", Count(n, "web request"))
+		note(0, "%s with lesser attacks, such as SQL injection, could not be analysed", Count(n, "web request"))
 	}
 	uncompared := l.codeAttempts.dropped() + l.missedCodeAttempts.dropped()
 	if h.hasContacts() {
 		uncompared += l.otherAttempts.dropped()
 	}
 	if uncompared > 0 {
-		note(artifact.Requests, "no callback was looked for after %s", Count(uncompared, "hostile web request"))
+		note(artifact.Requests, "the analysis did not look for a connection back to the attacker after %s", Count(uncompared, "hostile web request"))
 	}
 	if len(w.Attempts) > 0 && h.forgotContacts() {
-		note(artifact.Connections, "flows or DNS names that may have been callbacks were forgotten")
+		note(artifact.Connections, "flows or DNS names that may have been connections back to an attacker were left out")
 	}
 	switch {
 	case l.droppedSuspectPage:
-		note(artifact.Requests, "some pages were forgotten that were given commands or may have been uploaded")
+		note(artifact.Requests, "some pages that were sent commands, or may have been uploaded, were left out")
 	case l.droppedProber && len(w.fileTimes) > 0:
-		note(artifact.Requests, "some clients were forgotten that had probed the site and may have written files")
+		note(artifact.Requests, "some clients that had probed the site and may have written files were left out")
 	case w.Clients.pruned || w.Scripts.pruned:
-		note(0, "the quietest web clients and pages were forgotten")
+		note(0, "the web clients and pages with the fewest requests were left out")
 	}
 }
 

@@ -32,22 +32,22 @@ func witnessOf(r *artifact.Record) witness {
 // audited remembers the audit events that were kept, since the journal and syslog may have them too.
 type audited struct {
 	seed maphash.Seed
-	seen map[uint64]sighting
+	seen map[uint64]keptEvent
 }
 
-type sighting struct {
+type keptEvent struct {
 	file   *evidence.File
 	serial int64
 	at     time.Time
 }
 
 const (
-	maxSightings = 400_000
+	maxKeptEvents = 400_000
 	// A log that drops an event's own time stamps it within this.
 	auditLag = 5 * time.Second
 )
 
-func newAudited() audited { return audited{maphash.MakeSeed(), map[uint64]sighting{}} }
+func newAudited() audited { return audited{maphash.MakeSeed(), map[uint64]keptEvent{}} }
 
 // isCopy reports whether a record is an audit event that has been kept already.
 func (a *audited) isCopy(r *artifact.Record) bool {
@@ -69,13 +69,13 @@ func (a *audited) isCopy(r *artifact.Record) bool {
 			return true
 		}
 	}
-	if len(a.seen) < maxSightings {
-		a.seen[keyAt(r.Time)] = sighting{r.File, serial, r.Time}
+	if len(a.seen) < maxKeptEvents {
+		a.seen[keyAt(r.Time)] = keptEvent{r.File, serial, r.Time}
 	}
 	return false
 }
 
-func (s sighting) isOf(r *artifact.Record, serial int64) bool {
+func (s keptEvent) isOf(r *artifact.Record, serial int64) bool {
 	if s.serial != 0 && serial != 0 {
 		return s.serial == serial && s.at.Sub(r.Time).Abs() <= auditLag
 	}

@@ -30,10 +30,10 @@ func (h *Host) takeScan(scan *yara.Result) {
 		h.addRow(finding.Coverage{Path: file.Path, Parser: "yara", Status: finding.Unsupported, Detail: "at " + Size(file.Size) + ", it is too large to scan"}, 0)
 	}
 	if len(scan.InPieces) > 0 {
-		note("YARA scanned these in pieces, so a rule that asks about a whole file may have erred: %s.", Some(pathsOf(scan.InPieces), 5))
+		note("YARA scanned these in pieces, so a rule that tests a whole file, such as its size, may have given the wrong answer: %s.", Some(pathsOf(scan.InPieces), 5))
 	}
 	if scan.Dropped > 0 {
-		note("Each YARA rule's first %d matches were weighed, and %d more were only counted.", yara.MaxPerRule, scan.Dropped)
+		note("Each YARA rule's first %d matches were analysed, and %d more were only counted.", yara.MaxPerRule, scan.Dropped)
 	}
 }
 

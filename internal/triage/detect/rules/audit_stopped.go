@@ -28,7 +28,7 @@ var auditStopped = &Rule{
 				return nil
 			}
 			last = event.At
-			t := newTrace(shell.Odd, event.At, "Auditing was stopped").say("No shutdown or package run explains it.").cite(event.Mark)
+			t := newTrace(shell.Odd, event.At, "Auditing was stopped").say("No shutdown or package upgrade at that time explains it.").cite(event.Mark)
 			t.User = "root"
 			return t
 		})

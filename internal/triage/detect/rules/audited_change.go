@@ -108,14 +108,15 @@ func escapeTrace(h *facts.Host, change *facts.FileChange) *Trace {
 		return nil
 	}
 	t := changeTrace(change, shell.Odd, "A container wrote the host's %s", onHost).as(finding.Escalation, "T1611").
-		say("The container knew it as %s, so that folder of the host seems to have been mounted in it.", change.Path).path(onHost)
+		say("Inside the container its path was %s, so that folder of the host seems to have been mounted in it.", change.Path).path(onHost)
 	writer := change.Process.Command
 	if writer == nil {
 		return t
 	}
 	t.ioc(finding.Command, writer.Text)
 	if outside := slices.DeleteFunc(shell.Remotes(writer.Text), func(host string) bool { return !intel.Outside(host) }); len(outside) > 0 {
-		t.raise(shell.Grave).say("What it wrote names %s.", facts.Some(outside, 3)).remote(outside...)
+		named := slices.Compact(slices.Sorted(slices.Values(outside)))
+		t.raise(shell.Grave).say("The command that wrote it mentions %s.", facts.Some(named, 3)).remote(outside...)
 	}
 	if job != nil {
 		t.raise(job.Behaviours[0].Weight+1).say("Cron ran it at %s.", facts.Stamp(job.At)).remote(job.Remotes...).cite(job.Mark)

@@ -32,9 +32,9 @@ var beacon = &Rule{
 			t := flowTrace(h, pair, shell.Routine, "%s calls %s every %s", pair.Source, pair.Destination, facts.Lasting(interval)).cite(pair.Marks()...).
 				say("It made %d connections to port %d between %s and %s.", pair.Count, pair.Port, facts.Stamp(pair.First.At), facts.Stamp(pair.Last.At))
 			if h.Network.Names[pair.Destination] == "" {
-				return t.raise(shell.Odd).say("No name for that address was seen, and update checks and monitors mostly use names.")
+				return t.raise(shell.Odd).say("No DNS lookup led to that address, whereas update checks and monitoring agents mostly connect by name.")
 			}
-			return t.say("Update checks and monitors do the same.")
+			return t.say("Update checks and monitoring agents also connect at fixed intervals.")
 		})
 	},
 }
@@ -60,7 +60,7 @@ func flowTrace(h *facts.Host, pair *facts.Pair, weight shell.Weight, title strin
 	t := newTrace(weight, pair.First.At, title, args...).remote(pair.Destination)
 	t.Machine = pair.Source
 	if pair.Proxy != "" {
-		t.say("The proxy %s connected on its behalf, by the times of the two requests.", pair.Proxy)
+		t.say("The timing of the two requests suggests that the proxy %s connected on its behalf.", pair.Proxy)
 	}
 	if name := h.Network.Names[pair.Destination]; name != "" {
 		t.say("The name %s pointed to that address.", name).remote(name)

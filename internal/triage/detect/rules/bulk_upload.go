@@ -21,10 +21,10 @@ var bulkUpload = &Rule{
 				return nil
 			}
 			t := flowTrace(h, pair, shell.Odd, "%s sent %s to %s", pair.Source, facts.Size(pair.Sent), pair.Destination).cite(pair.Largest.Mark).
-				say("It took %s to port %d, and %s came back.", facts.Count(pair.Count, "connection"), pair.Port, facts.Size(pair.Received))
+				say("The transfer used %s to port %d, and %s came back.", facts.Count(pair.Count, "connection"), pair.Port, facts.Size(pair.Received))
 			if t.At = pair.Largest.At; pair.Count > 2 && pair.Last.At.Sub(pair.First.At) > 47*time.Hour {
 				t.Weight = shell.Routine
-				t.say("It goes on over %s, as a backup would.", facts.Lasting(pair.Last.At.Sub(pair.First.At)))
+				t.say("The transfers are spread over %s, as backups would be.", facts.Lasting(pair.Last.At.Sub(pair.First.At)))
 			}
 			return t
 		})

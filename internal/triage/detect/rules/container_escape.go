@@ -23,10 +23,10 @@ var containerEscape = &Rule{
 			text := h.Text(file)
 			t := fileTrace(h, file, shell.Routine, "Container with control of the host: %s", file.Path)
 			if at := hostRootBind.FindStringIndex(text); at != nil {
-				t.raise(shell.Odd).say("It mounts the host's root for writing.").cite(facts.Around(file, text, at[0]))
+				t.raise(shell.Odd).say("It mounts the host's root folder with write access.").cite(facts.Around(file, text, at[0]))
 			}
 			if at := hostControl.FindStringIndex(text); at != nil {
-				t.say("It has %s.", brief(text[at[0]:at[1]])).cite(facts.Around(file, text, at[0]))
+				t.say("Its settings include %s.", brief(text[at[0]:at[1]])).cite(facts.Around(file, text, at[0]))
 			}
 			if len(t.Marks) == 0 {
 				return nil

@@ -18,7 +18,7 @@ var cronJob = &Rule{
 		for _, t := range traces {
 			t.weighDump(h)
 			if user := t.File.Name(); h.Kind(t.File) == config.UserCrontab && h.IsService(user) && t.Weight > shell.Trivial {
-				t.say("It is the crontab of %s, a daemon's account.", user).ioc(finding.Account, user)
+				t.say("It is the crontab of %s, a service account.", user).ioc(finding.Account, user)
 			}
 		}
 		return traces

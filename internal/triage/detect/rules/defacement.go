@@ -23,7 +23,7 @@ var defacement = &Rule{
 			t, text := fileTrace(h, file, shell.Trivial, "Front page changed: %s", file.Path).say("Visitors see this file first."), h.Text(file)
 			// An article may use the words; a defacement has little else.
 			if at := boast.FindStringIndex(text); at != nil && len(text) < 8<<10 && !strings.EqualFold(text[at[0]:at[0]+5], "owned") {
-				t.raise(shell.Grave).say("It boasts of a break-in.").cite(facts.Around(file, text, at[0]))
+				t.raise(shell.Grave).say("Its text claims that the site was hacked.").cite(facts.Around(file, text, at[0]))
 			}
 			return t
 		})

@@ -21,7 +21,7 @@ var dnsTunnel = &Rule{
 				return nil
 			}
 			return lookupTrace(domain, shell.Odd, domain.Long.First.At, "Data in DNS names under %s", domain.Name).remote(domain.Name).cite(domain.Long.Marks()...).
-				say("%s looked up %d names with long labels between %s and %s. Reputation services are asked in the same way, so check who owns the domain.",
+				say("%s looked up %d names with long labels between %s and %s. That can be a way to send data out. Some security products make similar lookups, so check who owns the domain.",
 					cmp.Or(domain.Client, "The host"), domain.Long.Count, facts.Stamp(domain.Long.First.At), facts.Stamp(domain.Long.Last.At))
 		})
 	},

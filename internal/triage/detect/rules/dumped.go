@@ -10,10 +10,10 @@ import (
 func (t *Trace) weighDump(h *facts.Host) *Trace {
 	text := h.Text(t.File)
 	if header, isDump := config.DumpHeader(text); isDump {
-		return t.raise(shell.Grave).say("It begins as a database's file does, so a database was likely made to save its data there.").line(t.File, header)
+		return t.raise(shell.Grave).say("The file starts with the header of a database dump, so someone probably made a database server write its data there.").line(t.File, header)
 	}
 	if config.IsAmidJunk(h.Kind(t.File), text) {
-		t.raise(shell.Grave).say("Its lines lie among binary data, as when a program is tricked into writing the file.")
+		t.raise(shell.Grave).say("Its lines are surrounded by binary data, as happens when a program is tricked into writing the file.")
 	}
 	return t
 }

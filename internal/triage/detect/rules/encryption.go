@@ -51,16 +51,16 @@ var encryption = &Rule{
 			// Honest people use these two, and leave a note on how to decrypt.
 			usual := extension == ".gpg" || extension == ".age"
 			if note := notes[folder]; note != nil && !usual {
-				return t.raise(shell.Grave).say("%s, beside them, demands payment or contact.", note.File.Path).path(note.File.Path).cite(*note)
+				return t.raise(shell.Grave).say("The file %s, next to them, demands payment or contact.", note.File.Path).path(note.File.Path).cite(*note)
 			}
 			if len(files) < 5 || !isNoise(h.Text(files[0])) || strings.Contains(files[0].Path, "backup") || usual {
 				t.Weight, t.Malware = shell.Trivial, false
 				if utf8.ValidString(h.Text(files[0])) {
 					return nil
 				}
-				return t.say("The first of them is not text. Files are also encrypted for keeping.")
+				return t.say("The first of them is not text. People also encrypt files for safe storage.")
 			}
-			return t.say("The first of them reads as random bytes.")
+			return t.say("The first of them looks like random bytes, as encrypted data does.")
 		})
 	},
 }

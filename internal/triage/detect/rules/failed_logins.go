@@ -39,14 +39,14 @@ var failedLogins = &Rule{
 			return nil
 		}
 		t := background(finding.Info, all.First.At, "%s from %s that never got in", facts.Count(all.Count, "failed login"), facts.Count(len(sources), "source")).
-			say("They ran from %s to %s. Every server that the internet can reach sees this, and it is not a compromise.", facts.Stamp(all.First.At), facts.Stamp(all.Last.At))
+			say("The attempts ran from %s to %s. Every server that the internet can reach sees this, and it is not a compromise.", facts.Stamp(all.First.At), facts.Stamp(all.Last.At))
 		t.Counts = true
 		var busiest []string
 		for _, source := range sources[:min(len(sources), 5)] {
 			busiest = append(busiest, fmt.Sprintf("%s (%d)", source, counts[source]))
 			t.remote(source).cite(bySource[source][0].First.Mark)
 		}
-		t.say("The busiest: %s.", facts.Some(busiest, 5))
+		t.say("The sources with the most attempts: %s.", facts.Some(busiest, 5))
 		if passwords > 0 {
 			t.Background = finding.Low
 			t.say("The host does accept passwords (%s used one), so a guess could succeed.", facts.Count(passwords, "login"))

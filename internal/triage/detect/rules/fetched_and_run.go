@@ -99,11 +99,11 @@ func fetchTrace(h *facts.Host, fetch, run *facts.Command, program string) *Trace
 	launcher := h.ActorOfCommand(run).Launcher
 	switch {
 	case fromBareAddress(fetch) && isDaemonOrContainer(launcher):
-		t.raise(shell.Grave).say("It came from a bare address on the internet, and nobody was logged in to fetch it.").malware()
+		t.raise(shell.Grave).say("It was downloaded from a raw IP address on the internet, and nobody was logged in to fetch it.").malware()
 	case fromBareAddress(fetch):
-		t.raise(shell.Odd).say("It came from a bare address on the internet.")
+		t.raise(shell.Odd).say("It was downloaded from a raw IP address on the internet.")
 	case launcher != nil && launcher.Exposed:
-		t.raise(shell.Odd).say("A service that answers the network seldom has cause to.")
+		t.raise(shell.Odd).say("A network service seldom has a reason to do this.")
 	}
 	return byCommand(t, run)
 }

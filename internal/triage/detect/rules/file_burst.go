@@ -38,7 +38,7 @@ var fileBurst = &Rule{
 			} else {
 				t = changeTrace(first, shell.Odd, "%s under %s gained the extension %s", facts.Count(len(changes), "file"), folder, path.Ext(first.Path))
 			}
-			return t.say("The last, %s, was %s later.", last.Path, facts.Lasting(last.At.Sub(first.At))).cite(last.Mark)
+			return t.say("The last of them, %s, followed %s after the first.", last.Path, facts.Lasting(last.At.Sub(first.At))).cite(last.Mark)
 		})
 	},
 }

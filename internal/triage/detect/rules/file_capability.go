@@ -33,9 +33,9 @@ var fileCapability = &Rule{
 			if len(names) == 0 || !shell.GivesShell(file.Name()) && !isOwn(h, file) {
 				return nil
 			}
-			t := fileTrace(h, file, shell.Odd, "Program with root's capabilities: %s", file.Path).say("It has %s.", facts.Some(names, 8))
+			t := fileTrace(h, file, shell.Odd, "Program with root's capabilities: %s", file.Path).say("Its capabilities include %s.", facts.Some(names, 8))
 			if shell.GivesShell(file.Name()) {
-				t.raise(shell.Grave).say("Whoever runs it can make it run anything.")
+				t.raise(shell.Grave).say("Anyone who runs it can make it run any command with those capabilities.")
 			}
 			if original := h.CopyOf(file); original != nil && shell.GivesShell(original.Name()) {
 				t.raise(shell.Grave).say("It is a copy of %s.", original.Path).cite(facts.Metadata(original))

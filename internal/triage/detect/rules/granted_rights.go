@@ -48,10 +48,10 @@ var grantingFiles = []struct {
 		{regexp.MustCompile(`(?i)(^|[,^])(all|cap_(setuid|sys_admin|sys_module|sys_ptrace|dac_override|dac_read_search|chown|fowner))[,\s]`), shell.Odd, "It gives an account capabilities that are as good as root."},
 	}},
 	{"/etc/ld.so.conf /etc/ld.so.conf.d", []grantingLine{
-		{regexp.MustCompile(`^(include\s+)?(/tmp|/var/tmp|/dev/shm)(/|$)`), shell.Odd, "It has every program look for libraries in a folder that anyone can write to."},
+		{regexp.MustCompile(`^(include\s+)?(/tmp|/var/tmp|/dev/shm)(/|$)`), shell.Odd, "It makes every program look for libraries in a folder that anyone can write to."},
 	}},
 	{"/etc/sudo.conf", []grantingLine{
-		{regexp.MustCompile(`^Plugin\s+\S+\s+(/tmp/|/var/tmp/|/dev/|/home/|\S*/\.)`), shell.Odd, "It has sudo load a plugin from an unusual place."},
+		{regexp.MustCompile(`^Plugin\s+\S+\s+(/tmp/|/var/tmp/|/dev/|/home/|\S*/\.)`), shell.Odd, "It makes sudo load a plugin from an unusual place."},
 	}},
 }
 
@@ -117,9 +117,9 @@ func polkitRules(h *facts.Host) []*Trace {
 		if at == nil || !isForAnyAction && !polkitGivesRoot.MatchString(text) || polkitNarrows.MatchString(text) {
 			return nil
 		}
-		t := rightsTrace(h, file).say("It has polkit allow commands as root without a password.").cite(facts.Around(file, h.Text(file), at[0]))
+		t := rightsTrace(h, file).say("It tells polkit to allow commands as root without a password.").cite(facts.Around(file, h.Text(file), at[0]))
 		if !polkitNamesSome.MatchString(text) {
-			t.raise(shell.Odd).say("That holds for every account.")
+			t.raise(shell.Odd).say("That applies to every account.")
 		}
 		return t
 	})
@@ -141,7 +141,7 @@ func nameServices(h *facts.Host) []*Trace {
 			services, _, _ = strings.Cut(services, "#")
 			for service := range strings.FieldsSeq(services) {
 				if library := libraries[service]; library != nil {
-					t.say("It has names looked up by %s, which no package owns.", library.Path).line(file, line).path(library.Path).hash(library)
+					t.say("It makes the system look up names, such as accounts or hosts, with %s, which no package owns.", library.Path).line(file, line).path(library.Path).hash(library)
 				}
 			}
 		}

@@ -37,7 +37,7 @@ func guessersWhoGotIn(h *facts.Host, known []*Trace) []*Trace {
 			t.as(finding.Access, "T1110.001")
 		}
 		if changes := changesTo(h, login.User, failed.First.At, login.Start); len(changes) > 0 {
-			t.raise(shell.Grave).say("In between, the account was made or changed, so someone had root's rights by then.").cite(changes...)
+			t.raise(shell.Grave).say("Between the guesses and the login, the account was made or changed, so someone had root's rights by then.").cite(changes...)
 		}
 		if usesPassword(login) && failed.Count >= 3*certainFailures {
 			t.raise(shell.Grave)

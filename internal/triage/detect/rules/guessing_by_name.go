@@ -53,7 +53,7 @@ func afterNamedFailures(h *facts.Host, login *facts.Login) *Trace {
 			continue
 		}
 		return loginTrace(login, shell.Odd, "Login as %s from %s just after %s guessed passwords", login.User, login.Source, run.Source).
-			say("%s failed as %s %s between %s and %s.", run.Source, login.User, facts.Count(named.Count, "time"), facts.Stamp(named.First.At), facts.Stamp(named.Last.At)).
+			say("%s failed to log in as %s %s between %s and %s.", run.Source, login.User, facts.Count(named.Count, "time"), facts.Stamp(named.First.At), facts.Stamp(named.Last.At)).
 			say("The log gives a name for the failures and an address for the login, as sshd does with UseDNS. Check whether they are one machine.").
 			say("%s", stayOf(login)).remote(run.Source).cite(named.Marks()...)
 	}

@@ -25,10 +25,10 @@ var hiddenProcess = &Rule{
 			case p.Listed:
 				return nil
 			case livedOn:
-				return t.say("No run of ps shows it, though /proc has it and it was still there later.")
+				return t.say("It is missing from every ps listing, although /proc has it and it was still running afterwards.")
 			case cameBefore:
 				t.Weight = shell.Odd
-				return t.say("No run of ps shows it, though /proc has it and its pid is lower than the collector's.")
+				return t.say("It is missing from every ps listing, although /proc has it and its process id shows that it started before the collector.")
 			}
 			return nil
 		})

@@ -27,7 +27,7 @@ var historyCleared = &Rule{
 				return fileTrace(h, file, shell.Odd, "Shell history is discarded: %s", file.Path).say("It is a link to /dev/null.")
 			}
 			if login := interactive[h.HomeOf(file.Path)]; login != nil && file.Mode.IsRegular() && file.Size == 0 {
-				return fileTrace(h, file, shell.Routine, "Shell history is empty: %s", file.Path).say("Yet its owner had a terminal in %s.", login).cite(login.Marks...)
+				return fileTrace(h, file, shell.Routine, "Shell history is empty: %s", file.Path).say("Its owner did use a terminal, in %s, so commands should have been saved.", login).cite(login.Marks...)
 			}
 			return nil
 		})

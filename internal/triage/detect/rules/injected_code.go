@@ -24,9 +24,9 @@ var injectedCode = &Rule{
 			if !found || compiles && !region.isProgram {
 				return nil
 			}
-			t := runningTrace(p, shell.Odd, "Injected code in %s", nameOf(p)).say("It has a region with the protection %s.", region.protection).cite(region.Mark).malware()
+			t := runningTrace(p, shell.Odd, "Injected code in %s", nameOf(p)).say("It has a region of memory with the permissions %s.", region.protection).cite(region.Mark).malware()
 			if region.isProgram {
-				t.say("The region starts as a program's file does.")
+				t.say("The region starts with the header of an executable file.")
 			}
 			return t
 		})

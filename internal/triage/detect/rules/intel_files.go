@@ -65,7 +65,7 @@ func listedFile(h *facts.Host, file *evidence.File) *Trace {
 	// Lists have the hashes of ordinary tools that intruders used, but a package may also have been poisoned.
 	if owned := h.Packages.Owner(file.Path); owned != nil && h.Origin(file) == facts.Stock {
 		t.Weight = shell.Odd
-		t.say("It is as the package %s installed it.", owned.Package)
+		t.say("It is unchanged since the package %s installed it.", owned.Package)
 	}
 	return t
 }
@@ -148,7 +148,7 @@ func mentionsTrace(h *facts.Host, file *evidence.File, text string, mentions []i
 		return t
 	}
 	t.Title, t.Weight = "A file names a listed value: "+file.Path, shell.Routine
-	t.say("It is not known to reach it, and may be there to block it.")
+	t.say("Nothing shows that the file is used to contact it. It may be a blocklist.")
 	// A file with many listed values is itself a list.
 	if len(mentions) > maxMarks || isBlockList(file) {
 		t.Weight, t.Background = shell.Trivial, finding.Info

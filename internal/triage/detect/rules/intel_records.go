@@ -30,7 +30,7 @@ func listedInRecords(h *facts.Host, reported map[string]bool) (traces []*Trace) 
 		traces = append(traces, t)
 	}
 	if dropped := sweep.Dropped(facts.Mentioned); dropped > 0 {
-		h.Assumptions = append(h.Assumptions, fmt.Sprintf("So many listed values were seen that %d records with further ones were counted and not weighed.", dropped))
+		h.Assumptions = append(h.Assumptions, fmt.Sprintf("So many values from the indicator lists were seen that %d records with further values were counted but not analysed.", dropped))
 	}
 	if sweep.Dropped(facts.Posted) > 0 {
 		h.Gaps |= artifact.Connections
@@ -87,11 +87,11 @@ func listedRecordTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
 		return background(finding.Low, at, "The web server answered a listed address, %s", clientName(s.Value, s.Via)).as(finding.Access, "T1595.002").
 			say("It answered %s with %d.", brief(r.Method+" "+r.URL), r.Status).client(s.Value, s.Via)
 	case facts.NamedByCommand:
-		return background(finding.Low, at, "A command names a listed value, %s", s.Value).say("It ran %s, which is not known to reach it.", brief(r.Command))
+		return background(finding.Low, at, "A command names a listed value, %s", s.Value).say("It ran %s, which is not known to contact that value.", brief(r.Command))
 	case facts.Knocked:
 		return knockedTrace(s)
 	}
-	return background(finding.Low, at, "A record names a listed value, %s", s.Value).say("The record does not show that the host dealt with it.")
+	return background(finding.Low, at, "A record names a listed value, %s", s.Value).say("The record mentions the value, but does not show that the host contacted or used it.")
 }
 
 func reachedTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
@@ -117,7 +117,7 @@ func knockedTrace(s *facts.IntelMatch) *Trace {
 	case artifact.Request:
 		t.client(s.Value, s.Via).Title = "A web request from a listed address had no success, " + clientName(s.Value, s.Via)
 	}
-	return t.say("Any host on the internet gets these, and by itself it is no compromise.")
+	return t.say("Every host on the internet gets such attempts, and this is not by itself a compromise.")
 }
 
 // listed adds a value, and names its list.
@@ -125,7 +125,7 @@ func (t *Trace) listed(m intel.Mention) *Trace {
 	if m.OnlyHost {
 		return t.say("The list %s has only certain URLs on that host.", m.List).remote(m.Value)
 	}
-	t.say("The value is on the list %s.", m.List)
+	t.say("The value is on the indicator list %s.", m.List)
 	if isHash := !strings.ContainsAny(m.Value, ".:"); isHash {
 		return t.ioc(finding.Hash, m.Value)
 	}

@@ -45,9 +45,9 @@ var intruderCommands = &Rule{
 				lists[key] = made
 			}
 			if t := made[len(made)-1]; isFull(t) {
-				t.say("The timeline has the rest.")
+				t.say("The timeline has the remaining commands.")
 			} else {
-				t.say("%s.", brief(command.Text)).cite(command.Mark)
+				t.say("It ran %s.", brief(command.Text)).cite(command.Mark)
 			}
 			return created
 		})

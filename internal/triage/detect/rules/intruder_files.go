@@ -33,7 +33,7 @@ var intruderFiles = &Rule{
 			if isFromSkeleton(h, file) {
 				return nil
 			}
-			t := fileTrace(h, file, shell.Trivial, "File written: %s", file.Path).say("It has %s.", facts.Size(file.Size))
+			t := fileTrace(h, file, shell.Trivial, "File written: %s", file.Path).say("Its size is %s.", facts.Size(file.Size))
 			switch {
 			case h.Kind(file) == config.KnownHosts:
 				t.Title = "A new SSH server was contacted, by " + file.Path

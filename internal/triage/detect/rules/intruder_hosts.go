@@ -41,7 +41,7 @@ var intruderHosts = &Rule{
 			if hosts = slices.DeleteFunc(hosts, func(host string) bool { return known.Named[host] }); len(hosts) == 0 {
 				return nil
 			}
-			t := fileTrace(h, file, shell.Trivial, "%s names %s", file.Path, facts.Some(hosts, 3)).remote(hosts...).say("Being named does not show that a host was reached.")
+			t := fileTrace(h, file, shell.Trivial, "%s names %s", file.Path, facts.Some(hosts, 3)).remote(hosts...).say("The file mentions this, which does not prove that a connection was made.")
 			for _, host := range hosts {
 				t.cite(facts.Around(file, text, max(0, strings.Index(text, host))))
 			}

@@ -18,14 +18,14 @@ var intruderTraffic = &Rule{
 				return nil
 			}
 			return flowTrace(h, pair, shell.Trivial, "%s connected to %s", pair.Source, pair.Destination).cite(pair.Marks()...).
-				say("In %s to port %d it sent %s and received %s.", facts.Count(pair.Count, "connection"), pair.Port, facts.Size(pair.Sent), facts.Size(pair.Received))
+				say("Over %s to port %d, it sent %s and received %s.", facts.Count(pair.Count, "connection"), pair.Port, facts.Size(pair.Sent), facts.Size(pair.Received))
 		})
 		return append(flows, collect(domains(h), func(domain *facts.Domain) *Trace {
 			if len(domain.Hosts) != 1 || !known.Values[domain.Hosts[0]] || known.Reported[domain.Name] {
 				return nil
 			}
 			return lookupTrace(domain, shell.Trivial, domain.First.At, "%s was looked up", domain.Hosts[0]).remote(domain.Hosts[0]).cite(domain.Marks()...).
-				say("It was asked for %s, first by %s and last at %s.", facts.Count(domain.Count, "time"), cmp.Or(domain.Client, "the host"), facts.Stamp(domain.Last.At))
+				say("The name was looked up %s, first by %s and last at %s.", facts.Count(domain.Count, "time"), cmp.Or(domain.Client, "the host"), facts.Stamp(domain.Last.At))
 		})...)
 	},
 }

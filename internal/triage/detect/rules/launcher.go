@@ -55,15 +55,15 @@ func launcherTrace(h *facts.Host, file settingsFile) *Trace {
 	case file.reach == byProgram:
 	case len(hostile) > maxPlanted && file.reach == byFolder && slices.ContainsFunc(hostile, isUnderRunningKey):
 		t.Weight = min(t.Weight, shell.Odd) // repeating a command must not hide it
-		t.say("It holds %d such commands, so it may be a list of them.", len(hostile))
+		t.say("It holds %d such commands, so it may be a list of examples or signatures, and not a setting that runs them.", len(hostile))
 	case len(hostile) > maxPlanted:
 		t.Weight, t.Malware = shell.Routine, false
-		t.say("It holds %d such commands, so it is more likely a list of them.", len(hostile))
+		t.say("It holds %d such commands, so it is more likely a list of examples or signatures than a setting that runs them.", len(hostile))
 	case file.reach == byName && !slices.ContainsFunc(hostile, isUnderRunningKey):
 		t.Weight = min(t.Weight, shell.Odd)
 		fallthrough
 	default:
-		t.say("Which program reads this file is not known, so check that the command is run.")
+		t.say("It is unknown which program reads this file, so check whether the command is ever run.")
 	}
 	return t
 }

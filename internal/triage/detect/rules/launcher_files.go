@@ -105,7 +105,7 @@ func otherSettings(h *facts.Host) []settingsFile {
 	var size int64
 	for i, file := range files {
 		if size += min(file.Size, config.MaxSize); i == maxSettingsFiles || size > maxSettingsBytes {
-			h.Assumptions = append(h.Assumptions, fmt.Sprintf("Of %d files that may be settings, only %d were searched for commands; those in /etc and in homes came first.", len(files), i))
+			h.Assumptions = append(h.Assumptions, fmt.Sprintf("Of %d files that may be settings, only %d were searched for commands; those in /etc and in home folders were searched first.", len(files), i))
 			if file.reach > byName {
 				h.Gaps |= artifact.HostFiles
 			}

@@ -42,12 +42,12 @@ func (t *Trace) weighByLauncher(launcher *facts.Launcher, behaviour *shell.Behav
 		t.say("A package manager ran it.")
 	case isHabit && isHousekeeping && len(t.Command.Remotes) == 0:
 		t.Weight = shell.Routine
-		t.say("It has done so on many days, since early in the records.")
+		t.say("The same service or job has done this on several days, since early in the records.")
 	case isHabit:
 	case isUnlikeAServer(launcher, behaviour):
-		t.raise(behaviour.Weight + 1).say("A service that answers the network seldom has cause to, and this one has no such habit.")
+		t.raise(behaviour.Weight + 1).say("A network service seldom has a reason to do this, and this one does not do it regularly.")
 	case runsDownload(behaviour) && fromBareAddress(t.Command) && isDaemonOrContainer(launcher):
-		t.raise(behaviour.Weight + 1).say("It came from a bare address on the internet, and nobody was logged in to fetch it.")
+		t.raise(behaviour.Weight + 1).say("It was downloaded from a raw IP address on the internet, and nobody was logged in to fetch it.")
 	}
 }
 

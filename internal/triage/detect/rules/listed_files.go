@@ -61,7 +61,7 @@ func replacedByList(h *facts.Host, seen map[string]bool) []*Trace {
 		}
 		seen[file.Path] = true
 		t := listedTrace(h, &facts.Entry{Mark: hashes[i].Mark, Name: name}, shell.Odd, "Packaged file replaced").malware().
-			say("The package %s records the %s %s for it, and the collector computed another.", owned.Package, owned.Algorithm, owned.Digest)
+			say("The package %s records the %s %s for it, but the collector computed a different one.", owned.Package, owned.Algorithm, owned.Digest)
 		if owned.Length > 0 {
 			t.cite(facts.Mark{File: owned.Source, Offset: owned.Offset, Length: owned.Length})
 		}

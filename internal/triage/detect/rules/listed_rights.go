@@ -29,10 +29,10 @@ func listedCapabilities(h *facts.Host) []*Trace {
 		if len(names) == 0 || file.Capability != "" || facts.IsBulk(file.Path) {
 			return nil
 		}
-		t := listedTrace(h, entry, shell.Odd, "Program with root's capabilities").say("It has %s.", facts.Some(names, 8))
+		t := listedTrace(h, entry, shell.Odd, "Program with root's capabilities").say("Its capabilities include %s.", facts.Some(names, 8))
 		switch {
 		case givesShell(h, file):
-			return t.raise(shell.Grave).say("Whoever runs it can make it run anything.")
+			return t.raise(shell.Grave).say("Anyone who runs it can make it run any command with those capabilities.")
 		case isOwn(h, file):
 			return t
 		}
@@ -50,7 +50,7 @@ func listedSetuid(h *facts.Host) []*Trace {
 		t := listedTrace(h, entry, shell.Routine, "Setuid program")
 		switch {
 		case givesShell(h, file):
-			return t.raise(shell.Grave).say("Whoever runs it can make it run anything, with its owner's rights.")
+			return t.raise(shell.Grave).say("Anyone who runs it can make it run any command with its owner's rights.")
 		case !isOwn(h, file) || strings.Contains(file.Path, "/usr/bin/") && !isSystemPlace(file.Path): // a chroot's
 			return nil
 		case isHidden(file) || shell.InTemp(file.Path):

@@ -24,7 +24,7 @@ var logEditing = &Rule{
 			}
 			seen[event.File] = true
 			return newTrace(shell.Odd, time.Time{}, "A record in %s was zeroed", event.File.Path).
-				say("Log cleaners leave such records. So can a crash.").path(event.File.Path).cite(event.Mark)
+				say("Tools that erase logins leave such records, but so can a crash.").path(event.File.Path).cite(event.Mark)
 		})
 		discarded := collect([]string{"auth.log", "secure", "wtmp", "btmp", "lastlog", "audit/audit.log"}, func(name string) *Trace {
 			if link := h.Lstat("/var/log/" + name); link != nil && link.Link == "/dev/null" {
@@ -79,15 +79,15 @@ func missingLogins(h *facts.Host) []*Trace {
 		}
 		seen[login.Source] = true
 		t := loginTrace(login, shell.Odd, "A login from %s is missing from %s", login.Source, periods[i].file.Path).path(periods[i].file.Path).
-			say("%s has %s, at a time that the login log covers.", login.Marks[0].File.Path, login)
+			say("%s records %s. The login log covers that time, so it should have the login too.", login.Marks[0].File.Path, login)
 		if login.Trust != facts.Usual && agreed >= 3 {
-			t.raise(shell.Grave).say("The logs agree on the logins before it.")
+			t.raise(shell.Grave).say("The two logs agree on the earlier logins, which suggests that this one was erased.")
 		}
 		return t
 	})
 	// If they never agree, the likelier cause is a wrong zone or year.
 	if agreed == 0 && len(missing) > 0 {
-		h.Assumptions = append(h.Assumptions, "The login log and the other login records have no login in common, so they were not compared. Check the zone and the year.")
+		h.Assumptions = append(h.Assumptions, "The login log (wtmp) and the other logs have no login in common, so they were not compared for erased logins. The time zone or the year may be wrong: give --tz or --year to correct it.")
 		return nil
 	}
 	return missing

@@ -34,9 +34,9 @@ var logGap = &Rule{
 					continue
 				}
 				t := newTrace(shell.Routine, from, "%s is silent for %s", log.File.Path, facts.Lasting(silence.Length())).path(log.File.Path).cite(silence.Before.Mark, silence.After.Mark).
-					say("It has nothing from %s to %s. All but five of its other silences are under %s, and no restart is recorded.", facts.Stamp(from), facts.Stamp(to), facts.Lasting(usual+time.Second))
+					say("The log has no records from %s to %s, and no restart is recorded. Apart from its few longest gaps, it is never silent for %s.", facts.Stamp(from), facts.Stamp(to), facts.Lasting(usual+time.Second))
 				if login := loginWithin(h, from, to); login != nil {
-					t.raise(shell.Odd).say("Yet another log has %s.", login).cite(login.Marks...)
+					t.raise(shell.Odd).say("The host was running, because another log records %s.", login).cite(login.Marks...)
 					// A usual login shows that the host was up, and is no explanation of the silence.
 					if login.Trust != facts.Usual {
 						t.Login, t.During = login, true

@@ -39,8 +39,8 @@ var loginSummary = &Rule{
 		t.Counts = true
 		slices.SortStableFunc(sources, func(a, b *source) int { return b.count - a.count })
 		for _, from := range sources[:min(len(sources), maxMarks)] {
-			t.say("%d from %s, as %s.", from.count, from.first.Source, facts.Some(from.users, 3)).cite(from.first.Marks[0])
+			t.say("%s came from %s, as %s.", facts.Count(from.count, "login"), from.first.Source, facts.Some(from.users, 3)).cite(from.first.Marks[0])
 		}
-		return []*Trace{t.say("Check that you know each.")}
+		return []*Trace{t.say("Check that you recognise each source.")}
 	},
 }

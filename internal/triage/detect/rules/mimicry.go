@@ -28,7 +28,7 @@ var mimicry = &Rule{
 				return nil
 			}
 			if borrowed {
-				return fileTrace(h, file, shell.Odd, "Program with a borrowed name: %s", file.Path).say("It is named like a part of the system, and is not where that belongs.").hash(file).malware()
+				return fileTrace(h, file, shell.Odd, "Program with a borrowed name: %s", file.Path).say("It is named like a part of the system, but is not in the folder where that belongs.").hash(file).malware()
 			}
 			return fileTrace(h, file, shell.Odd, "Hidden program: %s", file.Path).as(finding.Evasion, "T1564.001").say("%s", provenance(h, file)).hash(file).malware()
 		})

@@ -57,7 +57,7 @@ var newAccount = &Rule{
 				continue
 			case t.File != nil && i == len(h.Accounts())-1:
 				t.Title, t.Weight, t.ByPackage = "Newest account: "+account.Name, shell.Routine, account.IsService()
-				t.say("It has the shell %s, and no login or creation of it is recorded.", account.Shell)
+				t.say("It has the shell %s, and the logs record neither its creation nor a login to it.", account.Shell)
 			default:
 				names = append(names, account.Name)
 				unused.ioc(finding.Account, account.Name).line(account.File, account.Line)
@@ -69,7 +69,7 @@ var newAccount = &Rule{
 			traces = append(traces, t)
 		}
 		if len(names) > 0 {
-			traces = append(traces, unused.say("Check that you know %s.", facts.Some(names, 20)))
+			traces = append(traces, unused.say("Check that you recognise %s.", facts.Some(names, 20)))
 		}
 		return append(traces, changedAccounts(h)...)
 	},

@@ -43,7 +43,7 @@ var secretsSent = &Rule{
 				t.raise(shell.Odd).say("The archive was hidden in a temporary folder.")
 			}
 			if toStranger && (hidden || !isScheduledJob(h, p.second)) {
-				t.raise(t.Weight + 1).say("It went to a bare address on the internet or a public drop service.")
+				t.raise(t.Weight + 1).say("It was sent to a raw IP address on the internet, or to a public file-sharing service.")
 			}
 			return t
 		})

@@ -32,7 +32,7 @@ var passwordGuessing = &Rule{
 				return guessedNextDoor(h, login, before)
 			}
 			t := loginTrace(login, shell.Odd, "Login as %s from %s after %s", login.User, login.Source, facts.Count(failed.Count, "failed password")).
-				say("%s failed as %s %d times between %s and %s, and was accepted at %s.", login.Source, login.User, failed.Count, facts.Stamp(failed.First.At), facts.Stamp(failed.Last.At), facts.Stamp(login.Start)).
+				say("%s failed to log in as %s %d times between %s and %s, and was accepted at %s.", login.Source, login.User, failed.Count, facts.Stamp(failed.First.At), facts.Stamp(failed.Last.At), facts.Stamp(login.Start)).
 				say("%s", stayOf(login)).cite(failed.Marks()...)
 			if before.logins > 0 {
 				return t.say("The same address had already logged in %s, as %s, so this may be a known user's script or test. Ask whoever uses it.",
@@ -56,7 +56,7 @@ func guessedNextDoor(h *facts.Host, login *facts.Login, before past) *Trace {
 		runs := h.System.FailedFrom(neighbour, login.Start.Add(-6*time.Hour), login.Start)
 		if failed := total(slices.DeleteFunc(runs, func(run *facts.Failures) bool { return run.User != login.User })); failed.Count >= 2*certainFailures {
 			return loginTrace(login, shell.Odd, "Login as %s from %s after its neighbour guessed passwords", login.User, login.Source).remote(neighbour).cite(failed.Marks()...).
-				say("%s, of the same network, failed as %s %d times until %s. The address that got in had not logged in before.", neighbour, login.User, failed.Count, facts.Stamp(failed.Last.At))
+				say("%s, on the same network, failed to log in as %s %d times until %s. The address that got in had not logged in before.", neighbour, login.User, failed.Count, facts.Stamp(failed.Last.At))
 		}
 	}
 	return nil
@@ -106,7 +106,7 @@ func total(runs []*facts.Failures) (sum facts.TimeRange) {
 
 // stayOf says what the login logs alone know of a login.
 func stayOf(login *facts.Login) string {
-	length, root := "Its end is not recorded", "and no use of sudo or su is recorded in it"
+	length, root := "The end of the login is not recorded", "and no use of sudo or su is recorded in it"
 	if !login.EndAssumed {
 		length = "The login lasted " + facts.Lasting(login.End.Sub(login.Start))
 	}

@@ -50,7 +50,7 @@ var passwordSpray = &Rule{
 			}
 			failed := total(others)
 			t := loginTrace(login, shell.Odd, "Login as %s from %s, which had been trying other accounts", login.User, login.Source).
-				say("From %s it failed %s, as %s. Its first success was at %s.", facts.Stamp(failed.First.At), facts.Count(failed.Count, "time"), facts.Some(names, 6), facts.Stamp(login.Start)).
+				say("Starting at %s, that address failed to log in %s, as %s. Its first success was at %s.", facts.Stamp(failed.First.At), facts.Count(failed.Count, "time"), facts.Some(names, 6), facts.Stamp(login.Start)).
 				say("%s", stayOf(login)).cite(failed.Marks()...)
 			t.Forced = true
 			if unknown == 0 && isAtFewAccounts(others) {
@@ -90,5 +90,5 @@ func afterWave(h *facts.Host, login *facts.Login, people map[string]bool) *Trace
 	t := loginTrace(login, shell.Odd, "Login as %s from %s, after guesses at several accounts", login.User, login.Source)
 	t.Forced = true
 	return t.cite(failed.Marks()...).
-		say("In the two hours before it, %d other addresses failed as %d of the people who use this host. The address that got in had not logged in before.", len(sources), len(users))
+		say("In the two hours before it, %d other addresses failed to log in as %d of the people who use this host. The address that got in had not logged in before.", len(sources), len(users))
 }

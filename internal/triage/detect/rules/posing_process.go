@@ -58,9 +58,9 @@ func whyNoKernelThread(p *facts.RunningProcess) string {
 	const kthreadd = 2
 	switch {
 	case p.Executable.Value != "":
-		return "It runs " + p.Executable.Value + ", and a kernel thread runs no file."
+		return "It runs " + p.Executable.Value + ", but a real kernel thread has no program file."
 	case p.HasMemory:
-		return "It has memory of its own, and a kernel thread has none."
+		return "It has memory of its own, but a real kernel thread has none."
 	case !p.NoMemory && p.PID != kthreadd && p.ParentPID != 0 && p.ParentPID != kthreadd && !strings.HasSuffix(p.CommandLine(), "<defunct>"):
 		return "Its parent is not kthreadd, which starts every kernel thread."
 	}

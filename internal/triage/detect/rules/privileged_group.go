@@ -22,7 +22,7 @@ var privilegedGroup = &Rule{
 			// Build and monitoring agents are often in docker or disk, but no daemon needs sudo's group.
 			mayUseSudo := group == "sudo" || group == "wheel"
 			if slices.Contains([]string{"www-data", "apache", "nginx", "nobody", "daemon"}, user) || mayUseSudo && hasReservedUID(h, user) {
-				t.raise(shell.Odd).say("That is a daemon's account.")
+				t.raise(shell.Odd).say("That is a service account.")
 			}
 			t.Victims = true
 			return t.ioc(finding.Account, user)
@@ -50,7 +50,7 @@ var privilegedGroup = &Rule{
 					t := newTrace(shell.Trivial, time.Time{}, "%s is in the group %s", user, group.Name).say("Its members can become root.").line(file, group.Line)
 					if len(before) > 0 && !slices.Contains(before[group.Name], user) {
 						t.File, t.At = file, h.Changed(file)
-						t.path(file.Path).raise(shell.Routine).say("The backup %s- does not have that, so it is the file's latest change.", file.Path)
+						t.path(file.Path).raise(shell.Routine).say("The backup copy %s- lacks this membership, so it was the latest change to the file.", file.Path)
 					}
 					traces = append(traces, weigh(t, user, group.Name))
 				}

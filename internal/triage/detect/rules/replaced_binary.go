@@ -52,7 +52,7 @@ func isCode(h *facts.Host, file *evidence.File) bool {
 func replacedByHash(h *facts.Host, file *evidence.File) *Trace {
 	owned := h.Packages.Owner(file.Path)
 	t := fileTrace(h, file, shell.Odd, "Packaged file replaced: %s", file.Path).hash(file).malware().
-		say("The package %s records the %s %s for it, and the file has another.", owned.Package, owned.Algorithm, owned.Digest)
+		say("The package %s records the %s %s for it, but the file on disk has a different one.", owned.Package, owned.Algorithm, owned.Digest)
 	if owned.Length > 0 {
 		t.cite(facts.Mark{File: owned.Source, Offset: owned.Offset, Length: owned.Length})
 	}
@@ -72,14 +72,14 @@ func replacedByReport(h *facts.Host, mismatch packages.Mismatch) *Trace {
 	if !isCode(h, file) {
 		return nil
 	}
-	t.malware().say("When the evidence was collected, the host's package manager said that its hash is not its package's.").
+	t.malware().say("When the evidence was collected, the host's package manager reported that the file no longer matches its package.").
 		cite(facts.Mark{File: mismatch.Source, Offset: mismatch.Offset, Length: mismatch.Length})
 	return weighReplaced(t, file)
 }
 
 func weighReplaced(t *Trace, file *evidence.File) *Trace {
 	if strings.HasPrefix(file.Name(), "pam_") {
-		t.as(finding.Credentials, "T1556.003").raise(shell.Grave).say("It sees every password.")
+		t.as(finding.Credentials, "T1556.003").raise(shell.Grave).say("A PAM module can see every password that is used to log in.")
 	} else if facts.IsSystemProgram(file) {
 		t.raise(shell.Grave)
 	}

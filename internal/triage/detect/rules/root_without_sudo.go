@@ -56,7 +56,7 @@ func gainedRoot(h *facts.Host, p *facts.Process) *Trace {
 		say("Process %d ran %s as %s, and then %s ran with uid 0.", before.PID, before.Program, before.Account, p.Program).
 		ioc(finding.Account, before.Account)
 	if tricked {
-		t.say("%s was started under another name, as its exploits start it.", before.Name())
+		t.say("%s was started under another name, which is how its known exploits start it.", before.Name())
 	} else if before.As != "root" {
 		// Rules that log only some programs can miss a sudo in between.
 		t.Weight = weightIfSudoLogged(h, before.Account, p.At)
@@ -67,7 +67,7 @@ func gainedRoot(h *facts.Host, p *facts.Process) *Trace {
 		}
 		t.cite(ancestor.Mark)
 		if !isSystemPlace(ancestor.Program) {
-			t.say("It began as %s.", ancestor.Program).path(ancestor.Program).malware()
+			t.say("The process first ran %s.", ancestor.Program).path(ancestor.Program).malware()
 		}
 	}
 	return t.cite(p.Mark)

@@ -38,7 +38,7 @@ func eachRunning(h *facts.Host, find func(*facts.RunningProcess) *Trace) (traces
 	}
 	for i, t := range traces {
 		if counts[i] > 1 {
-			t.say("The same holds for %d processes in all.", counts[i])
+			t.say("This applies to %d processes in all.", counts[i])
 		}
 	}
 	return traces

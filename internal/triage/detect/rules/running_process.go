@@ -101,7 +101,7 @@ func shellWithSocket(p *facts.RunningProcess, isShell bool) *Trace {
 	}
 	t := runningTrace(p, shell.Routine, "%s holds a connection to %s", p.Name(), held.Peer).as(finding.Control, "T1059.004").socket(held)
 	if !runsScript(p) {
-		t.raise(shell.Odd).say("It runs no script, so it takes commands from elsewhere.")
+		t.raise(shell.Odd).say("It was not given a script to run, so it probably takes its commands from that connection.")
 	}
 	return t
 }

@@ -32,7 +32,7 @@ var scripts = &Rule{
 func scriptTraces(h *facts.Host, file *evidence.File, text string) (traces []*Trace) {
 	if shell.OpensRemoteShell(text) {
 		return []*Trace{fileTrace(h, file, shell.Grave, "Script that opens a remote shell: %s", file.Path).as(finding.Control, "T1059.004").malware().hash(file).
-			say("It ties a shell to a network connection.").remote(shell.Remotes(text)...).cite(facts.Around(file, text, strings.Index(text, "connect")))}
+			say("It connects a shell to a network connection, so the other end can run commands.").remote(shell.Remotes(text)...).cite(facts.Around(file, text, strings.Index(text, "connect")))}
 	}
 	seen := map[*shell.Behaviour]bool{}
 	lines := config.Commands("", text)
@@ -50,7 +50,7 @@ func scriptTraces(h *facts.Host, file *evidence.File, text string) (traces []*Tr
 			}
 			t := fileTrace(h, file, weight, "Script that %s: %s", behaviour.Does, file.Path).as(behaviour.Stage, behaviour.Technique)
 			t.Malware = weight == shell.Grave
-			traces = append(traces, t.say("It holds %s.", brief(line.Run)).line(file, line.Line).remote(meaning.Remotes...).hash(file))
+			traces = append(traces, t.say("It contains %s.", brief(line.Run)).line(file, line.Line).remote(meaning.Remotes...).hash(file))
 		}
 	}
 	return traces

@@ -153,7 +153,7 @@ func (s *episode) trace() *Trace {
 			}
 		}
 	}
-	t := newTrace(shell.Odd, s.commands[0].At, "%s started what it does not start otherwise", capitalised(s.service.String()))
+	t := newTrace(shell.Odd, s.commands[0].At, "%s started programs that it does not normally start", capitalised(s.service.String()))
 	const typing = 5 * time.Second
 	spread := s.commands[len(s.commands)-1].At.Sub(s.commands[0].At)
 	handsOn := curious >= 2 || curious == 1 && len(programs) >= 3 && spread >= typing
@@ -161,7 +161,7 @@ func (s *episode) trace() *Trace {
 	case slices.ContainsFunc(s.commands, isInteractiveShell):
 		t.say("It started an interactive shell, outside any login.")
 	case handsOn && !buildAccount.MatchString(s.service.Account):
-		t.say("An intruder looks around with such commands, and an application seldom does.")
+		t.say("Intruders use such commands to explore a host, and applications seldom run them.")
 	case s.service.Exposed && slices.ContainsFunc(s.commands, runsFromTemp), slices.ContainsFunc(s.commands, runsHiddenFromTemp):
 		t.say("It ran a program from a temporary folder.")
 	case s.contrasts:
@@ -170,7 +170,7 @@ func (s *episode) trace() *Trace {
 		return nil
 	}
 	if !s.contrasts {
-		t.Title = capitalised(s.service.String()) + " started what a service seldom starts"
+		t.Title = capitalised(s.service.String()) + " started programs that services seldom start"
 	}
 	if s.service.Exposed && s.contrasts && curious >= 3 {
 		t.raise(shell.Grave)

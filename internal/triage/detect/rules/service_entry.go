@@ -26,7 +26,7 @@ var serviceEntry = &Rule{
 			if first == nil || !mayBeWayIn(stay, first, known) {
 				return nil
 			}
-			t := newTrace(shell.Trivial, first.At, "Commands were run through %s", service).cite(first.Mark).say("The first was %s.", brief(first.Text))
+			t := newTrace(shell.Trivial, first.At, "Commands were run through %s", service).cite(first.Mark).say("The first command was %s.", brief(first.Text))
 			t.Login = stay
 			if service.Account != "root" {
 				t.ioc(finding.Account, service.Account)
@@ -101,7 +101,7 @@ func (t *Trace) nameCaller(h *facts.Host, stay *facts.Login, first *facts.Comman
 	}
 	stay.Source = caller.Address
 	t.Title = caller.Address + " made " + stay.Launcher.String() + " run commands"
-	t.say("Just before it, the service logged %s.", brief(caller.Message)).remote(caller.Address)
+	t.say("Just before that, the service logged %s.", brief(caller.Message)).remote(caller.Address)
 	t.Marks = slices.Insert(t.Marks, 0, caller.Mark)
 	return true
 }
@@ -110,17 +110,17 @@ func (t *Trace) nameCaller(h *facts.Host, stay *facts.Login, first *facts.Comman
 func (t *Trace) nameRequest(h *facts.Host, stay *facts.Login, known *Intrusion) {
 	cause, why := causeOf(h, stay.Launcher, t.At, known)
 	if cause == nil {
-		t.say("No record shows who asked it to.")
+		t.say("No record shows who made the service run them.")
 		return
 	}
 	if why == "" {
-		t.say("The only client that was served within seconds of the first command was %s, which sent %s %s. Nothing but the time ties the two.",
+		t.say("The only client that was served within seconds of the first command was %s, which sent %s %s. Only the timing links that request to the commands.",
 			clientName(cause.Client, cause.Via), cause.Method, brief(cause.Target)).cite(cause.Mark)
 		return
 	}
 	stay.Source = cause.Client
 	t.Title = "A request from " + clientName(cause.Client, cause.Via) + " made " + stay.Launcher.String() + " run commands"
-	t.say("It sent %s %s at %s. %s", cause.Method, brief(cause.Target), facts.Stamp(cause.At), why).client(cause.Client, cause.Via)
+	t.say("That client sent %s %s at %s. %s", cause.Method, brief(cause.Target), facts.Stamp(cause.At), why).client(cause.Client, cause.Via)
 	t.Marks = slices.Insert(t.Marks, 0, cause.Mark)
 	if cause.At.Before(t.At) {
 		t.At = cause.At

@@ -25,10 +25,10 @@ func causeOf(h *facts.Host, service *facts.Launcher, began time.Time, known *Int
 		holds func(*facts.Request) bool
 		why   string
 	}{
-		{requests, func(r *facts.Request) bool { return r.Ran() && carriesCommandOf(h, r, service, began) }, "The request holds a command that the service then ran."},
+		{requests, func(r *facts.Request) bool { return r.Ran() && carriesCommandOf(h, r, service, began) }, "The request contains a command that the service then ran."},
 		{requests, func(r *facts.Request) bool { return known.Values[r.Client] }, "The intruder's commands name or reach that address."},
-		{near, func(r *facts.Request) bool { return r.Family != "" }, "It is an attack, and came within seconds of the first command."},
-		{posts, func(r *facts.Request) bool { return h.Web.Clients.Get(r.Client).Probed() }, "That address had probed the site, and this came within seconds of the first command."},
+		{near, func(r *facts.Request) bool { return r.Family != "" }, "The request is an attack, and came within seconds of the first command."},
+		{posts, func(r *facts.Request) bool { return h.Web.Clients.Get(r.Client).Probed() }, "That address had probed the site, and this request came within seconds of the first command."},
 	} {
 		if i := slices.IndexFunc(clue.among, clue.holds); i >= 0 {
 			return clue.among[i], clue.why

@@ -26,7 +26,7 @@ var setuidProgram = &Rule{
 			owned := h.Packages.Owner(file.Path)
 			switch original := h.CopyOf(file); {
 			case shell.GivesShell(file.Name()):
-				t.raise(shell.Grave).say("Whoever runs it can make it run anything, with its owner's rights.")
+				t.raise(shell.Grave).say("Anyone who runs it can make it run any command with its owner's rights.")
 			case owned != nil && owned.HasMode && owned.Mode&(fs.ModeSetuid|fs.ModeSetgid) == 0:
 				t.raise(shell.Odd).say("The package %s did not give it that mode.", owned.Package)
 			case owned != nil:
@@ -49,7 +49,7 @@ var setuidProgram = &Rule{
 func datedByMode(h *facts.Host, t *Trace) *Trace {
 	if t.File.Changed.IsZero() && !t.At.IsZero() && !isOwn(h, t.File) {
 		t.At = time.Time{}
-		t.say("The evidence keeps only the time of its content, which a change of rights leaves alone.")
+		t.say("The evidence has only its modification time, which chmod does not change, so it is unknown when the mode was set.")
 	}
 	return t
 }

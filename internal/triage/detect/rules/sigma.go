@@ -49,7 +49,7 @@ func sigmaTrace(rule *sigma.Rule, origin sigma.Origin, at time.Time) *Trace {
 	default:
 		t.AtLeast = finding.Medium
 	}
-	t.say("This matches the %s Sigma rule “%s” (%s), by %s.",
+	t.say("This matches the %s-level Sigma rule “%s” (%s), by %s.",
 		rule.Level, clip(rule.Title, 200), clip(cmp.Or(rule.ID, "no id"), 80), clip(cmp.Or(rule.Author, "an unnamed author"), 400))
 	return t
 }

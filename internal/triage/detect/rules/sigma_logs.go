@@ -23,7 +23,7 @@ type sigmaSitting struct {
 	text string
 }
 
-const sigmaForgot = "To bound memory, the most repeated matches of some Sigma rules were counted together, whoever made them."
+const sigmaForgot = "To stay within a memory limit, the most repeated matches of some Sigma rules were counted together, and not for each login or client."
 
 // sigmaInLogs makes one trace of a rule's matches in each login, and outside logins of each origin's in a day.
 // It takes the logins that are wanted, and makes no trace twice.

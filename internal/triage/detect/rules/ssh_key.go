@@ -31,9 +31,9 @@ var sshKey = &Rule{
 			// Keys are appended, and one that was in use before the file changed is not the change.
 			for _, key := range slices.Backward(keys) {
 				if used := firstUse[key.Fingerprint]; used == nil || !used.Start.Before(t.At) && !t.At.IsZero() {
-					t.raise(shell.Routine).say("The last that had not been used before is %s.", strings.TrimSpace(cmp.Or(key.Fingerprint, "a damaged one")+" "+key.Comment)).line(file, key.Line)
+					t.raise(shell.Routine).say("The key that was probably added last is %s.", strings.TrimSpace(cmp.Or(key.Fingerprint, "a damaged key")+" "+key.Comment)).line(file, key.Line)
 					if t.Keys = []string{key.Fingerprint}; used != nil {
-						t.say("It was then used for %s.", used).cite(used.Marks...)
+						t.say("That key was then used for %s.", used).cite(used.Marks...)
 					}
 					break
 				}
@@ -47,7 +47,7 @@ var sshKey = &Rule{
 				}
 			}
 			if account := h.Account(user); h.IsService(user) && (account == nil || !account.HasShell() || strings.HasPrefix(account.Home, "/var/www")) {
-				t.raise(shell.Odd).say("%s is a daemon's account.", user).ioc(finding.Account, user)
+				t.raise(shell.Odd).say("%s is a service account.", user).ioc(finding.Account, user)
 			}
 			return t.weighDump(h)
 		})

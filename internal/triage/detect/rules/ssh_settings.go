@@ -17,7 +17,7 @@ var riskySettings = []struct {
 	{regexp.MustCompile(`(?i)^PermitEmptyPasswords[\s=]+yes`), shell.Odd, "It lets in accounts that have no password."},
 	{regexp.MustCompile(`(?i)^PermitRootLogin[\s=]+yes`), shell.Routine, "It lets root log in with a password."},
 	{regexp.MustCompile(`(?i)^AuthorizedKeysFile\s(.*\s)?/(tmp|var|dev|usr|opt)/`), shell.Odd, "It reads keys from an unusual place."},
-	{regexp.MustCompile(`(?i)^(TrustedUserCAKeys|AuthorizedPrincipalsFile)[\s=]+(/tmp/|/var/tmp/|/dev/|/home/|\S*/\.[^s])`), shell.Odd, "It reads whose certificates to trust from an unusual place."},
+	{regexp.MustCompile(`(?i)^(TrustedUserCAKeys|AuthorizedPrincipalsFile)[\s=]+(/tmp/|/var/tmp/|/dev/|/home/|\S*/\.[^s])`), shell.Odd, "It reads the list of trusted certificate names from an unusual place."},
 	{regexp.MustCompile(`(?i)^TrustedUserCAKeys[\s=]+/`), shell.Routine, "It lets in whoever has a certificate from an authority that it names."},
 	{regexp.MustCompile(`(?i)^AuthorizedKeysCommand[\s=].*\b(echo|printf)\s.*AAAA`), shell.Odd, "It gives every account a key that is written into the setting."},
 	{regexp.MustCompile(`(?i)^AuthorizedPrincipalsCommand[\s=]+\S*/(echo|printf)\s+[^%]+$`), shell.Odd, "It lets one certificate into every account."},

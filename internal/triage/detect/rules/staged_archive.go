@@ -21,9 +21,9 @@ var stagedArchive = &Rule{
 			if !shell.InTemp(file.Path) || !archiveName.MatchString(file.Path) && !startsWith(file, "\x1f\x8b", "PK\x03\x04", "7z\xbc\xaf", "PGDMP") {
 				return nil
 			}
-			t := fileTrace(h, file, shell.Routine, "Archive in a temporary folder: %s", file.Path).say("It has %s.", facts.Size(file.Size))
+			t := fileTrace(h, file, shell.Routine, "Archive in a temporary folder: %s", file.Path).say("Its size is %s.", facts.Size(file.Size))
 			if isHidden(file) || !archiveName.MatchString(file.Path) && path.Ext(file.Path) != ".gz" && strings.Contains(file.Path, "/shm/") {
-				t.raise(shell.Odd).say("Its name or place hides it.")
+				t.raise(shell.Odd).say("Its name or its folder hides it from ordinary listings.")
 			}
 			return t
 		})

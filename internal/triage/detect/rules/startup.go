@@ -73,7 +73,7 @@ func provenance(h *facts.Host, file *evidence.File) string {
 	case h.Packages.Complete() || h.Live.Unowned(file.Path) != nil:
 		return "No package owns it."
 	}
-	return "The evidence has no package lists to check it against."
+	return "The evidence has no package database, so it is unknown whether a package installed this file."
 }
 
 // ownCommands leaves out the lines that every account starts with.
@@ -172,7 +172,7 @@ func examine(h *facts.Host, t *Trace, file *evidence.File, command config.Comman
 func (t *Trace) dateByScript(h *facts.Host, script *evidence.File) {
 	edited := h.Changed(script)
 	if !t.At.IsZero() && edited.Sub(t.At) > 24*time.Hour {
-		t.say("It has not changed since %s, but %s has.", facts.Stamp(t.At), script.Path)
+		t.say("This file has not changed since %s, but the script that it runs, %s, was changed later.", facts.Stamp(t.At), script.Path)
 		t.At = edited
 	}
 }
@@ -191,7 +191,7 @@ func follow(h *facts.Host, t *Trace, program *evidence.File, depth int) {
 		return
 	}
 	if shell.OpensRemoteShell(text) {
-		t.raise(shell.Grave).malware().say("%s ties a shell to a network connection.", program.Path).cite(facts.Around(program, text, strings.Index(text, "connect")))
+		t.raise(shell.Grave).malware().say("%s connects a shell to a network connection.", program.Path).cite(facts.Around(program, text, strings.Index(text, "connect")))
 	}
 	lines := config.Commands("", text)
 	for _, line := range worthReading(lines, maxScriptLines/10, runs) {

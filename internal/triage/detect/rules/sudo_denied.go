@@ -32,9 +32,9 @@ var sudoDenied = &Rule{
 			grouped[key] = t
 			switch {
 			case key.byApplication:
-				t.raise(shell.Routine).say("That is a daemon's account. It had no terminal and asked for %s, as an application does when its sudo rule is missing.", brief(event.Command))
+				t.raise(shell.Routine).say("That is a service account. It had no terminal and asked for %s, as an application does when its sudo rule is missing.", brief(event.Command))
 			case isDaemon:
-				t.raise(shell.Odd).say("That is a daemon's account, which has no reason to try.")
+				t.raise(shell.Odd).say("That is a service account, which has no reason to use sudo.")
 			}
 			return t
 		})

@@ -136,7 +136,7 @@ func (s *sudoers) weigh(t *Trace, grant config.Grant) (exposed []string) {
 		if i < 0 {
 			return nil
 		}
-		what = grant.Commands[i] + ", and so anything,"
+		what = grant.Commands[i] + ", which can be used to run any command,"
 	}
 	if grant.NoPassword {
 		what += " without a password"
@@ -164,7 +164,7 @@ func runsAnything(command string) bool {
 
 // weighExposure calls a rule for a daemon a weakness. It is more only where the logs can tell who wrote it, or show a server using it.
 func (s *sudoers) weighExposure(t *Trace, exposed []string) {
-	t.say("%s is not a person, so this is a weakness: whoever can run a command as that account can become root.", exposed[0])
+	t.say("%s is not a person's account, so this is a weakness: whoever can run a command as that account can become root.", exposed[0])
 	for _, user := range exposed {
 		if use := s.firstUse[user]; use != nil && s.isServersUse(use) {
 			t.raise(shell.Odd).say("%s has used it, first for %s.", user, brief(use.Text)).cite(use.Mark)
@@ -178,7 +178,7 @@ func (s *sudoers) weighExposure(t *Trace, exposed []string) {
 		t.raise(shell.Odd)
 	default:
 		t.Background = finding.Low // unlike other things from before the logs, it still wants mending
-		t.say("It is older than the login records, and no server is recorded using it.")
+		t.say("The rule is older than the login records, and no record shows a network service using it.")
 	}
 }
 

@@ -175,11 +175,11 @@ func (d *fileDates) runs(file *evidence.File) bool {
 }
 
 func (d *fileDates) trace(file *evidence.File) *Trace {
-	t := fileTrace(d.Host, file, shell.Trivial, "Backdated file: %s", file.Path).say("It claims to be from %s.", facts.Stamp(file.Modified))
+	t := fileTrace(d.Host, file, shell.Trivial, "Backdated file: %s", file.Path).say("Its modification time is %s.", facts.Stamp(file.Modified))
 	if file.Changed.IsZero() {
 		t.At = time.Time{}
 	} else {
-		t.say("Its inode changed at %s.", facts.Stamp(file.Changed))
+		t.say("But its change time (ctime), which is harder to forge, is %s.", facts.Stamp(file.Changed))
 	}
 	if d.predates(file) {
 		t.raise(shell.Routine).say("The host was not installed until %s.", facts.Stamp(d.installed))
@@ -187,5 +187,5 @@ func (d *fileDates) trace(file *evidence.File) *Trace {
 	if d.runs(file) {
 		t.raise(t.Weight + 1)
 	}
-	return t.say("A copy that keeps its times looks the same.")
+	return t.say("A file that was copied with its times preserved, as by cp -p, looks the same.")
 }

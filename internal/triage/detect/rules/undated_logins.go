@@ -20,7 +20,7 @@ func undatedLogins(h *facts.Host) (traces []*Trace) {
 			continue
 		}
 		t := newTrace(shell.Odd, time.Time{}, "Login as %s from %s after %s", login.User, login.Source, facts.Count(failed.Count, "failed password")).
-			say("%s failed as %s %d times, and was then accepted. %s keeps no times.", login.Source, login.User, failed.Count, login.File.Path).
+			say("%s failed as %s %d times, and was then accepted. %s has no timestamps.", login.Source, login.User, failed.Count, login.File.Path).
 			remote(login.Source).ioc(finding.Account, login.User).cite(login.Mark).cite(failed.Marks()...)
 		// With no times, a few slips over months look the same as a burst, so it takes more to be sure.
 		if failed.Count >= 2*certainFailures {
@@ -29,7 +29,7 @@ func undatedLogins(h *facts.Host) (traces []*Trace) {
 		traces = append(traces, t)
 	}
 	if len(names) > 0 {
-		traces = append(traces, others.say("They could not be compared with any other evidence. Check that you know %s.", facts.Some(names, 20)))
+		traces = append(traces, others.say("They could not be compared with any other evidence. Check that you recognise %s.", facts.Some(names, 20)))
 	}
 	return traces
 }

@@ -22,10 +22,10 @@ var unfamiliarSource = &Rule{
 			t := loginTrace(login, shell.Trivial, "Login as %s from %s", login.User, login.Source)
 			t.During = true
 			if login.Trust == facts.Unjudged {
-				return t.say("The logs hold too little before it to say whether that source is usual.")
+				return t.say("The logs have too few earlier logins to say whether that source is a usual one.")
 			}
 			t.Title += ", a source new to this host"
-			t.raise(shell.Routine).say("No login since the records begin, at %s, had come from there.", facts.Stamp(h.System.Logins[0].Start))
+			t.raise(shell.Routine).say("No earlier login came from that source, in records that go back to %s.", facts.Stamp(h.System.Logins[0].Start))
 			if login.Key != "" {
 				t.say("It used the key %s.", login.Key)
 			}

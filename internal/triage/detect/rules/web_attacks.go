@@ -26,7 +26,7 @@ var webAttacks = &Rule{
 			t := background(finding.Info, first, "%s from %s, of %d in all", facts.Count(count, "hostile web request"), facts.Count(len(clients), "client"), web.Requests)
 			t.Counts = true
 			for _, client := range clients[:min(len(clients), 4)] {
-				t.say("%s sent %d, with %s.", client.Address, client.Attacks.Count, facts.Some(client.Kinds, 4)).client(client.Address, client.Via).cite(client.Attacks.First.Mark)
+				t.say("%s sent %d of them, with %s.", client.Address, client.Attacks.Count, facts.Some(client.Kinds, 4)).client(client.Address, client.Via).cite(client.Attacks.First.Mark)
 			}
 			answered := slices.DeleteFunc(slices.Clone(web.Hits), func(hit *facts.Hit) bool {
 				return hit.Family == "" || hit.Family == facts.ScannerName || !hit.Answered()
@@ -35,13 +35,13 @@ var webAttacks = &Rule{
 				return t.say("No attack was answered with success.")
 			}
 			t.Background = finding.Low
-			t.as(finding.Access, "T1190").say("%d got a success status, which many sites give to any request. The status alone cannot show that one worked.", len(answered))
+			t.as(finding.Access, "T1190").say("%d of them got a success status, which many sites give to any request. The status alone cannot show that one worked.", len(answered))
 			slices.SortStableFunc(answered, codeFirst)
 			if answered[0].Family.RunsCode() {
 				t.Title += ", with an exploit attempt that was answered"
 			}
 			for _, hit := range answered[:min(len(answered), 4)] {
-				t.say("%s holds %s: %s.", requestName(hit), hit.Family, brief(hit.Payload)).cite(hit.Mark).client(hit.Client, hit.Via)
+				t.say("%s contains %s: %s.", requestName(hit), hit.Family, brief(hit.Payload)).cite(hit.Mark).client(hit.Client, hit.Via)
 			}
 			return t
 		})

@@ -197,7 +197,7 @@ func (c *callback) trace(h *facts.Host, stays *webStays) *Trace {
 		t.Forced = true
 	}
 	if hit.Payload != "" {
-		t.say("%s holds %s: %s.", requestName(hit), hit.Family, brief(hit.Payload)).ioc(finding.Command, hit.Command)
+		t.say("%s contains %s: %s.", requestName(hit), hit.Family, brief(hit.Payload)).ioc(finding.Command, hit.Command)
 	} else {
 		t.say("%s came from an address that attacked the site. The log does not show its body.", requestName(hit))
 	}
@@ -205,11 +205,11 @@ func (c *callback) trace(h *facts.Host, stays *webStays) *Trace {
 	if c.named != "" {
 		whom = c.named + ", which the request names,"
 	}
-	t.say("The first contact with %s came within %s.", whom, facts.Lasting(max(time.Second, c.At.Sub(hit.At))))
+	t.say("The host first contacted %s within %s of the request.", whom, facts.Lasting(max(time.Second, c.At.Sub(hit.At))))
 	if c.process != nil && c.process.Program != "" {
-		t.say("%s made it.", c.process.Program)
+		t.say("The contact was made by %s.", c.process.Program)
 	} else if c.source != "" {
-		t.say("%s made it.", c.source)
+		t.say("The contact was made by %s.", c.source)
 	}
 	return t.client(hit.Client, hit.Via).remote(c.named, c.remote).cite(c.Mark)
 }

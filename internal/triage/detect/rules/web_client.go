@@ -32,9 +32,9 @@ func (t *Trace) client(source string, via facts.Forwarding) *Trace {
 func (t *Trace) sayClaim(via facts.Forwarding) {
 	const forgeable = "A forwarding header, which can be forged, claims that the client was %s."
 	if via.Peer == "" {
-		t.say(forgeable+" The log does not name the peer.", via.Claimed)
+		t.say(forgeable+" The log does not give the address that really connected.", via.Claimed)
 	} else {
-		t.say(forgeable+" The peer was %s, which may be a proxy.", via.Claimed, via.Peer)
+		t.say(forgeable+" The address that really connected was %s, which may be a proxy.", via.Claimed, via.Peer)
 	}
 }
 

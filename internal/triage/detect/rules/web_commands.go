@@ -79,20 +79,20 @@ func (p commandedPage) judge(script *facts.Script, hits []*facts.Hit) *Trace {
 		return nil
 	}
 	t := newTrace(shell.Odd, answered[0].At, "Commands were sent to the page %s", p.path).malware().
-		say("It answered %s with a command in them with success.", facts.Count(len(answered), "request"))
+		say("The page returned a success status to %s that contained a command.", facts.Count(len(answered), "request"))
 	switch hung := hungOnShell(hits); {
 	case p.injectedBy != "":
 		t.Title = "Commands were injected into the page " + p.path
-		t.as(finding.Execution, "T1059.004").say("The answers differ with the commands, by more than an echo of them would.")
+		t.as(finding.Execution, "T1059.004").say("The size of the response changes with the command, by more than repeating the command would explain, so the commands probably ran.")
 	case isApplication:
 	case commands > 1 && differWidely(answered):
-		t.raise(shell.Grave).say("The answers differ with the commands, by more than an echo of them would.")
+		t.raise(shell.Grave).say("The size of the response changes with the command, by more than repeating the command would explain, so the commands probably ran.")
 	case min(commands, sizes) >= 3 && isEncoded:
-		t.raise(shell.Grave).say("The commands were encoded, and the answers differ with them.")
+		t.raise(shell.Grave).say("The commands were encoded, and the size of the response changes with the command.")
 	case min(commands, sizes) >= 2 && facts.AmongUploads(p.path):
-		t.raise(shell.Grave).say("The page is in a folder for uploads, and the answers differ with the commands.")
+		t.raise(shell.Grave).say("The page is in a folder for uploads, and the size of the response changes with the command.")
 	case hung != nil:
-		t.raise(shell.Grave).say("A request that opens a remote shell then ended with %d, as one does that never returns.", hung.Status).cite(hung.Mark)
+		t.raise(shell.Grave).say("A request that opens a remote shell then ended with the status %d, as a request does when its command keeps running.", hung.Status).cite(hung.Mark)
 	}
 	if !isApplication {
 		t.path(p.path)

@@ -31,7 +31,7 @@ var webInjectable = &Rule{
 				t = injectionInto(h, page.File, ofBusiestClient(hits), stays)
 			} else {
 				t = background(finding.Low, h.Changed(page.File), "Page that is open to injection: %s", page.File.Path)
-				t.say("This is a weakness, and no sign of an intrusion.")
+				t.say("This is a weakness, and not by itself a sign of an intrusion.")
 			}
 			t.Victims = true
 			return t.say("The page puts request data, unescaped, into %s.", page.Sink).path(page.File.Path).cite(placeIn(h, page.File, page.Place))
@@ -72,7 +72,7 @@ func injectionInto(h *facts.Host, file *evidence.File, hits []*facts.Hit, stays 
 		t.Forced = true
 	}
 	if commands, sizes := variety(hits); min(commands, sizes) > 1 && differWidely(hits) || hungOnShell(hits) != nil {
-		t.raise(shell.Grave).say("The answers are those of commands that ran.")
+		t.raise(shell.Grave).say("The responses suggest that the commands ran.")
 	}
 	return t.listCommands(hits)
 }

@@ -60,15 +60,15 @@ func (p *newPage) asWayIn(h *facts.Host, stays *webStays) *Trace {
 	t := p.describe(loginTrace(stay, shell.Odd, "The page %s appeared after a request from %s", p.Path, clientName(p.visit.Client, p.visit.Via)))
 	t.Forced = true
 	if p.visit.Shell {
-		t.raise(shell.Grave).say("It sent the page shell commands.")
+		t.raise(shell.Grave).say("That address sent shell commands to the page.")
 	}
 	return t
 }
 
 func (p *newPage) describe(t *Trace) *Trace {
 	sentTo, _ := injection.SplitTarget(p.After.Target)
-	t.say("It sent %s, and %s later was the first in the logs to ask for the page.", brief(p.After.Method+" "+sentTo), facts.Lasting(max(0, p.First.At.Sub(p.After.At)))).
-		say("It made %s to it. %s", facts.Count(p.visit.Count, "request"), p.why).
+	t.say("That address sent %s, and %s later became the first client in the logs to request the page.", brief(p.After.Method+" "+sentTo), facts.Lasting(max(0, p.First.At.Sub(p.After.At)))).
+		say("It made %s to the page. %s", facts.Count(p.visit.Count, "request"), p.why).
 		client(p.visit.Client, p.visit.Via).path(p.Path).cite(p.After.Mark).cite(p.visit.Marks()...)
 	if p.file != nil {
 		t.path(p.file.Path).cite(facts.Metadata(p.file))
@@ -139,10 +139,10 @@ func (p *newPage) signOfNew(h *facts.Host) string {
 	case facts.AmongUploads(p.Path):
 		return "The page is in a folder for uploads, where only data should be."
 	case p.visit.Shell && len(p.Sizes) > 1 && p.After.Family != injection.ShellCommand:
-		return "Its answers differ with what was sent."
+		return "The size of its response changes with what was sent."
 	case p.Unseen < longUnseen:
 	case assetFolder.MatchString(p.Path) && p.Referred == 0:
-		return "The page is in a folder for plain files, and was not used in the " + facts.Lasting(p.Unseen) + " before."
+		return "The page is in a folder for static files, and was not used in the " + facts.Lasting(p.Unseen) + " before."
 	case isDialogue && h.Web.Clients.Get(p.visit.Client).Probed():
 		return "That address had probed the site, and the page was not used in the " + facts.Lasting(p.Unseen) + " before."
 	}

@@ -50,14 +50,14 @@ func hostilePage(h *facts.Host, pages map[*evidence.File]*facts.Page, page *fact
 	t := fileTrace(h, file, shell.Grave, "Web shell: %s", file.Path)
 	switch {
 	case page.Kind == taint.WebShell && isOwn(page.Place):
-		t.say("It passes whatever a request sends it to %s.", page.Sink).citePlace(h, file, page.Place)
+		t.say("It passes data from the request to %s, so a visitor can run code.", page.Sink).citePlace(h, file, page.Place)
 	case page.Kind == taint.ReverseShell && isOwn(page.Place):
 		t.Title = "Page that opens a remote shell: " + file.Path
 		t.say("It opens a socket, and lets the other end run commands through %s.", page.Sink).remote(page.Hosts...).citePlace(h, file, page.Place)
 	default:
 		i := slices.IndexFunc(page.Commands, func(c taint.Command) bool { return isOwn(c.Place) && opensShell(c.Text) })
 		if i < 0 && page.TooDeep && facts.IsScript(file.Path) {
-			return fileTrace(h, file, shell.Odd, "Page that could not be followed: %s", file.Path).say("Its code is nested far deeper than people write it.")
+			return fileTrace(h, file, shell.Odd, "Page that could not be followed: %s", file.Path).say("Its code is nested too deeply to analyse, which ordinary code is not.")
 		}
 		if i >= 0 {
 			command := page.Commands[i]

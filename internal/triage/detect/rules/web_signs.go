@@ -10,15 +10,15 @@ var pageSigns = map[taint.Sign]struct {
 	weight     shell.Weight
 	title, why string
 }{
-	taint.Obfuscated:    {shell.Odd, "Obfuscated page", "It is written so as not to be read, as web shells and some licensed software are."},
+	taint.Obfuscated:    {shell.Odd, "Obfuscated page", "Its code is deliberately hard to read, as is that of web shells and some licensed software."},
 	taint.Packed:        {shell.Odd, "Page that runs packed code", "It decodes text and runs it, as web shells and some licensed software do."},
-	taint.OddInclude:    {shell.Odd, "Page that includes an odd file", "It runs as code a file that is temporary, is no script, or has a disguised name."},
+	taint.OddInclude:    {shell.Odd, "Page that includes an odd file", "It runs the code in another file, which is temporary, is not a script, or has a disguised name."},
 	taint.HiddenCall:    {shell.Odd, "Page that hides what it calls", "It disguises the name of a function that runs commands or code."},
-	taint.UnknownCall:   {shell.Odd, "Possible web shell", "It is small, and hands request data to a function whose name it works out."},
+	taint.UnknownCall:   {shell.Odd, "Possible web shell", "It is small, and hands request data to a function whose name is computed at run time."},
 	taint.UnknownCode:   {shell.Odd, "Possible web shell", "It is small, reads the request, and runs something whose source could not be traced."},
 	taint.FetchedCode:   {shell.Odd, "Page that may run downloaded code", "It is small, downloads something, and runs code whose source could not be traced."},
 	taint.DecodedCode:   {shell.Grave, "Likely web shell", "It is small, reads the request, decodes or decrypts data, and runs code whose source could not be traced."},
-	taint.HiddenInclude: {shell.Grave, "Page that loads hidden code", "It runs as code a file that is no script, and disguises that file's name."},
+	taint.HiddenInclude: {shell.Grave, "Page that loads hidden code", "It runs the code in another file that is not a script, and disguises that file's name."},
 }
 
 // distrustedPage judges a page by its signs, where no request was followed to what it runs.

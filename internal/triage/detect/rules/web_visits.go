@@ -54,11 +54,11 @@ func laterVisits(h *facts.Host, known *Intrusion, script *facts.Script, page int
 		}
 		stay := &facts.Login{
 			User: page.account, Source: visit.Client, Method: facts.ViaWeb, Start: visit.First.At, End: visit.Last.At.Add(time.Minute), Marks: visit.Marks(),
-			Trust: facts.Intruder, Why: "they went to the intruder's page",
+			Trust: facts.Intruder, Why: "the requests went to the intruder's page",
 		}
 		h.System.AddStay(stay)
 		return loginTrace(stay, shell.Odd, "%s used %s", clientName(visit.Client, visit.Via), page.path).
-			say("It made %s.", facts.Count(visit.Count, "request")).client(visit.Client, visit.Via)
+			say("That address made %s to the page.", facts.Count(visit.Count, "request")).client(visit.Client, visit.Via)
 	})
 }
 

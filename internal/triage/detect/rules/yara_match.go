@@ -40,12 +40,12 @@ func yaraTrace(h *facts.Host, match yara.Match) *Trace {
 	if h.HoldsRecords(file) {
 		// A log holds attacks that failed, and memory holds the signatures of scanners. Neither file was planted.
 		t.Weight = min(t.Weight, shell.Odd)
-		return t.say("The file is a log or an image of memory, which may hold the bytes without their having run.").cite(facts.Metadata(file))
+		return t.say("The file is a log or a memory image, so the match does not show that the code ever ran.").cite(facts.Metadata(file))
 	}
 	t.File, t.At = file, h.Changed(file)
 	if owned := h.Packages.Owner(file.Path); owned != nil && h.Origin(file) == facts.Stock {
 		t.Weight = max(shell.Routine, t.Weight-1)
-		return t.path(file.Path).say("The file is as the package %s installed it.", owned.Package)
+		return t.path(file.Path).say("The file is unchanged since the package %s installed it.", owned.Package)
 	}
 	t.Malware = t.Weight > shell.Routine
 	return t.path(file.Path).hash(file)

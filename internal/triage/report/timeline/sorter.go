@@ -84,16 +84,16 @@ func (s *sorter) newBlock(atLeast int) []byte {
 // sort merges the stretches that are in order already, which in logs are long.
 func (s *sorter) sort() {
 	from, to := s.entries, slices.Grow(s.merged[:0], len(s.entries))[:len(s.entries)]
-	stretchEnd := func(i int) int {
+	runEnd := func(i int) int {
 		for i+1 < len(from) && !from[i+1].before(from[i].key) {
 			i++
 		}
 		return min(i+1, len(from))
 	}
-	for ; stretchEnd(0) < len(from); from, to = to, from {
+	for ; runEnd(0) < len(from); from, to = to, from {
 		for start := 0; start < len(from); {
-			middle := stretchEnd(start)
-			end := stretchEnd(middle)
+			middle := runEnd(start)
+			end := runEnd(middle)
 			for left, right := start, middle; start < end; start++ {
 				if right == end || left < middle && !from[right].before(from[left].key) {
 					to[start], left = from[left], left+1
