@@ -58,7 +58,7 @@ func newAnalyze() *cobra.Command {
 	a.addAll(cmd.Flags())
 	a.models.addForPerson(cmd.Flags())
 	cmd.Flags().StringVar(&a.Context, "context", "",
-		"Tell the models what you know of the case, as `TEXT`, such as \"Card data from this shop was on sale on 9 March\".")
+		"Say what you know of the case, for the report and the models, as `TEXT`, such as \"Card data from this shop was on sale on 9 March\".")
 	cmd.Flags().BoolVar(&a.intelNetwork, "intel-network", false,
 		"Look up public addresses, domains and hashes at VirusTotal, MalwareBazaar and AbuseIPDB. Only the services whose API key is set are asked.")
 	cmd.Flags().BoolVar(&a.offline, "offline", false, "Open no network connection, whatever the other flags and the environment say.")
