@@ -183,6 +183,12 @@ func TestAReportShowsWhatQualifiesItsVerdict(t *testing.T) {
 	assert.NotRegexp(t, `--tz|--year`, b.text())
 	assert.Contains(t, readFile(t, workspace+"/report.html"), "On the page of a case, use the Time zone and Year fields")
 	b.look("report-qualified")
+	for label, name := range map[string]string{"Time zone": "zone", "Year": "year"} {
+		b.eval(`[...document.querySelectorAll(".assumptions button")].find(e => e.textContent === %s).focus()`, label)
+		b.key(keyEnter)
+		b.until(`document.activeElement.name === %s`, name)
+		b.inSight(label)
+	}
 }
 
 func TestTheReportOfAReleasedVersionStillOpens(t *testing.T) {

@@ -102,8 +102,11 @@ func isComplete(outcome *Outcome, err error) bool { return err == nil && outcome
 func (a *analysis) job() (Job, error) {
 	job := Job{Workspace: a.workspace, Attempt: a.Attempts, Settings: a.Settings, HasReport: a.hasReport()}
 	a.update(func() { job.Decisions = slices.Clone(a.Decisions[:a.attemptDecisions]) })
-	if a.Industry+a.Suspected != "" {
-		job.Context += fmt.Sprintf("\nIndustry: %s. Suspected date of the breach: %s.", a.Industry, a.Suspected)
+	if a.Industry != "" {
+		job.Context += "\nIndustry: " + a.Industry + "."
+	}
+	if a.Suspected != "" {
+		job.Context += "\nSuspected date of the breach: " + a.Suspected + "."
 	}
 	for _, s := range a.Sources {
 		path, err := a.tenant.resolve(s.Path)

@@ -16,8 +16,8 @@ type Result struct {
 	Verdict Verdict `json:"verdict"`
 	// Summary gives the grounds for the verdict in a few sentences.
 	Summary string `json:"summary"`
-	// Context is what the analyst wrote about the case. Models read it, and the rules do not.
-	Context string `json:"context,omitempty"`
+	// Context is what the analyst wrote about the case. Models read it, and the rules do not. An older result lacks it.
+	Context string `json:"context"`
 	// Partial says why the investigation stopped early.
 	Partial string `json:"partial,omitempty"`
 	Hosts   []Host `json:"hosts"`

@@ -91,7 +91,7 @@ func few(entries []*entry) shortList {
 }
 
 // timeFlags is for a reader who got the report from a server, and has no command line.
-const timeFlags = "--tz and --year are options of the command postmortem analyze. On the page of a case, use the Time zone and Year fields of Run again."
+const timeFlags = "--tz and --year are options of the command postmortem analyze. On the page of a case, use the Time zone and Year fields under Settings, and run the case again."
 
 // MentionsTimeFlags reports whether an assumption names one of them.
 func (v *view) MentionsTimeFlags() bool {

@@ -14,9 +14,8 @@ import { timeline } from "./timeline.js";
 /** @type {(error: unknown, status: number) => boolean} */
 const isRefusal = (error, status) => error instanceof Refusal && error.status === status;
 
-/** @type {(session: CaseSession, tab: string, at: string, signal: AbortSignal) => Child} */
-function results(session, tab, at, signal) {
-  const tools = dismissalTools(session);
+/** @type {(session: CaseSession, tab: string, at: string, signal: AbortSignal, tools: ReportTools) => Child} */
+function results(session, tab, at, signal, tools) {
   /** @param {Case} c */
   const choose = (c) => ({ attempt: c.report_attempt, awaited: !c.verdict && isActive(c) });
   return session.region("", choose, ({ awaited }) => {
@@ -75,7 +74,7 @@ function draw(session, tab, at, signal) {
     controls.settings,
     dismissalList(session),
     h("nav", { class: "tabs", "aria-label": "Views of the case" }, tabs),
-    live?.element ?? results(session, tab, at, signal),
+    live?.element ?? results(session, tab, at, signal, { ...dismissalTools(session), changeTimes: controls.showSetting }),
   );
 
   // A stopped case is followed too, since another tab may change it.

@@ -32,7 +32,7 @@ export function confirmDeletion(id, attempt, onKeep) {
   );
 }
 
-/** @type {(session: CaseSession, status: HTMLElement) => {buttons: Child, messages: Child, settings: Child}} */
+/** @type {(session: CaseSession, status: HTMLElement) => {buttons: Child, messages: Child, settings: Child, showSetting: (name: string) => void}} */
 export function caseControls(session, status) {
   const [failure, question] = [h("div"), h("div")];
   let unanswered = false;
@@ -81,5 +81,5 @@ export function caseControls(session, status) {
     if (unanswered) fill(failure);
     unanswered = false;
   });
-  return { buttons: [rerun, cancel, remove], messages: [failure, question], settings: settings.element };
+  return { buttons: [rerun, cancel, remove], messages: [failure, question], settings: settings.element, showSetting: settings.show };
 }

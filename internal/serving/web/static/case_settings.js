@@ -42,8 +42,8 @@ export const modelsField = ({ rules_only }) =>
 export const settingsOf = ({ context, zone, year, models }) => ({ context, zone, year: Number(year), rules_only: !models });
 
 /**
- * `submitEdits` sends the form if it has changes, and tells whether it had.
- * @type {(session: CaseSession, onStarted: () => void) => {element: HTMLElement, submitEdits: () => boolean}}
+ * `submitEdits` sends the form if it has changes, and tells whether it had. `show` opens the form at one of its fields.
+ * @type {(session: CaseSession, onStarted: () => void) => {element: HTMLElement, submitEdits: () => boolean, show: (name: string) => void}}
  */
 export function caseSettings(session, onStarted) {
   const hasModels = session.server.models_enabled;
@@ -79,5 +79,10 @@ export function caseSettings(session, onStarted) {
     editor.requestSubmit();
     return true;
   };
-  return { element, submitEdits };
+  /** @param {string} name */
+  const show = (name) => {
+    element.open = true;
+    /** @type {HTMLElement} */ (editor.elements.namedItem(name)).focus();
+  };
+  return { element, submitEdits, show };
 }

@@ -70,5 +70,5 @@ export const context = ({ result }) =>
   result.context && section(
     "Context given for the case",
     h("p", { class: "passage context", tabindex: 0 }, result.context),
-    note("This was typed in when the case was opened. It is not evidence, and the rules do not read it."),
+    note("The analyst wrote this. It is not evidence, and the rules do not read it."),
   );
