@@ -18,7 +18,7 @@ export async function report(id, opened, signal, tools = {}) {
   /** @type {CaseResult} */
   const result = await get(path("case", id, "files", "findings.json"), signal);
   // An older result lacks the context, which the case has kept.
-  result.context ??= /** @type {Case} */ (await get(path("case", id, "status"), signal)).context;
+  result.context ??= /** @type {Case} */ (await get(path("case", id, "status"), signal)).report_settings?.context;
   const severalHosts = hasSeveralHosts(result);
   const findings = findingList(result.findings, id, severalHosts, tools);
   requestAnimationFrame(() => findings.reveal(opened));
