@@ -70,6 +70,8 @@ func TestAWholeInvestigationRunsOnEveryProvider(t *testing.T) {
 		assert.Equal(t, "2026-03-07T03:40:22Z", found.Time.Format(time.RFC3339), "the parser dates it")
 		assert.Equal(t, []finding.IOC{{Type: finding.Address, Value: "203.0.113.112"}, {Type: finding.Account, Value: "root"}}, found.IOCs)
 		assert.NotEmpty(t, found.Citations[0].Before)
+		assert.Positive(t, found.Citations[0].Line)
+		assert.Equal(t, "Rated high because a model, the log specialist, rated it high, and the auditor let that stand.", found.SeverityReason)
 		assert.True(t, slices.ContainsFunc(result.Chain, func(step finding.Step) bool { return step.Finding == found.ID }))
 		assert.NotNil(t, asked.Load(), "the re-analysis sends a specialist back")
 		assert.Equal(t, 2, result.Models.Iterations)
@@ -315,6 +317,7 @@ func TestOnlyAConfirmedClaimCanCallAHostCompromised(t *testing.T) {
 		assert.Equal(t, want, result.Verdict)
 		if assert.Equal(t, want == finding.Suspicious, done.code == 3); want == finding.Suspicious {
 			assert.Equal(t, finding.Unverified, byModels(result)[trueTitle].Confidence)
+			assert.Contains(t, byModels(result)[trueTitle].SeverityReason, "rated it high, but a model's claim of low or unverified confidence is at most medium")
 			assert.Empty(t, result.Indicators)
 			assert.NotContains(t, fmt.Sprint(result.Summary, result.Answers), trueTitle)
 		}

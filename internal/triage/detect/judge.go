@@ -96,7 +96,7 @@ func (in *inquiry) weighIntruders(j *judged) {
 		j.Detail += " It " + j.link + "."
 	case j.Login != nil && j.Stage == finding.Access:
 		j.rate(finding.High, "an intruder's login or entry is always at least high, and "+in.whoDid(j))
-		j.link = "a login of the intruder"
+		j.link = "a login or other entry by the intruder"
 		j.Detail += " It is treated as an intruder's because " + j.Login.Why + "."
 		if j.Weight < shell.Odd {
 			j.confidence = finding.Inferred

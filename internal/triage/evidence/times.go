@@ -36,7 +36,7 @@ func (h *Host) settleTimes() {
 	}
 	switch {
 	case h.Root == "":
-		h.TimesFrom = "These files were given without the host's file system, so their modification times were not used."
+		h.TimesFrom = "These files were given without the host's file system, so their file times were not used to date findings."
 	case h.CopiedTimes:
 		h.forgetChangeTimes()
 		h.TimesFrom = "The files bear the time at which they were exported, so their times were not used."
