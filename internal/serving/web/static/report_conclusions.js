@@ -44,7 +44,7 @@ export function answers(view) {
       const explained = result.models?.answers?.[a.key];
       return [
         a.question,
-        [badge(a.answer), a.answer !== "unknown" && [" ", h("small", {}, a.confidence.toLowerCase(), " confidence")]],
+        [badge(a.answer), a.answer !== "unknown" && [" ", h("small", "confidence", a.confidence.toLowerCase(), " confidence")]],
         [a.detail, findings.links(a.findings), explained?.text && passage(view, explained)],
       ];
     }),
