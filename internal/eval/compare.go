@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/proving/stats"
@@ -43,11 +44,11 @@ func pair(a, b *Run) (*pairing, error) {
 	if len(p.worlds) > 0 {
 		return p, nil
 	}
-	message := "the runs have no scored world in common: pairs need the same task, version, seed and rules."
+	lines := []string{"the runs have no scored world in common: pairs need the same task, version, seed and rules."}
 	for _, left := range leftOut(p.a, p.b) {
-		message += "\n" + left.String()
+		lines = append(lines, left.String())
 	}
-	return nil, errors.New(message)
+	return nil, errors.New(strings.Join(lines, "\n"))
 }
 
 func (p *pairing) compare() *Comparison {

@@ -90,7 +90,7 @@ func (b *leaderboard) whyWithout(run *indexedRun) string {
 	case difference != "":
 		return difference
 	case kept > 0:
-		return fmt.Sprintf("scored only %d of these %s", kept, counted(len(b.worlds), "world"))
+		return fmt.Sprintf("scored only %d of these %s", kept, countWorlds(len(b.worlds)))
 	case len(run.worlds) == 0:
 		return "no episode has a score"
 	case !slices.ContainsFunc(b.worlds, isPlayed):

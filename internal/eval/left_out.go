@@ -16,7 +16,7 @@ type LeftOut struct {
 }
 
 func (l LeftOut) String() string {
-	return fmt.Sprintf("%s of %s: %s", counted(l.Worlds, "world"), l.Task, strings.Join(l.Reasons, " "))
+	return fmt.Sprintf("%s of %s: %s", countWorlds(l.Worlds), l.Task, strings.Join(l.Reasons, " "))
 }
 
 func leftOutProtos(list []LeftOut) (protos []*pb.LeftOut) {
@@ -88,10 +88,10 @@ func (run *indexedRun) whyUnscored(task string, seeds map[int64]bool) (reasons [
 		reasons = append(reasons, fmt.Sprintf("%s played only %s.", run.name, seedRange(run.FirstSeed, run.LastSeed)))
 	}
 	if failed > 0 {
-		reasons = append(reasons, fmt.Sprintf("%s ended in an error on %s.", run.name, counted(failed, "world")))
+		reasons = append(reasons, fmt.Sprintf("%s ended in an error on %s.", run.name, countWorlds(failed)))
 	}
 	if unplayed > 0 {
-		reasons = append(reasons, fmt.Sprintf("%s is unfinished, and lacks %s.", run.name, counted(unplayed, "world")))
+		reasons = append(reasons, fmt.Sprintf("%s is unfinished, and lacks %s.", run.name, countWorlds(unplayed)))
 	}
 	return reasons
 }

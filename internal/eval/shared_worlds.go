@@ -125,9 +125,9 @@ func seedRange(first, last int64) string {
 	return fmt.Sprintf("seeds %d–%d", first, last)
 }
 
-func counted(n int, noun string) string {
+func countWorlds(n int) string {
 	if n == 1 {
-		return "1 " + noun
+		return "1 world"
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return fmt.Sprint(n, " worlds")
 }

@@ -1,6 +1,7 @@
 // The part of a grade that only a site has: how the plan fared.
 
 import { badge, count, h, section, table, words } from "./dom.js";
+import { decimal } from "./figures.js";
 import { footholdName } from "./nodes.js";
 import { plain } from "./steps.js";
 
@@ -13,7 +14,7 @@ export function planMeasures(report) {
   const all = report.footholds ?? [];
   const closed = `The plan closes ${all.filter((foothold) => foothold.closed).length} of ${count(all.length, "foothold")}.`;
   return [
-    h("p", {}, `Findings ${findings.toFixed(3)}`, containment !== undefined && `, containment ${containment.toFixed(3)}`),
+    h("p", {}, `Findings ${decimal(findings)}`, containment !== undefined && `, containment ${decimal(containment)}`),
     all.length > 0 && h("p", {}, closed, evicted ? " The intruder is evicted." : " The intruder is not evicted."),
     h(
       "p",

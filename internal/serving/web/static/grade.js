@@ -3,6 +3,7 @@
 import { badge, count, h, section, table, words } from "./dom.js";
 import { footholds, planMeasures } from "./eviction.js";
 import { factsSentence, howItIsScored, remarks, verdictSentence } from "./explanation.js";
+import { decimal } from "./figures.js";
 import { graph } from "./graph.js";
 import { submittedCase } from "./marks.js";
 import { nodeNamer } from "./nodes.js";
@@ -10,7 +11,7 @@ import { nodeNamer } from "./nodes.js";
 /** Only the balanced rules give these. @param {Grade} report */
 function measures({ recall, precision }) {
   if (recall === undefined || precision === undefined) return null;
-  return h("p", {}, `Recall ${recall.toFixed(3)}, precision ${precision.toFixed(3)}`);
+  return h("p", {}, `Recall ${decimal(recall)}, precision ${decimal(precision)}`);
 }
 
 /** @param {number} score */
@@ -23,7 +24,7 @@ function summary(graded) {
   return h(
     "div",
     { class: "card verdict", "data-tone": toneOf(report.score) },
-    h("h2", {}, `Score ${report.score.toFixed(3)}`),
+    h("h2", {}, `Score ${decimal(report.score)}`),
     sentences.map((sentence) => h("p", {}, sentence)),
     measures(report),
     planMeasures(report),
@@ -43,7 +44,7 @@ function nodeTable({ report, truth, nameOf }, ids) {
       [nameOf(id), h("small", "block", kind.join(" · "))],
       ...node ? [[h("code", {}, node.expected_ioc), h("small", "block", `in ${node.required_artifact}`)]] : [],
       badge(scored?.matched ? matched : unmatched),
-      scored?.contribution.toFixed(3),
+      scored && decimal(scored.contribution),
     ];
   };
   return table(["Node", ...truth ? ["Answer"] : [], "Result", "#Points"], ids.map(row));
