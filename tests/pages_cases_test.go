@@ -155,6 +155,9 @@ func TestTheTimelineIsFilteredByWhatItShows(t *testing.T) {
 	b.sees("of 64", "only the records around the findings")
 	assert.ElementsMatch(t, []any{"web1", "db1"}, b.eval(`[...new Set([...document.querySelectorAll("td[data-label=Host]")].map(cell => cell.innerText))]`))
 	b.look("timeline-hosts")
+	b.resize(phoneWidth)
+	assert.Equal(t, true, b.eval(`(rows => rows.scrollWidth <= rows.clientWidth)(document.querySelector(".timeline .scroll"))`))
+	b.resize(desktopWidth)
 	wholeRow := b.eval(`document.querySelector("tbody tr:last-child").innerText.replaceAll("\n", " ")`).(string)
 
 	for _, step := range []struct{ text, from, to, want string }{

@@ -16,9 +16,10 @@ const isRefusal = (error, status) => error instanceof Refusal && error.status ==
 
 /** @type {(session: CaseSession, tab: string, at: string, signal: AbortSignal, tools: ReportTools) => Child} */
 function results(session, tab, at, signal, tools) {
+  const firstSeen = session.current.report_attempt;
   /** @param {Case} c */
   const choose = (c) => ({ attempt: c.report_attempt, awaited: !c.verdict && isActive(c) });
-  return session.region("", choose, ({ awaited }) => {
+  return session.region("", choose, ({ attempt, awaited }) => {
     if (!session.current.verdict) {
       return empty(
         "There is no report yet",
@@ -27,9 +28,10 @@ function results(session, tab, at, signal, tools) {
     }
     if (tab === "timeline") return timeline(session.current, at, signal);
     if (tab === "downloads") return downloads(session.current);
-    const opened = at;
-    at = ""; // in a later report, that id is another finding's
-    return later(report(session.id, opened, signal, tools));
+    if (attempt === firstSeen) return later(report(session.id, at, signal, tools));
+    // The address may name a finding, and each report numbers them anew.
+    history.replaceState(null, "", route("cases", session.id, "report"));
+    return later(report(session.id, "", signal, tools));
   });
 }
 

@@ -30,7 +30,7 @@ export class CaseSession {
     /** @type {Case} */
     const c = await get(path("case", this.id, "status"), signal);
     // This answer may be older than that to a change which was made meanwhile.
-    if (before === this.#changesMade) this.#show(c);
+    if (before === this.#changesMade && !signal.aborted) this.#show(c);
   }
 
   /** @param {"cancel" | "rerun" | "dismiss" | "restore"} verb @param {object} request */

@@ -43,7 +43,7 @@ export function dismissalTools(session) {
     return h(
       "details",
       { open: drafts.has(fingerprint) },
-      h("summary", {}, "This finding is harmless…"),
+      h("summary", {}, "Dismiss this finding…"),
       form(
         "stack narrow",
         ({ reason }) => session.change("dismiss", { fingerprint, reason }),

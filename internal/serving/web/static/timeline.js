@@ -74,7 +74,7 @@ export function timeline(c, at, signal) {
   const filters = form(
     "row",
     (filter) => load(filter, 0),
-    field("Shows the text", h("input", { name: "text", type: "search", placeholder: "An address, account, path, host or time" })),
+    field("Shows the text", h("input", { name: "text", type: "search", placeholder: "An address, path, host or time" })),
     field("From (UTC)", timeInput("start_time")),
     field("To (UTC)", timeInput("end_time")),
     h("button", {}, "Show"),
