@@ -259,6 +259,37 @@ func TestAModelCannotBringBackWhatWasDismissed(t *testing.T) {
 	}
 }
 
+func TestDismissingASlightFindingHidesNoSeriousClaimAboutItsLines(t *testing.T) {
+	t.Parallel()
+	c := startCrew(t, "api", roles{"log": searchesAndClaims("Accepted", func(call string) []toolCall {
+		return []toolCall{claiming("The login is an intruder's", call, "Accepted publickey for ana from 10.0.0.5", "severity", "high", "stage", "access")}
+	})})
+	root := t.TempDir()
+	require.NoError(t, os.CopyFS(root+"/host", hostWithBadJob))
+	w := newWeb(t, "http://"+serveCases(t, root, t.TempDir(), append(c.environment, "POSTMORTEM_CASE_MODELS=api")...).http[0])
+	id := w.openCase("host", `,"rules_only":true`)
+	w.caseIn(id, "done")
+	logins := w.finding(id, "1 remote login")
+	require.Contains(t, logins.Citations[0].Quote, "Accepted publickey for ana from 10.0.0.5")
+	w.dismiss(id, logins.Fingerprint, "The usual logins")
+	w.object("POST /case/"+id+"/rerun", `{"rules_only":false}`)
+	w.caseIn(id, "done")
+	assert.Len(t, byModels(w.result(id)), 1)
+}
+
+func TestACaseOfTheSecondFormatKeepsItsSettingsDismissalsAndActivity(t *testing.T) {
+	t.Parallel()
+	data := t.TempDir()
+	require.NoError(t, os.CopyFS(data+"/cases/open/kept", os.DirFS("testdata/cases/v2")))
+	w := newWeb(t, "http://"+serveCases(t, t.TempDir(), data).http[0])
+	status := w.caseIn("kept", "done")
+	assert.Equal(t, "UTC", at(status, "report_settings", "zone"))
+	require.Len(t, status["dismissals"], 2)
+	assert.Subset(t, list(status["dismissals"])[0], object{"state": "applied", "reason": "The usual logins"})
+	assert.Subset(t, list(status["dismissals"])[1], object{"state": "pending", "reason": "Our own scanner"})
+	assert.NotEmpty(t, w.object("GET /case/kept/events?attempt=1", "")["events"])
+}
+
 func TestACaseOfTheFirstFormatRunsAgainAndKeepsItsActivity(t *testing.T) {
 	t.Parallel()
 	_, evidence, _ := exampleCase(t)

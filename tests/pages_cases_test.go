@@ -142,18 +142,18 @@ func TestATimelineThatWasCutSaysSoAndHowToGetTheRest(t *testing.T) {
 func TestTheTimelineIsFilteredByWhatItShows(t *testing.T) {
 	t.Parallel()
 	b, root := openTab(t), t.TempDir()
-	for _, host := range []string{"web1", "db1"} {
+	for host, loggedAs := range map[string]string{"web1": "localhost", "db1": "db1"} {
 		require.NoError(t, os.MkdirAll(root+"/fleet/"+host+"/etc", 0o700))
 		require.NoError(t, os.MkdirAll(root+"/fleet/"+host+"/var/log", 0o700))
 		require.NoError(t, os.WriteFile(root+"/fleet/"+host+"/etc/hostname", []byte(host+"\n"), 0o600))
 		require.NoError(t, os.WriteFile(root+"/fleet/"+host+"/etc/passwd", []byte("ana:x:1000:1000::/home/ana:/bin/bash\n"), 0o600))
-		log := strings.ReplaceAll(guessedLogin+"2026-03-06T02:01:30Z h sudo: a user came\n", " h ", " "+host+" ")
+		log := strings.ReplaceAll(guessedLogin+"2026-03-06T02:01:30Z h sudo: a user came\n", " h ", " "+loggedAs+" ")
 		require.NoError(t, os.WriteFile(root+"/fleet/"+host+"/var/log/auth.log", []byte(log), 0o600))
 	}
 	running := serveCases(t, root, t.TempDir())
 	b.visit(running.url("#/cases/" + newWeb(t, "http://"+running.http[0]).openCase("fleet", "") + "/timeline"))
 	b.sees("of 64", "only the records around the findings")
-	assert.ElementsMatch(t, []any{"web1", "db1"}, b.eval(`[...new Set([...document.querySelectorAll("td[data-label=Host]")].map(cell => cell.innerText))]`))
+	assert.ElementsMatch(t, []any{"web1\nlogged as localhost", "db1"}, b.eval(`[...new Set([...document.querySelectorAll("td[data-label=Host]")].map(cell => cell.innerText))]`))
 	b.look("timeline-hosts")
 	b.resize(phoneWidth)
 	assert.Equal(t, true, b.eval(`(rows => rows.scrollWidth <= rows.clientWidth)(document.querySelector(".timeline .scroll"))`))

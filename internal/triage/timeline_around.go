@@ -32,6 +32,8 @@ func TimelineWasCut(assumptions []string) bool {
 type excerpt struct {
 	jsonl, csv *timeline.Timeline
 	order      int
+	// namesHosts is set in a case of several hosts.
+	namesHosts bool
 }
 
 func (e *excerpt) adders() []*timeline.Adder {
@@ -42,6 +44,7 @@ func (e *excerpt) adders() []*timeline.Adder {
 // writeTimelines writes the records and file changes that are nearest to the findings.
 func (o *opened) writeTimelines(ctx context.Context, w *workspace) error {
 	e := &excerpt{jsonl: timeline.New(timeline.JSONL, o.set.Scratch, o.ShowSecrets), csv: timeline.New(timeline.CSV, o.set.Scratch, o.ShowSecrets)}
+	e.namesHosts = len(o.outcome.Examined) > 1
 	defer e.jsonl.Close()
 	defer e.csv.Close()
 	ofLogs, err := e.addLogs(ctx, o.outcome.Examined)
@@ -97,14 +100,23 @@ func (e *excerpt) addLog(ctx context.Context, examined *detect.ExaminedHost, log
 		distance, around := examined.Distance(from, to)
 		return around && q.reaches(distance)
 	}
-	into := e.adders()
+	into, host := e.adders(), examined.Label()
 	log.Reread(ctx, examined.Clock, wanted, func(r *artifact.Record) bool {
 		if distance, around := examined.Distance(r.Time, r.Time); !around || !q.take(distance) {
 			return true
 		}
+		if e.namesHosts {
+			r = withEvidenceHost(*r, host)
+		}
 		return errors.Join(into[0].Add(examined.Name, r), into[1].Add(examined.Name, r)) == nil
 	})
 	return closeAll(into)
+}
+
+// withEvidenceHost tells hosts apart whose logs all give one name, such as "localhost".
+func withEvidenceHost(r artifact.Record, host string) *artifact.Record {
+	r.Extra = append([]artifact.Field{{Name: "evidence_host", Value: host}}, r.Extra...)
+	return &r
 }
 
 func (e *excerpt) addFiles(hosts []detect.ExaminedHost) ([]quota, error) {

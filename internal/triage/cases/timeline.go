@@ -74,7 +74,10 @@ func linePrefix(at time.Time) []byte {
 func recordOf(line []byte) *pb.TimelineRecord {
 	r := new(pb.TimelineRecord)
 	_ = json.Unmarshal(line, r) // by the generated fields' JSON names, which are the timeline's
-	r.Message, r.Path, r.Host = finding.Visible(fmt.Sprintf("%.2000s", r.Message)), finding.Visible(r.Path), finding.Visible(r.Host)
+	r.Message = fmt.Sprintf("%.2000s", r.Message)
+	for _, text := range []*string{&r.Message, &r.Path, &r.Host, &r.EvidenceHost} {
+		*text = finding.Visible(*text)
+	}
 	return r
 }
 
@@ -120,7 +123,11 @@ func shownText(r *pb.TimelineRecord) string {
 	if r.Parser == "filestat" {
 		source = r.TimestampDesc
 	}
-	return strings.Join([]string{when, r.Host, r.Parser, source, r.Message}, " ")
+	host := r.Host
+	if r.EvidenceHost != "" && r.EvidenceHost != r.Host {
+		host = r.EvidenceHost + " logged as " + r.Host
+	}
+	return strings.Join([]string{when, host, r.Parser, source, r.Message}, " ")
 }
 
 // folded drops case and spacing, which text that is copied from a page does not keep.

@@ -51,8 +51,16 @@ func dismisses(entry finding.KnownEntry, f finding.Finding) bool {
 	if entry.Kind != string(known.Dismissal) {
 		return false
 	}
-	isRepeated := func(s finding.Suppressed) bool { return s.LoweredTo == "" && quotesOnly(f, s.Finding) }
+	isRepeated := func(s finding.Suppressed) bool {
+		return s.LoweredTo == "" && quotesOnly(f, s.Finding) && !outweighs(f, s.Finding)
+	}
 	return entry.Value == f.Fingerprint || slices.ContainsFunc(entry.Suppressed, isRepeated)
+}
+
+// outweighs keeps the dismissal of a slight finding, such as a count of logins, from hiding a serious claim about the same lines.
+func outweighs(f, other finding.Finding) bool {
+	verdict := raisedBy(other, finding.NoEvidence)
+	return raisedBy(f, verdict) != verdict
 }
 
 // quotesOnly reports whether all that a finding quotes lies within another's quotations.

@@ -1968,7 +1968,7 @@ type ListCaseTimelineRequest struct {
 	// If set, in RFC 3339, the page starts just before that time and not at offset.
 	Around string `protobuf:"bytes,4,opt,name=around,proto3" json:"around,omitempty"`
 	// Only records that show this text, in either case and with any spacing. A record
-	// shows its time as "2024-03-01 14:00:00", its host, its parser, "PATH @OFFSET" (or
+	// shows its time as "2024-03-01 14:00:00", its hosts, its parser, "PATH @OFFSET" (or
 	// for a file's times its timestamp_desc) and its message.
 	Text string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
 	// Only records from this time on: RFC 3339, or "2024-03-01 14:00:00" in UTC. The
@@ -2149,7 +2149,10 @@ type TimelineRecord struct {
 	// The file that holds it.
 	Path string `protobuf:"bytes,6,opt,name=path,proto3" json:"path,omitempty"`
 	// Its first byte there, after decompression.
-	Offset        int64 `protobuf:"varint,7,opt,name=offset,proto3" json:"offset,omitempty"`
+	Offset int64 `protobuf:"varint,7,opt,name=offset,proto3" json:"offset,omitempty"`
+	// In a case of several hosts, the one whose evidence holds the record. It differs
+	// from host if the log uses another name, such as "localhost", or was forwarded.
+	EvidenceHost  string `protobuf:"bytes,8,opt,name=evidence_host,json=evidenceHost,proto3" json:"evidence_host,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2231,6 +2234,13 @@ func (x *TimelineRecord) GetOffset() int64 {
 		return x.Offset
 	}
 	return 0
+}
+
+func (x *TimelineRecord) GetEvidenceHost() string {
+	if x != nil {
+		return x.EvidenceHost
+	}
+	return ""
 }
 
 // Asks for a part of a file.
@@ -2524,7 +2534,7 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\arecords\x18\x01 \x03(\v2\x1d.postmortem.v1.TimelineRecordR\arecords\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x05R\x06offset\x12\x14\n" +
 	"\x05total\x18\x03 \x01(\x05R\x05total\x12\x1c\n" +
-	"\ttruncated\x18\x04 \x01(\bR\ttruncated\"\xc5\x01\n" +
+	"\ttruncated\x18\x04 \x01(\bR\ttruncated\"\xea\x01\n" +
 	"\x0eTimelineRecord\x12\x1a\n" +
 	"\bdatetime\x18\x01 \x01(\tR\bdatetime\x12%\n" +
 	"\x0etimestamp_desc\x18\x02 \x01(\tR\rtimestampDesc\x12\x18\n" +
@@ -2532,7 +2542,8 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x06parser\x18\x04 \x01(\tR\x06parser\x12\x12\n" +
 	"\x04host\x18\x05 \x01(\tR\x04host\x12\x12\n" +
 	"\x04path\x18\x06 \x01(\tR\x04path\x12\x16\n" +
-	"\x06offset\x18\a \x01(\x03R\x06offset\"Y\n" +
+	"\x06offset\x18\a \x01(\x03R\x06offset\x12#\n" +
+	"\revidence_host\x18\b \x01(\tR\fevidenceHost\"Y\n" +
 	"\x12GetCaseFileRequest\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x16\n" +

@@ -882,7 +882,7 @@ class ListCaseTimelineRequest(google.protobuf.message.Message):
     """If set, in RFC 3339, the page starts just before that time and not at offset."""
     text: builtins.str
     """Only records that show this text, in either case and with any spacing. A record
-    shows its time as "2024-03-01 14:00:00", its host, its parser, "PATH @OFFSET" (or
+    shows its time as "2024-03-01 14:00:00", its hosts, its parser, "PATH @OFFSET" (or
     for a file's times its timestamp_desc) and its message.
     """
     start_time: builtins.str
@@ -953,6 +953,7 @@ class TimelineRecord(google.protobuf.message.Message):
     HOST_FIELD_NUMBER: builtins.int
     PATH_FIELD_NUMBER: builtins.int
     OFFSET_FIELD_NUMBER: builtins.int
+    EVIDENCE_HOST_FIELD_NUMBER: builtins.int
     datetime: builtins.str
     """In RFC 3339."""
     timestamp_desc: builtins.str
@@ -967,6 +968,10 @@ class TimelineRecord(google.protobuf.message.Message):
     """The file that holds it."""
     offset: builtins.int
     """Its first byte there, after decompression."""
+    evidence_host: builtins.str
+    """In a case of several hosts, the one whose evidence holds the record. It differs
+    from host if the log uses another name, such as "localhost", or was forwarded.
+    """
     def __init__(
         self,
         *,
@@ -977,8 +982,9 @@ class TimelineRecord(google.protobuf.message.Message):
         host: builtins.str = ...,
         path: builtins.str = ...,
         offset: builtins.int = ...,
+        evidence_host: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["datetime", b"datetime", "host", b"host", "message", b"message", "offset", b"offset", "parser", b"parser", "path", b"path", "timestamp_desc", b"timestamp_desc"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["datetime", b"datetime", "evidence_host", b"evidence_host", "host", b"host", "message", b"message", "offset", b"offset", "parser", b"parser", "path", b"path", "timestamp_desc", b"timestamp_desc"]) -> None: ...
 
 global___TimelineRecord = TimelineRecord
 

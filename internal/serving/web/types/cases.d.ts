@@ -51,4 +51,4 @@ interface TimelinePage {
 type CaseSession = import("../static/case_session.js").CaseSession;
 
 type CaseEvent = Record<"time" | "kind" | "agent" | "call_id" | "tool" | "text" | "detail" | "outcome", string>;
-type TimelineRecord = Record<"datetime" | "timestamp_desc" | "message" | "parser" | "host" | "path" | "offset", string>;
+type TimelineRecord = Record<"datetime" | "timestamp_desc" | "message" | "parser" | "host" | "evidence_host" | "path" | "offset", string>;
