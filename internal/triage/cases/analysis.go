@@ -205,7 +205,7 @@ func (t Tenant) Rerun(request *pb.RerunCaseRequest) (*pb.Case, error) {
 		return nil, status.Error(codes.FailedPrecondition, "the case is already being analysed")
 	}
 	r.Settings = r.changedBy(request)
-	if err := r.Settings.check(); err != nil {
+	if err := checkSettings(r.Settings); err != nil {
 		return nil, err
 	}
 	return t.startLocked(r)

@@ -58,7 +58,7 @@ func (t Tenant) check(request *pb.CreateCaseRequest) (_ *record, err error) {
 		checkLength("client_name", r.Client, maxName),
 		checkLength("industry", r.Industry, maxName),
 		checkLength("suspected_breach_date", r.Suspected, maxName),
-		r.Settings.check(),
+		checkSettings(r.Settings),
 	); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type Settings struct {
 	RulesOnly bool   `json:"rules_only"`
 }
 
-func (s Settings) check() error {
+func checkSettings(s Settings) error {
 	if err := checkLength("zone", s.Zone, maxName); err != nil {
 		return err
 	}

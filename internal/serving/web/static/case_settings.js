@@ -17,12 +17,12 @@ export function settingsFields({ context, zone, year }) {
       "pair",
       field(
         "Time zone",
-        h("input", { name: "zone", value: zone, maxlength: 200, placeholder: "The evidence's own" }),
+        h("input", { name: "zone", value: zone, maxlength: 200, placeholder: "Automatic" }),
         "Such as Europe/Berlin",
       ),
       field(
         "Year",
-        h("input", { name: "year", value: year || null, type: "number", min: 1970, max: 9999, placeholder: "By each file's time" }),
+        h("input", { name: "year", value: year || null, type: "number", min: 1970, max: 9999, placeholder: "Automatic" }),
         "Of logs whose lines have none",
       ),
     ),
