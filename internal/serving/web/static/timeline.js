@@ -31,8 +31,8 @@ const scopeNotice = (c, truncated) =>
 /** The server's filter searches this same text: see shownText in timeline.go. @type {(r: TimelineRecord, around: string) => Child[]} */
 const row = (r, around) => [
   h(around && when(r.datetime) === when(around) ? "mark" : "time", "mono", when(r.datetime)),
-  r.evidence_host && r.evidence_host !== r.host ? [r.evidence_host, h("small", "block", `logged as ${r.host}`)] : r.host,
-  [r.parser, h("small", "block", r.parser === "filestat" ? r.timestamp_desc : `${r.path} @${r.offset}`)],
+  r.evidence_host && r.evidence_host !== r.host ? [r.evidence_host, " ", h("small", "block", `logged as ${r.host}`)] : r.host,
+  [r.parser, " ", h("small", "block", r.parser === "filestat" ? r.timestamp_desc : `${r.path} @${r.offset}`)],
   h("code", {}, r.message),
 ];
 
