@@ -45,7 +45,7 @@ type runService struct {
 
 func orNoSuch(what string, err error) error {
 	if errors.Is(err, store.ErrNotFound) {
-		return status.Error(codes.NotFound, "no such "+what)
+		return status.Errorf(codes.NotFound, "no such %s: check it against the list of %[1]ss", what)
 	}
 	return err
 }

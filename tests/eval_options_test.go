@@ -68,6 +68,8 @@ func TestASuiteDecidesWhetherItsRunsHaveTheShell(t *testing.T) {
 	}
 	require.Zero(t, onServer("suite create s --task noisy_entry --worlds 2 --shell").code)
 	assert.Contains(t, onServer("suite create s --task noisy_entry --worlds 2").stderr, "exists with other settings")
+	assert.Regexp(t, `false\W+true`, onServer("suite create sites --task breach_easy").stdout, "open, and with the shell")
+	assert.Contains(t, onServer("suite create mixed --task breach_easy,noisy_entry").stdout, "some tasks")
 	assert.Contains(t, onServer("eval --suite s --shell").stderr, "the suite decides --shell")
 
 	p := startProvider(t, "openai", func(p prompt) says {

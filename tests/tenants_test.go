@@ -248,11 +248,13 @@ func TestEveryCallAndRouteByRoleAndTenant(t *testing.T) {
 			id := c.finishedCase(tokens[who{"runner", false}])
 			_, result := c.request(tokens[who{"runner", false}], "GET /case/"+id+"/files/findings.json", "") //nolint:bodyclose // request closes it
 			return strings.NewReplacer("CASE", id, "FINGERPRINT", regexp.MustCompile(`"fingerprint": "(\w+)"`).FindStringSubmatch(result)[1])
-		} else if strings.Contains(row.request, "UNSCORED") {
+		}
+		if strings.Contains(row.request, "UNSCORED") {
 			started, err := owner.Environment.Reset(t.Context(), &pb.ResetRequest{})
 			require.NoError(t, err)
 			return strings.NewReplacer("UNSCORED", started.EpisodeId)
-		} else if !strings.ContainsAny(row.request, "ERS") {
+		}
+		if !strings.ContainsAny(row.request, "ERS") {
 			return strings.NewReplacer()
 		}
 		made++

@@ -29,7 +29,7 @@ func newSuite() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printSuites(cmd, made.Suite)
+		return printSuites(cmd, s.tasks, made.Suite)
 	})
 	create.Flags().StringSliceVar(&suite.Tasks, "task", nil,
 		"Include the tasks with these `NAMES`, separated by commas. NAME@VERSION pins a version. (default: version 1 of the intrusion tasks)")
@@ -51,7 +51,7 @@ func newSuite() *cobra.Command {
 		if asJSON {
 			return printMessage(cmd.OutOrStdout(), all)
 		}
-		return printSuites(cmd, all.Suites...)
+		return printSuites(cmd, s.tasks, all.Suites...)
 	})
 	list.Flags().BoolVar(&asJSON, "json", false, "Print JSON instead of a table.")
 
@@ -75,11 +75,29 @@ func checkTakesSettings(s *session, suite *pb.Suite) error {
 	return nil
 }
 
-func printSuites(cmd *cobra.Command, suites ...*pb.Suite) error {
+// describeShell says whether a suite's episodes have the shell, which some tasks have whatever the suite asks.
+func describeShell(suite *pb.Suite, tasks []*pb.Task) string {
+	withShell := 0
+	for _, task := range tasks {
+		if task.Shell && slices.Contains(suite.Tasks, fmt.Sprintf("%s@%d", task.Name, task.Version)) {
+			withShell++
+		}
+	}
+	switch {
+	case suite.Shell || withShell == len(suite.Tasks):
+		return "true"
+	case withShell > 0:
+		return "some tasks"
+	default:
+		return "false"
+	}
+}
+
+func printSuites(cmd *cobra.Command, tasks []*pb.Task, suites ...*pb.Suite) error {
 	var rows []table.Row
 	for _, s := range suites {
 		attempts, settings := fmt.Sprintf("%d of %d", s.Attempts, s.MaxAttempts), overrides(s.Settings)
-		rows = append(rows, table.Row{s.Name, strings.Join(s.Tasks, "\n"), s.Worlds, s.Split, attempts, s.Closed, s.Shell, settings.String()})
+		rows = append(rows, table.Row{s.Name, strings.Join(s.Tasks, "\n"), s.Worlds, s.Split, attempts, s.Closed, describeShell(s, tasks), settings.String()})
 	}
 	return printTable(cmd.OutOrStdout(), table.Row{"suite", "tasks", "worlds", "split", "attempts", "closed", "shell", "settings"}, rows)
 }
