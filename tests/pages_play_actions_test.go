@@ -82,6 +82,21 @@ func TestAnActionWhoseReplyWasLostIsShownAndChargedOnce(t *testing.T) {
 	assert.Len(t, b.charged(running), 4)
 }
 
+func TestACaseIsSubmittedAfterAnActionWhoseReplyWasLost(t *testing.T) {
+	t.Parallel()
+	b, link := openTab(t), unreliable(t, serve(t).url(""))
+	b.startPlaying(link.url+"#/play", "noisy_entry", "4")
+	b.addPivot(noisyAddress, noisyLog, "NETWORK_IP")
+	b.spell("read", "path", noisyLog)
+	link.dropReplies()
+	b.press("Go")
+	b.sees("The server cannot be reached")
+	link.mend()
+	b.press("Submit the case")
+	b.sees("Score 0.600", "2 actions of 50", "The server did take your earlier action (Read "+noisyLog+")")
+	assert.NotContains(t, b.text(), "That ended the episode")
+}
+
 func TestEitherCopyOfATabCatchesUpWithTheOther(t *testing.T) {
 	t.Parallel()
 	first, running := openTab(t), serve(t)
@@ -129,7 +144,7 @@ func TestOneIntentIsOneAction(t *testing.T) {
 	b.spell("read", "path", noisyLog)
 	b.doubleClick("Go")
 	b.hasTaken(1)
-	assert.Equal(t, 1., b.eval(`performance.getEntriesByType("resource").filter(request => request.name.endsWith("/reset")).length`))
+	assert.Len(t, b.eval(`performance.getEntriesByType("resource").map(request => request.name).filter(name => name.endsWith("/reset"))`), 1)
 	b.press("Go")
 	b.sees("Step 1 already shows this, so no action was spent")
 
@@ -140,7 +155,7 @@ func TestOneIntentIsOneAction(t *testing.T) {
 	b.key(keyEnter)
 	b.doubleClick("More")
 	b.hasTaken(3)
-	assert.Equal(t, 1., b.eval(`document.querySelectorAll(".log button").length`), "a used More is gone")
+	assert.Equal(t, 1, strings.Count(b.text(), "Showing the next part"), "a used More is gone")
 
 	b.act("shell", "command", "cd /var/log")
 	b.spell("shell", "command", "cd ..")
@@ -196,7 +211,7 @@ func TestALongOutputOfTheShellCanBeContinued(t *testing.T) {
 		want += fmt.Sprintln("línea", i+1)
 	}
 	assert.Equal(t, want+"/site\n", got)
-	assert.Equal(t, 0., b.eval(`document.querySelectorAll(".log button").length`))
+	assert.NotContains(t, b.text(), "Showing the next part")
 }
 
 func TestAGameThatOutgrowsTheBrowsersStorageSurvivesAReload(t *testing.T) {
@@ -209,4 +224,5 @@ func TestAGameThatOutgrowsTheBrowsersStorageSurvivesAReload(t *testing.T) {
 	b.act("shell", "command", "cat /.case/brief.txt; echo the $((1 + 1))nd view")
 	b.reload()
 	b.sees("the 2nd view", "39 actions left")
+	assert.NotContains(t, b.text(), "taken elsewhere")
 }

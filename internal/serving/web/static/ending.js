@@ -60,7 +60,7 @@ export function ending(game) {
   const another = button("Play another", () => switchTo(null), { class: "primary" });
   return [
     heading(game.task, `${count(game.steps.length - 1, "action")} of ${game.budget}`, another),
-    game.news && h("p", { class: "notice", role: "status" }, game.news, " That ended the episode."),
+    game.news && h("p", { class: "notice", role: "status" }, game.news),
     later(fetchKey(game).then(({ truth, ...key }) => grade(result.report, truth, { ...played, ...key }))),
     leftOut(game, submission),
     section("What you saw", plainViews(game.steps)),

@@ -47,6 +47,7 @@ function newsOf(missed) {
   const others = missed.length - own.length;
   const sentences = own.map(({ action }) => `The server did take your earlier action (${inWords(action)}), though its reply was lost.`);
   if (others > 0) sentences.push(`This tab has caught up with ${count(others, "action")} taken elsewhere, such as in another copy of it.`);
+  if (missed.at(-1)?.result.done) sentences.push("That ended the episode.");
   return sentences.join(" ");
 }
 
@@ -61,11 +62,12 @@ async function fetchMissed(game) {
     missed.push(...steps);
     isBehind = step_index + steps.length < step_count;
   }
-  if (missed.length > 0) {
+  const unseen = missed.slice(Math.max(0, (game.seen ?? 0) - game.steps.length));
+  game.steps.push(...missed);
+  if (unseen.length > 0) {
     // An action that got no reply was sent for the first of these steps.
-    missed[0].awaitsRetry = game.lost?.some((sent) => isSame(sent, missed[0].action));
-    game.steps.push(...missed);
-    game.news = newsOf(missed);
+    unseen[0].awaitsRetry = game.lost?.some((sent) => isSame(sent, unseen[0].action));
+    game.news = newsOf(unseen);
     game.lost = [];
   }
   return missed;
@@ -111,10 +113,11 @@ function claimRetry(game, action) {
  * the action was not sent.
  * @type {(game: Game, action: Action) => Promise<{number: number, isRepeat: boolean} | undefined>}
  */
-export const act = (game, action) =>
-  inTurn(async () => {
+export function act(game, action) {
+  // News that comes while the action waits for its turn has yet to be read.
+  if (!isOver(game)) game.news = "";
+  return inTurn(async () => {
     checkLimits(action);
-    if (!isOver(game)) game.news = "";
     while (!isOver(game)) {
       const earlier = claimRetry(game, action) || earlierStep(game.steps, action);
       if (earlier) return { number: earlier, isRepeat: true };
@@ -129,6 +132,7 @@ export const act = (game, action) =>
       }
     }
   });
+}
 
 /** @param {Game} game */
 export function close(game) {

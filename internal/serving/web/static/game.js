@@ -5,12 +5,15 @@ let current = JSON.parse(sessionStorage.getItem("game") ?? "null");
 
 export const currentGame = () => current;
 
+/** @type {(game: Game) => Game} */
+const withoutViews = (game) => ({ ...game, steps: game.steps.slice(0, 1), seen: Math.max(game.steps.length, game.seen ?? 0) });
+
 export function save() {
   try {
     sessionStorage.setItem("game", JSON.stringify(current));
   } catch {
     // The views have outgrown the browser's storage. The server gives them again after a reload.
-    sessionStorage.setItem("game", JSON.stringify(current && { ...current, steps: current.steps.slice(0, 1) }));
+    sessionStorage.setItem("game", JSON.stringify(current && withoutViews(current)));
   }
 }
 

@@ -46,4 +46,8 @@ export const pivotTable = (pivots, results) =>
 
 /** @type {(remedies: Remedy[], results?: Child[]) => HTMLElement} */
 export const remedyTable = (remedies, results) =>
-  tableWithResults(["Do", "Target", "Host"], remedies.map((r) => [plain(r.verb), h("code", {}, r.target), r.host]), results);
+  tableWithResults(
+    ["Do", "Target", "Host"],
+    remedies.map((r) => [plain(r.verb), h("code", {}, r.target), r.host && [h("small", {}, "on "), r.host]]),
+    results,
+  );

@@ -151,6 +151,8 @@ interface Game {
   shell?: boolean;
   steps: Step[];
   pivots: Pivot[];
+  // How many steps the tab had seen, if they were too large to store.
+  seen?: number;
   // Actions that were sent for the next step, and got no reply. They are never sent again unasked.
   lost?: Action[];
   // What the tab learned when it last caught up.
