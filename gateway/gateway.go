@@ -59,6 +59,7 @@ func New(conn grpc.ClientConnInterface, config Config) (*Gateway, error) {
 		pb.RegisterRunServiceHandlerClient(ctx, typed, pb.NewRunServiceClient(conn)),
 		pb.RegisterAccessServiceHandlerClient(ctx, typed, pb.NewAccessServiceClient(conn)),
 		pb.RegisterCaseServiceHandlerClient(ctx, cases, pb.NewCaseServiceClient(conn)),
+		pb.RegisterCaseReviewServiceHandlerClient(ctx, cases, pb.NewCaseReviewServiceClient(conn)),
 		registerTaskAPI(plain, environment),
 		registerDiscovery(plain),
 	); err != nil {

@@ -38,9 +38,9 @@ http:
     - {selector: postmortem.v1.CaseService.GetCase, get: "/case/{case_id}/status", response_body: case}
     - {selector: postmortem.v1.CaseService.CancelCase, post: "/case/{case_id}/cancel", body: "*", response_body: case}
     - {selector: postmortem.v1.CaseService.RerunCase, post: "/case/{case_id}/rerun", body: "*", response_body: case}
-    - {selector: postmortem.v1.CaseService.DeleteCase, post: "/case/{case_id}/delete", body: "*"}
-    - {selector: postmortem.v1.CaseService.DismissFinding, post: "/case/{case_id}/dismiss", body: "*", response_body: case}
-    - {selector: postmortem.v1.CaseService.RestoreFinding, post: "/case/{case_id}/restore", body: "*", response_body: case}
+    - {selector: postmortem.v1.CaseReviewService.DeleteCase, post: "/case/{case_id}/delete", body: "*"}
+    - {selector: postmortem.v1.CaseReviewService.DismissFinding, post: "/case/{case_id}/dismiss", body: "*", response_body: case}
+    - {selector: postmortem.v1.CaseReviewService.RestoreFinding, post: "/case/{case_id}/restore", body: "*", response_body: case}
     - {selector: postmortem.v1.CaseService.ListCaseEvents, get: "/case/{case_id}/events"}
     - {selector: postmortem.v1.CaseService.ListCaseTimeline, get: "/case/{case_id}/timeline"}
     - {selector: postmortem.v1.DialectService.Ping, get: /ping}

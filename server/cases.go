@@ -13,7 +13,7 @@ import (
 // CaseService is the investigator's part of the API. The serve command supplies it, so that this
 // package holds no parser and no model client.
 type CaseService interface {
-	// Register adds a pb.CaseServiceServer, whose calls the server checks as it does its own.
+	// Register adds a pb.CaseServiceServer and a pb.CaseReviewServiceServer, whose calls the server checks as it does its own.
 	// tenantOf gives the empty name on a server without tenants. GetHealth has no tenant.
 	Register(services grpc.ServiceRegistrar, tenantOf func(context.Context) string)
 	// Close ends the work under way, and waits for it until ctx ends.
@@ -27,10 +27,12 @@ var errCasesOff = status.Error(codes.NotFound, "cases are off; start the server 
 // casesOff is the case service of a server that was given none.
 type casesOff struct {
 	pb.UnimplementedCaseServiceServer
+	pb.UnimplementedCaseReviewServiceServer
 }
 
 func (off casesOff) Register(services grpc.ServiceRegistrar, _ func(context.Context) string) {
 	pb.RegisterCaseServiceServer(services, off)
+	pb.RegisterCaseReviewServiceServer(services, off)
 }
 
 func (casesOff) Close(context.Context) {}

@@ -58,7 +58,7 @@ var mayImport = map[string]string{
 	"/taskpack":    "grader worldgen /triage /triage/finding",
 
 	// The investigator as a service. The rest of it is held to triageLayers.
-	"/triage/cases": "gen /triage /triage/evidence /triage/finding /triage/report /triage/report/obsidian /triage/artifact/formats",
+	"/triage/cases": "gen /triage /triage/evidence /triage/finding /triage/known /triage/report /triage/report/obsidian /triage/artifact/formats",
 }
 
 var (

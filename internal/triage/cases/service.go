@@ -8,13 +8,16 @@ import (
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
-// Register adds the case service to a server, which says whose each call is.
+// Register adds the case services to a server, which says whose each call is.
 func (q *Queue) Register(services grpc.ServiceRegistrar, tenantOf func(context.Context) string) {
-	pb.RegisterCaseServiceServer(services, service{queue: q, tenantOf: tenantOf})
+	s := service{queue: q, tenantOf: tenantOf}
+	pb.RegisterCaseServiceServer(services, s)
+	pb.RegisterCaseReviewServiceServer(services, s)
 }
 
 type service struct {
 	pb.UnimplementedCaseServiceServer
+	pb.UnimplementedCaseReviewServiceServer
 	queue    *Queue
 	tenantOf func(context.Context) string
 }

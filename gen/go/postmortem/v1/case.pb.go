@@ -2551,7 +2551,7 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x13GetCaseFileResponse\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\fR\acontent\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x18\n" +
-	"\aversion\x18\x03 \x01(\tR\aversion2\xf1\b\n" +
+	"\aversion\x18\x03 \x01(\tR\aversion2\xe0\x06\n" +
 	"\vCaseService\x12N\n" +
 	"\tGetHealth\x12\x1f.postmortem.v1.GetHealthRequest\x1a .postmortem.v1.GetHealthResponse\x12W\n" +
 	"\fListEvidence\x12\".postmortem.v1.ListEvidenceRequest\x1a#.postmortem.v1.ListEvidenceResponse\x12Q\n" +
@@ -2561,14 +2561,15 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\tListCases\x12\x1f.postmortem.v1.ListCasesRequest\x1a .postmortem.v1.ListCasesResponse\x12Q\n" +
 	"\n" +
 	"CancelCase\x12 .postmortem.v1.CancelCaseRequest\x1a!.postmortem.v1.CancelCaseResponse\x12N\n" +
-	"\tRerunCase\x12\x1f.postmortem.v1.RerunCaseRequest\x1a .postmortem.v1.RerunCaseResponse\x12Q\n" +
+	"\tRerunCase\x12\x1f.postmortem.v1.RerunCaseRequest\x1a .postmortem.v1.RerunCaseResponse\x12]\n" +
+	"\x0eListCaseEvents\x12$.postmortem.v1.ListCaseEventsRequest\x1a%.postmortem.v1.ListCaseEventsResponse\x12c\n" +
+	"\x10ListCaseTimeline\x12&.postmortem.v1.ListCaseTimelineRequest\x1a'.postmortem.v1.ListCaseTimelineResponse\x12T\n" +
+	"\vGetCaseFile\x12!.postmortem.v1.GetCaseFileRequest\x1a\".postmortem.v1.GetCaseFileResponse2\xa4\x02\n" +
+	"\x11CaseReviewService\x12Q\n" +
 	"\n" +
 	"DeleteCase\x12 .postmortem.v1.DeleteCaseRequest\x1a!.postmortem.v1.DeleteCaseResponse\x12]\n" +
 	"\x0eDismissFinding\x12$.postmortem.v1.DismissFindingRequest\x1a%.postmortem.v1.DismissFindingResponse\x12]\n" +
-	"\x0eRestoreFinding\x12$.postmortem.v1.RestoreFindingRequest\x1a%.postmortem.v1.RestoreFindingResponse\x12]\n" +
-	"\x0eListCaseEvents\x12$.postmortem.v1.ListCaseEventsRequest\x1a%.postmortem.v1.ListCaseEventsResponse\x12c\n" +
-	"\x10ListCaseTimeline\x12&.postmortem.v1.ListCaseTimelineRequest\x1a'.postmortem.v1.ListCaseTimelineResponse\x12T\n" +
-	"\vGetCaseFile\x12!.postmortem.v1.GetCaseFileRequest\x1a\".postmortem.v1.GetCaseFileResponseBGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3"
+	"\x0eRestoreFinding\x12$.postmortem.v1.RestoreFindingRequest\x1a%.postmortem.v1.RestoreFindingResponseBGZEgithub.com/postmortem/postmortem/gen/go/postmortem/v1;postmortemv1b\x06proto3"
 
 var (
 	file_postmortem_v1_case_proto_rawDescOnce sync.Once
@@ -2640,12 +2641,12 @@ var file_postmortem_v1_case_proto_depIdxs = []int32{
 	13, // 18: postmortem.v1.CaseService.ListCases:input_type -> postmortem.v1.ListCasesRequest
 	15, // 19: postmortem.v1.CaseService.CancelCase:input_type -> postmortem.v1.CancelCaseRequest
 	17, // 20: postmortem.v1.CaseService.RerunCase:input_type -> postmortem.v1.RerunCaseRequest
-	19, // 21: postmortem.v1.CaseService.DeleteCase:input_type -> postmortem.v1.DeleteCaseRequest
-	21, // 22: postmortem.v1.CaseService.DismissFinding:input_type -> postmortem.v1.DismissFindingRequest
-	23, // 23: postmortem.v1.CaseService.RestoreFinding:input_type -> postmortem.v1.RestoreFindingRequest
-	25, // 24: postmortem.v1.CaseService.ListCaseEvents:input_type -> postmortem.v1.ListCaseEventsRequest
-	28, // 25: postmortem.v1.CaseService.ListCaseTimeline:input_type -> postmortem.v1.ListCaseTimelineRequest
-	31, // 26: postmortem.v1.CaseService.GetCaseFile:input_type -> postmortem.v1.GetCaseFileRequest
+	25, // 21: postmortem.v1.CaseService.ListCaseEvents:input_type -> postmortem.v1.ListCaseEventsRequest
+	28, // 22: postmortem.v1.CaseService.ListCaseTimeline:input_type -> postmortem.v1.ListCaseTimelineRequest
+	31, // 23: postmortem.v1.CaseService.GetCaseFile:input_type -> postmortem.v1.GetCaseFileRequest
+	19, // 24: postmortem.v1.CaseReviewService.DeleteCase:input_type -> postmortem.v1.DeleteCaseRequest
+	21, // 25: postmortem.v1.CaseReviewService.DismissFinding:input_type -> postmortem.v1.DismissFindingRequest
+	23, // 26: postmortem.v1.CaseReviewService.RestoreFinding:input_type -> postmortem.v1.RestoreFindingRequest
 	5,  // 27: postmortem.v1.CaseService.GetHealth:output_type -> postmortem.v1.GetHealthResponse
 	7,  // 28: postmortem.v1.CaseService.ListEvidence:output_type -> postmortem.v1.ListEvidenceResponse
 	9,  // 29: postmortem.v1.CaseService.CreateCase:output_type -> postmortem.v1.CreateCaseResponse
@@ -2653,12 +2654,12 @@ var file_postmortem_v1_case_proto_depIdxs = []int32{
 	14, // 31: postmortem.v1.CaseService.ListCases:output_type -> postmortem.v1.ListCasesResponse
 	16, // 32: postmortem.v1.CaseService.CancelCase:output_type -> postmortem.v1.CancelCaseResponse
 	18, // 33: postmortem.v1.CaseService.RerunCase:output_type -> postmortem.v1.RerunCaseResponse
-	20, // 34: postmortem.v1.CaseService.DeleteCase:output_type -> postmortem.v1.DeleteCaseResponse
-	22, // 35: postmortem.v1.CaseService.DismissFinding:output_type -> postmortem.v1.DismissFindingResponse
-	24, // 36: postmortem.v1.CaseService.RestoreFinding:output_type -> postmortem.v1.RestoreFindingResponse
-	26, // 37: postmortem.v1.CaseService.ListCaseEvents:output_type -> postmortem.v1.ListCaseEventsResponse
-	29, // 38: postmortem.v1.CaseService.ListCaseTimeline:output_type -> postmortem.v1.ListCaseTimelineResponse
-	32, // 39: postmortem.v1.CaseService.GetCaseFile:output_type -> postmortem.v1.GetCaseFileResponse
+	26, // 34: postmortem.v1.CaseService.ListCaseEvents:output_type -> postmortem.v1.ListCaseEventsResponse
+	29, // 35: postmortem.v1.CaseService.ListCaseTimeline:output_type -> postmortem.v1.ListCaseTimelineResponse
+	32, // 36: postmortem.v1.CaseService.GetCaseFile:output_type -> postmortem.v1.GetCaseFileResponse
+	20, // 37: postmortem.v1.CaseReviewService.DeleteCase:output_type -> postmortem.v1.DeleteCaseResponse
+	22, // 38: postmortem.v1.CaseReviewService.DismissFinding:output_type -> postmortem.v1.DismissFindingResponse
+	24, // 39: postmortem.v1.CaseReviewService.RestoreFinding:output_type -> postmortem.v1.RestoreFindingResponse
 	27, // [27:40] is the sub-list for method output_type
 	14, // [14:27] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
@@ -2680,7 +2681,7 @@ func file_postmortem_v1_case_proto_init() {
 			NumEnums:      0,
 			NumMessages:   33,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_postmortem_v1_case_proto_goTypes,
 		DependencyIndexes: file_postmortem_v1_case_proto_depIdxs,

@@ -26,9 +26,6 @@ const (
 	CaseService_ListCases_FullMethodName        = "/postmortem.v1.CaseService/ListCases"
 	CaseService_CancelCase_FullMethodName       = "/postmortem.v1.CaseService/CancelCase"
 	CaseService_RerunCase_FullMethodName        = "/postmortem.v1.CaseService/RerunCase"
-	CaseService_DeleteCase_FullMethodName       = "/postmortem.v1.CaseService/DeleteCase"
-	CaseService_DismissFinding_FullMethodName   = "/postmortem.v1.CaseService/DismissFinding"
-	CaseService_RestoreFinding_FullMethodName   = "/postmortem.v1.CaseService/RestoreFinding"
 	CaseService_ListCaseEvents_FullMethodName   = "/postmortem.v1.CaseService/ListCaseEvents"
 	CaseService_ListCaseTimeline_FullMethodName = "/postmortem.v1.CaseService/ListCaseTimeline"
 	CaseService_GetCaseFile_FullMethodName      = "/postmortem.v1.CaseService/GetCaseFile"
@@ -60,15 +57,6 @@ type CaseServiceClient interface {
 	// that one is cancelled, fails or is interrupted. A replaced report is kept in
 	// the workspace.
 	RerunCase(ctx context.Context, in *RerunCaseRequest, opts ...grpc.CallOption) (*RerunCaseResponse, error)
-	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
-	// A case that is queued or running fails with FAILED_PRECONDITION.
-	DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error)
-	// Dismisses a finding, as an entry of a known-good file does. It starts no
-	// analysis: the report changes at the next RerunCase. Repeating it succeeds,
-	// unless the reason differs, which fails with ALREADY_EXISTS.
-	DismissFinding(ctx context.Context, in *DismissFindingRequest, opts ...grpc.CallOption) (*DismissFindingResponse, error)
-	// Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
-	RestoreFinding(ctx context.Context, in *RestoreFindingRequest, opts ...grpc.CallOption) (*RestoreFindingResponse, error)
 	// Tells what an analysis has done so far.
 	ListCaseEvents(ctx context.Context, in *ListCaseEventsRequest, opts ...grpc.CallOption) (*ListCaseEventsResponse, error)
 	// Gives a page of the records around a case's findings.
@@ -155,36 +143,6 @@ func (c *caseServiceClient) RerunCase(ctx context.Context, in *RerunCaseRequest,
 	return out, nil
 }
 
-func (c *caseServiceClient) DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(DeleteCaseResponse)
-	err := c.cc.Invoke(ctx, CaseService_DeleteCase_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *caseServiceClient) DismissFinding(ctx context.Context, in *DismissFindingRequest, opts ...grpc.CallOption) (*DismissFindingResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(DismissFindingResponse)
-	err := c.cc.Invoke(ctx, CaseService_DismissFinding_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *caseServiceClient) RestoreFinding(ctx context.Context, in *RestoreFindingRequest, opts ...grpc.CallOption) (*RestoreFindingResponse, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(RestoreFindingResponse)
-	err := c.cc.Invoke(ctx, CaseService_RestoreFinding_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
 func (c *caseServiceClient) ListCaseEvents(ctx context.Context, in *ListCaseEventsRequest, opts ...grpc.CallOption) (*ListCaseEventsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListCaseEventsResponse)
@@ -241,15 +199,6 @@ type CaseServiceServer interface {
 	// that one is cancelled, fails or is interrupted. A replaced report is kept in
 	// the workspace.
 	RerunCase(context.Context, *RerunCaseRequest) (*RerunCaseResponse, error)
-	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
-	// A case that is queued or running fails with FAILED_PRECONDITION.
-	DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error)
-	// Dismisses a finding, as an entry of a known-good file does. It starts no
-	// analysis: the report changes at the next RerunCase. Repeating it succeeds,
-	// unless the reason differs, which fails with ALREADY_EXISTS.
-	DismissFinding(context.Context, *DismissFindingRequest) (*DismissFindingResponse, error)
-	// Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
-	RestoreFinding(context.Context, *RestoreFindingRequest) (*RestoreFindingResponse, error)
 	// Tells what an analysis has done so far.
 	ListCaseEvents(context.Context, *ListCaseEventsRequest) (*ListCaseEventsResponse, error)
 	// Gives a page of the records around a case's findings.
@@ -286,15 +235,6 @@ func (UnimplementedCaseServiceServer) CancelCase(context.Context, *CancelCaseReq
 }
 func (UnimplementedCaseServiceServer) RerunCase(context.Context, *RerunCaseRequest) (*RerunCaseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RerunCase not implemented")
-}
-func (UnimplementedCaseServiceServer) DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method DeleteCase not implemented")
-}
-func (UnimplementedCaseServiceServer) DismissFinding(context.Context, *DismissFindingRequest) (*DismissFindingResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method DismissFinding not implemented")
-}
-func (UnimplementedCaseServiceServer) RestoreFinding(context.Context, *RestoreFindingRequest) (*RestoreFindingResponse, error) {
-	return nil, status.Error(codes.Unimplemented, "method RestoreFinding not implemented")
 }
 func (UnimplementedCaseServiceServer) ListCaseEvents(context.Context, *ListCaseEventsRequest) (*ListCaseEventsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListCaseEvents not implemented")
@@ -452,60 +392,6 @@ func _CaseService_RerunCase_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
-func _CaseService_DeleteCase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(DeleteCaseRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(CaseServiceServer).DeleteCase(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: CaseService_DeleteCase_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(CaseServiceServer).DeleteCase(ctx, req.(*DeleteCaseRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _CaseService_DismissFinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(DismissFindingRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(CaseServiceServer).DismissFinding(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: CaseService_DismissFinding_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(CaseServiceServer).DismissFinding(ctx, req.(*DismissFindingRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _CaseService_RestoreFinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(RestoreFindingRequest)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(CaseServiceServer).RestoreFinding(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: CaseService_RestoreFinding_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(CaseServiceServer).RestoreFinding(ctx, req.(*RestoreFindingRequest))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 func _CaseService_ListCaseEvents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListCaseEventsRequest)
 	if err := dec(in); err != nil {
@@ -596,18 +482,6 @@ var CaseService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _CaseService_RerunCase_Handler,
 		},
 		{
-			MethodName: "DeleteCase",
-			Handler:    _CaseService_DeleteCase_Handler,
-		},
-		{
-			MethodName: "DismissFinding",
-			Handler:    _CaseService_DismissFinding_Handler,
-		},
-		{
-			MethodName: "RestoreFinding",
-			Handler:    _CaseService_RestoreFinding_Handler,
-		},
-		{
 			MethodName: "ListCaseEvents",
 			Handler:    _CaseService_ListCaseEvents_Handler,
 		},
@@ -618,6 +492,202 @@ var CaseService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetCaseFile",
 			Handler:    _CaseService_GetCaseFile_Handler,
+		},
+	},
+	Streams:  []grpc.StreamDesc{},
+	Metadata: "postmortem/v1/case.proto",
+}
+
+const (
+	CaseReviewService_DeleteCase_FullMethodName     = "/postmortem.v1.CaseReviewService/DeleteCase"
+	CaseReviewService_DismissFinding_FullMethodName = "/postmortem.v1.CaseReviewService/DismissFinding"
+	CaseReviewService_RestoreFinding_FullMethodName = "/postmortem.v1.CaseReviewService/RestoreFinding"
+)
+
+// CaseReviewServiceClient is the client API for CaseReviewService service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// What an analyst decides about a case. The roles, tenants and errors are those of
+// CaseService, whose released Go interface cannot take more methods.
+type CaseReviewServiceClient interface {
+	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
+	// A case that is queued or running fails with FAILED_PRECONDITION.
+	DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error)
+	// Dismisses a finding, as an entry of a known-good file does. It starts no
+	// analysis: the report changes at the next RerunCase. Repeating it succeeds,
+	// unless the reason differs, which fails with ALREADY_EXISTS.
+	DismissFinding(ctx context.Context, in *DismissFindingRequest, opts ...grpc.CallOption) (*DismissFindingResponse, error)
+	// Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
+	RestoreFinding(ctx context.Context, in *RestoreFindingRequest, opts ...grpc.CallOption) (*RestoreFindingResponse, error)
+}
+
+type caseReviewServiceClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewCaseReviewServiceClient(cc grpc.ClientConnInterface) CaseReviewServiceClient {
+	return &caseReviewServiceClient{cc}
+}
+
+func (c *caseReviewServiceClient) DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteCaseResponse)
+	err := c.cc.Invoke(ctx, CaseReviewService_DeleteCase_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *caseReviewServiceClient) DismissFinding(ctx context.Context, in *DismissFindingRequest, opts ...grpc.CallOption) (*DismissFindingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DismissFindingResponse)
+	err := c.cc.Invoke(ctx, CaseReviewService_DismissFinding_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *caseReviewServiceClient) RestoreFinding(ctx context.Context, in *RestoreFindingRequest, opts ...grpc.CallOption) (*RestoreFindingResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RestoreFindingResponse)
+	err := c.cc.Invoke(ctx, CaseReviewService_RestoreFinding_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// CaseReviewServiceServer is the server API for CaseReviewService service.
+// All implementations must embed UnimplementedCaseReviewServiceServer
+// for forward compatibility.
+//
+// What an analyst decides about a case. The roles, tenants and errors are those of
+// CaseService, whose released Go interface cannot take more methods.
+type CaseReviewServiceServer interface {
+	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
+	// A case that is queued or running fails with FAILED_PRECONDITION.
+	DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error)
+	// Dismisses a finding, as an entry of a known-good file does. It starts no
+	// analysis: the report changes at the next RerunCase. Repeating it succeeds,
+	// unless the reason differs, which fails with ALREADY_EXISTS.
+	DismissFinding(context.Context, *DismissFindingRequest) (*DismissFindingResponse, error)
+	// Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
+	RestoreFinding(context.Context, *RestoreFindingRequest) (*RestoreFindingResponse, error)
+	mustEmbedUnimplementedCaseReviewServiceServer()
+}
+
+// UnimplementedCaseReviewServiceServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedCaseReviewServiceServer struct{}
+
+func (UnimplementedCaseReviewServiceServer) DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteCase not implemented")
+}
+func (UnimplementedCaseReviewServiceServer) DismissFinding(context.Context, *DismissFindingRequest) (*DismissFindingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DismissFinding not implemented")
+}
+func (UnimplementedCaseReviewServiceServer) RestoreFinding(context.Context, *RestoreFindingRequest) (*RestoreFindingResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RestoreFinding not implemented")
+}
+func (UnimplementedCaseReviewServiceServer) mustEmbedUnimplementedCaseReviewServiceServer() {}
+func (UnimplementedCaseReviewServiceServer) testEmbeddedByValue()                           {}
+
+// UnsafeCaseReviewServiceServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to CaseReviewServiceServer will
+// result in compilation errors.
+type UnsafeCaseReviewServiceServer interface {
+	mustEmbedUnimplementedCaseReviewServiceServer()
+}
+
+func RegisterCaseReviewServiceServer(s grpc.ServiceRegistrar, srv CaseReviewServiceServer) {
+	// If the following call panics, it indicates UnimplementedCaseReviewServiceServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&CaseReviewService_ServiceDesc, srv)
+}
+
+func _CaseReviewService_DeleteCase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteCaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseReviewServiceServer).DeleteCase(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseReviewService_DeleteCase_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseReviewServiceServer).DeleteCase(ctx, req.(*DeleteCaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CaseReviewService_DismissFinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DismissFindingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseReviewServiceServer).DismissFinding(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseReviewService_DismissFinding_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseReviewServiceServer).DismissFinding(ctx, req.(*DismissFindingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CaseReviewService_RestoreFinding_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RestoreFindingRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseReviewServiceServer).RestoreFinding(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseReviewService_RestoreFinding_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseReviewServiceServer).RestoreFinding(ctx, req.(*RestoreFindingRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// CaseReviewService_ServiceDesc is the grpc.ServiceDesc for CaseReviewService service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var CaseReviewService_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "postmortem.v1.CaseReviewService",
+	HandlerType: (*CaseReviewServiceServer)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "DeleteCase",
+			Handler:    _CaseReviewService_DeleteCase_Handler,
+		},
+		{
+			MethodName: "DismissFinding",
+			Handler:    _CaseReviewService_DismissFinding_Handler,
+		},
+		{
+			MethodName: "RestoreFinding",
+			Handler:    _CaseReviewService_RestoreFinding_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

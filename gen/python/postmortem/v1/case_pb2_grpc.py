@@ -72,21 +72,6 @@ class CaseServiceStub(object):
                 request_serializer=postmortem_dot_v1_dot_case__pb2.RerunCaseRequest.SerializeToString,
                 response_deserializer=postmortem_dot_v1_dot_case__pb2.RerunCaseResponse.FromString,
                 _registered_method=True)
-        self.DeleteCase = channel.unary_unary(
-                '/postmortem.v1.CaseService/DeleteCase',
-                request_serializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.SerializeToString,
-                response_deserializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseResponse.FromString,
-                _registered_method=True)
-        self.DismissFinding = channel.unary_unary(
-                '/postmortem.v1.CaseService/DismissFinding',
-                request_serializer=postmortem_dot_v1_dot_case__pb2.DismissFindingRequest.SerializeToString,
-                response_deserializer=postmortem_dot_v1_dot_case__pb2.DismissFindingResponse.FromString,
-                _registered_method=True)
-        self.RestoreFinding = channel.unary_unary(
-                '/postmortem.v1.CaseService/RestoreFinding',
-                request_serializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingRequest.SerializeToString,
-                response_deserializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingResponse.FromString,
-                _registered_method=True)
         self.ListCaseEvents = channel.unary_unary(
                 '/postmortem.v1.CaseService/ListCaseEvents',
                 request_serializer=postmortem_dot_v1_dot_case__pb2.ListCaseEventsRequest.SerializeToString,
@@ -163,30 +148,6 @@ class CaseServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def DeleteCase(self, request, context):
-        """Removes a case and its workspace, and never its evidence or notes in Obsidian.
-        A case that is queued or running fails with FAILED_PRECONDITION.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def DismissFinding(self, request, context):
-        """Dismisses a finding, as an entry of a known-good file does. It starts no
-        analysis: the report changes at the next RerunCase. Repeating it succeeds,
-        unless the reason differs, which fails with ALREADY_EXISTS.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
-    def RestoreFinding(self, request, context):
-        """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
-        """
-        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
-        context.set_details('Method not implemented!')
-        raise NotImplementedError('Method not implemented!')
-
     def ListCaseEvents(self, request, context):
         """Tells what an analysis has done so far.
         """
@@ -245,21 +206,6 @@ def add_CaseServiceServicer_to_server(servicer, server):
                     servicer.RerunCase,
                     request_deserializer=postmortem_dot_v1_dot_case__pb2.RerunCaseRequest.FromString,
                     response_serializer=postmortem_dot_v1_dot_case__pb2.RerunCaseResponse.SerializeToString,
-            ),
-            'DeleteCase': grpc.unary_unary_rpc_method_handler(
-                    servicer.DeleteCase,
-                    request_deserializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.FromString,
-                    response_serializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseResponse.SerializeToString,
-            ),
-            'DismissFinding': grpc.unary_unary_rpc_method_handler(
-                    servicer.DismissFinding,
-                    request_deserializer=postmortem_dot_v1_dot_case__pb2.DismissFindingRequest.FromString,
-                    response_serializer=postmortem_dot_v1_dot_case__pb2.DismissFindingResponse.SerializeToString,
-            ),
-            'RestoreFinding': grpc.unary_unary_rpc_method_handler(
-                    servicer.RestoreFinding,
-                    request_deserializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingRequest.FromString,
-                    response_serializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingResponse.SerializeToString,
             ),
             'ListCaseEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListCaseEvents,
@@ -480,87 +426,6 @@ class CaseService(object):
             _registered_method=True)
 
     @staticmethod
-    def DeleteCase(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/postmortem.v1.CaseService/DeleteCase',
-            postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.SerializeToString,
-            postmortem_dot_v1_dot_case__pb2.DeleteCaseResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def DismissFinding(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/postmortem.v1.CaseService/DismissFinding',
-            postmortem_dot_v1_dot_case__pb2.DismissFindingRequest.SerializeToString,
-            postmortem_dot_v1_dot_case__pb2.DismissFindingResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
-    def RestoreFinding(request,
-            target,
-            options=(),
-            channel_credentials=None,
-            call_credentials=None,
-            insecure=False,
-            compression=None,
-            wait_for_ready=None,
-            timeout=None,
-            metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
-            target,
-            '/postmortem.v1.CaseService/RestoreFinding',
-            postmortem_dot_v1_dot_case__pb2.RestoreFindingRequest.SerializeToString,
-            postmortem_dot_v1_dot_case__pb2.RestoreFindingResponse.FromString,
-            options,
-            channel_credentials,
-            insecure,
-            call_credentials,
-            compression,
-            wait_for_ready,
-            timeout,
-            metadata,
-            _registered_method=True)
-
-    @staticmethod
     def ListCaseEvents(request,
             target,
             options=(),
@@ -631,6 +496,176 @@ class CaseService(object):
             '/postmortem.v1.CaseService/GetCaseFile',
             postmortem_dot_v1_dot_case__pb2.GetCaseFileRequest.SerializeToString,
             postmortem_dot_v1_dot_case__pb2.GetCaseFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+
+class CaseReviewServiceStub(object):
+    """What an analyst decides about a case. The roles, tenants and errors are those of
+    CaseService, whose released Go interface cannot take more methods.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.DeleteCase = channel.unary_unary(
+                '/postmortem.v1.CaseReviewService/DeleteCase',
+                request_serializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.SerializeToString,
+                response_deserializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseResponse.FromString,
+                _registered_method=True)
+        self.DismissFinding = channel.unary_unary(
+                '/postmortem.v1.CaseReviewService/DismissFinding',
+                request_serializer=postmortem_dot_v1_dot_case__pb2.DismissFindingRequest.SerializeToString,
+                response_deserializer=postmortem_dot_v1_dot_case__pb2.DismissFindingResponse.FromString,
+                _registered_method=True)
+        self.RestoreFinding = channel.unary_unary(
+                '/postmortem.v1.CaseReviewService/RestoreFinding',
+                request_serializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingRequest.SerializeToString,
+                response_deserializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingResponse.FromString,
+                _registered_method=True)
+
+
+class CaseReviewServiceServicer(object):
+    """What an analyst decides about a case. The roles, tenants and errors are those of
+    CaseService, whose released Go interface cannot take more methods.
+    """
+
+    def DeleteCase(self, request, context):
+        """Removes a case and its workspace, and never its evidence or notes in Obsidian.
+        A case that is queued or running fails with FAILED_PRECONDITION.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DismissFinding(self, request, context):
+        """Dismisses a finding, as an entry of a known-good file does. It starts no
+        analysis: the report changes at the next RerunCase. Repeating it succeeds,
+        unless the reason differs, which fails with ALREADY_EXISTS.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreFinding(self, request, context):
+        """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_CaseReviewServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'DeleteCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteCase,
+                    request_deserializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.FromString,
+                    response_serializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseResponse.SerializeToString,
+            ),
+            'DismissFinding': grpc.unary_unary_rpc_method_handler(
+                    servicer.DismissFinding,
+                    request_deserializer=postmortem_dot_v1_dot_case__pb2.DismissFindingRequest.FromString,
+                    response_serializer=postmortem_dot_v1_dot_case__pb2.DismissFindingResponse.SerializeToString,
+            ),
+            'RestoreFinding': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreFinding,
+                    request_deserializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingRequest.FromString,
+                    response_serializer=postmortem_dot_v1_dot_case__pb2.RestoreFindingResponse.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'postmortem.v1.CaseReviewService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('postmortem.v1.CaseReviewService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class CaseReviewService(object):
+    """What an analyst decides about a case. The roles, tenants and errors are those of
+    CaseService, whose released Go interface cannot take more methods.
+    """
+
+    @staticmethod
+    def DeleteCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/postmortem.v1.CaseReviewService/DeleteCase',
+            postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.SerializeToString,
+            postmortem_dot_v1_dot_case__pb2.DeleteCaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DismissFinding(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/postmortem.v1.CaseReviewService/DismissFinding',
+            postmortem_dot_v1_dot_case__pb2.DismissFindingRequest.SerializeToString,
+            postmortem_dot_v1_dot_case__pb2.DismissFindingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreFinding(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/postmortem.v1.CaseReviewService/RestoreFinding',
+            postmortem_dot_v1_dot_case__pb2.RestoreFindingRequest.SerializeToString,
+            postmortem_dot_v1_dot_case__pb2.RestoreFindingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -72,29 +72,6 @@ class CaseServiceStub:
     the workspace.
     """
 
-    DeleteCase: grpc.UnaryUnaryMultiCallable[
-        postmortem.v1.case_pb2.DeleteCaseRequest,
-        postmortem.v1.case_pb2.DeleteCaseResponse,
-    ]
-    """Removes a case and its workspace, and never its evidence or notes in Obsidian.
-    A case that is queued or running fails with FAILED_PRECONDITION.
-    """
-
-    DismissFinding: grpc.UnaryUnaryMultiCallable[
-        postmortem.v1.case_pb2.DismissFindingRequest,
-        postmortem.v1.case_pb2.DismissFindingResponse,
-    ]
-    """Dismisses a finding, as an entry of a known-good file does. It starts no
-    analysis: the report changes at the next RerunCase. Repeating it succeeds,
-    unless the reason differs, which fails with ALREADY_EXISTS.
-    """
-
-    RestoreFinding: grpc.UnaryUnaryMultiCallable[
-        postmortem.v1.case_pb2.RestoreFindingRequest,
-        postmortem.v1.case_pb2.RestoreFindingResponse,
-    ]
-    """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
-
     ListCaseEvents: grpc.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.ListCaseEventsRequest,
         postmortem.v1.case_pb2.ListCaseEventsResponse,
@@ -166,29 +143,6 @@ class CaseServiceAsyncStub:
     that one is cancelled, fails or is interrupted. A replaced report is kept in
     the workspace.
     """
-
-    DeleteCase: grpc.aio.UnaryUnaryMultiCallable[
-        postmortem.v1.case_pb2.DeleteCaseRequest,
-        postmortem.v1.case_pb2.DeleteCaseResponse,
-    ]
-    """Removes a case and its workspace, and never its evidence or notes in Obsidian.
-    A case that is queued or running fails with FAILED_PRECONDITION.
-    """
-
-    DismissFinding: grpc.aio.UnaryUnaryMultiCallable[
-        postmortem.v1.case_pb2.DismissFindingRequest,
-        postmortem.v1.case_pb2.DismissFindingResponse,
-    ]
-    """Dismisses a finding, as an entry of a known-good file does. It starts no
-    analysis: the report changes at the next RerunCase. Repeating it succeeds,
-    unless the reason differs, which fails with ALREADY_EXISTS.
-    """
-
-    RestoreFinding: grpc.aio.UnaryUnaryMultiCallable[
-        postmortem.v1.case_pb2.RestoreFindingRequest,
-        postmortem.v1.case_pb2.RestoreFindingResponse,
-    ]
-    """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
 
     ListCaseEvents: grpc.aio.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.ListCaseEventsRequest,
@@ -277,6 +231,94 @@ class CaseServiceServicer(metaclass=abc.ABCMeta):
         """
 
     @abc.abstractmethod
+    def ListCaseEvents(
+        self,
+        request: postmortem.v1.case_pb2.ListCaseEventsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.ListCaseEventsResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.ListCaseEventsResponse]]:
+        """Tells what an analysis has done so far."""
+
+    @abc.abstractmethod
+    def ListCaseTimeline(
+        self,
+        request: postmortem.v1.case_pb2.ListCaseTimelineRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.ListCaseTimelineResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.ListCaseTimelineResponse]]:
+        """Gives a page of the records around a case's findings."""
+
+    @abc.abstractmethod
+    def GetCaseFile(
+        self,
+        request: postmortem.v1.case_pb2.GetCaseFileRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.GetCaseFileResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.GetCaseFileResponse]]:
+        """Reads a part of one of a case's files."""
+
+def add_CaseServiceServicer_to_server(servicer: CaseServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+
+class CaseReviewServiceStub:
+    """What an analyst decides about a case. The roles, tenants and errors are those of
+    CaseService, whose released Go interface cannot take more methods.
+    """
+
+    def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
+    DeleteCase: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DeleteCaseRequest,
+        postmortem.v1.case_pb2.DeleteCaseResponse,
+    ]
+    """Removes a case and its workspace, and never its evidence or notes in Obsidian.
+    A case that is queued or running fails with FAILED_PRECONDITION.
+    """
+
+    DismissFinding: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DismissFindingRequest,
+        postmortem.v1.case_pb2.DismissFindingResponse,
+    ]
+    """Dismisses a finding, as an entry of a known-good file does. It starts no
+    analysis: the report changes at the next RerunCase. Repeating it succeeds,
+    unless the reason differs, which fails with ALREADY_EXISTS.
+    """
+
+    RestoreFinding: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.RestoreFindingRequest,
+        postmortem.v1.case_pb2.RestoreFindingResponse,
+    ]
+    """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
+
+class CaseReviewServiceAsyncStub:
+    """What an analyst decides about a case. The roles, tenants and errors are those of
+    CaseService, whose released Go interface cannot take more methods.
+    """
+
+    DeleteCase: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DeleteCaseRequest,
+        postmortem.v1.case_pb2.DeleteCaseResponse,
+    ]
+    """Removes a case and its workspace, and never its evidence or notes in Obsidian.
+    A case that is queued or running fails with FAILED_PRECONDITION.
+    """
+
+    DismissFinding: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.DismissFindingRequest,
+        postmortem.v1.case_pb2.DismissFindingResponse,
+    ]
+    """Dismisses a finding, as an entry of a known-good file does. It starts no
+    analysis: the report changes at the next RerunCase. Repeating it succeeds,
+    unless the reason differs, which fails with ALREADY_EXISTS.
+    """
+
+    RestoreFinding: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.RestoreFindingRequest,
+        postmortem.v1.case_pb2.RestoreFindingResponse,
+    ]
+    """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
+
+class CaseReviewServiceServicer(metaclass=abc.ABCMeta):
+    """What an analyst decides about a case. The roles, tenants and errors are those of
+    CaseService, whose released Go interface cannot take more methods.
+    """
+
+    @abc.abstractmethod
     def DeleteCase(
         self,
         request: postmortem.v1.case_pb2.DeleteCaseRequest,
@@ -305,28 +347,4 @@ class CaseServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[postmortem.v1.case_pb2.RestoreFindingResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.RestoreFindingResponse]]:
         """Undoes a dismissal, from the next RerunCase on. It succeeds if there is none."""
 
-    @abc.abstractmethod
-    def ListCaseEvents(
-        self,
-        request: postmortem.v1.case_pb2.ListCaseEventsRequest,
-        context: _ServicerContext,
-    ) -> typing.Union[postmortem.v1.case_pb2.ListCaseEventsResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.ListCaseEventsResponse]]:
-        """Tells what an analysis has done so far."""
-
-    @abc.abstractmethod
-    def ListCaseTimeline(
-        self,
-        request: postmortem.v1.case_pb2.ListCaseTimelineRequest,
-        context: _ServicerContext,
-    ) -> typing.Union[postmortem.v1.case_pb2.ListCaseTimelineResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.ListCaseTimelineResponse]]:
-        """Gives a page of the records around a case's findings."""
-
-    @abc.abstractmethod
-    def GetCaseFile(
-        self,
-        request: postmortem.v1.case_pb2.GetCaseFileRequest,
-        context: _ServicerContext,
-    ) -> typing.Union[postmortem.v1.case_pb2.GetCaseFileResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.GetCaseFileResponse]]:
-        """Reads a part of one of a case's files."""
-
-def add_CaseServiceServicer_to_server(servicer: CaseServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
+def add_CaseReviewServiceServicer_to_server(servicer: CaseReviewServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...
