@@ -1,6 +1,6 @@
 // What each agent does, in a lane of its own, as it happens.
 
-import { get, path, Refusal } from "./api.js";
+import { get, isRefusal, path } from "./api.js";
 import { isActive } from "./case_session.js";
 import { badge, count, empty, fill, h, loading, route, words } from "./dom.js";
 
@@ -103,7 +103,7 @@ function newBoard(id, attempt) {
   const update = async (ended, signal) => {
     if (isWhole) return;
     await read(ended, signal).catch((error) => {
-      if (!(error instanceof Refusal && error.status === 404)) throw error;
+      if (!isRefusal(error, 404)) throw error;
       fill(element, empty("No activity was kept", h("p", {}, `The case has no record of what analysis ${attempt} did.`)));
     });
     isWhole = ended;

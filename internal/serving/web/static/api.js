@@ -8,6 +8,9 @@ export class Refusal extends Error {
   }
 }
 
+/** Whether a request failed with one of these statuses. 0 is a server that did not answer. @type {(error: unknown, ...statuses: number[]) => boolean} */
+export const isRefusal = (error, ...statuses) => error instanceof Refusal && statuses.includes(error.status);
+
 // The token stays in this tab. It is never a cookie, so no other site can make a browser send it.
 export const token = {
   get: () => sessionStorage.getItem("token") ?? "",
@@ -44,7 +47,38 @@ async function send(path, options) {
 }
 
 /** @param {number} milliseconds */
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** @type {(signal: AbortSignal) => Promise<unknown>} */
+const nextVisibilityChange = (signal) =>
+  new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
+
+/**
+ * Calls `update` again and again, until the signal aborts or `update` returns "stop".
+ * It waits while the tab is hidden, and ends when the server refuses the token, since asking again cannot help.
+ * @param {AbortSignal} signal
+ * @param {object} steps
+ * @param {() => Promise<"stop" | void>} steps.update
+ * @param {() => number} steps.interval The milliseconds until the next call.
+ * @param {(error: unknown) => void} steps.failed Not called again while the same failure lasts.
+ * @param {boolean} [steps.atOnce] Whether the first call comes before the first interval.
+ */
+export async function poll(signal, { update, interval, failed, atOnce }) {
+  let lastFailure = "";
+  if (!atOnce) await pause(interval());
+  for (;; await pause(interval())) {
+    while (document.hidden) await nextVisibilityChange(signal);
+    if (signal.aborted) return;
+    try {
+      if (await update() === "stop") return;
+      lastFailure = "";
+    } catch (error) {
+      if (String(error) !== lastFailure) failed(error);
+      lastFailure = String(error);
+      if (isRefusal(error, 401)) return;
+    }
+  }
+}
 
 /** @type {(...parts: (string | number)[]) => string} */
 export const path = (...parts) => parts.map(encodeURIComponent).join("/");

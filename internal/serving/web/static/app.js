@@ -1,6 +1,6 @@
 // Picks the page for the address, and shows it loading, failed or whole.
 
-import { get, Refusal, token } from "./api.js";
+import { get, isRefusal, token } from "./api.js";
 import { casePage } from "./case.js";
 import { casesPage } from "./cases.js";
 import { comparisonPage } from "./comparison.js";
@@ -62,7 +62,7 @@ async function offered() {
     const health = await get("healthz");
     home = health.cases_enabled ? "cases" : "play";
   } catch (error) {
-    if (!(error instanceof Refusal && error.status === 501)) throw error;
+    if (!isRefusal(error, 501)) throw error;
     account.hidden = true;
     return [home = "runs"];
   }
@@ -93,7 +93,7 @@ async function show() {
   // A quick page replaces the last one with no flash between them.
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), 150);
   const content = await draw(signal).catch((error) =>
-    error instanceof Refusal && (error.status === 401 || error.status === 403)
+    isRefusal(error, 401, 403)
       ? tokenForm(error.message, show)
       : [heading("This page could not be loaded"), problem(error), button("Try again", show)]
   );

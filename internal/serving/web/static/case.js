@@ -1,7 +1,7 @@
 // One case: its state, kept up to date, above one of its four views.
 
 import { activity } from "./activity.js";
-import { get, path, pause, Refusal } from "./api.js";
+import { get, isRefusal, path, poll } from "./api.js";
 import { caseControls, confirmDeletion } from "./case_controls.js";
 import { CaseSession, isActive } from "./case_session.js";
 import { caseState } from "./case_state.js";
@@ -10,9 +10,6 @@ import { empty, fill, h, heading, later, problem, route, when, words } from "./d
 import { downloads } from "./downloads.js";
 import { report } from "./report.js";
 import { timeline } from "./timeline.js";
-
-/** @type {(error: unknown, status: number) => boolean} */
-const isRefusal = (error, status) => error instanceof Refusal && error.status === status;
 
 /** @type {(session: CaseSession, tab: string, at: string, signal: AbortSignal, tools: ReportTools) => Child} */
 function results(session, tab, at, signal, tools) {
@@ -80,20 +77,18 @@ function draw(session, tab, at, signal) {
   );
 
   // A stopped case is followed too, since another tab may change it.
-  const follow = async () => {
-    for (; !signal.aborted; await pause(isActive(session.current) ? 500 : 1000)) {
-      try {
-        await session.poll(signal);
-        await live?.update(signal);
-        fill(trouble);
-      } catch (error) {
-        if (isRefusal(error, 404)) {
-          return fill(page, heading(c.client_name), empty("This case was deleted", h("a", { href: route("cases") }, "Go to the cases")));
-        }
-        if (!trouble.firstChild) fill(trouble, problem(error));
-      }
+  const update = async () => {
+    try {
+      await session.poll(signal);
+    } catch (error) {
+      if (!isRefusal(error, 404)) throw error;
+      fill(page, heading(c.client_name), empty("This case was deleted", h("a", { href: route("cases") }, "Go to the cases")));
+      return "stop";
     }
+    await live?.update(signal);
+    fill(trouble);
   };
-  follow();
+  const interval = () => isActive(session.current) ? 500 : 1000;
+  poll(signal, { update, interval, failed: (error) => fill(trouble, problem(error)), atOnce: true });
   return page;
 }

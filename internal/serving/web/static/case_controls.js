@@ -1,6 +1,6 @@
 // Run again, Cancel and Delete. Each keeps its place and its meaning, whatever the case does meanwhile.
 
-import { path, post, Refusal } from "./api.js";
+import { isRefusal, path, post } from "./api.js";
 import { isActive } from "./case_session.js";
 import { caseSettings } from "./case_settings.js";
 import { button, fill, form, h, problem, route } from "./dom.js";
@@ -12,7 +12,7 @@ const stageOf = (c) => `${c.attempts} ${isActive(c)}`;
 export function confirmDeletion(id, attempt, onKeep) {
   const remove = async () => {
     await post(path("case", id, "delete"), { attempt }).catch((error) => {
-      const isGone = error instanceof Refusal && error.status === 404;
+      const isGone = isRefusal(error, 404);
       if (!isGone) throw error;
     });
     location.replace(route("cases"));
@@ -55,7 +55,7 @@ export function caseControls(session, status) {
       try {
         await act();
       } catch (error) {
-        unanswered = error instanceof Refusal && error.status === 0;
+        unanswered = isRefusal(error, 0);
         if (unanswered && before !== stageOf(session.current)) return;
         fill(failure, problem(unanswered ? `No answer came to “${label}”. It is safe to press it again.` : error));
       }

@@ -1,6 +1,6 @@
 // The list of cases, kept up to date.
 
-import { get, pause } from "./api.js";
+import { get, poll } from "./api.js";
 import { isActive } from "./case_session.js";
 import { verdict } from "./case_state.js";
 import { badge, count, empty, fill, h, heading, problem, route, table, when } from "./dom.js";
@@ -72,21 +72,10 @@ export async function casesPage(signal) {
     const [shownRows, wantedRows] = [list, wanted].map((element) => element.querySelector("tbody"));
     if (shownRows && wantedRows) patchRows(shownRows, wantedRows);
     else if (!wanted.isConnected) fill(list, wanted);
-  };
-  // With nothing active it still looks now and then, since another tab may open, rerun or delete a case.
-  const follow = async () => {
-    for (;;) {
-      await pause(anyActive ? 1000 : 4000);
-      if (signal.aborted) return;
-      try {
-        await update();
-        fill(trouble);
-      } catch (error) {
-        if (!trouble.firstChild) fill(trouble, problem(error));
-      }
-    }
+    fill(trouble);
   };
   await update();
-  follow();
+  // With nothing active it still looks now and then, since another tab may open, rerun or delete a case.
+  poll(signal, { update, interval: () => anyActive ? 1000 : 4000, failed: (error) => fill(trouble, problem(error)) });
   return [heading("Cases", tally, open), trouble, list];
 }

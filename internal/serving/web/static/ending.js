@@ -1,6 +1,6 @@
 // The page of an episode that is over.
 
-import { post, Refusal, token } from "./api.js";
+import { isRefusal, post, token } from "./api.js";
 import { button, count, h, heading, later, section } from "./dom.js";
 import { isSame } from "./followups.js";
 import { lastStep, switchTo } from "./game.js";
@@ -13,9 +13,8 @@ const forGraders =
 
 /** @type {(error: unknown) => Child} */
 function whyNoKey(error) {
-  const status = error instanceof Refusal ? error.status : 0;
-  if (status === 401 || status === 403) return forGraders();
-  if (status === 404) return "The answers cannot be shown, because the server no longer has this episode.";
+  if (isRefusal(error, 401, 403)) return forGraders();
+  if (isRefusal(error, 404)) return "The answers cannot be shown, because the server no longer has this episode.";
   return `The answers could not be fetched: ${error instanceof Error ? error.message : error} Reload the page to try again.`;
 }
 

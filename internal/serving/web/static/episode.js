@@ -1,7 +1,7 @@
 // Keeps a game in step with its episode on the server. An action is sent only when the person asks for it.
 // The window gets the event "played" whenever the game may have changed.
 
-import { post, Refusal } from "./api.js";
+import { isRefusal, post, Refusal } from "./api.js";
 import { count } from "./dom.js";
 import { earlierStep, isSame } from "./followups.js";
 import { isOver, lastStep, save } from "./game.js";
@@ -28,9 +28,6 @@ function explainLoss(error) {
   if (!isGone(error)) throw error;
   throw new Refusal(notFound, "The server no longer has this episode: it expired, or another tab gave it up. Give up, and start another.");
 }
-
-/** @type {(error: unknown, status: number) => boolean} */
-const isRefusal = (error, status) => error instanceof Refusal && error.status === status;
 
 /** @param {unknown} error */
 export const isGone = (error) => isRefusal(error, notFound);

@@ -1,6 +1,6 @@
 // The form that opens a case.
 
-import { get, post, Refusal } from "./api.js";
+import { get, isRefusal, post } from "./api.js";
 import { modelsField, settingsFields, settingsOf } from "./case_settings.js";
 import { casesOff } from "./cases.js";
 import { button, field, fill, form, h, heading, problem, route } from "./dom.js";
@@ -71,7 +71,7 @@ export async function intakePage(signal) {
       });
       location.assign(route("cases", opened.case_id, "activity"));
     } catch (error) {
-      if (!(error instanceof Refusal && error.status === 409)) throw error;
+      if (!isRefusal(error, 409)) throw error;
       request_id = newRequestID();
       throw new Error(
         "Your earlier try did open a case, with the values that it had then. It is under Cases. Start again to open a second one.",

@@ -1,6 +1,6 @@
 // What the pages of runs have in common: how a run is fetched, named and marked.
 
-import { get, path, Refusal } from "./api.js";
+import { get, isRefusal, path } from "./api.js";
 import { badge, count, empty, h, route } from "./dom.js";
 import { sum } from "./figures.js";
 import { spellSettings } from "./settings.js";
@@ -57,7 +57,7 @@ export function leftOut(tasks) {
 
 /** @param {unknown} error */
 export function ifSealed(error) {
-  if (!(error instanceof Refusal && error.status === 403)) throw error;
+  if (!isRefusal(error, 403)) throw error;
   const advice =
     "Runs of a suite share their worlds, so until it is closed only a grader sees their episodes. A grader closes it with postmortem suite close.";
   return empty("The episodes are sealed", h("p", {}, advice), h("a", { href: "#/token" }, "Give a grader's token"));
