@@ -36,8 +36,10 @@ http:
     - {selector: postmortem.v1.CaseService.ListCases, get: /cases}
     - {selector: postmortem.v1.CaseService.CreateCase, post: /case/new, body: "*"}
     - {selector: postmortem.v1.CaseService.GetCase, get: "/case/{case_id}/status", response_body: case}
-    - {selector: postmortem.v1.CaseService.CancelCase, post: "/case/{case_id}/cancel", body: "*", response_body: case}
-    - {selector: postmortem.v1.CaseService.RerunCase, post: "/case/{case_id}/rerun", body: "*", response_body: case}
+    - {selector: postmortem.v1.CaseService.CancelCase, post: "/case/{case_id}/cancel", response_body: case}
+    - {selector: postmortem.v1.CaseService.RerunCase, post: "/case/{case_id}/rerun", response_body: case}
+    - {selector: postmortem.v1.CaseReviewService.ReanalyzeCase, post: "/case/{case_id}/reanalyze", body: "*", response_body: case}
+    - {selector: postmortem.v1.CaseReviewService.StopCase, post: "/case/{case_id}/stop", body: "*", response_body: case}
     - {selector: postmortem.v1.CaseReviewService.DeleteCase, post: "/case/{case_id}/delete", body: "*"}
     - {selector: postmortem.v1.CaseReviewService.DismissFinding, post: "/case/{case_id}/dismiss", body: "*", response_body: case}
     - {selector: postmortem.v1.CaseReviewService.RestoreFinding, post: "/case/{case_id}/restore", body: "*", response_body: case}

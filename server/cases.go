@@ -65,6 +65,14 @@ func (casesOff) RerunCase(context.Context, *pb.RerunCaseRequest) (*pb.RerunCaseR
 	return nil, errCasesOff
 }
 
+func (casesOff) ReanalyzeCase(context.Context, *pb.ReanalyzeCaseRequest) (*pb.ReanalyzeCaseResponse, error) {
+	return nil, errCasesOff
+}
+
+func (casesOff) StopCase(context.Context, *pb.StopCaseRequest) (*pb.StopCaseResponse, error) {
+	return nil, errCasesOff
+}
+
 func (casesOff) DeleteCase(context.Context, *pb.DeleteCaseRequest) (*pb.DeleteCaseResponse, error) {
 	return nil, errCasesOff
 }

@@ -60,6 +60,7 @@ var permissions = map[string]permission{
 	pb.CaseService_CreateCase_FullMethodName:           {store.Runner, 10 * worldCost},
 	pb.CaseService_RerunCase_FullMethodName:            {store.Runner, 10 * worldCost},
 	pb.CaseReviewService_DeleteCase_FullMethodName:     {store.Runner, 10 * worldCost},
+	pb.CaseReviewService_ReanalyzeCase_FullMethodName:  {store.Runner, 10 * worldCost},
 	pb.CaseReviewService_DismissFinding_FullMethodName: {store.Runner, 10 * worldCost},
 	pb.CaseReviewService_RestoreFinding_FullMethodName: {store.Runner, worldCost},
 	pb.CaseService_ListCases_FullMethodName:            {store.Runner, worldCost},
@@ -67,6 +68,7 @@ var permissions = map[string]permission{
 	pb.CaseService_ListCaseTimeline_FullMethodName:     {store.Runner, 10 * worldCost},
 	pb.CaseService_GetCase_FullMethodName:              {store.Runner, stepCost},
 	pb.CaseService_CancelCase_FullMethodName:           {store.Runner, stepCost},
+	pb.CaseReviewService_StopCase_FullMethodName:       {store.Runner, stepCost},
 	pb.CaseService_ListCaseEvents_FullMethodName:       {store.Runner, 10 * stepCost},
 	pb.CaseService_GetCaseFile_FullMethodName:          {store.Runner, 10 * stepCost},
 

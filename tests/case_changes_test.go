@@ -129,7 +129,7 @@ func TestARerunThatDoesNotFinishReplacesNothing(t *testing.T) {
 		{"interrupted", stopServer(syscall.SIGTERM)},
 		{"interrupted", stopServer(syscall.SIGKILL)},
 	} {
-		s.object("POST /case/"+id+"/rerun", `{"zone":"Asia/Tokyo"}`)
+		s.object("POST /case/"+id+"/reanalyze", `{"zone":"Asia/Tokyo"}`)
 		s.awaitModels()
 		end.cause()
 		status := s.caseIn(id, end.phase)
@@ -144,7 +144,7 @@ func TestARerunThatDoesNotFinishReplacesNothing(t *testing.T) {
 	assert.Equal(t, before, kept())
 
 	require.NoError(t, os.Rename(s.crew.evidence, s.crew.evidence+"-away"))
-	s.object("POST /case/"+id+"/rerun", `{"rules_only":true}`)
+	s.object("POST /case/"+id+"/reanalyze", `{"rules_only":true}`)
 	assert.Contains(t, s.caseIn(id, "failed")["problem"], "does not exist")
 	assert.Equal(t, before, kept())
 	require.NoError(t, os.Rename(s.crew.evidence+"-away", s.crew.evidence))
@@ -219,7 +219,7 @@ func TestADismissalMadeDuringAnAnalysisWaitsForTheNext(t *testing.T) {
 	findings := s.result(id).Findings
 	s.dismiss(id, findings[0].Fingerprint, "Before")
 	s.hangs.Store(true)
-	assert.Subset(t, s.object("POST /case/"+id+"/rerun", `{"rules_only":false}`), object{"pending_dismissals": 1.0, "applying_dismissals": true})
+	assert.Subset(t, s.object("POST /case/"+id+"/reanalyze", `{"rules_only":false}`), object{"pending_dismissals": 1.0, "applying_dismissals": true})
 	s.awaitModels()
 	s.dismiss(id, findings[1].Fingerprint, "Meanwhile")
 	assert.Subset(t, s.caseIn(id, "running"), object{"pending_dismissals": 2.0, "applying_dismissals": false})
@@ -272,7 +272,7 @@ func TestDismissingASlightFindingHidesNoSeriousClaimAboutItsLines(t *testing.T) 
 	logins := w.finding(id, "1 remote login")
 	require.Contains(t, logins.Citations[0].Quote, "Accepted publickey for ana from 10.0.0.5")
 	w.dismiss(id, logins.Fingerprint, "The usual logins")
-	w.object("POST /case/"+id+"/rerun", `{"rules_only":false}`)
+	w.object("POST /case/"+id+"/reanalyze", `{"rules_only":false}`)
 	w.caseIn(id, "done")
 	assert.Len(t, byModels(w.result(id)), 1)
 }
@@ -298,7 +298,34 @@ func TestACaseOfTheFirstFormatRunsAgainAndKeepsItsActivity(t *testing.T) {
 	w := newWeb(t, "http://"+serveCases(t, filepath.Dir(evidence), data).http[0])
 	events := w.object("GET /case/kept/events", "")
 	assert.Equal(t, true, at(w.caseIn("kept", "done"), "report_settings", "rules_only"))
-	w.object("POST /case/kept/rerun", `{"attempt":1}`)
+	w.object("POST /case/kept/reanalyze", `{"attempt":1}`)
 	assert.Subset(t, w.caseIn("kept", "done"), object{"client_name": "Example Shop", "report_attempt": 2.0})
 	assert.Equal(t, events, w.object("GET /case/kept/events?attempt=1", ""))
+}
+
+func TestTheReleasedCancelAndRerunRoutesIgnoreTheirBodyAndQuery(t *testing.T) {
+	t.Parallel()
+	s := serveWithModels(t)
+	s.hangs.Store(true)
+	id := s.openCase("shop01/[root]/etc/hostname", "")
+	for _, extra := range []struct{ query, body string }{
+		{"", `{"reason":"x"}`}, {"", "x=1"}, {"", "null"}, {"", `{"attempt":"last"}`}, {"?attempt=last&a;b=%zz", "%zz"},
+	} {
+		assert.Equal(t, "cancelled", s.object("POST /case/"+id+"/cancel"+extra.query, extra.body)["phase"], extra)
+		assert.Equal(t, "queued", s.object("POST /case/"+id+"/rerun"+extra.query, extra.body)["phase"], extra)
+	}
+}
+
+func TestReanalyzeAndStopRefuseWhatTheyCannotHonour(t *testing.T) {
+	t.Parallel()
+	_, w := serveGuessedLogin(t)
+	id := w.openCase("auth.log", "")
+	w.caseIn(id, "done")
+	for _, verb := range []string{"reanalyze", "stop"} {
+		for body, want := range map[string]int{`{"timezone":"UTC"}`: 422, "zone=UTC": 422, `{"attempt":2}`: 409} {
+			code, _ := w.call("POST /case/"+id+"/"+verb, body)
+			assert.Equal(t, want, code, verb, body)
+		}
+	}
+	assert.Equal(t, 1.0, w.caseIn(id, "done")["attempts"])
 }

@@ -229,7 +229,13 @@ func TestAFindingIsDismissedAndRestoredInTheBrowser(t *testing.T) {
 		b.doubleClick("Apply the dismissals")
 		b.sees("No evidence of compromise", "the verdict would be: compromised", "Our own drill. "+markup)
 		assert.NotContains(t, b.text(), "not yet reflect")
+		b.inSight("without dismissals: compromised")
 		b.look("dismiss-applied")
+		b.press("Cases")
+		b.sees("1 case")
+		b.inSight("No evidence of compromise", "without dismissals: compromised")
+		b.look("cases-dismissed")
+		b.visit(running.url("#/cases/" + id))
 
 		b.press("Undo the dismissal")
 		b.sees("The finding returns at the next analysis.", "out of date")
@@ -239,6 +245,7 @@ func TestAFindingIsDismissedAndRestoredInTheBrowser(t *testing.T) {
 		b.press("Apply the dismissals")
 		b.until(`document.querySelector(".verdict h2")?.textContent === "Compromised"`)
 		assert.Subset(t, w.object("GET /case/"+id+"/status", ""), object{"attempts": 3.0, "pending_dismissals": 0.0, "dismissals": []any{}})
+		assert.NotContains(t, b.text(), "without dismissals")
 	})
 }
 
@@ -257,6 +264,21 @@ func TestApplyingADismissalAsksBeforeItSpendsOnModels(t *testing.T) {
 	b.press("Apply with the rules alone")
 	b.sees("1 matched no finding", "Rules alone")
 	assert.Equal(t, spent, s.crew.requests.Load())
+}
+
+func TestApplyingADismissalUsesTheReportsSettingsAndNotACancelledReruns(t *testing.T) {
+	t.Parallel()
+	b, s := openTab(t), serveWithModels(t)
+	id := s.openCase("shop01", `,"rules_only":true,"context":"Orders leaked."`)
+	first := s.caseIn(id, "done")
+	s.hangs.Store(true)
+	s.object("POST /case/"+id+"/reanalyze", `{"zone":"Asia/Tokyo","year":2001,"context":"Wrong.","rules_only":false}`)
+	s.object("POST /case/"+id+"/cancel", "")
+	s.dismiss(id, s.result(id).Findings[0].Fingerprint, "Our drill")
+	b.visit(s.running.url("#/cases/" + id))
+	b.press("Apply the dismissals")
+	b.sees("Analysis 3")
+	assert.Subset(t, s.caseIn(id, "done"), object{"report_attempt": 3.0, "report_settings": first["report_settings"]})
 }
 
 func TestACaseIsDeletedInTheBrowserOnceThatIsConfirmed(t *testing.T) {

@@ -153,6 +153,8 @@ var accessTable = []access{
 	{"CaseService.GetCase", itsCase, "GET /case/CASE/status", "", "runner", true},
 	{"CaseService.CancelCase", itsCase, "POST /case/CASE/cancel", "", "runner", true},
 	{"CaseService.RerunCase", itsCase, "POST /case/CASE/rerun", "", "runner", true},
+	{"CaseReviewService.StopCase", itsCase, "POST /case/CASE/stop", "", "runner", true},
+	{"CaseReviewService.ReanalyzeCase", itsCase, "POST /case/CASE/reanalyze", "", "runner", true},
 	{"CaseReviewService.DeleteCase", itsCase, "POST /case/CASE/delete", "", "runner", true},
 	{"CaseReviewService.DismissFinding", aDismissal, "POST /case/CASE/dismiss", asRequest, "runner", true},
 	{"CaseReviewService.RestoreFinding", itsCase, "POST /case/CASE/restore", "", "runner", true},

@@ -134,6 +134,7 @@ func (a *analysis) finish(ctx context.Context, outcome *Outcome, err error) {
 	defer queue.mu.Unlock()
 	if outcome != nil {
 		a.Verdict, a.Findings, a.HighConfidence = outcome.Verdict, outcome.Findings, outcome.HighConfidence
+		a.VerdictWithout = outcome.VerdictWithout
 		a.ReportAttempt, a.InObsidian = a.Attempts, outcome.InObsidian
 		a.ReportSettings, a.ReportDecisions, a.Unmatched = a.settingsInEffect(), a.attemptDecisions, outcome.Unmatched
 	}
@@ -163,7 +164,7 @@ func (a *analysis) finish(ctx context.Context, outcome *Outcome, err error) {
 }
 
 // Cancel returns once the analysis has stopped.
-func (t Tenant) Cancel(ctx context.Context, request *pb.CancelCaseRequest) (*pb.Case, error) {
+func (t Tenant) Cancel(ctx context.Context, request *pb.StopCaseRequest) (*pb.Case, error) {
 	active, err := t.activeAnalysis(request.CaseId, request.Attempt)
 	if err != nil {
 		return nil, err
@@ -191,7 +192,7 @@ func (t Tenant) activeAnalysis(id string, attempt int32) (*analysis, error) {
 }
 
 // Rerun queues a stopped case again. A refused one is left as it was.
-func (t Tenant) Rerun(request *pb.RerunCaseRequest) (*pb.Case, error) {
+func (t Tenant) Rerun(request *pb.ReanalyzeCaseRequest) (*pb.Case, error) {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
 	r, err := t.loadLocked(request.CaseId)

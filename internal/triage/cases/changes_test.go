@@ -69,18 +69,18 @@ func TestACallerWhoHasNotSeenTheLatestAnalysisChangesNothing(t *testing.T) {
 	withQueue(t, taking(jobTime), func(q queue) {
 		id, tenant := q.create("a"), q.For("a")
 		time.Sleep(2 * jobTime)
-		_, err := tenant.Rerun(&pb.RerunCaseRequest{CaseId: id, Attempt: 1})
+		_, err := tenant.Rerun(&pb.ReanalyzeCaseRequest{CaseId: id, Attempt: 1})
 		require.NoError(q.t, err)
-		_, err = tenant.Cancel(q.t.Context(), &pb.CancelCaseRequest{CaseId: id, Attempt: 1})
+		_, err = tenant.Cancel(q.t.Context(), &pb.StopCaseRequest{CaseId: id, Attempt: 1})
 		assert.Equal(q.t, codes.Aborted, status.Code(err))
 
 		time.Sleep(2 * jobTime)
 		before := q.get("a", id)
 		assert.Equal(q.t, "done", before.Phase)
-		_, err = tenant.Rerun(&pb.RerunCaseRequest{CaseId: id, Attempt: 1})
+		_, err = tenant.Rerun(&pb.ReanalyzeCaseRequest{CaseId: id, Attempt: 1})
 		assert.Equal(q.t, codes.Aborted, status.Code(err))
 		assert.Equal(q.t, codes.Aborted, status.Code(tenant.Delete(&pb.DeleteCaseRequest{CaseId: id, Attempt: 1})))
-		_, err = tenant.Rerun(&pb.RerunCaseRequest{CaseId: id, Attempt: 2, Context: new("New"), Year: new(int32(24))})
+		_, err = tenant.Rerun(&pb.ReanalyzeCaseRequest{CaseId: id, Attempt: 2, Context: new("New"), Year: new(int32(24))})
 		assert.Equal(q.t, codes.InvalidArgument, status.Code(err))
 		assert.EqualExportedValues(q.t, before, q.get("a", id))
 	})
@@ -95,7 +95,7 @@ func TestOfADeleteAndARerunAtOnceOnlyOneSucceeds(t *testing.T) {
 			var deleted, rerun error
 			var callers sync.WaitGroup
 			callers.Go(func() { deleted = tenant.Delete(&pb.DeleteCaseRequest{CaseId: id}) })
-			callers.Go(func() { _, rerun = tenant.Rerun(&pb.RerunCaseRequest{CaseId: id}) })
+			callers.Go(func() { _, rerun = tenant.Rerun(&pb.ReanalyzeCaseRequest{CaseId: id}) })
 			callers.Go(func() {
 				_, err := tenant.Events(&pb.ListCaseEventsRequest{CaseId: id})
 				assert.Contains(q.t, []codes.Code{codes.OK, codes.NotFound}, status.Code(err))

@@ -33,6 +33,8 @@ type Progress struct {
 type Outcome struct {
 	Verdict                  string
 	Findings, HighConfidence int
+	// VerdictWithout is the verdict without the dismissals, if there were any.
+	VerdictWithout string
 	// Partial says why the report is, if it is.
 	Partial    string
 	InObsidian bool
@@ -108,6 +110,7 @@ func outcomeOf(result *triage.Analysis, hasObsidian bool) *Outcome {
 		}
 	}
 	if result.Known != nil {
+		outcome.VerdictWithout = string(result.Known.VerdictWithout)
 		for _, entry := range result.Known.Entries {
 			if !entry.Matched {
 				outcome.Unmatched = append(outcome.Unmatched, entry.Value)

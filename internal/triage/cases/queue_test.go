@@ -133,8 +133,8 @@ func TestCancelsAndRerunsAtOnceNeverAnalyseACaseTwiceAtOnce(t *testing.T) {
 		for range 4 {
 			callers.Go(func() {
 				for range 5 {
-					_, cancelErr := tenant.Cancel(q.t.Context(), &pb.CancelCaseRequest{CaseId: id})
-					_, rerunErr := tenant.Rerun(&pb.RerunCaseRequest{CaseId: id})
+					_, cancelErr := tenant.Cancel(q.t.Context(), &pb.StopCaseRequest{CaseId: id})
+					_, rerunErr := tenant.Rerun(&pb.ReanalyzeCaseRequest{CaseId: id})
 					_, listErr := tenant.List()
 					time.Sleep(jobTime / 10)
 					assert.Contains(q.t, []codes.Code{codes.OK, codes.FailedPrecondition}, status.Code(rerunErr))

@@ -67,6 +67,8 @@ type record struct {
 	// These describe the analysis that wrote the report.
 	ReportSettings  Settings `json:"report_settings"`
 	ReportDecisions int      `json:"report_decisions"`
+	// VerdictWithout is its verdict without its dismissals, if it had any.
+	VerdictWithout string `json:"verdict_without_dismissals"`
 	// Unmatched has the fingerprints of its dismissals that fitted no finding.
 	Unmatched []string `json:"unmatched_dismissals"`
 
@@ -191,6 +193,7 @@ func (r *record) proto() *pb.Case {
 	c.Settings = r.Settings.proto()
 	if r.hasReport() {
 		c.Files, c.ReportSettings = downloads, r.ReportSettings.proto()
+		c.VerdictWithoutDismissals = r.VerdictWithout
 	}
 	r.describeDismissals(c)
 	return c

@@ -52,13 +52,23 @@ func (s service) ListCases(ctx context.Context, _ *pb.ListCasesRequest) (*pb.Lis
 }
 
 func (s service) CancelCase(ctx context.Context, request *pb.CancelCaseRequest) (*pb.CancelCaseResponse, error) {
-	c, err := s.of(ctx).Cancel(ctx, request)
+	c, err := s.of(ctx).Cancel(ctx, &pb.StopCaseRequest{CaseId: request.CaseId})
 	return &pb.CancelCaseResponse{Case: c}, err
 }
 
 func (s service) RerunCase(ctx context.Context, request *pb.RerunCaseRequest) (*pb.RerunCaseResponse, error) {
-	c, err := s.of(ctx).Rerun(request)
+	c, err := s.of(ctx).Rerun(&pb.ReanalyzeCaseRequest{CaseId: request.CaseId})
 	return &pb.RerunCaseResponse{Case: c}, err
+}
+
+func (s service) StopCase(ctx context.Context, request *pb.StopCaseRequest) (*pb.StopCaseResponse, error) {
+	c, err := s.of(ctx).Cancel(ctx, request)
+	return &pb.StopCaseResponse{Case: c}, err
+}
+
+func (s service) ReanalyzeCase(ctx context.Context, request *pb.ReanalyzeCaseRequest) (*pb.ReanalyzeCaseResponse, error) {
+	c, err := s.of(ctx).Rerun(request)
+	return &pb.ReanalyzeCaseResponse{Case: c}, err
 }
 
 func (s service) DeleteCase(ctx context.Context, request *pb.DeleteCaseRequest) (*pb.DeleteCaseResponse, error) {

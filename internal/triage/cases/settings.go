@@ -30,7 +30,7 @@ func checkSettings(s Settings) error {
 	return checkLength("context", s.Context, maxContext)
 }
 
-func (s Settings) changedBy(request *pb.RerunCaseRequest) Settings {
+func (s Settings) changedBy(request *pb.ReanalyzeCaseRequest) Settings {
 	if request.Context != nil {
 		s.Context = strings.TrimSpace(*request.Context)
 	}

@@ -69,7 +69,7 @@ type Case struct {
 	Attempts int32 `protobuf:"varint,21,opt,name=attempts,proto3" json:"attempts,omitempty"`
 	// The one of those that wrote the report, or 0.
 	ReportAttempt int32 `protobuf:"varint,22,opt,name=report_attempt,json=reportAttempt,proto3" json:"report_attempt,omitempty"`
-	// Those of the latest analysis. A rerun keeps them unless it gives others.
+	// Those of the latest analysis. Only ReanalyzeCase changes them.
 	Settings *CaseSettings `protobuf:"bytes,23,opt,name=settings,proto3" json:"settings,omitempty"`
 	// Those of the analysis that wrote the report; unset until there is one.
 	ReportSettings *CaseSettings `protobuf:"bytes,24,opt,name=report_settings,json=reportSettings,proto3" json:"report_settings,omitempty"`
@@ -80,8 +80,11 @@ type Case struct {
 	PendingDismissals int32 `protobuf:"varint,26,opt,name=pending_dismissals,json=pendingDismissals,proto3" json:"pending_dismissals,omitempty"`
 	// An analysis that will reflect all of them is queued or running.
 	ApplyingDismissals bool `protobuf:"varint,27,opt,name=applying_dismissals,json=applyingDismissals,proto3" json:"applying_dismissals,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// What the report's verdict would be without the dismissals that it reflects; empty
+	// if it reflects none.
+	VerdictWithoutDismissals string `protobuf:"bytes,28,opt,name=verdict_without_dismissals,json=verdictWithoutDismissals,proto3" json:"verdict_without_dismissals,omitempty"`
+	unknownFields            protoimpl.UnknownFields
+	sizeCache                protoimpl.SizeCache
 }
 
 func (x *Case) Reset() {
@@ -301,6 +304,13 @@ func (x *Case) GetApplyingDismissals() bool {
 		return x.ApplyingDismissals
 	}
 	return false
+}
+
+func (x *Case) GetVerdictWithoutDismissals() string {
+	if x != nil {
+		return x.VerdictWithoutDismissals
+	}
+	return ""
 }
 
 // What an analysis is told, beside its evidence.
@@ -1189,10 +1199,7 @@ func (x *ListCasesResponse) GetDetails() []*Case {
 type CancelCaseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
-	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
-	// Case.attempts as the caller last saw it. If another analysis has been started
-	// since, the call does nothing and fails with ABORTED. 0 skips the check.
-	Attempt       int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	CaseId        string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1232,13 +1239,6 @@ func (x *CancelCaseRequest) GetCaseId() string {
 		return x.CaseId
 	}
 	return ""
-}
-
-func (x *CancelCaseRequest) GetAttempt() int32 {
-	if x != nil {
-		return x.Attempt
-	}
-	return 0
 }
 
 // The case.
@@ -1291,17 +1291,7 @@ func (x *CancelCaseResponse) GetCase() *Case {
 type RerunCaseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
-	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
-	// As in CancelCaseRequest. With it, a retry never starts a second analysis.
-	Attempt int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	// If set, replaces the case's. As in CreateCaseRequest, like the next three.
-	Context *string `protobuf:"bytes,3,opt,name=context,proto3,oneof" json:"context,omitempty"`
-	// If set, replaces the case's.
-	Zone *string `protobuf:"bytes,4,opt,name=zone,proto3,oneof" json:"zone,omitempty"`
-	// If set, replaces the case's.
-	Year *int32 `protobuf:"varint,5,opt,name=year,proto3,oneof" json:"year,omitempty"`
-	// If set, replaces the case's.
-	RulesOnly     *bool `protobuf:"varint,6,opt,name=rules_only,json=rulesOnly,proto3,oneof" json:"rules_only,omitempty"`
+	CaseId        string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1341,41 +1331,6 @@ func (x *RerunCaseRequest) GetCaseId() string {
 		return x.CaseId
 	}
 	return ""
-}
-
-func (x *RerunCaseRequest) GetAttempt() int32 {
-	if x != nil {
-		return x.Attempt
-	}
-	return 0
-}
-
-func (x *RerunCaseRequest) GetContext() string {
-	if x != nil && x.Context != nil {
-		return *x.Context
-	}
-	return ""
-}
-
-func (x *RerunCaseRequest) GetZone() string {
-	if x != nil && x.Zone != nil {
-		return *x.Zone
-	}
-	return ""
-}
-
-func (x *RerunCaseRequest) GetYear() int32 {
-	if x != nil && x.Year != nil {
-		return *x.Year
-	}
-	return 0
-}
-
-func (x *RerunCaseRequest) GetRulesOnly() bool {
-	if x != nil && x.RulesOnly != nil {
-		return *x.RulesOnly
-	}
-	return false
 }
 
 // The case.
@@ -1424,12 +1379,251 @@ func (x *RerunCaseResponse) GetCase() *Case {
 	return nil
 }
 
+// Names an analysis to stop.
+type StopCaseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The case's id.
+	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	// Case.attempts as the caller last saw it. If another analysis has been started
+	// since, the call does nothing and fails with ABORTED. 0 skips the check.
+	Attempt       int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopCaseRequest) Reset() {
+	*x = StopCaseRequest{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopCaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopCaseRequest) ProtoMessage() {}
+
+func (x *StopCaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopCaseRequest.ProtoReflect.Descriptor instead.
+func (*StopCaseRequest) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *StopCaseRequest) GetCaseId() string {
+	if x != nil {
+		return x.CaseId
+	}
+	return ""
+}
+
+func (x *StopCaseRequest) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+// The case.
+type StopCaseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it is now.
+	Case          *Case `protobuf:"bytes,1,opt,name=case,proto3" json:"case,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopCaseResponse) Reset() {
+	*x = StopCaseResponse{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopCaseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopCaseResponse) ProtoMessage() {}
+
+func (x *StopCaseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopCaseResponse.ProtoReflect.Descriptor instead.
+func (*StopCaseResponse) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *StopCaseResponse) GetCase() *Case {
+	if x != nil {
+		return x.Case
+	}
+	return nil
+}
+
+// Names a case to analyse again, and the settings to change.
+type ReanalyzeCaseRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its id.
+	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
+	// As in StopCaseRequest. With it, a retry never starts a second analysis.
+	Attempt int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// If set, replaces the case's. As in CreateCaseRequest, like the next three.
+	Context *string `protobuf:"bytes,3,opt,name=context,proto3,oneof" json:"context,omitempty"`
+	// If set, replaces the case's.
+	Zone *string `protobuf:"bytes,4,opt,name=zone,proto3,oneof" json:"zone,omitempty"`
+	// If set, replaces the case's.
+	Year *int32 `protobuf:"varint,5,opt,name=year,proto3,oneof" json:"year,omitempty"`
+	// If set, replaces the case's.
+	RulesOnly     *bool `protobuf:"varint,6,opt,name=rules_only,json=rulesOnly,proto3,oneof" json:"rules_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReanalyzeCaseRequest) Reset() {
+	*x = ReanalyzeCaseRequest{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReanalyzeCaseRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReanalyzeCaseRequest) ProtoMessage() {}
+
+func (x *ReanalyzeCaseRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReanalyzeCaseRequest.ProtoReflect.Descriptor instead.
+func (*ReanalyzeCaseRequest) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ReanalyzeCaseRequest) GetCaseId() string {
+	if x != nil {
+		return x.CaseId
+	}
+	return ""
+}
+
+func (x *ReanalyzeCaseRequest) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *ReanalyzeCaseRequest) GetContext() string {
+	if x != nil && x.Context != nil {
+		return *x.Context
+	}
+	return ""
+}
+
+func (x *ReanalyzeCaseRequest) GetZone() string {
+	if x != nil && x.Zone != nil {
+		return *x.Zone
+	}
+	return ""
+}
+
+func (x *ReanalyzeCaseRequest) GetYear() int32 {
+	if x != nil && x.Year != nil {
+		return *x.Year
+	}
+	return 0
+}
+
+func (x *ReanalyzeCaseRequest) GetRulesOnly() bool {
+	if x != nil && x.RulesOnly != nil {
+		return *x.RulesOnly
+	}
+	return false
+}
+
+// The case.
+type ReanalyzeCaseResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it is now.
+	Case          *Case `protobuf:"bytes,1,opt,name=case,proto3" json:"case,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReanalyzeCaseResponse) Reset() {
+	*x = ReanalyzeCaseResponse{}
+	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReanalyzeCaseResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReanalyzeCaseResponse) ProtoMessage() {}
+
+func (x *ReanalyzeCaseResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReanalyzeCaseResponse.ProtoReflect.Descriptor instead.
+func (*ReanalyzeCaseResponse) Descriptor() ([]byte, []int) {
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ReanalyzeCaseResponse) GetCase() *Case {
+	if x != nil {
+		return x.Case
+	}
+	return nil
+}
+
 // Names a case to remove.
 type DeleteCaseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its id.
 	CaseId string `protobuf:"bytes,1,opt,name=case_id,json=caseId,proto3" json:"case_id,omitempty"`
-	// As in CancelCaseRequest.
+	// As in StopCaseRequest.
 	Attempt       int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1437,7 +1631,7 @@ type DeleteCaseRequest struct {
 
 func (x *DeleteCaseRequest) Reset() {
 	*x = DeleteCaseRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	mi := &file_postmortem_v1_case_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1449,7 +1643,7 @@ func (x *DeleteCaseRequest) String() string {
 func (*DeleteCaseRequest) ProtoMessage() {}
 
 func (x *DeleteCaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[19]
+	mi := &file_postmortem_v1_case_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1462,7 +1656,7 @@ func (x *DeleteCaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteCaseRequest.ProtoReflect.Descriptor instead.
 func (*DeleteCaseRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{19}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DeleteCaseRequest) GetCaseId() string {
@@ -1488,7 +1682,7 @@ type DeleteCaseResponse struct {
 
 func (x *DeleteCaseResponse) Reset() {
 	*x = DeleteCaseResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	mi := &file_postmortem_v1_case_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1694,7 @@ func (x *DeleteCaseResponse) String() string {
 func (*DeleteCaseResponse) ProtoMessage() {}
 
 func (x *DeleteCaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[20]
+	mi := &file_postmortem_v1_case_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1707,7 @@ func (x *DeleteCaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteCaseResponse.ProtoReflect.Descriptor instead.
 func (*DeleteCaseResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{20}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{24}
 }
 
 // Names a finding to dismiss. A case takes 1,000 dismissals and restorals in all.
@@ -1531,7 +1725,7 @@ type DismissFindingRequest struct {
 
 func (x *DismissFindingRequest) Reset() {
 	*x = DismissFindingRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	mi := &file_postmortem_v1_case_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1543,7 +1737,7 @@ func (x *DismissFindingRequest) String() string {
 func (*DismissFindingRequest) ProtoMessage() {}
 
 func (x *DismissFindingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[21]
+	mi := &file_postmortem_v1_case_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1556,7 +1750,7 @@ func (x *DismissFindingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DismissFindingRequest.ProtoReflect.Descriptor instead.
 func (*DismissFindingRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{21}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DismissFindingRequest) GetCaseId() string {
@@ -1591,7 +1785,7 @@ type DismissFindingResponse struct {
 
 func (x *DismissFindingResponse) Reset() {
 	*x = DismissFindingResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	mi := &file_postmortem_v1_case_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1797,7 @@ func (x *DismissFindingResponse) String() string {
 func (*DismissFindingResponse) ProtoMessage() {}
 
 func (x *DismissFindingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[22]
+	mi := &file_postmortem_v1_case_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1810,7 @@ func (x *DismissFindingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DismissFindingResponse.ProtoReflect.Descriptor instead.
 func (*DismissFindingResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{22}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *DismissFindingResponse) GetCase() *Case {
@@ -1639,7 +1833,7 @@ type RestoreFindingRequest struct {
 
 func (x *RestoreFindingRequest) Reset() {
 	*x = RestoreFindingRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[23]
+	mi := &file_postmortem_v1_case_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1651,7 +1845,7 @@ func (x *RestoreFindingRequest) String() string {
 func (*RestoreFindingRequest) ProtoMessage() {}
 
 func (x *RestoreFindingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[23]
+	mi := &file_postmortem_v1_case_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1664,7 +1858,7 @@ func (x *RestoreFindingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreFindingRequest.ProtoReflect.Descriptor instead.
 func (*RestoreFindingRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{23}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *RestoreFindingRequest) GetCaseId() string {
@@ -1692,7 +1886,7 @@ type RestoreFindingResponse struct {
 
 func (x *RestoreFindingResponse) Reset() {
 	*x = RestoreFindingResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[24]
+	mi := &file_postmortem_v1_case_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1704,7 +1898,7 @@ func (x *RestoreFindingResponse) String() string {
 func (*RestoreFindingResponse) ProtoMessage() {}
 
 func (x *RestoreFindingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[24]
+	mi := &file_postmortem_v1_case_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1717,7 +1911,7 @@ func (x *RestoreFindingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RestoreFindingResponse.ProtoReflect.Descriptor instead.
 func (*RestoreFindingResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{24}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RestoreFindingResponse) GetCase() *Case {
@@ -1742,7 +1936,7 @@ type ListCaseEventsRequest struct {
 
 func (x *ListCaseEventsRequest) Reset() {
 	*x = ListCaseEventsRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[25]
+	mi := &file_postmortem_v1_case_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1754,7 +1948,7 @@ func (x *ListCaseEventsRequest) String() string {
 func (*ListCaseEventsRequest) ProtoMessage() {}
 
 func (x *ListCaseEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[25]
+	mi := &file_postmortem_v1_case_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1767,7 +1961,7 @@ func (x *ListCaseEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListCaseEventsRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{25}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ListCaseEventsRequest) GetCaseId() string {
@@ -1804,7 +1998,7 @@ type ListCaseEventsResponse struct {
 
 func (x *ListCaseEventsResponse) Reset() {
 	*x = ListCaseEventsResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[26]
+	mi := &file_postmortem_v1_case_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1816,7 +2010,7 @@ func (x *ListCaseEventsResponse) String() string {
 func (*ListCaseEventsResponse) ProtoMessage() {}
 
 func (x *ListCaseEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[26]
+	mi := &file_postmortem_v1_case_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1829,7 +2023,7 @@ func (x *ListCaseEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListCaseEventsResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{26}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ListCaseEventsResponse) GetEvents() []*CaseEvent {
@@ -1872,7 +2066,7 @@ type CaseEvent struct {
 
 func (x *CaseEvent) Reset() {
 	*x = CaseEvent{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[27]
+	mi := &file_postmortem_v1_case_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1884,7 +2078,7 @@ func (x *CaseEvent) String() string {
 func (*CaseEvent) ProtoMessage() {}
 
 func (x *CaseEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[27]
+	mi := &file_postmortem_v1_case_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1897,7 +2091,7 @@ func (x *CaseEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CaseEvent.ProtoReflect.Descriptor instead.
 func (*CaseEvent) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{27}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CaseEvent) GetTime() string {
@@ -1982,7 +2176,7 @@ type ListCaseTimelineRequest struct {
 
 func (x *ListCaseTimelineRequest) Reset() {
 	*x = ListCaseTimelineRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[28]
+	mi := &file_postmortem_v1_case_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1994,7 +2188,7 @@ func (x *ListCaseTimelineRequest) String() string {
 func (*ListCaseTimelineRequest) ProtoMessage() {}
 
 func (x *ListCaseTimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[28]
+	mi := &file_postmortem_v1_case_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2007,7 +2201,7 @@ func (x *ListCaseTimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseTimelineRequest.ProtoReflect.Descriptor instead.
 func (*ListCaseTimelineRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{28}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListCaseTimelineRequest) GetCaseId() string {
@@ -2077,7 +2271,7 @@ type ListCaseTimelineResponse struct {
 
 func (x *ListCaseTimelineResponse) Reset() {
 	*x = ListCaseTimelineResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[29]
+	mi := &file_postmortem_v1_case_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2089,7 +2283,7 @@ func (x *ListCaseTimelineResponse) String() string {
 func (*ListCaseTimelineResponse) ProtoMessage() {}
 
 func (x *ListCaseTimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[29]
+	mi := &file_postmortem_v1_case_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2102,7 +2296,7 @@ func (x *ListCaseTimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCaseTimelineResponse.ProtoReflect.Descriptor instead.
 func (*ListCaseTimelineResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{29}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListCaseTimelineResponse) GetRecords() []*TimelineRecord {
@@ -2159,7 +2353,7 @@ type TimelineRecord struct {
 
 func (x *TimelineRecord) Reset() {
 	*x = TimelineRecord{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[30]
+	mi := &file_postmortem_v1_case_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2171,7 +2365,7 @@ func (x *TimelineRecord) String() string {
 func (*TimelineRecord) ProtoMessage() {}
 
 func (x *TimelineRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[30]
+	mi := &file_postmortem_v1_case_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2184,7 +2378,7 @@ func (x *TimelineRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRecord.ProtoReflect.Descriptor instead.
 func (*TimelineRecord) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{30}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *TimelineRecord) GetDatetime() string {
@@ -2258,7 +2452,7 @@ type GetCaseFileRequest struct {
 
 func (x *GetCaseFileRequest) Reset() {
 	*x = GetCaseFileRequest{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[31]
+	mi := &file_postmortem_v1_case_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2270,7 +2464,7 @@ func (x *GetCaseFileRequest) String() string {
 func (*GetCaseFileRequest) ProtoMessage() {}
 
 func (x *GetCaseFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[31]
+	mi := &file_postmortem_v1_case_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2283,7 +2477,7 @@ func (x *GetCaseFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCaseFileRequest.ProtoReflect.Descriptor instead.
 func (*GetCaseFileRequest) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{31}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetCaseFileRequest) GetCaseId() string {
@@ -2322,7 +2516,7 @@ type GetCaseFileResponse struct {
 
 func (x *GetCaseFileResponse) Reset() {
 	*x = GetCaseFileResponse{}
-	mi := &file_postmortem_v1_case_proto_msgTypes[32]
+	mi := &file_postmortem_v1_case_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2334,7 +2528,7 @@ func (x *GetCaseFileResponse) String() string {
 func (*GetCaseFileResponse) ProtoMessage() {}
 
 func (x *GetCaseFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_postmortem_v1_case_proto_msgTypes[32]
+	mi := &file_postmortem_v1_case_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2347,7 +2541,7 @@ func (x *GetCaseFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCaseFileResponse.ProtoReflect.Descriptor instead.
 func (*GetCaseFileResponse) Descriptor() ([]byte, []int) {
-	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{32}
+	return file_postmortem_v1_case_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetCaseFileResponse) GetContent() []byte {
@@ -2375,7 +2569,7 @@ var File_postmortem_v1_case_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\n" +
-	"\x18postmortem/v1/case.proto\x12\rpostmortem.v1\"\xfd\a\n" +
+	"\x18postmortem/v1/case.proto\x12\rpostmortem.v1\"\xbb\b\n" +
 	"\x04Case\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x1f\n" +
 	"\vclient_name\x18\x02 \x01(\tR\n" +
@@ -2409,7 +2603,8 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"dismissals\x18\x19 \x03(\v2\x1c.postmortem.v1.CaseDismissalR\n" +
 	"dismissals\x12-\n" +
 	"\x12pending_dismissals\x18\x1a \x01(\x05R\x11pendingDismissals\x12/\n" +
-	"\x13applying_dismissals\x18\x1b \x01(\bR\x12applyingDismissals\"o\n" +
+	"\x13applying_dismissals\x18\x1b \x01(\bR\x12applyingDismissals\x12<\n" +
+	"\x1averdict_without_dismissals\x18\x1c \x01(\tR\x18verdictWithoutDismissals\"o\n" +
 	"\fCaseSettings\x12\x18\n" +
 	"\acontext\x18\x01 \x01(\tR\acontext\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +
@@ -2469,13 +2664,21 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\x10ListCasesRequest\"X\n" +
 	"\x11ListCasesResponse\x12\x14\n" +
 	"\x05cases\x18\x01 \x03(\tR\x05cases\x12-\n" +
-	"\adetails\x18\x02 \x03(\v2\x13.postmortem.v1.CaseR\adetails\"F\n" +
+	"\adetails\x18\x02 \x03(\v2\x13.postmortem.v1.CaseR\adetails\",\n" +
 	"\x11CancelCaseRequest\x12\x17\n" +
-	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x18\n" +
-	"\aattempt\x18\x02 \x01(\x05R\aattempt\"=\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\"=\n" +
 	"\x12CancelCaseResponse\x12'\n" +
-	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"\xe7\x01\n" +
+	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"+\n" +
 	"\x10RerunCaseRequest\x12\x17\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\"<\n" +
+	"\x11RerunCaseResponse\x12'\n" +
+	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"D\n" +
+	"\x0fStopCaseRequest\x12\x17\n" +
+	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\x05R\aattempt\";\n" +
+	"\x10StopCaseResponse\x12'\n" +
+	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"\xeb\x01\n" +
+	"\x14ReanalyzeCaseRequest\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x1d\n" +
 	"\acontext\x18\x03 \x01(\tH\x00R\acontext\x88\x01\x01\x12\x17\n" +
@@ -2487,8 +2690,8 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\b_contextB\a\n" +
 	"\x05_zoneB\a\n" +
 	"\x05_yearB\r\n" +
-	"\v_rules_only\"<\n" +
-	"\x11RerunCaseResponse\x12'\n" +
+	"\v_rules_only\"@\n" +
+	"\x15ReanalyzeCaseResponse\x12'\n" +
 	"\x04case\x18\x01 \x01(\v2\x13.postmortem.v1.CaseR\x04case\"F\n" +
 	"\x11DeleteCaseRequest\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x18\n" +
@@ -2564,8 +2767,10 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\tRerunCase\x12\x1f.postmortem.v1.RerunCaseRequest\x1a .postmortem.v1.RerunCaseResponse\x12]\n" +
 	"\x0eListCaseEvents\x12$.postmortem.v1.ListCaseEventsRequest\x1a%.postmortem.v1.ListCaseEventsResponse\x12c\n" +
 	"\x10ListCaseTimeline\x12&.postmortem.v1.ListCaseTimelineRequest\x1a'.postmortem.v1.ListCaseTimelineResponse\x12T\n" +
-	"\vGetCaseFile\x12!.postmortem.v1.GetCaseFileRequest\x1a\".postmortem.v1.GetCaseFileResponse2\xa4\x02\n" +
-	"\x11CaseReviewService\x12Q\n" +
+	"\vGetCaseFile\x12!.postmortem.v1.GetCaseFileRequest\x1a\".postmortem.v1.GetCaseFileResponse2\xcd\x03\n" +
+	"\x11CaseReviewService\x12Z\n" +
+	"\rReanalyzeCase\x12#.postmortem.v1.ReanalyzeCaseRequest\x1a$.postmortem.v1.ReanalyzeCaseResponse\x12K\n" +
+	"\bStopCase\x12\x1e.postmortem.v1.StopCaseRequest\x1a\x1f.postmortem.v1.StopCaseResponse\x12Q\n" +
 	"\n" +
 	"DeleteCase\x12 .postmortem.v1.DeleteCaseRequest\x1a!.postmortem.v1.DeleteCaseResponse\x12]\n" +
 	"\x0eDismissFinding\x12$.postmortem.v1.DismissFindingRequest\x1a%.postmortem.v1.DismissFindingResponse\x12]\n" +
@@ -2583,7 +2788,7 @@ func file_postmortem_v1_case_proto_rawDescGZIP() []byte {
 	return file_postmortem_v1_case_proto_rawDescData
 }
 
-var file_postmortem_v1_case_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_postmortem_v1_case_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_postmortem_v1_case_proto_goTypes = []any{
 	(*Case)(nil),                     // 0: postmortem.v1.Case
 	(*CaseSettings)(nil),             // 1: postmortem.v1.CaseSettings
@@ -2604,20 +2809,24 @@ var file_postmortem_v1_case_proto_goTypes = []any{
 	(*CancelCaseResponse)(nil),       // 16: postmortem.v1.CancelCaseResponse
 	(*RerunCaseRequest)(nil),         // 17: postmortem.v1.RerunCaseRequest
 	(*RerunCaseResponse)(nil),        // 18: postmortem.v1.RerunCaseResponse
-	(*DeleteCaseRequest)(nil),        // 19: postmortem.v1.DeleteCaseRequest
-	(*DeleteCaseResponse)(nil),       // 20: postmortem.v1.DeleteCaseResponse
-	(*DismissFindingRequest)(nil),    // 21: postmortem.v1.DismissFindingRequest
-	(*DismissFindingResponse)(nil),   // 22: postmortem.v1.DismissFindingResponse
-	(*RestoreFindingRequest)(nil),    // 23: postmortem.v1.RestoreFindingRequest
-	(*RestoreFindingResponse)(nil),   // 24: postmortem.v1.RestoreFindingResponse
-	(*ListCaseEventsRequest)(nil),    // 25: postmortem.v1.ListCaseEventsRequest
-	(*ListCaseEventsResponse)(nil),   // 26: postmortem.v1.ListCaseEventsResponse
-	(*CaseEvent)(nil),                // 27: postmortem.v1.CaseEvent
-	(*ListCaseTimelineRequest)(nil),  // 28: postmortem.v1.ListCaseTimelineRequest
-	(*ListCaseTimelineResponse)(nil), // 29: postmortem.v1.ListCaseTimelineResponse
-	(*TimelineRecord)(nil),           // 30: postmortem.v1.TimelineRecord
-	(*GetCaseFileRequest)(nil),       // 31: postmortem.v1.GetCaseFileRequest
-	(*GetCaseFileResponse)(nil),      // 32: postmortem.v1.GetCaseFileResponse
+	(*StopCaseRequest)(nil),          // 19: postmortem.v1.StopCaseRequest
+	(*StopCaseResponse)(nil),         // 20: postmortem.v1.StopCaseResponse
+	(*ReanalyzeCaseRequest)(nil),     // 21: postmortem.v1.ReanalyzeCaseRequest
+	(*ReanalyzeCaseResponse)(nil),    // 22: postmortem.v1.ReanalyzeCaseResponse
+	(*DeleteCaseRequest)(nil),        // 23: postmortem.v1.DeleteCaseRequest
+	(*DeleteCaseResponse)(nil),       // 24: postmortem.v1.DeleteCaseResponse
+	(*DismissFindingRequest)(nil),    // 25: postmortem.v1.DismissFindingRequest
+	(*DismissFindingResponse)(nil),   // 26: postmortem.v1.DismissFindingResponse
+	(*RestoreFindingRequest)(nil),    // 27: postmortem.v1.RestoreFindingRequest
+	(*RestoreFindingResponse)(nil),   // 28: postmortem.v1.RestoreFindingResponse
+	(*ListCaseEventsRequest)(nil),    // 29: postmortem.v1.ListCaseEventsRequest
+	(*ListCaseEventsResponse)(nil),   // 30: postmortem.v1.ListCaseEventsResponse
+	(*CaseEvent)(nil),                // 31: postmortem.v1.CaseEvent
+	(*ListCaseTimelineRequest)(nil),  // 32: postmortem.v1.ListCaseTimelineRequest
+	(*ListCaseTimelineResponse)(nil), // 33: postmortem.v1.ListCaseTimelineResponse
+	(*TimelineRecord)(nil),           // 34: postmortem.v1.TimelineRecord
+	(*GetCaseFileRequest)(nil),       // 35: postmortem.v1.GetCaseFileRequest
+	(*GetCaseFileResponse)(nil),      // 36: postmortem.v1.GetCaseFileResponse
 }
 var file_postmortem_v1_case_proto_depIdxs = []int32{
 	3,  // 0: postmortem.v1.Case.sources:type_name -> postmortem.v1.CaseSource
@@ -2630,41 +2839,47 @@ var file_postmortem_v1_case_proto_depIdxs = []int32{
 	0,  // 7: postmortem.v1.ListCasesResponse.details:type_name -> postmortem.v1.Case
 	0,  // 8: postmortem.v1.CancelCaseResponse.case:type_name -> postmortem.v1.Case
 	0,  // 9: postmortem.v1.RerunCaseResponse.case:type_name -> postmortem.v1.Case
-	0,  // 10: postmortem.v1.DismissFindingResponse.case:type_name -> postmortem.v1.Case
-	0,  // 11: postmortem.v1.RestoreFindingResponse.case:type_name -> postmortem.v1.Case
-	27, // 12: postmortem.v1.ListCaseEventsResponse.events:type_name -> postmortem.v1.CaseEvent
-	30, // 13: postmortem.v1.ListCaseTimelineResponse.records:type_name -> postmortem.v1.TimelineRecord
-	4,  // 14: postmortem.v1.CaseService.GetHealth:input_type -> postmortem.v1.GetHealthRequest
-	6,  // 15: postmortem.v1.CaseService.ListEvidence:input_type -> postmortem.v1.ListEvidenceRequest
-	8,  // 16: postmortem.v1.CaseService.CreateCase:input_type -> postmortem.v1.CreateCaseRequest
-	11, // 17: postmortem.v1.CaseService.GetCase:input_type -> postmortem.v1.GetCaseRequest
-	13, // 18: postmortem.v1.CaseService.ListCases:input_type -> postmortem.v1.ListCasesRequest
-	15, // 19: postmortem.v1.CaseService.CancelCase:input_type -> postmortem.v1.CancelCaseRequest
-	17, // 20: postmortem.v1.CaseService.RerunCase:input_type -> postmortem.v1.RerunCaseRequest
-	25, // 21: postmortem.v1.CaseService.ListCaseEvents:input_type -> postmortem.v1.ListCaseEventsRequest
-	28, // 22: postmortem.v1.CaseService.ListCaseTimeline:input_type -> postmortem.v1.ListCaseTimelineRequest
-	31, // 23: postmortem.v1.CaseService.GetCaseFile:input_type -> postmortem.v1.GetCaseFileRequest
-	19, // 24: postmortem.v1.CaseReviewService.DeleteCase:input_type -> postmortem.v1.DeleteCaseRequest
-	21, // 25: postmortem.v1.CaseReviewService.DismissFinding:input_type -> postmortem.v1.DismissFindingRequest
-	23, // 26: postmortem.v1.CaseReviewService.RestoreFinding:input_type -> postmortem.v1.RestoreFindingRequest
-	5,  // 27: postmortem.v1.CaseService.GetHealth:output_type -> postmortem.v1.GetHealthResponse
-	7,  // 28: postmortem.v1.CaseService.ListEvidence:output_type -> postmortem.v1.ListEvidenceResponse
-	9,  // 29: postmortem.v1.CaseService.CreateCase:output_type -> postmortem.v1.CreateCaseResponse
-	12, // 30: postmortem.v1.CaseService.GetCase:output_type -> postmortem.v1.GetCaseResponse
-	14, // 31: postmortem.v1.CaseService.ListCases:output_type -> postmortem.v1.ListCasesResponse
-	16, // 32: postmortem.v1.CaseService.CancelCase:output_type -> postmortem.v1.CancelCaseResponse
-	18, // 33: postmortem.v1.CaseService.RerunCase:output_type -> postmortem.v1.RerunCaseResponse
-	26, // 34: postmortem.v1.CaseService.ListCaseEvents:output_type -> postmortem.v1.ListCaseEventsResponse
-	29, // 35: postmortem.v1.CaseService.ListCaseTimeline:output_type -> postmortem.v1.ListCaseTimelineResponse
-	32, // 36: postmortem.v1.CaseService.GetCaseFile:output_type -> postmortem.v1.GetCaseFileResponse
-	20, // 37: postmortem.v1.CaseReviewService.DeleteCase:output_type -> postmortem.v1.DeleteCaseResponse
-	22, // 38: postmortem.v1.CaseReviewService.DismissFinding:output_type -> postmortem.v1.DismissFindingResponse
-	24, // 39: postmortem.v1.CaseReviewService.RestoreFinding:output_type -> postmortem.v1.RestoreFindingResponse
-	27, // [27:40] is the sub-list for method output_type
-	14, // [14:27] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	0,  // 10: postmortem.v1.StopCaseResponse.case:type_name -> postmortem.v1.Case
+	0,  // 11: postmortem.v1.ReanalyzeCaseResponse.case:type_name -> postmortem.v1.Case
+	0,  // 12: postmortem.v1.DismissFindingResponse.case:type_name -> postmortem.v1.Case
+	0,  // 13: postmortem.v1.RestoreFindingResponse.case:type_name -> postmortem.v1.Case
+	31, // 14: postmortem.v1.ListCaseEventsResponse.events:type_name -> postmortem.v1.CaseEvent
+	34, // 15: postmortem.v1.ListCaseTimelineResponse.records:type_name -> postmortem.v1.TimelineRecord
+	4,  // 16: postmortem.v1.CaseService.GetHealth:input_type -> postmortem.v1.GetHealthRequest
+	6,  // 17: postmortem.v1.CaseService.ListEvidence:input_type -> postmortem.v1.ListEvidenceRequest
+	8,  // 18: postmortem.v1.CaseService.CreateCase:input_type -> postmortem.v1.CreateCaseRequest
+	11, // 19: postmortem.v1.CaseService.GetCase:input_type -> postmortem.v1.GetCaseRequest
+	13, // 20: postmortem.v1.CaseService.ListCases:input_type -> postmortem.v1.ListCasesRequest
+	15, // 21: postmortem.v1.CaseService.CancelCase:input_type -> postmortem.v1.CancelCaseRequest
+	17, // 22: postmortem.v1.CaseService.RerunCase:input_type -> postmortem.v1.RerunCaseRequest
+	29, // 23: postmortem.v1.CaseService.ListCaseEvents:input_type -> postmortem.v1.ListCaseEventsRequest
+	32, // 24: postmortem.v1.CaseService.ListCaseTimeline:input_type -> postmortem.v1.ListCaseTimelineRequest
+	35, // 25: postmortem.v1.CaseService.GetCaseFile:input_type -> postmortem.v1.GetCaseFileRequest
+	21, // 26: postmortem.v1.CaseReviewService.ReanalyzeCase:input_type -> postmortem.v1.ReanalyzeCaseRequest
+	19, // 27: postmortem.v1.CaseReviewService.StopCase:input_type -> postmortem.v1.StopCaseRequest
+	23, // 28: postmortem.v1.CaseReviewService.DeleteCase:input_type -> postmortem.v1.DeleteCaseRequest
+	25, // 29: postmortem.v1.CaseReviewService.DismissFinding:input_type -> postmortem.v1.DismissFindingRequest
+	27, // 30: postmortem.v1.CaseReviewService.RestoreFinding:input_type -> postmortem.v1.RestoreFindingRequest
+	5,  // 31: postmortem.v1.CaseService.GetHealth:output_type -> postmortem.v1.GetHealthResponse
+	7,  // 32: postmortem.v1.CaseService.ListEvidence:output_type -> postmortem.v1.ListEvidenceResponse
+	9,  // 33: postmortem.v1.CaseService.CreateCase:output_type -> postmortem.v1.CreateCaseResponse
+	12, // 34: postmortem.v1.CaseService.GetCase:output_type -> postmortem.v1.GetCaseResponse
+	14, // 35: postmortem.v1.CaseService.ListCases:output_type -> postmortem.v1.ListCasesResponse
+	16, // 36: postmortem.v1.CaseService.CancelCase:output_type -> postmortem.v1.CancelCaseResponse
+	18, // 37: postmortem.v1.CaseService.RerunCase:output_type -> postmortem.v1.RerunCaseResponse
+	30, // 38: postmortem.v1.CaseService.ListCaseEvents:output_type -> postmortem.v1.ListCaseEventsResponse
+	33, // 39: postmortem.v1.CaseService.ListCaseTimeline:output_type -> postmortem.v1.ListCaseTimelineResponse
+	36, // 40: postmortem.v1.CaseService.GetCaseFile:output_type -> postmortem.v1.GetCaseFileResponse
+	22, // 41: postmortem.v1.CaseReviewService.ReanalyzeCase:output_type -> postmortem.v1.ReanalyzeCaseResponse
+	20, // 42: postmortem.v1.CaseReviewService.StopCase:output_type -> postmortem.v1.StopCaseResponse
+	24, // 43: postmortem.v1.CaseReviewService.DeleteCase:output_type -> postmortem.v1.DeleteCaseResponse
+	26, // 44: postmortem.v1.CaseReviewService.DismissFinding:output_type -> postmortem.v1.DismissFindingResponse
+	28, // 45: postmortem.v1.CaseReviewService.RestoreFinding:output_type -> postmortem.v1.RestoreFindingResponse
+	31, // [31:46] is the sub-list for method output_type
+	16, // [16:31] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_postmortem_v1_case_proto_init() }
@@ -2672,14 +2887,14 @@ func file_postmortem_v1_case_proto_init() {
 	if File_postmortem_v1_case_proto != nil {
 		return
 	}
-	file_postmortem_v1_case_proto_msgTypes[17].OneofWrappers = []any{}
+	file_postmortem_v1_case_proto_msgTypes[21].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_postmortem_v1_case_proto_rawDesc), len(file_postmortem_v1_case_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

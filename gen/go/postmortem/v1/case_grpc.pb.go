@@ -499,6 +499,8 @@ var CaseService_ServiceDesc = grpc.ServiceDesc{
 }
 
 const (
+	CaseReviewService_ReanalyzeCase_FullMethodName  = "/postmortem.v1.CaseReviewService/ReanalyzeCase"
+	CaseReviewService_StopCase_FullMethodName       = "/postmortem.v1.CaseReviewService/StopCase"
 	CaseReviewService_DeleteCase_FullMethodName     = "/postmortem.v1.CaseReviewService/DeleteCase"
 	CaseReviewService_DismissFinding_FullMethodName = "/postmortem.v1.CaseReviewService/DismissFinding"
 	CaseReviewService_RestoreFinding_FullMethodName = "/postmortem.v1.CaseReviewService/RestoreFinding"
@@ -511,6 +513,11 @@ const (
 // What an analyst decides about a case. The roles, tenants and errors are those of
 // CaseService, whose released Go interface cannot take more methods.
 type CaseReviewServiceClient interface {
+	// Is RerunCase with other settings, or only if the case has not moved on. The HTTP
+	// routes of RerunCase and CancelCase ignore their bodies, so those take no more fields.
+	ReanalyzeCase(ctx context.Context, in *ReanalyzeCaseRequest, opts ...grpc.CallOption) (*ReanalyzeCaseResponse, error)
+	// Is CancelCase, but only if the case has not moved on to another analysis.
+	StopCase(ctx context.Context, in *StopCaseRequest, opts ...grpc.CallOption) (*StopCaseResponse, error)
 	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
 	// A case that is queued or running fails with FAILED_PRECONDITION.
 	DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error)
@@ -528,6 +535,26 @@ type caseReviewServiceClient struct {
 
 func NewCaseReviewServiceClient(cc grpc.ClientConnInterface) CaseReviewServiceClient {
 	return &caseReviewServiceClient{cc}
+}
+
+func (c *caseReviewServiceClient) ReanalyzeCase(ctx context.Context, in *ReanalyzeCaseRequest, opts ...grpc.CallOption) (*ReanalyzeCaseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReanalyzeCaseResponse)
+	err := c.cc.Invoke(ctx, CaseReviewService_ReanalyzeCase_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *caseReviewServiceClient) StopCase(ctx context.Context, in *StopCaseRequest, opts ...grpc.CallOption) (*StopCaseResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StopCaseResponse)
+	err := c.cc.Invoke(ctx, CaseReviewService_StopCase_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
 }
 
 func (c *caseReviewServiceClient) DeleteCase(ctx context.Context, in *DeleteCaseRequest, opts ...grpc.CallOption) (*DeleteCaseResponse, error) {
@@ -567,6 +594,11 @@ func (c *caseReviewServiceClient) RestoreFinding(ctx context.Context, in *Restor
 // What an analyst decides about a case. The roles, tenants and errors are those of
 // CaseService, whose released Go interface cannot take more methods.
 type CaseReviewServiceServer interface {
+	// Is RerunCase with other settings, or only if the case has not moved on. The HTTP
+	// routes of RerunCase and CancelCase ignore their bodies, so those take no more fields.
+	ReanalyzeCase(context.Context, *ReanalyzeCaseRequest) (*ReanalyzeCaseResponse, error)
+	// Is CancelCase, but only if the case has not moved on to another analysis.
+	StopCase(context.Context, *StopCaseRequest) (*StopCaseResponse, error)
 	// Removes a case and its workspace, and never its evidence or notes in Obsidian.
 	// A case that is queued or running fails with FAILED_PRECONDITION.
 	DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error)
@@ -586,6 +618,12 @@ type CaseReviewServiceServer interface {
 // pointer dereference when methods are called.
 type UnimplementedCaseReviewServiceServer struct{}
 
+func (UnimplementedCaseReviewServiceServer) ReanalyzeCase(context.Context, *ReanalyzeCaseRequest) (*ReanalyzeCaseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ReanalyzeCase not implemented")
+}
+func (UnimplementedCaseReviewServiceServer) StopCase(context.Context, *StopCaseRequest) (*StopCaseResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method StopCase not implemented")
+}
 func (UnimplementedCaseReviewServiceServer) DeleteCase(context.Context, *DeleteCaseRequest) (*DeleteCaseResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteCase not implemented")
 }
@@ -614,6 +652,42 @@ func RegisterCaseReviewServiceServer(s grpc.ServiceRegistrar, srv CaseReviewServ
 		t.testEmbeddedByValue()
 	}
 	s.RegisterService(&CaseReviewService_ServiceDesc, srv)
+}
+
+func _CaseReviewService_ReanalyzeCase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReanalyzeCaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseReviewServiceServer).ReanalyzeCase(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseReviewService_ReanalyzeCase_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseReviewServiceServer).ReanalyzeCase(ctx, req.(*ReanalyzeCaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CaseReviewService_StopCase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StopCaseRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaseReviewServiceServer).StopCase(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaseReviewService_StopCase_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaseReviewServiceServer).StopCase(ctx, req.(*StopCaseRequest))
+	}
+	return interceptor(ctx, in, info, handler)
 }
 
 func _CaseReviewService_DeleteCase_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
@@ -677,6 +751,14 @@ var CaseReviewService_ServiceDesc = grpc.ServiceDesc{
 	ServiceName: "postmortem.v1.CaseReviewService",
 	HandlerType: (*CaseReviewServiceServer)(nil),
 	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "ReanalyzeCase",
+			Handler:    _CaseReviewService_ReanalyzeCase_Handler,
+		},
+		{
+			MethodName: "StopCase",
+			Handler:    _CaseReviewService_StopCase_Handler,
+		},
 		{
 			MethodName: "DeleteCase",
 			Handler:    _CaseReviewService_DeleteCase_Handler,

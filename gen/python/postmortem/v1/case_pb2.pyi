@@ -45,6 +45,7 @@ class Case(google.protobuf.message.Message):
     DISMISSALS_FIELD_NUMBER: builtins.int
     PENDING_DISMISSALS_FIELD_NUMBER: builtins.int
     APPLYING_DISMISSALS_FIELD_NUMBER: builtins.int
+    VERDICT_WITHOUT_DISMISSALS_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """Chosen by the server: the client's name and six hexadecimal digits."""
     client_name: builtins.str
@@ -93,6 +94,10 @@ class Case(google.protobuf.message.Message):
     """
     applying_dismissals: builtins.bool
     """An analysis that will reflect all of them is queued or running."""
+    verdict_without_dismissals: builtins.str
+    """What the report's verdict would be without the dismissals that it reflects; empty
+    if it reflects none.
+    """
     @property
     def sources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CaseSource]:
         """The evidence."""
@@ -103,7 +108,7 @@ class Case(google.protobuf.message.Message):
 
     @property
     def settings(self) -> global___CaseSettings:
-        """Those of the latest analysis. A rerun keeps them unless it gives others."""
+        """Those of the latest analysis. Only ReanalyzeCase changes them."""
 
     @property
     def report_settings(self) -> global___CaseSettings:
@@ -143,9 +148,10 @@ class Case(google.protobuf.message.Message):
         dismissals: collections.abc.Iterable[global___CaseDismissal] | None = ...,
         pending_dismissals: builtins.int = ...,
         applying_dismissals: builtins.bool = ...,
+        verdict_without_dismissals: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["report_settings", b"report_settings", "settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["applying_dismissals", b"applying_dismissals", "attempts", b"attempts", "case_id", b"case_id", "client_name", b"client_name", "context", b"context", "created_at", b"created_at", "dismissals", b"dismissals", "doing", b"doing", "files", b"files", "findings_count", b"findings_count", "high_confidence_count", b"high_confidence_count", "industry", b"industry", "iteration", b"iteration", "max_iterations", b"max_iterations", "note_path", b"note_path", "obsidian_transport", b"obsidian_transport", "pending_dismissals", b"pending_dismissals", "phase", b"phase", "problem", b"problem", "report_attempt", b"report_attempt", "report_settings", b"report_settings", "settings", b"settings", "sources", b"sources", "suspected_breach_date", b"suspected_breach_date", "updated_at", b"updated_at", "verdict", b"verdict", "workspace", b"workspace"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["applying_dismissals", b"applying_dismissals", "attempts", b"attempts", "case_id", b"case_id", "client_name", b"client_name", "context", b"context", "created_at", b"created_at", "dismissals", b"dismissals", "doing", b"doing", "files", b"files", "findings_count", b"findings_count", "high_confidence_count", b"high_confidence_count", "industry", b"industry", "iteration", b"iteration", "max_iterations", b"max_iterations", "note_path", b"note_path", "obsidian_transport", b"obsidian_transport", "pending_dismissals", b"pending_dismissals", "phase", b"phase", "problem", b"problem", "report_attempt", b"report_attempt", "report_settings", b"report_settings", "settings", b"settings", "sources", b"sources", "suspected_breach_date", b"suspected_breach_date", "updated_at", b"updated_at", "verdict", b"verdict", "verdict_without_dismissals", b"verdict_without_dismissals", "workspace", b"workspace"]) -> None: ...
 
 global___Case = Case
 
@@ -531,20 +537,14 @@ class CancelCaseRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     CASE_ID_FIELD_NUMBER: builtins.int
-    ATTEMPT_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """Its id."""
-    attempt: builtins.int
-    """Case.attempts as the caller last saw it. If another analysis has been started
-    since, the call does nothing and fails with ABORTED. 0 skips the check.
-    """
     def __init__(
         self,
         *,
         case_id: builtins.str = ...,
-        attempt: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["attempt", b"attempt", "case_id", b"case_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["case_id", b"case_id"]) -> None: ...
 
 global___CancelCaseRequest = CancelCaseRequest
 
@@ -576,6 +576,90 @@ class RerunCaseRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     CASE_ID_FIELD_NUMBER: builtins.int
+    case_id: builtins.str
+    """Its id."""
+    def __init__(
+        self,
+        *,
+        case_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["case_id", b"case_id"]) -> None: ...
+
+global___RerunCaseRequest = RerunCaseRequest
+
+@typing.final
+class RerunCaseResponse(google.protobuf.message.Message):
+    """The case."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_FIELD_NUMBER: builtins.int
+    @property
+    def case(self) -> global___Case:
+        """As it is now."""
+
+    def __init__(
+        self,
+        *,
+        case: global___Case | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["case", b"case"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["case", b"case"]) -> None: ...
+
+global___RerunCaseResponse = RerunCaseResponse
+
+@typing.final
+class StopCaseRequest(google.protobuf.message.Message):
+    """Names an analysis to stop."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_ID_FIELD_NUMBER: builtins.int
+    ATTEMPT_FIELD_NUMBER: builtins.int
+    case_id: builtins.str
+    """The case's id."""
+    attempt: builtins.int
+    """Case.attempts as the caller last saw it. If another analysis has been started
+    since, the call does nothing and fails with ABORTED. 0 skips the check.
+    """
+    def __init__(
+        self,
+        *,
+        case_id: builtins.str = ...,
+        attempt: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt", b"attempt", "case_id", b"case_id"]) -> None: ...
+
+global___StopCaseRequest = StopCaseRequest
+
+@typing.final
+class StopCaseResponse(google.protobuf.message.Message):
+    """The case."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_FIELD_NUMBER: builtins.int
+    @property
+    def case(self) -> global___Case:
+        """As it is now."""
+
+    def __init__(
+        self,
+        *,
+        case: global___Case | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["case", b"case"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["case", b"case"]) -> None: ...
+
+global___StopCaseResponse = StopCaseResponse
+
+@typing.final
+class ReanalyzeCaseRequest(google.protobuf.message.Message):
+    """Names a case to analyse again, and the settings to change."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CASE_ID_FIELD_NUMBER: builtins.int
     ATTEMPT_FIELD_NUMBER: builtins.int
     CONTEXT_FIELD_NUMBER: builtins.int
     ZONE_FIELD_NUMBER: builtins.int
@@ -584,7 +668,7 @@ class RerunCaseRequest(google.protobuf.message.Message):
     case_id: builtins.str
     """Its id."""
     attempt: builtins.int
-    """As in CancelCaseRequest. With it, a retry never starts a second analysis."""
+    """As in StopCaseRequest. With it, a retry never starts a second analysis."""
     context: builtins.str
     """If set, replaces the case's. As in CreateCaseRequest, like the next three."""
     zone: builtins.str
@@ -614,10 +698,10 @@ class RerunCaseRequest(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_zone", b"_zone"]) -> typing.Literal["zone"] | None: ...
 
-global___RerunCaseRequest = RerunCaseRequest
+global___ReanalyzeCaseRequest = ReanalyzeCaseRequest
 
 @typing.final
-class RerunCaseResponse(google.protobuf.message.Message):
+class ReanalyzeCaseResponse(google.protobuf.message.Message):
     """The case."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -635,7 +719,7 @@ class RerunCaseResponse(google.protobuf.message.Message):
     def HasField(self, field_name: typing.Literal["case", b"case"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["case", b"case"]) -> None: ...
 
-global___RerunCaseResponse = RerunCaseResponse
+global___ReanalyzeCaseResponse = ReanalyzeCaseResponse
 
 @typing.final
 class DeleteCaseRequest(google.protobuf.message.Message):
@@ -648,7 +732,7 @@ class DeleteCaseRequest(google.protobuf.message.Message):
     case_id: builtins.str
     """Its id."""
     attempt: builtins.int
-    """As in CancelCaseRequest."""
+    """As in StopCaseRequest."""
     def __init__(
         self,
         *,

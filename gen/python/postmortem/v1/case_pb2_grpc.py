@@ -518,6 +518,16 @@ class CaseReviewServiceStub(object):
         Args:
             channel: A grpc.Channel.
         """
+        self.ReanalyzeCase = channel.unary_unary(
+                '/postmortem.v1.CaseReviewService/ReanalyzeCase',
+                request_serializer=postmortem_dot_v1_dot_case__pb2.ReanalyzeCaseRequest.SerializeToString,
+                response_deserializer=postmortem_dot_v1_dot_case__pb2.ReanalyzeCaseResponse.FromString,
+                _registered_method=True)
+        self.StopCase = channel.unary_unary(
+                '/postmortem.v1.CaseReviewService/StopCase',
+                request_serializer=postmortem_dot_v1_dot_case__pb2.StopCaseRequest.SerializeToString,
+                response_deserializer=postmortem_dot_v1_dot_case__pb2.StopCaseResponse.FromString,
+                _registered_method=True)
         self.DeleteCase = channel.unary_unary(
                 '/postmortem.v1.CaseReviewService/DeleteCase',
                 request_serializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.SerializeToString,
@@ -539,6 +549,21 @@ class CaseReviewServiceServicer(object):
     """What an analyst decides about a case. The roles, tenants and errors are those of
     CaseService, whose released Go interface cannot take more methods.
     """
+
+    def ReanalyzeCase(self, request, context):
+        """Is RerunCase with other settings, or only if the case has not moved on. The HTTP
+        routes of RerunCase and CancelCase ignore their bodies, so those take no more fields.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StopCase(self, request, context):
+        """Is CancelCase, but only if the case has not moved on to another analysis.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def DeleteCase(self, request, context):
         """Removes a case and its workspace, and never its evidence or notes in Obsidian.
@@ -567,6 +592,16 @@ class CaseReviewServiceServicer(object):
 
 def add_CaseReviewServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'ReanalyzeCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReanalyzeCase,
+                    request_deserializer=postmortem_dot_v1_dot_case__pb2.ReanalyzeCaseRequest.FromString,
+                    response_serializer=postmortem_dot_v1_dot_case__pb2.ReanalyzeCaseResponse.SerializeToString,
+            ),
+            'StopCase': grpc.unary_unary_rpc_method_handler(
+                    servicer.StopCase,
+                    request_deserializer=postmortem_dot_v1_dot_case__pb2.StopCaseRequest.FromString,
+                    response_serializer=postmortem_dot_v1_dot_case__pb2.StopCaseResponse.SerializeToString,
+            ),
             'DeleteCase': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteCase,
                     request_deserializer=postmortem_dot_v1_dot_case__pb2.DeleteCaseRequest.FromString,
@@ -594,6 +629,60 @@ class CaseReviewService(object):
     """What an analyst decides about a case. The roles, tenants and errors are those of
     CaseService, whose released Go interface cannot take more methods.
     """
+
+    @staticmethod
+    def ReanalyzeCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/postmortem.v1.CaseReviewService/ReanalyzeCase',
+            postmortem_dot_v1_dot_case__pb2.ReanalyzeCaseRequest.SerializeToString,
+            postmortem_dot_v1_dot_case__pb2.ReanalyzeCaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StopCase(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/postmortem.v1.CaseReviewService/StopCase',
+            postmortem_dot_v1_dot_case__pb2.StopCaseRequest.SerializeToString,
+            postmortem_dot_v1_dot_case__pb2.StopCaseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def DeleteCase(request,

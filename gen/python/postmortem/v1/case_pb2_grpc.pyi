@@ -262,6 +262,20 @@ class CaseReviewServiceStub:
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
+    ReanalyzeCase: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.ReanalyzeCaseRequest,
+        postmortem.v1.case_pb2.ReanalyzeCaseResponse,
+    ]
+    """Is RerunCase with other settings, or only if the case has not moved on. The HTTP
+    routes of RerunCase and CancelCase ignore their bodies, so those take no more fields.
+    """
+
+    StopCase: grpc.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.StopCaseRequest,
+        postmortem.v1.case_pb2.StopCaseResponse,
+    ]
+    """Is CancelCase, but only if the case has not moved on to another analysis."""
+
     DeleteCase: grpc.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.DeleteCaseRequest,
         postmortem.v1.case_pb2.DeleteCaseResponse,
@@ -290,6 +304,20 @@ class CaseReviewServiceAsyncStub:
     CaseService, whose released Go interface cannot take more methods.
     """
 
+    ReanalyzeCase: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.ReanalyzeCaseRequest,
+        postmortem.v1.case_pb2.ReanalyzeCaseResponse,
+    ]
+    """Is RerunCase with other settings, or only if the case has not moved on. The HTTP
+    routes of RerunCase and CancelCase ignore their bodies, so those take no more fields.
+    """
+
+    StopCase: grpc.aio.UnaryUnaryMultiCallable[
+        postmortem.v1.case_pb2.StopCaseRequest,
+        postmortem.v1.case_pb2.StopCaseResponse,
+    ]
+    """Is CancelCase, but only if the case has not moved on to another analysis."""
+
     DeleteCase: grpc.aio.UnaryUnaryMultiCallable[
         postmortem.v1.case_pb2.DeleteCaseRequest,
         postmortem.v1.case_pb2.DeleteCaseResponse,
@@ -317,6 +345,24 @@ class CaseReviewServiceServicer(metaclass=abc.ABCMeta):
     """What an analyst decides about a case. The roles, tenants and errors are those of
     CaseService, whose released Go interface cannot take more methods.
     """
+
+    @abc.abstractmethod
+    def ReanalyzeCase(
+        self,
+        request: postmortem.v1.case_pb2.ReanalyzeCaseRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.ReanalyzeCaseResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.ReanalyzeCaseResponse]]:
+        """Is RerunCase with other settings, or only if the case has not moved on. The HTTP
+        routes of RerunCase and CancelCase ignore their bodies, so those take no more fields.
+        """
+
+    @abc.abstractmethod
+    def StopCase(
+        self,
+        request: postmortem.v1.case_pb2.StopCaseRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[postmortem.v1.case_pb2.StopCaseResponse, collections.abc.Awaitable[postmortem.v1.case_pb2.StopCaseResponse]]:
+        """Is CancelCase, but only if the case has not moved on to another analysis."""
 
     @abc.abstractmethod
     def DeleteCase(

@@ -33,7 +33,7 @@ export class CaseSession {
     if (before === this.#changesMade && !signal.aborted) this.#show(c);
   }
 
-  /** @param {"cancel" | "rerun" | "dismiss" | "restore"} verb @param {object} request */
+  /** @param {"stop" | "reanalyze" | "dismiss" | "restore"} verb @param {object} request */
   async change(verb, request) {
     /** @type {Case} */
     const c = await post(path("case", this.id, verb), request);
@@ -43,11 +43,11 @@ export class CaseSession {
 
   /** The server refuses these if another analysis was started since this tab last looked. @param {Partial<CaseSettings>} settings */
   rerun(settings = {}) {
-    return this.change("rerun", { ...settings, attempt: this.current.attempts });
+    return this.change("reanalyze", { ...settings, attempt: this.current.attempts });
   }
 
   cancel() {
-    return this.change("cancel", { attempt: this.current.attempts });
+    return this.change("stop", { attempt: this.current.attempts });
   }
 
   /**

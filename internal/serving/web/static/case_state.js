@@ -4,10 +4,14 @@ import { isActive } from "./case_session.js";
 import { describeTimes } from "./case_settings.js";
 import { badge, h, route, words } from "./dom.js";
 
-/** A verdict is never shown bare while dismissals could change it. @param {Case} c */
+/** @param {Case} c */
+const restsOnDismissals = (c) => c.verdict_without_dismissals !== "" && c.verdict_without_dismissals !== c.verdict;
+
+/** A verdict is never shown bare if dismissals changed it, or could. @param {Case} c */
 export const verdict = (c) =>
   c.verdict && [
     badge(c.verdict),
+    restsOnDismissals(c) && [" ", h("b", "caveat", `without dismissals: ${c.verdict_without_dismissals.replaceAll("_", " ")}`)],
     c.pending_dismissals > 0 && [" ", h("b", "caveat", "out of date: dismissals have changed")],
     c.report_attempt < c.attempts && [" ", h("small", {}, `from analysis ${c.report_attempt}`)],
   ];

@@ -81,8 +81,10 @@ export function pendingNotice(session) {
     applying: c.applying_dismissals,
     hadModels: c.report_settings?.rules_only === false,
   });
+  // The case's own settings may be those of a rerun that was cancelled.
   /** @type {(label: string, rules_only: boolean) => Child} */
-  const apply = (label, rules_only) => form("", () => session.rerun({ rules_only }), h("button", "small", label));
+  const apply = (label, rules_only) =>
+    form("", () => session.rerun({ ...session.current.report_settings, rules_only }), h("button", "small", label));
   return session.region("outdated", choose, ({ changes, active, applying, hadModels }) => {
     if (changes === 0) return null;
     const warning = h("b", {}, `The verdict, report and downloads do not yet reflect ${count(changes, "change")} to the dismissals. `);

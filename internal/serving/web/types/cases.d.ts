@@ -13,6 +13,7 @@ interface Case {
   problem: string;
   doing: string;
   verdict: string;
+  verdict_without_dismissals: string;
   attempts: number;
   report_attempt: number;
   iteration: number;
