@@ -23,12 +23,6 @@ func (o *Outcome) describeEvidence(set *evidence.Set, all []*judged, words wordi
 			Name: finding.Text(examined.Label()), System: finding.Text(examined.Distribution()), Zone: examined.Clock.Zone.String(),
 			Files: len(filter(examined.Files(), func(f *evidence.File) bool { return !f.Mode.IsDir() })), Verdict: verdictOf(own, coverageOf(examined.Host)),
 		})
-		for _, assumption := range examined.Assumptions {
-			if words.nameHosts {
-				assumption = examined.Name + ": " + assumption
-			}
-			o.Assumptions = append(o.Assumptions, finding.Text(assumption))
-		}
 		slices.SortStableFunc(examined.Coverage, func(a, b finding.Coverage) int { return cmp.Compare(a.Path, b.Path) })
 		for _, row := range examined.Coverage {
 			row.Host, row.Path, row.Detail = words.host(examined.Host.Host), finding.Text(row.Path), words.text(row.Detail)
@@ -43,7 +37,31 @@ func (o *Outcome) describeEvidence(set *evidence.Set, all []*judged, words wordi
 			}
 		}
 	}
-	o.Assumptions, o.Activity = append(o.Assumptions, set.Caveats()...), spansOf(hours)
+	o.Assumptions, o.Activity = append(o.assumptionsOfHosts(words), set.Caveats()...), spansOf(hours)
+}
+
+// assumptionsOfHosts says each once, after the names of the hosts that it holds for.
+func (o *Outcome) assumptionsOfHosts(words wording) (sentences []string) {
+	hosts := map[string][]string{}
+	for _, examined := range o.Examined {
+		for _, sentence := range examined.Assumptions {
+			if hosts[sentence] == nil {
+				sentences = append(sentences, sentence)
+			}
+			hosts[sentence] = append(hosts[sentence], examined.Name)
+		}
+	}
+	for i, sentence := range sentences {
+		switch names := slices.Compact(hosts[sentence]); {
+		case !words.nameHosts:
+		case len(names) == len(o.Examined):
+			sentence = "All hosts: " + sentence
+		default:
+			sentence = facts.Some(names, len(names)) + ": " + sentence
+		}
+		sentences[i] = finding.Text(sentence)
+	}
+	return sentences
 }
 
 // notePanics makes the report partial. A rule or a parser that did not finish may have missed anything.

@@ -183,7 +183,8 @@ func (m *machine) explain(among bool) []string {
 	case m.isNobody():
 		return []string{"Nothing shows which machine these files are from, so they were analysed separately. Put each in its machine's folder."}
 	case m.basis != "":
-		return []string{fmt.Sprintf("%s was treated as a host of its own, because %s. If the hosts of this case are really one machine, put their files in one folder.", some(folders), m.basis)}
+		// It names no folder, so that a report can say it once for many hosts.
+		return []string{"The host's folder was treated as a separate machine, because " + m.basis + ". If the hosts of this case are really one machine, put their files in one folder."}
 	case len(folders) > 1:
 		return []string{some(folders) + " were treated as one host, because of their names or the host name in their logs."}
 	}

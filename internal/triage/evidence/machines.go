@@ -146,7 +146,7 @@ func (c *machineFinder) claimByLogs(unit *folder) {
 		m = tree
 	}
 	if m == nil {
-		m = c.add(name, "its logs name the machine "+name)
+		m = c.add(name, "its logs give that host name")
 		if key != shortName(name) {
 			m.name = fullName(unit, name)
 		}
