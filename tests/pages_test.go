@@ -51,7 +51,7 @@ func TestThePagesBehindAProxyAndFromAnotherSite(t *testing.T) {
 	b.look("loading")
 	close(slow)
 	b.press("Start")
-	b.sees("CASE intrusion_easy")
+	b.sees("CASE breach_easy")
 	b.visit(proxy.URL + "/under/#/runs/none")
 	b.sees("could not be loaded", "such run")
 	b.look("failed")

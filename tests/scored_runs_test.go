@@ -72,7 +72,7 @@ func TestAPlayerLearnsNoGradeAndCannotReachASuitesWorlds(t *testing.T) {
 
 	ended, err := s.Runs.EndRun(ctx, &pb.EndRunRequest{RunId: runs[0].Id})
 	require.NoError(t, err)
-	assert.True(t, proto.Equal(&pb.TaskResult{Task: "noisy_entry@1", Episodes: 4, Abandoned: 3, Mean: 0.25, StandardDeviation: 0.5, Ci95: []float64{0, 1}}, ended.Run.Results[0]), ended)
+	assert.True(t, proto.Equal(&pb.TaskResult{Task: "noisy_entry@1", Episodes: 4, Worlds: 4, Abandoned: 3, Mean: 0.25, StandardDeviation: 0.5, Ci95: []float64{0, 1}}, ended.Run.Results[0]), ended)
 
 	listing := &pb.ListRunEpisodesRequest{RunId: runs[0].Id, PageSize: 2}
 	_, err = s.Runs.ListRunEpisodes(ctx, listing)
