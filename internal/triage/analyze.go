@@ -55,6 +55,10 @@ type Case struct {
 	KeepEarlier bool
 	// AuditNotes go into the audit log before the evidence is examined.
 	AuditNotes []AuditNote
+	// Zip names folders of the workspace that are also wanted as FOLDER.zip.
+	Zip []string
+	// Attach gives one more file, which is put in place together with the result or not at all.
+	Attach func(*finding.Result) (name string, content []byte, err error)
 	// Watch is shown each entry of the audit log, one at a time.
 	Watch func(entry map[string]any)
 	// Progress is told what is being done and, if total is not 0, how much of it is done.
@@ -212,10 +216,32 @@ func Analyze(ctx context.Context, c Case) (*Analysis, error) {
 	if err := errors.Join(err, log.Close()); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	if err = w.commit(); err == nil && c.Obsidian != nil {
+	if err := o.stageExtras(w, analysis.Result); err != nil {
+		return nil, err
+	}
+	if err := w.commit(); err != nil {
+		return nil, err
+	}
+	if c.Obsidian != nil {
 		analysis.NotCopied = o.copyNotes(ctx, analysis.files)
 	}
-	return analysis, err
+	return analysis, nil
+}
+
+func (o *opened) stageExtras(w *workspace, result *finding.Result) error {
+	for _, folder := range o.Zip {
+		if err := w.zip(folder); err != nil {
+			return err
+		}
+	}
+	if o.Attach == nil {
+		return nil
+	}
+	name, content, err := o.Attach(result)
+	if err != nil {
+		return err
+	}
+	return w.write(name, content)
 }
 
 const rulesInput = `{"hypothesis":"If the host was broken into, its logs and files hold traces that the rules know."}`

@@ -2,12 +2,9 @@ package triage
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -15,7 +12,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/postmortem/postmortem/internal/triage/evidence"
-	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 const (
@@ -70,7 +66,11 @@ func openWorkspace(folder string, set *evidence.Set) (*workspace, error) {
 	} else if !locked {
 		return nil, InputError{fmt.Errorf("another run is writing to %s", folder)}
 	}
-	if err := errors.Join(os.RemoveAll(w.staged("")), os.Mkdir(w.staged(""), 0o700)); err != nil {
+	if err := w.discard(); err != nil {
+		_ = w.lock.Close()
+		return nil, err
+	}
+	if err := os.Mkdir(w.staged(""), 0o700); err != nil {
 		w.close()
 		return nil, err
 	}
@@ -78,12 +78,28 @@ func openWorkspace(folder string, set *evidence.Set) (*workspace, error) {
 }
 
 func (w *workspace) close() {
-	DiscardUnfinished(w.folder)
+	_ = w.discard() // the next run tries again
 	_ = w.lock.Close()
 }
 
-// DiscardUnfinished removes what a killed run had gathered in a workspace that nothing else is writing to.
-func DiscardUnfinished(folder string) { _ = os.RemoveAll(filepath.Join(folder, stagingFolder)) }
+// discard removes the staged files, after it has undone a commit of them that did not finish.
+func (w *workspace) discard() error {
+	if err := w.rollBack(); err != nil {
+		return fmt.Errorf("the workspace's earlier files could not be put back: %w", err)
+	}
+	return os.RemoveAll(w.staged(""))
+}
+
+// DiscardUnfinished leaves a workspace as it was before a run that was killed. It does nothing while a run is writing there.
+func DiscardUnfinished(folder string) {
+	w := &workspace{folder: folder, lock: flock.New(filepath.Join(folder, lockFile))}
+	if !exists(w.staged("")) {
+		return
+	}
+	if locked, _ := w.lock.TryLock(); locked {
+		w.close()
+	}
+}
 
 func (w *workspace) staged(name string) string { return filepath.Join(w.folder, stagingFolder, name) }
 
@@ -99,67 +115,9 @@ const unusedLearningLog = "# Corrections\n\nThere are none.\n"
 
 const learningLogHeader = "# Self-learning log\n\nClaims that were dropped or corrected are added here, and models are shown the end of it. Rules make none.\n"
 
-// commit moves whatever the new files would replace into previous/, edits and all. Other files stay.
-func (w *workspace) commit() error {
-	if !exists(filepath.Join(w.folder, learningLog)) && !exists(w.staged(learningLog)) {
-		if err := w.write(learningLog, []byte(unusedLearningLog)); err != nil {
-			return err
-		}
-	}
-	var names []string
-	err := fs.WalkDir(os.DirFS(w.staged("")), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			names = append(names, name)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	replaced := slices.Clone(names)
-	for _, agent := range finding.Agents {
-		replaced = append(replaced, "vault/analysis-"+agent+".md") // an earlier run may have had more of these
-	}
-	previous := w.nextPrevious()
-	for _, name := range replaced {
-		if err := checkOutside(w.set, filepath.Join(w.folder, name), filepath.Join(previous, name)); err != nil {
-			return err
-		}
-	}
-	for _, name := range replaced {
-		if exists(filepath.Join(w.folder, name)) {
-			if err := move(filepath.Join(w.folder, name), filepath.Join(previous, name)); err != nil {
-				return err
-			}
-		}
-	}
-	for _, name := range names {
-		if err := move(w.staged(name), filepath.Join(w.folder, name)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *workspace) nextPrevious() string {
-	for number := 1; ; number++ {
-		folder := filepath.Join(w.folder, previousFolder, fmt.Sprintf("%03d", number))
-		if !exists(folder) {
-			return folder
-		}
-	}
-}
-
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-func move(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
-	return os.Rename(from, to)
 }
 
 func encode(value any) ([]byte, error) {

@@ -167,7 +167,7 @@ func (in *investigation) receive(ctx context.Context, r report) {
 			continue // by another specialist, in this same pass
 		}
 		in.heard[identity(ruled.claim)] = true
-		if ruled.kept != nil && in.setAside(*ruled.kept) {
+		if ruled.kept != nil && in.setAside(ruled.kept) {
 			continue
 		}
 		dropped, kind := finding.Dropped{Finding: ruled.Finding, Reason: ruled.reason}, "dropped"
@@ -188,9 +188,10 @@ func (in *investigation) receive(ctx context.Context, r report) {
 	}
 }
 
-// setAside reports whether the analyst has dismissed a finding, and if so records it.
-func (in *investigation) setAside(f finding.Finding) bool {
-	reason, dismissed := in.SuppressIfDismissed(f)
+// setAside gives a finding its fingerprint. It reports whether the analyst has dismissed it, and if so records that.
+func (in *investigation) setAside(f *finding.Finding) bool {
+	in.Identify(f)
+	reason, dismissed := in.SuppressIfDismissed(*f)
 	if dismissed {
 		in.note("claim_set_aside", object{"agent": f.Agent, "title": f.Title, "fingerprint": f.Fingerprint, "reason": reason})
 	}

@@ -133,10 +133,9 @@ func (a *analysis) finish(ctx context.Context, outcome *Outcome, err error) {
 	queue.mu.Lock()
 	defer queue.mu.Unlock()
 	if outcome != nil {
-		a.Verdict, a.Findings, a.HighConfidence = outcome.Verdict, outcome.Findings, outcome.HighConfidence
-		a.VerdictWithout = outcome.VerdictWithout
-		a.ReportAttempt, a.InObsidian = a.Attempts, outcome.InObsidian
-		a.ReportSettings, a.ReportDecisions, a.Unmatched = a.settingsInEffect(), a.attemptDecisions, outcome.Unmatched
+		a.setReport(outcome, a.attemptDecisions)
+	} else if outcome = a.adoptReport(); outcome != nil && outcome.Partial == "" {
+		err = nil // its process died only after the report was in place
 	}
 	switch {
 	case isComplete(outcome, err):

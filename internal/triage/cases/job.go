@@ -8,7 +8,6 @@ import (
 
 	"github.com/postmortem/postmortem/internal/triage"
 	"github.com/postmortem/postmortem/internal/triage/artifact/formats"
-	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 // Job is one attempt at a case.
@@ -27,19 +26,6 @@ type Job struct {
 type Progress struct {
 	Doing     string
 	Iteration int
-}
-
-// Outcome is what the queue keeps of a job that wrote a report.
-type Outcome struct {
-	Verdict                  string
-	Findings, HighConfidence int
-	// VerdictWithout is the verdict without the dismissals, if there were any.
-	VerdictWithout string
-	// Partial says why the report is, if it is.
-	Partial    string
-	InObsidian bool
-	// Unmatched has the fingerprints of the dismissals that fitted no finding.
-	Unmatched []string
 }
 
 // Analyzer does a job. It may give both an outcome and an error.
@@ -72,13 +58,12 @@ func InProcess(template triage.Case) Analyzer {
 		}
 
 		result, err := triage.Analyze(ctx, c)
-		if result == nil {
+		if err != nil {
 			return nil, err
 		}
-		if err == nil {
-			err = packNotes(job.Workspace)
-		}
-		return outcomeOf(result, c.Obsidian != nil), err
+		outcome := outcomeOf(result.Result)
+		outcome.InObsidian = c.Obsidian != nil && result.NotCopied == nil
+		return outcome, nil
 	}
 }
 
@@ -86,6 +71,7 @@ func (job Job) describe(c triage.Case) (_ triage.Case, err error) {
 	c.ID, c.Workspace = filepath.Base(job.Workspace), job.Workspace
 	c.Evidence, c.Context = job.Evidence, job.Context
 	c.KeepEarlier = job.HasReport
+	c.Zip, c.Attach = []string{"vault", "audit"}, job.encodeOutcome
 	for _, d := range job.Decisions {
 		c.AuditNotes = append(c.AuditNotes, d.auditNote())
 	}
@@ -97,25 +83,4 @@ func (job Job) describe(c triage.Case) (_ triage.Case, err error) {
 	}
 	c.Times, err = formats.ParseOverrides(job.Zone, job.Year)
 	return c, err
-}
-
-func outcomeOf(result *triage.Analysis, hasObsidian bool) *Outcome {
-	outcome := &Outcome{
-		Verdict: string(result.Verdict), Findings: len(result.Findings), Partial: result.Partial,
-		InObsidian: hasObsidian && result.NotCopied == nil,
-	}
-	for _, f := range result.Findings {
-		if f.Confidence == finding.Shown {
-			outcome.HighConfidence++
-		}
-	}
-	if result.Known != nil {
-		outcome.VerdictWithout = string(result.Known.VerdictWithout)
-		for _, entry := range result.Known.Entries {
-			if !entry.Matched {
-				outcome.Unmatched = append(outcome.Unmatched, entry.Value)
-			}
-		}
-	}
-	return outcome
 }

@@ -140,7 +140,9 @@ func (t Tenant) loadLocked(id string) (*record, error) {
 	if !validID.MatchString(id) {
 		return nil, errNoSuchCase
 	} else if active := t.queue.active[r.workspace]; active != nil {
-		return new(active.record), nil
+		*r = active.record
+		r.adoptReport()
+		return r, nil
 	}
 	text, err := os.ReadFile(filepath.Join(r.workspace, recordFile))
 	switch {
@@ -150,9 +152,8 @@ func (t Tenant) loadLocked(id string) (*record, error) {
 		return nil, err
 	case !r.decode(text):
 		return nil, errUnreadable
-	case r.isActive():
-		r.Phase, r.Problem = interrupted, cutOff
 	}
+	r.settle()
 	return r, nil
 }
 

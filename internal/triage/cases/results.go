@@ -1,8 +1,6 @@
 package cases
 
 import (
-	"archive/zip"
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -11,33 +9,36 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/triage"
 )
 
 const filePage = 2 << 20
 
 var downloads = []string{"report.html", "findings.json", "vault.zip", "timeline.csv", "timeline.jsonl", "iocs.csv", "stix.json", "navigator.json", "manifest.json", "audit.zip"}
 
-func packNotes(workspace string) error {
-	for _, folder := range []string{"vault", "audit"} {
-		var packed bytes.Buffer
-		archive := zip.NewWriter(&packed)
-		if err := errors.Join(archive.AddFS(os.DirFS(filepath.Join(workspace, folder))), archive.Close()); err != nil {
-			return err
-		} else if err := replace(filepath.Join(workspace, folder+".zip"), packed.Bytes()); err != nil {
-			return err
+// openFile never gives a file of a report that is only partly in place. A commit takes a moment, so it waits for that.
+func (t Tenant) openFile(id, name string) (*os.File, error) {
+	const tries, pause = 250, 20 * time.Millisecond
+	for range tries {
+		if file, err := t.tryOpenFile(id, name); !errors.Is(err, errCommitting) {
+			return file, err
 		}
+		time.Sleep(pause)
 	}
-	return nil
+	return nil, errCommitting
 }
 
-// openFile holds the lock, so that the case is not deleted meanwhile. An open file stays readable after that.
-func (t Tenant) openFile(id, name string) (*os.File, error) {
+var errCommitting = status.Error(codes.Unavailable, "the case's report is being replaced; try again")
+
+// tryOpenFile holds the lock, so that the case is not deleted meanwhile. An open file stays readable after that.
+func (t Tenant) tryOpenFile(id, name string) (*os.File, error) {
 	t.queue.mu.Lock()
 	defer t.queue.mu.Unlock()
 	r, err := t.loadLocked(id)
@@ -46,7 +47,14 @@ func (t Tenant) openFile(id, name string) (*os.File, error) {
 	} else if !slices.Contains(downloads, name) {
 		return nil, status.Error(codes.NotFound, "a case's files are "+strings.Join(downloads, ", "))
 	}
+	if triage.IsCommitting(r.workspace) {
+		return nil, errCommitting
+	}
 	file, err := os.Open(filepath.Join(r.workspace, name))
+	if triage.IsCommitting(r.workspace) { // it began meanwhile
+		_ = file.Close()
+		return nil, errCommitting
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, status.Error(codes.FailedPrecondition, "the case has no report yet")
 	}

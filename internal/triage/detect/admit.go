@@ -54,7 +54,7 @@ func (o *Outcome) sourceOf(c finding.Citation) (ExaminedHost, *evidence.File) {
 	return o.Examined[0], nil
 }
 
-// Situate gives a specialist's finding what no model is trusted with: its host, its time, its fingerprint, and the
+// Situate gives a specialist's finding what no model is trusted with: its host, its time, and the
 // lines of its quotations and around them. It returns each citation's time, or nil. It is safe for concurrent use.
 func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*time.Time) {
 	times = make([]*time.Time, len(f.Citations))
@@ -73,7 +73,7 @@ func (o *Outcome) Situate(ctx context.Context, f *finding.Finding) (times []*tim
 		}
 		times[i] = reportable(examined.timeOf(ctx, file, *c))
 	}
-	f.Time, f.Fingerprint = cmp.Or(times...), claimFingerprint(f)
+	f.Time = cmp.Or(times...)
 	return times
 }
 

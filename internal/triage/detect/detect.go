@@ -33,6 +33,8 @@ type Outcome struct {
 	fleet   *fleet
 	words   wording
 	intel   *intel.Local
+	// claims counts the models' findings by what identifies them.
+	claims map[string]int
 }
 
 // Run examines every host. Its citations name the tool call that it runs under.

@@ -6,23 +6,29 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postmortem/postmortem/internal/triage/detect/facts"
 	"github.com/postmortem/postmortem/internal/triage/finding"
 	"github.com/postmortem/postmortem/internal/triage/known"
 )
 
-// claimFingerprint names a model's finding by what it quotes, since a model words it anew in each run.
-func claimFingerprint(f *finding.Finding) string {
+// Identify gives a model's finding its fingerprint, once the auditor has ruled on it. A model words it anew in each run,
+// so it is known by what it quotes and by the kind of thing that it claims. Findings that agree in all that are numbered.
+func (o *Outcome) Identify(f *finding.Finding) {
 	var quoted []string
 	for _, c := range f.Citations {
-		quoted = append(quoted, fmt.Sprintf("%q %q %d %q\n", c.Host, c.Path, c.Offset, finding.Mask(c.Quote)))
+		quoted = append(quoted, fmt.Sprintf("%q %q %q %d %q", c.Host, c.Path, c.RenderedBy, c.Offset, finding.Mask(c.Quote)))
 	}
 	slices.Sort(quoted)
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(slices.Compact(quoted), ""))))[:finding.FingerprintLength]
+	technique, _, _ := strings.Cut(f.Technique, ".")
+	claim := fmt.Sprintln(f.Stage, technique, raisedBy(*f, finding.NoEvidence), slices.Compact(quoted))
+	if o.claims == nil {
+		o.claims = map[string]int{}
+	}
+	o.claims[claim]++
+	f.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, claim, o.claims[claim])))[:finding.FingerprintLength]
 }
 
 // SuppressIfDismissed keeps a model from bringing back what the analyst dismissed. If the model's finding is
-// itself dismissed, or quotes only what a dismissed one does, it is listed under that dismissal, whose reason is returned.
+// itself dismissed, or quotes only what a dismissed finding of the rules does, it is listed under that dismissal, whose reason is returned.
 func (o *Outcome) SuppressIfDismissed(f finding.Finding) (reason string, dismissed bool) {
 	if o.Known == nil {
 		return "", false
@@ -52,7 +58,8 @@ func dismisses(entry finding.KnownEntry, f finding.Finding) bool {
 		return false
 	}
 	isRepeated := func(s finding.Suppressed) bool {
-		return s.LoweredTo == "" && quotesOnly(f, s.Finding) && !outweighs(f, s.Finding)
+		isRemovedFromRules := s.Finding.Rule != "" && s.LoweredTo == ""
+		return isRemovedFromRules && quotesOnly(f, s.Finding) && !outweighs(f, s.Finding)
 	}
 	return entry.Value == f.Fingerprint || slices.ContainsFunc(entry.Suppressed, isRepeated)
 }
@@ -74,9 +81,14 @@ func quotesOnly(f, other finding.Finding) bool {
 }
 
 func liesWithin(inner, outer finding.Citation) bool {
-	sameFile := inner.Host == outer.Host && inner.Path == outer.Path
-	sameKind := (inner.RenderedBy == facts.MetadataParser) == (outer.RenderedBy == facts.MetadataParser)
-	return sameFile && sameKind && outer.Offset <= inner.Offset && inner.Offset+inner.Length <= outer.Offset+outer.Length
+	if inner.Host != outer.Host || inner.Path != outer.Path || inner.RenderedBy != outer.RenderedBy {
+		return false
+	}
+	// A row of a memory image, or a file's metadata, has no range of bytes to tell it from another.
+	if inner.Length == 0 {
+		return strings.Contains(outer.Quote, inner.Quote)
+	}
+	return outer.Offset <= inner.Offset && inner.Offset+inner.Length <= outer.Offset+outer.Length
 }
 
 // raisedBy gives the verdict with one more finding.

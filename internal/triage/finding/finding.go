@@ -76,7 +76,7 @@ type Host struct {
 type Finding struct {
 	// ID is F-001, F-002 and so on.
 	ID string `json:"id"`
-	// Fingerprint is the same in every run that makes this finding. That of a model's finding is a hash of what it quotes.
+	// Fingerprint is the same in every run that makes this finding. It does not depend on the finding's wording.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Title       string `json:"title"`
 	Description string `json:"description"`

@@ -39,7 +39,7 @@ export function dismissalTools(session) {
       oninput,
     });
     const hint = "Why it is harmless. The report and the audit log keep this." +
-      (isByModel ? " A model's finding is known by what it quotes, so one that quotes other text is a new finding." : "");
+      (isByModel ? " A model's finding counts as new if its quotations, technique or severity change." : "");
     return h(
       "details",
       { open: drafts.has(fingerprint) },
