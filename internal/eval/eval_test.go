@@ -101,6 +101,15 @@ func TestRepeatsGivePassRatesAndDoNotNarrowTheInterval(t *testing.T) {
 		summarise(run([]float64{0.4, 0.4}, []float64{0.5, 0.5}, []float64{0.6, 0.6})).CI95)
 }
 
+func TestEqualDifferencesStillHaveAnIntervalWithWidth(t *testing.T) {
+	// Five worlds could all miss a share of 1 - 0.025^(1/5) = 0.521824 of the others.
+	same := []float64{0, 1, 1, 0, 1}
+	assert.Equal(t, [2]float64{-0.521824, 0.521824}, stats.Compare("a", same, same, 0).CI95)
+	assert.Equal(t, [2]float64{-0.043648, 1}, stats.Compare("a", make([]float64, 5), []float64{1, 1, 1, 1, 1}, 0).CI95)
+	thirds := stats.Compare("a", []float64{0, 0.333333}, []float64{0.333333, 0.666667}, 0)
+	assert.Negative(t, thirds.CI95[0], "rounding is no spread")
+}
+
 func TestComparePairsWorldsAndRefusesUnlikeRuns(t *testing.T) {
 	a, b := run([]float64{0.1}, []float64{0.5}, []float64{0.7}, []float64{1}), run([]float64{0.2}, []float64{0.7}, []float64{1}, []float64{-1})
 	compared, err := eval.Compare(a, b)

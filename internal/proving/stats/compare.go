@@ -29,7 +29,7 @@ func Compare(task string, a, b []float64, unpaired int) Comparison {
 			c.Worse++
 		}
 	}
-	c.Difference, c.CI95 = MeanIfAny(differences), students(Mean(differences), Deviation(differences), len(a), -1, 1)
+	c.Difference, c.CI95 = MeanIfAny(differences), differenceInterval(differences)
 	return c
 }
 

@@ -40,14 +40,30 @@ func students(centre, deviation float64, count int, lowest, highest float64) [2]
 	return [2]float64{Round6(max(centre-margin, lowest)), Round6(min(centre+margin, highest))}
 }
 
-// ScoreInterval is Student's interval for scores. Where all are equal that would have no width, so it allows for as
-// many worlds of another score as the sample could have missed, with a chance of 2.5% each way.
-func ScoreInterval(mean, deviation float64, count int) [2]float64 {
-	if Round6(deviation) > 0 || count == 0 {
-		return students(mean, deviation, count, 0, 1)
+// roundingNoise is above any deviation that Round6 can give to equal values.
+const roundingNoise = 1e-5
+
+// interval is Student's, for values from lowest to 1. Where all are equal that would have no width, so it allows for as
+// many worlds of another value as the sample could have missed, with a chance of 2.5% each way.
+func interval(mean, deviation float64, count int, lowest float64) [2]float64 {
+	if deviation > roundingNoise || count == 0 {
+		return students(mean, deviation, count, lowest, 1)
 	}
 	unseen := 1 - math.Pow(0.025, 1/float64(count))
-	return [2]float64{Round6(mean - unseen*mean), Round6(mean + unseen*(1-mean))}
+	return [2]float64{Round6(mean - unseen*(mean-lowest)), Round6(mean + unseen*(1-mean))}
+}
+
+// ScoreInterval is the 95% interval for a mean of scores.
+func ScoreInterval(mean, deviation float64, count int) [2]float64 {
+	return interval(mean, deviation, count, 0)
+}
+
+// differenceInterval is the 95% interval for a mean of differences between scores.
+func differenceInterval(differences []float64) [2]float64 {
+	if len(differences) < 2 {
+		return [2]float64{-1, 1}
+	}
+	return interval(Mean(differences), Deviation(differences), len(differences), -1)
 }
 
 // MeanIfAny is nil for no values.
