@@ -20,6 +20,7 @@ func TestANewcomersMistakesAreExplainedInPlainWords(t *testing.T) {
 	places := map[string]string{
 		"GRPC": running.grpc, "HTTP": running.http[0], "CLOSED": freeAddress(t), "TAKEN": startSite(t, server.Config{}).GRPC,
 		"FOLDER": folder, "ABSENT": filepath.Join(folder, "absent"), "TEXT": writeFile(t, "hello\n"),
+		"BROKEN": writeFile(t, "a: [\n"), "NO_DATABASE": "sqlite:" + writeFile(t, strings.Repeat("hello\n", 100)), "NO_POSTGRES": "postgres://user@" + freeAddress(t) + "/db",
 		"MISTYPED": writeFile(t, header+"\n{\"task\":3}\n"), "MISSPELT": writeFile(t, "verdict: clean\nfcts: []\nbudget: lots\n"),
 	}
 	for _, row := range []struct {
@@ -50,6 +51,14 @@ func TestANewcomersMistakesAreExplainedInPlainWords(t *testing.T) {
 		{"tenant set team --data-dir FOLDER", 2, "give --max-episodes, --rate or both"},
 		{"serve --http 127.0.0.1:0 --grpc TAKEN", 3, "choose another port"},
 		{"serve --grpc 7861", 2, `--grpc: "7861" is not an address`},
+		{"verify FOLDER", 2, "is not a workspace: .*give the folder that postmortem analyze wrote"},
+		{"analyze ../examples/case/shop01 --out ABSENT --geoip TEXT", 2, `not in MaxMind's format; give an unpacked \.mmdb file`},
+		{"analyze ../examples/case/shop01 --out ABSENT --known-good TEXT", 2, `write a YAML file that starts with "format: 1"`},
+		{"analyze ../examples/case/shop01 --out ABSENT --known-good BROKEN", 2, `not valid YAML: line 1.*"format: 1"`},
+		{"token list --store NO_DATABASE", 3, "SQLite file that --store .* one that postmortem made"},
+		{"token list --store NO_POSTGRES", 3, "connection refused\nCheck that PostgreSQL is running"},
+		{"serve --http 127.0.0.1:0 --grpc 127.0.0.1:0 --store NO_DATABASE", 3, "one that postmortem made"},
+		{"token create --tenant team --role agent --data-dir TEXT", 3, "postmortem.db in --data-dir"},
 		{"analyze FOLDER --model m", 2, "add --auth api"},
 		{"task add --tasks ABSENT --name n --evidence TEXT --truth MISSPELT", 2, `line 2: the key "fcts" is unknown.*\n  line 3: expected a whole number`},
 	} {

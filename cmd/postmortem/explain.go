@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,9 +14,12 @@ import (
 	"github.com/postmortem/postmortem/internal/eval"
 )
 
+// storeFraming is what the database libraries put before a cause. The store passes their errors on only as text.
+var storeFraming = regexp.MustCompile(`failed to initialize: |dial error: dial tcp \S+ (connect: )?`)
+
 // explain gives an error's text for a person, with the words of gRPC and of system calls replaced.
 func explain(err error, flags *pflag.FlagSet) string {
-	text := eval.Explain(err)
+	text := storeFraming.ReplaceAllString(eval.Explain(err), "")
 	for _, cause := range causesOf(err) {
 		switch cause := cause.(type) { //nolint:errorlint // causesOf has unwrapped it
 		case *fs.PathError:

@@ -205,7 +205,7 @@ func (o *serveOptions) start(ctx context.Context) (*server.Server, *daemon.Daemo
 	}
 	services, err := server.Open(ctx, o.config)
 	if err != nil {
-		return nil, nil, storeError(err)
+		return nil, nil, storeError(err, o.config.Store)
 	}
 	front := gateway.Config{MaxSessions: o.maxSessions, IdleTimeout: o.config.IdleTimeout, AllowedHosts: o.allowedHosts}
 	if o.metrics == "" && !o.config.Auth {

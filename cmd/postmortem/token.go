@@ -52,10 +52,10 @@ func onStore(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.Co
 		}
 		stored, err := store.OpenOrDefault(cmd.Context(), address, dataFolder(cmp.Or(dataDir, os.Getenv("POSTMORTEM_DATA_DIR"))))
 		if err != nil {
-			return storeError(err)
+			return storeError(err, address)
 		}
 		defer stored.Close()
-		return do(cmd, stored, args)
+		return withStoreAdvice(do(cmd, stored, args), address)
 	})}
 	addStoreFlags(cmd.Flags(), &address, &dataDir)
 	return cmd
@@ -64,12 +64,28 @@ func onStore(use, short string, args cobra.PositionalArgs, do func(cmd *cobra.Co
 var errMemoryTokens = errors.New("a store in memory cannot hold tokens for another process; give --store sqlite:PATH or a postgres:// URL, or leave --store out")
 
 // storeError tells a store that is down from one that is wrongly named or too new.
-func storeError(err error) error {
+func storeError(err error, address string) error {
 	if errors.Is(err, store.ErrUnavailable) {
-		return err
+		return withStoreAdvice(err, address)
 	}
 	return badInput(err)
 }
+
+// withStoreAdvice says what to check, which a database's own words do not.
+func withStoreAdvice(err error, address string) error {
+	switch {
+	case !errors.Is(err, store.ErrUnavailable):
+		return err
+	case address == "":
+		return fmt.Errorf("%w\nThe store is the SQLite file postmortem.db in --data-dir. %s", err, sqliteAdvice)
+	case strings.HasPrefix(address, "sqlite:"):
+		return fmt.Errorf("%w\nThe store is the SQLite file that --store or POSTMORTEM_STORE names. %s", err, sqliteAdvice)
+	}
+	return fmt.Errorf("%w\nCheck that PostgreSQL is running, that the host, user, password and database in --store or POSTMORTEM_STORE are right, "+
+		"and that the user may create tables", err)
+}
+
+const sqliteAdvice = "Check that it is a new file or one that postmortem made, that you may write to it and its folder, and that the disk has room"
 
 func newToken() *cobra.Command {
 	var tenant, role, label string

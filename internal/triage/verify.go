@@ -35,14 +35,17 @@ func (v *Verification) problem(format string, args ...any) {
 func Verify(ctx context.Context, folder string, moved []string) (*Verification, error) {
 	contents := map[string][]byte{}
 	v := &Verification{}
+	var unread error
 	for _, name := range []string{findingsFile, manifestFile} {
 		var err error
 		if contents[name], err = os.ReadFile(filepath.Join(folder, name)); err != nil {
 			v.problem("%v", err)
+			unread = cmp.Or(unread, err)
 		}
 	}
 	if len(v.Problems) == len(contents) {
-		return nil, InputError{fmt.Errorf("%s is not a workspace: %s", folder, v.Problems[0])}
+		return nil, InputError{fmt.Errorf("%s is not a workspace: %w; give the folder that postmortem analyze wrote, which holds %s and %s",
+			folder, unread, findingsFile, manifestFile)}
 	}
 	calls := v.checkAudit(folder, contents)
 	var result finding.Result

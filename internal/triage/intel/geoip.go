@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -72,8 +73,10 @@ func (db database) knowsPlaces() bool {
 
 func (l *Local) openDatabase(path string) error {
 	reader, err := maxminddb.Open(path)
-	if err != nil {
-		return fmt.Errorf("GeoIP database %s: %w", path, err)
+	if _, unread := errors.AsType[*fs.PathError](err); unread {
+		return fmt.Errorf("the GeoIP database: %w", err)
+	} else if err != nil {
+		return fmt.Errorf("the GeoIP database %s is damaged, or is not in MaxMind's format; give an unpacked .mmdb file, such as GeoLite2-City.mmdb", path)
 	}
 	db := database{reader, filepath.Base(path)}
 	if !db.knowsPlaces() {

@@ -24,6 +24,8 @@ const (
 	maxCompared = 2000
 )
 
+const whatItShouldBe = `write a YAML file that starts with "format: ` + Format + `", and then lists accounts, addresses, keys, paths, hashes or dismissed findings`
+
 // Load reads a known-good file. Rules are the names that a dismissal may give.
 func Load(name string, rules []string) (*File, error) {
 	text, err := readAtMost(name)
@@ -56,6 +58,9 @@ func Parse(text []byte, rules []string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if root.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("line %d: keys and values belong here; %s", root.Line, whatItShouldBe)
+	}
 	names := slices.Sorted(maps.Keys(sections))
 	top, err := mapping(root, append([]string{"format"}, names...))
 	switch {
@@ -87,7 +92,7 @@ func onlyDocument(text []byte) (root *yaml.Node, err error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, err
+			return nil, fmt.Errorf("it is not valid YAML: %s; %s", strings.TrimPrefix(err.Error(), "yaml: "), whatItShouldBe)
 		case isAbsent(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second document starts here", document.Line)
