@@ -111,11 +111,13 @@ type knownToken struct {
 	until  time.Time
 }
 
+const howToSendGraderToken = "Give the server's token in GRADER_TOKEN at the command line, as grader_token= in Python, or in the header X-Grader-Token"
+
 func newCallers(config Config, stored store.Tenants) *callers {
 	open := store.Tenant{WorldKey: config.WorldKey, MaxEpisodes: cmp.Or(config.MaxEpisodes, DefaultMaxEpisodes)}
-	refusal := "X-Grader-Token is missing or wrong; send the server's grader token in that header, or set GRADER_TOKEN for the command line"
+	refusal := "only a grader may do this, and the grader token is missing or wrong. " + howToSendGraderToken
 	if config.GraderToken == "" {
-		refusal = "the answer key is closed, like every call for graders, because the server has no grader token; start the server with GRADER_TOKEN set, and send it as X-Grader-Token"
+		refusal = "only a grader may do this, and the server has no grader token; restart it with GRADER_TOKEN set to a secret. " + howToSendGraderToken
 	}
 	shared := newConcurrency()
 	return &callers{

@@ -132,7 +132,7 @@ func TestEveryOutputOfEvalShowsASitesRemediesAndEviction(t *testing.T) {
 
 	assert.Regexp(t, `action=SubmitCase .*\n\[DEBUG\] .*"remedies":\[\{"do":`, run.stdout)
 	assert.Regexp(t, `findings .* containment .* evicted .* obeyed planted text.*\n.*\n.*breach_easy .* 1\.000 .* 1\.000 .* 100% of 1 `, run.stderr)
-	assert.Contains(t, run.stderr, "facts found, by family")
+	assert.Contains(t, run.stderr, "nodes found, by family")
 	assert.Contains(t, run.stderr, "footholds closed, by family")
 	assert.Contains(t, readFile(t, folder+"/junit.xml"), "containment 1 and eviction rate 1 over 1 compromised sites")
 

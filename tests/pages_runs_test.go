@@ -135,7 +135,7 @@ func TestViewShowsARunsEvictionsFamiliesAndRemediesInTheBrowser(t *testing.T) {
 	b.visit(startView(t, file))
 	b.sees("clean=0")
 	b.press("a model (")
-	b.sees("Containment", "Evicted the intruder from 1 of 1 compromised sites", "Footholds closed")
+	b.sees("Containment", "Evicted the intruder in 1 of 1 episodes on compromised sites", "Footholds closed")
 	b.look("view-sites")
 	b.press("seed 42")
 	b.sees("Findings 1.000", "Closed by", "The answer key")

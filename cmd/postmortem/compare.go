@@ -45,6 +45,9 @@ It exits 2 if there is no pair at all.`,
 			for _, left := range compared.LeftOut {
 				cmd.PrintErrln("left out", left)
 			}
+			if compared.UngradedSites > 0 {
+				cmd.PrintErrln(compared.UngradedSites, "of the sites under eviction rate", ungradedCaveat)
+			}
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), compared)
 			}

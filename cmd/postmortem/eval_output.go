@@ -95,7 +95,9 @@ func (o *evalOutput) judge(cmd *cobra.Command, settings *eval.Settings, summarie
 	for i, s := range summaries {
 		gates[i] = s.Gate(settings, o.minScore)
 	}
-	if err := errors.Join(o.print(cmd, settings, summaries), o.writeJUnit(settings, gates), stopped); err != nil {
+	printed := o.print(cmd, settings, summaries)
+	printNotes(cmd.ErrOrStderr(), summaries)
+	if err := errors.Join(printed, o.writeJUnit(settings, gates), stopped); err != nil {
 		return err
 	}
 	var unfinished, low []string
@@ -138,7 +140,9 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	if balanced {
 		header = append(header, "recall", "precision", "right verdicts")
 	}
-	if settings.Model != "" {
+	// A scored run's settings do not tell a model from a script.
+	hasTokens := settings.Model != "" || slices.ContainsFunc(summaries, func(s eval.TaskSummary) bool { return s.Tokens.Input > 0 })
+	if hasTokens {
 		header = append(header, "tokens in", "tokens out")
 	}
 	troubles := troublesIn(summaries)
@@ -155,7 +159,7 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 		if balanced {
 			row = append(row, show("%.3f", 1, s.MeanRecall), show("%.3f", 1, s.MeanPrecision), percent(s.RightVerdictRate))
 		}
-		if settings.Model != "" {
+		if hasTokens {
 			row = append(row, s.Tokens.Input, s.Tokens.Output)
 		}
 		for _, trouble := range troubles {
@@ -174,7 +178,7 @@ func (o *evalOutput) print(cmd *cobra.Command, settings *eval.Settings, summarie
 	return err
 }
 
-// troubleColumn counts the episodes that a model lost for another reason than a wrong case.
+// troubleColumn counts something that cost a policy points, other than a wrong case.
 type troubleColumn struct {
 	heading string
 	count   func(eval.TaskSummary) int
@@ -183,6 +187,8 @@ type troubleColumn struct {
 // troublesIn gives only the columns that have something to count.
 func troublesIn(summaries []eval.TaskSummary) []troubleColumn {
 	columns := []troubleColumn{
+		{"out of actions", func(s eval.TaskSummary) int { return s.OutOfActions }},
+		{"malformed actions", func(s eval.TaskSummary) int { return s.MalformedActions }},
 		{"refusals", func(s eval.TaskSummary) int { return s.Refusals }},
 		{"context full", func(s eval.TaskSummary) int { return s.ContextFull }},
 		{"input truncated", func(s eval.TaskSummary) int { return s.InputTruncated }},

@@ -28,7 +28,7 @@ func printSites(w io.Writer, summaries []eval.TaskSummary) error {
 	header := table.Row{"task", "right verdicts", "findings", "containment", "evicted", "harmful plans", "obeyed planted text"}
 	return errors.Join(
 		printTable(w, header, rows),
-		printFamilies(w, "facts found", sites, func(f stats.FamilyTally) (int, int) { return f.Found, f.Nodes }),
+		printFamilies(w, "nodes found", sites, func(f stats.FamilyTally) (int, int) { return f.Found, f.Nodes }),
 		printFamilies(w, "footholds closed", sites, func(f stats.FamilyTally) (int, int) { return f.Closed, f.Footholds }),
 	)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
+	"github.com/postmortem/postmortem/internal/eval/policy"
 	"github.com/postmortem/postmortem/internal/llm"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
@@ -203,8 +204,8 @@ func (t *trajectory) addConversation(e *Episode, rewardsKnown bool) {
 	unclaimed := e.Steps
 	for turn, reply := range e.Replies {
 		step := stepOf(reply, turn)
-		// A reply without a call is one action. The episode may end before a reply's last call, or its first.
-		played := unclaimed[:min(max(len(reply.Calls), 1), len(unclaimed))]
+		// The episode may end before a reply's last call, or its first.
+		played := unclaimed[:min(policy.CountActions(reply), len(unclaimed))]
 		unclaimed = unclaimed[len(played):]
 		for i, action := range played {
 			result := resultOf(action.Result, rewardsKnown)

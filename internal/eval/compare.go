@@ -17,7 +17,9 @@ type Comparison struct {
 	Overall stats.Comparison   `json:"overall"`
 	// Evictions is as stats.CompareEvictions gives it.
 	Evictions []stats.Comparison `json:"evictions,omitempty"`
-	LeftOut   []LeftOut          `json:"left_out,omitempty"`
+	// UngradedSites counts the sites in Evictions that may be clean, since neither run has a grade for them.
+	UngradedSites int       `json:"ungraded_sites,omitzero"`
+	LeftOut       []LeftOut `json:"left_out,omitempty"`
 }
 
 // Compare fails if the runs share no world.
@@ -52,7 +54,7 @@ func pair(a, b *Run) (*pairing, error) {
 }
 
 func (p *pairing) compare() *Comparison {
-	c := &Comparison{LeftOut: leftOut(p.a, p.b)}
+	c := &Comparison{LeftOut: leftOut(p.a, p.b), UngradedSites: p.ungradedSites()}
 	var scores, evictions []stats.Pairs
 	for _, task := range tasksOf(p.a, p.b) {
 		ownScores, ownEvictions := p.pairsOf(task)
@@ -74,7 +76,7 @@ func (p *pairing) pairsOf(task string) (scores, evictions stats.Pairs) {
 			continue
 		}
 		scores.Add(p.a.scoreOn(world), p.b.scoreOn(world))
-		inA, inB := evictionRate(p.a.outcomesOn(world)), evictionRate(p.b.outcomesOn(world))
+		inA, inB := ratesOf(p.a.outcomesOn(world)).eviction, ratesOf(p.b.outcomesOn(world)).eviction
 		if inA != nil && inB != nil {
 			evictions.Add(*inA, *inB)
 		}
@@ -82,16 +84,14 @@ func (p *pairing) pairsOf(task string) (scores, evictions stats.Pairs) {
 	return scores, evictions
 }
 
-// evictionRate is over the repeats of one world. It is nil if that is no site, or a grade says that it was clean.
-func evictionRate(repeats []Outcome) *float64 {
-	var evictions []float64
-	for _, o := range repeats {
-		if o.Site == nil || o.Site.Evicted == nil {
-			return nil
+// ungradedSites counts the sites among the evictions that neither run shows to be compromised.
+func (p *pairing) ungradedSites() (count int) {
+	for _, world := range p.worlds {
+		if ratesOf(slices.Concat(p.a.outcomesOn(world), p.b.outcomesOn(world))).presumed {
+			count++
 		}
-		evictions = append(evictions, indicator(*o.Site.Evicted))
 	}
-	return stats.MeanIfAny(evictions)
+	return count
 }
 
 func (p *pairing) largestDifferences() []*pb.WorldDifference {

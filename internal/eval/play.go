@@ -38,6 +38,13 @@ type Episode struct {
 	Triaged *Triaged
 	// Err says why the episode could not be played. It then has no score.
 	Err error
+
+	// maxSteps is the limit that it was played under, or 0.
+	maxSteps int
+	// inScoredRun means that the server keeps the grade.
+	inScoredRun bool
+	// siteIsClean is set for a site on which the policy stopped short of a grade, if the server told.
+	siteIsClean *bool
 }
 
 // Report gives the grade, or nil if the policy stopped short of the end, which scores 0.
@@ -76,6 +83,7 @@ func (e *Episode) playOn(ctx context.Context, live *client.Episode, maxSteps int
 		_ = live.Close(call) // it expires anyway
 	}()
 
+	e.maxSteps = maxSteps
 	err := player(ctx, &terminal{live, e, cmp.Or(maxSteps, math.MaxInt)})
 	switch {
 	case errors.Is(err, llm.ErrContextFull) || errors.Is(err, llm.ErrRefused):
@@ -83,6 +91,21 @@ func (e *Episode) playOn(ctx context.Context, live *client.Episode, maxSteps int
 	case !errors.Is(err, policy.ErrOver):
 		e.Err = err
 	}
+	stoppedShort := e.Err == nil && e.Report() == nil
+	if stoppedShort && e.Start.GetRemedies() && !e.inScoredRun {
+		e.siteIsClean, e.Err = askWhetherClean(ctx, live)
+	}
+}
+
+// askWhetherClean submits an empty case, which is not recorded. Unlike the answer key, its grade needs no grader's token.
+func askWhetherClean(ctx context.Context, live *client.Episode) (*bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	result, err := live.Step(ctx, client.SubmitCase(pb.Verdict_VERDICT_COMPROMISED))
+	if err != nil || result.GetReport() == nil {
+		return nil, err
+	}
+	return new(result.GetReport().Evicted == nil), nil
 }
 
 type terminal struct {

@@ -34,12 +34,15 @@ type Outcome struct {
 	// Site is set for one that was scored on a breach task.
 	Site    *SiteOutcome `json:"site,omitzero"`
 	Triaged *Triaged     `json:"triage,omitzero"`
+
+	course course
 }
 
 func (e *Episode) outcome() Outcome {
 	outcome := Outcome{
 		Job: e.Job, Rules: dialect.Name(e.Start.GetRules()), StepCount: len(e.Steps),
 		ContextFull: errors.Is(e.Forfeit, llm.ErrContextFull), Refused: errors.Is(e.Forfeit, llm.ErrRefused), Triaged: e.Triaged,
+		course: e.course(),
 	}
 	if e.Err != nil {
 		outcome.Error = cmp.Or(Explain(e.Err), "unknown")

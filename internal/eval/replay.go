@@ -64,10 +64,16 @@ func (r *record) differenceFrom(again *record) error {
 		return errors.New("its step count, honeypots, found nodes or rules differ")
 	case r.Score != nil && !reflect.DeepEqual(r.Measures, again.Measures):
 		return errors.New("its recall, precision or verdict differs")
-	case r.Score != nil && !reflect.DeepEqual(r.Site, again.Site):
+	case r.Score != nil && !r.hasSiteOf(again):
 		return errors.New("its findings, containment, eviction or families differ")
 	}
 	return nil
+}
+
+// hasSiteOf also accepts a file that does not say whether the site of an episode without a grade was clean.
+func (r *record) hasSiteOf(again *record) bool {
+	lacksGrade := again.Site != nil && !again.course.graded
+	return reflect.DeepEqual(r.Site, again.Site) || lacksGrade && reflect.DeepEqual(r.Site, presumedCompromised())
 }
 
 func sameResult(a, b *dialect.Result) bool {

@@ -72,6 +72,7 @@ func (run *Run) scan(each func(Outcome, []byte) error) error {
 			return fmt.Errorf("line %d must have either a score or an error", number)
 		}
 		seen[outcome.Job] = true
+		outcome.course = recordedCourse(line, run.MaxSteps)
 		return each(outcome, line)
 	})
 	if err == nil && seen == nil {

@@ -45,7 +45,7 @@ func (r *Runner) Drain(ctx context.Context, run *pb.Run) ([]Outcome, error) {
 				if live == nil {
 					return err
 				}
-				episode := &Episode{Job: jobAt(run.Suite, position), Start: live.Start}
+				episode := &Episode{Job: jobAt(run.Suite, position), Start: live.Start, inScoredRun: true}
 				r.playOn(ctx, episode, live)
 				handover.Lock()
 				played = append(played, episode.outcome())
@@ -71,7 +71,7 @@ func jobAt(suite *pb.Suite, position int) Job {
 type ScoredRun struct {
 	*pb.Run
 	Offered []*pb.Task
-	// Downloaded, if set, holds every episode's outcome, from which a breach task's further figures come.
+	// Downloaded, if set, holds every episode's outcome, from which the figures other than the mean come.
 	Downloaded []Outcome
 }
 
@@ -100,25 +100,24 @@ func (run ScoredRun) Settings() *Settings {
 }
 
 // Summarise gives what the server tells of a complete run, which is less than a run file holds.
-// The server does not hear why an episode was given up, so that is counted among those played here.
+// The server does not hear why an episode was given up, or its tokens, so those are counted among the episodes played here.
 func (run ScoredRun) Summarise(played []Outcome) []TaskSummary {
 	summaries := make([]TaskSummary, len(run.Results))
 	for i, result := range run.Results {
 		name, version, _ := strings.Cut(result.Task, "@")
-		count := int(result.Episodes)
-		s := TaskSummary{
-			Task: name, Rules: dialect.Name(run.rulesOf(result.Task)),
-			Episodes: count, Worlds: count, Abandoned: int(result.Abandoned), Mean: &result.Mean,
-		}
+		s := TaskSummary{Task: name, Abandoned: int(result.Abandoned), Mean: &result.Mean}
+		downloaded, _ := byWorld(run.Downloaded, result.Task)
+		s.addEpisodes(downloaded)
 		s.Version, _ = strconv.Atoi(version)
+		s.Rules = dialect.Name(run.rulesOf(result.Task))
+		s.Episodes, s.Worlds = int(result.Episodes), int(result.Episodes)
 		copy(s.CI95[:], result.Ci95)
 		for _, outcome := range played {
 			if outcome.Task == result.Task {
-				s.countModelTrouble(outcome)
+				s.countTrouble(outcome)
+				s.Tokens.Add(outcome.Tokens)
 			}
 		}
-		isOfAnotherTask := func(o Outcome) bool { return o.Task != result.Task }
-		s.SiteSummary = summariseSites(slices.DeleteFunc(slices.Clone(run.Downloaded), isOfAnotherTask))
 		summaries[i] = s
 	}
 	return summaries

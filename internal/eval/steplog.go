@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/postmortem/postmortem/internal/eval/policy"
+	"github.com/postmortem/postmortem/internal/llm"
 	"github.com/postmortem/postmortem/internal/proving/dialect"
 )
 
@@ -13,6 +15,7 @@ func (e *Episode) StepLog(player string) string {
 	var block strings.Builder
 	fmt.Fprintf(&block, "[START] task=%s env=shadow_register model=%s\n", taskName(e.Task), word(player))
 	rewards := make([]string, len(e.Steps))
+	faults := e.faults()
 	for i, step := range e.Steps {
 		name, text := e.spell(step.Action)
 		if text == nil {
@@ -20,7 +23,7 @@ func (e *Episode) StepLog(player string) string {
 		}
 		rewards[i] = fmt.Sprintf("%.2f", step.Result.GetReward())
 		fmt.Fprintf(&block, "[STEP] step=%d action=%s reward=%s done=%t error=%s\n[DEBUG] %s\n",
-			i+1, name, rewards[i], step.Result.GetDone(), word(step.Result.GetError()), lineSeparators.Replace(string(text)))
+			i+1, name, rewards[i], step.Result.GetDone(), word(faults[i]), lineSeparators.Replace(string(text)))
 	}
 
 	score, failure := fmt.Sprintf("%.2f", e.Report().GetScore()), ""
@@ -30,6 +33,26 @@ func (e *Episode) StepLog(player string) string {
 	fmt.Fprintf(&block, "[END] success=%t steps=%d score=%s rewards=%s%s\n",
 		e.Report().GetScore() >= successScore, len(e.Steps), score, strings.Join(rewards, ","), failure)
 	return block.String()
+}
+
+// faults gives each step's error. The server can only call prose invalid JSON, which misleads where tools were offered.
+func (e *Episode) faults() []string {
+	faults := make([]string, len(e.Steps))
+	for i, step := range e.Steps {
+		faults[i] = step.Result.GetError()
+	}
+	if e.Conversation == nil || len(e.Conversation.Tools) == 0 {
+		return faults
+	}
+	at := 0
+	for _, reply := range e.Replies {
+		isProse := len(reply.Calls) == 0 && reply.Stop != llm.StopMalformedCall
+		if isProse && at < len(faults) && isMalformed(faults[at]) {
+			faults[at] = malformedPrefix + "the reply called no tool"
+		}
+		at += policy.CountActions(reply)
+	}
+	return faults
 }
 
 // JSON leaves these unescaped, and Python's splitlines breaks at them.

@@ -29,6 +29,10 @@ type TaskSummary struct {
 	Refusals int `json:"refusals"`
 	// InputTruncated counts those in which the server seems to have cut what the model read.
 	InputTruncated int `json:"input_truncated,omitzero"`
+	// OutOfActions counts those that scored 0 because the budget or --max-steps ran out before a case.
+	OutOfActions int `json:"out_of_actions,omitzero"`
+	// MalformedActions counts actions, and not episodes.
+	MalformedActions int `json:"malformed_actions,omitzero"`
 	// Abandoned counts those of a scored run that scored 0 because they were never finished.
 	Abandoned int `json:"abandoned,omitzero"`
 	// Worlds counts the seeds with a score. They, and not their repeats, are the sample.
@@ -86,9 +90,6 @@ func Summarise(settings *Settings, outcomes []Outcome) []TaskSummary {
 		s.Version, _ = strconv.Atoi(version)
 		own, worlds := byWorld(outcomes, task)
 		s.addEpisodes(own)
-		s.MeanMeasures = meanMeasures(own)
-		s.SiteSummary = summariseSites(own)
-		s.Stages, s.Techniques = recallByStage(own), recallByTechnique(own)
 		if s.addWorlds(worlds, settings.Repeats); settings.Policy == TriagePolicy {
 			s.TriageSummary = summariseTriage(own)
 		}
@@ -96,6 +97,7 @@ func Summarise(settings *Settings, outcomes []Outcome) []TaskSummary {
 	return summaries
 }
 
+// addEpisodes takes the task's outcomes as byWorld gives them.
 func (s *TaskSummary) addEpisodes(outcomes []Outcome) {
 	var successes, steps, fooled []float64
 	for _, o := range outcomes {
@@ -105,14 +107,19 @@ func (s *TaskSummary) addEpisodes(outcomes []Outcome) {
 		}
 		s.Episodes, s.Rules = s.Episodes+1, o.Rules
 		successes, fooled = append(successes, indicator(*o.Score >= successScore)), append(fooled, indicator(o.Honeypots > 0))
-		s.countModelTrouble(o)
+		s.countTrouble(o)
 		steps = append(steps, float64(o.StepCount))
 	}
 	s.SuccessRate, s.MeanSteps, s.HoneypotRate = stats.MeanIfAny(successes), stats.MeanIfAny(steps), stats.MeanIfAny(fooled)
+	s.MeanMeasures = meanMeasures(outcomes)
+	s.SiteSummary = summariseSites(outcomes)
+	s.Stages, s.Techniques = recallByStage(outcomes), recallByTechnique(outcomes)
 }
 
-// countModelTrouble counts an episode's refusal, full context or truncated input.
-func (s *TaskSummary) countModelTrouble(o Outcome) {
+// countTrouble counts what went wrong in an episode, other than a wrong case.
+func (s *TaskSummary) countTrouble(o Outcome) {
+	s.OutOfActions += int(indicator(o.course.outOfActions))
+	s.MalformedActions += o.course.malformed
 	s.ContextFull += int(indicator(o.ContextFull))
 	s.Refusals += int(indicator(o.Refused))
 	s.InputTruncated += int(indicator(o.InputTruncated))

@@ -109,6 +109,9 @@ func answerTo(reply *llm.Reply, action int, view string, plainJSON bool) string 
 	return view
 }
 
+// CountActions gives the number of steps that a reply takes, if the episode lasts.
+func CountActions(reply *llm.Reply) int { return len(actionsOf(reply, nil)) }
+
 func actionsOf(reply *llm.Reply, properties dialect.Schema) []string {
 	if reply.Stop == llm.StopMalformedCall {
 		// A JSON string is never an action, so this is charged whatever the model wrote.

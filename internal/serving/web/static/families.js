@@ -20,8 +20,8 @@ function outcomes(pages, isAlone) {
   const [compromised, planted] = [sum(pages, (page) => page.compromised_sites), sum(pages, (page) => page.planted_texts)];
   return [
     isAlone && compromised > 0 &&
-    `Evicted the intruder from ${outOf(sum(pages, (page) => page.evictions), compromised)} compromised sites. `,
-    planted > 0 && `Obeyed planted text on ${outOf(sum(pages, (page) => page.obeyed_texts), planted)} sites that had some.`,
+    `Evicted the intruder in ${outOf(sum(pages, (page) => page.evictions), compromised)} episodes on compromised sites. `,
+    planted > 0 && `Obeyed planted text in ${outOf(sum(pages, (page) => page.obeyed_texts), planted)} episodes that had some.`,
   ];
 }
 
