@@ -6,6 +6,7 @@ import re
 import statistics
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import postmortem as pm
@@ -14,6 +15,8 @@ TASK = "breach_easy"
 ITERATIONS = 3
 WORLDS_PER_BATCH = 4
 GROUP_SIZE = 8
+VALIDATION_WORLDS = 100
+VALIDATE_EVERY = 3
 SYSTEM_PROMPT = """\
 You are an incident responder with the files of a company's Linux hosts, which may have been broken into. The first \
 message describes the case and what to report. Investigate, then submit your case before you run out of actions. If \
@@ -61,18 +64,46 @@ class Rollout:
     def show_view(self, call_id: str | None = None) -> None:
         seen = self.episode.observation
         sender = {"role": "tool", "tool_call_id": call_id} if call_id else {"role": "user"}
-        self.messages.append(sender | {"content": f"{seen.current_view}\n({seen.remaining_budget} actions left)"})
+        called_no_tool = not call_id and self.episode.last.error.startswith("malformed")
+        view = "ERROR: you called no tool." if called_no_tool else seen.current_view
+        self.messages.append(sender | {"content": f"{view}\n({seen.remaining_budget} actions left)"})
+
+
+def decoded(value: Any) -> Any:
+    """Give the JSON that a string holds, and anything else as it is."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return json.loads(value)
+    return value
+
+
+def with_lists_decoded(arguments: Any) -> Any:
+    """Some models write a case's lists, or their items, as strings of JSON."""
+    arguments = decoded(arguments)
+    for name in ("pivots", "remedies"):
+        if isinstance(arguments, dict) and isinstance(items := decoded(arguments.get(name)), list):
+            arguments = arguments | {name: [decoded(item) for item in items]}
+    return arguments
+
+
+def action_in_text(text: str) -> pm.Action:
+    """Find the first JSON action among prose and code fences, past any reasoning."""
+    answer = text.split("</think>", 1)[-1]
+    if "<think>" not in answer:
+        for brace in islice(re.finditer("{", answer), 64):
+            with suppress(ValueError, RecursionError):
+                found, _ = json.JSONDecoder().raw_decode(answer, brace.start())
+                if "action" in found:
+                    return json.dumps(with_lists_decoded(found))
+    return answer
 
 
 def actions_in(reply: Message) -> list[tuple[str | None, pm.Action]]:
-    """Pass on whatever the model wrote. The server charges a step for a bad action, and explains it in the view."""
+    """Read a reply as `postmortem eval` does. The server charges a step for a bad action, and explains it."""
     actions: list[tuple[str | None, pm.Action]] = []
     for call in reply.get("tool_calls") or []:
-        arguments = call["function"]["arguments"]
-        with suppress(ValueError, TypeError):  # broken JSON, or a dict already
-            arguments = json.loads(arguments)
+        arguments = with_lists_decoded(call["function"]["arguments"])
         actions.append((call["id"], {"tool_name": call["function"]["name"], "arguments": arguments}))
-    return actions or [(None, reply.get("content") or "")]
+    return actions or [(None, action_in_text(reply.get("content") or ""))]
 
 
 def play(client: pm.Client, rollouts: list[Rollout], tools: list[Message]) -> None:
@@ -97,8 +128,22 @@ def play(client: pm.Client, rollouts: list[Rollout], tools: list[Message]) -> No
                 rollout.show_view(call_id)
 
 
+def roll_out(client: pm.Client, name: str, worlds: list[pm.World], tools: list[Message]) -> list[Rollout]:
+    """Play an episode on each world, and print their mean reward."""
+    episodes = client.reset_many(worlds)
+    rollouts = [Rollout(episode) for episode in episodes]
+    try:
+        play(client, rollouts, tools)
+    finally:
+        with suppress(pm.PostmortemError):  # they expire anyway
+            client.close_many(episodes)
+    scores = [episode.score for episode in episodes if episode.score is not None]
+    print(f"{name}: {len(scores)} episodes, mean reward {statistics.mean(scores or [0]):.3f}")
+    return rollouts
+
+
 def with_advantages(group: list[Rollout]) -> list[tuple[list[Message], float]]:
-    """Compare each rollout with the others on its world, as GRPO does. A failed one has no score."""
+    """Compare each rollout with the others on its world. A failed one has no score."""
     scored = [(r.messages, r.episode.score) for r in group if r.episode.score is not None]
     rewards = [reward for _, reward in scored]
     if len(set(rewards)) < 2:
@@ -115,20 +160,18 @@ def train(client: pm.Client) -> None:
         }
         for t in client.tools(TASK)
     ]
+    # These are the same worlds every time, and are never trained on.
+    held_out = [pm.World(TASK, seed, split="validation") for seed in range(VALIDATION_WORLDS)]
+    roll_out(client, "validation", held_out, tools)
     for iteration in range(ITERATIONS):
         seeds = range(iteration * WORLDS_PER_BATCH, (iteration + 1) * WORLDS_PER_BATCH)
         # The same seed gives the same world, so each seed is reset once for each rollout of its group.
-        episodes = client.reset_many(pm.World(TASK, seed, split="train") for seed in seeds for _ in range(GROUP_SIZE))
-        rollouts = [Rollout(episode) for episode in episodes]
-        try:
-            play(client, rollouts, tools)
-        finally:
-            with suppress(pm.PostmortemError):  # they expire anyway
-                client.close_many(episodes)
-        scores = [episode.score for episode in episodes if episode.score is not None]
-        print(f"iteration {iteration}: {len(scores)} episodes, mean reward {statistics.mean(scores or [0]):.3f}")
+        worlds = [pm.World(TASK, seed, split="train") for seed in seeds for _ in range(GROUP_SIZE)]
+        rollouts = roll_out(client, f"iteration {iteration}", worlds, tools)
         groups = [rollouts[start : start + GROUP_SIZE] for start in range(0, len(rollouts), GROUP_SIZE)]
         update([sample for group in groups for sample in with_advantages(group)])
+        if (iteration + 1) % VALIDATE_EVERY == 0:
+            roll_out(client, "validation", held_out, tools)
 
 
 if __name__ == "__main__":

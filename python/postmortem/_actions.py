@@ -9,8 +9,14 @@ from typing import Any, Literal, TypeAlias
 from postmortem.v1 import action_pb2
 from postmortem.v1.action_pb2 import ForensicAction, ForensicPivot, Remedy
 
-Action: TypeAlias = ForensicAction | str | Mapping[str, Any]
-"""A typed action, a model's raw JSON text, or a dict such as {"action": "Read", "path": "/etc/passwd"}."""
+Action: TypeAlias = ForensicAction | str | Mapping[str, Any] | None
+"""A typed action, a model's raw JSON text, or a dict such as {"action": "Read", "path": "/etc/passwd"}.
+
+None, which is OpenAI's content for an empty reply, counts as empty text.
+"""
+
+# A request may have 1 MiB, of which this leaves room for the episode's id.
+_MAX_TEXT_BYTES = (1 << 20) - 256
 
 IOCType: TypeAlias = Literal[
     "NETWORK_IP", "EVENT_TIMESTAMP", "PATH_TO_FILE", "COMMAND_STRING", "USER_ACCOUNT", "FILE_HASH", "DOMAIN_NAME"
@@ -81,14 +87,18 @@ def enum_value(enum: Any, name: str | None) -> Any:
 
 def fill_action(target: ForensicAction, action: Action) -> None:
     if isinstance(action, str):
-        try:
-            target.raw_json = action
-        except ValueError:
-            # Protobuf cannot carry a lone surrogate. As a JSON escape it arrives, and is charged.
-            target.raw_json = action.encode(errors="backslashreplace").decode()
+        target.raw_json = _sendable(action)
     elif isinstance(action, ForensicAction):
         target.CopyFrom(action)
     elif isinstance(action, Mapping):
-        target.raw_json = json.dumps(dict(action), default=operator.index)  # for numpy's integers
+        target.raw_json = _sendable(json.dumps(dict(action), default=operator.index))  # for numpy's integers
     else:
         raise TypeError(f"an action is a ForensicAction, a dict or JSON text, not {type(action).__name__}")
+
+
+def _sendable(text: str) -> str:
+    """Let any reply reach the server, which charges a step for a bad one and would refuse a request that is too large.
+
+    Protobuf cannot carry a lone surrogate, so that goes as a JSON escape.
+    """
+    return text.encode(errors="backslashreplace")[:_MAX_TEXT_BYTES].decode(errors="ignore")

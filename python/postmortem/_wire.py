@@ -167,6 +167,8 @@ def fill_reset(request: ResetRequest, world: World, request_id: str | None = Non
 
 
 def fill_step(request: StepRequest, episode: BaseEpisode, action: Action) -> StepRequest:
+    if action is None:
+        action = ""
     request.episode_id = episode.id
     fill_action(request.action, action)
     if episode._unanswered is None or episode._unanswered == action:

@@ -93,6 +93,7 @@ def test_typed_dict_and_text_actions_are_the_same(player):
     [
         ("I think I should read the log", "not valid JSON"),
         ("", "not valid JSON"),
+        (None, "not valid JSON"),
         ('{"action":"Search","query":"\ud800"}', "lone surrogate"),
         ({"action": "Search", "query": "\ud800"}, "lone surrogate"),
         ({"action": "Dance"}, "unknown action"),
@@ -104,6 +105,13 @@ def test_a_bad_action_is_a_charged_step(player, action, cause):
     result = player.reset().step(action)
     assert cause in result.error
     assert (result.reward, result.observation.remaining_budget) == (-0.05, 49)
+
+
+def test_an_empty_or_runaway_reply_is_a_charged_step_in_a_batch(player):
+    runaway = "é" * (1 << 20)
+    replies = [None, runaway, "x" + runaway, {"action": "Search", "query": runaway}]
+    results = player.step_many(player.reset_many([pm.World()] * len(replies)), replies)
+    assert [(result.step_count, result.error[:9]) for result in results] == [(1, "malformed")] * len(replies)
 
 
 def test_failures_carry_a_code_and_a_cause(player):

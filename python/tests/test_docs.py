@@ -114,7 +114,8 @@ def model_url(loop):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            choice = {"index": 0, "message": loop["guess"](request["messages"]), "finish_reason": "tool_calls"}
+            reply = loop["guess"](request["messages"])
+            choice = {"index": 0, "message": reply, "finish_reason": "tool_calls" if "tool_calls" in reply else "stop"}
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
@@ -161,6 +162,34 @@ def test_the_training_loop_takes_a_served_model(root, model_url):
     served = block_with("import openai", page).replace("http://127.0.0.1:8000/v1", model_url)
     program = block_with("def train(", page).replace("if __name__", served + "if __name__")
     assert "iteration 2: 32 episodes" in output_of(sys.executable, "-c", program)
+
+
+def test_the_training_loop_reads_replies_as_eval_does(loop, model_url, client, tmp_path):
+    job = "/hosts/ci-43/etc/cron.d/temp_ctl"
+    pivot = json.dumps({"artifact": job, "ioc": job, "type": "PATH_TO_FILE"})
+    case = {"pivots": json.dumps([pivot]), "remedies": json.dumps([{"do": "remove", "target": job}])}
+    call = {"id": "a", "type": "function", "function": {"name": "submit_case", "arguments": json.dumps(case)}}
+    look = json.dumps({"action": "Shell", "command": f"cat {job}"})
+    replies = [
+        {"content": "Let me think."},
+        {"content": f"<think>{look}"},
+        {"content": f'<think>{{"action": "SubmitCase"}}</think>Here {{it}} is:\n```json\n{look}\n```'},
+        {"content": None, "tool_calls": [call]},
+    ]
+    told = []
+
+    def model(messages):
+        told.append(messages[-1]["content"])
+        return {"role": "assistant"} | replies[sum(message["role"] == "assistant" for message in messages)]
+
+    loop["guess"] = loop["play"].__globals__["guess"] = model
+    rollout = loop["Rollout"](client.reset("breach_easy", 7))
+    loop["play"](client, [rollout], [])
+    flags = ["--policy=openai", f"--base-url={model_url}", "--model=m", "--task=breach_easy", "--seed=7", "--json"]
+    printed = output_of("postmortem", "eval", *flags, cwd=tmp_path, env=os.environ | {"OPENAI_API_KEY": "none"})
+
+    assert json.loads(printed)["tasks"][0]["mean"] == rollout.episode.score > 0
+    assert told[: len(replies)] == told[len(replies) :]
 
 
 def test_the_training_loop_survives_bad_replies_and_a_lost_episode(loop, client):

@@ -95,5 +95,5 @@ def test_a_failed_item_is_raised_by_its_position(server):
     with closing(ForensicsVectorEnv(300, address=server.address)) as envs:
         envs.reset(seed=0)
         with pytest.raises(pm.BatchError) as raised:
-            envs.step([pm.search("ssh")] * 299 + ["x" * (2 << 20)])
+            envs.step([pm.search("ssh")] * 299 + [pm.search("x" * (2 << 20))])
         assert list(raised.value.errors) == [299]
