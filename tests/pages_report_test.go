@@ -149,6 +149,20 @@ func TestAReportOfSeveralHostsNamesTheHostOnEveryRowAndDrawsTheHops(t *testing.T
 	b.look("report-hosts")
 }
 
+func TestAClearedHostThatTheIntruderCameFromIsMarked(t *testing.T) {
+	t.Parallel()
+	files := threeHosts()
+	files["web/var/log/auth.log"] = strings.ReplaceAll(files["web/var/log/auth.log"], "203.0.113.9", "10.0.0.3")
+	files["db/var/log/auth.log"] = strings.Replace(files["db/var/log/auth.log"], "198.51.100.1", "10.0.0.3", 1)
+	b := openTab(t)
+	b.showReport(analyzed(t, writeEvidence(t, files)))
+	assert.Equal(t, []string{"Compromised", "Compromised", "No evidence of compromise"}, b.textsUnder("Hosts", "td > .badge"))
+	b.sees("The intruder logged in to web from this host.", "From mail to web as bo", "The records of mail show no intruder.")
+	assert.Equal(t, []any{"mail to web: dashed", "web to db: solid"},
+		b.eval(`[...document.querySelectorAll(".hop-arrow")].map(arrow => arrow.title + ": " + getComputedStyle(arrow).borderLeftStyle)`))
+	b.look("report-origin")
+}
+
 const sigmaRules = `title: Accepted as ana
 author: A. Writer
 level: low

@@ -1,8 +1,10 @@
 package triage
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -30,4 +32,18 @@ func TestAnAssumptionIsSaidOnceWithItsHosts(t *testing.T) {
 	s["paris/etc/timezone"] = "Europe/Paris\n"
 	s.login("paris", 0, "ana", office, 0)
 	assert.Subset(t, hostsBySentence(), map[string]string{inUTC: "db, mail and web", separate: "db, mail and web"})
+}
+
+func TestASummaryDoesNotGrowWithTheHosts(t *testing.T) {
+	names := strings.Fields("ash birch cedar elm fir hazel larch oak pine yew")
+	s := newSite(names...)
+	s.guess("ash", 0, attacker)
+	for i := 1; i < 6; i++ {
+		s.login(names[i], time.Duration(i)*time.Minute, "root", fmt.Sprint("10.0.0.", i), time.Hour)
+	}
+	analysis, _ := s.examine(t)
+	assert.Contains(t, analysis.Summary, "Compromised: ash, birch, cedar and 3 more. An intruder got in at 2024-03-10 14:00:00 UTC, on ash.")
+	assert.Contains(t, analysis.Summary, "5 moves by SSH")
+	assert.Equal(t, 1, strings.Count(analysis.Summary, "14:00:00"))
+	assert.Less(t, len(analysis.Summary), 350, analysis.Summary)
 }

@@ -245,6 +245,18 @@ func TestWhereAnIntruderCameFrom(t *testing.T) {
 			require.Len(t, origins, 1)
 			assert.Equal(t, "web", origins[0].Host)
 			assert.Equal(t, c.want == finding.Compromised, analysis.FirstHost == "web")
+
+			isUnproven := c.want != finding.Compromised
+			assert.Equal(t, isUnproven, slices.Contains(stepsOf(analysis.Result), "examine web"))
+			assert.Equal(t, isUnproven, strings.Contains(analysis.Summary, "Also examine web"), analysis.Summary)
+			for _, name := range []string{"findings.json", "report.html", "vault/report.md"} {
+				assert.Equal(t, isUnproven, strings.Contains(string(analysis.files[name]), "The intruder logged in to db from this host"), name)
+			}
+			moves := slices.Concat(analysis.Hops, analysis.UnprovenHops)
+			require.Len(t, moves, 1)
+			assert.Equal(t, []string{"web", "db"}, []string{moves[0].From, moves[0].To})
+			assert.Equal(t, c.want == finding.NoEvidence, len(analysis.UnprovenHops) == 1)
+			assert.Contains(t, string(analysis.files["report.html"]), "<td>web</td><td>db</td>")
 		})
 	}
 }

@@ -31,6 +31,7 @@ type Outcome struct {
 
 	byRules []*judged
 	fleet   *fleet
+	origins []origin
 	words   wording
 	intel   *intel.Local
 	// claims counts the models' findings by what identifies them.

@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,7 +12,8 @@ import (
 
 const (
 	mostAddressesListed = 16
-	mostHopsTold        = 4
+	// A summary names this many hosts of a kind, and counts the rest.
+	mostHostsTold = 3
 )
 
 // concludeFleet gives each of several hosts its part in the intrusion, and returns the verdict on
@@ -48,6 +48,7 @@ func (o *Outcome) concludeFleet(all []*judged) (elsewhere finding.Verdict) {
 		}
 	}
 	o.listHops()
+	o.noteOrigins(all)
 	return verdictOf(others, coverage{seen: neededToClear})
 }
 
@@ -65,9 +66,7 @@ func (o *Outcome) listHops() {
 	hops := filter(o.fleet.hops, func(h *hop) bool { return h.trace.id != "" && h.trace.link != "" })
 	slices.SortStableFunc(hops, func(a, b *hop) int { return a.login.Start.Compare(b.login.Start) })
 	for _, h := range hops {
-		o.Hops = append(o.Hops, finding.Hop{
-			From: finding.Text(h.from.name), To: finding.Text(h.to.name), Account: o.words.text(h.login.User), Time: reportable(h.login.Start), Finding: h.trace.id,
-		})
+		o.Hops = append(o.Hops, h.asHop(o.words, h.trace))
 	}
 }
 
@@ -101,39 +100,41 @@ func (o *Outcome) hostOf(j *judged) string {
 	return ""
 }
 
-// tellSpread says where the intrusion began and how it moved.
-func (o *Outcome) tellSpread() (text string) {
-	if i := slices.IndexFunc(o.Hosts, func(h finding.Host) bool { return h.Name == o.FirstHost && h.TakenAt != nil }); i >= 0 {
-		first := o.Hosts[i]
-		text = fmt.Sprintf("The intruder is first seen on %s, at %s, coming from %s. ", first.Name, facts.Stamp(*first.TakenAt), cmp.Or(first.TakenFrom, "an unknown source"))
+// tellFirstSeen says where the intrusion began, unless the sentence on the way in does.
+func (o *Outcome) tellFirstSeen(entry *judged) string {
+	i := slices.IndexFunc(o.Hosts, func(h finding.Host) bool { return h.Name == o.FirstHost && h.TakenAt != nil })
+	isTold := entry != nil && !entry.At.IsZero() && o.hostOf(entry) == o.FirstHost
+	if i < 0 || isTold {
+		return ""
 	}
-	var moves []string
-	for _, h := range o.Hops {
-		if move := "from " + h.From + " to " + h.To; !slices.Contains(moves, move) {
-			moves = append(moves, move)
-		}
+	return fmt.Sprintf("The intruder is first seen on %s, at %s. ", o.FirstHost, facts.Stamp(*o.Hosts[i].TakenAt))
+}
+
+// tellMoves leaves several moves to the table of hops.
+func (o *Outcome) tellMoves() string {
+	switch len(o.Hops) {
+	case 0:
+		return ""
+	case 1:
+		return " The intruder moved by SSH from " + o.Hops[0].From + " to " + o.Hops[0].To + "."
 	}
-	if len(moves) > 0 {
-		text += "The intruder moved by SSH " + facts.Some(moves, mostHopsTold) + ". "
-	}
-	return text
+	return fmt.Sprintf(" The intruder made %d moves by SSH.", len(o.Hops))
 }
 
 // tellOthers points to the findings that no host's verdict accounts for.
 func (o *Outcome) tellOthers(serious []*judged) string {
 	others := filter(serious, o.fleet.isElsewhere)
-	if len(others) == 0 {
-		return ""
-	}
 	var addresses []string
 	for _, j := range others {
 		if j.Machine != "" && !slices.Contains(addresses, j.Machine) {
 			addresses = append(addresses, j.Machine)
 		}
 	}
-	text := " Network records gave " + facts.Count(len(others), "finding") + " that could not be tied to any host of the case"
-	if len(addresses) > 0 {
-		text += ", about " + facts.Some(addresses, 4)
+	switch {
+	case len(others) == 0:
+		return ""
+	case len(addresses) == 0:
+		return " Network records gave " + facts.Count(len(others), "finding") + " that could not be tied to any host of the case."
 	}
-	return text + "."
+	return " Network records point to " + facts.Some(addresses, mostHostsTold) + ", not tied to any host of the case."
 }

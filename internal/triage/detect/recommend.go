@@ -53,6 +53,7 @@ func (o *Outcome) recommend(all []*judged) {
 			p.collectMissing(o.Hosts[i], examined)
 		}
 	}
+	p.examineOrigins(o.origins)
 	p.collectUnread(o.Coverage)
 	o.Recommendations = p.inOrder(o.words)
 }

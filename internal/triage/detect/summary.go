@@ -15,7 +15,7 @@ import (
 func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string) {
 	switch o.Verdict {
 	case finding.Compromised:
-		text = tellIntrusion(filter(serious, func(j *judged) bool { return j.link != "" }))
+		text = o.tellIntrusion(filter(serious, func(j *judged) bool { return j.link != "" }))
 	case finding.Suspicious:
 		text = fmt.Sprintf("Nothing proves an intrusion, but someone must explain %s: %s", facts.Count(len(serious), "finding"), titles(serious[:min(len(serious), 3)]))
 	case finding.NoEvidence:
@@ -24,7 +24,7 @@ func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string)
 		text = "The rules found no sign of an intrusion, but too little could be read to rule one out."
 	}
 	if len(o.Hosts) > 1 {
-		text = o.verdictsByHost() + o.tellSpread() + text + o.tellOthers(serious)
+		text = o.verdictsByHost() + text + o.tellMoves() + o.tellOrigins() + o.tellOthers(serious)
 	}
 	if i := slices.IndexFunc(all, func(j *judged) bool { return j.rule.Name == "failed_logins" }); i >= 0 && o.Verdict != finding.Compromised {
 		text += " The logs show " + strings.Replace(all[i].Title, "At least", "at least", 1) + ", which is not a compromise."
@@ -49,8 +49,12 @@ func (o *Outcome) tellGaps() string {
 	return " Evidence may have been missed, because " + facts.Some(slices.Compact(paths), 2) + " could not be read in full."
 }
 
+// verdictsByHost names the cleared hosts only if there are no others, since every report lists the hosts.
 func (o *Outcome) verdictsByHost() (text string) {
 	for _, verdict := range []finding.Verdict{finding.Compromised, finding.Suspicious, finding.Insufficient, finding.NoEvidence} {
+		if verdict == finding.NoEvidence && text != "" {
+			break
+		}
 		var names []string
 		for i, host := range o.Hosts {
 			if host.Verdict == verdict && !o.isLeftOut(i) {
@@ -58,7 +62,7 @@ func (o *Outcome) verdictsByHost() (text string) {
 			}
 		}
 		if words := strings.ReplaceAll(string(verdict), "_", " "); len(names) > 0 {
-			text += strings.ToUpper(words[:1]) + words[1:] + ": " + facts.Some(names, 8) + ". "
+			text += strings.ToUpper(words[:1]) + words[1:] + ": " + facts.Some(names, mostHostsTold) + ". "
 		}
 	}
 	var guests []string
@@ -68,7 +72,7 @@ func (o *Outcome) verdictsByHost() (text string) {
 		}
 	}
 	if len(guests) > 0 {
-		text += "Containers with no findings and no login log: " + facts.Some(guests, 8) + ". "
+		text += "Containers with no findings and no login log: " + facts.Some(guests, mostHostsTold) + ". "
 	}
 	return text
 }
@@ -78,19 +82,30 @@ var stagesInWords = map[finding.Stage]string{
 	finding.Escalation: "privilege escalation", finding.Credentials: "credential theft", finding.Lateral: "lateral movement", finding.Control: "remote control",
 }
 
-func tellIntrusion(chain []*judged) string {
+func (o *Outcome) tellIntrusion(chain []*judged) string {
+	if len(o.Hosts) > 1 {
+		return o.tellFirstSeen(wayIn(chain)) + o.tellWayIn(chain)
+	}
+	return o.tellWayIn(chain) + tellStages(chain)
+}
+
+func (o *Outcome) tellWayIn(chain []*judged) string {
 	gravest := slices.MaxFunc(chain, func(a, b *judged) int {
 		return cmp.Or(a.severity.Rank()-b.severity.Rank(), int(a.Weight-b.Weight))
 	})
-	var text string
-	switch entry := wayIn(chain); {
+	entry := wayIn(chain)
+	switch {
 	case entry == nil:
-		text = "The evidence does not show how the intruder got in. The most serious finding: " + gravest.Title + "."
+		return "The evidence does not show how the intruder got in. The most serious finding: " + gravest.Title + "."
 	case entry.At.IsZero():
-		text = entry.Title + "."
-	default:
-		text = "An intruder got in at " + facts.Stamp(entry.At) + ". " + entry.Title + "."
+		return entry.Title + "."
+	case o.hostOf(entry) == "" || o.fleet.isElsewhere(entry):
+		return "An intruder got in at " + facts.Stamp(entry.At) + ". " + entry.Title + "."
 	}
+	return "An intruder got in at " + facts.Stamp(entry.At) + ", on " + o.hostOf(entry) + ". " + entry.Title + "."
+}
+
+func tellStages(chain []*judged) (text string) {
 	var stages []string
 	for _, stage := range finding.Stages[1:] {
 		if slices.ContainsFunc(chain, inStage(stage)) {

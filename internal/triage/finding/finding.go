@@ -24,6 +24,8 @@ type Result struct {
 	// FirstHost is the first of several that the intruder is seen on, and Hops their moves between them, in time order.
 	FirstHost string `json:"first_host,omitempty"`
 	Hops      []Hop  `json:"hops,omitempty"`
+	// UnprovenHops are the intruder's other logins from hosts of the case, whose own records show no intruder.
+	UnprovenHops []Hop `json:"unproven_hops,omitempty"`
 	// Findings are sorted by falling severity, then by time.
 	Findings []Finding `json:"findings"`
 	// Chain tells the intrusion in time order, with undated steps last. It is empty if none was found.

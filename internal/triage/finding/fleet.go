@@ -14,6 +14,8 @@ type Place struct {
 	TakenAt *time.Time `json:"taken_at,omitempty"`
 	// TakenFrom is the host of the case, or else the address, that this step came from.
 	TakenFrom string `json:"taken_from,omitempty"`
+	// Note says what the host's verdict leaves out, such as that an intruder's login came from it.
+	Note string `json:"note,omitempty"`
 }
 
 // Hop is the intruder's first login to an account of one host from another.

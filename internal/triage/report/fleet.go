@@ -29,6 +29,17 @@ func (v *view) Taken() []finding.Host {
 	return taken
 }
 
+type hopList struct {
+	Title string
+	Hops  []finding.Hop
+}
+
+// HopLists keeps the unproven hops apart from the others.
+func (v *view) HopLists() []hopList {
+	lists := []hopList{{"SSH hops", v.Hops}, {"The intruder’s logins from hosts whose own records show no intruder", v.UnprovenHops}}
+	return where(lists, func(list hopList) bool { return len(list.Hops) > 0 })
+}
+
 // HostsOf names the hosts of some findings, if the case has several.
 func (v *view) HostsOf(ids []string) (hosts []string) {
 	if len(v.Hosts) < 2 {

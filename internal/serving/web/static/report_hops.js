@@ -58,9 +58,9 @@ function box(name, host, arrivals, place) {
 }
 
 /** @type {(arrow: HopArrow, lane: number) => HTMLElement} */
-const line = ({ from, to, start, end }, lane) =>
+const line = ({ from, to, start, end, unproven }, lane) =>
   h("div", {
-    class: end > start ? "hop-arrow down" : "hop-arrow up",
+    class: `hop-arrow ${end > start ? "down" : "up"}${unproven ? " unproven" : ""}`,
     title: `${from} to ${to}`,
     "--top": Math.min(start, end),
     "--bottom": Math.max(start, end),
@@ -72,9 +72,10 @@ export function hopMap(hosts, hops) {
   /** @type {Move[]} */
   const moves = [...waysIn(hosts, hops), ...hops];
   const names = [...new Set(moves.flatMap((move) => [move.from, move.to]))];
-  const arrows = moves.map(({ from, to }) => ({
+  const arrows = moves.map(({ from, to, unproven }) => ({
     from,
     to,
+    unproven,
     start: departureLine(names.indexOf(from)),
     end: arrivalLine(names.indexOf(to)),
   }));

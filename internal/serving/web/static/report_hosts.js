@@ -28,7 +28,9 @@ const firstSeen = (host) => host.taken_at && ["Intruder first seen ", h("time", 
 
 /** @type {(view: ReportView) => Child} */
 function moves({ result, findings }) {
-  const hops = result.hops ?? [];
+  const unproven = (result.unproven_hops ?? []).map((hop) => ({ ...hop, unproven: true }));
+  /** @type {Hop[]} */
+  const hops = [...result.hops ?? [], ...unproven].sort((a, b) => (a.time ?? "").localeCompare(b.time ?? ""));
   if (hops.length === 0) {
     return result.verdict === "compromised" && note("No move from one host to another was found. Only moves by SSH are followed.");
   }
@@ -37,12 +39,21 @@ function moves({ result, findings }) {
     h("h3", {}, "From host to host"),
     note(
       "An arrow between two hosts is a move by SSH, and the table below lists each one. The intruder may have been there before the records begin.",
+      unproven.length > 0 && " A dashed arrow is the intruder's login from a host whose own records show no intruder.",
     ),
     hopMap(result.hosts, hops),
     listing(numbered, ["#Hop", "Time (UTC)", "Move", "Finding"], (hop) => [
       hop.number,
       h("time", {}, when(hop.time)),
-      ["From ", hostName(hop.from), " to ", hostName(hop.to), " as ", h("code", {}, hop.account)],
+      [
+        "From ",
+        hostName(hop.from),
+        " to ",
+        hostName(hop.to),
+        " as ",
+        h("code", {}, hop.account),
+        hop.unproven && h("small", "block", `The records of ${hop.from} show no intruder.`),
+      ],
       findings.links([hop.finding]),
     ]),
   ];
@@ -55,7 +66,7 @@ export function hosts(view) {
     "Hosts",
     listing(listed, ["Host", "Verdict", "Details"], (host) => [
       hostName(host.name),
-      verdictOf(host),
+      [verdictOf(host), host.note && h("small", "block host-note", host.note)],
       [firstSeen(host), host.taken_from && ", coming from " + host.taken_from, h("small", "block", facts(host))],
     ]),
     moves(view),

@@ -71,6 +71,7 @@ interface CaseHost {
   addresses?: string[];
   taken_at?: string;
   taken_from?: string;
+  note?: string;
 }
 
 /** A hop, or the way in from outside the case. */
@@ -79,6 +80,8 @@ interface Move {
   to: string;
   time: string | null;
   account?: string;
+  /** Set by the page, if the first host's own records show no intruder. */
+  unproven?: boolean;
 }
 
 interface Hop extends Move {
@@ -91,6 +94,7 @@ interface HopArrow {
   to: string;
   start: number;
   end: number;
+  unproven?: boolean;
 }
 
 interface Recommendation extends Record<"action" | "host" | "target" | "target_type" | "reason", string> {
@@ -138,6 +142,7 @@ interface CaseResult {
   secrets_shown: boolean;
   hosts: CaseHost[];
   hops?: Hop[];
+  unproven_hops?: Hop[];
   findings: Finding[];
   chain: { finding: string; link: string }[];
   recommendations?: Recommendation[];
