@@ -296,4 +296,31 @@ func TestDismissingAWholeChainCreditsEachEntry(t *testing.T) {
 		assert.True(t, entry.Matched)
 		assert.Len(t, entry.Suppressed, 1)
 	}
+
+	assert.NotContains(t, got.Summary, "found no sign")
+	assert.Contains(t, got.Summary, fmt.Sprintf("removed or lowered %d findings. Without that, the verdict is: compromised.", len(plain.Findings)))
+	assert.Equal(t, got.Summary, got.Answers["compromised"].Detail)
+	for key, before := range plain.Answers {
+		now := got.Answers[key]
+		isAffected := len(before.Findings) > 0 || before.Answer != now.Answer
+		assert.Equal(t, isAffected, strings.Contains(now.Detail, "the analyst") || strings.Contains(now.Detail, "The analyst"), "%s: %s", key, now.Detail)
+		assert.False(t, isAffected && strings.Contains(now.Detail, "found no sign"), key)
+	}
+	assert.Contains(t, got.Answers["how_compromised"].Detail, "Without them, the answer is: yes.")
+}
+
+func TestADismissalThatLeavesTheVerdictIsToldWhereItBears(t *testing.T) {
+	c := hostWith(t, "-- both /etc/cron.d/backup at=14:10 --\n0 1 * * * root /usr/bin/true\n", "intruder")
+	plain := analyze(t, c)
+	got := knowing(t, c, "dismissed: [{fingerprint: "+ofRule(plain.Result, "cron_job")[0].Fingerprint+", reason: ours}]")
+	require.Equal(t, finding.Compromised, got.Verdict)
+	const caveat = "The analyst's dismissals or known-good entries removed or lowered 1 finding"
+	assert.Contains(t, got.Summary, caveat)
+	assert.Contains(t, got.Answers["persistence_established"].Detail, caveat)
+	assert.Equal(t, plain.Answers["how_compromised"].Detail, got.Answers["how_compromised"].Detail)
+
+	idle := knowing(t, c, "paths: [{path: /srv/idle, reason: retired}]")
+	assert.Equal(t, plain.Summary, idle.Summary)
+	assert.Equal(t, plain.Answers, idle.Answers)
+	assert.Equal(t, plain.Recommendations, idle.Recommendations)
 }

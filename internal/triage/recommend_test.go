@@ -83,6 +83,9 @@ func checkRecommendations(t *testing.T, result *finding.Result) {
 		assert.GreaterOrEqual(t, place, last, "%+v is out of order", r)
 		last = place
 		assert.True(t, r.Target != "" && r.Reason != "" && r.TargetType != "", "%+v is incomplete", r)
+		if r.TargetType == finding.OfOther && r.Action != finding.Check {
+			assert.NotContains(t, r.Target, "the host", "a host's name may follow it")
+		}
 		assert.True(t, len(r.Findings) > 0 || r.Action == finding.Collect, "%+v has no finding", r)
 		for _, id := range r.Findings {
 			assert.True(t, ids[id], "%+v names an unknown finding", r)

@@ -115,6 +115,7 @@ func (o *Outcome) conclude(all []*judged) {
 			bearing = nil
 		}
 		answer := q.answer(bearing, o.Verdict, seen)
+		answer.Detail = o.setAside.qualify(asked.Key, answer)
 		answer.Number, answer.Question, answer.Detail = i+1, asked.Text, o.words.text(answer.Detail)
 		answer.Needs = q.needs.Names()
 		o.Answers[asked.Key] = answer

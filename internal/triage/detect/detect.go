@@ -29,11 +29,12 @@ type Outcome struct {
 	*finding.Result
 	Examined []ExaminedHost
 
-	byRules []*judged
-	fleet   *fleet
-	origins []origin
-	words   wording
-	intel   *intel.Local
+	byRules  []*judged
+	fleet    *fleet
+	origins  []origin
+	setAside setAside
+	words    wording
+	intel    *intel.Local
 	// claims counts the models' findings by what identifies them.
 	claims map[string]int
 }

@@ -15,11 +15,13 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/intel"
 )
 
-const allSecrets = "every secret on the host"
+// A phrase for a target must read well before "on" and a host's name.
+const allSecrets = "every stored secret"
 
 // closeFootholds adds what one of the intruder's traces calls for. It goes by what the trace holds, and never by its rule.
 func (p *plan) closeFootholds(j *judged) {
 	p.cutConnections(j)
+	p.examineOtherMachine(j)
 	p.stopProcess(j)
 	p.closeAccounts(j)
 	p.closeFiles(j)
@@ -39,12 +41,12 @@ var byTechnique = []struct {
 }{
 	{[]string{"T1110"}, finding.Patch, "logins by password", "A password was guessed. Allow SSH logins by key only, and limit which networks can reach the service."},
 	{[]string{"T1068"}, finding.Patch, "the flaw that gave root", "An account became root by exploiting a program or the kernel. Install the security updates, and restart."},
-	{[]string{"T1611"}, finding.Patch, "the container's access to the host", "Take away its privileges and its mounts of the host's folders and of Docker's socket."},
+	{[]string{"T1611"}, finding.Patch, "the container's privileges", "Take away its privileges and its mounts of the host's folders and of Docker's socket."},
 	{[]string{"T1195"}, finding.Patch, "the malicious dependency", "Pin a clean version, and rebuild whatever was built with it."},
-	{[]string{"T1040", "T1556"}, finding.Rotate, "passwords used on the host", "The intruder could capture them as they were used."},
+	{[]string{"T1040", "T1556"}, finding.Rotate, "every password that was used", "The intruder could capture them as they were used."},
 	{[]string{"T1552"}, finding.Rotate, allSecrets, "The intruder looked for passwords and keys. Replace those that they could read."},
 	{[]string{"T1486", "T1490", "T1485"}, finding.Restore, "the lost data", "Disconnect the backups from the host, and check that they restore. Keep any encrypted files and ransom note."},
-	{[]string{"T1685", "T1686", "T1690", "T1070.003"}, finding.Restore, "logging and defences", "The intruder weakened them. Turn them back on, and fill the gaps from logs kept elsewhere."},
+	{[]string{"T1685", "T1686", "T1690", "T1070.003"}, finding.Restore, "logging and defences", "The intruder weakened them, or erased records. Turn back on whatever is off, and fill the gaps from logs kept elsewhere."},
 	{[]string{"T1048", "T1567", "T1560", "T1074", "T1005"}, finding.Examine, "what data was taken", "Data was gathered or sent. Establish which, and ask counsel whether anyone must be told."},
 }
 
@@ -57,8 +59,12 @@ func (p *plan) cutConnections(j *judged) {
 			continue
 		}
 		step := finding.Recommendation{Action: finding.Examine, Target: ioc.Value, TargetType: kind}
-		switch {
-		case isLocal(ioc.Value) || p.values.isOwn(ioc.Value):
+		switch network := j.networkAt(ioc.Value); {
+		case isLocal(ioc.Value):
+			continue
+		case network != "":
+			step = networkStep(j, network)
+		case p.values.isOwn(ioc.Value):
 			continue
 		case j.Stage == finding.Lateral:
 			step.Reason = "The intruder tried to reach it. Collect evidence from it."
@@ -80,6 +86,24 @@ func (p *plan) cutConnections(j *judged) {
 			step.Action, step.Reason = finding.Block, "The intruder used it. Block it, and search your network's logs for other hosts that talked to it."
 		}
 		p.add(step, j)
+	}
+}
+
+func networkStep(j *judged, network string) finding.Recommendation {
+	step := finding.Recommendation{Action: finding.Check, Target: "the network " + network, TargetType: finding.OfOther}
+	step.Reason = "A command of the intruder names this whole network. Find out whose it is before you block it."
+	if j.Stage == finding.Lateral {
+		step.Action = finding.Examine
+		step.Reason = "The intruder probed it. Search the logs of its machines for connections from " + cmp.Or(j.host.Label(), "the host") + "."
+	}
+	return step
+}
+
+// examineOtherMachine names the machine that a sensor's or a relay's record is about.
+func (p *plan) examineOtherMachine(j *judged) {
+	if p.fleet.isElsewhere(j) && isRemoteAddress(j.Machine) && !intel.Outside(j.Machine) {
+		const reason = "Network records tie this inside address to the intruder. Find the machine that had it, and collect evidence from it."
+		p.add(finding.Recommendation{Action: finding.Examine, Target: j.Machine, TargetType: finding.OfAddress, Reason: reason}, j)
 	}
 }
 

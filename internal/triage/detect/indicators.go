@@ -170,7 +170,7 @@ func (v *valueFilter) worthHunting(j *judged, iocs []finding.IOC) (kept []findin
 		keep := false
 		switch ioc.Type {
 		case finding.Address, finding.Domain:
-			keep = v.isForeign(j, ioc)
+			keep = v.isForeign(j, ioc) && j.networkAt(ioc.Value) == ""
 		case finding.Path:
 			keep = roles[ioc.Value] == planted
 		case finding.Hash:

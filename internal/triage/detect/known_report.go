@@ -49,17 +49,9 @@ func RunKnowing(ctx context.Context, set *evidence.Set, options Options, good Kn
 		}
 	}
 	with.Known = k.compare(with, without)
-	with.Summary += with.tellKnown()
+	with.noteSetAside(without)
 	with.Assumptions = append(with.Assumptions, k.assumptions(with.Known)...)
 	return with, nil
-}
-
-// tellKnown keeps a summary that is read by itself from passing for the rules' own verdict.
-func (o *Outcome) tellKnown() string {
-	if o.Known == nil || o.Known.VerdictWithout == o.Verdict {
-		return ""
-	}
-	return " This verdict depends on what the analyst dismissed or listed as known to be good."
 }
 
 func (k *knowledge) compare(with, without *Outcome) *finding.Known {

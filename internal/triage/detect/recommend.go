@@ -19,6 +19,9 @@ type plan struct {
 	// hostOf gives the host that each finding names, by its id.
 	hostOf map[string]string
 	values *valueFilter
+	fleet  *fleet
+	// noWayIn is the clause for an unknown way in.
+	noWayIn string
 	// hasFlawedPage is set for the hosts on which a page has been named as the way in.
 	hasFlawedPage map[*facts.Host]bool
 }
@@ -30,7 +33,7 @@ type stepKey struct {
 
 // recommend lists what to do, from the findings as they now stand.
 func (o *Outcome) recommend(all []*judged) {
-	p := &plan{index: map[stepKey]int{}, hostOf: map[string]string{}, values: newValueFilter(o, all), hasFlawedPage: map[*facts.Host]bool{}}
+	p := &plan{index: map[stepKey]int{}, hostOf: map[string]string{}, values: newValueFilter(o, all), fleet: o.fleet, noWayIn: o.tellNoWayIn(), hasFlawedPage: map[*facts.Host]bool{}}
 	for _, f := range o.Findings {
 		p.hostOf[f.ID] = f.Host
 	}
@@ -38,7 +41,7 @@ func (o *Outcome) recommend(all []*judged) {
 	slices.SortStableFunc(all, byTime)
 	for i, examined := range o.Examined {
 		own := filter(all, func(j *judged) bool { return j.host == examined.Host })
-		p.addForHost(o.Hosts[i], own)
+		p.addForHost(o.Hosts[i], filter(own, func(j *judged) bool { return !o.fleet.isElsewhere(j) }))
 		for _, j := range own {
 			switch {
 			case j.isFirm():
@@ -49,7 +52,7 @@ func (o *Outcome) recommend(all []*judged) {
 				p.check(j)
 			}
 		}
-		if !o.isLeftOut(i) {
+		if !o.isLeftOut(i) && !o.Hosts[i].Sensor {
 			p.collectMissing(o.Hosts[i], examined)
 		}
 	}
@@ -80,7 +83,15 @@ func (p *plan) add(step finding.Recommendation, behind ...*judged) {
 
 // advise adds a step on the host of the trace behind it.
 func (p *plan) advise(j *judged, action finding.Action, kind finding.TargetType, target, reason string) {
-	p.add(finding.Recommendation{Action: action, Host: p.hostOf[j.id], Target: target, TargetType: kind, Reason: reason}, j)
+	step := finding.Recommendation{Action: action, Host: p.hostOf[j.id], Target: target, TargetType: kind, Reason: reason}
+	// A sensor or a relay only saw it, so there is nothing to do there.
+	if p.fleet.isElsewhere(j) {
+		step.Host = ""
+		if kind == finding.OfOther && j.Machine != "" && !finding.Mentions(target, j.Machine) {
+			step.Target += " on " + j.Machine
+		}
+	}
+	p.add(step, j)
 }
 
 // has reports whether a step is listed already, on the host of a trace.
@@ -114,7 +125,7 @@ func (p *plan) addForHost(host finding.Host, own []*judged) {
 		p.add(finding.Recommendation{Action: finding.Rotate, Host: host.Name, Target: allSecrets, TargetType: finding.OfOther, Reason: reason}, asRoot...)
 	}
 	if wayIn(filter(own, (*judged).inChain)) == nil {
-		reason := "The evidence does not show how the intruder got in, so that way may still be open. Look in older logs, and in those kept elsewhere."
+		reason := p.noWayIn + ", so that way may still be open. Look in older logs, and in those kept elsewhere."
 		p.add(finding.Recommendation{Action: finding.Examine, Host: host.Name, Target: "the way in", TargetType: finding.OfOther, Reason: reason}, grave[:min(len(grave), 1)]...)
 	}
 }
@@ -191,7 +202,8 @@ func (p *plan) collectMissing(host finding.Host, examined ExaminedHost) {
 	}
 	for kind := range (artifact.AllKinds &^ examined.Seen).Each() {
 		if reason := places[kind]; reason != "" {
-			p.add(finding.Recommendation{Action: finding.Collect, Host: host.Name, Target: kindsInWords[kind], TargetType: finding.OfOther, Reason: reason})
+			target := strings.Replace(kindsInWords[kind], "the host's", "the system's", 1) // a host's name may follow
+			p.add(finding.Recommendation{Action: finding.Collect, Host: host.Name, Target: target, TargetType: finding.OfOther, Reason: reason})
 		}
 	}
 }

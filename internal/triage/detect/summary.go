@@ -13,16 +13,21 @@ import (
 )
 
 func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string) {
+	noSign := "The rules found no sign of an intrusion"
+	if len(o.setAside.traces) > 0 {
+		noSign = "No sign of an intrusion remains"
+	}
 	switch o.Verdict {
 	case finding.Compromised:
 		text = o.tellIntrusion(filter(serious, func(j *judged) bool { return j.link != "" }))
 	case finding.Suspicious:
 		text = fmt.Sprintf("Nothing proves an intrusion, but someone must explain %s: %s", facts.Count(len(serious), "finding"), titles(serious[:min(len(serious), 3)]))
 	case finding.NoEvidence:
-		text = "The rules found no sign of an intrusion in what was read."
+		text = noSign + " in what was read."
 	case finding.Insufficient:
-		text = "The rules found no sign of an intrusion, but too little could be read to rule one out."
+		text = noSign + ", but too little could be read to rule one out."
 	}
+	text += o.tellKnown()
 	if len(o.Hosts) > 1 {
 		text = o.verdictsByHost() + text + o.tellMoves() + o.tellOrigins() + o.tellOthers(serious)
 	}
@@ -33,7 +38,7 @@ func (o *Outcome) summarise(all, serious []*judged, seen coverage) (text string)
 	if missing := seen.lacks(artifact.AllKinds&^artifact.Requests | seen.gaps); len(missing) > 0 {
 		text += " Missing or incomplete in the evidence: " + facts.Some(missing, 5) + "."
 	}
-	return text + o.tellKnown()
+	return text
 }
 
 func (o *Outcome) tellGaps() string {
@@ -96,7 +101,7 @@ func (o *Outcome) tellWayIn(chain []*judged) string {
 	entry := wayIn(chain)
 	switch {
 	case entry == nil:
-		return "The evidence does not show how the intruder got in. The most serious finding: " + gravest.Title + "."
+		return o.tellNoWayIn() + ". The most serious finding: " + gravest.Title + "."
 	case entry.At.IsZero():
 		return entry.Title + "."
 	case o.hostOf(entry) == "" || o.fleet.isElsewhere(entry):
