@@ -375,7 +375,7 @@ func TestCtrlCLeavesAPartialReport(t *testing.T) {
 		require.Error(t, cmd.Wait())
 		assert.Equal(t, 3, cmd.ProcessState.ExitCode())
 		result := c.verified()
-		assert.Equal(t, "The run was interrupted.", result.Partial)
+		assert.Equal(t, "The analysis was stopped before it finished.", result.Partial)
 		assert.Equal(t, finding.Unverified, byModels(result)[trueTitle].Confidence)
 	})
 }

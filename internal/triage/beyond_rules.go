@@ -39,7 +39,7 @@ func (o *opened) goBeyondRules(ctx context.Context, w *workspace, guard *tools.G
 	if o.Models != nil {
 		err = o.useModels(ctx, w, agents.Case{Outcome: o.outcome, Guard: guard, Log: log, Context: finding.Text(o.Context), Enrich: enrich})
 	} else if enrich(ctx); ctx.Err() != nil {
-		o.outcome.Partial = strings.TrimSpace(o.outcome.Partial + " The run was interrupted.")
+		o.outcome.Partial = strings.TrimSpace(o.outcome.Partial + " " + finding.Stopped)
 	}
 	if online == nil || err != nil {
 		return err

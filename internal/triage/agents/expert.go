@@ -39,7 +39,7 @@ func (in *investigation) consultExpert(ctx context.Context) {
 		"analysts_context": in.Context, "specialists": in.Specialties(), "findings": findings, "indicators": first(in.Indicators, 100), "answers": in.Answers,
 	})
 	if err != nil {
-		in.trouble(ctx, "The expert did not review the findings", err)
+		in.fail(ctx, "the expert", "did not review the findings", err)
 		return
 	}
 	for i, f := range in.found {

@@ -197,7 +197,7 @@ func shorten(text string, limit int) string {
 
 func cause(err error) string {
 	if errors.Is(err, context.Canceled) {
-		return "it was interrupted"
+		return "it was stopped"
 	}
 	// A model that refuses may quote the evidence.
 	return finding.Mask(finding.Text(err.Error()))

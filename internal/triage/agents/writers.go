@@ -52,7 +52,7 @@ func (in *investigation) write(ctx context.Context) {
 			Narrative []finding.Passage `json:"narrative"`
 		}](ctx, in.sharedState, persona, in.Prompts.join("persona", "passages"), facts)
 		if err != nil {
-			in.trouble(ctx, "The persona builder did not finish", err)
+			in.fail(ctx, "the persona builder", "did not finish", err)
 		}
 		all = slices.Concat(drafts(persona, "a profile of the attacker", said.Profile, &in.models.Profile), drafts(persona, "the story of the intrusion", said.Narrative, &in.models.Narrative))
 	}
@@ -61,7 +61,7 @@ func (in *investigation) write(ctx context.Context) {
 		Recommendations []finding.Passage          `json:"recommendations"`
 	}](ctx, in.sharedState, reporter, in.Prompts.join("reporter", "passages"), facts)
 	if err != nil {
-		in.trouble(ctx, "The reporter did not finish", err)
+		in.fail(ctx, "the reporter", "did not finish", err)
 	}
 	all, in.models.Answers = append(all, drafts(reporter, "a recommendation", said.Recommendations, &in.models.Recommendations)...), map[string]finding.Passage{}
 	for _, question := range finding.Questions {
@@ -71,7 +71,8 @@ func (in *investigation) write(ctx context.Context) {
 		}
 	}
 	if err := in.auditPassages(ctx, all, in.Findings); err != nil {
-		in.trouble(ctx, "The models' prose was left out, because the auditor did not judge it", err)
+		in.fail(ctx, "the auditor", "did not judge the models' prose", err)
+		in.troubles = append(in.troubles, "The models' prose was left out.")
 	}
 	for _, d := range all {
 		if d.reason != "" {

@@ -47,7 +47,7 @@ func (s *Set) Recheck() (changes []string) {
 	changes = make([]string, len(files))
 	sideBySide(files, func(i int, file *File) { changes[i] = file.change() })
 	if s.ctx.Err() != nil {
-		return []string{"the evidence was not all checked again, since the run was interrupted"}
+		return []string{"the evidence was not all checked again, since the analysis was stopped"}
 	}
 	return slices.DeleteFunc(changes, func(change string) bool { return change == "" })
 }

@@ -42,6 +42,8 @@ type Result struct {
 	// Assumptions are sentences on zones, years, file times and limits that were reached.
 	Assumptions []string   `json:"assumptions"`
 	Coverage    []Coverage `json:"coverage"`
+	// EvidenceChanges is set if a server's case was analysed again, and its evidence had changed since the previous report.
+	EvidenceChanges string `json:"evidence_changes,omitempty"`
 	// Known is set if the analyst gave a known-good file or a baseline.
 	Known *Known `json:"known,omitempty"`
 	// Sigma is set if the analyst gave Sigma rules.
@@ -51,6 +53,9 @@ type Result struct {
 	// SecretsShown is set when recovered passwords and keys were left unmasked.
 	SecretsShown bool `json:"secrets_shown"`
 }
+
+// Stopped is why a result is partial if its run was cancelled, ran out of time or lost its server.
+const Stopped = "The analysis was stopped before it finished."
 
 // Verdict is the answer for the case as a whole.
 type Verdict string

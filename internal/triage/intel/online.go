@@ -161,7 +161,7 @@ func (a *account) ask(ctx context.Context, client *http.Client, ioc finding.IOC)
 	case a.sent >= minutesPerRun*a.PerMinute:
 		return said, errEnough
 	case a.limiter.Wait(ctx) != nil:
-		return said, errors.New("the run was interrupted")
+		return said, errors.New("the analysis was stopped")
 	}
 	a.sent++
 	if said, err = a.exchange(ctx, client, ioc); err == nil {
