@@ -50,6 +50,7 @@ func RunKnowing(ctx context.Context, set *evidence.Set, options Options, good Kn
 	}
 	with.Known = k.compare(with, without)
 	with.noteSetAside(without)
+	explainUncovered(with, without)
 	with.Assumptions = append(with.Assumptions, k.assumptions(with.Known)...)
 	return with, nil
 }
