@@ -51,7 +51,8 @@ type Case struct {
 	Context  string
 	Services []intel.Service
 	Obsidian *obsidian.Vault
-	// KeepEarlier spares the workspace's result from being replaced by one whose models were cut off or never answered.
+	// KeepEarlier spares the workspace's result from being replaced by one whose models were cut off or never answered,
+	// or that finds none of its evidence.
 	KeepEarlier bool
 	// AuditNotes go into the audit log before the evidence is examined.
 	AuditNotes []AuditNote
@@ -265,6 +266,11 @@ func (o *opened) investigate(ctx context.Context, w *workspace, log *tools.Log) 
 	}
 	if err := cmp.Or(o.refusal(), logFindings(log, o.outcome.Findings)); err != nil {
 		return nil, err
+	}
+	if o.KeepEarlier {
+		if err := o.checkEarlierEvidence(w); err != nil {
+			return nil, err
+		}
 	}
 	if o.Models != nil || len(o.Services) > 0 {
 		if !o.keepReading() {

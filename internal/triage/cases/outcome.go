@@ -25,12 +25,15 @@ type Outcome struct {
 	Partial string `json:"partial"`
 	// Unmatched has the fingerprints of the dismissals that fitted no finding.
 	Unmatched []string `json:"unmatched_dismissals"`
+	// EvidenceChanged is set if the evidence differs from the previous report's.
+	EvidenceChanged bool `json:"evidence_changed"`
 	// InObsidian is known only after the report is in place.
 	InObsidian bool `json:"-"`
 }
 
 func outcomeOf(result *finding.Result) *Outcome {
 	outcome := &Outcome{Verdict: string(result.Verdict), Findings: len(result.Findings), Partial: result.Partial}
+	outcome.EvidenceChanged = result.EvidenceChanges != ""
 	for _, f := range result.Findings {
 		if f.Confidence == finding.Shown {
 			outcome.HighConfidence++
@@ -64,6 +67,7 @@ func (job Job) encodeOutcome(result *finding.Result) (name string, content []byt
 func (r *record) setReport(outcome *Outcome, decisions int) {
 	r.Verdict, r.VerdictWithout = outcome.Verdict, outcome.VerdictWithout
 	r.Findings, r.HighConfidence = outcome.Findings, outcome.HighConfidence
+	r.EvidenceChanged = outcome.EvidenceChanged
 	r.ReportAttempt, r.InObsidian = r.Attempts, outcome.InObsidian
 	r.ReportSettings, r.ReportDecisions, r.Unmatched = r.settingsInEffect(), decisions, outcome.Unmatched
 }

@@ -69,6 +69,8 @@ type record struct {
 	ReportDecisions int      `json:"report_decisions"`
 	// VerdictWithout is its verdict without its dismissals, if it had any.
 	VerdictWithout string `json:"verdict_without_dismissals"`
+	// EvidenceChanged is set if its evidence differed from the previous report's.
+	EvidenceChanged bool `json:"evidence_changed"`
 	// Unmatched has the fingerprints of its dismissals that fitted no finding.
 	Unmatched []string `json:"unmatched_dismissals"`
 
@@ -195,6 +197,7 @@ func (r *record) proto() *pb.Case {
 	if r.hasReport() {
 		c.Files, c.ReportSettings = downloads, r.ReportSettings.proto()
 		c.VerdictWithoutDismissals = r.VerdictWithout
+		c.EvidenceChanged = r.EvidenceChanged
 	}
 	r.describeDismissals(c)
 	return c

@@ -83,8 +83,11 @@ type Case struct {
 	// What the report's verdict would be without the dismissals that it reflects; empty
 	// if it reflects none.
 	VerdictWithoutDismissals string `protobuf:"bytes,28,opt,name=verdict_without_dismissals,json=verdictWithoutDismissals,proto3" json:"verdict_without_dismissals,omitempty"`
-	unknownFields            protoimpl.UnknownFields
-	sizeCache                protoimpl.SizeCache
+	// The report was made from other evidence than the report that it replaced.
+	// evidence_changes in findings.json says what differs.
+	EvidenceChanged bool `protobuf:"varint,29,opt,name=evidence_changed,json=evidenceChanged,proto3" json:"evidence_changed,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Case) Reset() {
@@ -311,6 +314,13 @@ func (x *Case) GetVerdictWithoutDismissals() string {
 		return x.VerdictWithoutDismissals
 	}
 	return ""
+}
+
+func (x *Case) GetEvidenceChanged() bool {
+	if x != nil {
+		return x.EvidenceChanged
+	}
+	return false
 }
 
 // What an analysis is told, beside its evidence.
@@ -2569,7 +2579,7 @@ var File_postmortem_v1_case_proto protoreflect.FileDescriptor
 
 const file_postmortem_v1_case_proto_rawDesc = "" +
 	"\n" +
-	"\x18postmortem/v1/case.proto\x12\rpostmortem.v1\"\xbb\b\n" +
+	"\x18postmortem/v1/case.proto\x12\rpostmortem.v1\"\xe6\b\n" +
 	"\x04Case\x12\x17\n" +
 	"\acase_id\x18\x01 \x01(\tR\x06caseId\x12\x1f\n" +
 	"\vclient_name\x18\x02 \x01(\tR\n" +
@@ -2604,7 +2614,8 @@ const file_postmortem_v1_case_proto_rawDesc = "" +
 	"dismissals\x12-\n" +
 	"\x12pending_dismissals\x18\x1a \x01(\x05R\x11pendingDismissals\x12/\n" +
 	"\x13applying_dismissals\x18\x1b \x01(\bR\x12applyingDismissals\x12<\n" +
-	"\x1averdict_without_dismissals\x18\x1c \x01(\tR\x18verdictWithoutDismissals\"o\n" +
+	"\x1averdict_without_dismissals\x18\x1c \x01(\tR\x18verdictWithoutDismissals\x12)\n" +
+	"\x10evidence_changed\x18\x1d \x01(\bR\x0fevidenceChanged\"o\n" +
 	"\fCaseSettings\x12\x18\n" +
 	"\acontext\x18\x01 \x01(\tR\acontext\x12\x12\n" +
 	"\x04zone\x18\x02 \x01(\tR\x04zone\x12\x12\n" +

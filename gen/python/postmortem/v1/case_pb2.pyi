@@ -46,6 +46,7 @@ class Case(google.protobuf.message.Message):
     PENDING_DISMISSALS_FIELD_NUMBER: builtins.int
     APPLYING_DISMISSALS_FIELD_NUMBER: builtins.int
     VERDICT_WITHOUT_DISMISSALS_FIELD_NUMBER: builtins.int
+    EVIDENCE_CHANGED_FIELD_NUMBER: builtins.int
     case_id: builtins.str
     """Chosen by the server: the client's name and six hexadecimal digits."""
     client_name: builtins.str
@@ -98,6 +99,10 @@ class Case(google.protobuf.message.Message):
     """What the report's verdict would be without the dismissals that it reflects; empty
     if it reflects none.
     """
+    evidence_changed: builtins.bool
+    """The report was made from other evidence than the report that it replaced.
+    evidence_changes in findings.json says what differs.
+    """
     @property
     def sources(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CaseSource]:
         """The evidence."""
@@ -149,9 +154,10 @@ class Case(google.protobuf.message.Message):
         pending_dismissals: builtins.int = ...,
         applying_dismissals: builtins.bool = ...,
         verdict_without_dismissals: builtins.str = ...,
+        evidence_changed: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["report_settings", b"report_settings", "settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["applying_dismissals", b"applying_dismissals", "attempts", b"attempts", "case_id", b"case_id", "client_name", b"client_name", "context", b"context", "created_at", b"created_at", "dismissals", b"dismissals", "doing", b"doing", "files", b"files", "findings_count", b"findings_count", "high_confidence_count", b"high_confidence_count", "industry", b"industry", "iteration", b"iteration", "max_iterations", b"max_iterations", "note_path", b"note_path", "obsidian_transport", b"obsidian_transport", "pending_dismissals", b"pending_dismissals", "phase", b"phase", "problem", b"problem", "report_attempt", b"report_attempt", "report_settings", b"report_settings", "settings", b"settings", "sources", b"sources", "suspected_breach_date", b"suspected_breach_date", "updated_at", b"updated_at", "verdict", b"verdict", "verdict_without_dismissals", b"verdict_without_dismissals", "workspace", b"workspace"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["applying_dismissals", b"applying_dismissals", "attempts", b"attempts", "case_id", b"case_id", "client_name", b"client_name", "context", b"context", "created_at", b"created_at", "dismissals", b"dismissals", "doing", b"doing", "evidence_changed", b"evidence_changed", "files", b"files", "findings_count", b"findings_count", "high_confidence_count", b"high_confidence_count", "industry", b"industry", "iteration", b"iteration", "max_iterations", b"max_iterations", "note_path", b"note_path", "obsidian_transport", b"obsidian_transport", "pending_dismissals", b"pending_dismissals", "phase", b"phase", "problem", b"problem", "report_attempt", b"report_attempt", "report_settings", b"report_settings", "settings", b"settings", "sources", b"sources", "suspected_breach_date", b"suspected_breach_date", "updated_at", b"updated_at", "verdict", b"verdict", "verdict_without_dismissals", b"verdict_without_dismissals", "workspace", b"workspace"]) -> None: ...
 
 global___Case = Case
 
