@@ -39,6 +39,10 @@ func TestStartOpensOneCaseHoweverItIsPressed(t *testing.T) {
 	b.press("Start the analysis")
 	b.inSight(`Time zone must be a name such as UTC`)
 	b.enter("zone", "")
+	b.enter("year", "9999")
+	b.press("Start the analysis")
+	b.inSight("Year must be written in full and be from 1970 to 20")
+	b.enter("year", "")
 	b.doubleClick("Start the analysis")
 	b.sees("Read the report")
 	assert.Equal(t, 1, opened())
@@ -262,7 +266,11 @@ func TestApplyingADismissalAsksBeforeItSpendsOnModels(t *testing.T) {
 	b.sees("Apply with models", "leave out what the models found")
 	b.look("dismiss-models")
 	b.press("Apply with the rules alone")
-	b.sees("1 matched no finding", "Rules alone")
+	b.sees("Dismissals 1 in all, of which 1 matched no finding", "Rules alone", "No dismissal or known-good entry matched anything.")
+	assert.NotContains(t, b.text(), "were applied")
+	b.press("Dismissals")
+	b.sees("It may have depended on another finding that you dismissed, or have been a model's.")
+	b.look("dismiss-unmatched")
 	assert.Equal(t, spent, s.crew.requests.Load())
 }
 

@@ -99,7 +99,9 @@ func TestACaseIsCancelledAndRunAgainInTheBrowser(t *testing.T) {
 	b.visit(running.url("#/cases/" + id))
 	b.sees("Iteration 1")
 	b.press("Cancel")
-	b.sees("The analysis was cancelled.", "Read the report")
+	b.sees("The analysis was cancelled.")
+	b.press("Read the report")
+	b.sees("This result is partial. The analysis was stopped before it finished.")
 	b.press("Run again")
 	b.sees("Running")
 	require.NoError(t, running.Process.Kill())
@@ -166,6 +168,12 @@ func TestTheTimelineIsFilteredByWhatItShows(t *testing.T) {
 		{wholeRow, "", "", "1 to 1 of 1"},
 		{"source_ip", "", "", "No record matches"},
 		{"2026-03-06 02:00:01", "", "", "1 to 2 of 2"},
+		{"2026-03-06 02:00:00 UTC", "", "", "1 to 60 of 60"},
+		{"/var/log/auth.log, byte 0 ", "", "", "1 to 2 of 2"},
+		{"2026-03-06T02:00:01Z db1", "", "", "1 to 1 of 1"},
+		{"2026-03-06T03:01:30+01:00", "", "", "1 to 2 of 2"},
+		{"2026-03-06 02:00 UTC", "", "", "1 to 62 of 62"},
+		{"", "2026-03-06 02:00:01 UTC", "2026-03-06T02:00:01Z", "1 to 2 of 2"},
 		{"", "2026-03-06 02:00:01", "", "1 to 4 of 4"},
 		{"", "", " 2026-03-06 02:00:00 UTC", "1 to 60 of 60"},
 		{"", "2026-03-06T03:00:01+01:00", "2026-03-06 02:00", "1 to 2 of 2"},

@@ -215,3 +215,25 @@ func TestTheReportOfAReleasedVersionStillOpens(t *testing.T) {
 	assert.NotRegexp(t, `undefined|, line `, b.text())
 	b.look("report-released")
 }
+
+func TestHopsAreDrawnUpToTheLimitsOfHostsAndLanes(t *testing.T) {
+	t.Parallel()
+	b := openTab(t)
+	running, _ := serveGuessedLogin(t)
+	b.visit(running.url(""))
+	b.eval(`(import("./static/report_hops.js").then(module => window.hopMap = module.hopMap), 0)`)
+	b.until(`!!window.hopMap`)
+	draw := func(hosts int, next func(int) int) any {
+		var hops []object
+		for host := range hosts - 1 {
+			hops = append(hops, object{"from": fmt.Sprint("h", host), "to": fmt.Sprint("h", next(host)), "time": nil})
+		}
+		return b.eval(`(map => map.matches(".hops") ? map.querySelectorAll(".hop-host").length + " hosts, lanes: " + map.style.getPropertyValue("--lanes") : map.textContent)(hopMap([], %s))`, hops)
+	}
+	inAChain := func(host int) int { return host + 1 }
+	assert.Equal(t, "30 hosts, lanes: 1", draw(30, inAChain))
+	assert.Equal(t, "The 30 moves are too many to draw legibly. The table has all of them.", draw(31, inAChain))
+	toOneHost := func(int) int { return 99 }
+	assert.Equal(t, "9 hosts, lanes: 8", draw(9, toOneHost))
+	assert.Equal(t, "The 9 moves are too many to draw legibly. The table has all of them.", draw(10, toOneHost))
+}

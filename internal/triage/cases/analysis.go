@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -204,9 +205,10 @@ func (t Tenant) Rerun(request *pb.ReanalyzeCaseRequest) (*pb.Case, error) {
 	if r.isActive() {
 		return nil, status.Error(codes.FailedPrecondition, "the case is already being analysed")
 	}
-	r.Settings = r.changedBy(request)
-	if err := checkSettings(r.Settings); err != nil {
+	settings := r.changedBy(request)
+	if err := cmp.Or(checkSettings(settings), checkNewYear(settings.Year, r.Year)); err != nil {
 		return nil, err
 	}
+	r.Settings = settings
 	return t.startLocked(r)
 }

@@ -59,6 +59,7 @@ func (t Tenant) check(request *pb.CreateCaseRequest) (_ *record, err error) {
 		checkLength("industry", r.Industry, maxName),
 		checkLength("suspected_breach_date", r.Suspected, maxName),
 		checkSettings(r.Settings),
+		checkNewYear(r.Year, 0),
 	); err != nil {
 		return nil, err
 	}

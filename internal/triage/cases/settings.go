@@ -2,6 +2,7 @@ package cases
 
 import (
 	"strings"
+	"time"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 	"github.com/postmortem/postmortem/internal/triage/artifact/formats"
@@ -25,9 +26,24 @@ func checkSettings(s Settings) error {
 		return invalid("zone must be a name such as UTC, Europe/Berlin or Etc/GMT-2, and %q is not one", s.Zone)
 	}
 	if _, err := formats.ParseOverrides("", s.Year); err != nil {
-		return invalid("year must be written in full and be from 1970 to 9999, and %d is not", s.Year)
+		return badYear(s.Year)
 	}
 	return checkLength("context", s.Context, maxContext)
+}
+
+// latestYear is the year in the zone that reaches it first.
+func latestYear() int { return time.Now().UTC().Add(14 * time.Hour).Year() }
+
+// checkNewYear refuses a year in the future. A case that already has one can still be run again.
+func checkNewYear(year, earlier int) error {
+	if year != earlier && year > latestYear() {
+		return badYear(year)
+	}
+	return nil
+}
+
+func badYear(year int) error {
+	return invalid("year must be written in full and be from 1970 to %d, and %d is not", latestYear(), year)
 }
 
 func (s Settings) changedBy(request *pb.ReanalyzeCaseRequest) Settings {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -86,12 +87,14 @@ type timelineFilter struct {
 	// first and last are line prefixes.
 	first, last []byte
 	inJSON      []byte
-	shown       string
+	// shown is the text as it was typed, and restated the same with its times as a row shows them.
+	shown, restated string
 }
 
 func newTimelineFilter(request *pb.ListCaseTimelineRequest) (f timelineFilter, err error) {
 	quoted, _ := json.Marshal(strings.ToLower(request.Query))
 	f.inJSON, f.shown = quoted[1:len(quoted)-1], folded(request.Text)
+	f.restated = writtenTime.ReplaceAllStringFunc(f.shown, asRowsShow)
 	if f.first, _, err = parsePeriod("start_time", request.StartTime); err != nil {
 		return f, err
 	}
@@ -113,13 +116,32 @@ func (f timelineFilter) admits(line []byte) bool {
 	case len(f.inJSON) > 0 && !bytes.Contains(bytes.ToLower(line), f.inJSON):
 		return false
 	}
-	return f.shown == "" || strings.Contains(folded(shownText(recordOf(line))), f.shown)
+	if f.shown == "" {
+		return true
+	}
+	row := folded(shownText(recordOf(line)))
+	return strings.Contains(row, f.shown) || strings.Contains(row, f.restated)
+}
+
+// writtenTime matches, in folded text, a time as a report prints it or as RFC 3339 has it.
+var writtenTime = regexp.MustCompile(`\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d(\.\d+)?)?( utc|z|[+-]\d\d:\d\d)?`)
+
+// asRowsShow spells a time in UTC, to the second or, if it was given so, to the minute.
+func asRowsShow(given string) string {
+	at, length, ok := parseTime(given)
+	switch {
+	case !ok:
+		return given
+	case length == time.Minute:
+		return at.UTC().Format("2006-01-02 15:04")
+	}
+	return at.UTC().Format(time.DateTime)
 }
 
 // shownText is a record as a row of the page's timeline reads. A browser test holds the two together.
 func shownText(r *pb.TimelineRecord) string {
 	when := strings.Replace(fmt.Sprintf("%.19s", r.Datetime), "T", " ", 1)
-	source := fmt.Sprintf("%s @%d", r.Path, r.Offset)
+	source := fmt.Sprintf("%s, byte %d", r.Path, r.Offset)
 	if r.Parser == "filestat" {
 		source = r.TimestampDesc
 	}
@@ -139,20 +161,30 @@ var timeLayouts = []struct {
 }{
 	{"2006-01-02 15:04:05Z07:00", time.Second},
 	{"2006-01-02 15:04:05", time.Second},
+	{"2006-01-02 15:04Z07:00", time.Minute},
 	{"2006-01-02 15:04", time.Minute},
 	{"2006-01-02", 24 * time.Hour},
 }
 
-// parsePeriod gives the line prefixes of the first and the last second of a day, a minute or a second.
-func parsePeriod(field, given string) (first, last []byte, err error) {
+// parseTime gives the start and the length of a day, a minute or a second.
+func parseTime(given string) (start time.Time, length time.Duration, ok bool) {
 	text := strings.TrimSuffix(strings.ToUpper(folded(given)), " UTC")
-	if text == "" {
-		return nil, nil, nil
-	}
 	for _, spelling := range timeLayouts {
 		if at, err := time.Parse(spelling.layout, strings.Replace(text, "T", " ", 1)); err == nil {
-			return linePrefix(at), linePrefix(at.Add(spelling.length - time.Second)), nil
+			return at, spelling.length, true
 		}
 	}
-	return nil, nil, invalid("%s must be a time such as 2024-03-01 14:00:00, or a day such as 2024-03-01", field)
+	return time.Time{}, 0, false
+}
+
+// parsePeriod gives the line prefixes of the first and the last second of a day, a minute or a second.
+func parsePeriod(field, given string) (first, last []byte, err error) {
+	if folded(given) == "" {
+		return nil, nil, nil
+	}
+	start, length, ok := parseTime(given)
+	if !ok {
+		return nil, nil, invalid("%s must be a time such as 2024-03-01 14:00:00, or a day such as 2024-03-01", field)
+	}
+	return linePrefix(start), linePrefix(start.Add(length - time.Second)), nil
 }

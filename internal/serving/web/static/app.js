@@ -74,7 +74,8 @@ let home = "", areas = ["cases", "play", "runs"], showing = new AbortController(
 /** @param {AbortSignal} signal */
 async function draw(signal) {
   if (!home) areas = await offered();
-  const address = location.hash.slice(2) || home;
+  // What follows a question mark is for the page to read.
+  const address = location.hash.slice(2).split("?")[0] || home;
   fill(nav, areas.map((area) => h("a", { href: "#/" + area, "aria-current": address.startsWith(area) && "page" }, words(area))));
   for (const [pattern, page] of routes) {
     const parts = pattern.exec(address);

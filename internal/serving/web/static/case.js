@@ -4,31 +4,48 @@ import { activity } from "./activity.js";
 import { get, isRefusal, path, poll } from "./api.js";
 import { caseControls, confirmDeletion } from "./case_controls.js";
 import { CaseSession, isActive } from "./case_session.js";
-import { caseState } from "./case_state.js";
+import { caseState, unlessAbove } from "./case_state.js";
 import { dismissalList, dismissalTools, pendingNotice } from "./dismiss.js";
-import { empty, fill, h, heading, later, problem, route, when, words } from "./dom.js";
+import { empty, fill, h, heading, loading, problem, route, when, words } from "./dom.js";
 import { downloads } from "./downloads.js";
 import { report } from "./report.js";
+import { keepingPlace } from "./report_place.js";
 import { timeline } from "./timeline.js";
 
-/** @type {(session: CaseSession, tab: string, at: string, signal: AbortSignal, tools: ReportTools) => Child} */
-function results(session, tab, at, signal, tools) {
-  const firstSeen = session.current.report_attempt;
+/** Shows the latest report, and puts each new one in its place. @type {(session: CaseSession, at: string, signal: AbortSignal, settings: SettingsPanel) => Child} */
+function latestReport(session, at, signal, settings) {
+  const place = h("div", { class: "region", tabindex: -1 }, loading());
+  let shown = new AbortController(), loads = 0;
+  session.watch((c) => c.report_attempt, async () => {
+    const load = ++loads, isFirst = load === 1, life = new AbortController();
+    /** @type {ReportTools} */
+    const tools = { ...dismissalTools(session, life.signal), changeTimes: settings.show, unlessAbove: unlessAbove(session, life.signal) };
+    const content = await report(session.id, isFirst ? at : "", signal, tools).catch(problem);
+    if (load !== loads || signal.aborted) return life.abort();
+    shown.abort();
+    shown = life;
+    if (isFirst) return fill(place, content);
+    // The address may name a finding, and each report numbers them anew.
+    history.replaceState(null, "", route("cases", session.id, "report"));
+    keepingPlace(place, () => fill(place, content));
+  });
+  return place;
+}
+
+/** A case never loses its report, so a view of one is drawn only once. @type {(session: CaseSession, tab: string, at: string, signal: AbortSignal, settings: SettingsPanel) => Child} */
+function results(session, tab, at, signal, settings) {
   /** @param {Case} c */
-  const choose = (c) => ({ attempt: c.report_attempt, awaited: !c.verdict && isActive(c) });
-  return session.region("", choose, ({ attempt, awaited }) => {
-    if (!session.current.verdict) {
+  const choose = (c) => ({ hasReport: c.verdict !== "", awaited: !c.verdict && isActive(c) });
+  return session.region("", choose, ({ hasReport, awaited }) => {
+    if (!hasReport) {
       return empty(
         "There is no report yet",
         h("p", {}, awaited ? "It appears here when the analysis ends." : "Run the case again to get one."),
       );
     }
-    if (tab === "timeline") return timeline(session.current, at, signal);
+    if (tab === "timeline") return timeline(session, at, signal);
     if (tab === "downloads") return downloads(session.current);
-    if (attempt === firstSeen) return later(report(session.id, at, signal, tools));
-    // The address may name a finding, and each report numbers them anew.
-    history.replaceState(null, "", route("cases", session.id, "report"));
-    return later(report(session.id, "", signal, tools));
+    return latestReport(session, at, signal, settings);
   });
 }
 
@@ -69,11 +86,11 @@ function draw(session, tab, at, signal) {
     trouble,
     controls.messages,
     state.element,
-    pendingNotice(session),
-    controls.settings,
+    pendingNotice(session, controls.settings.editsNote),
+    controls.settings.element,
     dismissalList(session),
     h("nav", { class: "tabs", "aria-label": "Views of the case" }, tabs),
-    live?.element ?? results(session, tab, at, signal, { ...dismissalTools(session), changeTimes: controls.showSetting }),
+    live?.element ?? results(session, tab, at, signal, controls.settings),
   );
 
   // A stopped case is followed too, since another tab may change it.

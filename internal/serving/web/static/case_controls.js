@@ -32,7 +32,7 @@ export function confirmDeletion(id, attempt, onKeep) {
   );
 }
 
-/** @type {(session: CaseSession, status: HTMLElement) => {buttons: Child, messages: Child, settings: Child, showSetting: (name: string) => void}} */
+/** @type {(session: CaseSession, status: HTMLElement) => {buttons: Child, messages: Child, settings: SettingsPanel}} */
 export function caseControls(session, status) {
   const [failure, question] = [h("div"), h("div")];
   let unanswered = false;
@@ -81,5 +81,7 @@ export function caseControls(session, status) {
     if (unanswered) fill(failure);
     unanswered = false;
   });
-  return { buttons: [rerun, cancel, remove], messages: [failure, question], settings: settings.element, showSetting: settings.show };
+  // A request to check the settings is answered by using them.
+  for (const kind of ["submit", "reset"]) settings.element.addEventListener(kind, () => fill(failure));
+  return { buttons: [rerun, cancel, remove], messages: [failure, question], settings };
 }

@@ -7,8 +7,8 @@ import { fill, h } from "./dom.js";
 export const isActive = (c) => c.phase === "queued" || c.phase === "running";
 
 export class CaseSession {
-  /** @type {((c: Case) => void)[]} */
-  #watchers = [];
+  /** @type {Set<(c: Case) => void>} */
+  #watchers = new Set();
   #changesMade = 0;
 
   /** @param {Case} current @param {Health} server */
@@ -55,8 +55,10 @@ export class CaseSession {
    * @template Part
    * @param {(c: Case) => Part} choose
    * @param {(part: Part) => void} onChange
+   * @param {AbortSignal} [until] Ends the watch. Whatever may be replaced while the page lasts must give one.
    */
-  watch(choose, onChange) {
+  watch(choose, onChange, until) {
+    if (until?.aborted) return;
     let last = "";
     /** @param {Case} c */
     const watcher = (c) => {
@@ -65,7 +67,8 @@ export class CaseSession {
       last = text;
       onChange(part);
     };
-    this.#watchers.push(watcher);
+    this.#watchers.add(watcher);
+    until?.addEventListener("abort", () => this.#watchers.delete(watcher));
     watcher(this.current);
   }
 
@@ -76,14 +79,15 @@ export class CaseSession {
    * @param {string} kind Its class.
    * @param {(c: Case) => Part} choose
    * @param {(part: Part) => Child} draw
+   * @param {AbortSignal} [until] As for `watch`.
    */
-  region(kind, choose, draw) {
+  region(kind, choose, draw, until) {
     const element = h("div", { class: "region " + kind, tabindex: -1 });
     this.watch(choose, (part) => {
       const hadFocus = element.contains(document.activeElement);
       fill(element, draw(part));
       if (hadFocus) element.focus({ preventScroll: true });
-    });
+    }, until);
     return element;
   }
 }

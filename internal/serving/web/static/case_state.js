@@ -2,19 +2,29 @@
 
 import { isActive } from "./case_session.js";
 import { describeTimes } from "./case_settings.js";
-import { badge, h, route, words } from "./dom.js";
+import { badge, fill, h, route, words } from "./dom.js";
 
 /** @param {Case} c */
 const restsOnDismissals = (c) => c.verdict_without_dismissals !== "" && c.verdict_without_dismissals !== c.verdict;
 
-/** A verdict is never shown bare if dismissals changed it, or could. @param {Case} c */
-export const verdict = (c) =>
-  c.verdict && [
-    badge(c.verdict),
-    restsOnDismissals(c) && [" ", h("b", "caveat", `without dismissals: ${c.verdict_without_dismissals.replaceAll("_", " ")}`)],
-    c.pending_dismissals > 0 && [" ", h("b", "caveat", "out of date: dismissals have changed")],
-    c.report_attempt < c.attempts && [" ", h("small", {}, `from analysis ${c.report_attempt}`)],
+/** A verdict is never shown bare if dismissals or other evidence changed it, or could. @param {Case} c */
+export function qualifiedVerdict(c) {
+  if (!c.verdict) return null;
+  const qualifiers = [
+    restsOnDismissals(c) && h("b", "caveat", `without dismissals: ${c.verdict_without_dismissals.replaceAll("_", " ")}`),
+    c.evidence_changed && h("b", "caveat", "the evidence has changed"),
+    c.pending_dismissals > 0 && h("b", "caveat", "out of date: dismissals have changed"),
+    c.report_attempt < c.attempts && h("small", {}, `from analysis ${c.report_attempt}`),
   ];
+  return [badge(c.verdict), qualifiers.filter(Boolean).map((qualifier) => [" · ", qualifier])];
+}
+
+/** Makes text that is left out while the case's state, at the top of the page, says the same. @type {(session: CaseSession, until: AbortSignal) => (text: string) => Child} */
+export const unlessAbove = (session, until) => (text) => {
+  const element = h("span");
+  session.watch((c) => c.problem === text, (isAbove) => fill(element, !isAbove && text), until);
+  return element;
+};
 
 /** @param {Case} c */
 function progress(c) {
@@ -43,7 +53,7 @@ function earlierReport(c) {
 /** @type {(session: CaseSession, tab: string) => {status: HTMLElement, element: Child}} */
 export function caseState(session, tab) {
   const status = session.region("state", (c) => c, (c) => [
-    c.verdict && h("span", {}, verdict(c)),
+    c.verdict && h("span", {}, qualifiedVerdict(c)),
     h("span", {}, c.attempts > 1 && `Analysis ${c.attempts} `, badge(c.phase)),
     h("span", "soft", progress(c).replace(/^[a-z]/, words)),
   ]);

@@ -2,7 +2,7 @@
 
 import { get, poll } from "./api.js";
 import { isActive } from "./case_session.js";
-import { verdict } from "./case_state.js";
+import { qualifiedVerdict } from "./case_state.js";
 import { badge, count, empty, fill, h, heading, problem, route, table, when } from "./dom.js";
 
 export const casesOff = () => [
@@ -27,7 +27,7 @@ const cells = (c) => [
     h("a", { href: route("cases", c.case_id) }, c.client_name),
     h("small", "block clamp", c.sources.map((source) => source.path).join(", ")),
   ],
-  verdict(c),
+  qualifiedVerdict(c),
   [badge(c.phase), c.problem && h("small", "block", c.problem)],
   c.verdict && c.findings_count,
   h("time", {}, when(c.created_at)),

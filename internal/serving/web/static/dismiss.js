@@ -2,12 +2,14 @@
 
 import { isActive } from "./case_session.js";
 import { count, field, fill, form, h, when } from "./dom.js";
+import { draft } from "./drafts.js";
 
 /** @type {Record<CaseDismissal["state"], string>} */
 const stateNotes = {
   pending: "Dismissed. The report and the verdict change at the next analysis.",
   applied: "Dismissed.",
-  unmatched: "Dismissed, but the last analysis made no such finding.",
+  unmatched: "Dismissed, but the last analysis made no such finding. It may have depended on another finding that you dismissed, " +
+    "or have been a model's. Or the evidence, time zone or year has changed, and then it may be listed as a new finding.",
   restoring: "The dismissal was undone. The finding returns at the next analysis.",
 };
 
@@ -22,31 +24,29 @@ function undoButton(session, { fingerprint, reason, state }) {
 /** @type {(fingerprint: string) => (c: Case) => CaseDismissal | undefined} */
 const dismissalOf = (fingerprint) => (c) => c.dismissals.find((d) => d.fingerprint === fingerprint);
 
-/** The controls in a report. Make them once for a page: a reason that is being typed then outlasts a new report. @type {(session: CaseSession) => ReportTools} */
-export function dismissalTools(session) {
-  /** @type {Map<string, string>} */
-  const drafts = new Map();
-
+/** The controls in one report, which lasts until the signal. @type {(session: CaseSession, until: AbortSignal) => ReportTools} */
+export function dismissalTools(session, until) {
   /** @type {(fingerprint: string, isByModel: boolean) => Child} */
   const askReason = (fingerprint, isByModel) => {
-    const oninput = () => drafts.set(fingerprint, input.value);
+    const typed = draft("reason", session.id, fingerprint);
+    const oninput = () => input.value ? typed.set(input.value) : typed.clear();
     const input = h("input", {
       name: "reason",
       required: true,
       maxlength: 500,
       autocomplete: "off",
-      value: drafts.get(fingerprint),
+      value: typed.get(),
       oninput,
     });
     const hint = "Why it is harmless. The report and the audit log keep this." +
       (isByModel ? " A model's finding counts as new if its quotations, technique or severity change." : "");
     return h(
       "details",
-      { open: drafts.has(fingerprint) },
+      { open: typed.get() !== null },
       h("summary", {}, "Dismiss this finding…"),
       form(
         "stack narrow",
-        ({ reason }) => session.change("dismiss", { fingerprint, reason }),
+        ({ reason }) => session.change("dismiss", { fingerprint, reason }).then(typed.clear),
         field("Reason", input, hint),
         h("div", {}, h("button", {}, "Dismiss the finding")),
       ),
@@ -60,20 +60,21 @@ export function dismissalTools(session) {
     return session.region("dismissal", dismissalOf(fingerprint), (d) => {
       if (!d || d.state === "restoring") return askReason(fingerprint, !rule);
       return [h("p", {}, h("b", {}, stateNotes[d.state]), " Reason: ", d.reason), undoButton(session, d)];
-    });
+    }, until);
   };
   /** @param {KnownEntry} entry */
   const dismissedTools = (entry) =>
     session.region(
       "dismissal",
       dismissalOf(entry.value),
-      (d) => d && [d.state !== "applied" && h("b", {}, stateNotes[d.state]), undoButton(session, d)],
+      (d) => d && [d.state !== "applied" && h("p", {}, stateNotes[d.state]), undoButton(session, d)],
+      until,
     );
   return { findingTools, dismissedTools };
 }
 
-/** Says that the report is out of date, and offers the analysis that mends it. @param {CaseSession} session */
-export function pendingNotice(session) {
+/** Says that the report is out of date, and offers the analysis that mends it. @param {CaseSession} session @param {Node} editsNote */
+export function pendingNotice(session, editsNote) {
   /** @param {Case} c */
   const choose = (c) => ({
     changes: c.pending_dismissals,
@@ -92,9 +93,10 @@ export function pendingNotice(session) {
     const notice = (...rest) => h("div", { class: "notice", "data-tone": "partial", role: "status" }, warning, rest);
     if (applying) return notice("A new analysis is under way.");
     if (active) return notice("The analysis that is under way began before that, so another will be needed.");
-    if (!hadModels) return notice("A new analysis is needed.", h("div", "tools", apply("Apply the dismissals", true)));
+    if (!hadModels) return notice("A new analysis is needed.", editsNote, h("div", "tools", apply("Apply the dismissals", true)));
     return notice(
       "A new analysis is needed. The rules alone cost nothing, but leave out what the models found.",
+      editsNote,
       h("div", "tools", apply("Apply with the rules alone", true), session.server.models_enabled && apply("Apply with models", false)),
     );
   });
@@ -121,10 +123,9 @@ export function dismissalList(session) {
   const element = h("details", "panel", summary, list);
   session.watch((c) => c.dismissals, (all) => {
     const unmatched = all.filter((d) => d.state === "unmatched").length;
-    const note = unmatched > 0 &&
-      h("b", "caveat", `${unmatched} matched no finding. A finding whose time, file or quotations changed is a new one.`);
+    const note = unmatched > 0 && [", of which ", h("b", "caveat", `${unmatched} matched no finding`)];
     element.hidden = all.length === 0;
-    fill(summary, h("b", {}, "Dismissals"), " ", h("span", "soft", all.length), " ", note);
+    fill(summary, h("b", {}, "Dismissals"), " ", h("span", "soft", `${all.length} in all`, note));
   });
   return element;
 }

@@ -8,7 +8,7 @@ import { findingList } from "./report_findings.js";
 import { hosts } from "./report_hosts.js";
 import { known } from "./report_known.js";
 import { assumptions, coverage, modelsUsed, sigma } from "./report_method.js";
-import { context, verdict } from "./report_verdict.js";
+import { context, verdictCard } from "./report_verdict.js";
 
 /** Logs that were gathered in one place are one host of the case, and may still name several. @param {CaseResult} result */
 const hasSeveralHosts = (result) => result.hosts.length > 1 || new Set(result.findings.map((f) => f.host)).size > 1;
@@ -27,7 +27,7 @@ export async function report(id, opened, signal, tools = {}) {
   return h(
     "div",
     "report",
-    verdict(view),
+    verdictCard(view),
     context(view),
     recommendations(view),
     hosts(view),

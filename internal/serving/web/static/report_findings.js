@@ -22,15 +22,18 @@ export const valueName = (type) => valueNames[type] ?? words(type.toLowerCase())
 /** @param {Finding} f */
 const affectsVerdict = (f) => f.severity !== "low" && f.severity !== "info";
 
-/** @param {Citation} c */
-function citation(c) {
+/** The same in every report that has the finding. @param {Finding} f */
+const keyOf = (f) => `${f.host} ${f.fingerprint ?? f.title}`;
+
+/** @param {Citation} c @param {string} key */
+function citation(c, key) {
   const place = `${c.host ? c.host + ":" : ""}${c.path}${c.line ? ", line " + c.line : ""}`;
   const origin = c.rendered_by
     ? `Not a literal quote: rendered as text by ${c.rendered_by}`
     : `Bytes ${c.offset} to ${c.offset + c.length}`;
   return h(
     "details",
-    "citation",
+    { class: "citation", "data-key": key },
     h("summary", {}, h("code", {}, place), h("code", "soft clamp", c.quote)),
     h("pre", {}, c.before && h("span", {}, c.before), h("mark", {}, c.quote), c.after && h("span", {}, c.after)),
     h("small", "block", origin, ` · audit log ${c.tool_call_id}`, c.sha256 && [" · SHA-256 ", h("code", {}, c.sha256)]),
@@ -67,7 +70,7 @@ const body = (f, caseID, tools) =>
     f.audit_note && note("Auditor: ", f.audit_note),
     f.iocs.length > 0 &&
       h("p", "values", f.iocs.map((ioc) => h("span", {}, h("small", {}, valueName(ioc.type)), " ", h("code", {}, ioc.value)))),
-    f.citations.map(citation),
+    f.citations.map((c, i) => citation(c, `${keyOf(f)} ${i}`)),
     tools.findingTools?.(f),
   );
 
@@ -90,7 +93,7 @@ function finding(f, caseID, severalHosts, tools) {
   );
   const element = h(
     "details",
-    { class: "finding", id: f.id, "data-tone": f.severity, ontoggle },
+    { class: "finding", id: f.id, "data-key": keyOf(f), "data-tone": f.severity, ontoggle },
     h("summary", {}, badge(f.severity), h("code", "soft", f.id), title, h("time", {}, when(f.time))),
   );
   return element;

@@ -22,7 +22,14 @@ export function known({ result: { known }, tools: { dismissedTools } }) {
     [
       entry.logins > 0 && h("p", {}, `${count(entry.logins, "login")} treated as usual.`),
       entry.set_aside.map(suppressed),
-      entry.logins + entry.set_aside.length === 0 && h("p", "soft", "No finding."),
+      entry.logins + entry.set_aside.length === 0 &&
+      h(
+        "p",
+        "soft",
+        entry.matched
+          ? "Only what would not be listed without these entries, such as a finding that a dismissed one had hidden."
+          : "No finding.",
+      ),
       dismissedTools?.(entry),
     ],
   ];

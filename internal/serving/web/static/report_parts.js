@@ -8,6 +8,7 @@ const rowsAtOnce = 40;
 export function part(name, title, ...content) {
   const element = section(title, content);
   element.id = "report-" + name;
+  element.dataset.key = name;
   element.tabIndex = -1;
   return element;
 }
@@ -43,7 +44,7 @@ export const hostName = (name) => h("span", "host", name || "Unnamed host");
 /** Its content is drawn when it is first opened. @type {(label: string, draw: () => Child) => HTMLElement} */
 export function folded(label, draw) {
   const ontoggle = () => element.childElementCount === 1 && element.append(h("div", {}, draw()));
-  const element = h("details", { class: "folded", ontoggle }, h("summary", {}, label));
+  const element = h("details", { class: "folded", "data-key": label, ontoggle }, h("summary", {}, label));
   return element;
 }
 

@@ -8,6 +8,19 @@ const severities = ["critical", "high", "medium", "low", "info"];
 /** @type {(lead: string, ...rest: Child[]) => HTMLElement} */
 const caveat = (lead, ...rest) => h("p", { class: "notice", "data-tone": "partial" }, h("b", {}, lead), " ", rest);
 
+/** @param {NonNullable<CaseResult["known"]>} known */
+function knownCaveat({ entries, indirect, verdict_without }) {
+  const changedNothing = indirect.length === 0 && !entries.some((entry) => entry.matched);
+  if (changedNothing) {
+    return caveat("No dismissal or known-good entry matched anything.", "The verdict does not depend on them. ", jump("See them", "known"));
+  }
+  return caveat(
+    "Dismissals or known-good entries were applied.",
+    `Without them, the verdict would be: ${words(verdict_without).toLowerCase()}. `,
+    jump("See what they changed", "known"),
+  );
+}
+
 /** @param {CaseResult} result */
 function caveats({ coverage, known, sigma, secrets_shown }) {
   const gaps = coverage.filter((file) => file.gaps?.length);
@@ -17,11 +30,7 @@ function caveats({ coverage, known, sigma, secrets_shown }) {
       `${count(gaps.length, "file")} that could hold evidence could not be read in full. A host with such a file is never cleared. `,
       jump("See the coverage", "coverage"),
     ),
-    known && caveat(
-      "Dismissals or known-good entries were applied.",
-      `Without them, the verdict would be: ${words(known.verdict_without).toLowerCase()}. `,
-      jump("See what they changed", "known"),
-    ),
+    known && knownCaveat(known),
     !!sigma?.not_run && caveat(`${count(sigma.not_run, "Sigma rule")} could not run.`, jump("See which", "sigma")),
     secrets_shown && caveat("Handle with care.", "Recovered passwords and keys are shown unmasked."),
   ];
@@ -52,13 +61,14 @@ function overview({ result, findings }) {
 }
 
 /** @param {ReportView} view */
-export function verdict(view) {
-  const { result } = view;
+export function verdictCard(view) {
+  const { result, tools } = view;
   return h(
     "div",
     { class: "card verdict", "data-tone": result.verdict },
     h("h2", {}, words(result.verdict)),
-    result.partial && caveat("This result is partial.", result.partial),
+    result.partial && caveat("This result is partial.", tools.unlessAbove?.(result.partial) ?? result.partial),
+    result.evidence_changes && caveat("The evidence has changed since the previous report.", result.evidence_changes),
     h("p", {}, result.summary),
     caveats(result),
     overview(view),

@@ -14,6 +14,7 @@ interface Case {
   doing: string;
   verdict: string;
   verdict_without_dismissals: string;
+  evidence_changed: boolean;
   attempts: number;
   report_attempt: number;
   iteration: number;
@@ -32,6 +33,25 @@ interface CaseSettings {
   zone: string;
   year: number;
   rules_only: boolean;
+}
+
+type SettingName = keyof CaseSettings;
+type SettingValue = CaseSettings[SettingName];
+
+interface SettingEdit {
+  value: SettingValue;
+  /** What the case had when the edit began. */
+  base: SettingValue;
+}
+
+interface SettingsPanel {
+  element: HTMLElement;
+  /** Tells whoever applies dismissals that the form's changes take no part. It is empty if there are none. */
+  editsNote: HTMLElement;
+  /** Sends the form's changes, and tells whether there were any. If they may not have been seen, it shows them and throws. */
+  submitEdits(): boolean;
+  /** Opens the form at one of its fields. */
+  show(name: string): void;
 }
 
 interface CaseDismissal {

@@ -58,6 +58,8 @@ interface ReportTools {
   dismissedTools?: (entry: KnownEntry) => Child;
   /** Takes the reader to the field that sets the case's time zone or year. */
   changeTimes?: (field: "zone" | "year") => void;
+  /** Shows a text unless the page already has it above the report. */
+  unlessAbove?: (text: string) => Child;
 }
 
 interface CaseHost {
@@ -139,6 +141,7 @@ interface CaseResult {
   summary: string;
   context?: string;
   partial?: string;
+  evidence_changes?: string;
   secrets_shown: boolean;
   hosts: CaseHost[];
   hops?: Hop[];
