@@ -158,7 +158,7 @@ func TestAFirstAnalysisThatIsCancelledKeepsWhatTheRulesFound(t *testing.T) {
 	w, id := s.web, s.openCase("shop01", "")
 	s.awaitModels()
 	assert.Subset(t, w.object("POST /case/"+id+"/cancel", ""), object{"phase": "cancelled", "verdict": "compromised", "report_attempt": 1.0})
-	assert.Contains(t, w.result(id).Partial, "interrupted")
+	assert.Contains(t, w.result(id).Partial, "stopped before it finished")
 }
 
 func TestADismissalSurvivesARestartAndReachesTheReportsAndTheAuditLog(t *testing.T) {
