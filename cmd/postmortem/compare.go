@@ -13,7 +13,7 @@ import (
 )
 
 func newCompare() *cobra.Command {
-	var asJSON bool
+	var asJSON, skipDifferentRules bool
 	cmd := &cobra.Command{
 		Use:   "compare RUN_A RUN_B",
 		Short: "Give the paired difference between two runs, B minus A",
@@ -26,7 +26,8 @@ such as a provider's, has no score. The worlds that have no pair are left out, a
 stderr says why. On the breach tasks, a second table compares evictions on the
 compromised sites.
 
-It exits 2 if there is no pair at all.`,
+It exits 2 if there is no pair at all. It also exits 2 if the runs scored the same
+worlds of a task under different rules, unless you give --skip-different-rules.`,
 		Example: "  postmortem compare before.jsonl after.jsonl",
 		Args:    cobra.ExactArgs(2),
 		RunE: run(func(cmd *cobra.Command, args []string) error {
@@ -38,6 +39,10 @@ It exits 2 if there is no pair at all.`,
 			compared, err := eval.Compare(a, b)
 			if err != nil {
 				return badInput(err)
+			}
+			if conflicts := eval.RuleConflicts(a, b); conflicts != nil && !skipDifferentRules {
+				const advice = "add --skip-different-rules to compare only the other tasks, or play both runs with the same --rules"
+				return badInput(errors.New(strings.Join(append(conflicts, advice), "\n")))
 			}
 			if differences := a.Differences(&b.Settings); differences != nil {
 				cmd.PrintErrln("the runs differ in:", strings.Join(differences, ", "))
@@ -55,6 +60,7 @@ It exits 2 if there is no pair at all.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "Print JSON instead of tables.")
+	cmd.Flags().BoolVar(&skipDifferentRules, "skip-different-rules", false, "Leave out the tasks that the runs scored under different rules, and compare the rest. Without it, such a task exits with code 2.")
 	return cmd
 }
 

@@ -75,6 +75,20 @@ func differingRules(runs []*indexedRun, task string) []string {
 	return []string{"It was scored under " + strings.Join(uses, " and ") + "."}
 }
 
+// RuleConflicts gives a line for each task of which both runs scored a world, but under different rules.
+func RuleConflicts(a, b *Run) (lines []string) {
+	inA, inB := index(a, "A"), index(b, "B")
+	for _, task := range a.Tasks {
+		isScoredByB := func(world worldID) bool {
+			return world.task == task && inB.has(worldID{task, inB.rules[task], world.seed})
+		}
+		if inA.rules[task] != inB.rules[task] && slices.ContainsFunc(inA.worlds, isScoredByB) {
+			lines = append(lines, fmt.Sprintf("%s was scored under the %s rules in A and the %s rules in B", task, inA.rules[task], inB.rules[task]))
+		}
+	}
+	return lines
+}
+
 // whyUnscored gives a sentence for each cause of the run's having no score for some of a task's seeds.
 func (run *indexedRun) whyUnscored(task string, seeds map[int64]bool) (reasons []string) {
 	if !slices.Contains(run.Tasks, task) {
@@ -88,12 +102,23 @@ func (run *indexedRun) whyUnscored(task string, seeds map[int64]bool) (reasons [
 		reasons = append(reasons, fmt.Sprintf("%s played only %s.", run.name, seedRange(run.FirstSeed, run.LastSeed)))
 	}
 	if failed > 0 {
-		reasons = append(reasons, fmt.Sprintf("%s ended in an error on %s.", run.name, countWorlds(failed)))
+		reasons = append(reasons, fmt.Sprintf("%s ended in an error on %s.", run.name, partOf(failed, len(seeds))))
 	}
 	if unplayed > 0 {
-		reasons = append(reasons, fmt.Sprintf("%s is unfinished, and lacks %s.", run.name, countWorlds(unplayed)))
+		reasons = append(reasons, fmt.Sprintf("%s is unfinished, and lacks %s.", run.name, partOf(unplayed, len(seeds))))
 	}
 	return reasons
+}
+
+// partOf refers to some of the worlds that a sentence before it has counted.
+func partOf(part, all int) string {
+	switch {
+	case part < all:
+		return fmt.Sprint(part, " of them")
+	case all == 1:
+		return "it"
+	}
+	return "them"
 }
 
 func (run *indexedRun) countUnscored(task string, seeds map[int64]bool) (unplanned, failed, unplayed int) {
