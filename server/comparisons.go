@@ -33,6 +33,9 @@ func (s *runService) CompareRuns(ctx context.Context, request *pb.CompareRunsReq
 	if err != nil {
 		return nil, err
 	}
+	if request.OnlyEvictions {
+		return s.compareEvictions(ctx, runs, request.PageToken)
+	}
 	var scores [2][]float64
 	for i, run := range runs {
 		if scores[i], err = s.scoresOf(ctx, run); err != nil {
@@ -46,11 +49,7 @@ func (s *runService) CompareRuns(ctx context.Context, request *pb.CompareRunsReq
 		tasks = append(tasks, stats.Pairs{Task: task, A: scores[0][from:to], B: scores[1][from:to]})
 	}
 	each, overall := stats.CompareTasks(tasks)
-	reply := &pb.CompareRunsResponse{Tasks: stats.Protos(each), Overall: overall.Proto(), Differences: largestDifferences(runs, scores)}
-	if request.WithEvictions {
-		reply.Evictions, err = s.compareEvictions(ctx, runs)
-	}
-	return reply, err
+	return &pb.CompareRunsResponse{Tasks: stats.Protos(each), Overall: overall.Proto(), Differences: largestDifferences(runs, scores)}, nil
 }
 
 func largestDifferences(runs [2]*store.Run, scores [2][]float64) []*pb.WorldDifference {

@@ -37,19 +37,20 @@ func NewViewer(runs []*Run, truth TruthSource) *Viewer {
 	for i, name := range runNames(runs) {
 		v.runs = append(v.runs, index(runs[i], name))
 	}
-	for _, board := range leaderboards(v.runs) {
-		v.leaderboards = append(v.leaderboards, v.describeLeaderboard(board))
+	boards := leaderboards(v.runs)
+	for i, title := range titles(boards) {
+		v.leaderboards = append(v.leaderboards, v.describeLeaderboard(boards[i], title))
 	}
 	return v
 }
 
-func (v *Viewer) idOf(run *indexedRun) string {
-	return fmt.Sprint("file-", slices.Index(v.runs, run)+1)
-}
+func idAt(place int) string { return fmt.Sprint("file-", place+1) }
+
+func (v *Viewer) idOf(run *indexedRun) string { return idAt(slices.Index(v.runs, run)) }
 
 func (v *Viewer) find(id string) (*indexedRun, error) {
-	for _, run := range v.runs {
-		if v.idOf(run) == id {
+	for place, run := range v.runs {
+		if idAt(place) == id {
 			return run, nil
 		}
 	}
@@ -58,7 +59,7 @@ func (v *Viewer) find(id string) (*indexedRun, error) {
 
 func (v *Viewer) describe(run *indexedRun) *pb.Run {
 	described := &pb.Run{
-		Id: v.idOf(run), Policy: run.name,
+		Id: v.idOf(run), Policy: run.name, File: run.Path,
 		Size: int32(run.Size()), Taken: int32(len(run.Outcomes)), Complete: len(run.Outcomes) == run.Size(),
 		Results: resultsOf(run.Settings, run.Tasks, run.Outcomes), Mean: run.meanOn(run.worlds), Errors: map[string]int32{},
 		Suite: &pb.Suite{
@@ -78,11 +79,11 @@ func (v *Viewer) describe(run *indexedRun) *pb.Run {
 	return described
 }
 
-func (v *Viewer) describeLeaderboard(board leaderboard) *pb.Leaderboard {
-	described := &pb.Leaderboard{Title: board.title(), Worlds: int32(len(board.worlds)), LeftOut: leftOutProtos(leftOut(board.runs...))}
-	for _, run := range v.runs {
+func (v *Viewer) describeLeaderboard(board leaderboard, title string) *pb.Leaderboard {
+	described := &pb.Leaderboard{Title: title, Worlds: int32(len(board.worlds)), LeftOut: leftOutProtos(leftOut(board.runs...))}
+	for place, run := range v.runs {
 		if !board.has(run) && len(board.worlds) > 0 {
-			described.Unranked = append(described.Unranked, &pb.UnrankedRun{RunId: v.idOf(run), Reason: board.whyWithout(run)})
+			described.Unranked = append(described.Unranked, &pb.UnrankedRun{RunId: idAt(place), Reason: board.whyWithout(run, place)})
 		}
 	}
 	for _, run := range board.runs {

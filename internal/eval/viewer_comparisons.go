@@ -56,12 +56,11 @@ func (v *Viewer) CompareRuns(_ context.Context, request *pb.CompareRunsRequest) 
 		return nil, err
 	}
 	compared := paired.compare()
-	reply := &pb.CompareRunsResponse{
+	if request.OnlyEvictions {
+		return &pb.CompareRunsResponse{Evictions: stats.Protos(compared.Evictions), UngradedSites: int32(compared.UngradedSites)}, nil
+	}
+	return &pb.CompareRunsResponse{
 		Tasks: stats.Protos(compared.Tasks), Overall: compared.Overall.Proto(), Differences: paired.largestDifferences(),
 		LeftOut: leftOutProtos(compared.LeftOut), DifferingSettings: paired.a.Differences(&paired.b.Settings),
-	}
-	if request.WithEvictions {
-		reply.Evictions = stats.Protos(compared.Evictions)
-	}
-	return reply, nil
+	}, nil
 }

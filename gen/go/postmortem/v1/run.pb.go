@@ -166,7 +166,7 @@ type Run struct {
 	Suite *Suite `protobuf:"bytes,2,opt,name=suite,proto3" json:"suite,omitempty"`
 	// What its creator called the player. The server cannot check it.
 	Policy string `protobuf:"bytes,3,opt,name=policy,proto3" json:"policy,omitempty"`
-	// In RFC 3339.
+	// In RFC 3339. A run file holds no time, so `postmortem view` gives when it was last modified.
 	Created string `protobuf:"bytes,4,opt,name=created,proto3" json:"created,omitempty"`
 	// The episodes in all.
 	Size int32 `protobuf:"varint,5,opt,name=size,proto3" json:"size,omitempty"`
@@ -186,7 +186,9 @@ type Run struct {
 	// have no score, and count in no mean. Only `postmortem view` sets this and the next.
 	Errors map[string]int32 `protobuf:"bytes,11,rep,name=errors,proto3" json:"errors,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	// What the first of those errors said.
-	FirstError    string `protobuf:"bytes,12,opt,name=first_error,json=firstError,proto3" json:"first_error,omitempty"`
+	FirstError string `protobuf:"bytes,12,opt,name=first_error,json=firstError,proto3" json:"first_error,omitempty"`
+	// The run file's path, as it was given to `postmortem view`. Empty on a server.
+	File          string `protobuf:"bytes,13,opt,name=file,proto3" json:"file,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -301,6 +303,13 @@ func (x *Run) GetErrors() map[string]int32 {
 func (x *Run) GetFirstError() string {
 	if x != nil {
 		return x.FirstError
+	}
+	return ""
+}
+
+func (x *Run) GetFile() string {
+	if x != nil {
+		return x.File
 	}
 	return ""
 }
@@ -1511,7 +1520,7 @@ func (x *ListRunsResponse) GetLeaderboards() []*Leaderboard {
 // Runs with their scores on the worlds that all of them scored under the same rules.
 type Leaderboard struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The split, seeds, curriculum and settings of those worlds.
+	// The tasks, split, seeds, curriculum and settings of those worlds. No two are the same.
 	Title string `protobuf:"bytes,1,opt,name=title,proto3" json:"title,omitempty"`
 	// How many worlds there are.
 	Worlds int32 `protobuf:"varint,2,opt,name=worlds,proto3" json:"worlds,omitempty"`
@@ -2538,9 +2547,11 @@ type CompareRunsRequest struct {
 	RunId string `protobuf:"bytes,1,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
 	// B.
 	OtherRunId string `protobuf:"bytes,2,opt,name=other_run_id,json=otherRunId,proto3" json:"other_run_id,omitempty"`
-	// Also compare evictions. A server makes each site again for this, and fails with
-	// FAILED_PRECONDITION if the suite has more than 300.
-	WithEvictions bool `protobuf:"varint,3,opt,name=with_evictions,json=withEvictions,proto3" json:"with_evictions,omitempty"`
+	// Compare evictions, and not scores. A server makes each site again for this, and goes
+	// through up to 10 in a call. Each reply covers all the sites so far, so keep the last.
+	OnlyEvictions bool `protobuf:"varint,3,opt,name=only_evictions,json=onlyEvictions,proto3" json:"only_evictions,omitempty"`
+	// With only_evictions: the previous page's next_page_token.
+	PageToken     string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2589,11 +2600,18 @@ func (x *CompareRunsRequest) GetOtherRunId() string {
 	return ""
 }
 
-func (x *CompareRunsRequest) GetWithEvictions() bool {
+func (x *CompareRunsRequest) GetOnlyEvictions() bool {
 	if x != nil {
-		return x.WithEvictions
+		return x.OnlyEvictions
 	}
 	return false
+}
+
+func (x *CompareRunsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
 }
 
 // Their paired differences.
@@ -2605,15 +2623,24 @@ type CompareRunsResponse struct {
 	Overall *TaskComparison `protobuf:"bytes,2,opt,name=overall,proto3" json:"overall,omitempty"`
 	// The worlds on which the scores differ, the largest difference first. At most 1,000.
 	Differences []*WorldDifference `protobuf:"bytes,3,rep,name=differences,proto3" json:"differences,omitempty"`
-	// If asked for: one per breach task that has a compromised site, and then "all" if
+	// With only_evictions: one per breach task that has a compromised site, and then "all" if
 	// there are several. A pair is such a site, which scores 1 for an eviction and else 0.
 	Evictions []*TaskComparison `protobuf:"bytes,4,rep,name=evictions,proto3" json:"evictions,omitempty"`
 	// The worlds that have no pair. Only `postmortem view` sets this and the next.
 	LeftOut []*LeftOut `protobuf:"bytes,5,rep,name=left_out,json=leftOut,proto3" json:"left_out,omitempty"`
 	// The settings in which the runs differ, as a run file spells them.
 	DifferingSettings []string `protobuf:"bytes,6,rep,name=differing_settings,json=differingSettings,proto3" json:"differing_settings,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// With only_evictions, on a server: the suite's sites, clean or not.
+	Sites int32 `protobuf:"varint,7,opt,name=sites,proto3" json:"sites,omitempty"`
+	// How many of them this page and those before it went through.
+	CheckedSites int32 `protobuf:"varint,8,opt,name=checked_sites,json=checkedSites,proto3" json:"checked_sites,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,9,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The sites in evictions that may be clean, since neither file says. Only `postmortem view`
+	// sets this: a server knows which sites had an intruder.
+	UngradedSites int32 `protobuf:"varint,10,opt,name=ungraded_sites,json=ungradedSites,proto3" json:"ungraded_sites,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CompareRunsResponse) Reset() {
@@ -2686,6 +2713,34 @@ func (x *CompareRunsResponse) GetDifferingSettings() []string {
 		return x.DifferingSettings
 	}
 	return nil
+}
+
+func (x *CompareRunsResponse) GetSites() int32 {
+	if x != nil {
+		return x.Sites
+	}
+	return 0
+}
+
+func (x *CompareRunsResponse) GetCheckedSites() int32 {
+	if x != nil {
+		return x.CheckedSites
+	}
+	return 0
+}
+
+func (x *CompareRunsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+func (x *CompareRunsResponse) GetUngradedSites() int32 {
+	if x != nil {
+		return x.UngradedSites
+	}
+	return 0
 }
 
 // A world on which two runs scored differently.
@@ -2927,7 +2982,7 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\bsettings\x18\v \x03(\v2\".postmortem.v1.Suite.SettingsEntryR\bsettings\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xb8\x03\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\xcc\x03\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12*\n" +
 	"\x05suite\x18\x02 \x01(\v2\x14.postmortem.v1.SuiteR\x05suite\x12\x16\n" +
@@ -2942,7 +2997,8 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	" \x01(\x01H\x00R\x04mean\x88\x01\x01\x126\n" +
 	"\x06errors\x18\v \x03(\v2\x1e.postmortem.v1.Run.ErrorsEntryR\x06errors\x12\x1f\n" +
 	"\vfirst_error\x18\f \x01(\tR\n" +
-	"firstError\x1a9\n" +
+	"firstError\x12\x12\n" +
+	"\x04file\x18\r \x01(\tR\x04file\x1a9\n" +
 	"\vErrorsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01B\a\n" +
@@ -3111,19 +3167,26 @@ const file_postmortem_v1_run_proto_rawDesc = "" +
 	"\ttechnique\x18\x02 \x01(\tR\ttechnique\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x14\n" +
 	"\x05nodes\x18\x04 \x01(\x05R\x05nodes\x12\x14\n" +
-	"\x05found\x18\x05 \x01(\x05R\x05found\"t\n" +
+	"\x05found\x18\x05 \x01(\x05R\x05found\"\x93\x01\n" +
 	"\x12CompareRunsRequest\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12 \n" +
 	"\fother_run_id\x18\x02 \x01(\tR\n" +
 	"otherRunId\x12%\n" +
-	"\x0ewith_evictions\x18\x03 \x01(\bR\rwithEvictions\"\xe4\x02\n" +
+	"\x0eonly_evictions\x18\x03 \x01(\bR\ronlyEvictions\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x04 \x01(\tR\tpageToken\"\xee\x03\n" +
 	"\x13CompareRunsResponse\x123\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x1d.postmortem.v1.TaskComparisonR\x05tasks\x127\n" +
 	"\aoverall\x18\x02 \x01(\v2\x1d.postmortem.v1.TaskComparisonR\aoverall\x12@\n" +
 	"\vdifferences\x18\x03 \x03(\v2\x1e.postmortem.v1.WorldDifferenceR\vdifferences\x12;\n" +
 	"\tevictions\x18\x04 \x03(\v2\x1d.postmortem.v1.TaskComparisonR\tevictions\x121\n" +
 	"\bleft_out\x18\x05 \x03(\v2\x16.postmortem.v1.LeftOutR\aleftOut\x12-\n" +
-	"\x12differing_settings\x18\x06 \x03(\tR\x11differingSettings\"\x95\x02\n" +
+	"\x12differing_settings\x18\x06 \x03(\tR\x11differingSettings\x12\x14\n" +
+	"\x05sites\x18\a \x01(\x05R\x05sites\x12#\n" +
+	"\rchecked_sites\x18\b \x01(\x05R\fcheckedSites\x12&\n" +
+	"\x0fnext_page_token\x18\t \x01(\tR\rnextPageToken\x12%\n" +
+	"\x0eungraded_sites\x18\n" +
+	" \x01(\x05R\rungradedSites\"\x95\x02\n" +
 	"\x0fWorldDifference\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\tR\x04task\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x17\n" +

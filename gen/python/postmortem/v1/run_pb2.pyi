@@ -128,12 +128,13 @@ class Run(google.protobuf.message.Message):
     MEAN_FIELD_NUMBER: builtins.int
     ERRORS_FIELD_NUMBER: builtins.int
     FIRST_ERROR_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
     id: builtins.str
     """Chosen by the server."""
     policy: builtins.str
     """What its creator called the player. The server cannot check it."""
     created: builtins.str
-    """In RFC 3339."""
+    """In RFC 3339. A run file holds no time, so `postmortem view` gives when it was last modified."""
     size: builtins.int
     """The episodes in all."""
     taken: builtins.int
@@ -146,6 +147,8 @@ class Run(google.protobuf.message.Message):
     """The mean score over the worlds of all its results. Unset if there are none."""
     first_error: builtins.str
     """What the first of those errors said."""
+    file: builtins.str
+    """The run file's path, as it was given to `postmortem view`. Empty on a server."""
     @property
     def suite(self) -> global___Suite:
         """What it is an attempt at."""
@@ -178,9 +181,10 @@ class Run(google.protobuf.message.Message):
         mean: builtins.float | None = ...,
         errors: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         first_error: builtins.str = ...,
+        file: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_mean", b"_mean", "mean", b"mean", "suite", b"suite"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_mean", b"_mean", "complete", b"complete", "created", b"created", "errors", b"errors", "first_error", b"first_error", "id", b"id", "live", b"live", "mean", b"mean", "policy", b"policy", "results", b"results", "size", b"size", "suite", b"suite", "taken", b"taken"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_mean", b"_mean", "complete", b"complete", "created", b"created", "errors", b"errors", "file", b"file", "first_error", b"first_error", "id", b"id", "live", b"live", "mean", b"mean", "policy", b"policy", "results", b"results", "size", b"size", "suite", b"suite", "taken", b"taken"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_mean", b"_mean"]) -> typing.Literal["mean"] | None: ...
 
 global___Run = Run
@@ -733,7 +737,7 @@ class Leaderboard(google.protobuf.message.Message):
     LEFT_OUT_FIELD_NUMBER: builtins.int
     UNRANKED_FIELD_NUMBER: builtins.int
     title: builtins.str
-    """The split, seeds, curriculum and settings of those worlds."""
+    """The tasks, split, seeds, curriculum and settings of those worlds. No two are the same."""
     worlds: builtins.int
     """How many worlds there are."""
     @property
@@ -1186,23 +1190,27 @@ class CompareRunsRequest(google.protobuf.message.Message):
 
     RUN_ID_FIELD_NUMBER: builtins.int
     OTHER_RUN_ID_FIELD_NUMBER: builtins.int
-    WITH_EVICTIONS_FIELD_NUMBER: builtins.int
+    ONLY_EVICTIONS_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     """A."""
     other_run_id: builtins.str
     """B."""
-    with_evictions: builtins.bool
-    """Also compare evictions. A server makes each site again for this, and fails with
-    FAILED_PRECONDITION if the suite has more than 300.
+    only_evictions: builtins.bool
+    """Compare evictions, and not scores. A server makes each site again for this, and goes
+    through up to 10 in a call. Each reply covers all the sites so far, so keep the last.
     """
+    page_token: builtins.str
+    """With only_evictions: the previous page's next_page_token."""
     def __init__(
         self,
         *,
         run_id: builtins.str = ...,
         other_run_id: builtins.str = ...,
-        with_evictions: builtins.bool = ...,
+        only_evictions: builtins.bool = ...,
+        page_token: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["other_run_id", b"other_run_id", "run_id", b"run_id", "with_evictions", b"with_evictions"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["only_evictions", b"only_evictions", "other_run_id", b"other_run_id", "page_token", b"page_token", "run_id", b"run_id"]) -> None: ...
 
 global___CompareRunsRequest = CompareRunsRequest
 
@@ -1218,6 +1226,20 @@ class CompareRunsResponse(google.protobuf.message.Message):
     EVICTIONS_FIELD_NUMBER: builtins.int
     LEFT_OUT_FIELD_NUMBER: builtins.int
     DIFFERING_SETTINGS_FIELD_NUMBER: builtins.int
+    SITES_FIELD_NUMBER: builtins.int
+    CHECKED_SITES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    UNGRADED_SITES_FIELD_NUMBER: builtins.int
+    sites: builtins.int
+    """With only_evictions, on a server: the suite's sites, clean or not."""
+    checked_sites: builtins.int
+    """How many of them this page and those before it went through."""
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    ungraded_sites: builtins.int
+    """The sites in evictions that may be clean, since neither file says. Only `postmortem view`
+    sets this: a server knows which sites had an intruder.
+    """
     @property
     def tasks(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TaskComparison]:
         """One per task that has a pair."""
@@ -1232,7 +1254,7 @@ class CompareRunsResponse(google.protobuf.message.Message):
 
     @property
     def evictions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TaskComparison]:
-        """If asked for: one per breach task that has a compromised site, and then "all" if
+        """With only_evictions: one per breach task that has a compromised site, and then "all" if
         there are several. A pair is such a site, which scores 1 for an eviction and else 0.
         """
 
@@ -1253,9 +1275,13 @@ class CompareRunsResponse(google.protobuf.message.Message):
         evictions: collections.abc.Iterable[global___TaskComparison] | None = ...,
         left_out: collections.abc.Iterable[global___LeftOut] | None = ...,
         differing_settings: collections.abc.Iterable[builtins.str] | None = ...,
+        sites: builtins.int = ...,
+        checked_sites: builtins.int = ...,
+        next_page_token: builtins.str = ...,
+        ungraded_sites: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["overall", b"overall"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["differences", b"differences", "differing_settings", b"differing_settings", "evictions", b"evictions", "left_out", b"left_out", "overall", b"overall", "tasks", b"tasks"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["checked_sites", b"checked_sites", "differences", b"differences", "differing_settings", b"differing_settings", "evictions", b"evictions", "left_out", b"left_out", "next_page_token", b"next_page_token", "overall", b"overall", "sites", b"sites", "tasks", b"tasks", "ungraded_sites", b"ungraded_sites"]) -> None: ...
 
 global___CompareRunsResponse = CompareRunsResponse
 
