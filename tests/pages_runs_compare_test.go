@@ -1,6 +1,11 @@
 package tests
 
 import (
+	"encoding/base64"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -9,13 +14,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	pb "github.com/postmortem/postmortem/gen/go/postmortem/v1"
 )
 
 // comparedRows gives the rows that have pairs in each of the tables that compare prints, spelled as the page spells them.
-func comparedRows(t *testing.T, a, b string) (tables [][]string) {
-	done := postmortem(t, "compare", a, b)
+func comparedRows(t *testing.T, args ...string) (tables [][]string) {
+	done := postmortem(t, append([]string{"compare"}, args...)...)
 	require.Zero(t, done.code, done.stderr)
 	for _, table := range strings.Split(done.stdout, "┌")[1:] {
 		var rows []string
@@ -53,7 +60,13 @@ func TestTasksUnderOtherRulesAreLeftOutOfAComparison(t *testing.T) {
 	t.Parallel()
 	b, baseline, triage := openTab(t), runFile(t, "baseline", ""), runFile(t, "triage", "--policy triage")
 	const why = "1 world of noisy_entry@1: It was scored under the classic rules in A and the strict rules in B."
-	printed := postmortem(t, "compare", baseline, triage, "--json")
+	refused := postmortem(t, "compare", baseline, triage, "--json")
+	assert.Equal(t, 2, refused.code, "a gate must not pass on part of the work")
+	assert.Empty(t, refused.stdout)
+	assert.Contains(t, refused.stderr, "noisy_entry@1 was scored under the classic rules in A and the strict rules in B")
+	assert.Contains(t, refused.stderr, "--skip-different-rules")
+	assert.NotContains(t, refused.stderr, "intrusion_")
+	printed := postmortem(t, "compare", baseline, triage, "--json", "--skip-different-rules")
 	assert.Contains(t, printed.stderr, why)
 	assert.Subset(t, printed.object(t)["overall"], object{"pairs": 3.0, "unpaired": 3.0})
 	assert.Len(t, printed.object(t)["left_out"], 3)
@@ -63,7 +76,7 @@ func TestTasksUnderOtherRulesAreLeftOutOfAComparison(t *testing.T) {
 	b.look("ranked-rules")
 	b.press("Compare")
 	b.sees(why, "A longer bar is worse")
-	b.agreesWithCompare(comparedRows(t, baseline, triage))
+	b.agreesWithCompare(comparedRows(t, baseline, triage, "--skip-different-rules"))
 	for _, row := range b.rowsOf(1) {
 		assert.Contains(t, row, "intrusion_", "only paired worlds can differ")
 	}
@@ -90,7 +103,7 @@ func TestTheFirstFileIsAAndTheSecondIsB(t *testing.T) {
 	b, before, after := openTab(t), runFile(t, "before", "--task timestomp_proxy --seeds 0-4"), runFile(t, "after", "--task timestomp_proxy --seeds 0-4 --max-steps 6")
 	b.visit(startView(t, before, after))
 	b.press("Compare")
-	b.sees("A baseline (before)", "B baseline (after)", "The runs differ in: max_steps")
+	b.sees("A baseline (before)", "B baseline (after)", "The runs differ in: step limit.")
 	b.inSight("B − A = -0.600", "A's mean is 1.000 and B's is 0.400")
 	b.agreesWithCompare(comparedRows(t, before, after))
 	b.press("Swap A and B")
@@ -121,7 +134,14 @@ func TestOnePolicyOnOverlappingSeedsShowsNoGap(t *testing.T) {
 	b.visit(startView(t, runFile(t, "low", "--task intrusion_medium --seeds 0-7"), runFile(t, "high", "--task intrusion_medium --seeds 4-11 --repeats 2")))
 	b.press("Compare")
 	b.sees("over 4 pairs of graded episodes", "They scored the same on every paired world", "8 worlds of intrusion_medium@1: A played only seeds 0–7.")
+	b.sees("The runs differ in: seeds, repeats.")
 	b.assertEqualMisses()
+	assert.Regexp(t, `^A \d+ of \d+ missed$`, b.eval(`document.querySelector(".miss").innerText`))
+}
+
+func (b *tab) seesAllEvictions() {
+	b.Helper()
+	b.until(`(text => text.includes("Evictions") && !text.includes("These figures cover") && !text.includes("Still counting"))(document.body.innerText)`)
 }
 
 func TestEvictionsAreComparedInPairsAlikeOnAServerAndInFiles(t *testing.T) {
@@ -154,18 +174,26 @@ func TestEvictionsAreComparedInPairsAlikeOnAServerAndInFiles(t *testing.T) {
 	}
 
 	b.visit(c.url("#token=" + grader))
+	// The page takes the focus once it has loaded.
+	b.sees("Seed")
 	b.press("Runs")
 	b.sees("baseline ("+ids[0][len(ids[0])-8:]+")", "baseline ("+ids[2][len(ids[2])-8:]+")", "12 abandoned")
 	b.press("Compare")
-	b.sees("A nothing (", "B baseline (", "Evictions", "over 12 pairs of graded episodes")
+	b.sees("A nothing (", "B baseline (", "over 12 pairs of graded episodes")
+	b.seesAllEvictions()
 	tables := comparedRows(t, files[1], files[2])
 	require.Len(t, tables, 2)
 	b.agreesWithCompare(tables)
 	b.look("compare-sites")
 
 	b.visit(c.url("#/runs/" + ids[0] + "/against/" + ids[2]))
-	b.sees("Evictions", "Nothing to chart")
+	b.sees("Nothing to chart")
+	b.seesAllEvictions()
 	b.agreesWithCompare(comparedRows(t, files[0], files[2]))
+
+	b.visit(startView(t, files[0], files[0]))
+	b.press("Compare")
+	b.sees("12 of these sites may be clean")
 
 	b.visit(startView(t, files[1], files[2]))
 	b.press("Compare")
@@ -176,21 +204,75 @@ func TestEvictionsAreComparedInPairsAlikeOnAServerAndInFiles(t *testing.T) {
 	b.sees("a copy of the scored run " + ids[2])
 }
 
-func TestAServerRefusesToCompareEvictionsOnTooManySites(t *testing.T) {
-	t.Parallel()
-	c := startCluster(t, "", "--tenant-rate", "1000000")
-	runs := c.as(c.token("team", "grader")).Runs
-	_, err := runs.CreateSuite(t.Context(), &pb.CreateSuiteRequest{Suite: &pb.Suite{Name: "large", Tasks: []string{"breach_easy"}, Worlds: 301}})
+// abandonedRun makes a suite, and ends a run of it that took no episode.
+func abandonedRun(t *testing.T, runs pb.RunServiceClient, suite *pb.Suite) string {
+	_, err := runs.CreateSuite(t.Context(), &pb.CreateSuiteRequest{Suite: suite})
 	require.NoError(t, err)
-	created, err := runs.CreateRun(t.Context(), &pb.CreateRunRequest{Suite: "large"})
+	created, err := runs.CreateRun(t.Context(), &pb.CreateRunRequest{Suite: suite.Name})
 	require.NoError(t, err)
 	_, err = runs.EndRun(t.Context(), &pb.EndRunRequest{RunId: created.Run.Id})
 	require.NoError(t, err)
+	return created.Run.Id
+}
 
-	request := &pb.CompareRunsRequest{RunId: created.Run.Id, OtherRunId: created.Run.Id}
-	_, err = runs.CompareRuns(t.Context(), request)
+func TestAServerComparesEvictionsTenSitesAtATimeAndOnlyWhereThereWasAnIntruder(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "", "--tenant-rate", "1000000")
+	runs := c.as(c.token("team", "grader")).Runs
+	firstRequest := func(name string, clean int32) *pb.CompareRunsRequest {
+		id := abandonedRun(t, runs, &pb.Suite{Name: name, Tasks: []string{"breach_easy"}, Worlds: 12, Settings: map[string]int32{"clean": clean}})
+		return &pb.CompareRunsRequest{RunId: id, OtherRunId: id, OnlyEvictions: true}
+	}
+	clean, err := runs.CompareRuns(t.Context(), firstRequest("clean", 100))
 	require.NoError(t, err)
-	request.WithEvictions = true
-	_, err = runs.CompareRuns(t.Context(), request)
-	require.ErrorContains(t, err, "up to 300 sites, and this suite has 301")
+	assert.Empty(t, clean.Evictions, "an abandoned clean site is no failed eviction")
+
+	request := firstRequest("compromised", 0)
+	for _, sites := range []int32{10, 12} {
+		page, err := runs.CompareRuns(t.Context(), request)
+		require.NoError(t, err)
+		assert.Equal(t, []int32{sites, sites, 12}, []int32{page.Evictions[0].Pairs, page.CheckedSites, page.Sites})
+		request.PageToken = page.NextPageToken
+	}
+	assert.Empty(t, request.PageToken)
+
+	for _, counts := range []string{
+		"junk", `{"Checked":10}`, `{"Checked":-1,"Tasks":[[[0,0],[0,0]]]}`, `{"Checked":13,"Tasks":[[[0,0],[0,0]]]}`,
+		`{"Checked":10,"Tasks":[[[6,0],[0,6]]]}`, `{"Checked":10,"Tasks":[[[-5,0],[0,15]]]}`,
+	} {
+		request.PageToken = base64.RawURLEncoding.EncodeToString([]byte(counts))
+		_, err = runs.CompareRuns(t.Context(), request)
+		assert.Equal(t, codes.InvalidArgument, status.Code(err), counts)
+	}
+}
+
+func TestScoresAndTheFirstEvictionsAreShownBeforeTheRest(t *testing.T) {
+	t.Parallel()
+	b, c := openTab(t), startCluster(t, "", "--tenant-rate", "1000000")
+	grader := c.token("team", "grader")
+	id := abandonedRun(t, c.as(grader).Runs, &pb.Suite{Name: "sites", Tasks: []string{"breach_easy"}, Worlds: 301, Settings: map[string]int32{"clean": 0}})
+	target, err := url.Parse(c.url(""))
+	require.NoError(t, err)
+	proxy, refuse := httputil.NewSingleHostReverseProxy(target), make(chan struct{})
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !r.URL.Query().Has("only_evictions") || r.URL.Query().Get("page_token") == "" {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		select {
+		case <-refuse:
+		case <-t.Context().Done():
+		}
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	t.Cleanup(front.Close)
+
+	b.visit(front.URL + "/#token=" + grader)
+	b.sees("Seed")
+	b.eval("location.hash = %s", "#/runs/"+id+"/against/"+id)
+	b.sees("on the 301 worlds that both scored", "Still counting: these figures cover the first 10 of 301 sites")
+	assert.Regexp(t, `^breach_easy@1 10 `, b.rowsOf(1)[0])
+	b.look("compare-counting")
+	close(refuse)
+	b.sees("These figures cover only the first 10 of 301 sites", "The server answered 502")
 }

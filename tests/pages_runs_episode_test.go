@@ -1,10 +1,12 @@
 package tests
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 // openEpisode opens the first episode of a file that postmortem view serves.
@@ -73,6 +75,44 @@ func TestTheCurrentStepStaysInSightAndInTheAddress(t *testing.T) {
 		b.until(currentStepIsInSight, "26")
 		b.until(`location.hash === "#/runs/file-1/0/26"`)
 	})
+}
+
+func TestLeftAndRightMoveWhereverTheFocusIs(t *testing.T) {
+	t.Parallel()
+	address := startView(t, runFile(t, "run", "--task intrusion_easy"))
+	inEachBrowser(t, func(t *testing.T, b *tab) {
+		b.openEpisode(address, "file-1")
+		b.sees("A highlighted step's output has a value from the answer key.")
+		b.key(keyRight)
+		b.sees("Step 1 of")
+		middle := list(b.eval(`(box => [box.x + 20, box.y + 20])(document.querySelector(".view pre").getBoundingClientRect())`))
+		require.NoError(t, b.driver.clickAt(middle[0].(float64), middle[1].(float64), 1))
+		b.key(keyRight)
+		b.sees("Step 2 of")
+		b.key(keyDown)
+		b.until("scrollY > 0")
+		b.key(keyLeft)
+		b.sees("Step 1 of")
+
+		b.press("Runs")
+		b.sees("1 run")
+		b.key(keyRight)
+		assert.Equal(t, "#/runs", b.eval("location.hash"))
+	})
+}
+
+func TestAnEpisodesVerdictAndEvictionAreInSightOnAPhone(t *testing.T) {
+	t.Parallel()
+	b, solution := openTab(t), workedSolution(t, breachedSite)
+	solved, wrong := filepath.Join(t.TempDir(), "solved"), filepath.Join(t.TempDir(), "wrong")
+	submitting(t, solution[len(solution)-1]).evalSite(breachedSite, "--out", solved)
+	submitting(t, object{"verdict": "clean", "pivots": []any{}, "remedies": []any{}}).evalSite(breachedSite, "--out", wrong)
+	address := startView(t, solved, wrong)
+	b.openEpisode(address, "file-1")
+	b.inSight("Right verdict", "Intruder evicted")
+	b.openEpisode(address, "file-2")
+	b.inSight("Wrong verdict", "Intruder not evicted")
+	b.look("episode-verdict")
 }
 
 func TestTheKeyStandsBesideTheStepsAndMarksWhatEachShowed(t *testing.T) {

@@ -81,7 +81,7 @@ func TestASmallRunDoesNotShrinkWhatOthersAreRankedOn(t *testing.T) {
 	assert.Equal(t, []string{"1 tiny 1.000", "1 better 1.000", "1 nearly 1.000", "4 worse 0.400"}, b.ranksOf(1))
 	assert.Equal(t, []string{"elsewhere 1.000"}, b.ranksOf(2))
 	b.sees(
-		"train, seeds 0–7", "Ranked on the 8 worlds that all 3 runs scored", "Unfinished: 8 of 10 episodes", "baseline (nearly) is unfinished, and lacks 2 worlds",
+		"timestomp_proxy@1: train, seeds 0–7", "Ranked on the 8 worlds that all 3 runs scored", "Unfinished: 8 of 10 episodes", "baseline (nearly) is unfinished, and lacks them.",
 		"baseline (tiny): scored only 2 of these 8 worlds", "baseline (elsewhere): different splits",
 		"Ranked on the 2 worlds that all 4 runs scored",
 		"Not ranked: this run shares no scored world with another", "Not ranked: no episode of this run has a score",
@@ -89,7 +89,7 @@ func TestASmallRunDoesNotShrinkWhatOthersAreRankedOn(t *testing.T) {
 	assert.NotContains(t, b.text(), "different tasks")
 	b.look("ranked-many")
 	b.press("baseline (nearly)")
-	b.sees("it holds 8 of 10 episodes")
+	b.sees("it holds 8 of 10 episodes", "/nearly --resume", "File modified 2")
 	b.inSight("Mean 1.000")
 	b.look("run-unfinished")
 	b.press("Runs")
@@ -115,7 +115,7 @@ func TestAProvidersErrorsAreMarkedAndScoreNothing(t *testing.T) {
 
 	b.visit(startView(t, runFile(t, "idle", "--task noisy_entry --seeds 0-2 --policy nothing"), file))
 	assert.Equal(t, []string{"1 model 1.000", "2 idle 0.000"}, b.ranksOf(0))
-	b.sees("1 error", "Ranked on the 2 worlds", "a model (model) ended in an error on 1 world")
+	b.sees("1 error", "Ranked on the 2 worlds", "a model (model) ended in an error on it.", "noisy_entry@1: train, seeds 0, 2")
 	b.look("ranked-errors")
 	b.press("a model (")
 	b.sees("Mean 1.000 over 2 worlds", "1 episode ended in an error", "The first error: ")
@@ -145,6 +145,15 @@ func TestRunsUnderOtherRulesOrOfAnotherVersionAreNotRankedTogether(t *testing.T)
 	assert.Equal(t, []string{"classic 1.000"}, b.ranksOf(0))
 	b.sees("baseline (strict): different rules", "different tasks or task versions")
 	assert.Contains(t, postmortem(t, "compare", classic, newer).stderr, "B played another version, noisy_entry@2.")
+}
+
+func TestTheHintToResumeQuotesTheFile(t *testing.T) {
+	t.Parallel()
+	b, file := openTab(t), cutTo(t, runFile(t, "Ann's $run", "--task noisy_entry --seeds 0-1"), 1)
+	b.visit(startView(t, file))
+	assert.Regexp(t, `File modified [\d-]+ [\d:]+ UTC`, b.rowsOf(0)[0])
+	b.press("baseline (")
+	b.sees("postmortem eval --out '" + filepath.Dir(file) + `/Ann'\''s $run' --resume`)
 }
 
 func TestFilesOfOneNameAreToldApart(t *testing.T) {

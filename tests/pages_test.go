@@ -96,6 +96,21 @@ func TestADoubleClickHasOneEffectHoweverFastTheFirstEnds(t *testing.T) {
 	})
 }
 
+func TestPollingRestsInAHiddenTabAndEndsWhenTheTokenIsRefused(t *testing.T) {
+	t.Parallel()
+	b := openTab(t)
+	b.visit(serve(t, "POSTMORTEM_STORE=memory").url(""))
+	assert.Equal(t, []any{"shown", "asked", "failed 503", "asked", "asked", "failed 401"}, b.eval(`import("./static/api.js").then(async api => {
+		const events = [], statuses = [503, 503, 401];
+		let looks = 0;
+		const show = () => (events.push("shown"), document.dispatchEvent(new Event("visibilitychange")));
+		Object.defineProperty(document, "hidden", {get: () => looks++ === 0 && !!setTimeout(show)});
+		const update = () => (events.push("asked"), Promise.reject(new api.Refusal(statuses[0], String(statuses.shift()))));
+		await api.poll(new AbortController().signal, {update, interval: () => 0, failed: error => events.push("failed " + error.status)});
+		return events;
+	})`))
+}
+
 func TestAPageRecoversOnceTheServerCanBeReachedAgain(t *testing.T) {
 	t.Parallel()
 	b, link := openTab(t), unreliable(t, serve(t, "POSTMORTEM_STORE=memory").url(""))

@@ -1,11 +1,15 @@
 // Two runs side by side. The server pairs the worlds and gives every figure, as `postmortem compare` does.
 
-import { get, path } from "./api.js";
+import { get, pages, path } from "./api.js";
 import { differenceInterval } from "./charts.js";
-import { count, h, heading, inParts, later, route, section, table } from "./dom.js";
+import { count, fill, h, heading, inParts, later, problem, route, section, table } from "./dom.js";
 import { decimal, signed } from "./figures.js";
 import { misses } from "./misses.js";
 import { fetchRun, ifSealed, leftOut, marks, runLink, worldOf } from "./runs.js";
+import { spellDifferences } from "./run_settings.js";
+
+// A server makes each site again to compare evictions, so a very large suite is cut short.
+const mostSites = 3000;
 
 /** @type {(comparisons: Comparison[], pairsHeader: string) => Child} */
 function comparisonTable(comparisons, pairsHeader) {
@@ -50,20 +54,54 @@ function differenceList([a, b], { differences, overall }) {
   ];
 }
 
-/** @param {ComparedRuns} compared */
-const evictionSection = ({ evictions }) =>
-  evictions.length > 0 && section(
+/** Says what the figures lack, if they do not cover every site. @type {(page: EvictionPage, isReading: boolean) => Child} */
+function sitesCovered({ checked_sites, sites }, isReading) {
+  const part = `the first ${checked_sites.toLocaleString("en")} of ${count(sites, "site")}`;
+  const text = isReading
+    ? `Still counting: these figures cover ${part}.`
+    : `These figures cover only ${part}. For them all, download both runs and give the files to postmortem view.`;
+  return checked_sites < sites && h("p", { class: "notice", "data-tone": isReading ? "running" : "partial" }, text);
+}
+
+/** @type {(page: EvictionPage, isReading: boolean) => Child} */
+function evictionsSoFar(page, isReading) {
+  const { evictions, sites, ungraded_sites } = page;
+  if (!evictions.length && !sites) return null;
+  return section(
     "Evictions",
     h("p", "soft", "The share of the compromised sites from which each run evicted the intruder."),
-    comparisonTable(evictions, "#Sites"),
+    sitesCovered(page, isReading),
+    evictions.length > 0 ? comparisonTable(evictions, "#Sites") : !isReading && h("p", {}, "None of these sites had an intruder."),
+    ungraded_sites > 0 &&
+      h("p", "soft", `${ungraded_sites} of these sites may be clean. Neither run has a grade there, so they count as not evicted.`),
   );
+}
+
+/** A server goes through a few sites in each call, and the figures are drawn as they come. @type {(address: string, signal: AbortSignal) => Child} */
+function evictionSection(address, signal) {
+  const place = h("div");
+  const read = async () => {
+    /** @type {AsyncGenerator<EvictionPage>} */
+    const all = pages(address, signal, undefined, { only_evictions: "true" });
+    let last;
+    try {
+      for await (last of all) {
+        const isReading = !!last.next_page_token && last.checked_sites < mostSites;
+        fill(place, evictionsSoFar(last, isReading));
+        if (!isReading) break;
+      }
+    } catch (error) {
+      fill(place, last ? evictionsSoFar(last, false) : section("Evictions"), problem(error));
+    }
+  };
+  read();
+  return place;
+}
 
 /** @type {Page} */
 export async function comparisonPage(signal, idA, idB) {
   const runs = await Promise.all([idA, idB].map((id) => fetchRun(id, signal)));
   const address = path("v1", "runs", idA, "compare", idB);
-  /** A server takes longer over evictions, so they are asked for apart. @type {(query?: Record<string, string>) => Promise<ComparedRuns>} */
-  const compare = (query) => get(address, signal, query);
   /** @param {ComparedRuns} compared */
   const draw = (compared) => {
     const { tasks, overall, left_out, differing_settings } = compared;
@@ -71,14 +109,15 @@ export async function comparisonPage(signal, idA, idB) {
       headline(overall),
       comparisonTable(tasks.length > 1 ? [...tasks, overall] : tasks, "#Pairs"),
       leftOut(left_out),
-      differing_settings.length > 0 && h("p", "soft after", `The runs differ in: ${differing_settings.join(", ")}.`),
-      later(compare({ with_evictions: "true" }).then(evictionSection)),
+      differing_settings.length > 0 && h("p", "soft after", `The runs differ in: ${spellDifferences(differing_settings)}.`),
+      evictionSection(address, signal),
       section("What they miss", later(misses(runs, signal))),
       section("Where they differ most", differenceList(runs, compared)),
     ];
   };
   /** @type {(run: Run, index: number) => Child} */
   const legend = (run, i) => h("span", "legend", h("b", { "data-run": "AB"[i], class: "key" }, "AB"[i]), " ", runLink(run), marks(run));
+  const compared = get(address, signal).then(draw, ifSealed);
   const swap = h("a", { class: "button", href: route("runs", idB, "against", idA) }, "Swap A and B");
-  return [heading("Two runs, world by world", runs.map(legend), swap), h("div", "compared", later(compare().then(draw, ifSealed)))];
+  return [heading("Two runs, world by world", runs.map(legend), swap), h("div", "compared", later(compared))];
 }

@@ -28,13 +28,13 @@ function ruleSet(report, rules) {
 export const howItIsScored = ({ report, rules }) => scoring[ruleSet(report, rules)] ?? "";
 
 /** @param {Grade} report */
-const ranOut = (report) => report.verdict.startsWith("The budget ran out");
+export const ranOut = (report) => report.verdict.startsWith("The budget ran out");
 
 /** @param {string} penalty */
 const isAboutTheVerdict = (penalty) => penalty.startsWith("The verdict is wrong");
 
-/** Gives undefined if that is not known. @type {(graded: Graded) => boolean | undefined} */
-function isVerdictRight({ report, truth, rules, submission }) {
+/** Gives undefined if that is not known. @type {(graded: Omit<Graded, "nameOf">) => boolean | undefined} */
+export function isVerdictRight({ report, truth, rules, submission }) {
   if (report.right_verdict !== undefined) return report.right_verdict;
   if (report.penalties.some(isAboutTheVerdict)) return false;
   if (ruleSet(report, rules) === "strict") return true;

@@ -42,7 +42,7 @@ export function graph({ report, nameOf }, truth) {
   });
   const width = Math.max(...[...places.values()].map(({ x }) => x)) + boxWidth + 1;
   const height = Math.max(...[...places.values()].map(({ y }) => y)) + boxHeight + 1;
-  const label = "The answer key as a graph. The table below has the same nodes.";
+  const label = "The answer key as a graph. The table below has the same facts.";
   return h(
     "div",
     { class: "scroll", tabindex: 0 },

@@ -2,9 +2,9 @@
 
 import { pages } from "./api.js";
 import { scoreInterval } from "./charts.js";
-import { count, empty, field, form, h, heading, route, section, select, table, when } from "./dom.js";
+import { count, empty, field, form, h, heading, route, section, select, table } from "./dom.js";
 import { decimal } from "./figures.js";
-import { isFile, leftOut, marks, nameOf, optionsNote, runLink, worldsOf } from "./runs.js";
+import { foldedIfMany, isFile, leftOut, marks, nameOf, optionsNote, runLink, timeNote, worldsOf } from "./runs.js";
 
 const mostRuns = 1000;
 
@@ -39,7 +39,7 @@ function runCell(entry, run) {
   return [
     runLink(run),
     marks(run),
-    h("small", "block", when(run.created), optionsNote(run)),
+    h("small", "block", timeNote(run), optionsNote(run)),
     counted < scored && h("small", "block", `Ranked on ${counted} of the ${scored} worlds that it scored`),
   ];
 }
@@ -86,7 +86,7 @@ function basisOf({ entries, worlds, unranked }) {
 /** @type {(unranked: UnrankedRun[], find: FindRun) => Child} */
 function unrankedList(unranked, find) {
   /** @type {(group: [string, UnrankedRun[]]) => Child} */
-  const item = ([reason, group]) => h("li", {}, group.map(({ run_id }, i) => [i > 0 && ", ", nameOf(find(run_id))]), ": ", reason);
+  const item = ([reason, group]) => h("li", {}, foldedIfMany(group.map(({ run_id }) => nameOf(find(run_id))), "run", ", "), ": ", reason);
   const groups = [...Map.groupBy(unranked, (run) => run.reason)];
   return groups.length > 0 && h("div", "notice", h("h3", {}, "Not in this table"), h("ul", "plain", groups.map(item)));
 }

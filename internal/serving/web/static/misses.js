@@ -42,7 +42,7 @@ const bar = (tally, label) =>
     "div",
     "miss",
     h("span", { class: "track", "data-run": label || null, "--share": `${100 * missed(tally)}%` }),
-    h("small", {}, label, " ", tally ? `${tally.nodes - tally.found} of ${tally.nodes}` : "none"),
+    h("small", {}, label, " ", tally ? `${tally.nodes - tally.found} of ${tally.nodes} missed` : "none"),
   );
 
 /** @type {(totals: Map<string, Tally>[], stageOrder: string[]) => Child} */
@@ -88,7 +88,7 @@ export async function misses(runs, signal) {
     "div",
     "stack",
     families(read),
-    h("p", "soft", `The share of each technique's facts that was not proved, over ${scope}. A longer bar is worse.`),
+    h("p", "soft", `How many of each technique's facts were missed, over ${scope}. A longer bar is worse.`),
     stageCards(totals, read[0][0].stage_order),
   );
 }

@@ -2,10 +2,10 @@
 
 import { pages, path } from "./api.js";
 import { scoreInterval } from "./charts.js";
-import { badge, button, count, fill, h, heading, inParts, later, route, section, table, when } from "./dom.js";
+import { badge, button, count, fill, h, heading, inParts, later, route, section, table } from "./dom.js";
 import { decimal, percent } from "./figures.js";
 import { misses } from "./misses.js";
-import { errorsOf, fetchRun, ifSealed, isFile, nameOf, optionsNote, worldOf, worldsOf } from "./runs.js";
+import { errorsOf, fetchRun, ifSealed, isFile, nameOf, optionsNote, timeNote, worldOf, worldsOf } from "./runs.js";
 
 const mostEpisodes = 20_000;
 
@@ -78,9 +78,12 @@ function resultTable(run) {
   return table([...headers, ...given.map(([header]) => header)], run.suite.tasks.map(row));
 }
 
+/** Quotes a path, if a shell would not take it as it is. @param {string} text */
+const shellWord = (text) => /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
 /** @param {Run} run */
 function fileNotices(run) {
-  const [errors, resume] = [errorsOf(run), h("code", {}, "postmortem eval --out FILE --resume")];
+  const [errors, resume] = [errorsOf(run), h("code", {}, `postmortem eval --out ${shellWord(run.file)} --resume`)];
   return [
     !run.complete && h(
       "p",
@@ -118,5 +121,5 @@ export async function runPage(signal, id) {
     (episodes) => [section("What it misses", later(misses([run], signal))), episodeList(run, episodes)],
     ifSealed,
   );
-  return [heading(nameOf(run), `${run.suite.name} · ${when(run.created)} UTC${optionsNote(run)}`), results(run), later(detail)];
+  return [heading(nameOf(run), `${run.suite.name} · ${timeNote(run)}${optionsNote(run)}`), results(run), later(detail)];
 }

@@ -1,7 +1,7 @@
 // What the pages of runs have in common: how a run is fetched, named and marked.
 
 import { get, isRefusal, path } from "./api.js";
-import { badge, count, empty, h, route } from "./dom.js";
+import { badge, count, empty, h, route, when } from "./dom.js";
 import { sum } from "./figures.js";
 import { spellSettings } from "./settings.js";
 
@@ -22,6 +22,9 @@ export const runLink = (run) => h("a", { href: route("runs", run.id) }, nameOf(r
 
 /** @param {World} world */
 export const worldOf = (world) => `${world.task}, ${world.seed ? "seed " + world.seed : "world " + world.index}`;
+
+/** A run file does not say when it was played. @param {Run} run */
+export const timeNote = (run) => `${isFile(run) ? "File modified" : "Started"} ${when(run.created)} UTC`;
 
 /** A file's settings are in its suite's name. @param {Run} run */
 export function optionsNote(run) {
@@ -47,10 +50,19 @@ export function marks(run) {
   );
 }
 
+const mostUnfolded = 6;
+
+/** Joins a few texts, and folds a long list away behind its count. @type {(texts: string[], noun: string, separator: string) => Child} */
+export function foldedIfMany(texts, noun, separator) {
+  const joined = texts.join(separator);
+  return texts.length <= mostUnfolded ? joined : h("details", "folded", h("summary", {}, count(texts.length, noun)), joined);
+}
+
 /** @param {LeftOut[]} tasks */
 export function leftOut(tasks) {
   /** @param {LeftOut} left */
-  const item = (left) => h("li", {}, h("b", {}, `${count(left.worlds, "world")} of ${left.task}`), ": ", left.reasons.join(" "));
+  const item = (left) =>
+    h("li", {}, h("b", {}, `${count(left.worlds, "world")} of ${left.task}`), ": ", foldedIfMany(left.reasons, "reason", " "));
   return tasks.length > 0 &&
     h("div", { class: "notice", "data-tone": "partial" }, h("h3", {}, "Left out"), h("ul", "plain", tasks.map(item)));
 }

@@ -57,12 +57,20 @@ function keyPanel(facts, goTo) {
 /** @type {(key: string, steps: number) => number | undefined} */
 const strideOf = (key, steps) => ({ ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1, Home: -steps, End: steps })[key];
 
+/** Whether a key moves between steps wherever the focus is. The others scroll the page. @param {KeyboardEvent} event */
+function movesAnywhere({ key, target }) {
+  const scrollsSideways = target instanceof Element && target.matches(".scroll") && target.scrollWidth > target.clientWidth;
+  return (key === "ArrowLeft" || key === "ArrowRight") && !scrollsSideways;
+}
+
+const legend = () => h("small", "block", "A ", h("mark", {}, "highlighted"), " step's output has a value from the answer key.");
+
 /**
  * @param {Step[]} steps
  * @param {Fact[] | null} facts
- * @param {{start?: number, onStep: (number: number) => void}} options A step to start at is brought into sight.
+ * @param {{start?: number, onStep: (number: number) => void, signal: AbortSignal}} options A step to start at is brought into sight.
  */
-export function stepper(steps, facts, { start, onStep }) {
+export function stepper(steps, facts, { start, onStep, signal }) {
   let current = 0;
   /** @param {number} number */
   const shownAt = (number) => facts?.filter((fact) => fact.shownAt.includes(number)) ?? [];
@@ -82,7 +90,7 @@ export function stepper(steps, facts, { start, onStep }) {
     });
     back.ariaDisabled = String(current === 0);
     next.ariaDisabled = String(current === steps.length - 1);
-    fill(position, `Step ${current} of ${steps.length - 1}. The arrow keys move too.`);
+    fill(position, `Step ${current} of ${steps.length - 1}. The left and right arrow keys move too.`);
     fill(view, stepView(steps[current], current, shownAt(current)));
     key?.mark(shownAt(current));
   }
@@ -104,15 +112,18 @@ export function stepper(steps, facts, { start, onStep }) {
   /** @param {KeyboardEvent} event */
   function onkeydown(event) {
     const stride = strideOf(event.key, steps.length);
-    if (!stride || event.altKey || event.ctrlKey || event.metaKey) return;
+    const isOnControls = event.composedPath().some((part) => part === list || part === tools);
+    const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
+    if (!stride || hasModifier || !(isOnControls || movesAnywhere(event))) return;
     event.preventDefault();
     goTo(current + stride);
-    buttons[current].focus({ preventScroll: true });
+    if (isOnControls) buttons[current].focus({ preventScroll: true });
   }
 
-  const list = h("div", { class: "card steps", role: "group", "aria-label": "Steps", onkeydown }, buttons);
-  const tools = h("div", { class: "tools", onkeydown }, back, next, position);
+  const list = h("div", { class: "card steps", role: "group", "aria-label": "Steps" }, buttons);
+  const tools = h("div", "tools", back, next, h("div", {}, position, key && legend()));
   const element = h("div", "stepper", list, h("div", "stack", tools, view), key?.element);
+  addEventListener("keydown", onkeydown, { signal });
   show(start ?? 0);
   if (start !== undefined) {
     buttons[current].toggleAttribute("data-focus");

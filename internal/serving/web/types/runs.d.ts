@@ -32,6 +32,7 @@ interface Run {
   mean?: number;
   errors: Record<string, number>;
   first_error: string;
+  file: string;
 }
 
 interface Leaderboard {
@@ -124,9 +125,13 @@ interface ComparedRuns {
   tasks: Comparison[];
   overall: Comparison;
   differences: WorldDifference[];
-  evictions: Comparison[];
   left_out: LeftOut[];
   differing_settings: string[];
+}
+
+interface EvictionPage extends Record<"sites" | "checked_sites" | "ungraded_sites", number> {
+  evictions: Comparison[];
+  next_page_token: string;
 }
 
 interface Comparison extends Record<"pairs" | "mean_a" | "mean_b" | "difference" | "better" | "worse", number> {
