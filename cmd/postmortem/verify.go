@@ -9,12 +9,17 @@ import (
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
+const notChecked = "Of the workspace, only findings.json, manifest.json and audit/ are checked. These are not:\n" +
+	"report.html, vault/, iocs.csv, stix.json, navigator.json, timeline.jsonl, timeline.csv,\n" +
+	"deleted.bodyfile, Corrections/ and any other file."
+
 func newVerify() *cobra.Command {
 	var moved []string
 	cmd := &cobra.Command{
 		Use:   "verify WORKSPACE",
 		Short: "Check that a report still matches its evidence",
 		Long: "Check that a report still matches its evidence: the files' hashes, every citation, and the audit log's chain of hashes.\n\n" +
+			notChecked + "\n\n" +
 			"WORKSPACE is the folder that postmortem analyze wrote. The exit code is 1 if a check fails.",
 		Example: examples(
 			"postmortem verify out/web1",
@@ -32,7 +37,7 @@ func newVerify() *cobra.Command {
 			if len(checked.Problems) > 0 {
 				return gateFailed("the workspace does not verify; each FAIL line names a problem. If the evidence has moved, give --evidence")
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "OK: files %d, citations %d, audit entries %d\n", checked.Files, checked.Citations, checked.AuditEntries)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "OK: files %d, citations %d, audit entries %d\n%s\n", checked.Files, checked.Citations, checked.AuditEntries, notChecked)
 			return err
 		}),
 	}

@@ -296,6 +296,7 @@ func (o *opened) writeResult(ctx context.Context, w *workspace, log *tools.Log) 
 	}
 	o.Progress("checking the evidence again", 0, 0)
 	o.background.Wait()
+	o.outcome.NoteHashes(o.set)
 	analysis.Assumptions = append(analysis.Assumptions, o.deleted.notes...)
 	if len(unhashedImages(o.set)) > 0 {
 		analysis.Assumptions = append(analysis.Assumptions, notHashed)

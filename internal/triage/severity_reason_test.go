@@ -20,7 +20,7 @@ func TestTheSameDeedIsRatedByWhoDidIt(t *testing.T) {
 		"a usual login": {
 			func(s site) { s.login("web", 0, "bo", office, time.Hour) },
 			"Rated info because " + routine + "and it was part of the login of bo from 198.51.100.1 at 2024-03-10 14:00:00 UTC, " +
-				"which is trusted because this host is regularly reached from that source.",
+				"which is trusted because that source logged in on 7 different days.",
 		},
 		"a new source": {
 			func(s site) {

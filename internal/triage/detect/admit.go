@@ -122,7 +122,7 @@ func (o *Outcome) asTrace(f finding.Finding) *judged {
 	if file != nil && examined.logOf(file) == nil {
 		j.File = file
 	}
-	switch login := mostSuspect(examined.System.OpenAt(j.At)); {
+	switch login := likeliest(examined.System.OpenAt(j.At), ""); {
 	case f.Confidence == finding.Unverified:
 		j.Title = "A model's claim that the auditor did not judge (" + f.ID + ")"
 	case login != nil && login.Trust == facts.Intruder:

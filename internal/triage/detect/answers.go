@@ -22,6 +22,10 @@ type question struct {
 	// ofIntrusion is set for one that can be no only if the verdict is. One that leavesNoTrace cannot be
 	// no once an intruder has been on the host.
 	ofIntrusion, leavesNoTrace bool
+	// ignoresStage is set if no finding's stage or technique bears on it, so that a Sigma rule's tags cannot mislead.
+	ignoresStage bool
+	// alsoFirm, if set, picks the Sigma matches that count as much as a built-in finding.
+	alsoFirm func(j *judged) bool
 }
 
 func inStage(stages ...finding.Stage) func(*judged) bool {
@@ -31,10 +35,10 @@ func inStage(stages ...finding.Stage) func(*judged) bool {
 func anything(*judged) bool { return true }
 
 var questions = map[string]question{
-	"compromised": {bearsOn: anything, needs: neededToClear},
-	"when_compromised": {bearsOn: func(j *judged) bool { return !j.At.IsZero() }, needs: neededToClear, ofIntrusion: true, tell: func(found []*judged) string {
+	"compromised": {bearsOn: anything, needs: neededToClear, ignoresStage: true},
+	"when_compromised": {bearsOn: func(j *judged) bool { return !j.At.IsZero() }, needs: neededToClear, ofIntrusion: true, ignoresStage: true, tell: func(found []*judged) string {
 		found = byRulesIfAny(found)
-		return fmt.Sprintf("The first sign of the intruder is at %s (%s), and the last at %s.", facts.Stamp(found[0].At), found[0].Title, facts.Stamp(found[len(found)-1].At))
+		return fmt.Sprintf("The first sign of the intruder is at %s (%s), and their last known step began at %s.", facts.Stamp(found[0].At), found[0].Title, facts.Stamp(found[len(found)-1].At))
 	}},
 	"compromised_accounts": {bearsOn: func(j *judged) bool { return len(accountsOf(j)) > 0 }, needs: artifact.Logins, ofIntrusion: true, tell: func(found []*judged) string {
 		var names []string
@@ -43,7 +47,9 @@ var questions = map[string]question{
 		}
 		return facts.Some(names, 12) + "."
 	}},
-	"how_compromised": {bearsOn: inStage(finding.Access), needs: neededToClear, ofIntrusion: true, tell: func(found []*judged) string { return byRulesIfAny(found)[0].Title + "." }},
+	"how_compromised": {bearsOn: inStage(finding.Access), needs: neededToClear, ofIntrusion: true, alsoFirm: (*judged).canBeginIntrusion, tell: func(found []*judged) string {
+		return byRulesIfAny(found)[0].Title + "."
+	}},
 	"pivot_needed": {bearsOn: func(j *judged) bool {
 		return j.Stage == finding.Lateral || j.Stage == finding.Credentials || j.Stage == finding.Access && j.Login != nil && isInternal(j.Login.Source)
 	}, needs: artifact.Commands, leavesNoTrace: true},
@@ -132,6 +138,7 @@ func (q question) answer(found []*judged, verdict finding.Verdict, seen coverage
 	firm := filter(found, func(j *judged) bool {
 		return j.link != "" && j.confidence != finding.Weak && (q.proves == nil || q.proves(j))
 	})
+	firm = q.preferBuiltIn(firm)
 	missing := seen.lacks(q.needs)
 	switch {
 	case len(firm) > 0:
@@ -142,14 +149,19 @@ func (q question) answer(found []*judged, verdict finding.Verdict, seen coverage
 		if a.Detail = titles(firm); q.tell != nil {
 			a.Detail = q.tell(firm)
 		}
+		if !q.ignoresStage && !slices.ContainsFunc(firm, isNotSigma) {
+			a.Detail += " This rests only on Sigma matches, and on the ATT&CK tags that the rules' authors gave them."
+		}
 	case len(found) > 0:
 		a.Detail = "These findings may bear on it, and a person must judge them: " + titles(found)
 	case len(missing) > 0:
 		a.Detail = "This could not be checked, because the evidence lacks " + facts.Some(missing, 3) + "."
 	case verdict == finding.Insufficient:
 		a.Detail = "Too little could be read to say."
-	case q.ofIntrusion && verdict != finding.NoEvidence, q.leavesNoTrace && verdict == finding.Compromised:
-		a.Detail = "The evidence does not show it, but does not rule it out either."
+	case q.ofIntrusion && verdict != finding.NoEvidence:
+		a.Detail = "No finding shows it, but the answer can be no only if the host is cleared, and the verdict is " + string(verdict) + "."
+	case q.leavesNoTrace && verdict == finding.Compromised:
+		a.Detail = "No finding shows it, but an intruder was on the host, and could have acted without leaving a record."
 	default:
 		a.Answer, a.Confidence, a.Detail = finding.No, finding.Inferred, "The rules found no sign of it in the evidence that was read."
 	}
@@ -157,6 +169,17 @@ func (q question) answer(found []*judged, verdict finding.Verdict, seen coverage
 		a.Findings = append(a.Findings, j.id)
 	}
 	return a
+}
+
+func isNotSigma(j *judged) bool { return j.Sigma == nil }
+
+// preferBuiltIn drops the Sigma matches if other findings answer. A match's stage is its rule's tag, which may not fit what matched.
+func (q question) preferBuiltIn(found []*judged) []*judged {
+	preferred := filter(found, func(j *judged) bool { return isNotSigma(j) || q.alsoFirm != nil && q.alsoFirm(j) })
+	if q.ignoresStage || len(preferred) == 0 {
+		return found
+	}
+	return preferred
 }
 
 func titles(found []*judged) string {

@@ -51,9 +51,9 @@ func (in *inquiry) attributeByTime(j *judged) (actor *facts.Login, certain bool)
 		if j.User == "" || j.User == "root" {
 			able = filter(open, func(login *facts.Login) bool { return login.Trust == facts.Intruder })
 		}
-		return mostSuspect(able), false
+		return likeliest(able, j.User), false
 	}
-	actor = mostSuspect(able)
+	actor = likeliest(able, j.User)
 	return actor, !slices.ContainsFunc(able, func(login *facts.Login) bool { return login.Trust == facts.Usual && login != actor })
 }
 
@@ -157,9 +157,9 @@ func (in *inquiry) commandsNear(at time.Time) []*facts.Command {
 	return near[max(0, len(near)-most):]
 }
 
-func mostSuspect(logins []*facts.Login) (found *facts.Login) {
+func likeliest(logins []*facts.Login, account string) (found *facts.Login) {
 	for _, login := range logins {
-		if found == nil || login.Trust > found.Trust {
+		if found == nil || login.IsLikelierThan(found, account) {
 			found = login
 		}
 	}

@@ -12,6 +12,21 @@ import (
 // The parsers that the coverage table gives for an archive or image, and for a part of an image.
 const containerParser, volumeParser = "container", "volume"
 
+// NoteHashes adds the hashes of the archives and images that the analyst gave. Call it once they have been hashed.
+func (o *Outcome) NoteHashes(set *evidence.Set) {
+	hashes := map[string]string{}
+	for _, container := range set.Containers {
+		if container.Host == nil && container.IsHashed() {
+			hashes[finding.Text(container.Path)], _ = container.SHA256()
+		}
+	}
+	for i, row := range o.Coverage {
+		if row.Parser == containerParser {
+			o.Coverage[i].SHA256 = hashes[row.Path]
+		}
+	}
+}
+
 // coverContainers accounts for the archives, images and volumes. What is missing from one may be anything.
 func (o *Outcome) coverContainers(set *evidence.Set, words wording) {
 	add := func(row finding.Coverage, problem error, readInPart bool, holder *evidence.File) {

@@ -57,7 +57,7 @@ func TestTrustIsAsDocumented(t *testing.T) {
 		}
 		assert.Equal(t, row[0], conductRows[i].did)
 		assert.Equal(t, actors, conductRows[i].actors, row[0])
-		assert.Equal(t, map[string]facts.Trust{"an intruder": facts.Intruder, "in doubt": facts.Suspect}[row[2]], conductRows[i].trust, row[0])
+		assert.Equal(t, map[string]facts.Trust{"an intruder": facts.Intruder, "suspect": facts.Suspect}[row[2]], conductRows[i].trust, row[0])
 	}
 }
 

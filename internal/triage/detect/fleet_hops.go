@@ -112,7 +112,7 @@ func (f *fleet) isKnown(login *facts.Login) bool {
 	return login.Trust == facts.Usual || isEarlier(first, f.began) && first.Before(login.Start)
 }
 
-// isStranger reports whether a login is in doubt, or came from a new address outside.
+// isStranger reports whether a login is suspect, or came from a new address outside.
 func isStranger(login *facts.Login) bool {
 	return login.Trust >= facts.Suspect || login.Trust == facts.Unfamiliar && intel.Outside(login.Source)
 }
@@ -178,6 +178,7 @@ func (f *fleet) reportHop(p *peerLogin) {
 	case p.from.taken == nil && f.isAdministratorsMachine(p.from):
 		note := originTrace(p, shell.Trivial)
 		note.Background = finding.Low
+		note.Grounds = "this seems to be an administrator's machine, and its own records show no intruder"
 		note.Detail += " People log in to other hosts from this one, and its own records show no intruder. Ask its user about that login, and examine the machine."
 		p.from.add(hopOrigin, note)
 		return
@@ -219,7 +220,7 @@ func (f *fleet) oddTraces(m *member) []*judged {
 }
 
 // spreadDoubt looks at the hosts that are only suspicious. A new login from one, soon after its odd trace,
-// is in doubt if it went on to take or hide something. Doubt goes no further than that one step.
+// is suspect if it went on to take or hide something. Suspicion goes no further than that one step.
 func (f *fleet) spreadDoubt() {
 	const soon = 24 * time.Hour
 	takers := map[*facts.Login]bool{}
@@ -254,7 +255,7 @@ func (f *fleet) spreadDoubt() {
 // trace is about the login. Its title takes the two hosts and the account.
 func (p *peerLogin) trace(weight shell.Weight, title string) *rules.Trace {
 	return &rules.Trace{
-		Title: fmt.Sprintf(title, p.from.name, p.to.name, p.login.User), Detail: p.describe(),
+		Title: fmt.Sprintf(title, p.from.name, p.to.name, p.login.User), Detail: p.describe(), Deed: "the connection was made",
 		Weight: weight, At: p.login.Start, Login: p.login, During: true, Marks: p.marks(),
 		IOCs: []finding.IOC{{Type: finding.Account, Value: p.login.User}},
 	}
@@ -263,7 +264,7 @@ func (p *peerLogin) trace(weight shell.Weight, title string) *rules.Trace {
 func originTrace(p *peerLogin, weight shell.Weight) *rules.Trace {
 	return &rules.Trace{
 		Title:  fmt.Sprintf("The intruder's login as %s on %s came from %s", p.login.User, p.to.name, p.from.name),
-		Detail: p.describe(), Weight: weight, At: p.login.Start, Marks: p.marks(),
+		Detail: p.describe(), Deed: "the connection was made", Weight: weight, At: p.login.Start, Marks: p.marks(),
 	}
 }
 

@@ -64,7 +64,7 @@ func (in *inquiry) weigh(j *judged) {
 	j.confidence = finding.Shown
 	switch {
 	case j.Background != "":
-		j.rate(j.Background, backgroundGrounds)
+		j.rate(j.Background, j.Grounds)
 	case j.byIntruder():
 		in.weighIntruders(j)
 	case in.isPackageWork(j):
@@ -73,7 +73,10 @@ func (in *inquiry) weigh(j *judged) {
 		j.confidence = finding.Inferred
 	case j.explained():
 		j.rateByTable(facts.Usual, in.whoDid(j))
-		j.Detail += fmt.Sprintf(" It happened during %s, which is a usual login for this host.", j.actor)
+		j.Detail += fmt.Sprintf(" %s during %s, which is a usual login for this host.", j.happened(), j.actor)
+		if j.Weakness {
+			j.grounds += ratesTheAuthor
+		}
 	default:
 		in.weighUnexplained(j)
 	}
@@ -103,21 +106,21 @@ func (in *inquiry) weighIntruders(j *judged) {
 		}
 	case j.Actor != facts.Actor{}:
 		j.link = "part of " + j.actor.String()
-		j.Detail += " Process records show that it was " + j.link + ", which is treated as an intruder's."
+		j.tellProcess()
 		j.citeActor()
 	case !j.Near.IsZero():
 		j.link, j.confidence = "during "+j.actor.String(), finding.Inferred
-		j.Detail += " The shell history has no times. Files changed by nearby commands place it " + j.link + ", which is treated as an intruder's."
+		j.Detail += " The shell history has no times. The times of the history file, and of files that nearby commands changed, place it " + j.link + ", which is treated as an intruder's."
 	case j.At.IsZero():
 		j.link, j.confidence = "names the source of "+j.actor.String(), finding.Inferred
 		j.Detail += " It " + j.link + ", which is treated as an intruder's."
 	case j.Login == nil && j.At.Before(j.actor.Start) && j.actor == in.preparedFor(j):
 		j.link, j.confidence = "shortly before "+j.actor.String(), finding.Inferred
-		j.Detail += " It happened " + j.link + ", which used that account and is treated as an intruder's."
+		j.Detail += " " + j.happened() + " " + j.link + ", which used that account and is treated as an intruder's."
 		j.citeActor()
 	default:
 		j.link = "during " + j.actor.String()
-		j.Detail += " It happened " + j.link + ", which is treated as an intruder's."
+		j.Detail += " " + j.happened() + " " + j.link + ", which is treated as an intruder's."
 		j.citeActor()
 		if !j.certain {
 			j.confidence = finding.Inferred
@@ -149,13 +152,13 @@ func (in *inquiry) weighUnexplained(j *judged) {
 	logins := in.System.Logins
 	switch {
 	case j.Actor.Launcher != nil:
-		j.Detail += fmt.Sprintf(" It was done by %s.", j.Actor.Launcher)
+		j.Detail += fmt.Sprintf(" %s by %s.", j.wasDone(), j.Actor.Launcher)
 	case j.actor != nil && j.when().IsZero():
 		j.Detail += fmt.Sprintf(" Its time is unknown, but it names the source of %s.", j.actor)
 	case trust == facts.Suspect:
-		j.Detail += fmt.Sprintf(" It happened during %s, which is suspect because %s.", j.actor, j.actor.Why)
+		j.Detail += fmt.Sprintf(" %s during %s, which is suspect because %s.", j.happened(), j.actor, j.actor.Why)
 	case j.actor != nil:
-		j.Detail += fmt.Sprintf(" It happened during %s, whose source is not known to be a usual one.", j.actor)
+		j.Detail += fmt.Sprintf(" %s during %s, whose source is not known to be a usual one.", j.happened(), j.actor)
 	case j.File == nil && j.User == "":
 	case j.At.IsZero():
 		j.Detail += " Its time is unknown, so it cannot be tied to a login."

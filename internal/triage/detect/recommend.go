@@ -57,6 +57,7 @@ func (o *Outcome) recommend(all []*judged) {
 		}
 	}
 	p.examineOrigins(o.origins)
+	p.collectNetworkRecords(o)
 	p.collectUnread(o.Coverage)
 	o.Recommendations = p.inOrder(o.words)
 }
@@ -151,7 +152,7 @@ func (p *plan) needsChecking(j *judged) bool {
 		return j.severity.AtLeast(finding.Medium)
 	}
 	if j.Background != "" {
-		return j.Stage == finding.Credentials
+		return j.Weakness || j.Stage == finding.Credentials
 	}
 	if j.Stage != finding.Persistence && j.Stage != finding.Escalation {
 		return false
@@ -174,7 +175,7 @@ func (p *plan) check(j *judged) {
 	case j.judgesLogin() && j.Login.User != "":
 		kind, target = finding.OfAccount, j.Login.User
 	}
-	reason := "Nothing ties this to an intruder. Find out who did it, and why."
+	reason := "The rules could not tie this to an intruder. Find out who did it, and why."
 	switch {
 	case j.rule.Name == "":
 		reason = "A model found this. Confirm it from its citations, and then undo it."
@@ -191,7 +192,7 @@ func (p *plan) check(j *judged) {
 	p.advise(j, finding.Check, kind, target, reason)
 }
 
-// collectMissing asks for the kinds of evidence without which a host stays in doubt.
+// collectMissing asks for the kinds of evidence without which a host cannot be cleared or fully explained.
 func (p *plan) collectMissing(host finding.Host, examined ExaminedHost) {
 	if host.Verdict == finding.NoEvidence {
 		return
@@ -200,12 +201,34 @@ func (p *plan) collectMissing(host finding.Host, examined ExaminedHost) {
 		artifact.Logins:    "None were read. Collect /var/log, with its rotated files and the journal.",
 		artifact.HostFiles: "They were not in the evidence, so backdoors on disk may have been missed. Collect /etc, the home folders, the web roots and the package database, with their file times.",
 	}
+	if host.Verdict == finding.Compromised {
+		places[artifact.Commands] = "None were read, so the intruder's commands may have been missed. Collect the shell histories, the audit log and sudo's log."
+		p.collectPrograms(host, examined)
+	}
 	for kind := range (artifact.AllKinds &^ examined.Seen).Each() {
 		if reason := places[kind]; reason != "" {
 			target := strings.Replace(kindsInWords[kind], "the host's", "the system's", 1) // a host's name may follow
 			p.add(finding.Recommendation{Action: finding.Collect, Host: host.Name, Target: target, TargetType: finding.OfOther, Reason: reason})
 		}
 	}
+}
+
+func (p *plan) collectPrograms(host finding.Host, examined ExaminedHost) {
+	if len(examined.LacksToCheckPrograms()) == 0 || examined.Seen&artifact.HostFiles == 0 {
+		return
+	}
+	const reason = "Replaced programs cannot be found without both. Collect /usr, /bin, /sbin and /lib, with /var/lib/dpkg or /var/lib/rpm, or image the whole disk."
+	p.add(finding.Recommendation{Action: finding.Collect, Host: host.Name, Target: "the system's programs and the package database", TargetType: finding.OfOther, Reason: reason})
+}
+
+// collectNetworkRecords asks once for the case, since one sensor may see every host.
+func (p *plan) collectNetworkRecords(o *Outcome) {
+	hasAny := slices.ContainsFunc(o.Examined, func(examined ExaminedHost) bool { return examined.Seen&artifact.Connections != 0 })
+	if o.Verdict != finding.Compromised || hasAny {
+		return
+	}
+	const reason = "None were read, so data may have left unseen. Ask for packet captures or Zeek logs from the time of the intrusion, and search any firewall, proxy or flow logs."
+	p.add(finding.Recommendation{Action: finding.Collect, Target: kindsInWords[artifact.Connections], TargetType: finding.OfOther, Reason: reason})
 }
 
 const maxUnreadNamed = 10
@@ -251,5 +274,5 @@ var overruledBy = map[finding.Action][]finding.Action{
 	finding.Restore: {finding.Remove, finding.Lock},
 	finding.Patch:   {finding.Remove},
 	finding.Rotate:  {finding.Remove, finding.Lock},
-	finding.Check:   {finding.Remove, finding.Restore, finding.Lock, finding.Block},
+	finding.Check:   {finding.Remove, finding.Restore, finding.Patch, finding.Lock, finding.Block},
 }

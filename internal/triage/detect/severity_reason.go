@@ -21,9 +21,9 @@ var weightsInWords = [...]string{
 }
 
 const (
-	backgroundGrounds = "the rule gives this a fixed severity: it is a weakness, an attempt or background information, and does not by itself show an intruder on this host"
-	tiedToNobody      = "it could not be tied to a login or a service that would explain it"
-	olderThanLogins   = "it dates from more than a day before the first login record, like much else on any host"
+	ratesTheAuthor  = ". This rates who made the change, and not how dangerous the weakness is"
+	tiedToNobody    = "it could not be tied to a login or a service that would explain it"
+	olderThanLogins = "it dates from more than a day before the first login record, like much else on any host"
 )
 
 // rate sets a severity and its grounds together.
@@ -39,6 +39,9 @@ func (j *judged) rateByTable(trust facts.Trust, who string) {
 
 // weightAnd joins the two with "but" where the actor pulls the other way from the weight.
 func (j *judged) weightAnd(trust facts.Trust, who string) string {
+	if j.Sigma != nil {
+		return j.levelAnd(trust, who)
+	}
 	seemsInnocent := j.Weight <= shell.Routine
 	joint := "and"
 	if seemsInnocent && trust >= facts.Suspect || !seemsInnocent && trust == facts.Usual {
@@ -47,13 +50,26 @@ func (j *judged) weightAnd(trust facts.Trust, who string) string {
 	return fmt.Sprintf("%s, %s %s", weightsInWords[j.Weight], joint, who)
 }
 
+// levelAnd is weightAnd for a Sigma match, whose weight follows from its rule's level.
+func (j *judged) levelAnd(trust facts.Trust, who string) string {
+	switch {
+	case trust == facts.Intruder && j.Weight == shell.Trivial:
+		return j.Grounds + ", and a match of any level from low to high is medium when it is tied to an intruder: " + who
+	case trust == facts.Usual:
+		return j.Grounds + ", but " + who
+	}
+	return j.Grounds + ", and " + who
+}
+
 // whoDid names the actor of a trace, and says how far it is trusted and why.
 func (in *inquiry) whoDid(j *judged) string {
 	switch {
 	case j.shared != "" && !j.inIntrudersLogin():
 		return "it involves " + j.shared + ", which another finding ties to the intruder"
 	case j.actor == nil && j.Actor.Launcher != nil:
-		return "it was done by " + j.Actor.Launcher.String() + ", which is not under suspicion"
+		return "it was done by " + j.Actor.Launcher.String() + ", which did too little else to be treated as suspect"
+	case j.actor == nil && j.Sigma != nil:
+		return "the match could not be tied to a login or a process"
 	case j.actor == nil:
 		return tiedToNobody
 	case j.actor.Trust >= facts.Suspect && slices.Equal(in.raisedBy[j.actor], []*judged{j}):
@@ -83,10 +99,8 @@ func (in *inquiry) trustInActor(j *judged) string {
 		return "is neither trusted nor suspect, since the logs do not show whether its source is a usual one"
 	case in.isVouchedFor[actor]:
 		return "is trusted because it matches the known-good file or the baseline"
-	case actor.Source == "":
-		return "is trusted because it was made at the host's own console"
 	}
-	return "is trusted because this host is regularly reached from that source"
+	return "is trusted because " + actor.WhyUsual()
 }
 
 // loginGrounds are those of a finding about a login that is not an intruder's.
@@ -99,11 +113,10 @@ func (in *inquiry) loginGrounds(j *judged) string {
 
 // sigmaGrounds are those of a match that has the least severity for its rule's level.
 func (in *inquiry) sigmaGrounds(j *judged, isCapped bool) string {
-	level := "the Sigma rule's own level is " + j.Sigma.Level
 	if isCapped {
-		return level + ", but " + in.whoDid(j)
+		return j.Grounds + ", but " + in.whoDid(j)
 	}
-	return level + ", and nothing ties the match to an intruder"
+	return j.Grounds + ", and " + in.whoDid(j)
 }
 
 func (j *judged) severityReason() string { return finding.RatedBecause(j.severity, j.grounds) }

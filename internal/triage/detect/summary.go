@@ -112,8 +112,12 @@ func (o *Outcome) tellWayIn(chain []*judged) string {
 
 func tellStages(chain []*judged) (text string) {
 	var stages []string
+	staged := chain
+	if slices.ContainsFunc(chain, isNotSigma) {
+		staged = filter(chain, isNotSigma) // a match's stage is only its rule's tag
+	}
 	for _, stage := range finding.Stages[1:] {
-		if slices.ContainsFunc(chain, inStage(stage)) {
+		if slices.ContainsFunc(staged, inStage(stage)) {
 			stages = append(stages, cmp.Or(stagesInWords[stage], string(stage)))
 		}
 	}

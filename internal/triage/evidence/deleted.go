@@ -18,11 +18,11 @@ func (v *Volume) Deleted(prefix string) (lines []string, err error) {
 	sector, isPartition := strings.CutPrefix(cmp.Or(v.found.Name, "sector-0"), "sector-")
 	switch {
 	case !strings.HasPrefix(v.Type, "ext"):
-		return nil, fmt.Errorf("fls does not read %s", v.Type)
+		return nil, fmt.Errorf("they can be listed only for ext file systems, and this one is %s; use a recovery tool for that file system", v.Type)
 	case !isPartition || len(v.found.Paths) > 0:
-		return nil, errors.New("fls does not read logical volumes")
+		return nil, errors.New("they cannot be listed inside LVM or RAID; to list them, export the volume as a raw image and analyse that")
 	case !slices.Contains([]string{"raw", "split raw", "E01"}, v.format):
-		return nil, fmt.Errorf("fls is given raw and E01 images, and not %s", v.format)
+		return nil, fmt.Errorf("they can be listed only for raw and E01 images, and this one is %s; to list them, make a raw copy with qemu-img convert -O raw and analyse that", v.format)
 	}
 	image, err := v.Image.ImageArguments()
 	if err != nil {

@@ -50,7 +50,9 @@ func (h *Host) settleTimes() {
 		h.TimesFrom = "File times come from " + from + ", which records no change times. Modification times were used, and those can be forged."
 	default:
 		h.forgetChangeTimes()
-		h.TimesFrom = "The change times are those of a copy, and were not used. Modification times come from " + from + ", and those can be forged."
+		h.TimesFrom = "The files seem to have been copied here from the host's own disk: their change times (ctime) are those of a copy, and were not used. " +
+			"Modification times come from " + from + ", and those can be forged, so a backdated file may be missed. " +
+			"If you can, get an image of the original disk, or a bodyfile that was made on the host."
 	}
 }
 

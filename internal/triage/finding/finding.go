@@ -91,7 +91,7 @@ type Finding struct {
 	// Technique is an ATT&CK id that Techniques knows, or else a Sigma rule's own, if it has one.
 	Technique string   `json:"technique"`
 	Severity  Severity `json:"severity"`
-	// SeverityReason says in one sentence why it has that severity. An older result has none.
+	// SeverityReason says why it has that severity. An older result has none.
 	SeverityReason      string     `json:"severity_reason,omitempty"`
 	Confidence          Confidence `json:"confidence"`
 	HallucinationRisk   string     `json:"hallucination_risk"`
@@ -274,6 +274,8 @@ type Coverage struct {
 	Provides []string `json:"provides,omitempty"`
 	// Gaps names the kinds that may lie in what was not read. A host with a gap is never cleared.
 	Gaps []string `json:"gaps,omitempty"`
+	// SHA256 is that of an archive or a disk image that the analyst gave, if it was hashed.
+	SHA256 string `json:"sha256,omitempty"`
 	// Detail gives the cause of any status but Parsed, or says what a volume holds.
 	Detail string `json:"detail,omitempty"`
 }

@@ -54,14 +54,21 @@ func (r Recommendation) verb() string {
 		return "Rotate the credentials of the account"
 	case r.Action == Rotate && r.TargetType == OfFile:
 		return "Rotate the secrets in"
-	case r.Action == Patch:
-		return "Fix" + nouns[r.TargetType]
 	}
-	return strings.ToUpper(string(r.Action[:1])) + string(r.Action[1:]) + nouns[r.TargetType]
+	word := r.Action.Word()
+	return strings.ToUpper(word[:1]) + word[1:] + nouns[r.TargetType]
 }
 
 // Action is what a recommendation says to do.
 type Action string
+
+// Word is what a person reads for it. Much that is under Patch, such as a sudo rule, takes no patch.
+func (a Action) Word() string {
+	if a == Patch {
+		return "fix"
+	}
+	return string(a)
+}
 
 // The actions.
 const (

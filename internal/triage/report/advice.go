@@ -48,7 +48,7 @@ func (v *view) todo() string {
 	var counts []string
 	for _, action := range finding.Actions {
 		if n := len(where(v.Recommendations, func(r finding.Recommendation) bool { return r.Action == action })); n > 0 {
-			counts = append(counts, string(action)+" "+number(n))
+			counts = append(counts, action.Word()+" "+number(n))
 		}
 	}
 	return count(len(v.Recommendations), "recommendation") + ": " + strings.Join(counts, ", ") + "."

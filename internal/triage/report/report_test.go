@@ -159,6 +159,19 @@ func TestSummaryFitsAScreen(t *testing.T) {
 	assert.Equal(t, plain.String(), regexp.MustCompile("\x1b.*?m").ReplaceAllString(painted.String(), ""))
 }
 
+func TestSummarySaysWhatItLeavesOut(t *testing.T) {
+	unknown := finding.Coverage{Path: "/var/log/" + strings.Repeat("a", 200), Status: finding.Unsupported}
+	result := &finding.Result{Summary: strings.Repeat("many words ", 500), Coverage: []finding.Coverage{unknown, unknown}}
+	var text strings.Builder
+	require.NoError(t, Summary(&text, result, false))
+	assert.Contains(t, text.String(), "… [the report has the rest]\n")
+	assert.Contains(t, text.String(), "…, and 1 more\n  None is a gap")
+
+	result.Coverage[1].Gaps = []string{"logins"}
+	require.NoError(t, Summary(&text, result, false))
+	assert.Contains(t, text.String(), "1 is a gap")
+}
+
 func BenchmarkRender(b *testing.B) {
 	result := largeResult()
 	for b.Loop() {

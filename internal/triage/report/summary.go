@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/postmortem/postmortem/internal/triage/finding"
 )
@@ -56,7 +57,12 @@ func Summary(w io.Writer, result *finding.Result, colour bool) error {
 	lines = append(lines, v.Reading())
 	if len(v.Problems) > 0 {
 		worst := v.Problems[0]
-		lines = append(lines, clip(fmt.Sprintf("  %s: %s %s", worst.Status, worst.Path, bracketed(worst.Detail)), terminalWidth))
+		others := ""
+		if more := len(v.Problems) - 1; more > 0 {
+			others = ", and " + number(more) + " more"
+		}
+		lines = append(lines, clip(fmt.Sprintf("  %s: %s %s", worst.Status, worst.Path, bracketed(worst.Detail)), terminalWidth-len(others))+others)
+		lines = append(lines, "  "+v.Gaps())
 	}
 	if v.Models != nil {
 		lines = append(lines, wrap(v.Cost(), 2)...)
@@ -96,13 +102,20 @@ func clip(text string, width int) string {
 	return strings.TrimRight(text, " ")
 }
 
+// cutShort ends a text that did not fit, so that nobody takes it for the whole.
+const cutShort = " [the report has the rest]"
+
 func wrap(text string, maxLines int) (lines []string) {
 	for words := strings.Fields(text); len(words) > 0; {
 		n, width := 1, len(words[0])
 		for ; n < len(words) && (width+1+len(words[n]) <= terminalWidth || len(lines) == maxLines-1); n++ {
 			width += 1 + len(words[n])
 		}
-		lines, words = append(lines, clip(strings.Join(words[:n], " "), terminalWidth)), words[n:]
+		line := strings.Join(words[:n], " ")
+		if utf8.RuneCountInString(line) > terminalWidth {
+			line = clip(line, terminalWidth-len(cutShort)) + cutShort
+		}
+		lines, words = append(lines, line), words[n:]
 	}
 	return lines
 }

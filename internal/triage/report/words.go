@@ -18,13 +18,15 @@ var (
 	}
 	stageNames = map[finding.Stage]string{
 		finding.Access: "Access", finding.Execution: "Execution", finding.Escalation: "Escalation", finding.Persistence: "Persistence",
-		finding.Credentials: "Credentials", finding.Evasion: "Evasion", finding.Lateral: "Lateral move", finding.Control: "Control",
+		finding.Credentials: "Credentials", finding.Evasion: "Evasion", finding.Lateral: "Lateral move", finding.Control: "Remote control",
 		finding.Exfiltration: "Exfiltration", finding.Impact: "Impact",
 	}
 	iocNames = map[finding.IOCType]string{
 		finding.Address: "Address", finding.Timestamp: "Time", finding.Path: "File", finding.Command: "Command",
 		finding.Account: "Account", finding.Hash: "Hash", finding.Domain: "Domain",
 	}
+	// parserNames has the parser whose key would be taken for Docker's kind of container.
+	parserNames  = map[string]string{"container": "archive or image"}
 	problemNames = map[finding.Status]string{
 		finding.Unreadable: "unreadable", finding.PartlyRead: "read in part", finding.Unsupported: "in an unsupported format",
 	}
@@ -32,7 +34,7 @@ var (
 
 // wording is what the templates of every format share.
 var wording = map[string]any{
-	"verdict": verdictName, "stage": namer(stageNames), "ioc": namer(iocNames),
+	"verdict": verdictName, "stage": namer(stageNames), "ioc": namer(iocNames), "parser": namer(parserNames),
 	"timeFlags": func() string { return timeFlags },
 	"when":      when, "number": number, "count": count, "few": few, "located": located, "position": position, "list": func(ids ...string) []string { return ids },
 }
@@ -116,6 +118,27 @@ func (v *view) Reading() string {
 		return text + " Not read in full: " + strings.Join(troubles, ", ") + "."
 	}
 	return text + " None was left unread."
+}
+
+// Gaps says whether the files that were not read in full keep a host from being cleared.
+func (v *view) Gaps() string {
+	switch gaps := len(where(v.Problems, isGap)); {
+	case len(v.Problems) == 0:
+		return ""
+	case gaps == 0:
+		return "None is a gap: none seems to hide logins, commands or other evidence that the rules use."
+	case gaps == 1:
+		return "1 is a gap: it could hold evidence, so its host cannot be cleared."
+	default:
+		return number(gaps) + " are gaps: they could hold evidence, so their hosts cannot be cleared."
+	}
+}
+
+func isGap(file finding.Coverage) bool { return len(file.Gaps) > 0 }
+
+// Hashed lists the archives and images whose hashes are known.
+func (v *view) Hashed() []finding.Coverage {
+	return where(v.Coverage, func(file finding.Coverage) bool { return file.SHA256 != "" })
 }
 
 func ids(entries []*entry) string {

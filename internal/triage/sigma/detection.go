@@ -152,7 +152,7 @@ func (c *compiler) field(key string, values *yaml.Node) (node, error) {
 func (c *compiler) slot(name, value string) (int, error) {
 	slot, known := c.rule.table.slotOf(name, value)
 	if !known {
-		return 0, fmt.Errorf("no %s record has the field %s", c.rule.Source, name)
+		return 0, fmt.Errorf("postmortem does not support the field %s for the log source %s", name, c.rule.Source)
 	}
 	c.rule.slots = append(c.rule.slots, slot)
 	return slot, nil

@@ -1,8 +1,8 @@
 // What a report concludes from its findings: the chain, the twelve answers, the indicators and the models' words.
 
-import { badge, h, section, when, words } from "./dom.js";
+import { badge, h, section, when } from "./dom.js";
 import { valueName } from "./report_findings.js";
-import { listing, listingByHost, note, passage } from "./report_parts.js";
+import { listing, listingByHost, note, passage, stageName } from "./report_parts.js";
 
 /** Steps keep their numbers in the whole chain when they are told by host. @type {(view: ReportView) => Child} */
 export function chain(view) {
@@ -16,7 +16,7 @@ export function chain(view) {
     listingByHost(view, some, ({ f }) => [f.host], ["#Step", "Time (UTC)", "Stage", "What happened", "Severity"], ({ f, link, number }) => [
       number,
       h("time", {}, when(f.time)),
-      words(f.stage),
+      stageName(f.stage),
       [findings.link(f.id, f.title), h("small", "block", link)],
       badge(f.severity),
     ]);

@@ -1,7 +1,7 @@
 // The findings of a report, with each citation opening in its context, and the links that lead to them.
 
 import { badge, button, count, h, route, when, words } from "./dom.js";
-import { hostName, note, part } from "./report_parts.js";
+import { hostName, note, part, stageName } from "./report_parts.js";
 
 const linksAtOnce = 5;
 
@@ -45,7 +45,7 @@ function labels(f, caseID) {
   const isRisky = !f.rule && f.hallucination_risk && f.hallucination_risk !== "none";
   const facts = [
     f.host,
-    words(f.stage),
+    stageName(f.stage),
     f.technique,
     f.confidence.toLowerCase() + " confidence",
     f.rule ? "rule " + f.rule : `found by a model, the ${f.agent} specialist`,

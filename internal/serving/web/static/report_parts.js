@@ -1,8 +1,11 @@
 // What the sections of a report share.
 
-import { button, h, inParts, section, table } from "./dom.js";
+import { button, h, inParts, section, table, words } from "./dom.js";
 
 const rowsAtOnce = 40;
+
+/** A stage as the written reports name it. @type {(stage: string) => string} */
+export const stageName = (stage) => stage === "control" ? "Remote control" : words(stage);
 
 /** A section that `jump` can lead to. @type {(name: string, title: string, ...content: Child[]) => HTMLElement} */
 export function part(name, title, ...content) {

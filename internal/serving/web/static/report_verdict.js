@@ -51,8 +51,8 @@ function overview({ result, findings }) {
     "dl",
     "overview",
     times.length > 0 && [
-      fact("First step (UTC)", h("time", {}, when(times[0]))),
-      fact("Last step (UTC)", h("time", {}, when(times[times.length - 1]))),
+      fact("First step began (UTC)", h("time", {}, when(times[0]))),
+      fact("Last step began (UTC)", h("time", {}, when(times[times.length - 1]))),
     ],
     fact("Findings", jump(tally.join(", ") || "None", "findings")),
     fact("Coverage", jump(files, "coverage")),

@@ -13,6 +13,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,6 +101,14 @@ func Load(ctx context.Context, host *evidence.Host) *Database {
 
 // Complete reports whether every package's list of files was read, so that having no owner means something.
 func (d *Database) Complete() bool { return len(d.files) > 0 && !d.gaps }
+
+// IsEmpty reports whether no package's list of files was read.
+func (d *Database) IsEmpty() bool { return len(d.files) == 0 }
+
+// WasVerified reports whether the evidence has the host's own check of its packages, such as that of dpkg -V.
+func (d *Database) WasVerified() bool {
+	return slices.ContainsFunc(d.Coverage, func(row finding.Coverage) bool { return row.Parser == verificationParser })
+}
 
 // Owner returns the record of a path that is free of links, or nil.
 func (d *Database) Owner(path string) *Owned {

@@ -23,10 +23,12 @@ var (
 
 const maxMismatches = 100_000
 
+const verificationParser = "package_verification"
+
 func (l *loader) loadVerifications() {
 	for _, file := range l.host.Files() {
 		if file.Output && file.Readable() && verification.MatchString(file.Name()) {
-			l.cover(file.Path, "package_verification", l.run(file, l.readVerification))
+			l.cover(file.Path, verificationParser, l.run(file, l.readVerification))
 		}
 	}
 }

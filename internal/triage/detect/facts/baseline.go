@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"net/netip"
 	"time"
 )
@@ -35,6 +36,19 @@ func (s *sourceHistory) trustOf(login *Login) Trust {
 	return s.newcomer
 }
 
+// WhyUsual says which test a usual login's source passed. It completes "The login is trusted because".
+func (l *Login) WhyUsual() string {
+	source := l.history
+	switch {
+	case l.Source == "" || source == nil:
+		return "it was made at the host's own console"
+	case source.days >= settledDays:
+		return fmt.Sprintf("that source logged in on %d different days", source.days)
+	}
+	return fmt.Sprintf("that source logged in %d times over %s, and the logs hold too little from before then to show that it was new",
+		source.visits, Lasting(source.last.Sub(source.first)))
+}
+
 // judgeSources compares each login's source with the host's own past.
 func (h *Host) judgeSources() {
 	sources, seenUsers := map[string]*sourceHistory{}, map[string]bool{}
@@ -56,6 +70,7 @@ func (h *Host) judgeSources() {
 	}
 	for _, login := range logins {
 		known := sources[login.Source]
+		login.history = known
 		login.Trust = known.trustOf(login)
 		// An intruder who comes back every day must not make their own break-in look usual.
 		if login.Start.Equal(known.first) && h.System.followsGuesses(login) {

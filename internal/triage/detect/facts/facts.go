@@ -98,6 +98,7 @@ func Gather(ctx context.Context, host *evidence.Host, options Options) (*Host, e
 	h.takeScan(options.Scans[host])
 	options.Progress("applying the rules", 0, 0)
 	h.noteLimits()
+	h.noteUncheckedPrograms()
 	if h.hasSystemFiles() {
 		h.Seen |= artifact.HostFiles
 	}

@@ -47,6 +47,8 @@ type Login struct {
 	// Launcher is set for the stay of a service, a job or a container.
 	Launcher *Launcher
 
+	// history is that of its source, if it is in a login log.
+	history *sourceHistory
 	pid     int
 	session int64
 	indexed bool
@@ -370,11 +372,20 @@ func (s *System) OpenAt(at time.Time) (open []*Login) {
 // LoginOf returns the most suspect login in which an account could have acted at a time, or nil.
 func (s *System) LoginOf(user string, at time.Time) (found *Login) {
 	for _, login := range s.OpenAt(at) {
-		if login.ActsAs(user, at) && (found == nil || login.Trust > found.Trust) {
+		if login.ActsAs(user, at) && (found == nil || login.IsLikelierThan(found, user)) {
 			found = login
 		}
 	}
 	return found
+}
+
+// IsLikelierThan compares two logins that could both have acted as an account. The more suspect is
+// the likelier. Of two that are an intruder's, the account's own is likelier than one that borrowed it.
+func (l *Login) IsLikelierThan(other *Login, account string) bool {
+	if l.Trust == Intruder && other.Trust == Intruder {
+		return account != "" && l.User == account && other.User != account
+	}
+	return l.Trust > other.Trust
 }
 
 // ActsAs reports whether a login is an account's or borrowed it, or had become root by a time.

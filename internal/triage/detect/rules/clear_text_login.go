@@ -17,7 +17,7 @@ var clearTextLogin = &Rule{
 				return nil
 			}
 			seen[key] = true
-			return background(finding.Low, r.Time, "The password of %s crossed the network in clear", r.User).
+			return background(passwordInClear, r.Time, "The password of %s crossed the network in clear", r.User).
 				say("%s sent it to %s over %s. Anyone on the path could read it.", r.Source, r.Destination, r.Method).
 				ioc(finding.Account, r.User).remote(r.Source, r.Destination).cite(facts.MomentOf(r).Mark)
 		})

@@ -38,7 +38,7 @@ var failedLogins = &Rule{
 		if all.Count < 5 {
 			return nil
 		}
-		t := background(finding.Info, all.First.At, "%s from %s that never got in", facts.Count(all.Count, "failed login"), facts.Count(len(sources), "source")).
+		t := background(failedGuesses, all.First.At, "%s from %s that never got in", facts.Count(all.Count, "failed login"), facts.Count(len(sources), "source")).
 			say("The attempts ran from %s to %s. Every server that the internet can reach sees this, and it is not a compromise.", facts.Stamp(all.First.At), facts.Stamp(all.Last.At))
 		t.Counts = true
 		var busiest []string
@@ -48,7 +48,7 @@ var failedLogins = &Rule{
 		}
 		t.say("The sources with the most attempts: %s.", facts.Some(busiest, 5))
 		if passwords > 0 {
-			t.Background = finding.Low
+			t.rate(failedButPossible)
 			t.say("The host does accept passwords (%s used one), so a guess could succeed.", facts.Count(passwords, "login"))
 		}
 		return []*Trace{t}

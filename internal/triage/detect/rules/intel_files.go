@@ -151,7 +151,7 @@ func mentionsTrace(h *facts.Host, file *evidence.File, text string, mentions []i
 	t.say("Nothing shows that the file is used to contact it. It may be a blocklist.")
 	// A file with many listed values is itself a list.
 	if len(mentions) > maxMarks || isBlockList(file) {
-		t.Weight, t.Background = shell.Trivial, finding.Info
+		t.rate(listOfBadValues).Weight = shell.Trivial
 	}
 	for _, m := range mentions[:min(len(mentions), maxMarks-1)] {
 		t.listed(m).cite(facts.Around(file, text, m.Index))

@@ -84,14 +84,14 @@ func listedRecordTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
 		return newTrace(shell.Odd, at, "The web server took data from a listed address, %s", clientName(s.Value, s.Via)).as(finding.Access, "T1190").
 			say("It answered %s with %d. The log does not show what that did.", brief(r.Method+" "+r.URL), r.Status).client(s.Value, s.Via)
 	case facts.Served:
-		return background(finding.Low, at, "The web server answered a listed address, %s", clientName(s.Value, s.Via)).as(finding.Access, "T1595.002").
+		return background(listedVisitor, at, "The web server answered a listed address, %s", clientName(s.Value, s.Via)).as(finding.Access, "T1595.002").
 			say("It answered %s with %d.", brief(r.Method+" "+r.URL), r.Status).client(s.Value, s.Via)
 	case facts.NamedByCommand:
-		return background(finding.Low, at, "A command names a listed value, %s", s.Value).say("It ran %s, which is not known to contact that value.", brief(r.Command))
+		return background(listedMention, at, "A command names a listed value, %s", s.Value).say("It ran %s, which is not known to contact that value.", brief(r.Command))
 	case facts.Knocked:
 		return knockedTrace(s)
 	}
-	return background(finding.Low, at, "A record names a listed value, %s", s.Value).say("The record mentions the value, but does not show that the host contacted or used it.")
+	return background(listedMention, at, "A record names a listed value, %s", s.Value).say("The record mentions the value, but does not show that the host contacted or used it.")
 }
 
 func reachedTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
@@ -110,7 +110,7 @@ func reachedTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
 }
 
 func knockedTrace(s *facts.IntelMatch) *Trace {
-	t := background(finding.Low, s.First.At, "A connection came from a listed address, %s", s.Value).as(finding.Access, "T1595.002")
+	t := background(listedVisitor, s.First.At, "A connection came from a listed address, %s", s.Value).as(finding.Access, "T1595.002")
 	switch s.Record.Action {
 	case artifact.LoginFailed, artifact.Probed:
 		t.as(finding.Access, "T1110.001").Title = "Failed login from a listed address, " + s.Value

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,30 +20,29 @@ var intruderCommands = &Rule{
 	Name: "intruder_commands", Agent: "log", Stage: finding.Execution, Technique: "T1059.004",
 	Looks: "The intruder's other commands, and their use of sudo (T1548.003)",
 	Follow: func(h *facts.Host, _ *Intrusion) []*Trace {
-		type group struct {
-			login *facts.Login
-			sudo  bool
-		}
-		lists := map[group][]*Trace{}
+		lists := map[commandListKey][]*Trace{}
+		ofLogin := map[commandRoute][]*Trace{}
 		runs := launcherRuns(h)
-		inOrder := inTimeOrder(h.System.Commands)
-		return collect(inOrder, func(command *facts.Command) (created *Trace) {
+		return collect(datedFirst(h.System.Commands), func(command *facts.Command) (created *Trace) {
 			login := h.SessionOf(command)
 			if login == nil || login.Trust != facts.Intruder || !isOwnCommand(h, command, login) || isServicesOwn(h, command, login, runs) {
 				return nil
 			}
-			key := group{login, command.Action == artifact.Sudo}
-			made := lists[key]
-			if slices.ContainsFunc(made, func(t *Trace) bool { return t.hasSaid(command.Text) }) {
+			route := commandRoute{login, command.Action == artifact.Sudo}
+			if slices.ContainsFunc(ofLogin[route], func(t *Trace) bool { return t.hasSaid(command.Text) }) {
 				return nil
 			}
+			key := commandListKey{route, cmp.Or(command.User, login.User), command.At.IsZero()}
+			made := lists[key]
 			if len(made) == 0 || isFull(made[len(made)-1]) && len(made) < mostCommandLists {
 				created = commandList(h, command, login)
 				if len(made) > 0 {
+					created.shownTitle = fmt.Sprintf("%s (part %d)", created.Title, len(made)+1)
 					created.Title += ", from " + abridged(command.Text) + " on"
 				}
 				made = append(made, created)
 				lists[key] = made
+				ofLogin[route] = append(ofLogin[route], created)
 			}
 			if t := made[len(made)-1]; isFull(t) {
 				t.say("The timeline has the remaining commands.")
@@ -52,6 +52,26 @@ var intruderCommands = &Rule{
 			return created
 		})
 	},
+}
+
+// commandRoute is a login's commands through sudo, or its others. Each command is told once in it.
+type commandRoute struct {
+	login *facts.Login
+	sudo  bool
+}
+
+// commandListKey is what the commands of one list share, so that its title and its time are true of them all.
+type commandListKey struct {
+	commandRoute
+	account string
+	undated bool
+}
+
+// datedFirst lets the record of a command win over a history's copy of it, which has no time.
+func datedFirst(commands []*facts.Command) []*facts.Command {
+	inOrder := inTimeOrder(commands)
+	firstDated := max(0, slices.IndexFunc(inOrder, func(command *facts.Command) bool { return !command.At.IsZero() }))
+	return slices.Concat(inOrder[firstDated:], inOrder[:firstDated])
 }
 
 func isFull(t *Trace) bool { return len(t.Marks) >= maxMarks-1 }
@@ -65,11 +85,11 @@ func commandList(h *facts.Host, first *facts.Command, login *facts.Login) *Trace
 		t.as(finding.Escalation, "T1548.003")
 	}
 	t.Login, t.During, t.Near = login, true, first.Near
-	t.Actor = h.ActorOfCommand(first)
+	t.takeActorOf(h, first)
 	return t
 }
 
-// abridged fits a command into a title.
+// abridged is the start of a command.
 func abridged(command string) string {
 	const most = 48
 	shown := []rune(finding.Mask(command[:min(len(command), 1000)]))

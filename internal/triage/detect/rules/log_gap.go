@@ -42,8 +42,7 @@ var logGap = &Rule{
 						t.Login, t.During = login, true
 					}
 				} else {
-					t.Background = finding.Low
-					t.say("The host may have been off or suspended.")
+					t.rate(unexplainedSilence).say("The host may have been off or suspended.")
 				}
 				traces = append(traces, t)
 			}

@@ -98,7 +98,7 @@ func loggedAccounts(h *facts.Host) (traces []*Trace) {
 			continue
 		}
 		if len(traces) == 0 || event.IsRoot || event.At.Sub(traces[len(traces)-1].At).Abs() > time.Minute {
-			traces = append(traces, &Trace{Weight: shell.Routine, At: event.At, User: "root", ByPackage: true})
+			traces = append(traces, &Trace{Weight: shell.Routine, At: event.At, User: "root", ByPackage: true, Deed: "the account was added"})
 		}
 		t := traces[len(traces)-1]
 		t.Accounts = append(t.Accounts, event.User)

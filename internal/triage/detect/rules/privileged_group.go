@@ -33,6 +33,7 @@ var privilegedGroup = &Rule{
 			}
 			logged[[2]string{event.User, event.Name}] = true
 			t := newTrace(shell.Routine, event.At, "%s was added to the group %s", event.User, event.Name).say("Its members can become root.").cite(event.Mark)
+			t.Deed = "the account was added to the group"
 			t.User = "root"
 			t.changed(h, "/etc/group")
 			return weigh(t, event.User, event.Name)

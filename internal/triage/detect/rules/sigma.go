@@ -35,23 +35,36 @@ var sigmaMatch = &Rule{
 
 // sigmaTrace weighs a match by the table in docs/sigma.md, and credits the rule.
 func sigmaTrace(rule *sigma.Rule, origin sigma.Origin, at time.Time) *Trace {
-	t := newTrace(shell.Trivial, at, "Sigma: %s", clip(rule.Title, 200)).as(sigmaStage(rule), sigmaTechnique(rule))
+	t := newTrace(shell.Trivial, at, "Sigma: %s", clip(rule.Title, 200)).as(cmp.Or(taggedStage(rule), finding.Execution), sigmaTechnique(rule))
 	t.Sigma, t.Signature = new(rule.Credit()), cmp.Or(rule.ID, rule.Title)
+	t.Grounds = "the Sigma rule's own level is " + string(rule.Level)
 	switch {
-	case origin.Refused || rule.Level == sigma.Informational:
-		t.Background = finding.Info
+	case rule.Level == sigma.Informational:
+		t.rate(informationalSigma)
+	case origin.Refused:
+		t.rate(refusedSigmaMatch)
 	case rule.Level == sigma.Low:
 		t.AtLeast = finding.Info
 	case rule.Level == sigma.Critical && len(rule.FalsePositives) == 0:
 		t.Weight = shell.Grave
-	case rule.Level == sigma.Medium || rule.Level == sigma.High && origin.Inbound:
+		t.Grounds += " and it lists no false positives (which makes a match grave)"
+	case rule.Level == sigma.Critical:
+		t.AtLeast = finding.Medium
+		t.Grounds += " (treated as high, since the rule lists false positives)"
+	case rule.Level == sigma.High && origin.Inbound:
+		t.AtLeast = finding.Low
+		t.Grounds += " (treated as medium for a web request, since scanners try every attack)"
+	case rule.Level == sigma.Medium:
 		t.AtLeast = finding.Low
 	default:
 		t.AtLeast = finding.Medium
 	}
 	t.say("This matches the %s-level Sigma rule “%s” (%s), by %s.",
 		rule.Level, clip(rule.Title, 200), clip(cmp.Or(rule.ID, "no id"), 80), clip(cmp.Or(rule.Author, "an unnamed author"), 400))
-	return t
+	if taggedStage(rule) == "" {
+		return t.say("No ATT&CK tag of the rule maps to a stage, so execution is assumed.")
+	}
+	return t.say("The stage shown comes from the rule's own ATT&CK tags.")
 }
 
 func sayFalsePositives(t *Trace, rule *sigma.Rule) *Trace {
@@ -86,15 +99,15 @@ var stageOfTactic = map[string]finding.Stage{
 	"collection": finding.Exfiltration, "exfiltration": finding.Exfiltration, "impact": finding.Impact,
 }
 
-// sigmaStage goes by the technique's own tactic, since a rule is often tagged with several.
-func sigmaStage(rule *sigma.Rule) finding.Stage {
+// taggedStage goes by the technique's own tactic, since a rule is often tagged with several. It is empty if no tag gives one.
+func taggedStage(rule *sigma.Rule) finding.Stage {
 	own := finding.Techniques[sigmaTechnique(rule)].Tactic
 	for _, tactic := range slices.Concat([]string{own}, rule.Tactics) {
 		if stage := stageOfTactic[tactic]; stage != "" {
 			return stage
 		}
 	}
-	return finding.Execution
+	return ""
 }
 
 func sigmaInProcesses(h *facts.Host, search *sigma.Search) (traces []*Trace) {

@@ -101,6 +101,7 @@ func (s *sudoers) trace(file *evidence.File, program string, grants []config.Gra
 	}
 	t := fileTrace(s.Host, file, shell.Trivial, "%s rule: %s", program, file.Path).say("%s", provenance(s.Host, file))
 	t.ByPackage = true
+	t.Deed = "the rule was written"
 	var exposed []string
 	for _, grant := range grants {
 		grant = s.aliases.Expand(grant)
@@ -165,6 +166,8 @@ func runsAnything(command string) bool {
 // weighExposure calls a rule for a daemon a weakness. It is more only where the logs can tell who wrote it, or show a server using it.
 func (s *sudoers) weighExposure(t *Trace, exposed []string) {
 	t.say("%s is not a person's account, so this is a weakness: whoever can run a command as that account can become root.", exposed[0])
+	t.say("Narrow or remove the rule, whoever wrote it.")
+	t.Weakness = true
 	for _, user := range exposed {
 		if use := s.firstUse[user]; use != nil && s.isServersUse(use) {
 			t.raise(shell.Odd).say("%s has used it, first for %s.", user, brief(use.Text)).cite(use.Mark)
@@ -177,7 +180,7 @@ func (s *sudoers) weighExposure(t *Trace, exposed []string) {
 	case t.At.After(logins[0].Start):
 		t.raise(shell.Odd)
 	default:
-		t.Background = finding.Low // unlike other things from before the logs, it still wants mending
+		t.rate(oldSudoRule) // unlike other things from before the logs, it still wants mending
 		t.say("The rule is older than the login records, and no record shows a network service using it.")
 	}
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -26,6 +27,12 @@ type Trace struct {
 	Weight        shell.Weight
 	// Background, if set, is the severity of something that nobody did to the host, or that failed.
 	Background finding.Severity
+	// Grounds complete "Rated low because": wholly for a Background, and in place of the weight for a Sigma match.
+	Grounds string
+	// Weakness is set for a flaw in the host that wants fixing, whoever made it.
+	Weakness bool
+	// Deed says what its actor did, as in "the rule was written", if its File or Command does not.
+	Deed string
 	// AtLeast, if set, is the severity that it has even if its weight earns less. It counts against no login.
 	AtLeast finding.Severity
 	// Sigma credits the Sigma rule that matched.
@@ -49,6 +56,10 @@ type Trace struct {
 	// Command is the one that it is about. Complete sets Actor from that, the Process or the writer of the File.
 	Command *facts.Command
 	Actor   facts.Actor
+	// ActorMark is the record of a process writing the File, if Actor comes from that.
+	ActorMark facts.Mark
+	// ActorByAccount is set if no process is on record, and Actor follows from the account that ran the command.
+	ActorByAccount bool
 	// Login is the one that this judges or, with During, the one that it happened in.
 	Login  *facts.Login
 	During bool
@@ -78,7 +89,9 @@ type Trace struct {
 	Marks []facts.Mark
 
 	followed []*evidence.File
-	asMade   *identity
+	// shownTitle replaces Title once the fingerprint is taken, so that rewording a title undoes no dismissal.
+	shownTitle string
+	asMade     *identity
 }
 
 func newTrace(weight shell.Weight, at time.Time, title string, args ...any) *Trace {
@@ -98,10 +111,8 @@ func loginTrace(login *facts.Login, weight shell.Weight, title string, args ...a
 	return t.remote(login.Source).ioc(finding.Account, login.User).ioc(finding.Timestamp, login.Start.UTC().Format(time.RFC3339)).cite(login.Marks...)
 }
 
-func background(severity finding.Severity, at time.Time, title string, args ...any) *Trace {
-	t := newTrace(shell.Trivial, at, title, args...)
-	t.Background = severity
-	return t
+func background(rating fixedRating, at time.Time, title string, args ...any) *Trace {
+	return newTrace(shell.Trivial, at, title, args...).rate(rating)
 }
 
 // say adds a sentence, once.
@@ -216,19 +227,26 @@ func (t *Trace) Complete(h *facts.Host, rule *Rule) {
 		t.cite(facts.Metadata(t.File))
 	}
 	t.asMade = t.identity()
-	t.Actor = t.findActor(h)
+	t.Title = cmp.Or(t.shownTitle, t.Title)
+	t.findActor(h)
 }
 
-func (t *Trace) findActor(h *facts.Host) facts.Actor {
+func (t *Trace) findActor(h *facts.Host) {
 	switch {
 	case t.Command != nil:
-		return h.ActorOfCommand(t.Command)
+		t.takeActorOf(h, t.Command)
 	case t.Process != nil:
-		return h.ActorOf(t.Process)
-	case t.File != nil && h.WriterOf(t.File) != nil:
-		return h.ActorOf(h.WriterOf(t.File))
+		t.Actor = h.ActorOf(t.Process)
+	case t.File != nil:
+		if writer, record := h.WriterOf(t.File); writer != nil {
+			t.Actor, t.ActorMark = h.ActorOf(writer), record
+		}
 	}
-	return t.Actor
+}
+
+func (t *Trace) takeActorOf(h *facts.Host, command *facts.Command) {
+	t.Actor = h.ActorOfCommand(command)
+	t.ActorByAccount = command.Process == nil
 }
 
 // collect keeps the traces that a function makes of a list.

@@ -10,7 +10,7 @@ import (
 
 // undatedLogins judges those of a log with no times, such as sshd -E writes, by the order of its lines.
 func undatedLogins(h *facts.Host) (traces []*Trace) {
-	others := background(finding.Low, time.Time{}, "Logins with no date")
+	others := background(loginsWithoutTimes, time.Time{}, "Logins with no date")
 	var names []string
 	for _, login := range h.System.UndatedLogins {
 		failed := login.Failed

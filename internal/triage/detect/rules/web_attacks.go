@@ -23,7 +23,7 @@ var webAttacks = &Rule{
 					first = client.Attacks.First.At
 				}
 			}
-			t := background(finding.Info, first, "%s from %s, of %d in all", facts.Count(count, "hostile web request"), facts.Count(len(clients), "client"), web.Requests)
+			t := background(refusedAttacks, first, "%s from %s, of %d in all", facts.Count(count, "hostile web request"), facts.Count(len(clients), "client"), web.Requests)
 			t.Counts = true
 			for _, client := range clients[:min(len(clients), 4)] {
 				t.say("%s sent %d of them, with %s.", client.Address, client.Attacks.Count, facts.Some(client.Kinds, 4)).client(client.Address, client.Via).cite(client.Attacks.First.Mark)
@@ -34,7 +34,7 @@ var webAttacks = &Rule{
 			if len(answered) == 0 {
 				return t.say("No attack was answered with success.")
 			}
-			t.Background = finding.Low
+			t.rate(answeredAttacks)
 			t.as(finding.Access, "T1190").say("%d of them got a success status, which many sites give to any request. The status alone cannot show that one worked.", len(answered))
 			slices.SortStableFunc(answered, codeFirst)
 			if answered[0].Family.RunsCode() {

@@ -30,8 +30,9 @@ var webInjectable = &Rule{
 			if hits := hitsOn(h, page.File, attacks[page.File.Name()]); len(hits) > 0 && page.Sink != "include" {
 				t = injectionInto(h, page.File, ofBusiestClient(hits), stays)
 			} else {
-				t = background(finding.Low, h.Changed(page.File), "Page that is open to injection: %s", page.File.Path)
+				t = background(unusedInjectablePage, h.Changed(page.File), "Page that is open to injection: %s", page.File.Path)
 				t.say("This is a weakness, and not by itself a sign of an intrusion.")
+				t.Weakness = true
 			}
 			t.Victims = true
 			return t.say("The page puts request data, unescaped, into %s.", page.Sink).path(page.File.Path).cite(placeIn(h, page.File, page.Place))
