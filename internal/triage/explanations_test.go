@@ -72,14 +72,14 @@ func TestASigmaMatchGivesItsRulesLevelAsGrounds(t *testing.T) {
 		{"level: informational\n", byIntruder, "Rated info because the Sigma rule's own level is informational"},
 		{"level: medium\n", byNobody, "level is medium, and the match could not be tied to a login or a process."},
 	} {
-		result := intrudedWith(t, "-- both sigma.yml --\ntitle: Mine\n"+c.rule+onSudo+c.files)
+		result := intrudedWith(t, "-- both sigma.yml --\ntitle: Mine\ntags: [attack.t1033]\n"+c.rule+onSudo+c.files)
 		assert.Contains(t, findingTitled(t, result, "Sigma: Mine").SeverityReason, c.want)
 	}
 }
 
 func TestAnAnswerRestsOnASigmaRulesTagsOnlyIfNothingElseAnswers(t *testing.T) {
 	tagged := func(tactic string) *finding.Result {
-		return intrudedWith(t, "-- both sigma.yml --\ntitle: Mine\ntags: [attack."+tactic+"]\n"+
+		return intrudedWith(t, "-- both sigma.yml --\ntitle: Mine\ntags: [attack.t1033, attack."+tactic+"]\n"+
 			"logsource: {product: linux, category: process_creation}\ndetection: {s: {Image|endswith: /who}, condition: s}\n"+
 			"-- both /var/log/auth.log at=14:05 --\n{t} h sudo: bo : TTY=pts/1 ; PWD=/ ; USER=root ; COMMAND=/usr/bin/who\n")
 	}
