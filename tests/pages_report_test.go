@@ -67,6 +67,8 @@ func TestAReportByRulesAloneSaysWhatToDoAndWhy(t *testing.T) {
 		b.visit(running.url("#/cases/" + id))
 		b.inSight("Compromised", "An intruder got in at")
 		b.sees("Orders leaked in March.\n" + markup)
+		b.sees("Last step began")
+		b.sees("Remote control")
 		b.look("report")
 
 		download := readFile(t, workspace+"/report.html")
