@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -16,6 +17,7 @@ type unreliableLink struct {
 	// url ends in a slash.
 	url                         string
 	losesRequests, losesReplies atomic.Bool
+	held                        sync.RWMutex
 }
 
 func unreliable(t *testing.T, server string) *unreliableLink {
@@ -25,6 +27,8 @@ func unreliable(t *testing.T, server string) *unreliableLink {
 	proxy.Transport = &http.Transport{DisableKeepAlives: true}
 	link := &unreliableLink{}
 	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		link.held.RLock()
+		defer link.held.RUnlock()
 		switch {
 		case link.losesRequests.Load():
 			panic(http.ErrAbortHandler)
@@ -47,6 +51,14 @@ func (l *unreliableLink) dropRequests() { l.losesRequests.Store(true) }
 
 // dropReplies lets the server act on requests, and keeps its replies from the browser.
 func (l *unreliableLink) dropReplies() { l.losesReplies.Store(true) }
+
+// holdRequests makes requests wait until they are released.
+func (l *unreliableLink) holdRequests(t *testing.T) (release func()) {
+	l.held.Lock()
+	release = sync.OnceFunc(l.held.Unlock)
+	t.Cleanup(release)
+	return release
+}
 
 func (l *unreliableLink) mend() {
 	l.losesRequests.Store(false)

@@ -220,6 +220,7 @@ func (b *tab) look(name string) {
 	assert.Empty(b, b.eval("window.faults"), name)
 	assert.Equal(b, true, b.eval(`document.querySelector("main img, main script, main iframe") === null`), "markup got into "+name)
 	assert.Empty(b, b.eval(`[...document.querySelectorAll("input, select, textarea")].filter(e => !e.labels.length).map(e => e.name)`), "fields need labels")
+	assert.Empty(b, b.eval(`[...document.querySelectorAll("[pattern]:not([title])")].map(e => e.name)`), "a pattern needs a title that says what it wants")
 }
 
 func (b *tab) saveScreenshots(name string) {

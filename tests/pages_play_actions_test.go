@@ -129,9 +129,35 @@ func TestAnEpisodeThatAnotherTabGaveUpSaysSo(t *testing.T) {
 	_, err := dial(t, running.grpc).Environment.Close(t.Context(), &pb.CloseRequest{EpisodeId: b.eval(`JSON.parse(sessionStorage.game).episode`).(string)})
 	require.NoError(t, err)
 	b.reload()
-	b.sees("The server no longer has this episode")
-	b.press("Give up")
+	b.sees("The server no longer has this episode", "may have been restarted", "This episode cannot go on")
+	b.spell("read", "path", noisyLog)
+	b.press("Go")
+	b.hasTaken(0)
+	assert.Equal(t, 1, strings.Count(b.text(), "no longer has"))
+	assert.NotContains(t, b.text(), "actions left")
+	b.look("play-gone")
+	b.eval(`window.confirm = () => false`)
+	b.press("Start another")
 	b.sees("The main tasks")
+}
+
+func TestThePageSaysThatItIsWaitingForASlowReply(t *testing.T) {
+	t.Parallel()
+	b, running := openTab(t), serve(t)
+	link := unreliable(t, running.url(""))
+	b.startPlaying(link.url+"#/play", "breach_easy", "4")
+	release := link.holdRequests(t)
+	b.enter("command", "echo first")
+	b.key(keyEnter)
+	b.sees("Waiting for the server")
+	b.enter("command", "echo second")
+	b.key(keyEnter)
+	b.sees("nothing more was sent")
+	b.look("play-waiting")
+	release()
+	b.hasTaken(1)
+	assert.Equal(t, "echo second", b.valueOf("command"))
+	assert.NotRegexp(t, "Waiting for|nothing more was sent", b.text())
 }
 
 func TestOneIntentIsOneAction(t *testing.T) {

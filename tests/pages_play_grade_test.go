@@ -26,7 +26,7 @@ func TestAGradeSaysWhetherTheVerdictWasRightAndWhyItScoredNothing(t *testing.T) 
 	b.sees("The verdict was wrong: the case said compromised. A wrong verdict scores 0.")
 	b.press("Play another")
 	submit("breach_easy", "4", "COMPROMISED")
-	b.sees("The verdict was right, but a verdict alone earns nothing", "a quarter for eviction", "closes 0 of 3 footholds")
+	b.sees("The verdict was right, but a verdict alone earns nothing", "25% for eviction", "closes 0 of 3 footholds")
 	b.press("Play another")
 	submit("noisy_entry", "4", "CLEAN")
 	b.sees("The verdict was wrong: the case said clean. The classic rules do not count that.")
@@ -37,7 +37,7 @@ func TestAGradeSaysWhetherTheVerdictWasRightAndWhyItScoredNothing(t *testing.T) 
 	b.sees("The strict rules")
 	assert.NotContains(t, b.text(), "The host was")
 	b.visit(running.url("#token=" + graderToken))
-	b.sees("The host was clean.", "Explanation: administrator")
+	b.sees("The host was clean.", "Who made the change")
 	b.look("play-clean-graded")
 }
 
@@ -64,6 +64,43 @@ func TestAClassicGradeNamesItsNodesAndShowsAGraderWhichPivotHit(t *testing.T) {
 		assert.Regexp(t, want, b.resultOf(value))
 	}
 	b.look("play-classic-graded")
+}
+
+func TestAGradeNamesFactsByWhatTheyAre(t *testing.T) {
+	t.Parallel()
+	b, running := openTab(t), serve(t, "GRADER_TOKEN="+graderToken)
+	submit := func(clean string) {
+		b.visit(running.url("#/play"))
+		b.enter("set-clean", clean)
+		b.enter("seed", "4")
+		b.press("Start")
+		b.press("Submit the case")
+		b.sees("Fact by fact")
+		assert.NotRegexp(t, `(?i)\bnodes?\b`, b.eval(`document.querySelector(".grade").innerText`))
+	}
+	b.visit(running.url("#token=" + graderToken))
+	b.sees("Seed")
+	submit("100")
+	b.sees("The record that allowed the change")
+	assert.NotRegexp(t, `T1\d{3}`, b.text(), "harmless work is no ATT&CK technique")
+	b.press("Play another")
+	submit("0")
+	b.sees("Compromised host (", "Way back in (")
+
+	names := map[string]string{
+		"second_place.host1":            "Compromised host (login while its owner was elsewhere)",
+		"stretched_ticket.time1":        "Time of entry (ticket for another host or time)",
+		"ssh_key.file1":                 "Planted or changed file 1 (SSH key backdoor)",
+		"ssh_key.file2":                 "Planted or changed file 2 (SSH key backdoor)",
+		"pam_backdoor.file":             "Planted or changed file (PAM backdoor)",
+		"cron_job.remote":               "Server contacted (cron job)",
+		"look_alike.network_ip2":        "Look-alike address 2",
+		"old_edit.secret.foothold3":     "Stolen secret (edit older than the records)",
+		"a_name_from_real_evidence_2.x": "X (a name from real evidence 2)",
+	}
+	for id, want := range names {
+		assert.Equal(t, want, b.eval(`import("./static/nodes.js").then(({nodeNamer}) => nodeNamer("", {nodes: %s})(%s))`, names, id))
+	}
 }
 
 func TestAnEpisodeThatRanOutOfBudgetHasNoVerdict(t *testing.T) {

@@ -52,7 +52,7 @@ func TestRunsAreRankedComparedAndSteppedThroughInTheBrowser(t *testing.T) {
 	b.press("intrusion_medium@1, world")
 	// A suite's worlds are random, and the worst may have lost its points to honeypots alone.
 	for _, next := range episodes[1:] {
-		b.sees("Node by node")
+		b.sees("Fact by fact")
 		if strings.Contains(b.text(), "Missed") {
 			break
 		}

@@ -74,6 +74,56 @@ func TestAnErrorNamesItsFieldByItsLabelAndIsInSight(t *testing.T) {
 	})
 }
 
+func TestAFieldThatIsRefusedSaysWhatItWants(t *testing.T) {
+	t.Parallel()
+	inEachBrowser(t, func(t *testing.T, b *tab) {
+		running := serve(t)
+		b.visit(running.url("#/token"))
+		b.enter("token", "two wörds")
+		b.key(keyEnter)
+		b.sees("Token must be one word of ASCII letters, digits and punctuation.")
+		b.look("token-refused")
+		for _, seed := range []string{"abc", "-1"} {
+			b.visit(running.url("#/play"))
+			b.enter("seed", seed)
+			b.press("Start")
+			b.sees("Seed must be a whole number, 0 or more.")
+		}
+		b.enter("seed", " 007 ")
+		b.press("Start")
+		b.sees("breach_easy, seed 7")
+		b.spell("read", "path", "/site/hosts.txt", "offset", "1e30")
+		b.press("Go")
+		b.sees("Offset must be a whole number")
+	})
+}
+
+func TestSavingATokenStaysOnOurPages(t *testing.T) {
+	t.Parallel()
+	b, running := openTab(t), serve(t, "GRADER_TOKEN="+graderToken, "POSTMORTEM_STORE=memory")
+	b.visit(running.url("#/token"))
+	b.enter("token", graderToken)
+	b.key(keyEnter)
+	b.sees("The main tasks")
+	b.press("Runs")
+	b.sees("No scored runs yet")
+	b.press("Token")
+	b.press("Use this token")
+	b.sees("No scored runs yet")
+}
+
+func TestAnAddressThatIsNotFoundLeadsBackToItsList(t *testing.T) {
+	t.Parallel()
+	b, running := openTab(t), serve(t, "POSTMORTEM_STORE=memory")
+	for _, address := range []string{"#/runs/file-99", "#/runs/a/b/c/d/e", "#/runs/%"} {
+		b.visit(running.url(address))
+		b.press("Go to the runs")
+		b.sees("No scored runs yet")
+	}
+	b.visit(running.url("#/runs/"))
+	b.sees("No scored runs yet")
+}
+
 func TestADoubleClickHasOneEffectHoweverFastTheFirstEnds(t *testing.T) {
 	t.Parallel()
 	inEachBrowser(t, func(t *testing.T, b *tab) {

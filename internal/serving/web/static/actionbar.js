@@ -32,7 +32,9 @@ function recallCommands(input, steps) {
     const newestFirst = [...new Set(commands.reverse())];
     const at = newestFirst.indexOf(input.value);
     if (at < 0) unsent = input.value;
-    if (at + by < newestFirst.length) input.value = newestFirst[at + by] ?? unsent;
+    if (at + by >= newestFirst.length) return;
+    input.value = newestFirst[at + by] ?? unsent;
+    input.dispatchEvent(new Event("input"));
   });
 }
 
@@ -50,34 +52,57 @@ function actionOf(verb, given) {
 
 /**
  * @param {Game} game
+ * @param {() => void} changed
  * @param {(action: Action) => Promise<boolean>} take It says whether the action was answered.
  */
-export function actionBar(game, take) {
+export function actionBar(game, changed, take) {
   const offered = Object.keys(verbs).filter((name) => game.shell || name !== "shell");
+  game.bar ??= { verb: offered[0], drafts: Object.fromEntries(offered.map((name) => [name, { values: {} }])) };
+  const { bar } = game;
   const verb = select("verb", offered.map((name) => [name, verbs[name].label]));
   const inputs = Object.fromEntries(Object.keys(fieldLabels).map((name) => [name, inputFor(name)]));
   const fields = Object.fromEntries(Object.keys(fieldLabels).map((name) => [name, field(fieldLabels[name], inputs[name])]));
   const hint = h("small", "hint");
 
-  /** @type {(chosen: string, given: Record<string, string>) => void} */
-  const prepare = (chosen, given) => {
-    verb.value = chosen;
+  /** @param {string} chosen */
+  const show = (chosen) => {
+    verb.value = bar.verb = chosen;
     hint.textContent = verbs[chosen].hint;
     for (const [name, input] of Object.entries(inputs)) {
       input.disabled = fields[name].hidden = !verbs[chosen].fields.includes(name);
       input.required = isRequired(chosen, name);
-      input.value = given[name] ?? input.value;
+      input.value = bar.drafts[chosen].values[name] ?? "";
     }
+    changed();
+  };
+  /** @param {Event} event */
+  const keepTyped = ({ target }) => {
+    // An offset that was filled in or sent belongs to the path or the text that it came with.
+    if (target !== inputs.offset && !bar.drafts[bar.verb].isTyped) inputs.offset.value = "";
+    const values = Object.fromEntries(verbs[bar.verb].fields.map((name) => [name, inputs[name].value]));
+    bar.drafts[bar.verb] = { values, isTyped: Object.values(values).some((value) => value.trim()) };
+    changed();
+  };
+  /** @type {(chosen: string, values: Record<string, string>) => void} */
+  const prepare = (chosen, values) => {
+    if (bar.drafts[chosen].isTyped) return;
+    bar.drafts[chosen] = { values };
+    if (!bar.drafts[bar.verb].isTyped) show(chosen);
+    changed();
   };
   /** @param {Record<string, string>} values */
   const send = async ({ verb, ...given }) => {
     const answered = await take(actionOf(verb, given));
+    const isAsSent = Object.entries(bar.drafts[verb].values).every(([name, value]) => given[name] === value);
+    if (!answered || !isAsSent) return;
     // A command such as "cd .." differs each time it runs, so a second Enter must find nothing to send.
-    if (answered && inputs.command.value === given.command) inputs.command.value = "";
+    bar.drafts[verb] = { values: verb === "shell" ? {} : given };
+    show(bar.verb);
   };
-  verb.addEventListener("change", () => prepare(verb.value, { offset: "" }));
-  inputs[verbs[offered[0]].fields[0]].setAttribute("data-focus", "");
+  verb.addEventListener("change", () => show(verb.value));
+  for (const input of Object.values(inputs)) input.addEventListener("input", keepTyped);
+  inputs[verbs[bar.verb].fields[0]].setAttribute("data-focus", "");
   recallCommands(inputs.command, game.steps);
-  prepare(offered[0], {});
+  show(bar.verb);
   return { element: form("row actions", send, field("Action", verb), Object.values(fields), h("button", "primary", "Go"), hint), prepare };
 }

@@ -22,14 +22,24 @@ const routes = [
   [/^runs\/([^/]+)$/, runPage],
   [/^runs\/([^/]+)\/against\/([^/]+)$/, comparisonPage],
   [/^runs\/([^/]+)\/(\d+)\/?(\d*)$/, trajectoryPage],
-  [/^token$/, () => Promise.resolve(tokenForm("", () => history.length > 1 ? history.back() : location.assign("#/")))],
+  [/^token$/, () => Promise.resolve(tokenForm("", () => location.replace(cameFrom)))],
 ];
+
+/** The last of our pages that the tab showed. Its history may lead to another site instead. */
+let cameFrom = "#/";
 
 const [main, nav, account] = ["main", "nav", ".account"].map((selector) => /** @type {HTMLElement} */ (document.querySelector(selector)));
 
 /** @type {(why: string, then: () => void) => Child} */
 function tokenForm(why, then) {
-  const input = h("input", { name: "token", type: "password", autocomplete: "off", pattern: "\\s*[!-~]*\\s*", value: token.get() });
+  const input = h("input", {
+    name: "token",
+    type: "password",
+    autocomplete: "off",
+    pattern: "\\s*[!-~]*\\s*",
+    title: "one word of ASCII letters, digits and punctuation",
+    value: token.get(),
+  });
   /** @param {Record<string, string>} values */
   const keep = async (values) => {
     token.set(values.token);
@@ -71,17 +81,27 @@ async function offered() {
 
 let home = "", areas = ["cases", "play", "runs"], showing = new AbortController();
 
+// What follows a question mark is for the page to read.
+const currentAddress = () => location.hash.slice(2).split("?")[0].replace(/\/+$/, "") || home;
+
+/** Links to the list that the address lies under, or else to the start. */
+function wayBack() {
+  const [area, ...below] = currentAddress().split("/");
+  if (areas.includes(area) && below.length === 0) return null;
+  const hasList = areas.includes(area) && area !== "play";
+  return hasList ? h("a", { href: "#/" + area }, `Go to the ${area}`) : h("a", { href: "#/" }, "Go to the start");
+}
+
 /** @param {AbortSignal} signal */
 async function draw(signal) {
   if (!home) areas = await offered();
-  // What follows a question mark is for the page to read.
-  const address = location.hash.slice(2).split("?")[0] || home;
+  const address = currentAddress();
   fill(nav, areas.map((area) => h("a", { href: "#/" + area, "aria-current": address.startsWith(area) && "page" }, words(area))));
   for (const [pattern, page] of routes) {
     const parts = pattern.exec(address);
     if (parts) return page(signal, ...parts.slice(1).map(decodeURIComponent));
   }
-  return [heading("No such page"), empty("Nothing is at this address", h("a", { href: "#/" }, "Go to the start"))];
+  return [heading("No such page"), empty("Nothing is at this address", wayBack())];
 }
 
 async function show() {
@@ -96,7 +116,7 @@ async function show() {
   const content = await draw(signal).catch((error) =>
     isRefusal(error, 401, 403)
       ? tokenForm(error.message, show)
-      : [heading("This page could not be loaded"), problem(error), button("Try again", show)]
+      : [heading("This page could not be loaded"), problem(error), h("div", "tools", button("Try again", show), wayBack())]
   );
   clearTimeout(slow);
   if (signal.aborted) return;
@@ -108,5 +128,8 @@ async function show() {
 }
 
 ignoreRepeats();
-addEventListener("hashchange", show);
+addEventListener("hashchange", ({ oldURL }) => {
+  if (oldURL) cameFrom = new URL(oldURL).hash || "#/";
+  show();
+});
 show();

@@ -35,6 +35,12 @@ const listers = ["du", "file", "find", "ls", "md5sum", "sha1sum", "sha256sum", "
 /** Programs that read nothing but their input. */
 const filters = ["column", "tr"];
 
+/** Programs whose output is whole lines of their input. */
+const passLinesOn = ["cat", "grep", "head", "sort", "tac", "tail"];
+
+/** Every program that this module claims to understand. */
+export const knownPrograms = [...Object.keys(readers), ...listers, ...filters];
+
 const token = /(?<discard>\d?>&\d|[\d&]?>\s*\/dev\/null|<(?![<(]))|(?<separator>[|;&\n]+)|(?:'[^']*'|"[^"]*"|\\.|[^\s|;&<>'"\\])+|\S/g;
 
 /** @type {(directory: string, path: string) => string} */
@@ -89,6 +95,9 @@ const onlyFilters = (program) => filters.includes(program.name) || isReader(prog
 const recurses = ({ name, options }) => name === "grep" && /r/i.test(options);
 
 /** @param {Program} program */
+const operandsOf = (program) => recurses(program) && program.operands.length === 0 ? ["."] : program.operands;
+
+/** @param {Program} program */
 const listsFiles = ({ name, options }) => name === "grep" ? /l/i.test(options) : listers.includes(name) && !options.includes("-exec");
 
 /** @param {string} word */
@@ -99,7 +108,7 @@ export function provenanceOf(line, directory) {
   const programs = split(line).map(parse);
   while (programs[0]?.name === "cd") directory = resolve(directory, programs.shift()?.operands[0] ?? "$HOME");
   const sources = programs.filter((program) => !onlyFilters(program));
-  const operands = sources.flatMap((program) => program.operands);
+  const operands = sources.flatMap(operandsOf);
   const isDirectoryKnown = !isExpanded(directory) && !programs.some(({ name }) => /^\(?cd$/.test(name));
   /** @param {string} path */
   const locate = (path) => path.startsWith("/") || isDirectoryKnown ? resolve(directory, path) : "";
@@ -114,7 +123,9 @@ export function provenanceOf(line, directory) {
     showsContext: sources.some(({ options }) => /[ABC\d]/.test(options)),
     headsFiles: sources.some(({ name }) => name === "head" || name === "tail"),
     listsFiles: sources.length > 0 && sources.every(listsFiles),
+    keepsLines: programs.slice(1).every((program) => passLinesOn.includes(program.name) && !program.options.includes("o")),
     operands,
+    places: (operands.length > 0 ? operands : ["."]).map((path) => /[$`~]/.test(path) ? "" : locate(path)),
     locate,
   };
 }

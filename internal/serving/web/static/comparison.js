@@ -5,7 +5,7 @@ import { differenceInterval } from "./charts.js";
 import { count, fill, h, heading, inParts, later, problem, route, section, table } from "./dom.js";
 import { decimal, signed } from "./figures.js";
 import { misses } from "./misses.js";
-import { fetchRun, ifSealed, leftOut, marks, runLink, worldOf } from "./runs.js";
+import { fetchRun, ifSealed, leftOut, runBadges, runLink, worldOf } from "./runs.js";
 import { spellDifferences } from "./run_settings.js";
 
 // A server makes each site again to compare evictions, so a very large suite is cut short.
@@ -116,7 +116,7 @@ export async function comparisonPage(signal, idA, idB) {
     ];
   };
   /** @type {(run: Run, index: number) => Child} */
-  const legend = (run, i) => h("span", "legend", h("b", { "data-run": "AB"[i], class: "key" }, "AB"[i]), " ", runLink(run), marks(run));
+  const legend = (run, i) => h("span", "legend", h("b", { "data-run": "AB"[i], class: "key" }, "AB"[i]), " ", runLink(run), runBadges(run));
   const compared = get(address, signal).then(draw, ifSealed);
   const swap = h("a", { class: "button", href: route("runs", idB, "against", idA) }, "Swap A and B");
   return [heading("Two runs, world by world", runs.map(legend), swap), h("div", "compared", later(compared))];

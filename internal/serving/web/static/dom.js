@@ -118,9 +118,12 @@ export function later(content) {
   return place;
 }
 
+/** @param {Element} control */
+const labelOf = (control) => control.closest(".field")?.firstChild?.textContent ?? "";
+
 /**
  * Replaces the API's names for fields in a message with their labels in a form.
- * A control stands for the field of its `data-field`, or else of its name.
+ * A control stands for the field of its `data-field`, or else of its name, at any depth: `offset` for `action.read.offset`.
  * @type {(message: string, form: HTMLFormElement) => string}
  */
 function withLabels(message, form) {
@@ -128,34 +131,54 @@ function withLabels(message, form) {
   const labels = new Map();
   for (const control of form.querySelectorAll(".field > [name]")) {
     const name = control.getAttribute("data-field") ?? control.getAttribute("name");
-    labels.set(name ?? "", control.parentElement?.firstChild?.textContent ?? "");
+    labels.set(name ?? "", labelOf(control));
   }
   // A message starts with the field that it is about. Later on, a plain word is only a word, and quoted text is the user's.
-  const quotedOrName = /"(?:[^"\\]|\\.)*"|^[a-z][\w.]*\w(?=[ :])|(?<= )[a-z]+(?:_[a-z]+)+(?=[ ,:;]|$)/g;
-  return message.replace(quotedOrName, (found) => labels.get(found) ?? found);
+  const quotedOrName = /"(?:[^"\\]|\\.)*"|^[a-z][\w.[\]]*[\w\]](?=[ :])|(?<= )[a-z]+(?:_[a-z]+)+(?=[ ,:;]|$)/g;
+  /** @param {string} path */
+  const labelFor = (path) => {
+    const names = path.replace(/\[\d+\]/g, "").split(".");
+    return names.map((_, depth) => labels.get(names.slice(depth).join("."))).find(Boolean);
+  };
+  return message.replace(quotedOrName, (found) => labelFor(found) ?? found);
 }
+
+const stillWaiting = "The server has not answered yet, so nothing more was sent.";
 
 /**
  * Makes a form that is sent once at a time, and shows what went wrong beneath it.
+ * A control with a `pattern` needs a `title` that completes "LABEL must be".
  * @type {(kind: string, send: (values: Record<string, string>) => unknown, ...content: Child[]) => HTMLFormElement}
  */
 export function form(kind, send, ...content) {
   const failure = h("div", "failure");
+  /** @param {HTMLElement} notice */
+  const tell = (notice) => fill(failure, notice).scrollIntoView({ block: "nearest" });
   /** @param {Event} event */
   const onsubmit = async (event) => {
     event.preventDefault();
-    if (element.ariaBusy) return;
+    if (element.ariaBusy) return tell(h("p", { class: "notice", role: "status" }, stillWaiting));
     element.ariaBusy = "true";
     fill(failure);
     try {
       await send(/** @type {Record<string, string>} */ (Object.fromEntries(new FormData(element))));
+      fill(failure);
     } catch (error) {
-      fill(failure, problem(withLabels(messageOf(error), element)));
-      failure.scrollIntoView({ block: "nearest" });
+      tell(problem(withLabels(messageOf(error), element)));
     }
     element.ariaBusy = null;
   };
+  // A browser says only "Please match the requested format".
+  /** @param {Event} event */
+  const explainPattern = (event) => {
+    const control = event.target;
+    if (!(control instanceof HTMLInputElement && control.validity.patternMismatch)) return;
+    event.preventDefault();
+    control.focus();
+    tell(problem(`${labelOf(control)} must be ${control.title}.`));
+  };
   const element = h("form", { class: kind, onsubmit }, content, failure);
+  element.addEventListener("invalid", explainPattern, { capture: true });
   return element;
 }
 

@@ -34,7 +34,7 @@ async function fetchKey(game) {
 }
 
 /** What the person had built here but the graded case lacks. @type {(game: Game, submitted?: Submission) => Child} */
-function leftOut(game, submitted) {
+function notSubmitted(game, submitted) {
   /** @type {<T>(built: T[], sent?: T[]) => T[]} */
   const without = (built, sent = []) => built.filter((entry) => !sent.some((other) => isSame(entry, other)));
   const pivots = without([...game.pivots, ...game.draft?.ioc ? [game.draft] : []], submitted?.pivots);
@@ -54,14 +54,14 @@ function leftOut(game, submitted) {
 export function ending(game) {
   const { action, result } = lastStep(game);
   const submission = action?.submit_case;
-  const played = { task: game.name, rules: game.rules, submission };
+  const played = { task: game.name, rules: game.rules, submission, ranOut: result.truncated };
   // A finished episode is left open, so that another copy of the tab can still catch up with it.
   const another = button("Play another", () => switchTo(null), { class: "primary" });
   return [
     heading(game.task, `${count(game.steps.length - 1, "action")} of ${game.budget}`, another),
     game.news && h("p", { class: "notice", role: "status" }, game.news),
     later(fetchKey(game).then(({ truth, ...key }) => grade(result.report, truth, { ...played, ...key }))),
-    leftOut(game, submission),
+    notSubmitted(game, submission),
     section("What you saw", plainViews(game.steps)),
   ];
 }

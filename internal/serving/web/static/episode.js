@@ -15,7 +15,7 @@ let queue = Promise.resolve();
 
 /** Runs one exchange at a time, so that each starts from what the last one learned. @type {<T>(exchange: () => Promise<T>) => Promise<T>} */
 function inTurn(exchange) {
-  const result = queue.then(exchange).catch(explainLoss).finally(() => {
+  const result = queue.then(exchange).finally(() => {
     save();
     dispatchEvent(new Event("played"));
   });
@@ -23,14 +23,17 @@ function inTurn(exchange) {
   return result;
 }
 
-/** @param {unknown} error @returns {never} */
-function explainLoss(error) {
-  if (!isGone(error)) throw error;
-  throw new Refusal(notFound, "The server no longer has this episode: it expired, or another tab gave it up. Give up, and start another.");
+/** Notes whether the server has the episode. Another token, or a server put right, may bring it back. @type {<T>(game: Game, route: string, request: object) => Promise<T>} */
+async function ask(game, route, request) {
+  try {
+    const reply = await post(route, { episode_id: game.episode, ...request });
+    game.isGone = false;
+    return reply;
+  } catch (error) {
+    if (isRefusal(error, notFound)) game.isGone = true;
+    throw error;
+  }
 }
-
-/** @param {unknown} error */
-export const isGone = (error) => isRefusal(error, notFound);
 
 /** A request that the server refused was not charged. Any other may have been. @param {unknown} error */
 const mayHaveRun = (error) => !(error instanceof Refusal && error.status >= 400 && error.status < 500);
@@ -55,7 +58,7 @@ async function fetchMissed(game) {
   for (let isBehind = true; isBehind;) {
     const step_index = game.steps.length - 1 + missed.length;
     /** @type {{steps: Step[], step_count: number}} */
-    const { steps, step_count } = await post("v1/steps", { episode_id: game.episode, step_index });
+    const { steps, step_count } = await ask(game, "v1/steps", { step_index });
     missed.push(...steps);
     isBehind = step_index + steps.length < step_count;
   }
@@ -81,7 +84,7 @@ async function send(game, action) {
   save();
   try {
     /** @type {{result: StepResult}} */
-    const { result } = await post("v1/step", { episode_id: game.episode, action, step_index: game.steps.length - 1 });
+    const { result } = await ask(game, "v1/step", { action, step_index: game.steps.length - 1 });
     game.steps.push({ action, result });
     game.lost = [];
   } catch (error) {
@@ -107,7 +110,7 @@ function claimRetry(game, action) {
 
 /**
  * Takes an action, after catching up if need be. It gives the number of the step that answers it, or nothing if
- * the action was not sent.
+ * the action was not taken.
  * @type {(game: Game, action: Action) => Promise<{number: number, isRepeat: boolean} | undefined>}
  */
 export function act(game, action) {
@@ -118,11 +121,14 @@ export function act(game, action) {
     while (!isOver(game)) {
       const earlier = claimRetry(game, action) || earlierStep(game.steps, action);
       if (earlier) return { number: earlier, isRepeat: true };
-      if (forfeits(game, action) && !confirm("This is your last action. Spending it on anything but Submit scores 0.")) return;
+      if (!game.isGone && forfeits(game, action) && !confirm("This is your last action. Spending it on anything but Submit scores 0.")) {
+        return;
+      }
       try {
         await send(game, action);
         return { number: game.steps.length - 1, isRepeat: false };
       } catch (error) {
+        if (isRefusal(error, notFound)) return;
         if (!isRefusal(error, conflict)) throw error;
         const missed = await fetchMissed(game);
         if (missed.length === 0) throw error;

@@ -40,7 +40,7 @@ function needsOf(id, key) {
 /** @type {(report: Grade, key?: Eviction | null) => Child} */
 export function footholds(report, key) {
   const rows = (report.footholds ?? []).map(({ id, family, technique, closed }) => [
-    footholdName(id),
+    footholdName(id, report),
     [words(family), " ", h("small", {}, technique)],
     ...key ? [needsOf(id, key)] : [],
     closed ? badge("closed", "hit") : badge("open", "missed"),

@@ -2,11 +2,13 @@
 
 import { badge, count, h, section, table, words } from "./dom.js";
 import { footholds, planMeasures } from "./eviction.js";
-import { factsSentence, howItIsScored, remarks, verdictSentence } from "./explanation.js";
+import { factsSentence, verdictSentence } from "./explanation.js";
 import { decimal } from "./figures.js";
 import { graph } from "./graph.js";
 import { submittedCase } from "./marks.js";
 import { nodeNamer } from "./nodes.js";
+import { remarks } from "./remarks.js";
+import { howItIsScored } from "./scoring.js";
 
 /** Only the balanced rules give these. @param {Grade} report */
 function measures({ recall, precision }) {
@@ -20,7 +22,7 @@ const toneOf = (score) => score >= 0.8 ? "hit" : score > 0 ? "partial" : "missed
 /** @param {Graded} graded */
 function summary(graded) {
   const { report } = graded;
-  const [sentences, notes] = [[verdictSentence(graded), factsSentence(report)].filter(Boolean), remarks(graded)];
+  const [sentences, notes] = [[verdictSentence(graded), factsSentence(graded)].filter(Boolean), remarks(graded)];
   return h(
     "div",
     { class: "card verdict", "data-tone": toneOf(report.score) },
@@ -39,7 +41,9 @@ function nodeTable({ report, truth, nameOf }, ids) {
   const row = (id) => {
     const [scored, node] = [report.breakdown[id], truth?.nodes[id]];
     const [matched, unmatched] = (node ?? scored).is_honeypot ? ["fooled", "avoided"] : ["hit", "missed"];
-    const kind = [words(scored?.stage ?? ""), scored?.technique, scored?.family && `family: ${scored.family}`].filter(Boolean);
+    // A clean site's facts have the id of the technique that its harmless change resembles.
+    const technique = scored?.stage !== "explanation" && scored?.technique;
+    const kind = [words(scored?.stage ?? ""), technique, scored?.family && `family: ${scored.family}`].filter(Boolean);
     return [
       [nameOf(id), h("small", "block", kind.join(" · "))],
       ...node ? [[h("code", {}, node.expected_ioc), h("small", "block", `in ${node.required_artifact}`)]] : [],
@@ -47,7 +51,7 @@ function nodeTable({ report, truth, nameOf }, ids) {
       scored && decimal(scored.contribution),
     ];
   };
-  return table(["Node", ...truth ? ["Answer"] : [], "Result", "#Points"], ids.map(row));
+  return table(["Fact", ...truth ? ["Answer"] : [], "Result", "#Points"], ids.map(row));
 }
 
 /** @param {string[]} ids */
@@ -62,8 +66,8 @@ function nodes(graded) {
   const counted = [...all.filter((id) => !isLookAlike(id)), ...all.filter((id) => isLookAlike(id) && report.breakdown[id])];
   const avoided = all.filter((id) => !counted.includes(id));
   return all.length > 0 && section(
-    "Node by node",
-    h("p", "soft", "A node is a fact that the brief asks for, or a harmless look-alike of one."),
+    "Fact by fact",
+    h("p", "soft", "These are the facts that the brief asks for, and any harmless look-alikes that the case blamed."),
     nodeTable(graded, counted),
     avoided.length > 0 &&
       h("details", {}, h("summary", {}, `${count(avoided.length, "look-alike")} that the case avoided`), nodeTable(graded, avoided)),
@@ -85,7 +89,7 @@ function answerKey(graded, truth) {
 export function grade(report, truth, { noKey = "The answers themselves are shown only to a grader.", ...options } = {}) {
   if (!report) return h("p", "notice", "This episode ended without a grade.");
   if (report.withheld) return h("p", "notice", "This episode was in a scored run, so the server keeps its grade.");
-  const graded = { ...options, report, truth, nameOf: nodeNamer(options.task, truth) };
+  const graded = { ...options, report, truth, nameOf: nodeNamer(options.task, truth, report) };
   return h(
     "div",
     "grade",

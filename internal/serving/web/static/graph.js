@@ -2,7 +2,7 @@
 
 import { h, svg } from "./dom.js";
 
-const [boxWidth, boxHeight, columnGap, rowGap, boxLetters] = [260, 48, 44, 10, 34];
+const [boxWidth, boxHeight, columnGap, rowGap, boxLetters] = [260, 62, 44, 10, 34];
 
 /** Puts each node one column after its last prerequisite. @param {Truth} truth */
 function layOut(truth) {
@@ -31,13 +31,15 @@ export function graph({ report, nameOf }, truth) {
   });
   const boxes = [...places].map(([id, { x, y }]) => {
     const [node, tone] = [truth.nodes[id], report.breakdown[id]?.matched ? "hit" : "missed"];
+    const [what, how = ""] = nameOf(id).split(/ \((.*)\)$/);
     return svg(
       "g",
       { transform: `translate(${x} ${y})`, "data-tone": tone },
       svg("title", {}, `${nameOf(id)}, ${tone}: ${node.expected_ioc} in ${node.required_artifact}`),
       svg("rect", { width: boxWidth, height: boxHeight, rx: 5 }),
-      svg("text", { x: 10, y: 19, class: "name" }, `${tone === "hit" ? "✓" : "✗"} ${fit(nameOf(id))}`),
-      svg("text", { x: 10, y: 37 }, fit(node.expected_ioc)),
+      svg("text", { x: 10, y: 19, class: "name" }, `${tone === "hit" ? "✓" : "✗"} ${fit(what)}`),
+      svg("text", { x: 10, y: 35, class: "how" }, fit(how)),
+      svg("text", { x: 10, y: how ? 51 : 43 }, fit(node.expected_ioc)),
     );
   });
   const width = Math.max(...[...places.values()].map(({ x }) => x)) + boxWidth + 1;

@@ -4,7 +4,7 @@ import { pages } from "./api.js";
 import { scoreInterval } from "./charts.js";
 import { count, empty, field, form, h, heading, route, section, select, table } from "./dom.js";
 import { decimal } from "./figures.js";
-import { foldedIfMany, isFile, leftOut, marks, nameOf, optionsNote, runLink, timeNote, worldsOf } from "./runs.js";
+import { foldedIfMany, isFile, leftOut, nameOf, optionsNote, runBadges, runLink, timeNote, worldsOf } from "./runs.js";
 
 const mostRuns = 1000;
 
@@ -38,7 +38,7 @@ function runCell(entry, run) {
   const [counted, scored] = [worldsOf(entry.results), worldsOf(run.results)];
   return [
     runLink(run),
-    marks(run),
+    runBadges(run),
     h("small", "block", timeNote(run), optionsNote(run)),
     counted < scored && h("small", "block", `Ranked on ${counted} of the ${scored} worlds that it scored`),
   ];

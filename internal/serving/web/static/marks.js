@@ -1,6 +1,7 @@
 // A submitted case and, for a grader, what became of each of its pivots and remedies.
 
 import { badge, h, section } from "./dom.js";
+import { hostMeantBy } from "./hosts.js";
 import { footholdName } from "./nodes.js";
 import { pivotTable, plain, remedyTable } from "./steps.js";
 
@@ -21,14 +22,22 @@ function pivotResult({ outcome, node_id }, { nameOf, truth }) {
   return [badge(word, tone), h("small", "block", detail)];
 }
 
-/** @type {(mark: Marks["remedies"][0]) => Child} */
-function remedyResult({ outcome, foothold_ids }) {
-  const helps = foothold_ids.length > 0 ? `It helps to close ${foothold_ids.map((id) => `“${footholdName(id)}”`).join(" and ")}.` : "";
+/** @type {(remedy: Remedy, helps: string, hosts?: string[]) => string} */
+function whyNeedless(remedy, helps, hosts) {
+  if (helps) return `${helps} But it names no host, and is needless on the others.`;
+  const host = hostMeantBy(remedy);
+  return host && hosts && !hosts.includes(host) ? `The site has no host ${host}. It has ${hosts.join(", ")}.` : "Nothing called for it.";
+}
+
+/** @type {(mark: Marks["remedies"][0], remedy: Remedy, graded: Graded) => Child} */
+function remedyResult({ outcome, foothold_ids }, remedy, { report, truth }) {
+  const names = foothold_ids.map((id) => `“${footholdName(id, report)}”`);
+  const helps = names.length > 0 ? `It helps to close ${names.join(" and ")}.` : "";
   /** @type {Record<string, string[]>} */
   const results = {
     WARRANTED: ["warranted", "hit", helps],
     PRECAUTION: ["precaution", "neutral", "It closes nothing, and costs nothing."],
-    NEEDLESS: ["needless", "partial", helps ? `${helps} But it names no host, and is needless on the others.` : "Nothing called for it."],
+    NEEDLESS: ["needless", "partial", whyNeedless(remedy, helps, truth?.eviction?.hosts)],
     HARMFUL: ["harmful", "missed", `It breaks something that the site needs. ${helps}`],
   };
   const [word, tone, detail] = results[outcome.replace("REMEDY_OUTCOME_", "")];
@@ -41,6 +50,7 @@ export function submittedCase(graded) {
   const [pivots, remedies] = [submission?.pivots ?? [], submission?.remedies ?? []];
   return [
     pivots.length > 0 && section("The case", pivotTable(pivots, marks?.pivots.map((mark) => pivotResult(mark, graded)))),
-    remedies.length > 0 && section("The plan", remedyTable(remedies, marks?.remedies.map(remedyResult))),
+    remedies.length > 0 &&
+    section("The plan", remedyTable(remedies, marks?.remedies.map((mark, i) => remedyResult(mark, remedies[i], graded)))),
   ];
 }

@@ -1,8 +1,10 @@
 // The case that a player builds.
 
 import { button, count, field, fill, form, h, select } from "./dom.js";
+import { hostsShown } from "./hosts.js";
 import { checkFilled, checkLengths, checkRoom } from "./limits.js";
 import { plain } from "./steps.js";
+import { watchTyping } from "./typing.js";
 
 /** Each type, with the look of a value that is likely of it. The first that fits wins. @type {[string, RegExp][]} */
 const types = [
@@ -10,27 +12,25 @@ const types = [
   ["IOC_TYPE_NETWORK_IP", /^(\d+(\.\d+){3}|[\da-f]*:[\da-f:]+)$/i],
   ["IOC_TYPE_COMMAND_STRING", /\s/],
   ["IOC_TYPE_PATH_TO_FILE", /^\//],
-  ["IOC_TYPE_FILE_HASH", /^[\da-f]{32,}$/i],
+  ["IOC_TYPE_FILE_HASH", /^([\da-f]{32,}|SHA256:[\w+/]{43})$/i],
   ["IOC_TYPE_DOMAIN_NAME", /\.[a-z]{2,}$/i],
   ["IOC_TYPE_USER_ACCOUNT", /./],
 ];
 
 /** A site's hosts are reported as domain names, though they look like accounts. @type {(game: Game, text: string) => string} */
 function guessType(game, text) {
-  const isHostName = /^[\w-]+$/.test(text) &&
-    game.steps.some(({ action, result }) => `${JSON.stringify(action)} ${result.observation.current_view}`.includes(`/hosts/${text}/`));
+  const isHostName = !!game.plan && /^[\w-]+$/.test(text) && hostsShown(game.steps).includes(text);
   return isHostName ? "IOC_TYPE_DOMAIN_NAME" : types.find(([, look]) => look.test(text))?.[0] ?? "";
 }
 
 /** @param {Game} game @param {() => void} changed */
 export function pivotBuilder(game, changed) {
   const type = select("type", types.map(([name]) => [name, plain(name)]), "IOC_TYPE_NETWORK_IP");
-  const guess = () => type.value = guessType(game, value.value.trim()) || type.value;
+  const guess = () => typing.offer(type, guessType(game, value.value.trim()) || type.value);
   const value = h("input", { name: "ioc", required: true, class: "mono", autocomplete: "off", list: "seen", oninput: guess });
   const artifact = h("input", { name: "artifact", required: true, class: "mono", autocomplete: "off", list: "seen" });
   const reason = h("input", { name: "reason", autocomplete: "off" });
-  let isFileTyped = false;
-  artifact.addEventListener("input", () => isFileTyped = artifact.value !== "");
+  const typing = watchTyping(game, [value, artifact, type]);
   const [title, list] = [h("h2"), h("ul", "pivots")];
 
   const draw = () => {
@@ -67,7 +67,7 @@ export function pivotBuilder(game, changed) {
     checkLengths({ "Value": pivot.ioc, "File that shows it": pivot.artifact, "Reason": pivot.reason });
     checkRoom(others, "pivots");
     game.pivots = [...others, pivot];
-    isFileTyped = false;
+    typing.forget();
     value.value = reason.value = "";
     game.draft = typed();
     draw();
@@ -81,26 +81,32 @@ export function pivotBuilder(game, changed) {
     h("div", "pair", field("Type", type), field("Reason", reason)),
     h("div", {}, h("button", {}, "Add pivot")),
   );
-  entry.addEventListener("input", keep, { capture: true });
+  for (const control of [value, artifact, type, reason]) control.addEventListener("input", keep);
   return {
     element: h(
       "div",
       "card stack",
       title,
-      h("small", {}, "A pivot is one claim: this file shows this value. Click a value in a view, select any text there, or type one."),
+      h(
+        "small",
+        {},
+        "A pivot is one claim: this file shows this value. Click a value in a view, select any text there, or type one. A click never replaces what you typed.",
+      ),
       entry,
       list,
     ),
-    /** @type {(text: string, source: string) => void} */
-    suggest: (text, source) => {
-      [value.value, artifact.value, isFileTyped] = [text, source, false];
+    /** @param {Picked} picked */
+    suggest: ({ text, file }) => {
+      if (typing.has(value) && value.value.trim() !== text) return;
+      typing.offer(value, text);
+      typing.offer(artifact, file);
       guess();
       keep();
     },
     /** Offers the file just seen for the next value. A value that is waiting keeps its own. @param {string} source */
     suggestFile: (source) => {
-      if (value.value || isFileTyped) return;
-      artifact.value = source;
+      if (value.value) return;
+      typing.offer(artifact, source);
       keep();
     },
   };

@@ -23,8 +23,13 @@ function swallow(event) {
 function onClick(event) {
   const control = controlOf(event);
   if (event.detail === 1) firstHit = control;
-  if (event.detail <= 1 || !control) return;
-  if (sendsForm(control) || control !== firstHit) swallow(event);
+  if (event.detail <= 1) return;
+  if (control !== firstHit || control && sendsForm(control)) swallow(event);
+}
+
+/** Nor must it select the text that the first click brought under the pointer. @param {MouseEvent} event */
+function onMouseDown(event) {
+  if (event.detail > 1 && firstHit && !controlOf(event)) event.preventDefault();
 }
 
 /** @param {KeyboardEvent} event */
@@ -35,5 +40,6 @@ function onKeyDown(event) {
 
 export function ignoreRepeats() {
   addEventListener("click", onClick, { capture: true });
+  addEventListener("mousedown", onMouseDown, { capture: true });
   addEventListener("keydown", onKeyDown, { capture: true });
 }

@@ -39,7 +39,7 @@ export const errorsOf = (run) => sum(Object.values(run.errors), (errors) => erro
 export const worldsOf = (results) => sum(results, (result) => result.worlds);
 
 /** Badges for what keeps a run from having a real score on each of its worlds. @param {Run} run */
-export function marks(run) {
+export function runBadges(run) {
   const [errors, abandoned] = [errorsOf(run), sum(run.results, (result) => result.abandoned)];
   return h(
     "span",

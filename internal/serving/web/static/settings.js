@@ -10,7 +10,14 @@ export function settingFields({ settings }) {
   const input = ({ name, summary, least, most }) =>
     field(
       words(name),
-      h("input", { name: prefix + name, type: "number", min: least, max: most, placeholder: "The task's preset" }),
+      h("input", {
+        name: prefix + name,
+        "data-field": `settings.${name}`,
+        type: "number",
+        min: least,
+        max: most,
+        placeholder: "The task's preset",
+      }),
       `${summary}: ${least} to ${most}.`,
     );
   if (settings.length === 0) return null;

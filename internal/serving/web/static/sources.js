@@ -21,14 +21,19 @@ function fitsOperand(name, operand) {
   return more.length === 0 && operand !== "*" && name.startsWith(start) && name.endsWith(end);
 }
 
+/** Neither a time nor a complaint of grep's is a name. @param {string} line */
+const prefixOf = (line) => /^(?!grep: |[\dT[-]*\d\d:\d\d:\d\d)([^\s:"'=]+):/.exec(line)?.[1];
+
 /** grep starts a line with its file's name, if it searched several. @type {(line: string, command: Provenance) => string} */
-function fileOfPrefix(line, { operands, locate, showsContext }) {
-  const [, name] = /^([^\s:"'=]+):/.exec(line) ?? [];
+function fileOfPrefix(line, { operands, locate, showsContext, keepsLines }) {
+  const name = prefixOf(line);
   // On a line of context, the name runs on into the text.
   if (!name || showsContext && /-[^/]*$/.test(name)) return "";
+  // These fit any name, so they prove nothing of a line that a later program has cut.
+  const takesAnyName = keepsLines && operands.some((operand) => operand === "*" || operand === ".");
   const isBelowAnOperand = operands.some((operand) => operand === "." || name.startsWith(operand.split(/[*?]/)[0] || "/"));
   const isAFile = name.includes("/") ? name.startsWith("/") || isBelowAnOperand : operands.some((operand) => fitsOperand(name, operand));
-  return isAFile ? locate(name) : "";
+  return takesAnyName || isAFile ? locate(name) : "";
 }
 
 /** @type {(lines: string[], at: number, command: Provenance) => string} */
@@ -43,6 +48,12 @@ function sourceInOutput(lines, at, command) {
   return header ? command.locate(header.slice("==> ".length, -" <==".length)) : "";
 }
 
+/** Gives nothing for a step that ran no command. @type {(steps: Step[], number: number) => Provenance | undefined} */
+export function provenanceAt(steps, number) {
+  const command = steps[number].action?.shell?.command;
+  return command ? provenanceOf(originalCommand(command), directoryAfter(steps, number - 1)) : undefined;
+}
+
 /** @type {(steps: Step[], number: number, line: number) => string} */
 export function sourceOf(steps, number, line) {
   const { action, result } = steps[number];
@@ -50,19 +61,9 @@ export function sourceOf(steps, number, line) {
   const lines = current_view.split("\n");
   if (result.error) return "";
   if (action?.search) return sourceInSearch(lines, line);
-  if (action?.shell) {
-    return sourceInOutput(lines, line, provenanceOf(originalCommand(action.shell.command), directoryAfter(steps, number - 1)));
-  }
+  const command = provenanceAt(steps, number);
+  if (command) return sourceInOutput(lines, line, command);
   const opened = action?.read ?? action?.inspect;
   // A folder's listing has no metadata.
   return opened && artifact_metadata ? resolve("/", opened.path.trim()) : "";
 }
-
-/** The site's host that a path lies on, if any. @param {string} path */
-export const hostOf = (path) => /^\/hosts\/([^/]+)/.exec(path)?.[1] ?? "";
-
-/** @param {string} path */
-export const isHostsOwnPath = (path) => path.startsWith("/") && !/^\/(hosts|site|\.case)(\/|$)/.test(path);
-
-/** A host's file names its paths as that host sees them. This gives one from the site's root. @type {(path: string, source: string) => string} */
-export const fromSiteRoot = (path, source) => hostOf(source) && isHostsOwnPath(path) ? `/hosts/${hostOf(source)}${path}` : path;

@@ -19,7 +19,8 @@ const groups = [
 
 /** @param {Record<string, string>} values */
 async function start(values) {
-  const world = { task: values.task, seed: values.seed, split: values.split, settings: chosenSettings(values) };
+  const seed = values.seed && String(BigInt(values.seed));
+  const world = { task: values.task, seed, split: values.split, settings: chosenSettings(values) };
   /** @type {{episode_id: string, result: StepResult, rules: string, shell: boolean, remedies: boolean}} */
   const { episode_id, result, rules, shell, remedies } = await post("v1/reset", { ...world, shell: values.tools === "shell" });
   const isUsualSplit = !world.split || world.split === "train";
@@ -64,8 +65,8 @@ export async function startPage(signal) {
     name: "seed",
     required: true,
     inputmode: "numeric",
-    pattern: "\\d{1,19}",
-    title: "A whole number, 0 or more",
+    pattern: "\\s*\\d+\\s*",
+    title: "a whole number, 0 or more",
     value: Math.floor(Math.random() * 1e5),
   });
   const split = select("split", usual.splits.map((name) => [name]));

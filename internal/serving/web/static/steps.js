@@ -9,6 +9,9 @@ export const plain = (name) => words(name.replace(/^(IOC_TYPE|VERDICT|REMEDY_VER
 export const sizeOf = ({ pivots, remedies }) =>
   count(pivots.length, "pivot") + (remedies?.length ? ` and ${count(remedies.length, "remedy", "remedies")}` : "");
 
+/** @param {Remedy} remedy */
+export const remedyInWords = ({ verb, target, host }) => `${plain(verb).toLowerCase()} ${target}${host ? ` on ${host}` : ""}`;
+
 /** @type {(action: Action | null) => [string, string]} */
 export function spell(action) {
   const { search, read, inspect, shell, tag, submit_case: submitted } = action ?? {};

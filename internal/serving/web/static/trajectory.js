@@ -2,7 +2,7 @@
 
 import { get, path } from "./api.js";
 import { badge, count, h, heading, route, section } from "./dom.js";
-import { isVerdictRight, ranOut } from "./explanation.js";
+import { isVerdictRight } from "./explanation.js";
 import { factsOf } from "./facts.js";
 import { decimal } from "./figures.js";
 import { grade } from "./grade.js";
@@ -38,7 +38,7 @@ const noKeyNotice = (run, reason) => h("p", "notice", reason, !isFile(run) && ["
 
 /** @param {Omit<Graded, "nameOf">} graded */
 function verdictBadge(graded) {
-  if (ranOut(graded.report)) return badge("no verdict", "missed");
+  if (graded.ranOut) return badge("no verdict", "missed");
   const isRight = isVerdictRight(graded);
   return isRight !== undefined && (isRight ? badge("right verdict", "hit") : badge("wrong verdict", "missed"));
 }
@@ -57,7 +57,8 @@ export async function trajectoryPage(signal, id, position, step) {
   const score = episode.live || episode.error ? "no score" : `score ${decimal(episode.score)}`;
   const options = { start: step ? Number(step) : undefined, onStep: stepInAddress(id, position, signal), signal };
   const report = results.at(-1)?.report ?? null;
-  const played = { noKey: no_truth_reason, task: episode.task, rules, marks, submission: actions.at(-1)?.action?.submit_case };
+  const submission = actions.at(-1)?.action?.submit_case;
+  const played = { noKey: no_truth_reason, task: episode.task, rules, marks, submission, ranOut: results.at(-1)?.truncated };
   const outcome = report && h("span", "marks", verdictBadge({ ...played, report, truth: truth_dag }), " ", evictionBadge(report));
   return [
     heading(worldOf(episode), [runLink(run), ` · ${count(actions.length, "step")} · ${score} `, outcome]),

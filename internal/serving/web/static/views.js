@@ -2,6 +2,7 @@
 
 import { button, h } from "./dom.js";
 import { continuation, isSame } from "./followups.js";
+import { hostOf, hostReadBy } from "./hosts.js";
 import { sourceOf } from "./sources.js";
 import { caption } from "./steps.js";
 
@@ -43,7 +44,7 @@ function picked({ target, currentTarget }) {
 
 /**
  * @param {Step[]} steps
- * @param {(text: string, source: string) => void} pick
+ * @param {(picked: Picked) => void} pick
  * @param {(action: Action) => Promise<void>} goOn
  */
 export function liveViews(steps, pick, goOn) {
@@ -70,7 +71,8 @@ export function liveViews(steps, pick, goOn) {
       const choice = picked(event);
       if (!choice?.text) return;
       const [from, to] = [sourceOf(steps, number, choice.first), sourceOf(steps, number, choice.last)];
-      pick(choice.text, from === to ? from : "");
+      const file = from === to ? from : "";
+      pick({ text: choice.text, file, host: file ? hostOf(file) : hostReadBy(steps, number) });
     };
     const parts = steps[number].result.observation.current_view.split(values);
     const view = figure(steps[number], number, parts.map((part, i) => i % 2 ? h("span", "value", part) : part), onclick);

@@ -72,6 +72,7 @@ interface StepResult {
   };
   reward: number;
   done: boolean;
+  truncated?: boolean;
   error: string;
   report: Grade | null;
 }
@@ -92,6 +93,7 @@ interface Truth {
 }
 
 interface Eviction {
+  hosts: string[];
   footholds: { id: string; needs: { any_of: string[] }[] }[];
   remedies: { id: string; spellings: Remedy[]; harmful: boolean }[];
 }
@@ -108,6 +110,8 @@ interface GradeOptions {
   task?: string;
   rules?: string;
   submission?: Submission;
+  // The budget ended the episode.
+  ranOut?: boolean;
   marks?: Marks | null;
 }
 
@@ -136,10 +140,17 @@ interface Provenance {
   headsFiles: boolean;
   // Each line is about the file that it names.
   listsFiles: boolean;
+  // What follows the first program passes whole lines on.
+  keepsLines: boolean;
   operands: string[];
+  // The paths that it names, or else its working directory. One that is not known is empty.
+  places: string[];
   // Gives a path from the root, or nothing if the working directory is not known.
   locate: (path: string) => string;
 }
+
+// Text that a player clicked or selected, with the file and the host that showed it, where those are known.
+type Picked = Record<"text" | "file" | "host", string>;
 
 interface Game {
   episode: string;
@@ -159,6 +170,12 @@ interface Game {
   news?: string;
   verdict?: string;
   draft?: Pivot;
+  // By name, the controls of the pivot and the remedy that hold what the player typed or chose.
+  typed?: Record<string, boolean>;
+  // The chosen action, and each action's own fields. A draft is typed until it has been sent.
+  bar?: { verb: string; drafts: Record<string, { values: Record<string, string>; isTyped?: boolean }> };
+  // The server said that it has no such episode.
+  isGone?: boolean;
   // Only a site has one.
   plan?: Plan;
 }
