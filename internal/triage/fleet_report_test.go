@@ -43,9 +43,9 @@ func TestASummaryDoesNotGrowWithTheHosts(t *testing.T) {
 	}
 	analysis, _ := s.examine(t)
 	assert.Contains(t, analysis.Summary, "Compromised: ash, birch, cedar and 3 more. An intruder got in at 2024-03-10 14:00:00 UTC, on ash.")
-	assert.Contains(t, analysis.Summary, "5 moves by SSH")
+	assert.Len(t, analysis.Hops, 5)
 	assert.Equal(t, 1, strings.Count(analysis.Summary, "14:00:00"))
-	assert.Less(t, len(analysis.Summary), 350, analysis.Summary)
+	assert.Less(t, len(analysis.Summary), 300, analysis.Summary)
 }
 
 func TestANetworkIsNotTakenForAMachine(t *testing.T) {

@@ -112,13 +112,10 @@ func (o *Outcome) tellFirstSeen(entry *judged) string {
 
 // tellMoves leaves several moves to the table of hops.
 func (o *Outcome) tellMoves() string {
-	switch len(o.Hops) {
-	case 0:
+	if len(o.Hops) != 1 {
 		return ""
-	case 1:
-		return " The intruder moved by SSH from " + o.Hops[0].From + " to " + o.Hops[0].To + "."
 	}
-	return fmt.Sprintf(" The intruder made %d moves by SSH.", len(o.Hops))
+	return " The intruder moved by SSH from " + o.Hops[0].From + " to " + o.Hops[0].To + "."
 }
 
 // tellOthers points to the findings that no host's verdict accounts for.
@@ -136,5 +133,5 @@ func (o *Outcome) tellOthers(serious []*judged) string {
 	case len(addresses) == 0:
 		return " Network records gave " + facts.Count(len(others), "finding") + " that could not be tied to any host of the case."
 	}
-	return " Network records point to " + facts.Some(addresses, mostHostsTold) + ", not tied to any host of the case."
+	return " Network records point to " + facts.Some(addresses, mostHostsTold) + "."
 }
