@@ -327,5 +327,5 @@ func TestReanalyzeAndStopRefuseWhatTheyCannotHonour(t *testing.T) {
 			assert.Equal(t, want, code, verb, body)
 		}
 	}
-	assert.Equal(t, 1.0, w.caseIn(id, "done")["attempts"])
+	assert.Subset(t, w.caseIn(id, "done"), object{"attempts": 1.0})
 }

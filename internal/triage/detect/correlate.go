@@ -105,6 +105,7 @@ func (in *inquiry) run(rule *rules.Rule, find func() []*rules.Trace) (added int)
 		for _, trace := range traces {
 			trace.Complete(in.Host, rule)
 		}
+		rules.TellApart(traces)
 		for _, trace := range traces {
 			in.traces = append(in.traces, &judged{Trace: trace, rule: rule, host: in.Host})
 		}

@@ -254,18 +254,20 @@ func (f *fleet) spreadDoubt() {
 
 // trace is about the login. Its title takes the two hosts and the account.
 func (p *peerLogin) trace(weight shell.Weight, title string) *rules.Trace {
-	return &rules.Trace{
+	t := &rules.Trace{
 		Title: fmt.Sprintf(title, p.from.name, p.to.name, p.login.User), Detail: p.describe(), Deed: "the connection was made",
 		Weight: weight, At: p.login.Start, Login: p.login, During: true, Marks: p.marks(),
 		IOCs: []finding.IOC{{Type: finding.Account, Value: p.login.User}},
 	}
+	return t.About(p.from.name, p.to.name, p.login.User)
 }
 
 func originTrace(p *peerLogin, weight shell.Weight) *rules.Trace {
-	return &rules.Trace{
+	t := &rules.Trace{
 		Title:  fmt.Sprintf("The intruder's login as %s on %s came from %s", p.login.User, p.to.name, p.from.name),
 		Detail: p.describe(), Deed: "the connection was made", Weight: weight, At: p.login.Start, Marks: p.marks(),
 	}
+	return t.About(p.from.name, p.to.name, p.login.User)
 }
 
 func (p *peerLogin) describe() string {

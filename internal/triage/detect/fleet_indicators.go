@@ -183,10 +183,11 @@ func (f *fleet) accuseUsers(u mention, why string, proof facts.Mark) {
 			continue
 		}
 		isFirst = false
-		u.member.add(sharedTraces, &rules.Trace{
+		trace := &rules.Trace{
 			Title: "The intruder is also on " + u.member.name, Detail: fmt.Sprintf("Its logs show %s, and %s.", login, why),
 			Weight: shell.Routine, At: login.Start, Login: login, During: true, Marks: []facts.Mark{login.Marks[0], proof},
-		})
+		}
+		u.member.add(sharedTraces, trace.About(u.member.name))
 	}
 }
 
@@ -255,13 +256,14 @@ func (f *fleet) shareFile(from *member, planted *judged) {
 		if m == from || !m.isMachine() {
 			continue
 		}
-		m.add(sharedTraces, &rules.Trace{
+		trace := &rules.Trace{
 			Title:  fmt.Sprintf("%s is the intruder's file from %s", other.Path, from.name),
 			Detail: fmt.Sprintf("It has the same SHA-256 as %s on %s.", file.Path, from.name),
 			Weight: weight, Stage: finding.Lateral, Technique: "T1570", Malware: planted.Malware, At: m.Changed(other), File: other,
 			IOCs:  []finding.IOC{{Type: finding.Path, Value: other.Path}, {Type: finding.Hash, Value: digest}},
 			Marks: []facts.Mark{facts.Metadata(file)},
-		})
+		}
+		m.add(sharedTraces, trace.About(from.name))
 		f.revisit(m)
 	}
 }

@@ -78,7 +78,7 @@ func isToldByCommand(change *facts.FileChange) bool {
 
 func changeTrace(change *facts.FileChange, weight shell.Weight, title string, args ...any) *Trace {
 	p := change.Process
-	t := newTrace(weight, change.At, title, args...).say("Process %d, running as %s, changed it.", p.PID, p.As).cite(change.Mark)
+	t := newTrace(weight, change.At, title, args...).About(p.Name(), change.Path).say("Process %d, running as %s, changed it.", p.PID, p.As).cite(change.Mark)
 	t.Process, t.User, t.Terminal = p, p.LoggedIn, p.Terminal
 	t.Touches = []string{change.Path}
 	if p.Command != nil {

@@ -29,7 +29,7 @@ var beacon = &Rule{
 			if !steady {
 				return nil
 			}
-			t := flowTrace(h, pair, shell.Routine, "%s calls %s every %s", pair.Source, pair.Destination, facts.Lasting(interval)).cite(pair.Marks()...).
+			t := flowTrace(h, pair, shell.Routine, "%s calls %s every %s", pair.Source, pair.Destination, facts.Lasting(interval)).About(interval).cite(pair.Marks()...).
 				say("It made %d connections to port %d between %s and %s.", pair.Count, pair.Port, facts.Stamp(pair.First.At), facts.Stamp(pair.Last.At))
 			if h.Network.Names[pair.Destination] == "" {
 				return t.raise(shell.Odd).say("No DNS lookup led to that address, whereas update checks and monitoring agents mostly connect by name.")
@@ -57,7 +57,7 @@ func rhythm(starts []int64) (time.Duration, bool) {
 }
 
 func flowTrace(h *facts.Host, pair *facts.Pair, weight shell.Weight, title string, args ...any) *Trace {
-	t := newTrace(weight, pair.First.At, title, args...).remote(pair.Destination)
+	t := newTrace(weight, pair.First.At, title, args...).About(pair.Source).remote(pair.Destination)
 	t.Machine = pair.Source
 	if pair.Proxy != "" {
 		t.say("The timing of the two requests suggests that the proxy %s connected on its behalf.", pair.Proxy)

@@ -20,7 +20,7 @@ var bulkUpload = &Rule{
 			if pair.Sent < bulkBytes || pair.Sent < 5*pair.Received || !intel.Outside(pair.Destination) {
 				return nil
 			}
-			t := flowTrace(h, pair, shell.Odd, "%s sent %s to %s", pair.Source, facts.Size(pair.Sent), pair.Destination).cite(pair.Largest.Mark).
+			t := flowTrace(h, pair, shell.Odd, "%s sent %s to %s", pair.Source, facts.Size(pair.Sent), pair.Destination).About(pair.Sent).cite(pair.Largest.Mark).
 				say("The transfer used %s to port %d, and %s came back.", facts.Count(pair.Count, "connection"), pair.Port, facts.Size(pair.Received))
 			if t.At = pair.Largest.At; pair.Count > 2 && pair.Last.At.Sub(pair.First.At) > 47*time.Hour {
 				t.Weight = shell.Routine

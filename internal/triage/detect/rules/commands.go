@@ -150,7 +150,7 @@ func (t *Trace) tells(command string) bool {
 }
 
 func commandTrace(h *facts.Host, command *facts.Command, behaviour *shell.Behaviour) *Trace {
-	t := newTrace(behaviour.Weight, command.At, "A command of %s %s", doerOf(h, command), behaviour.Does).as(behaviour.Stage, behaviour.Technique)
+	t := newTrace(behaviour.Weight, command.At, "A command of %s %s", doerOf(h, command), behaviour.Does).About(command.As).as(behaviour.Stage, behaviour.Technique)
 	byCommand(t, command)
 	if command.Action == artifact.JobRan {
 		t.Title, t.User = "A cron job "+behaviour.Does, ""

@@ -43,7 +43,7 @@ var encryption = &Rule{
 		return collect(keys, func(key string) *Trace {
 			files := groups[key]
 			extension := path.Ext(files[0].Path)
-			t := fileTrace(h, files[0], shell.Odd, "%s renamed to %s", facts.Count(len(files), "data file"), extension).malware()
+			t := fileTrace(h, files[0], shell.Odd, "%s renamed to %s", facts.Count(len(files), "data file"), extension).About(len(files), extension).malware()
 			folder := path.Dir(files[0].Path)
 			if _, searched := notes[folder]; !searched {
 				notes[folder] = ransomNote(h, folder)

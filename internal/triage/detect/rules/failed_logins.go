@@ -38,7 +38,7 @@ var failedLogins = &Rule{
 		if all.Count < 5 {
 			return nil
 		}
-		t := background(failedGuesses, all.First.At, "%s from %s that never got in", facts.Count(all.Count, "failed login"), facts.Count(len(sources), "source")).
+		t := background(failedGuesses, all.First.At, "%s from %s that never got in", facts.Count(all.Count, "failed login"), facts.Count(len(sources), "source")).About(all.Count, len(sources)).
 			say("The attempts ran from %s to %s. Every server that the internet can reach sees this, and it is not a compromise.", facts.Stamp(all.First.At), facts.Stamp(all.Last.At))
 		t.Counts = true
 		var busiest []string

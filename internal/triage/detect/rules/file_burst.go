@@ -31,12 +31,12 @@ var fileBurst = &Rule{
 			folder := commonFolder(changes)
 			var t *Trace
 			if first.Method == artifact.Deleted {
-				t = changeTrace(first, shell.Routine, "%s deleted under %s", facts.Count(len(changes), "file"), folder).as(finding.Impact, "T1485")
+				t = changeTrace(first, shell.Routine, "%s deleted under %s", facts.Count(len(changes), "file"), folder).About(len(changes), folder).as(finding.Impact, "T1485")
 				if isPrecious(folder) && !isScheduled(h, first.Process) {
 					t.raise(shell.Odd)
 				}
 			} else {
-				t = changeTrace(first, shell.Odd, "%s under %s gained the extension %s", facts.Count(len(changes), "file"), folder, path.Ext(first.Path))
+				t = changeTrace(first, shell.Odd, "%s under %s gained the extension %s", facts.Count(len(changes), "file"), folder, path.Ext(first.Path)).About(len(changes), folder)
 			}
 			return t.say("The last of them, %s, followed %s after the first.", last.Path, facts.Lasting(last.At.Sub(first.At))).cite(last.Mark)
 		})

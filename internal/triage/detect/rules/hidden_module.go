@@ -14,7 +14,7 @@ var hiddenModule = &Rule{
 	Looks: "A kernel module that has removed itself from the kernel's list of modules",
 	Find: func(h *facts.Host) []*Trace {
 		return eachRow(h, memory.HiddenModules, func(row memory.Row) *Trace {
-			return newTrace(shell.Grave, time.Time{}, "Hidden kernel module: %s", row.Text("Module Name")).say("The kernel shows it in sysfs, but leaves it out of its list of loaded modules.").malware()
+			return newTrace(shell.Grave, time.Time{}, "Hidden kernel module: %s", row.Text("Module Name")).About(row.Text("Module Name")).say("The kernel shows it in sysfs, but leaves it out of its list of loaded modules.").malware()
 		})
 	},
 }

@@ -15,7 +15,7 @@ var hiddenProcess = &Rule{
 			if p.Hidden.Value == "" {
 				return nil
 			}
-			t := runningTrace(p, shell.Grave, "Hidden process: %s", nameOf(p)).cite(p.Hidden.Mark).malware()
+			t := runningTrace(p, shell.Grave, "Hidden process: %s", nameOf(p)).About(p.PID).cite(p.Hidden.Mark).malware()
 			// UAC also lists a process that ended while it looked. It reads hashes and sockets after that.
 			livedOn := len(p.Hashes) > 0 || len(p.Sockets) > 0
 			cameBefore := p.Executable.Value != "" && p.PID < h.Live.CollectorPID

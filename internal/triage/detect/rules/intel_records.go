@@ -84,10 +84,10 @@ func listedRecordTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
 		return newTrace(shell.Odd, at, "The web server took data from a listed address, %s", clientName(s.Value, s.Via)).as(finding.Access, "T1190").
 			say("It answered %s with %d. The log does not show what that did.", brief(r.Method+" "+r.URL), r.Status).client(s.Value, s.Via)
 	case facts.Served:
-		return background(listedVisitor, at, "The web server answered a listed address, %s", clientName(s.Value, s.Via)).as(finding.Access, "T1595.002").
+		return background(listedVisitor, at, "The web server answered a listed address, %s", clientName(s.Value, s.Via)).About("served").as(finding.Access, "T1595.002").
 			say("It answered %s with %d.", brief(r.Method+" "+r.URL), r.Status).client(s.Value, s.Via)
 	case facts.NamedByCommand:
-		return background(listedMention, at, "A command names a listed value, %s", s.Value).say("It ran %s, which is not known to contact that value.", brief(r.Command))
+		return background(listedMention, at, "A command names a listed value, %s", s.Value).About("in-command").say("It ran %s, which is not known to contact that value.", brief(r.Command))
 	case facts.Knocked:
 		return knockedTrace(s)
 	}
@@ -95,7 +95,7 @@ func listedRecordTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
 }
 
 func reachedTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
-	t := newTrace(shell.Odd, s.First.At, "A connection to a listed host, %s", s.Value)
+	t := newTrace(shell.Odd, s.First.At, "A connection to a listed host, %s", s.Value).About(s.Record.Action)
 	switch s.Record.Action {
 	case artifact.Lookup:
 		t.Title = "A lookup led to a listed host, " + s.Value
@@ -110,7 +110,7 @@ func reachedTrace(known actsByRecord, s *facts.IntelMatch) *Trace {
 }
 
 func knockedTrace(s *facts.IntelMatch) *Trace {
-	t := background(listedVisitor, s.First.At, "A connection came from a listed address, %s", s.Value).as(finding.Access, "T1595.002")
+	t := background(listedVisitor, s.First.At, "A connection came from a listed address, %s", s.Value).About(s.Record.Action).as(finding.Access, "T1595.002")
 	switch s.Record.Action {
 	case artifact.LoginFailed, artifact.Probed:
 		t.as(finding.Access, "T1110.001").Title = "Failed login from a listed address, " + s.Value

@@ -37,8 +37,7 @@ var intruderCommands = &Rule{
 			if len(made) == 0 || isFull(made[len(made)-1]) && len(made) < mostCommandLists {
 				created = commandList(h, command, login)
 				if len(made) > 0 {
-					created.shownTitle = fmt.Sprintf("%s (part %d)", created.Title, len(made)+1)
-					created.Title += ", from " + abridged(command.Text) + " on"
+					created.Title += fmt.Sprintf(" (part %d)", len(made)+1)
 				}
 				made = append(made, created)
 				lists[key] = made
@@ -79,7 +78,7 @@ func isFull(t *Trace) bool { return len(t.Marks) >= maxMarks-1 }
 func (t *Trace) hasSaid(command string) bool { return strings.Contains(t.Detail, brief(command)) }
 
 func commandList(h *facts.Host, first *facts.Command, login *facts.Login) *Trace {
-	t := newTrace(shell.Trivial, first.At, "Commands run as %s", cmp.Or(first.User, login.User))
+	t := newTrace(shell.Trivial, first.At, "Commands run as %s", cmp.Or(first.User, login.User)).About(cmp.Or(first.User, login.User), first.As, first.Text)
 	if first.Action == artifact.Sudo {
 		t.Title = first.User + " used sudo to act as " + cmp.Or(first.As, "root")
 		t.as(finding.Escalation, "T1548.003")
@@ -87,16 +86,6 @@ func commandList(h *facts.Host, first *facts.Command, login *facts.Login) *Trace
 	t.Login, t.During, t.Near = login, true, first.Near
 	t.takeActorOf(h, first)
 	return t
-}
-
-// abridged is the start of a command.
-func abridged(command string) string {
-	const most = 48
-	shown := []rune(finding.Mask(command[:min(len(command), 1000)]))
-	if len(shown) > most {
-		shown = append(shown[:most], '…')
-	}
-	return "“" + strings.Join(strings.Fields(string(shown)), " ") + "”"
 }
 
 // loginSetup matches what sshd, PAM and a stock profile run at each login.

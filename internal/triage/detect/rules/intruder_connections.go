@@ -18,7 +18,7 @@ var intruderConnections = &Rule{
 				return nil
 			}
 			seen[key] = true
-			t := newTrace(shell.Trivial, c.At, "%s connected to %s", c.Process.Name(), c.Destination).
+			t := newTrace(shell.Trivial, c.At, "%s connected to %s", c.Process.Name(), c.Destination).About(c.Process.Name()).
 				say("Process %d, running as %s, connected to port %d.", c.Process.PID, c.Process.As, c.Port).remote(c.Destination).cite(c.Mark)
 			t.Process, t.User = c.Process, c.Process.LoggedIn
 			return t

@@ -31,7 +31,7 @@ var intruderReads = &Rule{
 				return nil
 			}
 			if byFolder[folder] == nil {
-				created = newTrace(shell.Trivial, file.Accessed, "Documents were read in %s", folder).say("An access time does not say who read a file: a daemon or a backup may have.")
+				created = newTrace(shell.Trivial, file.Accessed, "Documents were read in %s", folder).About(folder).say("An access time does not say who read a file: a daemon or a backup may have.")
 				if isSecret {
 					created.as(finding.Credentials, "T1552.001").Title = "Secrets were read in " + folder
 				}

@@ -16,7 +16,7 @@ var kernelBanner = &Rule{
 			if len(image.Banners) == 0 {
 				return nil
 			}
-			t := background(kernelVersion, time.Time{}, "Kernel in %s", image.File.Path).say("The memory image holds %s. Volatility needs a symbol table for the kernel that was running.", facts.Count(len(image.Banners), "kernel version string"))
+			t := background(kernelVersion, time.Time{}, "Kernel in %s", image.File.Path).About(image.File.Path).say("The memory image holds %s. Volatility needs a symbol table for the kernel that was running.", facts.Count(len(image.Banners), "kernel version string"))
 			for _, banner := range image.Banners {
 				t.cite(facts.Mark{File: image.File, Offset: banner.Offset, Length: int64(len(banner.Text))})
 			}

@@ -21,7 +21,7 @@ var loadedModule = &Rule{
 			if installed[module.Name] {
 				return nil
 			}
-			t := newTrace(shell.Routine, time.Time{}, "Loaded kernel module with no file: %s", module.Name).cite(module.Mark).
+			t := newTrace(shell.Routine, time.Time{}, "Loaded kernel module with no file: %s", module.Name).About(module.Name).cite(module.Mark).
 				say("No module of that name is under /lib/modules.")
 			if strings.Contains(module.Value, "E") {
 				t.raise(shell.Odd).malware().say("The kernel marks it as unsigned.")

@@ -23,7 +23,7 @@ var logEditing = &Rule{
 				return nil
 			}
 			seen[event.File] = true
-			return newTrace(shell.Odd, time.Time{}, "A record in %s was zeroed", event.File.Path).
+			return newTrace(shell.Odd, time.Time{}, "A record in %s was zeroed", event.File.Path).About(event.File.Path).
 				say("Tools that erase logins leave such records, but so can a crash.").path(event.File.Path).cite(event.Mark)
 		})
 		discarded := collect([]string{"auth.log", "secure", "wtmp", "btmp", "lastlog", "audit/audit.log"}, func(name string) *Trace {
@@ -78,7 +78,7 @@ func missingLogins(h *facts.Host) []*Trace {
 			return nil
 		}
 		seen[login.Source] = true
-		t := loginTrace(login, shell.Odd, "A login from %s is missing from %s", login.Source, periods[i].file.Path).path(periods[i].file.Path).
+		t := loginTrace(login, shell.Odd, "A login from %s is missing from %s", login.Source, periods[i].file.Path).About(periods[i].file.Path).path(periods[i].file.Path).
 			say("%s records %s. The login log covers that time, so it should have the login too.", login.Marks[0].File.Path, login)
 		if login.Trust != facts.Usual && agreed >= 3 {
 			t.raise(shell.Grave).say("The two logs agree on the earlier logins, which suggests that this one was erased.")

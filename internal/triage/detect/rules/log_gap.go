@@ -33,7 +33,7 @@ var logGap = &Rule{
 				if silence.Length() < max(90*time.Minute, 4*usual) || h.System.NearRestart(from, to) {
 					continue
 				}
-				t := newTrace(shell.Routine, from, "%s is silent for %s", log.File.Path, facts.Lasting(silence.Length())).path(log.File.Path).cite(silence.Before.Mark, silence.After.Mark).
+				t := newTrace(shell.Routine, from, "%s is silent for %s", log.File.Path, facts.Lasting(silence.Length())).About(log.File.Path, silence.Length()).path(log.File.Path).cite(silence.Before.Mark, silence.After.Mark).
 					say("The log has no records from %s to %s, and no restart is recorded. Apart from its few longest gaps, it is never silent for %s.", facts.Stamp(from), facts.Stamp(to), facts.Lasting(usual+time.Second))
 				if login := loginWithin(h, from, to); login != nil {
 					t.raise(shell.Odd).say("The host was running, because another log records %s.", login).cite(login.Marks...)
@@ -65,7 +65,7 @@ func cutAtRotation(h *facts.Host, rotated, live *facts.Log) []*Trace {
 	if i < 0 {
 		return nil // the host may have been off
 	}
-	return []*Trace{newTrace(shell.Odd, gap.After.At, "%s lacks its first %s", live.File.Path, facts.Lasting(gap.Length())).path(live.File.Path).cite(gap.Before.Mark, gap.After.Mark).
+	return []*Trace{newTrace(shell.Odd, gap.After.At, "%s lacks its first %s", live.File.Path, facts.Lasting(gap.Length())).About(live.File.Path, gap.Length()).path(live.File.Path).cite(gap.Before.Mark, gap.After.Mark).
 		say("Its last rotated copy ends at %s, and it starts at %s. %s shows that the host was running between them.", facts.Stamp(gap.Before.At), facts.Stamp(gap.After.At), h.Logs[i].File.Path)}
 }
 

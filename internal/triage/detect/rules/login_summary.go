@@ -35,7 +35,7 @@ var loginSummary = &Rule{
 		if total == 0 {
 			return nil
 		}
-		t := background(summaryOfLogins, sources[0].first.Start, "%s from %s", facts.Count(total, "remote login"), facts.Count(len(sources), "source"))
+		t := background(summaryOfLogins, sources[0].first.Start, "%s from %s", facts.Count(total, "remote login"), facts.Count(len(sources), "source")).About(total, len(sources))
 		t.Counts = true
 		slices.SortStableFunc(sources, func(a, b *source) int { return b.count - a.count })
 		for _, from := range sources[:min(len(sources), maxMarks)] {

@@ -48,7 +48,7 @@ var newAccount = &Rule{
 			case !account.HasShell():
 				continue
 			case account.Password == "" || inShadow && password.Hash == "":
-				t.Title = "Account with no password: " + account.Name
+				t.About("no-password").Title = "Account with no password: " + account.Name
 				t.as(finding.Persistence, "T1098").say("It has a shell, and its password is empty.")
 			case account.IsService() && (password.Usable() || account.UID < 100 && account.Name != "postgres" && account.Name != "mysql"):
 				t.Title = "Daemon's account that can log in: " + account.Name

@@ -74,7 +74,7 @@ var encryptedAndDeleted = &Rule{
 				return nil
 			}
 			first, last := run[0], run[len(run)-1]
-			t := first.trace(shell.Routine, "Commands of %s encrypted %s and deleted the originals", doerOf(h, first.second), facts.Count(len(run), "file"))
+			t := first.trace(shell.Routine, "Commands of %s encrypted %s and deleted the originals", doerOf(h, first.second), facts.Count(len(run), "file")).About(len(run))
 			t.say("The last was %s.", last.file).cite(last.second.Mark)
 			if !isScheduledJob(h, first.second) || ransomSuffix.MatchString(first.first.Text) {
 				t.raise(shell.Odd)

@@ -31,7 +31,7 @@ var passwordGuessing = &Rule{
 			if failed.Count < enough {
 				return guessedNextDoor(h, login, before)
 			}
-			t := loginTrace(login, shell.Odd, "Login as %s from %s after %s", login.User, login.Source, facts.Count(failed.Count, "failed password")).
+			t := loginTrace(login, shell.Odd, "Login as %s from %s after %s", login.User, login.Source, facts.Count(failed.Count, "failed password")).About(failed.Count).
 				say("%s failed to log in as %s %d times between %s and %s, and was accepted at %s.", login.Source, login.User, failed.Count, facts.Stamp(failed.First.At), facts.Stamp(failed.Last.At), facts.Stamp(login.Start)).
 				say("%s", stayOf(login)).cite(failed.Marks()...)
 			if before.logins > 0 {

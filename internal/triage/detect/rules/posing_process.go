@@ -30,7 +30,7 @@ var posingProcess = &Rule{
 			if isOutOfPlace(p.Program) {
 				weight = shell.Grave
 			}
-			return runningTrace(p, weight, "A program poses as the kernel thread %s", name).say("%s", why).malware()
+			return runningTrace(p, weight, "A program poses as the kernel thread %s", name).About(name).say("%s", why).malware()
 		})
 	},
 }
@@ -83,5 +83,5 @@ func posingAsDaemon(h *facts.Host, p *facts.RunningProcess) *Trace {
 	if !shell.IsInterpreter(p.Name()) && !isStranger {
 		return nil
 	}
-	return runningTrace(p, shell.Odd, "%s poses as %s", p.Name(), claimed).say("The file that it runs is %s.", p.Program).malware()
+	return runningTrace(p, shell.Odd, "%s poses as %s", p.Name(), claimed).About(claimed).say("The file that it runs is %s.", p.Program).malware()
 }

@@ -32,7 +32,7 @@ var privilegedGroup = &Rule{
 				return nil
 			}
 			logged[[2]string{event.User, event.Name}] = true
-			t := newTrace(shell.Routine, event.At, "%s was added to the group %s", event.User, event.Name).say("Its members can become root.").cite(event.Mark)
+			t := newTrace(shell.Routine, event.At, "%s was added to the group %s", event.User, event.Name).About(event.User, event.Name).say("Its members can become root.").cite(event.Mark)
 			t.Deed = "the account was added to the group"
 			t.User = "root"
 			t.changed(h, "/etc/group")
@@ -48,7 +48,7 @@ var privilegedGroup = &Rule{
 					if !slices.Contains(privilegedGroups, group.Name) || user == "root" || logged[[2]string{user, group.Name}] {
 						continue
 					}
-					t := newTrace(shell.Trivial, time.Time{}, "%s is in the group %s", user, group.Name).say("Its members can become root.").line(file, group.Line)
+					t := newTrace(shell.Trivial, time.Time{}, "%s is in the group %s", user, group.Name).About(user, group.Name).say("Its members can become root.").line(file, group.Line)
 					if len(before) > 0 && !slices.Contains(before[group.Name], user) {
 						t.File, t.At = file, h.Changed(file)
 						t.path(file.Path).raise(shell.Routine).say("The backup copy %s- lacks this membership, so it was the latest change to the file.", file.Path)

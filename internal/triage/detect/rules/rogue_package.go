@@ -26,7 +26,7 @@ var roguePackage = &Rule{
 			if last = event.At; together {
 				return nil
 			}
-			t := newTrace(shell.Routine, event.At, "The package %s was installed without apt", event.Name).say("apt's history has no run at that time, so it was installed from a local package file.").cite(event.Mark)
+			t := newTrace(shell.Routine, event.At, "The package %s was installed without apt", event.Name).About(event.Name).say("apt's history has no run at that time, so it was installed from a local package file.").cite(event.Mark)
 			t.User = "root"
 			for _, step := range []string{"preinst", "postinst"} {
 				if script := h.Stat("/var/lib/dpkg/info/" + event.Name + "." + step); script != nil {

@@ -108,7 +108,7 @@ func runsSetuid(p *facts.Process) *Trace {
 	if p.Account == "root" || inherited || isSystemPlace(p.Program) && !shell.GivesShell(p.Name()) || p.Program == "" {
 		return nil
 	}
-	t := newTrace(shell.Odd, p.At, "%s ran as root without sudo", p.Program).as(finding.Escalation, "T1548.001").
+	t := newTrace(shell.Odd, p.At, "%s ran as root without sudo", p.Program).About(p.Program).as(finding.Escalation, "T1548.001").
 		say("It had effective uid 0, and was started by %s.", p.Account).cite(p.Mark)
 	if !isSystemPlace(p.Program) {
 		t.path(p.Program)

@@ -45,7 +45,7 @@ func eachRunning(h *facts.Host, find func(*facts.RunningProcess) *Trace) (traces
 }
 
 func runningTrace(p *facts.RunningProcess, weight shell.Weight, title string, args ...any) *Trace {
-	t := newTrace(weight, p.At, title, args...)
+	t := newTrace(weight, p.At, title, args...).About(p.Name(), p.Program)
 	t.Process, t.User, t.Terminal = p.Process, cmp.Or(p.LoggedIn, p.As), p.Terminal
 	return t
 }

@@ -79,7 +79,7 @@ func shellOnSocket(p *facts.RunningProcess) *Trace {
 		return shellWithSocket(p, isShell)
 	}
 	isServed := held.Listener != nil && slices.Contains(superServers, held.Listener.Name())
-	t := runningTrace(p, shell.Grave, "%s takes its input from %s", p.Name(), held.Peer).as(finding.Control, "T1059.004").
+	t := runningTrace(p, shell.Grave, "%s takes its input from %s", p.Name(), held.Peer).About(held.Peer).as(finding.Control, "T1059.004").
 		say("Its standard input is a network connection.").socket(held).malware()
 	switch {
 	case held.Inbound && !isShell: // FastCGI and the like
@@ -99,7 +99,7 @@ func shellWithSocket(p *facts.RunningProcess, isShell bool) *Trace {
 	if !isShell || !found {
 		return nil
 	}
-	t := runningTrace(p, shell.Routine, "%s holds a connection to %s", p.Name(), held.Peer).as(finding.Control, "T1059.004").socket(held)
+	t := runningTrace(p, shell.Routine, "%s holds a connection to %s", p.Name(), held.Peer).About(held.Peer).as(finding.Control, "T1059.004").socket(held)
 	if !runsScript(p) {
 		t.raise(shell.Odd).say("It was not given a script to run, so it probably takes its commands from that connection.")
 	}

@@ -153,7 +153,7 @@ func (s *episode) trace() *Trace {
 			}
 		}
 	}
-	t := newTrace(shell.Odd, s.commands[0].At, "%s started programs that it does not normally start", capitalised(s.service.String()))
+	t := newTrace(shell.Odd, s.commands[0].At, "%s started programs that it does not normally start", capitalised(s.service.String())).About(s.service.Name, s.service.Account)
 	const typing = 5 * time.Second
 	spread := s.commands[len(s.commands)-1].At.Sub(s.commands[0].At)
 	handsOn := curious >= 2 || curious == 1 && len(programs) >= 3 && spread >= typing

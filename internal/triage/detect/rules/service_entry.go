@@ -26,7 +26,7 @@ var serviceEntry = &Rule{
 			if first == nil || !mayBeWayIn(stay, first, known) {
 				return nil
 			}
-			t := newTrace(shell.Trivial, first.At, "Commands were run through %s", service).cite(first.Mark).say("The first command was %s.", brief(first.Text))
+			t := newTrace(shell.Trivial, first.At, "Commands were run through %s", service).About(service.Name, service.Account).cite(first.Mark).say("The first command was %s.", brief(first.Text))
 			t.Login = stay
 			if service.Account != "root" {
 				t.ioc(finding.Account, service.Account)

@@ -146,7 +146,7 @@ func groupTrace(group *sigma.Group, by doer) *Trace {
 	if group.Count == 1 {
 		t.say("One record matched: %s.", brief(group.Text))
 	} else {
-		t.Title += " (" + facts.Count(group.Count, "record") + ")"
+		t.About(group.Count).Title += " (" + facts.Count(group.Count, "record") + ")"
 		t.say("%s matched, the first with %s.", facts.Count(group.Count, "record"), brief(group.Text))
 	}
 	if group.Refused {

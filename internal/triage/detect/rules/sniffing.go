@@ -27,7 +27,7 @@ var sniffing = &Rule{
 				return nil
 			}
 			last = event.At
-			t := newTrace(shell.Routine, event.At, "%s began to capture all traffic", event.Name).say("The interface entered promiscuous mode.").cite(event.Mark)
+			t := newTrace(shell.Routine, event.At, "%s began to capture all traffic", event.Name).About(event.Name).say("The interface entered promiscuous mode.").cite(event.Mark)
 			t.User = "root"
 			return t
 		})

@@ -22,7 +22,7 @@ var temporaryJob = &Rule{
 					continue
 				}
 				seen[program] = true
-				t := newTrace(shell.Odd, job.At, "A cron job of %s ran %s", job.User, program).say("Anyone can write to that folder.").malware()
+				t := newTrace(shell.Odd, job.At, "A cron job of %s ran %s", job.User, program).About(job.User, program).say("Anyone can write to that folder.").malware()
 				if shell.HiddenInTemp(program) {
 					t.raise(shell.Grave).say("It is hidden there.")
 				}

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -88,10 +87,9 @@ type Trace struct {
 	IOCs  []finding.IOC
 	Marks []facts.Mark
 
+	subjects []string
 	followed []*evidence.File
-	// shownTitle replaces Title once the fingerprint is taken, so that rewording a title undoes no dismissal.
-	shownTitle string
-	asMade     *identity
+	asMade   *identity
 }
 
 func newTrace(weight shell.Weight, at time.Time, title string, args ...any) *Trace {
@@ -227,7 +225,6 @@ func (t *Trace) Complete(h *facts.Host, rule *Rule) {
 		t.cite(facts.Metadata(t.File))
 	}
 	t.asMade = t.identity()
-	t.Title = cmp.Or(t.shownTitle, t.Title)
 	t.findActor(h)
 }
 

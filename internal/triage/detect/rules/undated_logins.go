@@ -19,7 +19,7 @@ func undatedLogins(h *facts.Host) (traces []*Trace) {
 			others.cite(login.Mark)
 			continue
 		}
-		t := newTrace(shell.Odd, time.Time{}, "Login as %s from %s after %s", login.User, login.Source, facts.Count(failed.Count, "failed password")).
+		t := newTrace(shell.Odd, time.Time{}, "Login as %s from %s after %s", login.User, login.Source, facts.Count(failed.Count, "failed password")).About(failed.Count).
 			say("%s failed as %s %d times, and was then accepted. %s has no timestamps.", login.Source, login.User, failed.Count, login.File.Path).
 			remote(login.Source).ioc(finding.Account, login.User).cite(login.Mark).cite(failed.Marks()...)
 		// With no times, a few slips over months look the same as a burst, so it takes more to be sure.

@@ -20,7 +20,7 @@ var unexplainedSocket = &Rule{
 			if does == "" {
 				return nil
 			}
-			t := runningTrace(p, shell.Routine, "%s %s", nameOf(p), does).socket(held)
+			t := runningTrace(p, shell.Routine, "%s %s", nameOf(p), does).socket(held).About(held.Protocol, held.IsListening())
 			switch {
 			case hasOwnProgram(h, p):
 				file := fileOrName(h, p.Program)

@@ -23,7 +23,7 @@ var webAttacks = &Rule{
 					first = client.Attacks.First.At
 				}
 			}
-			t := background(refusedAttacks, first, "%s from %s, of %d in all", facts.Count(count, "hostile web request"), facts.Count(len(clients), "client"), web.Requests)
+			t := background(refusedAttacks, first, "%s from %s, of %d in all", facts.Count(count, "hostile web request"), facts.Count(len(clients), "client"), web.Requests).About(count, len(clients), web.Requests)
 			t.Counts = true
 			for _, client := range clients[:min(len(clients), 4)] {
 				t.say("%s sent %d of them, with %s.", client.Address, client.Attacks.Count, facts.Some(client.Kinds, 4)).client(client.Address, client.Via).cite(client.Attacks.First.Mark)

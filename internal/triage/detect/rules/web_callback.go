@@ -196,6 +196,7 @@ func (c *callback) trace(h *facts.Host, stays *webStays) *Trace {
 		t = loginTrace(stays.open(hit.Client, c.account(h), hit.Moment), c.weight, "%s", title)
 		t.Forced = true
 	}
+	t.About(c.remote, c.port)
 	if hit.Payload != "" {
 		t.say("%s contains %s: %s.", requestName(hit), hit.Family, brief(hit.Payload)).ioc(finding.Command, hit.Command)
 	} else {

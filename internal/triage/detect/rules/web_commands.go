@@ -78,7 +78,7 @@ func (p commandedPage) judge(script *facts.Script, hits []*facts.Hit) *Trace {
 	if isApplication && (min(sureCommands, sureSizes) < 3 || p.injectedBy != "" && !differWidely(sure)) {
 		return nil
 	}
-	t := newTrace(shell.Odd, answered[0].At, "Commands were sent to the page %s", p.path).malware().
+	t := newTrace(shell.Odd, answered[0].At, "Commands were sent to the page %s", p.path).About(p.path).malware().
 		say("The page returned a success status to %s that contained a command.", facts.Count(len(answered), "request"))
 	switch hung := hungOnShell(hits); {
 	case p.injectedBy != "":
@@ -208,7 +208,7 @@ func behavioursIn(hits []*facts.Hit, stays *webStays) (traces []*Trace) {
 			continue // the page's own trace lists it
 		}
 		seen[b] = true
-		t := newTrace(b.Weight, hit.At, "A command sent to %s %s", hit.Path, b.Does).as(b.Stage, b.Technique).
+		t := newTrace(b.Weight, hit.At, "A command sent to %s %s", hit.Path, b.Does).About(hit.Path).as(b.Stage, b.Technique).
 			say("%s sent %s.", hit.Client, brief(hit.Command)).
 			client(hit.Client, hit.Via).remote(meaning.Remotes...).ioc(finding.Command, hit.Command).cite(hit.Mark)
 		t.Touches = meaning.Paths

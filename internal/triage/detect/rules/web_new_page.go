@@ -33,7 +33,7 @@ var webNewPage = &Rule{
 			if entry := entries[stay]; entry != nil && facts.AmongUploads(page.Path) {
 				entry.raise(shell.Grave).say("It did the same again with %s.", page.Path)
 			}
-			t := newTrace(shell.Odd, page.After.At, "%s put another page on the site: %s", clientName(page.visit.Client, page.visit.Via), page.Path)
+			t := newTrace(shell.Odd, page.After.At, "%s put another page on the site: %s", clientName(page.visit.Client, page.visit.Via), page.Path).About(page.Path)
 			return page.describe(t).as(finding.Persistence, "T1505.003").during(stay)
 		})
 	},
@@ -57,7 +57,7 @@ func (p *newPage) asWayIn(h *facts.Host, stays *webStays) *Trace {
 		account = h.WebAccount()
 	}
 	stay := stays.open(p.visit.Client, account, p.After.Moment)
-	t := p.describe(loginTrace(stay, shell.Odd, "The page %s appeared after a request from %s", p.Path, clientName(p.visit.Client, p.visit.Via)))
+	t := p.describe(loginTrace(stay, shell.Odd, "The page %s appeared after a request from %s", p.Path, clientName(p.visit.Client, p.visit.Via)).About(p.Path))
 	t.Forced = true
 	if p.visit.Shell {
 		t.raise(shell.Grave).say("That address sent shell commands to the page.")

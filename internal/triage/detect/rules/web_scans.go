@@ -17,7 +17,7 @@ var webScans = &Rule{
 				return nil
 			}
 			first := slices.MinFunc(clients, func(a, b *facts.Client) int { return a.Scan().First.At.Compare(b.Scan().First.At) })
-			t := background(scanForPages, first.Scan().First.At, "%s scanned the site for pages", facts.Count(len(clients), "client"))
+			t := background(scanForPages, first.Scan().First.At, "%s scanned the site for pages", facts.Count(len(clients), "client")).About(len(clients))
 			t.Counts = true
 			slices.SortStableFunc(clients, func(a, b *facts.Client) int { return b.Refusals - a.Refusals })
 			for _, client := range clients[:min(len(clients), 4)] {

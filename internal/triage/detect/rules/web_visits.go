@@ -57,7 +57,7 @@ func laterVisits(h *facts.Host, known *Intrusion, script *facts.Script, page int
 			Trust: facts.Intruder, Why: "the requests went to the intruder's page",
 		}
 		h.System.AddStay(stay)
-		return loginTrace(stay, shell.Odd, "%s used %s", clientName(visit.Client, visit.Via), page.path).
+		return loginTrace(stay, shell.Odd, "%s used %s", clientName(visit.Client, visit.Via), page.path).About(page.path).
 			say("That address made %s to the page.", facts.Count(visit.Count, "request")).client(visit.Client, visit.Via)
 	})
 }

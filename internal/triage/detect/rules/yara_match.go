@@ -21,6 +21,7 @@ var yaraMatch = &Rule{
 func yaraTrace(h *facts.Host, match yara.Match) *Trace {
 	rule, file := match.Rule, match.File
 	t := &Trace{Weight: yaraWeight(rule), Title: "YARA rule " + rule.Name + " matches " + file.Path, Signature: rule.Name}
+	t.About(file.Path)
 	if author := rule.Meta["author"]; author != "" {
 		t.say("The rule is in %s, and is by %s.", rule.Source, brief(author))
 	} else {
