@@ -16,8 +16,7 @@ func dismissing(fingerprint string, removed ...finding.Suppressed) *Outcome {
 
 func (o *Outcome) hides(claim finding.Finding) bool {
 	o.Identify(&claim)
-	_, dismissed := o.SuppressIfDismissed(claim)
-	return dismissed
+	return dismisses(o.Known.Entries[0], claim)
 }
 
 func TestDismissingAMemoryFindingHidesOnlyClaimsAboutItsRow(t *testing.T) {
@@ -53,7 +52,7 @@ func TestDismissingAModelsFindingHidesNoOtherClaimAboutItsLines(t *testing.T) {
 		test.change(&claim)
 		assert.Equal(t, test.hidden, dismissing(dismissed.Fingerprint).hides(claim), name)
 
-		o := dismissing(dismissed.Fingerprint)
+		o := dismissing(dismissed.Fingerprint, finding.Suppressed{Finding: dismissed})
 		assert.True(t, o.hides(dismissed))
 		assert.False(t, o.hides(claim), "%s, beside the dismissed one", name)
 	}
