@@ -83,7 +83,7 @@ func (s setAside) qualify(key string, a finding.Answer) string {
 		text += " The analyst's dismissals or known-good entries removed or lowered " + facts.Count(len(bearing), "finding") + " bearing on this."
 	}
 	if isChanged {
-		text += " Without them, the answer is: " + strings.ToLower(string(without.Answer)) + "."
+		text += " Without them, the answer is: " + without.Answer + "."
 	}
 	return text
 }
