@@ -112,13 +112,25 @@ func (o *Outcome) Admit(found []finding.Finding) {
 	o.recommend(all)
 }
 
-func (o *Outcome) asTrace(f finding.Finding) *judged {
-	examined, file := o.sourceOf(f.Citations[0])
+// claimOf is a model's finding as a trace, on no host.
+func claimOf(f finding.Finding) *judged {
 	trace := &rules.Trace{Title: f.Title, Stage: f.Stage, Technique: f.Technique, Malware: f.Malware, IOCs: f.IOCs}
-	j := &judged{Trace: trace, rule: &rules.Rule{}, host: examined.Host, id: f.ID, severity: f.Severity, confidence: f.Confidence}
+	j := &judged{Trace: trace, rule: &rules.Rule{}, id: f.ID, severity: f.Severity, confidence: f.Confidence}
 	if f.Time != nil {
 		j.At = *f.Time
 	}
+	for _, ioc := range f.IOCs {
+		if ioc.Type == finding.Account && f.Stage == finding.Access {
+			j.Accounts = append(j.Accounts, ioc.Value)
+		}
+	}
+	return j
+}
+
+func (o *Outcome) asTrace(f finding.Finding) *judged {
+	examined, file := o.sourceOf(f.Citations[0])
+	j := claimOf(f)
+	j.host = examined.Host
 	if file != nil && examined.logOf(file) == nil {
 		j.File = file
 	}
@@ -129,11 +141,6 @@ func (o *Outcome) asTrace(f finding.Finding) *judged {
 		j.link = "found by the " + f.Agent + " specialist, during " + login.String()
 	case f.Severity.AtLeast(finding.High):
 		j.link = "found by the " + f.Agent + " specialist, and confirmed by the auditor"
-	}
-	for _, ioc := range f.IOCs {
-		if ioc.Type == finding.Account && f.Stage == finding.Access {
-			j.Accounts = append(j.Accounts, ioc.Value)
-		}
 	}
 	return j
 }

@@ -40,7 +40,7 @@ func (o *Outcome) SuppressIfDismissed(f finding.Finding) (reason string, dismiss
 	told := slices.Index(o.Assumptions, effectOf(o.Known))
 	entry := &o.Known.Entries[i]
 	entry.Matched = true
-	o.setAside.traces = append(o.setAside.traces, o.asTrace(f))
+	o.setAside.traces = append(o.setAside.traces, claimOf(f))
 	entry.Suppressed = append(entry.Suppressed, finding.Suppressed{Finding: f})
 	o.Known.VerdictWithout = raisedBy(f, o.Known.VerdictWithout)
 	for i, host := range o.Known.HostsWithout {
