@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,6 +56,11 @@ func (l launched) mayBeOwnDownload(h *facts.Host) bool {
 
 func (l launched) runsHiddenInTemp(program string) bool {
 	return shell.HiddenInTemp(program) && !slices.Contains(l.Sourced, program)
+}
+
+// runsHiddenAmongPrograms goes by the name alone, for a collection that left the program behind.
+func (l launched) runsHiddenAmongPrograms(program string) bool {
+	return isSystemPlace(program) && strings.HasPrefix(path.Base(program), ".") && !slices.Contains(l.Sourced, program)
 }
 
 var discardsOutput = regexp.MustCompile(`>\s*/dev/null`)

@@ -73,7 +73,7 @@ func provenance(h *facts.Host, file *evidence.File) string {
 	case h.Packages.Complete() || h.Live.Unowned(file.Path) != nil:
 		return "No package owns it."
 	}
-	return "The evidence has no package database, so it is unknown whether a package installed this file."
+	return "The evidence has no complete list of the packages' files, so it is unknown whether a package installed this file."
 }
 
 // ownCommands leaves out the lines that every account starts with.
@@ -149,6 +149,8 @@ func examine(h *facts.Host, t *Trace, file *evidence.File, command config.Comman
 			t.raise(shell.Odd).say("%s runs %s, from a folder that anyone can write to.", subject, name).malware()
 		case own && h.IsProgram(program) && isHidden(program):
 			t.raise(shell.Odd).say("%s runs the hidden program %s.", subject, name)
+		case program == nil && job.runsHiddenAmongPrograms(name):
+			t.raise(shell.Odd).say("%s runs the hidden program %s, which is not in the evidence.", subject, name)
 		case own && (isTable(h.Kind(file)) || program.Mode&0o111 != 0):
 			t.raise(shell.Routine).say("%s runs %s, which no package is known to own.", subject, name)
 		case program == nil && job.isPayload(name, heaviest):
