@@ -2172,7 +2172,7 @@ type ListCaseTimelineRequest struct {
 	// If set, in RFC 3339, the page starts just before that time and not at offset.
 	Around string `protobuf:"bytes,4,opt,name=around,proto3" json:"around,omitempty"`
 	// Only records that show this text, in either case and with any spacing. A record
-	// shows its time as "2024-03-01 14:00:00", its hosts, its parser, "PATH @OFFSET" (or
+	// shows its time as "2024-03-01 14:00:00", its hosts, its parser, "PATH, byte OFFSET" (or
 	// for a file's times its timestamp_desc) and its message.
 	Text string `protobuf:"bytes,5,opt,name=text,proto3" json:"text,omitempty"`
 	// Only records from this time on: RFC 3339, or "2024-03-01 14:00:00" in UTC. The

@@ -972,7 +972,7 @@ class ListCaseTimelineRequest(google.protobuf.message.Message):
     """If set, in RFC 3339, the page starts just before that time and not at offset."""
     text: builtins.str
     """Only records that show this text, in either case and with any spacing. A record
-    shows its time as "2024-03-01 14:00:00", its hosts, its parser, "PATH @OFFSET" (or
+    shows its time as "2024-03-01 14:00:00", its hosts, its parser, "PATH, byte OFFSET" (or
     for a file's times its timestamp_desc) and its message.
     """
     start_time: builtins.str
