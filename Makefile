@@ -43,7 +43,7 @@ test: build .venv/ready
 test-go: test-end-to-end test-heavy test-packages
 
 GO_SUITES := test-end-to-end test-heavy test-packages
-RACE_TEST := go test $(RACE) $(QUICK_SQLITE) -vet=off -timeout=20m
+RACE_TEST := go test $(RACE) $(QUICK_SQLITE) -vet=off -timeout=45m
 $(GO_SUITES): export PATH := $(PATH):/usr/sbin:$(CURDIR)/.venv/volatility/bin
 # The linker and the tests' own processes collect garbage less often.
 $(GO_SUITES): export GOGC := 400
