@@ -31,7 +31,7 @@ func (id ID) Validate() error {
 		return fmt.Errorf("seed %d is negative; a seed is an integer from 0 to 2^63 - 1", id.Seed)
 	}
 	if !slices.Contains(id.Task.Splits(), id.Split) {
-		return fmt.Errorf("unknown split %.80q; valid splits: %s, %s, %s", id.Split, Train, Validation, Test)
+		return fmt.Errorf("unknown split %.80q; valid splits: %v", id.Split, id.Task.Splits())
 	}
 	if err := id.Curriculum.validate(id.Task); err != nil {
 		return err
