@@ -38,7 +38,8 @@ func (o *opened) checkEarlierEvidence(w *workspace) error {
 		return InputError{fmt.Errorf("every file that the earlier report was made from is missing or empty: %s. "+
 			"Check that the evidence is mounted. For other evidence, open a new case", facts.Some(changes.missing, 3))}
 	}
-	if o.outcome.EvidenceChanges = changes.String(); o.outcome.EvidenceChanges != "" {
+	o.outcome.EvidenceChanges = changes.String()
+	if o.outcome.EvidenceChanges != "" {
 		o.outcome.Assumptions = append(o.outcome.Assumptions, "The evidence has changed since the previous report. "+o.outcome.EvidenceChanges)
 	}
 	return nil

@@ -3,9 +3,9 @@ package agents
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/postmortem/postmortem/internal/triage/detect/facts"
+	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 // failure is work that a role left undone. Its parts make a sentence, such as "the expert", "did not review the findings".
@@ -36,7 +36,7 @@ func describeFailures(failures []failure) (sentences []string) {
 			f.undone = "did not finish"
 		}
 		who := facts.Some(roles, len(roles))
-		sentences = append(sentences, strings.ToUpper(who[:1])+who[1:]+" "+f.undone+": "+f.cause+".")
+		sentences = append(sentences, finding.Capitalised(who)+" "+f.undone+": "+f.cause+".")
 	}
 	return sentences
 }

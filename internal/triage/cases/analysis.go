@@ -135,8 +135,12 @@ func (a *analysis) finish(ctx context.Context, outcome *Outcome, err error) {
 	defer queue.mu.Unlock()
 	if outcome != nil {
 		a.setReport(outcome, a.attemptDecisions)
-	} else if outcome = a.adoptReport(); outcome != nil && outcome.Partial == "" {
-		err = nil // its process died only after the report was in place
+	} else {
+		outcome = a.adoptReport()
+		diedAfterReporting := outcome != nil && outcome.Partial == ""
+		if diedAfterReporting {
+			err = nil
+		}
 	}
 	switch {
 	case isComplete(outcome, err):

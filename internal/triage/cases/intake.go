@@ -72,7 +72,8 @@ func (t Tenant) checkSources(paths []string) (sources []source, err error) {
 		return nil, invalid("evidence_paths has %d paths, and the limit is %d", len(paths), maxPaths)
 	}
 	for _, given := range paths {
-		if given = strings.TrimSpace(given); given == "" {
+		given = strings.TrimSpace(given)
+		if given == "" {
 			continue
 		}
 		path, err := t.resolve(given)

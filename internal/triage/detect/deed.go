@@ -3,7 +3,8 @@ package detect
 import (
 	"cmp"
 	"slices"
-	"strings"
+
+	"github.com/postmortem/postmortem/internal/triage/finding"
 )
 
 // deed names what a trace's actor did, where the sentences before may be about other things, such as its later use.
@@ -21,12 +22,10 @@ func (j *judged) deed() string {
 }
 
 // happened starts a sentence that goes on to say when.
-func (j *judged) happened() string { return capitalised(cmp.Or(j.deed(), "it happened")) }
+func (j *judged) happened() string { return finding.Capitalised(cmp.Or(j.deed(), "it happened")) }
 
 // wasDone starts a sentence that goes on to say by whom.
-func (j *judged) wasDone() string { return capitalised(cmp.Or(j.deed(), "it was done")) }
-
-func capitalised(phrase string) string { return strings.ToUpper(phrase[:1]) + phrase[1:] }
+func (j *judged) wasDone() string { return finding.Capitalised(cmp.Or(j.deed(), "it was done")) }
 
 // tellProcess says what ties a trace to its actor, where that is more than its time, and cites it.
 func (j *judged) tellProcess() {

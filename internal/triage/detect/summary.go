@@ -67,7 +67,7 @@ func (o *Outcome) verdictsByHost() (text string) {
 			}
 		}
 		if words := strings.ReplaceAll(string(verdict), "_", " "); len(names) > 0 {
-			text += strings.ToUpper(words[:1]) + words[1:] + ": " + facts.Some(names, mostHostsTold) + ". "
+			text += finding.Capitalised(words) + ": " + facts.Some(names, mostHostsTold) + ". "
 		}
 	}
 	var guests []string

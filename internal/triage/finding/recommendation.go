@@ -3,7 +3,6 @@ package finding
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // Recommendation is one thing to do about a case.
@@ -56,7 +55,7 @@ func (r Recommendation) verb() string {
 		return "Rotate the secrets in"
 	}
 	word := r.Action.Word()
-	return strings.ToUpper(word[:1]) + word[1:] + nouns[r.TargetType]
+	return Capitalised(word) + nouns[r.TargetType]
 }
 
 // Action is what a recommendation says to do.

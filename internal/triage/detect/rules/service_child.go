@@ -153,7 +153,7 @@ func (s *episode) trace() *Trace {
 			}
 		}
 	}
-	t := newTrace(shell.Odd, s.commands[0].At, "%s started programs that it does not normally start", capitalised(s.service.String())).About(s.service.Name, s.service.Account)
+	t := newTrace(shell.Odd, s.commands[0].At, "%s started programs that it does not normally start", finding.Capitalised(s.service.String())).About(s.service.Name, s.service.Account)
 	const typing = 5 * time.Second
 	spread := s.commands[len(s.commands)-1].At.Sub(s.commands[0].At)
 	handsOn := curious >= 2 || curious == 1 && len(programs) >= 3 && spread >= typing
@@ -170,12 +170,10 @@ func (s *episode) trace() *Trace {
 		return nil
 	}
 	if !s.contrasts {
-		t.Title = capitalised(s.service.String()) + " started programs that services seldom start"
+		t.Title = finding.Capitalised(s.service.String()) + " started programs that services seldom start"
 	}
 	if s.service.Exposed && s.contrasts && curious >= 3 {
 		t.raise(shell.Grave)
 	}
 	return t.ioc(finding.Account, s.service.Account)
 }
-
-func capitalised(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
